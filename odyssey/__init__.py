@@ -1,0 +1,1 @@
+"""Automatic differentiation of Fortran 77."""

@@ -1,0 +1,1 @@
+"""Linearization, and the modes that are made from it."""

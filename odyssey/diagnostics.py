@@ -1,0 +1,55 @@
+"""What Odyssey has to say about a program, and where."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Where a statement starts in the user's files, with the comment lines above it."""
+
+    file: str
+    line: int
+    column: int = 7
+    comments: tuple[str, ...] = field(default=(), compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: Severity
+    code: str
+    message: str
+    position: Position | None = None
+    advice: str = ""  # what was done about it, or what the user can do
+    chain: tuple[str, ...] = ()  # the routines that lead there, outermost first
+
+
+class SourceError(Exception):
+    """The sources cannot be read or differentiated."""
+
+    def __init__(
+        self, code: str, message: str, position: Position | None = None, advice: str = ""
+    ) -> None:
+        super().__init__(code, message, position, advice)
+        self.diagnostic = Diagnostic("error", code, message, position, advice)
+
+    def __str__(self) -> str:
+        position, message = self.diagnostic.position, self.diagnostic.message
+        return f"{position}: {message}" if position else message
+
+
+class UsageError(ValueError):
+    """The request is wrong: it names a file, routine or variable that does not fit."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name most like `name`; empty if none is near."""
+    matches = get_close_matches(name, sorted(known), n=1, cutoff=0.5)
+    return f" Did you mean {matches[0]}?" if matches else ""

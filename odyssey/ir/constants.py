@@ -1,0 +1,89 @@
+"""The values of constant expressions."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from odyssey.ir.expressions import Const, Expr, Op, Ref, Symbol
+from odyssey.ir.types import Base
+
+Value = int | float | complex | bool | str
+
+
+def _quotient(left: Any, right: Any) -> Any:
+    if isinstance(left, int) and isinstance(right, int):
+        return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+    return left / right
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    return base**exponent if abs(exponent) <= 1024 else math.pow(base, exponent)
+
+
+_EVALUATE: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _quotient,
+    "**": _power,
+    "neg": operator.neg,
+    "paren": lambda value: value,
+    "convert": lambda value: value,
+    ".LT.": operator.lt,
+    ".LE.": operator.le,
+    ".GT.": operator.gt,
+    ".GE.": operator.ge,
+    ".EQ.": operator.eq,
+    ".NE.": operator.ne,
+    ".NOT.": operator.not_,
+    ".AND.": operator.and_,
+    ".OR.": operator.or_,
+    "ABS": abs,
+    "MAX": max,
+    "MIN": min,
+    "MOD": lambda left, right: left - _quotient(left, right) // 1 * right,
+    "ISHFT": lambda bits, shift: bits << shift if bits >= 0 <= shift else None,
+}
+
+
+def constant_value(expr: Expr) -> Value | None:
+    """The value of a literal or PARAMETER, or of integer or logical arithmetic on them.
+
+    Real arithmetic is left to the compiler, whose rounding is the one that counts.
+    """
+    match expr:
+        case Const(value) if expr.type.base is not Base.TYPELESS:
+            return value
+        case Ref(Symbol(value=value), (), None) if value is not None:
+            return constant_value(value) if value.type.base is expr.type.base else None
+        case Op(name, args) if name in _EVALUATE:
+            if name not in ("neg", "paren") and any(
+                part.type.base not in (Base.INTEGER, Base.LOGICAL) for part in (expr, *args)
+            ):
+                return None
+            values = [constant_value(arg) for arg in args]
+            try:
+                result = None if None in values else _EVALUATE[name](*values)
+            except (ArithmeticError, ValueError):
+                return None
+            return (
+                int(result) if type(result) is float and expr.type.base is Base.INTEGER else result
+            )
+    return None
+
+
+def integer_value(expr: Expr | None) -> int | None:
+    value = constant_value(expr) if expr is not None else None
+    return value if type(value) is int else None
+
+
+def element_count(symbol: Symbol) -> int | None:
+    """How many elements a variable has, where its bounds are constant."""
+    count = 1
+    for bounds in symbol.shape:
+        lower, upper = integer_value(bounds.lower), integer_value(bounds.upper)
+        if lower is None or upper is None:
+            return None
+        count *= max(0, upper - lower + 1)
+    return count

@@ -1,0 +1,31 @@
+"""The names that an `Op` can have. Specific intrinsics (DSIN, AMAX0) are read as generic ones."""
+
+ARITHMETIC = frozenset({"+", "-", "*", "/", "**"})
+RELATIONS = frozenset({".LT.", ".LE.", ".GT.", ".GE.", ".EQ.", ".NE."})
+CONNECTIVES = frozenset({".AND.", ".OR.", ".EQV.", ".NEQV."})
+BINARY = ARITHMETIC | RELATIONS | CONNECTIVES | {"//"}
+
+# "paren" is the user's parentheses; "convert" is INT, REAL, DBLE or CMPLX, by the result's type.
+UNARY = frozenset({"neg", ".NOT.", "paren", "convert", "%VAL", "%REF"})
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Their value depends on the type or shape of the argument, which they do not read.
+INQUIRIES = _names("""
+    BIT_SIZE DIGITS EPSILON HUGE KIND LBOUND LEN MAXEXPONENT MINEXPONENT PRECISION RADIX RANGE SIZE
+    TINY UBOUND
+""")
+
+# CMPLX has two arguments here. No function has a KIND argument: the result's type says it.
+FUNCTIONS = INQUIRIES | _names("""
+    ABS ACOS ACOSH AIMAG AINT ANINT ASIN ASINH ATAN ATAN2 ATANH CEILING CMPLX CONJG COS COSH DIM ERF
+    ERFC EXP EXPONENT FLOOR GAMMA HYPOT ISNAN LOG LOG10 LOG_GAMMA MAX MERGE MIN MOD MODULO NINT
+    SCALE SIGN SIN SINH SQRT TAN TANH
+    BTEST IAND IBCLR IBITS IBSET IEOR IOR ISHFT ISHFTC NOT SELECTED_INT_KIND SELECTED_REAL_KIND
+    ACHAR ADJUSTL ADJUSTR CHAR IACHAR ICHAR INDEX LEN_TRIM LGE LGT LLE LLT REPEAT SCAN TRIM VERIFY
+""")
+
+OPERATIONS = BINARY | UNARY | FUNCTIONS

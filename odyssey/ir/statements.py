@@ -1,0 +1,244 @@
+"""Statements and routines. Statements are equal by identity, so they can key side tables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from odyssey.diagnostics import Position
+from odyssey.ir.expressions import Expr, Range, Ref, Symbol
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Assign:
+    """Converts as Fortran does. Only generated code assigns to sections and whole arrays."""
+
+    target: Ref
+    value: Expr
+    position: Position
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Call:
+    """A call of a subroutine, or of a function whose value goes to the scalar `result`.
+
+    With alternate returns, `alternates` holds the places of the labels in the argument list as
+    written, `args` leaves them out, and `result` is set to the number of the one taken, or 0.
+
+    In a linearized routine, an active call also names the linearized `variant` of its callee and
+    passes it `derivatives`.
+    """
+
+    callee: Symbol
+    args: tuple[Expr, ...]
+    position: Position
+    result: Ref | None = None
+    alternates: tuple[int, ...] = ()
+    variant: str = ""
+    derivatives: tuple[Ref, ...] = ()
+
+    @property
+    def actuals(self) -> tuple[Expr, ...]:
+        """What matches `Routine.formals`."""
+        return (*self.args, self.result) if self.result else self.args
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Io:
+    """An I/O statement in its long form: `PRINT` is a `WRITE`, and all specifiers have names.
+
+    `branches` names the specifiers that took a label (`ERR`, `END`, `EOR`); `result` is then set
+    to the number of the one taken, or 0. `PAUSE` is an `Io` with its code as the only item.
+    """
+
+    keyword: str
+    specifiers: tuple[tuple[str, Expr], ...]
+    items: tuple[Expr, ...]
+    position: Position
+    result: Ref | None = None
+    branches: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Stop:
+    code: Expr | None
+    position: Position
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class If:
+    condition: Expr
+    then: Body
+    otherwise: Body
+    position: Position
+
+
+@dataclass(frozen=True, slots=True)
+class Simd:
+    """A promise that a loop's iterations are independent but for these scalars."""
+
+    sums: tuple[Symbol, ...] = ()
+    private: tuple[Symbol, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Do:
+    """A counted loop over an integer. `label` is the user's, by which options name the loop."""
+
+    counter: Ref
+    start: Expr
+    stop: Expr
+    step: Expr
+    body: Body
+    position: Position
+    label: int | None = None
+    simd: Simd | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Loop:
+    """Repeats its body until an `Exit` leaves it."""
+
+    body: Body
+    position: Position
+    label: int | None = None
+
+
+class Tag:
+    """The identity of a block, which outlasts rewrites of its body."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Block:
+    """What an `Exit` jumps to the end of.
+
+    Around a loop it gives EXIT, around a loop's body CYCLE, around a routine's body RETURN.
+    """
+
+    tag: Tag
+    body: Body
+    position: Position
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Exit:
+    tag: Tag
+    position: Position
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """A residual times a derivative, or times the derivative's complex conjugate."""
+
+    coefficient: Expr
+    operand: Ref
+    conjugate: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Linear:
+    """Assigns a sum of terms to a derivative. A real target takes the real part."""
+
+    target: Ref
+    terms: tuple[Term, ...]
+    position: Position
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Push:
+    """Puts scalars on the tape."""
+
+    values: tuple[Expr, ...]
+    position: Position
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pop:
+    """Undoes a `Push`, giving its values to `targets` in the same order."""
+
+    targets: tuple[Ref, ...]
+    position: Position
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reserve:
+    """Puts an unfilled array with these bounds on the tape, and points `view` at it."""
+
+    view: Symbol
+    bounds: tuple[Range, ...]
+    position: Position
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Retrieve:
+    """Undoes a `Reserve`, and points `view` at the array. It lasts until the tape next grows."""
+
+    view: Symbol
+    bounds: tuple[Range, ...]
+    position: Position
+
+
+Compound = If | Do | Loop | Block
+Simple = Assign | Call | Io | Stop | Linear | Push | Pop | Reserve | Retrieve
+Statement = Simple | Compound | Exit
+Body = tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Common:
+    """A COMMON block as one routine declares it. Blank COMMON has the empty name."""
+
+    name: str
+    members: tuple[Symbol, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Data:
+    """One list of a DATA statement, with its values as (repeat count, constant)."""
+
+    targets: tuple[Expr, ...]
+    values: tuple[tuple[int, Expr], ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Routine:
+    """A subroutine, function or main program. Each ENTRY is a routine, sharing its host's symbols.
+
+    Declarations are implied: the emitter declares the symbols that are used. With alternate
+    returns, `alternates` is as in `Call`, and `result` is set to the number of the one to take.
+    """
+
+    name: str
+    dummies: tuple[Symbol, ...]
+    body: Body
+    position: Position
+    result: Symbol | None = None
+    alternates: tuple[int, ...] = ()
+    commons: tuple[Common, ...] = ()
+    equivalences: tuple[tuple[Ref, ...], ...] = ()
+    data: tuple[Data, ...] = ()
+    saved: tuple[Symbol, ...] = ()  # the locals that SAVE or DATA makes static
+    recursive: bool = False
+    is_main: bool = False
+    copy_of: str = ""  # for a routine of ours, the user's routine that it was made from
+
+    @property
+    def formals(self) -> tuple[Symbol, ...]:
+        """The dummies and the result: what a call binds."""
+        return (*self.dummies, self.result) if self.result else self.dummies
+
+    @property
+    def source_name(self) -> str:
+        return self.copy_of or self.name
+
+
+@dataclass(frozen=True, slots=True)
+class BlockData:
+    name: str
+    commons: tuple[Common, ...]
+    equivalences: tuple[tuple[Ref, ...], ...]
+    data: tuple[Data, ...]
+
+
+Program = dict[str, Routine]  # a callee that is absent has no source

@@ -1,0 +1,1 @@
+"""What analyses and checks found, for people and for programs."""
