@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from odyssey.analysis.effects import Effects
-from odyssey.ir import Body, Call, Do, Range, Ref, Routine, Statement, Symbol
+from odyssey.ir import Body, Call, Do, Expr, Range, Ref, Routine, Statement, Symbol
 
 Access = tuple[Statement, Ref]  # an element that a statement mentions, or an argument of a call
 
@@ -24,6 +24,16 @@ class Hull:
     is_whole: bool  # every access is understood, and so lies inside
 
 
+@dataclass(frozen=True)
+class Overrun:
+    """Whether a callee touches storage past the end of the variable that it is given."""
+
+    verdict: Overlap
+    # The last element touched, counting the variable's first as 1, in terms of variables as they
+    # are just before the call (a `Const` where it can be). None if it is not known.
+    last: Expr | None
+
+
 class Sections:
     """Answers for any routine that calls into the program, a rewritten one too.
 
@@ -36,6 +46,19 @@ class Sections:
     def may_overlap(self, routine: Routine, call: Call, first: int, second: int) -> Overlap:
         """Whether what the callee touches through two of its actual arguments can meet."""
         return Overlap.MAY
+
+    def may_overlap_common(
+        self, routine: Routine, call: Call, index: int, variable: Symbol
+    ) -> Overlap:
+        """The same for an actual argument, and what the callee touches of a variable in COMMON.
+
+        The variable may be any routine's symbol for that storage.
+        """
+        return Overlap.MAY
+
+    def overrun(self, routine: Routine, call: Call, index: int) -> Overrun:
+        """How far the callee goes through an actual argument. Indices are into `call.actuals`."""
+        return Overrun(Overlap.MAY, None)
 
     def hull(
         self, routine: Routine, run: Body, array: Symbol, only: Collection[Access] | None = None
