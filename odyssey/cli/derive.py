@@ -1,0 +1,87 @@
+"""`odyssey tangent` and `odyssey cotangent`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from odyssey import pipeline, reader
+from odyssey.cli.options import (
+    PATH,
+    Reading,
+    list_option,
+    reading_options,
+    selection_options,
+)
+from odyssey.cli.writing import write_files
+from odyssey.diagnostics import UsageError, nearest
+
+
+@dataclass(frozen=True)
+class Job:
+    """One head in one mode."""
+
+    reading: Reading
+    request: pipeline.Request
+    folder: Path
+
+    def generate(self, sources: reader.Sources) -> dict[Path, bytes]:
+        """The files, in compile order. Latin-1 gives back the bytes of the user's strings."""
+        output = pipeline.generate(sources.program, self.request)
+        self.reading.show(output.diagnostics)
+        return {self.folder / name: text.encode("latin-1") for name, text in output.files.items()}
+
+
+def job_command(
+    mode: Literal["tangent", "cotangent"], action: Callable[[Job], object], help: str = ""
+) -> click.Command:
+    """A command that hands its options to `action` as a job. The project file uses it too."""
+
+    @click.command(mode, help=help)
+    @selection_options()
+    @click.option(
+        "-o",
+        "--output",
+        type=PATH,
+        default="generated",
+        metavar="DIR",
+        help="The folder to write to. [generated]",
+    )
+    @click.option("--name", default="", metavar="NAME", help="Another name for the derived head.")
+    @click.option("--no-values", is_flag=True, help="Keep only what the derivatives need.")
+    @list_option(
+        "--without", "NAME", f"Switch optimisations off: {', '.join(pipeline.OPTIMISATIONS)}, all."
+    )
+    @reading_options
+    def command(
+        reading: Reading, output: Path, no_values: bool, without: tuple[str, ...], **fields: Any
+    ) -> object:
+        off = _optimisations(without)
+        request = pipeline.Request(mode=mode, values=not no_values, without=off, **fields)
+        return action(Job(reading, request, output))
+
+    return command
+
+
+def _optimisations(names: tuple[str, ...]) -> frozenset[str]:
+    known = [*pipeline.OPTIMISATIONS, "all"]
+    for name in names:
+        if name not in known:
+            hint = nearest(name, known) or f" Choose from {', '.join(known)}."
+            raise UsageError(f"--without {name}: there is no such optimisation.{hint}")
+    return frozenset(pipeline.OPTIMISATIONS if "all" in names else names)
+
+
+def _run(job: Job) -> None:
+    sources = job.reading.load(job.request.head)
+    files = job.generate(sources)
+    write_files(files, sources.files)
+    for path in files:
+        click.echo(path)
+
+
+_PRINTS = "\n\nSOURCES are files or folders. Prints the files to compile, in compile order."
+tangent = job_command("tangent", _run, f"Write Fortran for a directional derivative.{_PRINTS}")
+cotangent = job_command("cotangent", _run, f"Write Fortran for a gradient (or: adjoint).{_PRINTS}")

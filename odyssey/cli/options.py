@@ -1,0 +1,157 @@
+"""What the commands share: reading the sources, choosing the head, showing diagnostics."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from odyssey import reader
+from odyssey.diagnostics import Diagnostic
+from odyssey.report.text import format_diagnostic
+
+Callback = Callable[..., Any]
+Decorator = Callable[[Callback], Callback]
+PATH = click.Path(path_type=Path)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The sources, how to read them, and what to make of the diagnostics."""
+
+    paths: tuple[Path, ...]
+    options: reader.Options
+    silenced: tuple[str, ...]
+    strict: bool
+
+    def load(self, *heads: str) -> reader.Sources:
+        """Read what the heads reach, and show the reader's diagnostics."""
+        sources = self.read(*heads)
+        self.show(sources.diagnostics)
+        return sources
+
+    def read(self, *heads: str) -> reader.Sources:
+        with _progress_bar() as progress:
+            return reader.read(self.paths, self.options, heads, progress)
+
+    def show(self, diagnostics: Iterable[Diagnostic]) -> None:
+        """Print them to standard error, and end the command if they fail it."""
+        kept = self.kept(diagnostics)
+        for diagnostic in kept:
+            click.echo(format_diagnostic(diagnostic), err=True)
+        self.judge(kept)
+
+    def kept(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Each once, without the silenced ones. An error cannot be silenced."""
+        unique = dict.fromkeys(diagnostics)
+        return [d for d in unique if d.severity == "error" or d.code not in self.silenced]
+
+    def judge(self, diagnostics: Iterable[Diagnostic]) -> None:
+        severities = {diagnostic.severity for diagnostic in diagnostics}
+        if "error" in severities:
+            raise click.exceptions.Exit(1)
+        if self.strict and "warning" in severities:
+            click.echo("odyssey: error: --strict allows no warnings.", err=True)
+            raise click.exceptions.Exit(1)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # No refreshing thread, as the reader forks.
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
+
+
+def options(*decorators: Decorator) -> Decorator:
+    """Several options as one decorator; --help lists them in this order."""
+    return lambda callback: functools.reduce(lambda f, d: d(f), reversed(decorators), callback)
+
+
+def list_option(flag: str, metavar: str, help: str) -> Decorator:
+    """An option that may be repeated, and takes words separated by commas."""
+
+    def split(_: click.Context, __: click.Parameter, values: Sequence[str]) -> tuple[str, ...]:
+        words = tuple(word.strip() for value in values for word in value.split(","))
+        if not all(words):
+            raise click.BadParameter("a name is empty.")
+        return words
+
+    return click.option(flag, multiple=True, metavar=f"{metavar},...", callback=split, help=help)
+
+
+def selection_options(*, head_required: bool = True) -> Decorator:
+    """Passes `head` ("" if there is none), `wrt`, `of` and `sizes`."""
+    default: dict[str, Any] = {"required": True} if head_required else {"default": ""}
+    return options(
+        click.option("--head", metavar="ROUTINE", help="The routine to start from.", **default),
+        list_option(
+            "--wrt", "NAME", "The inputs: arguments or COMMON variables. [all real arguments]"
+        ),
+        list_option("--of", "NAME", "The outputs. [all real arguments, and the result]"),
+        click.option(
+            "--size",
+            "sizes",
+            multiple=True,
+            metavar="NAME=EXPR",
+            help="The extent of an array, where the program does not give it.",
+        ),
+    )
+
+
+_READING = options(
+    click.argument("sources", nargs=-1, required=True, type=PATH),
+    click.option(
+        "-I",
+        "--include",
+        multiple=True,
+        type=PATH,
+        metavar="DIR",
+        help="Look for included files here too.",
+    ),
+    click.option(
+        "-D", "--define", multiple=True, metavar="NAME[=V]", help="Define a macro for .F files."
+    ),
+    click.option(
+        "--line-length",
+        type=click.IntRange(min=7),
+        default=72,
+        metavar="N",
+        help="The last column that holds code. [72]",
+    ),
+    click.option("--real8", is_flag=True, help="Read as gfortran -fdefault-real-8 does."),
+    click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these files out."),
+    list_option("--silence", "CODE", "Leave out the warnings and notes with these codes."),
+    click.option("--strict", is_flag=True, help="Fail if there is a warning."),
+)
+
+
+def reading_options(callback: Callback) -> Callback:
+    """SOURCES and the options for reading them, passed as one argument, `reading`."""
+
+    @functools.wraps(callback)
+    def gather(
+        sources: tuple[Path, ...],
+        include: tuple[Path, ...],
+        define: tuple[str, ...],
+        line_length: int,
+        real8: bool,
+        exclude: tuple[str, ...],
+        silence: tuple[str, ...],
+        strict: bool,
+        **others: Any,
+    ) -> Any:
+        how = reader.Options(include, define, line_length, real8, exclude)
+        return callback(reading=Reading(sources, how, silence, strict), **others)
+
+    return _READING(gather)

@@ -1,0 +1,26 @@
+"""The user's source text, for showing."""
+
+from functools import lru_cache
+from pathlib import Path
+
+# Control characters could steer a terminal. Tabs stay.
+_PRINTABLE = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if code != 9}
+
+
+def printable(text: str) -> str:
+    return text.translate(_PRINTABLE)
+
+
+@lru_cache(maxsize=32)
+def source_lines(file: str) -> tuple[str, ...]:
+    """Empty if the file cannot be read: a diagnostic is still worth showing without its line."""
+    try:
+        lines = Path(file).read_bytes().splitlines()
+    except OSError:
+        return ()
+    return tuple(printable(line.decode("utf-8-sig", errors="replace")) for line in lines)
+
+
+def source_line(file: str, number: int) -> str:
+    lines = source_lines(file)
+    return lines[number - 1].rstrip() if 0 < number <= len(lines) else ""

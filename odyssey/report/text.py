@@ -1,0 +1,19 @@
+"""Diagnostics in the form that compilers use and editors understand."""
+
+from odyssey.diagnostics import Diagnostic
+from odyssey.report.source import printable, source_line
+
+WIDEST_LINE = 160
+
+
+def format_diagnostic(diagnostic: Diagnostic) -> str:
+    position = diagnostic.position
+    place = f"{position}:{position.column}" if position else "odyssey"
+    lines = [f"{place}: {diagnostic.severity}: {diagnostic.message} [{diagnostic.code}]"]
+    if position and (text := source_line(position.file, position.line)):
+        lines.append(f"{position.line:6} | {text[:WIDEST_LINE]}")
+    if len(diagnostic.chain) > 1:
+        lines.append(f"  Reached by {' -> '.join(diagnostic.chain)}")
+    if diagnostic.advice:
+        lines.append(f"  {diagnostic.advice}")
+    return "\n".join(map(printable, lines))
