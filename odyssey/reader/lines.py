@@ -1,0 +1,110 @@
+"""A statement's text in normal form, free of everything that depends on columns and blanks."""
+
+import re
+import string
+from dataclasses import dataclass
+from functools import lru_cache
+
+from odyssey.diagnostics import Position
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """One whole statement: in upper case and without blanks, except in character constants.
+
+    A Hollerith constant `nHxxx` is written `H_'xxx'`, or `'xxx'` in a FORMAT statement. Characters
+    stand for bytes (Latin-1), so that strings go out as they came in.
+    """
+
+    label: int | None
+    text: str
+    position: Position
+
+
+@dataclass(frozen=True, slots=True)
+class Scanned:
+    statements: tuple[str, ...]
+    remarks: tuple[tuple[int, str], ...] = ()  # each with the index of its line
+    problem: str = ""
+
+
+_SQUEEZE = str.maketrans(string.ascii_lowercase, string.ascii_uppercase, " \t\f\n")
+_SPECIAL = re.compile(r"""['"!;]|[Hh]""")
+_NOT_PLAIN = re.compile(r"""['"!;]|[0-9][ \t\n]*+[Hh]""")
+_STRING = re.compile(r"""'(?:[^']++|'\n?')*+'|"(?:[^"]++|"\n?")*+\"""")
+_LENGTH_FOLLOWS = re.compile(r"[A-Z]*(?:INTEGER|REAL|COMPLEX|LOGICAL|CHARACTER)\*")
+
+
+@lru_cache(maxsize=4096)  # the statements of INCLUDE files come again and again
+def scan(text: str, labelled: bool) -> Scanned:
+    """Normalise the statement fields of a line and its continuations, joined by newlines."""
+    if not _NOT_PLAIN.search(text):
+        return Scanned((text.translate(_SQUEEZE),))
+    is_format = labelled and text.translate(_SQUEEZE).startswith("FORMAT(")
+    statements: list[str] = []
+    remarks: list[tuple[int, str]] = []
+    parts: list[str] = []  # code and constants in turn
+    code = ""
+    at = row = counted = 0
+    while special := _SPECIAL.search(text, at):
+        start, mark = special.start(), special[0]
+        code += text[at:start].translate(_SQUEEZE)
+        at = start + 1
+        if mark == "!":
+            at = end if (end := text.find("\n", start)) >= 0 else len(text)
+            row, counted = row + text.count("\n", counted, start), start
+            remarks.append((row, text[start + 1 : at].rstrip(" ")))
+        elif mark == ";":
+            statements.append(_joined([*parts, code], is_format))
+            parts, code, is_format = [], "", False
+        elif mark in "'\"":
+            if not (constant := _STRING.match(text, start)):
+                return Scanned((), problem="A character constant is not closed.")
+            parts += (code, constant[0].replace("\n", ""))
+            code, at = "", constant.end()
+        elif count := _hollerith_count(code, is_format, first=not parts):
+            value, at = _take(text, at, int(count[-9:]))
+            if not value:
+                return Scanned((), problem="A Hollerith constant runs past its statement's end.")
+            marker = "" if is_format else "H_"
+            parts += (code[: -len(count)] + marker, "'" + value.replace("'", "''") + "'")
+            code = ""
+        else:
+            code += "H"
+    statements.append(_joined([*parts, code + text[at:].translate(_SQUEEZE)], is_format))
+    return Scanned(tuple(statements), tuple(remarks))
+
+
+def _hollerith_count(code: str, is_format: bool, first: bool) -> str:
+    """The digits that end `code`, if an H after them starts a Hollerith constant."""
+    if not code[-1:].isdigit():
+        return ""
+    before = code.rstrip(string.digits)
+    in_name = before[-1:].isalpha() or before.endswith(("_", "$"))
+    if not is_format and (in_name or (first and _LENGTH_FOLLOWS.fullmatch(before))):
+        return ""  # X1H, DO 10 H = ..., REAL*8 H
+    return code[len(before) :]
+
+
+def _take(text: str, at: int, count: int) -> tuple[str, int]:
+    """The next `count` characters and where they end; none if there are too few."""
+    value = ""
+    while len(value) < count:
+        if at >= len(text):
+            return "", at
+        piece = text[at : at + count - len(value)]
+        value, at = value + piece.replace("\n", ""), at + len(piece)
+    return value, at
+
+
+def _joined(parts: list[str], is_format: bool) -> str:
+    """A FORMAT may leave out the commas beside a constant, but `'A''B'` would be one constant."""
+    if is_format:
+        for index in range(0, len(parts), 2):
+            code = parts[index]
+            if index > 0 and not code.startswith((",", ")")):
+                code = "," + code
+            if index < len(parts) - 1 and not code.endswith((",", "(")):
+                code += ","
+            parts[index] = code
+    return "".join(parts)
