@@ -1,7 +1,7 @@
 """Turns labels and jumps into loops, blocks and exits.
 
 Each list of statements is done alone, innermost first. It is cut into pieces that end in exits;
-each cycle among them becomes a loop, and what is left is put in an order where all jumps go forward.
+each cycle among them becomes a loop, and the rest is ordered so that all jumps go forward.
 """
 
 from collections import defaultdict
@@ -19,6 +19,8 @@ from odyssey.reader.exits import Exits, with_plain_test
 
 _DEEPEST = 60  # jumps that would add more levels than this are run from one flat loop
 _DEEPEST_MOVE = 8  # how deeply code that was moved to its jump may nest
+
+_Path = tuple[tuple[Statement, int], ...]  # the statements around a place, and which arm of each
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -53,10 +55,10 @@ def structure(body: Sequence[Statement | Label | Goto]) -> Body:
 
 def _entered(body: Sequence[Any]) -> set[Statement]:
     """The statements into which some jump leads from outside."""
-    around: dict[Hashable, tuple[Statement, ...]] = {}
-    jumps: list[tuple[Goto, tuple[Statement, ...]]] = []
+    around: dict[Hashable, _Path] = {}
+    jumps: list[tuple[Goto, _Path]] = []
 
-    def visit(items: Sequence[Any], path: tuple[Statement, ...]) -> None:
+    def visit(items: Sequence[Any], path: _Path) -> None:
         for item in items:
             if type(item) is Label:
                 if item.name in around:
@@ -64,15 +66,15 @@ def _entered(body: Sequence[Any]) -> set[Statement]:
                 around[item.name] = path
             elif type(item) is Goto:
                 jumps.append((item, path))
-            for inner in bodies(item):
-                visit(inner, (*path, item))
+            for arm, inner in enumerate(bodies(item)):
+                visit(inner, (*path, (item, arm)))
 
     visit(body, ())
     entered: set[Statement] = set()
     for jump, path in jumps:
         if jump.name not in around:
             raise SourceError("syntax", f"no statement has the label {jump.name}", jump.position)
-        crossed = set(around[jump.name]).difference(path)
+        crossed = {statement for statement, _ in set(around[jump.name]).difference(path)}
         if any(type(statement) is Do for statement in crossed):
             message = f"the jump to label {jump.name} enters a DO loop from outside"
             raise SourceError("unsupported", message, jump.position)
@@ -158,7 +160,7 @@ class _Structurer:
         ]
 
     def _order(self, pieces: list[_Piece], level: int) -> list[_Piece]:
-        """Make each cycle one piece, and sort so that jumps go forward, as near the text as may be."""
+        """Make each cycle one piece, and sort so that jumps go forward, keeping near the text."""
         jumps = self._jumps(pieces)
         if all(source < target for source, target in jumps):
             return pieces
