@@ -1,1 +1,15 @@
-"""Rewrites that make generated code shorter or faster. Each can be switched off."""
+"""Rewrites for speed and readability. Each keeps the values of the user's own operations."""
+
+from odyssey.ir import Routine
+from odyssey.optimise.dead import remove_dead
+from odyssey.optimise.fold import fold_temporaries
+from odyssey.optimise.share import share_subexpressions
+from odyssey.optimise.zeros import propagate_zeros
+
+__all__ = ["simplify"]
+
+
+def simplify(routine: Routine) -> Routine:
+    """Tidy a generated routine: no term that is zero, no dead statement, no repeated work."""
+    routine = remove_dead(propagate_zeros(routine))
+    return fold_temporaries(share_subexpressions(routine))

@@ -1,0 +1,72 @@
+"""Remove what nothing reads."""
+
+import operator
+from dataclasses import replace
+
+from odyssey.analysis import flow
+from odyssey.ir import Assign, Block, Body, Do, Exit, If, Loop, Pop, Routine, Statement, Symbol
+from odyssey.ir.build import bare, negation
+from odyssey.ir.traverse import bodies, map_bodies
+from odyssey.optimise.variables import Variables, is_scalar, reads
+
+
+class Liveness:
+    """Which local variables a needed statement may still read. Others are always live."""
+
+    def __init__(self, routine: Routine) -> None:
+        self.variables = Variables(routine)
+        self._after: dict[Statement, int] = {}
+        self._needed: set[Statement] = set()
+        flow.backward(routine.body, 0, self._step, operator.or_, 0)
+
+    def is_live(self, symbol: Symbol, after: Statement) -> bool:
+        """After a simple statement; for a `Do`, after it or at the start of its body."""
+        return not self.variables.is_local(symbol) or bool(
+            self._after[after] & self.variables.bit[symbol]
+        )
+
+    def is_needed(self, statement: Statement) -> bool:
+        if type(statement) is Block:
+            return any(map(self.is_needed, statement.body))
+        return statement in self._needed or type(statement) in (Exit, Loop)
+
+    def _step(self, statement: Statement, live: int) -> int:
+        self._after[statement] = live
+        match statement:
+            case Assign(target, value):
+                needed = self.is_live(target.symbol, statement) and bare(value) != target
+                assigned = [target]
+            case Do(counter, body=body):
+                needed = self.is_live(counter.symbol, statement) or any(map(self.is_needed, body))
+                assigned = [counter]
+            case If(_, then, otherwise):
+                needed, assigned = any(map(self.is_needed, then + otherwise)), []
+            case _:
+                needed, assigned = True, [*statement.targets] if type(statement) is Pop else []
+        if not needed:
+            return live
+        self._needed.add(statement)
+        for target in assigned:
+            if is_scalar(target):
+                live &= ~self.variables.bit[target.symbol]
+        return live | self.variables.bits(reads(statement))
+
+
+def remove_dead(routine: Routine) -> Routine:
+    """I/O, STOP, calls and the tape's statements always stay."""
+    liveness = Liveness(routine)
+
+    def pruned(body: Body) -> Body:
+        return tuple(
+            _turned(map_bodies(statement, pruned)) if bodies(statement) else statement
+            for statement in body
+            if liveness.is_needed(statement)
+        )
+
+    return replace(routine, body=pruned(routine.body))
+
+
+def _turned(statement: Statement) -> Statement:
+    if type(statement) is If and not statement.then:
+        return If(negation(statement.condition), statement.otherwise, (), statement.position)
+    return statement

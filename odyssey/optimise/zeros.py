@@ -1,0 +1,111 @@
+"""Follow the derivatives that are known to be zero, and drop the terms that they cancel."""
+
+import operator
+from dataclasses import replace
+
+from odyssey.analysis import flow
+from odyssey.ir import Assign, Body, Do, Expr, Op, Ref, Role, Routine, Statement, Symbol, build
+from odyssey.ir.traverse import map_bodies, walk
+from odyssey.optimise.variables import Variables, is_elemental, is_scalar, reads, writes
+
+_ARITHMETIC = {"+": build.add, "-": build.sub, "*": build.mul}
+_ZERO_WITH_FIRST = ("/", "neg", "paren", "convert", "CONJG", "AIMAG")
+
+
+def propagate_zeros(routine: Routine) -> Routine:
+    zeros = _Zeros(routine)
+    flow.forward(routine.body, 0, zeros.step, operator.and_)
+    return replace(routine, body=zeros.rewritten(routine.body))
+
+
+class _Zeros:
+    def __init__(self, routine: Routine) -> None:
+        self.variables = Variables(routine)
+        self.before: dict[Statement, int] = {}
+        self.reductions: dict[Statement, tuple[int, Expr]] = {}
+
+    def step(self, statement: Statement, zeros: int) -> int:
+        self.before[statement] = zeros
+        if (
+            type(statement) is Assign
+            and self.is_followed(statement.target)
+            and build.is_number(self.value(statement, zeros), 0)
+        ):
+            return zeros | self.variables.bit[statement.target.symbol]
+        return zeros & ~self.variables.bits(writes(statement))
+
+    def is_followed(self, ref: Ref) -> bool:
+        return (
+            ref.symbol.role is Role.TEMPORARY
+            and is_scalar(ref)
+            and ref.type.is_differentiable
+            and ref.symbol not in self.variables.static
+        )
+
+    def value(self, assign: Assign, zeros: int) -> Expr:
+        """The user's statements are left alone: zero times a NaN is not zero."""
+        zeros &= self.variables.bits(reads(assign))
+        if not zeros or assign.target.symbol.role is Role.VARIABLE or not is_elemental(assign):
+            return assign.value
+        if assign not in self.reductions or self.reductions[assign][0] != zeros:
+            self.reductions[assign] = zeros, self.reduced(assign.value, zeros, {})
+        return self.reductions[assign][1]
+
+    def reduced(self, expr: Expr, zeros: int, done: dict[int, Expr]) -> Expr:
+        if type(expr) is Ref and zeros & self.variables.bit[expr.symbol]:
+            return build.number(0, expr.type)
+        if type(expr) is not Op:
+            return expr
+        if id(expr) not in done:
+            done[id(expr)] = _cancelled(expr, [self.reduced(a, zeros, done) for a in expr.args])
+        return done[id(expr)]
+
+    def rewritten(self, body: Body) -> Body:
+        result: list[Statement] = []
+        for statement in body:
+            zeros = self.before.get(statement, 0)
+            if type(statement) is Assign:
+                value = self.value(statement, zeros)
+                if value is not statement.value:
+                    statement = Assign(statement.target, value, statement.position)
+                if zeros & self.variables.bit[statement.target.symbol] and build.is_number(
+                    value, 0
+                ):
+                    continue
+            elif type(statement) is Do and statement.body:
+                result += self.loop(statement)
+                continue
+            result.append(map_bodies(statement, self.rewritten))
+        return tuple(result)
+
+    def loop(self, loop: Do) -> list[Statement]:
+        """Zero at the start of an iteration, not at the end of the last, which would chain them."""
+        body = self.rewritten(loop.body)
+        throughout = self.before.get(loop.body[0], 0)
+        reset = dict.fromkeys(
+            symbol
+            for statement in walk(body)
+            for symbol in writes(statement)
+            if throughout & self.variables.bit[symbol] and self.variables.is_local(symbol)
+        )
+
+        def zero(symbol: Symbol) -> Assign:
+            return Assign(Ref(symbol), build.number(0, symbol.type), loop.position)
+
+        return [replace(loop, body=(*map(zero, reset), *body)), *map(zero, reset)]
+
+
+def _cancelled(op: Op, args: list[Expr]) -> Expr:
+    """The operation on new operands, some of which may have become zero."""
+    if all(map(operator.is_, args, op.args)):
+        return op
+    is_zero = [build.is_number(arg, 0) for arg in args]
+    if op.name in _ARITHMETIC and any(is_zero):
+        return _ARITHMETIC[op.name](*args)
+    if is_zero[0] and (op.name in _ZERO_WITH_FIRST or (op.name == "MERGE" and is_zero[1])):
+        return build.number(0, op.type)
+    if op.name == "MERGE":
+        return Op(op.name, tuple(args), op.type)
+    # Elsewhere a zero stays in its variable: compilers reject 1/0.0 and LOG(0.0).
+    kept = (old if zero else new for old, new, zero in zip(op.args, args, is_zero, strict=True))
+    return Op(op.name, tuple(kept), op.type)
