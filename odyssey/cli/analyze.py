@@ -1,34 +1,60 @@
-"""`odyssey analyze`."""
+"""`odyssey analyze` and `odyssey graph`."""
 
-import json
+from typing import Any
 
 import click
 
 from odyssey import pipeline
 from odyssey.cli.options import Reading, reading_options, selection_options
-from odyssey.report.text import format_diagnostic
+from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.report import graphviz
+from odyssey.report.analysis import as_json, as_text, build_report
+from odyssey.report.page import as_html
+from odyssey.report.sarif import as_sarif
+
+FORMATS = {"text": as_text, "json": as_json, "sarif": as_sarif, "html": as_html}
+GRAPHS = {"calls": graphviz.calls, "dependencies": graphviz.dependencies}
 
 
 @click.command()
 @selection_options(head_required=False)
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text", help="[text]")
 @reading_options
-def analyze(
-    reading: Reading,
-    head: str,
-    wrt: tuple[str, ...],
-    of: tuple[str, ...],
-    sizes: tuple[str, ...],
-    form: str,
-) -> None:
-    """Report calls, inputs, outputs, activity and hazards."""
-    sources = reading.read(*filter(None, [head]))
-    request = pipeline.Request(head, wrt, of, sizes=sizes) if head else None
+def analyze(reading: Reading, form: str, **selection: Any) -> None:
+    """Report calls, inputs, outputs, activity and hazards.
+
+    SOURCES are files or folders. Without --head, the report covers all of them.
+    """
+    analysis, diagnostics = _analysis(reading, **selection)
+    click.echo(FORMATS[form](build_report(selection["head"].upper(), analysis, diagnostics)))
+    reading.judge(diagnostics)
+
+
+@click.command()
+@selection_options(head_required=False)
+@click.option("--show", type=click.Choice(list(GRAPHS)), default="calls", help="[calls]")
+@reading_options
+def graph(reading: Reading, show: str, **selection: Any) -> None:
+    """Print a graph for Graphviz.
+
+    For example: odyssey graph src --head cost | dot -Tsvg > calls.svg
+    """
+    analysis, diagnostics = _analysis(reading, **selection)
+    click.echo(GRAPHS[show](analysis))
+    reading.show(diagnostics)
+
+
+def _analysis(
+    reading: Reading, head: str, wrt: tuple[str, ...], of: tuple[str, ...], sizes: tuple[str, ...]
+) -> tuple[pipeline.Analysis, list[Diagnostic]]:
+    if not head and (wrt or of or sizes):
+        raise UsageError("--wrt, --of and --size need a --head.")
+    sources = reading.read(head) if head else reading.read()
+    request = None
+    if head:
+        # A main program, say, has nothing to differentiate, yet what it reaches can be reported.
+        formals = sources.program[head.upper()].formals
+        if wrt or of or any(formal.type.is_differentiable for formal in formals):
+            request = pipeline.Request(head, wrt, of, sizes=sizes)
     analysis = pipeline.analyze(sources.program, request)
-    found = reading.kept([*sources.diagnostics, *analysis.diagnostics])
-    if form == "json":
-        rows = [{"code": d.code, "severity": d.severity, "message": d.message} for d in found]
-        click.echo(json.dumps({"diagnostics": rows}))
-    else:
-        click.echo("\n".join(map(format_diagnostic, found)))
-    reading.judge(found)
+    return analysis, reading.kept([*sources.diagnostics, *analysis.diagnostics])

@@ -3,12 +3,14 @@
 from functools import lru_cache
 from pathlib import Path
 
-# Control characters could steer a terminal. Tabs stay.
-_PRINTABLE = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if code != 9}
+# Control characters other than the tab could steer a terminal, and the surrogates that stand for
+# undecodable bytes in a file name cannot be encoded.
+_UNPRINTABLE = (*range(9), *range(10, 32), *range(127, 160), *range(0xDC80, 0xDD00))
+_REPLACEMENTS = dict.fromkeys(_UNPRINTABLE, "\ufffd")
 
 
 def printable(text: str) -> str:
-    return text.translate(_PRINTABLE)
+    return text.translate(_REPLACEMENTS)
 
 
 @lru_cache(maxsize=32)

@@ -6,7 +6,7 @@ from odyssey.report.source import printable, source_line
 WIDEST_LINE = 160
 
 
-def format_diagnostic(diagnostic: Diagnostic) -> str:
+def format_diagnostic(diagnostic: Diagnostic, why: str = "") -> str:
     position = diagnostic.position
     place = f"{position}:{position.column}" if position else "odyssey"
     lines = [f"{place}: {diagnostic.severity}: {diagnostic.message} [{diagnostic.code}]"]
@@ -14,6 +14,5 @@ def format_diagnostic(diagnostic: Diagnostic) -> str:
         lines.append(f"{position.line:6} | {text[:WIDEST_LINE]}")
     if len(diagnostic.chain) > 1:
         lines.append(f"  Reached by {' -> '.join(diagnostic.chain)}")
-    if diagnostic.advice:
-        lines.append(f"  {diagnostic.advice}")
+    lines += (f"  {sentence}" for sentence in (why, diagnostic.advice) if sentence)
     return "\n".join(map(printable, lines))
