@@ -19,6 +19,8 @@ COMMANDS = {
     "cotangent": "derive",
     "check": "check",
     "analyze": "analyze",
+    "graph": "analyze",
+    "generate": "project",
 }
 ALIASES = {"adjoint": "cotangent"}
 

@@ -15,7 +15,7 @@ from odyssey.cli.options import (
     reading_options,
     selection_options,
 )
-from odyssey.cli.writing import write_files
+from odyssey.cli.writing import print_paths, write_files
 from odyssey.diagnostics import UsageError, nearest
 
 
@@ -78,8 +78,7 @@ def _run(job: Job) -> None:
     sources = job.reading.load(job.request.head)
     files = job.generate(sources)
     write_files(files, sources.files)
-    for path in files:
-        click.echo(path)
+    print_paths(files)
 
 
 _PRINTS = "\n\nSOURCES are files or folders. Prints the files to compile, in compile order."

@@ -1,9 +1,12 @@
 """Putting generated files in place: all or none, and only those that have changed."""
 
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import click
 
 from odyssey.diagnostics import UsageError
 
@@ -26,6 +29,11 @@ def write_files(files: Mapping[Path, bytes], sources: Iterable[Path]) -> None:
         drafts = {path: _draft(path, files[path], cleanup) for path in changed}
         for path, draft in drafts.items():
             draft.replace(path)
+
+
+def print_paths(paths: Iterable[Path]) -> None:
+    for path in paths:
+        click.echo(os.fsencode(path))
 
 
 def _is_generated(path: Path) -> bool:
