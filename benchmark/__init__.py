@@ -1,0 +1,1 @@
+"""Times derivative code against its original: `python -m benchmark --help`."""

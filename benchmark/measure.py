@@ -1,0 +1,110 @@
+"""Build a kernel with one derivative of it, and run both in one process, turn about."""
+
+import math
+import os
+import re
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from tempfile import TemporaryDirectory
+
+ENTRANTS = ("tangent", "cotangent", "reference", "tapenade")
+FLAGS = ("-O3", "-march=native", "-fopenmp-simd")
+DRIVER = Path(__file__).with_name("driver.f90.in")
+
+
+class Failure(Exception):
+    """A step went wrong; the message says which."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A file whose first subroutine is HEAD(N,X,M,Y), with the sizes in a comment: `N=4 M=2`."""
+
+    path: Path
+    head: str
+    n: int
+    m: int
+
+    @classmethod
+    def read(cls, path: Path) -> "Kernel":
+        text = path.read_text(encoding="latin-1")
+        sizes = re.search(r"(?m)^C +N=(\d+) +M=(\d+)", text)
+        head = re.search(r"(?im)^\s+SUBROUTINE +(\w+)", text)
+        if not (sizes and head):
+            raise Failure(f"{path} needs a subroutine, and a comment such as `C  N=4 M=2`")
+        return cls(path.resolve(), head[1].lower(), int(sizes[1]), int(sizes[2]))
+
+    @property
+    def reference(self) -> Path:
+        """An adjoint written directly, which shows what a generator can reach."""
+        return self.path.parent / "reference" / f"{self.head}.f90"
+
+
+@dataclass(frozen=True)
+class Result:
+    ratio: float  # time, as a multiple of the original's
+    megabytes: float  # peak memory added to the original's
+    product: float  # w.J.v, on which all entrants must agree
+
+
+def can_enter(kernel: Kernel, entrant: str) -> bool:
+    if entrant == "tapenade":
+        return all(os.environ.get(name) for name in ("TAPENADE", "TAPENADE_STACK"))
+    return entrant != "reference" or kernel.reference.is_file()
+
+
+def measure(kernel: Kernel, entrant: str) -> Result:
+    with TemporaryDirectory() as scratch:
+        program = _build(kernel, entrant, Path(scratch))
+        ratio, product, difference = map(float, _run([program, "time"], scratch).split())
+        original, derivative = (
+            float(_run([program, task], scratch)) for task in ("original", "derivative")
+        )
+    if not math.isclose(product, difference, rel_tol=1e-4):
+        raise Failure(f"w.J.v is {product:.9g}, but finite differences give {difference:.9g}")
+    return Result(ratio, max(derivative - original, 0.0) / 1024, product)
+
+
+def _build(kernel: Kernel, entrant: str, folder: Path) -> Path:
+    files, call = _derivative(kernel, entrant, folder)
+    if entrant == "tangent":
+        seed, product = "xd = v", "sum(w*yd)"
+    else:
+        seed, product = "xd = 0; yd = w", "sum(v*xd)"
+    driver = Template(DRIVER.read_text()).substitute(
+        head=kernel.head, n=kernel.n, m=kernel.m, call=call, seed=seed, product=product
+    )
+    (folder / "driver.f90").write_text(driver)
+    compiler = ["gfortran", "-std=legacy", "-w", *FLAGS]
+    _run([*compiler, *files, kernel.path, "driver.f90", "-o", "driver"], folder)
+    return folder / "driver"
+
+
+def _derivative(kernel: Kernel, entrant: str, folder: Path) -> tuple[list[str], str]:
+    """The files to compile, and the call to make."""
+    head = kernel.head
+    if entrant == "reference":
+        return [str(kernel.reference)], f"{head}rf(n, x, m, y, xd, yd)"
+    if entrant == "tapenade":
+        options = ["-b", "-fixinterface", "-head", f"{head}(y)/(x)", "-o", "peer"]
+        _run([*shlex.split(os.environ["TAPENADE"]), *options, kernel.path], folder)
+        return ["peer_b.f", os.environ["TAPENADE_STACK"]], f"{head}_b(n, x, xd, m, y, yd)"
+    options = ["--head", head, "--wrt", "x", "--of", "y"]
+    files = _run([sys.executable, "-m", "odyssey", entrant, kernel.path, *options], folder)
+    return files.splitlines(), f"{head}{entrant[0]}l(n, x, m, y, xd, yd)"
+
+
+def _run(command: list[str | Path], folder: str | Path) -> str:
+    try:
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=600
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Failure(str(error)) from error
+    if done.returncode:
+        raise Failure(f"{command[0]} ended with status {done.returncode}\n{done.stderr.strip()}")
+    return done.stdout
