@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+SAMPLE = fortran_samples/basics/calls.f --head calls --wrt x --of y
+
+.PHONY: demo test lint benchmark generated compiler clean
+
+demo: $(VENV)/installed compiler
+	$(BIN)/odyssey cotangent $(SAMPLE) -o build/demo
+	cat build/demo/*.f
+	$(BIN)/odyssey check $(SAMPLE) --set n=3 --set m=3
+
+test: $(VENV)/installed-dev compiler
+	$(BIN)/pytest -q -n 2
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# `make benchmark PLOT=docs/benchmark.png` also draws the results.
+benchmark: $(VENV)/installed $(if $(PLOT),$(VENV)/installed-plot) compiler
+	$(BIN)/python -m benchmark $(if $(PLOT),--plot "$(PLOT)")
+
+generated: $(VENV)/installed
+	$(BIN)/odyssey generate generated
+
+compiler:
+	@sh scripts/install-gfortran
+
+clean:
+	rm -rf build dist
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"Odyssey needs Python 3.11 or later. Name one with: make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@ $(VENV)/installed
