@@ -3,10 +3,11 @@
 from odyssey.ir import Routine
 from odyssey.optimise.dead import remove_dead
 from odyssey.optimise.fold import fold_temporaries
+from odyssey.optimise.inline import inline
 from odyssey.optimise.share import share_subexpressions
 from odyssey.optimise.zeros import propagate_zeros
 
-__all__ = ["simplify"]
+__all__ = ["inline", "simplify"]
 
 
 def simplify(routine: Routine) -> Routine:
