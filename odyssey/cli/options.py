@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from odyssey import reader
-from odyssey.diagnostics import Diagnostic
+from odyssey.diagnostics import Diagnostic, UsageError, nearest
+from odyssey.report.codes import WHY
 from odyssey.report.text import format_diagnostic
 
 Callback = Callable[..., Any]
@@ -92,9 +93,20 @@ def list_option(flag: str, metavar: str, help: str) -> Decorator:
 
 def selection_options(*, head_required: bool = True) -> Decorator:
     """Passes `head` ("" if there is none), `wrt`, `of` and `sizes`."""
-    default: dict[str, Any] = {"required": True} if head_required else {"default": ""}
+
+    def check_head(_: click.Context, __: click.Parameter, head: str | None) -> str:
+        if head is not None and not head.strip():
+            raise click.BadParameter("the name is empty.")
+        return (head or "").strip()
+
     return options(
-        click.option("--head", metavar="ROUTINE", help="The routine to start from.", **default),
+        click.option(
+            "--head",
+            required=head_required,
+            callback=check_head,
+            metavar="ROUTINE",
+            help="The routine to start from.",
+        ),
         list_option(
             "--wrt", "NAME", "The inputs: arguments or COMMON variables. [all real arguments]"
         ),
@@ -124,10 +136,10 @@ _READING = options(
     ),
     click.option(
         "--line-length",
-        type=click.IntRange(min=7),
+        type=click.IntRange(min=0),
         default=72,
         metavar="N",
-        help="The last column that holds code. [72]",
+        help="The last column that holds code; 0 for no limit. [72]",
     ),
     click.option("--real8", is_flag=True, help="Read as gfortran -fdefault-real-8 does."),
     click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these files out."),
@@ -151,6 +163,12 @@ def reading_options(callback: Callback) -> Callback:
         strict: bool,
         **others: Any,
     ) -> Any:
+        if 0 < line_length < 7:
+            raise UsageError(f"--line-length {line_length}: code starts in column 7.")
+        for code in silence:
+            if code not in WHY:
+                hint = nearest(code, WHY)
+                raise UsageError(f"--silence {code}: no warning or note has that code.{hint}")
         how = reader.Options(include, define, line_length, real8, exclude)
         return callback(reading=Reading(sources, how, silence, strict), **others)
 
