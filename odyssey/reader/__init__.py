@@ -1,43 +1,25 @@
 """Files to IR."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.ir import BlockData, Program
-from odyssey.reader.files import cards
-from odyssey.reader.fixed_form import statements
+from odyssey.reader.gather import Progress, Sources, everything, reached
 from odyssey.reader.options import Options
-from odyssey.reader.split import split
+from odyssey.reader.tree import Tree
 
 __all__ = ["Options", "Sources", "read"]
 
 
-@dataclass(frozen=True)
-class Sources:
-    program: Program
-    diagnostics: tuple[Diagnostic, ...]
-    files: tuple[Path, ...]  # what to compile
-
-
 def read(
     paths: Sequence[Path],
-    options: Options = Options(),  # noqa: B008
+    options: Options = Options(),  # noqa: B008 (it is frozen)
     heads: Sequence[str] = (),
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Sources:
-    from odyssey.reader.units import read_unit
+    """Read what the heads reach in these files and folders, or with no heads everything.
 
-    files = [f for p in paths for f in (sorted(p.rglob("*.[fF]")) if p.is_dir() else [p])]
-    program: Program = {}
-    diagnostics: list[Diagnostic] = []
-    for file in files:
-        for unit in split(statements(cards(file, options), options.line_length)):
-            diagnostics += unit.diagnostics
-            for d in unit.diagnostics:
-                if d.severity == "error":
-                    raise SourceError(d.code, d.message, d.position, d.advice)
-            if not isinstance(routines := read_unit(unit.lines, options.real8), BlockData):
-                program |= {routine.name: routine for routine in routines}
-    return Sources(program, tuple(diagnostics), tuple(files))
+    A unit that cannot be read is a `SourceError` if a head reaches it; with no heads it is a
+    diagnostic, and the rest is still read.
+    """
+    tree, progress = Tree(paths, options), progress or (lambda done, total: None)
+    return reached(tree, heads, progress) if heads else everything(tree, progress)

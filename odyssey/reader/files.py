@@ -1,31 +1,96 @@
-"""A source file's physical lines, with its INCLUDE files in place."""
+"""Finding source files, and their bytes as text."""
 
 import codecs
-import re
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from odyssey.diagnostics import Position, SourceError
-from odyssey.reader.fixed_form import Card, expand_tab
-from odyssey.reader.options import Options
+from odyssey.diagnostics import Position, SourceError, UsageError, nearest
 
-_INCLUDE = re.compile(
-    r"""(?:     0)?[ \t]*I *N *C *L *U *D *E[ \t]*(['"])(.+?)\1[ \t]*(!.*)?""", re.I
-)
+MOST_BYTES = 128 * 2**20
+
+_FIXED_FORM = (".f", ".for", ".ftn", ".fpp", ".f77")
+_FREE_FORM = (".f90", ".f95", ".f03", ".f08")
+
+
+def is_free_form(path: Path) -> bool:
+    return path.suffix.lower() in _FREE_FORM
+
+
+def is_preprocessed(path: Path) -> bool:
+    return path.suffix in (".F", ".FOR", ".FTN", ".FPP", ".fpp", ".F77")
+
+
+def find(paths: Sequence[Path], exclude: Sequence[str]) -> list[Path]:
+    """The files named and the Fortran files in the folders named, each once."""
+    found: dict[str, Path] = {}
+    for path in paths:
+        if not os.path.exists(path):
+            siblings = [str(sibling) for sibling in path.parent.glob("*")]
+            raise UsageError(f"There is no file or folder {path}.{nearest(str(path), siblings)}")
+        if not _is_excluded(path, path, exclude):
+            for file in _walk(path, exclude) if path.is_dir() else [path]:
+                found.setdefault(os.path.realpath(file), file)
+    if not found:
+        left_out = ", or --exclude leaves them all out" if exclude else ""
+        raise UsageError(f"There are no Fortran files in {', '.join(map(str, paths))}{left_out}.")
+    return list(found.values())
+
+
+def _walk(root: Path, exclude: Sequence[str]) -> Iterator[Path]:
+    visited = set()  # links may lead in a circle
+    for folder, folders, files in os.walk(root, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        for names in (folders, files):
+            names[:] = [
+                name
+                for name in sorted(names)
+                if not name.startswith(".") and not _is_excluded(Path(folder, name), root, exclude)
+            ]
+        for name in files:
+            if name.lower().endswith(_FIXED_FORM + _FREE_FORM):
+                yield Path(folder, name)
+
+
+def _is_excluded(path: Path, root: Path, patterns: Sequence[str]) -> bool:
+    """A pattern may match the path as given, or any end of it that lies within `root`."""
+    if not patterns:
+        return False
+    ends = ["/".join(path.parts[start:]) for start in range(len(root.parts), len(path.parts))]
+    spellings = [path.as_posix(), f"./{path.as_posix()}", path.name, *ends]
+    return any(
+        fnmatchcase(spelling, pattern.rstrip("/"))
+        for pattern in patterns
+        for spelling in ([os.path.abspath(path)] if os.path.isabs(pattern) else spellings)
+    )
 
 
 def load(path: Path) -> str:
-    return path.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").decode("latin-1")
+    """A file's text. Like gfortran, this drops carriage returns and takes a byte for a column."""
+    start = Position(str(path), 1, 1)
+    if not os.path.isfile(path):
+        raise SourceError("unreadable-file", "This is not a regular file.", start)
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise SourceError("too-large", f"This file is over {MOST_BYTES >> 20} MB.", start)
+        data = path.read_bytes()
+    except OSError as error:
+        message = f"This file cannot be read: {error.strerror}."
+        raise SourceError("unreadable-file", message, start) from None
+    if b"\0" in data:
+        advice = "Sources are text in ASCII, Latin-1 or UTF-8."
+        raise SourceError("unreadable-file", "This is a binary file.", start, advice)
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip(b"\x1a").decode("latin-1")
 
 
-def cards(path: Path, options: Options, source: Path | None = None) -> Iterator[Card]:
-    for number, text in enumerate(load(path).split("\n"), 1):
-        if include := _INCLUDE.fullmatch(expand_tab(text)[: options.line_length or None]):
-            folders = ((source or path).parent, *options.include_dirs, path.parent)
-            found = [folder / include[2] for folder in folders if (folder / include[2]).is_file()]
-            if not found:
-                message = f"Cannot find {include[2]}."
-                raise SourceError("missing-include", message, Position(str(path), number))
-            yield from cards(found[0], options, source or path)
-        else:
-            yield Card(text, str(path), number)
+def find_included(name: str, folders: Sequence[Path], position: Position) -> Path:
+    for folder in folders:
+        if os.path.isfile(path := folder / os.fsdecode(name.encode("latin-1"))):
+            return path
+    searched = ", ".join(dict.fromkeys(map(str, folders)))
+    message = f"The included file {name} is not in {searched}."
+    raise SourceError("missing-include", message, position, "Name its folder with -I.")

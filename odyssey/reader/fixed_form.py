@@ -31,13 +31,17 @@ class _Code(NamedTuple):
     card: Card
 
 
-def statements(cards: Iterable[Card], line_length: int) -> Iterator[Line | Diagnostic]:
+def statements(cards: Iterable[Card | Diagnostic], line_length: int) -> Iterator[Line | Diagnostic]:
     """The statements in order, each after what there is to say about its text."""
     group: list[_Code] = []
     comments: list[str] = []  # those of the group
     above: list[str] = []  # those since the last line of code
     file = ""
+    pending: list[Diagnostic] = []  # about lines after the group, which may end another unit
     for card in cards:
+        if isinstance(card, Diagnostic):
+            pending.append(card)
+            continue
         text = card.text
         if card.file != file:
             file, above = card.file, []  # the comments of an INCLUDE file stay in it
@@ -47,26 +51,28 @@ def statements(cards: Iterable[Card], line_length: int) -> Iterator[Line | Diagn
             above.append(_comment(text, line_length))
             continue
         if text[0] == "#":
-            yield from _directive(card)
+            pending += _directive(card)
             continue
         text = expand_tab(text)
         kept, excess = (text[:line_length], text[line_length:]) if line_length else (text, "")
         start = kept.lstrip(" \t\f")
         if not start:
             if excess:
-                yield from _truncation(_Code("", " ", excess, card), line_length)
+                pending += _truncation(_Code("", " ", excess, card), line_length)
             continue
         if start[0] == "!" and len(kept) - len(start) != 5:
             above.append(_comment(text, line_length))
             continue
         if kept[5:6] in " 0" and group:
             yield from _statement(group, comments, line_length)
-            group, comments = [], []
+            yield from pending
+            group, comments, pending = [], [], []
         group.append(_Code(kept[:5], kept[6:].ljust(line_length - 6), excess, card))
         comments += above
         above = []
     if group:
         yield from _statement(group, comments, line_length)
+    yield from pending
 
 
 def expand_tab(text: str) -> str:
@@ -104,15 +110,16 @@ def _statement(
     scanned = scan("\n".join([code.field for code in group]), bool(label))
     remarks = dict(scanned.remarks)
     for row, code in enumerate(group):
-        if code.excess and row in remarks:
-            whole = "!" + remarks[row] + code.field[len(code.field.rstrip(" ")) :] + code.excess
-            remarks[row] = remarks[row] if _is_sequence(code) else whole[1:].rstrip(" ")
-        elif code.excess:
-            yield from _truncation(code, line_length)
+        if code.excess and not _is_sequence(code):
+            if row in remarks:
+                remarks[row] += code.excess
+            else:
+                yield from _truncation(code, line_length)
+    comments = [*comments, *[remark.rstrip(" ") for remark in remarks.values()]]
     indent = len(first.field) - len(first.field.lstrip(" \t"))
     column = 7 + (indent if indent < len(first.field) else 0)
     file, number = first.card.file, first.card.number
-    position = Position(file, number, column, (*comments, *remarks.values()))
+    position = Position(file, number, column, tuple(comments))
     if scanned.problem:
         yield Diagnostic("error", "syntax", scanned.problem, position)
     elif label and not scanned.statements[0]:

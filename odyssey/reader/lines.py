@@ -35,12 +35,16 @@ _STRING = re.compile(r"""'(?:[^']++|'\n?')*+'|"(?:[^"]++|"\n?")*+\"""")
 _LENGTH_FOLLOWS = re.compile(r"[A-Z]*(?:INTEGER|REAL|COMPLEX|LOGICAL|CHARACTER)\*")
 
 
+def squeeze(code: str) -> str:
+    return code.translate(_SQUEEZE)
+
+
 @lru_cache(maxsize=4096)  # the statements of INCLUDE files come again and again
 def scan(text: str, labelled: bool) -> Scanned:
     """Normalise the statement fields of a line and its continuations, joined by newlines."""
     if not _NOT_PLAIN.search(text):
-        return Scanned((text.translate(_SQUEEZE),))
-    is_format = labelled and text.translate(_SQUEEZE).startswith("FORMAT(")
+        return Scanned((squeeze(text),))
+    is_format = labelled and squeeze(text).startswith("FORMAT(")
     statements: list[str] = []
     remarks: list[tuple[int, str]] = []
     parts: list[str] = []  # code and constants in turn
@@ -48,12 +52,12 @@ def scan(text: str, labelled: bool) -> Scanned:
     at = row = counted = 0
     while special := _SPECIAL.search(text, at):
         start, mark = special.start(), special[0]
-        code += text[at:start].translate(_SQUEEZE)
+        code += squeeze(text[at:start])
         at = start + 1
         if mark == "!":
             at = end if (end := text.find("\n", start)) >= 0 else len(text)
             row, counted = row + text.count("\n", counted, start), start
-            remarks.append((row, text[start + 1 : at].rstrip(" ")))
+            remarks.append((row, text[start + 1 : at]))
         elif mark == ";":
             statements.append(_joined([*parts, code], is_format))
             parts, code, is_format = [], "", False
@@ -71,7 +75,7 @@ def scan(text: str, labelled: bool) -> Scanned:
             code = ""
         else:
             code += "H"
-    statements.append(_joined([*parts, code + text[at:].translate(_SQUEEZE)], is_format))
+    statements.append(_joined([*parts, code + squeeze(text[at:])], is_format))
     return Scanned(tuple(statements), tuple(remarks))
 
 

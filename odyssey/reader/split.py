@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal, cast
 
 from odyssey.diagnostics import Diagnostic
 from odyssey.reader.lines import Line
+
+MOST_STATEMENTS = 200_000
 
 NAME = r"[A-Z][A-Z0-9_$]*+"
 _PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
@@ -20,15 +23,29 @@ _HEADER = re.compile(
 _ENTRY = re.compile(rf"ENTRY({NAME})(?:\([^=]*)?")
 _END = re.compile(rf"END(?:(?:SUBROUTINE|FUNCTION|PROGRAM|BLOCKDATA|(?:SUB)?MODULE)(?:{NAME})?)?")
 _INTERFACE = re.compile(rf"(?:ABSTRACT)?INTERFACE(?:{NAME}|(?:OPERATOR|ASSIGNMENT)\([^()]*\))?")
+_NAMED = re.compile(rf"(PROGRAM|BLOCKDATA|MODULE)({NAME})?")
+
+Kind = Literal["ROUTINE", "PROGRAM", "BLOCKDATA", "MODULE"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Unit:
-    """`names` are the external routines that it defines: its own, then those of its entries."""
+    """`names` are its own name, if it has one, and those of its entries; a module's are those of
+    its procedures. `diagnostics` are about its text."""
 
+    kind: Kind
     names: tuple[str, ...]
     lines: tuple[Line, ...]
     diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def error(self) -> Diagnostic | None:
+        return next((found for found in self.diagnostics if found.severity == "error"), None)
+
+    @property
+    def code(self) -> list[tuple[int | None, str]]:
+        """What two copies of a unit have in common."""
+        return [(line.label, line.text) for line in self.lines]
 
 
 def split(items: Iterable[Line | Diagnostic]) -> Iterator[Unit]:
@@ -68,8 +85,17 @@ def _nest(nesting: list[str], text: str) -> None:
 
 
 def _unit(lines: list[Line], diagnostics: list[Diagnostic]) -> Unit:
+    texts = [line.text for line in lines] or [""]
+    kind: Kind = "PROGRAM"
     names = []
-    if lines and (header := _HEADER.fullmatch(lines[0].text)):
-        entries = [entry[1] for line in lines if (entry := _ENTRY.fullmatch(line.text))]
-        names = [header[1] or header[2], *entries]
-    return Unit(tuple(names), tuple(lines), tuple(diagnostics))
+    if header := _HEADER.fullmatch(texts[0]):
+        entries = [entry[1] for entry in map(_ENTRY.fullmatch, texts) if entry]
+        kind, names = "ROUTINE", [header[1] or header[2], *entries]
+    elif named := _NAMED.fullmatch(texts[0]):
+        kind, names = cast(Kind, named[1]), [named[2]] if named[2] else []
+    if kind == "MODULE":
+        names = [header[1] or header[2] for header in map(_HEADER.fullmatch, texts) if header]
+    if len(lines) > MOST_STATEMENTS:
+        message = f"This program unit has more than {MOST_STATEMENTS:,} statements."
+        diagnostics.append(Diagnostic("error", "too-large", message, lines[0].position))
+    return Unit(kind, tuple(names), tuple(lines), tuple(diagnostics))
