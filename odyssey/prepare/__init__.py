@@ -1,1 +1,74 @@
-"""Rewrites that keep a program's meaning and leave less for differentiation to handle."""
+"""Rewrites that keep a program's meaning and leave it fit to differentiate."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import networkx as nx
+
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.sections import Sections
+from odyssey.diagnostics import Diagnostic, SourceError
+from odyssey.ir import BlockData, Program
+from odyssey.prepare.checks import check_calls, check_storage, fit_calls
+from odyssey.prepare.copies import names_in, privatise
+from odyssey.prepare.lifetimes import lasting_state, uninitialised
+from odyssey.prepare.procedures import resolve_procedures
+from odyssey.prepare.saved import changing_state, move_state
+
+
+@dataclass(frozen=True)
+class Prepared:
+    program: Program  # what the head reaches
+    block_data: tuple[BlockData, ...]  # the first values of private COMMON blocks
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def prepare(program: Program, head: str) -> Prepared:
+    """Raises SourceError at a call that can have no correct derivative."""
+    taken = names_in(program)
+    sections = Sections(Effects(resolve_procedures(program, head, taken)))
+    resolved = sections.effects
+    found = _mismatches(resolved)
+    for fault in found:
+        if fault.severity == "error":
+            raise SourceError(fault.code, fault.message, fault.position, fault.advice)
+    sections = _updated(sections, fit_calls(resolved))
+
+    dummies = frozenset(dummy for routine in program.values() for dummy in routine.dummies)
+    for routine in resolved.program.values():
+        found += uninitialised(routine, resolved, dummies)
+    state = changing_state(sections.effects, program)
+    found += lasting_state(sections, head, state)
+    prepared, block_data = move_state(sections.effects.program, state)
+
+    private = privatise(prepared, program, head, taken)
+    return Prepared(private, block_data, _from_head(found, resolved, head))
+
+
+def hazards(program: Program) -> tuple[Diagnostic, ...]:
+    """What can be found in a whole tree with no head, and so with no procedure argument known."""
+    return tuple(_mismatches(Effects(program)))
+
+
+def _updated(sections: Sections, program: Program) -> Sections:
+    """The analyses of a pass's result, made again only if it changed something."""
+    return sections if program == sections.effects.program else Sections(Effects(program))
+
+
+def _mismatches(effects: Effects) -> list[Diagnostic]:
+    found = [
+        fault for routine in effects.program.values() for fault in check_calls(routine, effects)
+    ]
+    return [*found, *check_storage(effects)]
+
+
+def _from_head(found: Iterable[Diagnostic], effects: Effects, head: str) -> tuple[Diagnostic, ...]:
+    """Each finding once, though clones repeat it, with the calls that lead to it from the head."""
+    program = effects.program
+    paths = nx.single_source_shortest_path(effects.graph, head)
+    unique: dict[object, Diagnostic] = {}
+    for finding in found:
+        names = [*paths.get(finding.chain[0], [])[:-1], *finding.chain] if finding.chain else []
+        chain = tuple(program[name].source_name if name in program else name for name in names)
+        unique.setdefault((finding.position, finding.message), replace(finding, chain=chain))
+    return tuple(unique.values())
