@@ -97,16 +97,23 @@ function callGraph(starts, focus) {
   const { shown, total } = nearby(starts, routines.get(focus)?.callers ?? []);
   const { boxes, width, height } = layout(shown);
   const arrow = svg("marker",
-    { id: "arrow", markerWidth: 7, markerHeight: 6, refX: 7, refY: 3, orient: "auto" },
+    { id: "arrow", markerWidth: 7, markerHeight: 6, refX: 7, refY: 3, orient: "auto",
+      markerUnits: "userSpaceOnUse" },
     svg("path", { d: "M0,0 L7,3 L0,6 Z" }));
-  const edges = [...boxes].map(([name, box]) =>
-    routines.get(name).calls.filter((to) => shown.has(to)).map((to) => edge(box, boxes.get(to))));
-  const nodes = [...boxes].map(([name, box]) => node(name, box, focus));
+  const edges = [...shown].flatMap((from) => routines.get(from).calls
+    .filter((to) => shown.has(to))
+    .map((to) => ({ ends: [from, to], path: edge(boxes.get(from), boxes.get(to)) })));
+  const light = (name) =>
+    edges.forEach(({ ends, path }) => path.classList.toggle("lit", ends.includes(name)));
+  const nodes = [...boxes].map(([name, box]) => Object.assign(node(name, box, focus),
+    { onmouseenter: () => light(name), onmouseleave: () => light(null) }));
+  const paths = edges.map(({ path }) => path);
   return [
     html("h2", {}, "Call graph"),
-    html("div", { class: "graph" }, svg("svg", { width, height }, arrow, edges, nodes)),
+    html("div", { class: "graph" }, svg("svg", { width, height }, arrow, paths, nodes)),
     html("p", { class: "faint" },
       report.head && "Blue: active. ", "Coloured border: has findings. Dashed: no source. ",
+      "Point at a routine to trace its calls. ",
       shown.size < total && `Showing ${shown.size} of ${total} routines; choose one to see more.`),
   ];
 }
@@ -143,7 +150,8 @@ function findingList(findings) {
 }
 
 function variableTable({ reads, writes, active }) {
-  const facts = Object.entries({ Read: reads, Written: writes, ...(report.head && { Active: active }) });
+  const facts = [["Read", reads], ["Written", writes], ["Active", active]];
+  if (!report.head) facts.pop();
   const sets = facts.map(([, names]) => new Set(names));
   const rows = [...new Set([...reads, ...writes, ...active])].map((name) =>
     html("tr", { class: sets[2]?.has(name) ? "active" : "" }, html("td", {}, name),
