@@ -9,11 +9,15 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Sections
 from odyssey.diagnostics import Diagnostic, SourceError
 from odyssey.ir import BlockData, Program
+from odyssey.prepare.aliasing import separate_arguments
+from odyssey.prepare.bounds import pass_bounds
 from odyssey.prepare.checks import check_calls, check_storage, fit_calls
 from odyssey.prepare.copies import names_in, privatise
 from odyssey.prepare.lifetimes import lasting_state, uninitialised
+from odyssey.prepare.overlaps import Overlaps, aliased_arguments
+from odyssey.prepare.overruns import expose_overruns
 from odyssey.prepare.procedures import resolve_procedures
-from odyssey.prepare.saved import changing_state, move_state
+from odyssey.prepare.saved import changing_state, move_state, refuse_split_state
 
 
 @dataclass(frozen=True)
@@ -28,18 +32,23 @@ def prepare(program: Program, head: str) -> Prepared:
     taken = names_in(program)
     sections = Sections(Effects(resolve_procedures(program, head, taken)))
     resolved = sections.effects
-    found = _mismatches(resolved)
-    for fault in found:
-        if fault.severity == "error":
-            raise SourceError(fault.code, fault.message, fault.position, fault.advice)
+    found = _unless_error(_mismatches(resolved))
     sections = _updated(sections, fit_calls(resolved))
 
     dummies = frozenset(dummy for routine in program.values() for dummy in routine.dummies)
     for routine in resolved.program.values():
         found += uninitialised(routine, resolved, dummies)
     state = changing_state(sections.effects, program)
+    refuse_split_state(resolved.program, program, state)
     found += lasting_state(sections, head, state)
-    prepared, block_data = move_state(sections.effects.program, state)
+    stateless, block_data = move_state(sections.effects.program, state)
+
+    sections = _updated(sections, stateless)
+    exposed, overruns = expose_overruns(sections)
+    sections = _updated(sections, exposed)
+    overlaps = Overlaps(_updated(sections, pass_bounds(sections.effects, head)))
+    found += (*overruns, *_unless_error(_aliases(overlaps)))
+    prepared = separate_arguments(overlaps, head, taken)
 
     private = privatise(prepared, program, head, taken)
     return Prepared(private, block_data, _from_head(found, resolved, head))
@@ -47,7 +56,16 @@ def prepare(program: Program, head: str) -> Prepared:
 
 def hazards(program: Program) -> tuple[Diagnostic, ...]:
     """What can be found in a whole tree with no head, and so with no procedure argument known."""
-    return tuple(_mismatches(Effects(program)))
+    sections = Sections(Effects(program))
+    overruns = expose_overruns(sections)[1]
+    return (*_mismatches(sections.effects), *overruns, *_aliases(Overlaps(sections)))
+
+
+def _unless_error(found: list[Diagnostic]) -> list[Diagnostic]:
+    for fault in found:
+        if fault.severity == "error":
+            raise SourceError(fault.code, fault.message, fault.position, fault.advice)
+    return found
 
 
 def _updated(sections: Sections, program: Program) -> Sections:
@@ -60,6 +78,11 @@ def _mismatches(effects: Effects) -> list[Diagnostic]:
         fault for routine in effects.program.values() for fault in check_calls(routine, effects)
     ]
     return [*found, *check_storage(effects)]
+
+
+def _aliases(overlaps: Overlaps) -> list[Diagnostic]:
+    routines = overlaps.sections.effects.program.values()
+    return [found for routine in routines for found in aliased_arguments(routine, overlaps)]
 
 
 def _from_head(found: Iterable[Diagnostic], effects: Effects, head: str) -> tuple[Diagnostic, ...]:

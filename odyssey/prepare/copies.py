@@ -8,10 +8,8 @@ from typing import TypeVar
 import networkx as nx
 
 from odyssey.analysis.callgraph import call_graph, callees, calls_in
-from odyssey.ir import Apply, Call, Expr, Io, Program, Ref, Role, Routine, Statement
-from odyssey.ir.build import temporary
+from odyssey.ir import Apply, Call, Expr, Io, Op, Program, Ref, Role, Routine, Statement
 from odyssey.ir.operations import FUNCTIONS
-from odyssey.ir.statements import Assign
 from odyssey.ir.traverse import rewrite, transform, walk
 
 Item = TypeVar("Item")
@@ -64,11 +62,9 @@ def edit_calls(routine: Routine, change: Callable[[Call], Call]) -> Routine:
     return edit(routine, in_statement)
 
 
-def by_value(actual: Expr, call: Call, before: list[Statement]) -> Ref:
-    """A temporary that holds the argument, with its assignment added to `before`."""
-    copy = temporary(actual.symbol.name if type(actual) is Ref else "ARG", actual.type)
-    before.append(Assign(copy, actual, replace(call.position, comments=())))
-    return copy
+def by_value(actual: Expr) -> Expr:
+    """An argument that keeps its value whatever the callee writes."""
+    return Op("paren", (actual,), actual.type) if type(actual) is Ref else actual
 
 
 def _without(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from odyssey.analysis.callgraph import callees
 from odyssey.analysis.effects import Effects, io_items
 from odyssey.analysis.storage import Cell, is_global, layout
 from odyssey.diagnostics import SourceError
@@ -10,7 +11,7 @@ from odyssey.ir import BlockData, Common, Data, Expr, ImpliedDo, Program, Ref, R
 from odyssey.ir.build import number
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.traverse import substitute
-from odyssey.prepare.copies import fresh_name
+from odyssey.prepare.copies import fresh_name, passed_procedures
 
 
 def changing_state(effects: Effects, original: Program) -> dict[Symbol, Routine]:
@@ -44,6 +45,22 @@ def _written(routine: Routine, effects: Effects) -> set[Symbol]:
         if not is_global(location)
         for symbol in (location.members if isinstance(location, Cell) else [location])
     }
+
+
+def refuse_split_state(program: Program, original: Program, state: dict[Symbol, Routine]) -> None:
+    """A routine without source calls back the user's own routines, which cannot see our copy."""
+    pending = [name for routine in program.values() for name in passed_procedures(routine)]
+    for name in pending if state else ():
+        if routine := original.get(name):
+            if shared := next((symbol for symbol in routine.saved if symbol in state), None):
+                message = (
+                    f"{name} keeps {shared.name} between calls, and is called both from here "
+                    "and from a routine without source"
+                )
+                advice = f"Put {shared.name} in COMMON, or add the missing source."
+                raise SourceError("saved-state", message, routine.position, advice)
+            reached = dict.fromkeys([*callees(routine), *passed_procedures(routine)])
+            pending += [other for other in reached if other not in pending]
 
 
 def move_state(
