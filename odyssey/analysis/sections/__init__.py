@@ -1,37 +1,14 @@
 """Which elements of an array are touched. "Unknown" is always a legal answer."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from enum import Enum, auto
 
 from odyssey.analysis.effects import Effects
-from odyssey.ir import Body, Call, Do, Expr, Range, Ref, Routine, Statement, Symbol
+from odyssey.analysis.sections import answers
+from odyssey.analysis.sections.answers import Access, Hull, Overlap, Overrun
+from odyssey.analysis.sections.regions import Summaries
+from odyssey.ir import Body, Call, Do, Ref, Routine, Statement, Symbol
 
-Access = tuple[Statement, Ref]  # an element that a statement mentions, or an argument of a call
-
-
-class Overlap(Enum):
-    NEVER = auto()
-    MAY = auto()
-    DOES = auto()
-
-
-@dataclass(frozen=True)
-class Hull:
-    """A box, in terms of variables as they are just before the statements that it is about."""
-
-    bounds: tuple[Range, ...] | None  # None if no access is understood
-    is_whole: bool  # every access is understood, and so lies inside
-
-
-@dataclass(frozen=True)
-class Overrun:
-    """Whether a callee touches storage past the end of the variable that it is given."""
-
-    verdict: Overlap
-    # The last element touched, counting the variable's first as 1, in terms of variables as they
-    # are just before the call (a `Const` where it can be). None if it is not known.
-    last: Expr | None
+__all__ = ["Access", "Hull", "Overlap", "Overrun", "Sections"]
 
 
 class Sections:
@@ -42,10 +19,18 @@ class Sections:
 
     def __init__(self, effects: Effects) -> None:
         self.effects = effects
+        self._ask = Summaries(effects).ask
 
     def may_overlap(self, routine: Routine, call: Call, first: int, second: int) -> Overlap:
-        """Whether what the callee touches through two of its actual arguments can meet."""
-        return Overlap.MAY
+        """Whether what the callee touches through two of its actual arguments can meet.
+
+        `DOES` means whenever both are touched at all. Variables that share no storage never meet:
+        running from one into the other is an `overrun`.
+        """
+        one, other = call.actuals[first], call.actuals[second]
+        if type(one) is not Ref or type(other) is not Ref:
+            return Overlap.MAY
+        return self._ask(answers.overlap, routine, one.symbol, call, first, second) or Overlap.MAY
 
     def may_overlap_common(
         self, routine: Routine, call: Call, index: int, variable: Symbol
@@ -54,11 +39,17 @@ class Sections:
 
         The variable may be any routine's symbol for that storage.
         """
-        return Overlap.MAY
+        return self._ask(answers.overlap, routine, variable, call, index, None) or Overlap.MAY
 
     def overrun(self, routine: Routine, call: Call, index: int) -> Overrun:
-        """How far the callee goes through an actual argument. Indices are into `call.actuals`."""
-        return Overrun(Overlap.MAY, None)
+        """How far the callee goes through an actual argument. Indices are into `call.actuals`.
+
+        An array of assumed size has no end of its own to run past.
+        """
+        if type(actual := call.actuals[index]) is not Ref:
+            return Overrun(Overlap.NEVER, None)
+        found = self._ask(answers.overrun, routine, actual.symbol, call, index)
+        return found or Overrun(Overlap.MAY, None)
 
     def hull(
         self, routine: Routine, run: Body, array: Symbol, only: Collection[Access] | None = None
@@ -67,23 +58,26 @@ class Sections:
 
         The box is safe to copy or zero: it is empty, or it lies in storage that exists.
         """
-        return Hull(None, False)
+        if not run or not array.shape:
+            return Hull(answers.empty_box(len(array.shape)), True)
+        certain = self._ask(answers.certainly_touched, routine, array, run)
+        return self._ask(answers.hull, routine, array, run, only, certain) or Hull(None, False)
 
     def must_cover(self, routine: Routine, statement: Statement, array: Symbol) -> bool:
         """Whether the statement assigns every element, and reads none before assigning it."""
-        return False
+        return bool(self._ask(answers.must_cover, routine, array, statement))
 
     def reads_entry_value(self, routine: Routine, array: Symbol) -> bool:
         """Whether some element may be read before the routine has assigned it."""
-        return True
+        return self._ask(answers.reads_entry_value, routine, array) is not False
 
     def survives(self, routine: Routine, access: Access, within: Body) -> bool:
         """Whether what a statement reads stays as it is, from then to the end of `within`.
 
         `within` is the routine's body, or the body of a loop around the statement.
         """
-        return False
+        return bool(self._ask(answers.survives, routine, access[1].symbol, access, within))
 
     def is_private(self, routine: Routine, loop: Do, array: Symbol) -> bool:
         """Whether each iteration reads only elements that it has assigned itself."""
-        return False
+        return bool(self._ask(answers.is_private, routine, array, loop))

@@ -1,0 +1,178 @@
+"""The questions of `Sections`, as comparisons between sets of elements."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from odyssey.analysis.sections import sets
+from odyssey.analysis.sections.accesses import Use
+from odyssey.analysis.sections.boxes import Scope, box
+from odyssey.analysis.sections.layouts import Layout, overlay
+from odyssey.analysis.sections.regions import Regions
+from odyssey.analysis.sections.sets import Set, always_meets, for_some, since
+from odyssey.analysis.sections.values import Site, Value
+from odyssey.ir import Body, Call, Do, Expr, Range, Ref, Statement, build
+
+Access = tuple[Statement, Ref]  # an element that a statement mentions, or an argument of a call
+
+
+class Overlap(Enum):
+    NEVER = auto()
+    MAY = auto()
+    DOES = auto()
+
+
+@dataclass(frozen=True)
+class Hull:
+    """A box, in terms of variables as they are just before the statements that it is about."""
+
+    bounds: tuple[Range, ...] | None  # None if no access is understood
+    is_whole: bool  # every access is understood, and so lies inside
+
+
+@dataclass(frozen=True)
+class Overrun:
+    """Whether a callee touches storage past the end of the variable that it is given."""
+
+    verdict: Overlap
+    # The last element touched, counting the variable's first as 1, in terms of variables as they
+    # are just before the call (a `Const` where it can be). None if it is not known.
+    last: Expr | None
+
+
+def overlap(regions: Regions, call: Call, first: int, second: int | None) -> Overlap:
+    """Between two actual arguments, or one and COMMON."""
+    site = regions.walk.site(call)
+
+    def touched(index: int | None, use: Use) -> Set:
+        if index is None:
+            return regions.at(site, regions.through_common(site, use))
+        return regions.at(site, regions.through(site, index, use))
+
+    one, other = touched(first, Use.TOUCH), touched(second, Use.TOUCH)
+    if one.is_disjoint(other):
+        return Overlap.NEVER
+    both = one.intersect_params(other.params())
+    if always_meets(touched(first, Use.MUST_TOUCH) & touched(second, Use.MUST_TOUCH), both):
+        return Overlap.DOES
+    legal = _legal_call(regions, site)
+    if both.intersect_params(legal).is_empty():  # the program breaks the rule, so it is no help
+        return Overlap.MAY
+    return Overlap.NEVER if (one & other).intersect_params(legal).is_empty() else Overlap.MAY
+
+
+def _legal_call(regions: Regions, site: Site) -> Set:
+    """The values for which the callee is not certain to go below the start of a dummy.
+
+    The standard forbids that, so a callee that always reads U(N-2) is called with N >= 3.
+    """
+    legal = sets.where(0).params()
+    assert type(site.statement) is Call
+    callee = regions.effects.callee(site.statement)
+    for dummy in callee.dummies if callee else ():
+        if dummy.shape and (certain := regions.in_callee(site, dummy, Use.MUST_TOUCH)) is not None:
+            layout = regions.dummy_layout(site, dummy)
+            legal -= (certain - layout.endless().declared()).params()
+    return legal
+
+
+def overrun(regions: Regions, call: Call, index: int) -> Overrun:
+    site, layout = regions.walk.site(call), regions.layout
+    touched = regions.at(site, regions.through(site, index, Use.TOUCH))
+    beyond = layout.endless().declared() - layout.declared()
+    if touched.is_disjoint(beyond):
+        return Overrun(Overlap.NEVER, None)
+    does = always_meets(regions.through(site, index, Use.MUST_TOUCH) & beyond, touched)
+    flat, scope = Layout((Value.of(1),), (), layout.size), Scope(regions.walk, site)
+    numbers = for_some(overlay(touched, layout, flat, Value.of(0), False), scope.lacks)
+    numbers = (numbers & sets.where(1, "s0 >= 0")) | sets.where(1, "s0 = 0")
+    context = for_some(regions.at(site, layout.declared()).params(), scope.lacks)
+    last = scope.expression(numbers.dim_max(0).gist(context)) if numbers.is_bounded() else None
+    return Overrun(Overlap.DOES if does else Overlap.MAY, last)
+
+
+def empty_box(rank: int) -> tuple[Range, ...]:
+    return (Range(build.ONE, build.ZERO),) * rank
+
+
+def certainly_touched(regions: Regions, run: Body) -> Set:
+    return regions.of_run([regions.walk.site(statement) for statement in run], Use.MUST_TOUCH)
+
+
+def hull(regions: Regions, run: Body, only: Collection[Access] | None, certain: Set | None) -> Hull:
+    sites = [regions.walk.site(statement) for statement in run]
+    layout, scope = regions.layout, Scope(regions.walk, sites[0])
+    touched = regions.of_run(sites, Use.TOUCH) if only is None else _some(regions, sites[0], only)
+    touched = regions.at(sites[0], touched) & layout.endless().declared()
+    is_dummy = regions.array in regions.walk.routine.dummies
+    # A dummy's declared size is not believed against its subscripts; if constant, it is often a
+    # stand-in for `*`.
+    excess = touched - layout.declared()
+    if is_dummy and not excess.is_empty():
+        is_constant = layout.extents[-1].constant is not None
+        layout = layout.endless() if is_constant or always_meets(excess, touched) else layout
+    legal = (layout.endless() if is_dummy else layout).declared()
+    certain = regions.nothing if certain is None else certain
+    context = regions.at(sites[0], sets.where(layout.rank)).params()
+    lawful = context - (certain - legal).params()
+    is_lawful = lawful.is_equal(context) or not touched.intersect_params(lawful).is_empty()
+    context = lawful if is_lawful else context
+    touched = for_some(touched.intersect_params(context) & legal, scope.lacks)
+    if layout.has_end:
+        touched = for_some(layout.confine(touched), scope.lacks)
+    pieces = sets.pieces(sets.at_least(touched))
+    understood = [piece for piece in pieces if piece.is_bounded()]
+    if not understood:
+        return Hull(None, False) if pieces else Hull(empty_box(layout.rank), is_lawful)
+    bounds = box(sets.union(layout.rank, understood), certain & legal, context, layout, scope)
+    is_whole = len(understood) == len(pieces) and is_lawful
+    return Hull(bounds, is_whole and bounds is not None)
+
+
+def _some(regions: Regions, first: Site, accesses: Collection[Access]) -> Set:
+    found = regions.nothing
+    sites = [(regions.walk.site(statement), ref) for statement, ref in accesses]
+    for site, ref in sorted(sites, key=lambda access: (access[0].tick, repr(access[1]))):
+        part = regions.at(site, regions.of_reference(site, ref, Use.TOUCH))
+        found = sets.at_least(found | regions.layout.confine(for_some(part, since(first.tick))))
+    return found
+
+
+def must_cover(regions: Regions, statement: Statement) -> bool:
+    site, layout = regions.walk.site(statement), regions.layout
+    whole = regions.at(site, layout.declared())
+    return (
+        layout.has_end
+        and whole.is_subset(regions.of_run([site], Use.MUST_WRITE))
+        and whole.is_subset(written := regions.may(site, Use.WRITE))
+        and regions.at(site, regions.of_run([site], Use.EXPOSED)).is_empty()
+        # A declared size that the subscripts belie is not the size.
+        and not always_meets(regions.at(site, written) - whole, whole)
+    )
+
+
+def reads_entry_value(regions: Regions) -> bool:
+    return not _inside(regions, regions.of_run(regions.walk.top, Use.EXPOSED)).is_empty()
+
+
+def survives(regions: Regions, access: Access, within: Body) -> bool:
+    site = regions.walk.site(access[0])
+    for last in site.outwards():
+        siblings = regions.walk.siblings(last)
+        if siblings[0].statement is within[0] and siblings[-1].statement is within[-1]:
+            break
+    read = regions.at(site, regions.of_reference(site, access[1], Use.READ))
+    return read.is_disjoint(regions.written_later(site, last))
+
+
+def is_private(regions: Regions, loop: Do) -> bool:
+    body = regions.walk.site(loop).bodies[0]
+    return not body or (
+        _inside(regions, regions.at(body[0], regions.of_run(body, Use.EXPOSED))).is_empty()
+    )
+
+
+def _inside(regions: Regions, elements: Set) -> Set:
+    """Without those outside a variable of the routine's own, which have no value to read."""
+    is_own = regions.location is regions.array and regions.array not in regions.walk.routine.formals
+    return elements & regions.layout.declared() if is_own else elements

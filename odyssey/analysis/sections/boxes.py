@@ -1,0 +1,179 @@
+"""A box around a set of elements that is safe to copy, and its bounds as expressions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import islpy as isl
+
+from odyssey.analysis.sections import sets
+from odyssey.analysis.sections.layouts import Layout
+from odyssey.analysis.sections.sets import SUBSCRIPT, Set
+from odyssey.analysis.sections.values import GiveUpError, Site, Value, Walk
+from odyssey.ir import INTEGER, LOGICAL, Expr, Op, Range, build
+
+_OPERATORS: dict[str, Callable[..., Expr]] = {
+    "add": build.add,
+    "sub": build.sub,
+    "mul": build.mul,
+    "minus": build.neg,
+    "div": build.div,
+    "pdiv_q": build.div,
+    "fdiv_q": lambda a, b: build.div(build.sub(a, build.function("MODULO", a, b)), b),
+    "cond": build.select,
+    "select": build.select,
+}
+_FUNCTIONS = {"min": "MIN", "max": "MAX", "pdiv_r": "MOD", "zdiv_r": "MOD"}
+_LOGICAL = {"and_": "AND", "and_then": "AND", "or_": "OR", "or_else": "OR"}
+
+
+class Scope:
+    """Expressions for names, from the routine's own variables as they are at a site."""
+
+    def __init__(self, walk: Walk, site: Site) -> None:
+        self.walk, self.site = walk, site
+
+    @cached_property
+    def _spellings(self) -> dict[str, Expr]:
+        held: list[tuple[Value, Expr]] = [
+            (self.walk.held(self.site, location), ref) for location, ref in self.walk.integers
+        ]
+        found: dict[str, Expr] = {}
+        for value, ref in sorted(held, key=lambda pair: len(pair[0].terms)):
+            match value.terms:
+                case [(name, 1)]:
+                    found.setdefault(name, ref)
+                case [("", constant), (name, 1)]:
+                    found.setdefault(name, build.sub(ref, build.number(constant)))
+        return found
+
+    def lacks(self, name: str) -> bool:
+        known = self._spellings
+        return name not in known and any(factor not in known for factor in name.split("x"))
+
+    def expression(self, bound: isl.PwAff) -> Expr:
+        return self._convert(isl.AstBuild.from_context(bound.domain()).expr_from_pw_aff(bound))
+
+    def condition(self, holds: Set, context: Set) -> Expr:
+        holds = holds.align_params(context.get_space()).gist(context).coalesce()
+        builder = isl.AstBuild.from_context(Set.universe(holds.get_space()))
+        return self._convert(builder.expr_from_set(holds))
+
+    def _convert(self, node: isl.AstExpr) -> Expr:
+        if node.get_type() == isl.ast_expr_type.int:
+            if abs(number := node.get_val().to_python()) >= 2**31:
+                raise GiveUpError
+            return build.number(number)
+        if node.get_type() == isl.ast_expr_type.id:
+            if self.lacks(name := node.get_id().get_name()):
+                raise GiveUpError
+            factors = [name] if name in self._spellings else name.split("x")
+            return reduce(build.mul, [build.convert(self._spellings[f], INTEGER) for f in factors])
+        args = [self._convert(node.get_op_arg(k)) for k in range(node.get_op_n_arg())]
+        kind = node.get_op_type().name
+        if kind in _OPERATORS:
+            return _OPERATORS[kind](*args)
+        if kind in _FUNCTIONS:
+            return build.function(_FUNCTIONS[kind], *args)
+        return Op(f".{_LOGICAL.get(kind, kind.upper())}.", tuple(args), LOGICAL)
+
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    """A lower or upper bound: a function of the names, and the expression that computes it."""
+
+    k: int
+    is_upper: bool
+    bound: isl.PwAff
+    expr: Expr
+
+    def elements(self, rank: int) -> Set:
+        space = self.bound.get_domain_space().add_dims(SUBSCRIPT, rank)
+        subscript = isl.PwAff.var_on_domain(isl.LocalSpace.from_space(space), SUBSCRIPT, self.k)
+        bound = self.bound.insert_domain(space)
+        return subscript.le_set(bound) if self.is_upper else subscript.ge_set(bound)
+
+
+def _joined(sides: Sequence[_Side], widest: bool) -> _Side:
+    first, is_max = sides[0], sides[0].is_upper == widest
+    if len(sides) == 1:
+        return first
+    bound = reduce(isl.PwAff.max if is_max else isl.PwAff.min, [side.bound for side in sides])
+    expr = build.function("MAX" if is_max else "MIN", *(side.expr for side in sides))
+    return _Side(first.k, first.is_upper, bound, expr)
+
+
+def _declared(layout: Layout, k: int, is_upper: bool, scope: Scope) -> _Side | None:
+    given = (layout.uppers if is_upper else layout.lowers)[k : k + 1]
+    if not given or any(map(scope.lacks, sets.names((bound := sets.function(given[0])).domain()))):
+        return None
+    return _Side(k, is_upper, bound, scope.expression(bound))
+
+
+def _side(elements: Set, k: int, is_upper: bool, declared: _Side | None, scope: Scope) -> _Side:
+    """The plainest bound of the elements, looked for among the pieces of the exact one."""
+
+    def covers(sides: Sequence[_Side]) -> bool:
+        return bool(sides) and elements.is_subset(_joined(sides, True).elements(rank))
+
+    rank = elements.dim(SUBSCRIPT)
+    candidates: dict[Expr, _Side] = {}
+    for _, piece in (elements.dim_max(k) if is_upper else elements.dim_min(k)).get_pieces():
+        bound = isl.PwAff.from_aff(piece.floor())
+        side = _Side(k, is_upper, bound, scope.expression(bound))
+        candidates[side.expr] = side
+    sides = [side for expr, side in candidates.items() if not declared or expr != declared.expr]
+    if alone := [side for side in sides if covers([side])]:
+        return _joined(alone, False)
+    if declared and covers([declared]) and not covers(sides):
+        return declared
+    sides = list(candidates.values())
+    for side in sorted(sides, key=lambda side: not declared or side.expr != declared.expr):
+        if covers(others := [other for other in sides if other is not side]):
+            sides = others
+    return _joined(sides, True)
+
+
+def _existing(certain: Set, layout: Layout) -> Set:
+    """The elements from the array's first to one that is certain to be touched."""
+    rank = layout.rank
+    earlier = [
+        " and ".join(
+            [f"s{k} <= r{k} - {int(k > 0)}", *(f"s{j} = r{j}" for j in range(k + 1, rank))]
+        )
+        for k in range(rank)
+    ]
+    before = sets.image(certain, rank, [f"(({') or ('.join(earlier)}))"])
+    return before & layout.leading() & sets.where(rank, f"s{rank - 1} >= {layout.lowers[-1]}")
+
+
+def box(
+    elements: Set, certain: Set, context: Set, layout: Layout, scope: Scope
+) -> tuple[Range, ...] | None:
+    """Bounds that hold the elements, wherever the names are in `context`.
+
+    The box is empty, or inside the declared bounds, or not past an element that is `certain`.
+    """
+    rank = layout.rank
+    keys = [(k, is_upper) for k in range(rank) for is_upper in (False, True)]
+    declared = [_declared(layout, *key, scope) for key in keys]
+    sides = [_side(elements, *key, limit, scope) for key, limit in zip(keys, declared, strict=True)]
+    exists = layout.declared() if layout.has_end else sets.nothing(rank)
+    exists |= _existing(certain, layout)
+
+    def inside() -> Set:
+        return reduce(Set.intersect, [side.elements(rank) for side in sides])
+
+    for n, limit in enumerate(declared):
+        unsafe = inside().intersect_params(context) - exists
+        if limit and not unsafe.is_subset(limit.elements(rank)):
+            sides[n] = _joined([sides[n], limit], False)
+    bounds = [Range(sides[2 * k].expr, sides[2 * k + 1].expr) for k in range(rank)]
+    unsafe = inside().intersect_params(context) - exists
+    if not unsafe.is_empty():  # then perhaps only when nothing is touched, as in a loop of no trips
+        if not unsafe.params().is_disjoint(elements.params()):
+            return None
+        wanted = scope.condition(elements.params(), sets.for_some(context, scope.lacks))
+        lower, upper = sides[-2].expr, sides[-1].expr
+        bounds[-1] = Range(lower, build.select(wanted, upper, build.sub(lower, build.ONE)))
+    return tuple(bounds)

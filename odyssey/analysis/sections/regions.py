@@ -1,0 +1,233 @@
+"""The elements of one array that statements touch, by structural recursion.
+
+The set for a statement has only names from before it, so sets of neighbours can be compared.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeVar
+
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.sections import sets
+from odyssey.analysis.sections.accesses import Accesses, Use
+from odyssey.analysis.sections.sets import Set, at_least, at_most, for_all, for_some, since
+from odyssey.analysis.sections.values import TRUE, GiveUpError, Names, Site, Walk
+from odyssey.ir import Block, Call, Do, Exit, If, Loop, Routine, Stop, Symbol, Tag
+
+# For each way in which statements can end (at the next one, by an exit, by a STOP), the elements
+# that are certain to have been used if they end so.
+Endings = dict[Tag, Set]
+NEXT, STOP = Tag(), Tag()
+
+T = TypeVar("T")
+_BUDGET = 400_000  # of isl's elementary operations for one question
+
+
+class Summaries:
+    """The regions of any routine, and their summaries, each worked out when it is first needed."""
+
+    def __init__(self, effects: Effects) -> None:
+        self.effects, self.names = effects, Names(effects)
+        self._walks: dict[Routine, Walk | None] = {}
+        self._regions: dict[tuple[Routine, Symbol], Regions] = {}
+        self._summaries: dict[tuple[Routine, Symbol, Use], Set | None] = {}
+        self._too_dear: set[tuple[object, Routine, Symbol]] = set()
+        self.jumps: dict[Site, frozenset[Tag]] = {}
+
+    def ask(
+        self, question: Callable[..., T], routine: Routine, array: Symbol, *args: object
+    ) -> T | None:
+        """None for "unknown". A question that proved too dear is not asked again of the array."""
+        if (question, routine, array) in self._too_dear:
+            return None
+        try:
+            with sets.budget(_BUDGET):
+                return question(self.regions(routine, array), *args)
+        except (sets.OverBudgetError, RecursionError):
+            self._too_dear.add((question, routine, array))
+        except GiveUpError:
+            pass
+        return None
+
+    def regions(self, routine: Routine, array: Symbol) -> Regions:
+        if routine not in self._walks:
+            self._walks[routine] = None
+            self._walks[routine] = Walk(routine, self.effects, self.names)
+        if (walk := self._walks[routine]) is None:
+            raise GiveUpError
+        if (routine, array) not in self._regions:
+            self._regions[routine, array] = Regions(walk, array, self.summary, self.jumps)
+        return self._regions[routine, array]
+
+    def summary(self, routine: Routine, array: Symbol, use: Use) -> Set | None:
+        key = routine, array, use
+        if key not in self._summaries:
+            self._summaries[key] = None  # what a recursive call sees, and what giving up leaves
+            regions = self.regions(routine, array)
+            self._summaries[key] = regions.of_run(regions.walk.top, use)
+        return self._summaries[key]
+
+
+@dataclass
+class Regions(Accesses):
+    jumps: dict[Site, frozenset[Tag]]  # the ways out of a statement, but for the next one
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._may: dict[tuple[Site, Use], Set] = {}
+        self._must: dict[tuple[Site, Use], Endings] = {}
+        self._rest: dict[Site, Set] = {}
+
+    def of_run(self, run: Sequence[Site], use: Use) -> Set:
+        """For consecutive statements, over the names from before them."""
+        if not any(self.concerns(site, use) for site in run):
+            return self.nothing
+        inner = since(run[0].tick)
+        if not use.must:
+            return at_least(self.layout.confine(for_some(self._may_body(run, use), inner)))
+        endings = self._must_body(run, use)
+        # Nothing reads an element after a STOP, but one that is not reached need not exist.
+        parts = [part for way, part in endings.items() if way is not STOP or use.reads]
+        return at_most(for_all(reduce(Set.intersect, parts), inner)) if parts else self.nothing
+
+    def at(self, site: Site, elements: Set) -> Set:
+        """For the values with which control can get to the site."""
+        return reduce(self._given, self.walk.facts(site), elements)
+
+    def written_later(self, site: Site, last: Site) -> Set:
+        """From the start of a statement to the end of the body of `last`, which is around it."""
+        found = self.may(site, Use.WRITE)
+        for around in site.outwards():
+            if around is not site and isinstance(around.statement, Do | Loop):
+                each = self._given(self._may_body(around.bodies[0], Use.WRITE), self._guard(around))
+                counter, step = self.walk.counter(around), self.walk.step(around)
+                each = for_some(each, since(around.tick + 1, but=counter if step else ""))
+                found |= sets.in_other_iterations(each, counter, step) if step else each
+            found |= self._written_after(around)
+            if around is last:
+                break
+        return found
+
+    def _written_after(self, site: Site) -> Set:
+        """By the rest of its body."""
+        if site not in self._rest:
+            found, table = self.nothing, {}
+            for sibling in reversed(self.walk.siblings(site)):
+                table[sibling] = found
+                if self.concerns(sibling, Use.WRITE):
+                    found = for_some(found, since(sibling.tick))
+                    found = at_least(found | self.may(sibling, Use.WRITE))
+            self._rest |= table
+        return self._rest[site]
+
+    def _guard(self, site: Site, branch: int = 0) -> str:
+        return self.walk.guard(site, branch)
+
+    def _given(self, elements: Set, guard: str) -> Set:
+        if guard == TRUE or elements is self.nothing:
+            return elements
+        return elements & sets.where(self.layout.rank, guard)
+
+    def may(self, site: Site, use: Use) -> Set:
+        if not self.concerns(site, use):
+            return self.nothing
+        if (site, use) not in self._may:
+            found = self.own(site, use)
+            for branch, body in enumerate(site.bodies):
+                inner = self._given(self._may_body(body, use), self._guard(site, branch))
+                if use is Use.EXPOSED and (step := self.walk.step(site)):
+                    done = self._each_iteration(site, Use.MUST_WRITE)
+                    inner -= sets.in_other_iterations(done, self.walk.counter(site), -step)
+                found |= inner
+            self._may[site, use] = at_least(for_some(found, since(site.tick)))
+        return self._may[site, use]
+
+    def _may_body(self, body: Sequence[Site], use: Use) -> Set:
+        found = done = self.nothing
+        users = [site for site in body if self.concerns(site, use)]
+        for site in body[: users[-1].index - body[0].index + 1] if users else ():
+            if self.concerns(site, use):
+                part = self.may(site, use) if done is self.nothing else self.may(site, use) - done
+                part = for_some(part, since(body[0].tick))
+                found = part if found is self.nothing else at_least(found | part)
+            if use is Use.EXPOSED and site is not users[-1] and self._counts(site, Use.MUST_WRITE):
+                if (more := self._endings(site, Use.MUST_WRITE).get(NEXT)) is None:
+                    break
+                done = at_most(done | more)
+        return found
+
+    def _jumps(self, site: Site) -> frozenset[Tag]:
+        if site not in self.jumps:
+            ways = {way for body in site.bodies for inner in body for way in self._jumps(inner)}
+            match site.statement:
+                case Exit(tag):
+                    ways.add(tag)
+                case Block(tag):
+                    ways.discard(tag)
+                case Stop() | Call() if self.effects.of(site.statement).is_visible:
+                    ways.add(STOP)
+            self.jumps[site] = frozenset(ways)
+        return self.jumps[site]
+
+    def _counts(self, site: Site, use: Use) -> bool:
+        return self.concerns(site, use) or bool(self._jumps(site))
+
+    def _must_body(self, body: Sequence[Site], use: Use) -> Endings:
+        found: Endings = {}
+        done = self.nothing
+        for site in body:
+            if self._counts(site, use):
+                endings = {way: done | part for way, part in self._endings(site, use).items()}
+                following = endings.pop(NEXT, None)
+                _meet(found, endings)
+                if following is None:
+                    return found
+                done = at_most(following)
+        return found | {NEXT: done}
+
+    def _each_iteration(self, loop: Site, use: Use) -> Set:
+        """What an iteration that completes is certain to use, by its counter."""
+        done = self._must_body(loop.bodies[0], use).get(NEXT, self.nothing)
+        done = for_all(done, since(loop.tick + 1, but=self.walk.counter(loop)))
+        return done & sets.where(self.layout.rank, self._guard(loop))
+
+    def _endings(self, site: Site, use: Use) -> Endings:
+        if (site, use) not in self._must:
+            own = self.own(site, use)
+            self._must[site, use] = {
+                way: at_most(for_all(own | part, since(site.tick)))
+                for way, part in self._nested_endings(site, use).items()
+            }
+        return self._must[site, use]
+
+    def _nested_endings(self, site: Site, use: Use) -> Endings:
+        found: Endings = {}
+        for branch, body in enumerate(site.bodies):
+            endings = self._must_body(body, use)
+            if (guard := self._guard(site, branch)) != TRUE:
+                skipped = sets.where(self.layout.rank, guard).complement()
+                endings = {way: part | skipped for way, part in endings.items()}
+            _meet(found, endings)
+        match site.statement:
+            case If():
+                pass
+            case Block(tag):
+                _meet(found, {NEXT: found.pop(tag)} if tag in found else {})
+            case Loop():
+                found.pop(NEXT, None)
+            case Do():
+                done = self._each_iteration(site, use) if self.walk.step(site) else self.nothing
+                found[NEXT] = for_some(done, since(site.tick + 1))
+            case statement:
+                found = dict.fromkeys(self._jumps(site), self.nothing)
+                if not isinstance(statement, Exit | Stop):
+                    found[NEXT] = self.nothing
+        return found
+
+
+def _meet(found: Endings, more: Endings) -> None:
+    for way, part in more.items():
+        found[way] = at_most(found[way] & part) if way in found else part
