@@ -4,10 +4,12 @@ from odyssey.ir import Routine
 from odyssey.optimise.dead import remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.inline import inline
+from odyssey.optimise.reciprocals import use_reciprocals
 from odyssey.optimise.share import share_subexpressions
+from odyssey.optimise.vectorise import vectorise
 from odyssey.optimise.zeros import propagate_zeros
 
-__all__ = ["inline", "simplify"]
+__all__ = ["inline", "simplify", "use_reciprocals", "vectorise"]
 
 
 def simplify(routine: Routine) -> Routine:

@@ -17,10 +17,12 @@ class Liveness:
         self.variables = Variables(routine)
         self._after: dict[Statement, int] = {}
         self._needed: set[Statement] = set()
+        self._counters: dict[Statement, int] = {}  # of the loops around it
+        self._note_counters(routine.body, 0)
         flow.backward(routine.body, 0, self._step, operator.or_, 0)
 
     def is_live(self, symbol: Symbol, after: Statement) -> bool:
-        """After a simple statement; for a `Do`, after it or at the start of its body."""
+        """After a simple statement; for a `Do`, after it or, but for its counter, in its body."""
         return not self.variables.is_local(symbol) or bool(
             self._after[after] & self.variables.bit[symbol]
         )
@@ -29,6 +31,13 @@ class Liveness:
         if type(statement) is Block:
             return any(map(self.is_needed, statement.body))
         return statement in self._needed or type(statement) in (Exit, Loop)
+
+    def _note_counters(self, body: Body, counters: int) -> None:
+        for statement in body:
+            self._counters[statement] = counters
+            own = self.variables.bit[statement.counter.symbol] if type(statement) is Do else 0
+            for inner in bodies(statement):
+                self._note_counters(inner, counters | own)
 
     def _step(self, statement: Statement, live: int) -> int:
         self._after[statement] = live
@@ -49,7 +58,7 @@ class Liveness:
         for target in assigned:
             if is_scalar(target):
                 live &= ~self.variables.bit[target.symbol]
-        return live | self.variables.bits(reads(statement))
+        return live | (self.variables.bits(reads(statement)) & ~self._counters[statement])
 
 
 def remove_dead(routine: Routine) -> Routine:

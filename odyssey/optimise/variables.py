@@ -115,3 +115,22 @@ class Variables:
 
 def makes_call(statement: Statement) -> bool:
     return type(statement) is Call or (type(statement) is not Assign and bool(calls_in(statement)))
+
+
+def is_derivative(symbol: Symbol) -> bool:
+    return symbol.role is Role.TEMPORARY
+
+
+def elements(exprs: Iterable[Expr]) -> list[Ref]:
+    """The references to arrays, each once."""
+    found: dict[Ref, None] = {}
+    seen: set[int] = set()
+    stack = list(exprs)
+    while stack:
+        expr = stack.pop()
+        if id(expr) not in seen:
+            seen.add(id(expr))
+            stack += operands(expr)
+            if type(expr) is Ref and expr.symbol.shape:
+                found[expr] = None
+    return [*found]
