@@ -1,1 +1,6 @@
-"""IR to fixed-form Fortran."""
+"""Prints the IR as fixed-form Fortran, and supplies the run-time module that it may use."""
+
+from odyssey.emit.runtime import RUNTIME_FILE, runtime_source
+from odyssey.emit.units import emit_units
+
+__all__ = ["RUNTIME_FILE", "emit_units", "runtime_source"]

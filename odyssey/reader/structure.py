@@ -168,7 +168,7 @@ class _Structurer:
             raise _TooDeep
         graph: nx.DiGraph[int] = nx.DiGraph(jumps)
         parts = nx.condensation(graph)
-        members = {part: sorted(found) for part, found in parts.nodes(data="members")}
+        members = {part: sorted(parts.nodes[part]["members"]) for part in parts}
         ordered: list[_Piece] = []
         for part in nx.lexicographical_topological_sort(parts, key=lambda p: members[p][0]):
             first, inside = members[part][0], set(members[part])

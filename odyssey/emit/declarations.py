@@ -1,0 +1,169 @@
+"""The specification part of a unit: what the symbols that were printed need, and no more."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from graphlib import TopologicalSorter
+
+from odyssey.emit.expressions import Expressions
+from odyssey.emit.layout import quoted
+from odyssey.emit.tape import stored_type
+from odyssey.ir import (
+    TYPELESS,
+    Base,
+    BlockData,
+    Common,
+    Const,
+    Data,
+    Expr,
+    ImpliedDo,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Symbol,
+)
+from odyssey.ir.build import is_number
+from odyssey.ir.traverse import map_operands, symbols
+
+Storage = Common | tuple[Ref, ...] | Data  # the tuple is an EQUIVALENCE
+
+
+def declarations(unit: Routine | BlockData, show: Expressions, pointers: list[Symbol]) -> list[str]:
+    """All but the USE statement. `pointers` are the symbols that stand for procedure pointers."""
+    names = show.names
+    storage = _storage(unit, show)
+    routine = unit if isinstance(unit, Routine) else None
+    used = list(names.symbols)
+    typed = [s for s in used if s.type != TYPELESS and s.role is not Role.INTRINSIC]
+    typed = [s for s in typed if s not in pointers and not _is_self(s, unit)]
+    texts = ["IMPLICIT NONE", *_types(typed, routine.formals if routine else (), show)]
+
+    shared = _in_common(unit)
+    static = set(routine.saved) - shared if routine else set()
+    for keyword, listed in {
+        "EXTERNAL": [s for s in used if s.role is Role.PROCEDURE and not _is_self(s, unit)],
+        "INTRINSIC": [s for s in used if s.role is Role.INTRINSIC],
+        "SAVE": [s for s in used if s in static],
+    }.items():
+        texts += [f"{keyword} {', '.join(map(names, listed))}"] if listed else []
+    texts += [f"PROCEDURE({p.type.spelling}), POINTER :: {names(p)}" for p in pointers]
+    texts += [f"NAMELIST /{group}/ {', '.join(items)}" for group, items in show.namelists.values()]
+    return texts + storage
+
+
+def _is_self(symbol: Symbol, unit: Routine | BlockData) -> bool:
+    return symbol.role is Role.PROCEDURE and symbol.name == unit.name
+
+
+def _needs(symbol: Symbol) -> list[Symbol]:
+    """The symbols in a symbol's declaration."""
+    parts = () if symbol.role is Role.VIEW else symbol.shape
+    return [needed for part in (*parts, symbol.value) if part for needed in symbols(part)]
+
+
+def _storage(unit: Routine | BlockData, show: Expressions) -> list[str]:
+    """The COMMON, EQUIVALENCE and DATA that matter. Names all that they and declarations need."""
+    data = unit.data if isinstance(unit, BlockData) else _local_data(unit)
+    items: list[Storage] = [*unit.commons, *unit.equivalences, *data]
+    concerning: dict[Symbol, list[int]] = defaultdict(list)
+    for k, item in enumerate(items):
+        for symbol in _subjects(item):
+            concerning[symbol].append(k)
+    texts = {}
+    if isinstance(unit, BlockData):
+        texts = {k: _storage_text(item, show) for k, item in enumerate(items)}
+    for symbol in show.names.symbols:  # which grows meanwhile
+        for needed in _needs(symbol):
+            show.names(needed)
+        for k in concerning.get(symbol, ()):
+            if k not in texts:
+                texts[k] = _storage_text(items[k], show)
+    return [texts[k] for k in sorted(texts)]
+
+
+def _subjects(item: Storage) -> Iterable[Symbol]:
+    if isinstance(item, Common):
+        return item.members
+    return _variables(item.targets if isinstance(item, Data) else item)
+
+
+def _variables(targets: Iterable[Expr]) -> Iterator[Symbol]:
+    for target in targets:
+        if isinstance(target, ImpliedDo):
+            yield from _variables(target.items)
+        elif isinstance(target, Ref):
+            yield target.symbol
+
+
+def _in_common(unit: Routine | BlockData) -> set[Symbol]:
+    found = {member for common in unit.commons for member in common.members}
+    groups = [set(_variables(group)) for group in unit.equivalences]
+    while joined := [group for group in groups if group & found and group - found]:
+        found.update(*joined)
+    return found
+
+
+def _local_data(routine: Routine) -> list[Data]:
+    """The user's own object file gives COMMON its values. In a mixed list, spares take them."""
+    shared = _in_common(routine)
+
+    def spared(target: Expr) -> Expr:
+        if isinstance(target, Ref) and target.symbol in shared:
+            return replace(target, symbol=replace(target.symbol, name="SPARE", role=Role.TEMPORARY))
+        return map_operands(target, spared) if isinstance(target, ImpliedDo) else target
+
+    return [replace(data, targets=tuple(map(spared, data.targets))) for data in routine.data]
+
+
+def _storage_text(item: Storage, show: Expressions) -> str:
+    match item:
+        case Common(name, members):
+            return f"COMMON /{name}/ {', '.join(map(show.names, members))}"
+        case Data(targets, values):
+            shown = [(f"{n}*" if n != 1 else "") + show(_datum(value)) for n, value in values]
+            return f"DATA {show.joined(targets)} /{', '.join(shown)}/"
+    return f"EQUIVALENCE ({show.joined(item)})"
+
+
+def _datum(value: Expr) -> Expr:
+    """DATA takes no concatenation, so a string too long for a line becomes a PARAMETER."""
+    if type(value) is Const and value.type.base is Base.CHARACTER and quoted(str(value.value))[1:]:
+        return Ref(Symbol("TEXT", value.type, role=Role.CONSTANT, value=value))
+    return value
+
+
+def _types(typed: list[Symbol], formals: tuple[Symbol, ...], show: Expressions) -> list[str]:
+    """One statement for each type, or more where a declaration needs an earlier one."""
+    level: dict[Symbol, int] = {}
+    needs = {symbol: _needs(symbol) for symbol in typed}
+    for symbol in TopologicalSorter(needs).static_order():
+        level[symbol] = max((level[needed] + 1 for needed in needs.get(symbol, ())), default=0)
+    bound = set(formals)
+    groups: dict[tuple[int, bool, str], list[str]] = defaultdict(list)
+    for symbol in typed:
+        head = _head(symbol, symbol in bound)
+        groups[level[symbol], symbol not in bound, head].append(_entity(symbol, show))
+    return [f"{key[2]} {', '.join(groups[key])}" for key in sorted(groups)]
+
+
+def _head(symbol: Symbol, is_formal: bool) -> str:
+    type = stored_type(symbol.type) if symbol.role is Role.VIEW else symbol.type
+    text = type.spelling
+    if type.base is Base.CHARACTER:
+        text = "CHARACTER*(*)" if type.length is None else f"CHARACTER*{type.length}"
+        if type.length is None and not is_formal and symbol.role is not Role.CONSTANT:
+            return "CHARACTER(:), ALLOCATABLE ::"
+    attributes = {Role.CONSTANT: ", PARAMETER ::", Role.VIEW: ", POINTER, CONTIGUOUS ::"}
+    return text + attributes.get(symbol.role, "")
+
+
+def _entity(symbol: Symbol, show: Expressions) -> str:
+    def dimension(bounds: Range) -> str:
+        if symbol.role is Role.VIEW:
+            return ":"
+        upper = show(bounds.upper, tight=True) if bounds.upper else "*"
+        return upper if is_number(bounds.lower, 1) else f"{show(bounds.lower, tight=True)}:{upper}"
+
+    shape = f"({','.join(map(dimension, symbol.shape))})" if symbol.shape else ""
+    return show.names(symbol) + shape + (f"={show(symbol.value)}" if symbol.value else "")

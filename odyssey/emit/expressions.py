@@ -1,0 +1,198 @@
+"""Expressions as text, with the parentheses that make the compiler's tree the same as ours."""
+
+import struct
+from collections.abc import Iterable
+
+from odyssey.emit.layout import quoted, shielded
+from odyssey.emit.names import Names
+from odyssey.ir import (
+    TYPELESS,
+    Apply,
+    Base,
+    Const,
+    Expr,
+    Format,
+    ImpliedDo,
+    Namelist,
+    Op,
+    Range,
+    Ref,
+    Role,
+    Symbol,
+    Type,
+)
+from odyssey.ir.build import bare, is_number
+from odyssey.ir.operations import ARITHMETIC, RELATIONS
+from odyssey.ir.types import promoted, real_of
+
+_NOT, _JOIN, _SUM, _ATOM = 4, 6, 7, 10
+_PRECEDENCE = {".EQV.": 1, ".NEQV.": 1, ".OR.": 2, ".AND.": 3, **dict.fromkeys(RELATIONS, 5)}
+_PRECEDENCE |= {"//": _JOIN, "+": _SUM, "-": _SUM, "*": 8, "/": 8, "**": 9}
+
+_PROMOTING = ARITHMETIC | RELATIONS
+_TAKE_A_KIND = {"CEILING", "FLOOR", "IACHAR", "ICHAR", "INDEX", "LBOUND", "LEN", "LEN_TRIM", "NINT"}
+_TAKE_A_KIND |= {"SCAN", "SIZE", "UBOUND", "VERIFY"}
+_OF_ONE_TYPE = {"ATAN2", "DIM", "HYPOT", "IAND", "IEOR", "IOR", "MAX", "MIN", "MOD", "MODULO"}
+_OF_ONE_TYPE |= {"SIGN"}
+_CONVERSIONS = {"INTEGER": "INT", "REAL": "REAL", "DOUBLE PRECISION": "DBLE", "COMPLEX": "CMPLX"}
+_CONVERSIONS |= {"DOUBLE COMPLEX": "DCMPLX", "LOGICAL": "LOGICAL"}
+_GENERIC = {Base.INTEGER: "INT", Base.REAL: "REAL", Base.COMPLEX: "CMPLX", Base.LOGICAL: "LOGICAL"}
+
+
+class Expressions:
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        self.namelists: dict[str, tuple[str, list[str]]] = {}  # the group and its members, printed
+
+    def __call__(self, expr: Expr, tight: bool = False) -> str:
+        """An expression that stands alone. A tight one, as in a subscript, has no blanks."""
+        return self._text(bare(expr), tight)[0]
+
+    def joined(self, exprs: Iterable[Expr], tight: bool = False) -> str:
+        return ("," if tight else ", ").join([self(expr, tight) for expr in exprs])
+
+    def argument(self, expr: Expr) -> str:
+        """Parentheses around a variable make the argument a copy, so they stay."""
+        return self._text(expr if type(bare(expr)) is Ref else bare(expr), False)[0]
+
+    def assigned(self, value: Expr, target: Type) -> str:
+        match bare(value):
+            case Op("convert", (operand,), to) if _same(to, target) and operand.type != TYPELESS:
+                return self(operand)
+        return self(value)
+
+    def procedure(self, symbol: Symbol) -> str:
+        if symbol.role is not Role.INTRINSIC:
+            return self.names(symbol)
+        is_ours = symbol.name.startswith("ODYSSEY_")
+        return self.names.imported(symbol.name) if is_ours else self.names.intrinsic(symbol.name)
+
+    def steps(self, start: Expr, stop: Expr, step: Expr) -> str:
+        limits = (start, stop) if is_number(step, 1) else (start, stop, step)
+        return ", ".join([self(limit, tight=True) for limit in limits])
+
+    def _text(self, expr: Expr, tight: bool) -> tuple[str, int]:
+        """The text, and how tightly it binds."""
+        match expr:
+            case Ref(symbol, subscripts, substring):
+                text = self.names(symbol)
+                text += f"({self.joined(subscripts, tight=True)})" if subscripts else ""
+                return text + (f"({self(substring)})" if substring else ""), _ATOM
+            case Op():
+                return self._operation(expr, tight)
+            case Format("*"):
+                return "*", _ATOM
+            case Const(str(text), Type(Base.CHARACTER)) | Format(text):
+                parts = quoted(text)
+                return "//".join(parts), _JOIN if parts[1:] else _ATOM
+            case Const(_, Type(Base.TYPELESS), text):
+                return shielded(text), _ATOM
+            case Const():
+                text = expr.text or literal(expr.value, expr.type)
+                return text, _SUM if text[0] in "+-" else _ATOM
+            case Range(lower, upper):
+                return f"{self(lower, True)}:{self(upper, True) if upper else ''}", _ATOM
+            case ImpliedDo(items, counter, start, stop, step):
+                return (
+                    f"({self.joined(items)}, {self(counter)}={self.steps(start, stop, step)})",
+                    _ATOM,
+                )
+            case Apply(function, args):
+                return f"{self.procedure(function)}({', '.join(map(self.argument, args))})", _ATOM
+            case Namelist(name, members):
+                if name not in self.namelists:
+                    group = self.names.required(Symbol(name, TYPELESS))
+                    self.namelists[name] = group, [self.names.required(m.symbol) for m in members]
+                return self.namelists[name][0], _ATOM
+
+    def _operand(self, expr: Expr, least: int, tight: bool) -> str:
+        text, precedence = self._text(expr, tight)
+        return text if precedence >= least else f"({text})"
+
+    def _operation(self, op: Op, tight: bool) -> tuple[str, int]:
+        name, args = op.name, op.args
+        if precedence := _PRECEDENCE.get(name):
+            left, right = _without_implied_conversion(op) if name in _PROMOTING else args
+            first = self._operand(left, precedence + (name == "**" or name in RELATIONS), tight)
+            second = self._operand(right, precedence + (name != "**"), tight)
+            gap = "" if tight or precedence > _SUM or name == "//" else " "
+            return f"{first}{gap}{name}{gap}{second}", precedence
+        match name:
+            case "paren":
+                return f"({self(op, tight)})", _ATOM
+            case "neg":
+                return "-" + self._operand(args[0], _SUM + 1, tight), _SUM
+            case ".NOT.":
+                return ".NOT." + self._operand(args[0], _ATOM, tight), _NOT
+            case "%VAL" | "%REF":
+                return f"{name}({self(args[0])})", _ATOM
+            case "convert" | "CMPLX":
+                return self._conversion(args, op.type, tight), _ATOM
+        if name in _OF_ONE_TYPE:
+            args = tuple(a if a.type == op.type else Op("convert", (a,), op.type) for a in args)
+        has_kind = (name in _TAKE_A_KIND and op.type.spelling != "INTEGER") or (
+            name in ("AINT", "ANINT") and op.type != args[0].type
+        )
+        kind = f", KIND={self._kind(op.type)}" if has_kind else ""
+        return f"{self.names.intrinsic(name)}({self.joined(args, tight)}{kind})", _ATOM
+
+    def _conversion(self, args: tuple[Expr, ...], to: Type, tight: bool) -> str:
+        name = _CONVERSIONS.get(to.spelling)
+        keeps_its_kind = name == "REAL" and args[0].type.base is Base.COMPLEX
+        if name and not (keeps_its_kind and args[0].type.spelling != "COMPLEX"):
+            return f"{self.names.intrinsic(name)}({self.joined(args, tight)})"
+        kind = f"{'KIND=' if to.base is Base.COMPLEX else ''}{self._kind(to)}"
+        return f"{self.names.intrinsic(_GENERIC[to.base])}({self.joined(args, tight)},{kind})"
+
+    def _kind(self, type: Type) -> str:
+        if not type.is_differentiable:
+            return str(type.kind)
+        # -freal-8-real-16 changes declarations and constants, but not a KIND argument of 8.
+        return f"{self.names.intrinsic('KIND')}({literal(0.0, real_of(type))})"
+
+
+def _same(first: Type, second: Type) -> bool:
+    """Whether the types are equal whatever the compiler's flags."""
+    return first == second and first.spelling == second.spelling
+
+
+def _without_implied_conversion(op: Op) -> tuple[Expr, Expr]:
+    def unconverted(operand: Expr, other: Expr) -> Expr:
+        if type(operand) is Op and operand.name == "convert" and _same(operand.type, other.type):
+            inner = operand.args[0]
+            if inner.type.base <= Base.COMPLEX and _same(
+                promoted(other.type, inner.type), other.type
+            ):
+                return inner
+        return operand
+
+    left, right = op.args
+    if (plain := unconverted(left, right)) is not left:
+        return plain, right
+    plain = unconverted(right, left)
+    return left, right if op.name == "**" and plain.type.base is Base.INTEGER else plain
+
+
+def literal(value: complex | str, type: Type) -> str:
+    """A constant that compiler flags promote as they do a variable of the type."""
+    assert not isinstance(value, str)
+    suffix = "" if type.spelling in _CONVERSIONS else f"_{type.kind}"
+    match type.base:
+        case Base.LOGICAL:
+            return (".TRUE." if value else ".FALSE.") + suffix
+        case Base.INTEGER:
+            return f"{int(value.real)}{suffix}"
+        case Base.COMPLEX:
+            return f"({literal(value.real, real_of(type))},{literal(value.imag, real_of(type))})"
+    digits, _, exponent = repr(_shortest(float(value.real), type.kind)).partition("e")
+    if type.spelling == "DOUBLE PRECISION":
+        return f"{digits.removesuffix('.0')}D{int(exponent or 0)}"
+    return (f"{digits}E{int(exponent)}" if exponent else digits) + suffix
+
+
+def _shortest(value: float, kind: int) -> float:
+    """The number with the fewest digits that rounds to the value in this kind."""
+    if kind != 4 or abs(value) > 1e38:
+        return value
+    rounded = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    return next(near for near in rounded if struct.pack("f", near) == struct.pack("f", value))

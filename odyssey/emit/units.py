@@ -1,0 +1,84 @@
+"""Program units as text."""
+
+from collections.abc import Iterator, Sequence
+
+from odyssey.emit import layout
+from odyssey.emit.declarations import declarations
+from odyssey.emit.expressions import Expressions
+from odyssey.emit.layout import Line
+from odyssey.emit.mismatches import mismatched_calls
+from odyssey.emit.names import Names
+from odyssey.emit.statements import Statements
+from odyssey.ir import TYPELESS, BlockData, Call, Role, Routine, Symbol
+from odyssey.ir.traverse import calls
+
+
+def emit_units(units: Sequence[Routine | BlockData], banner: str = "") -> str:
+    mismatched = mismatched_calls([unit for unit in units if isinstance(unit, Routine)])
+    parts = [[line for text in banner.splitlines() for line in layout.comment(f" {text}")]]
+    for unit in units:
+        lines = _routine(unit, mismatched) if isinstance(unit, Routine) else _block_data(unit)
+        parts.append(list(lines))
+    return "\n".join("".join(f"{line}\n" for line in part) for part in parts if part)
+
+
+def _routine(routine: Routine, mismatched: set[Call]) -> Iterator[str]:
+    names = Names()
+    show = Expressions(names)
+    header = _header(routine, names)
+    disguises = _disguises(routine, mismatched)
+    body = Statements(routine, show, disguises)
+    specification = declarations(routine, show, list(dict.fromkeys(disguises.values())))
+
+    is_named_result = not (routine.alternates or routine.recursive)
+    result = routine.result if is_named_result else None
+    commons = {common.name for common in routine.commons}
+    table = names.spellings(routine.name, result, commons, routine.position)
+    if names.imports:
+        local = {name: table[ord(names.imported(name))] for name in sorted(names.imports)}
+        only = [name if own == name else f"{own} => {name}" for name, own in local.items()]
+        specification.insert(0, f"USE ODYSSEY_RUNTIME, ONLY: {', '.join(only)}")
+    lines = [Line(0, header), *body.heading, *(Line(0, text) for text in specification)]
+    return _laid_out([*lines, *body.lines, Line(0, "END")], table | body.label_spellings())
+
+
+def _header(routine: Routine, names: Names) -> str:
+    if routine.is_main:
+        return f"PROGRAM {routine.name}"
+    dummies = [names(dummy) for dummy in routine.dummies]
+    for index in routine.alternates:
+        dummies.insert(index, "*")
+    prefix, signature = "RECURSIVE " * routine.recursive, f"{routine.name}({', '.join(dummies)})"
+    if routine.result is None or routine.alternates:
+        return f"{prefix}SUBROUTINE {signature.removesuffix('()')}"
+    result = names(routine.result)
+    return f"{prefix}FUNCTION {signature}" + (f" RESULT({result})" if routine.recursive else "")
+
+
+def _disguises(routine: Routine, mismatched: set[Call]) -> dict[Call, Symbol]:
+    """The procedure pointer through which each mismatched call goes."""
+    pointers: dict[str, Symbol] = {}
+    disguises = {}
+    for call in calls(routine.body) if mismatched else ():
+        if call in mismatched:
+            type = call.callee.type if call.result and not call.alternates else TYPELESS
+            pointer = Symbol(f"{call.callee.name}_ANY", type, role=Role.TEMPORARY)
+            disguises[call] = pointers.setdefault(call.callee.name, pointer)
+    return disguises
+
+
+def _block_data(unit: BlockData) -> Iterator[str]:
+    names = Names()
+    texts = [f"BLOCK DATA {unit.name}", *declarations(unit, Expressions(names), []), "END"]
+    table = names.spellings(unit.name, None, {common.name for common in unit.commons}, None)
+    return _laid_out([Line(0, text) for text in texts], table)
+
+
+def _laid_out(lines: list[Line], spellings: dict[int, str]) -> Iterator[str]:
+    for depth, text, margin in lines:
+        if margin == "C":
+            yield from layout.comment(text)
+        else:
+            yield from layout.statement(
+                depth, text.translate(spellings), margin.translate(spellings)
+            )
