@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from odyssey.ir import Expr, Routine
 from odyssey.reader.gather import Progress, Sources, everything, reached
 from odyssey.reader.options import Options
 from odyssey.reader.tree import Tree
 
-__all__ = ["Options", "Sources", "read"]
+__all__ = ["Options", "Sources", "read", "read_expression"]
 
 
 def read(
@@ -23,3 +24,10 @@ def read(
     """
     tree, progress = Tree(paths, options), progress or (lambda done, total: None)
     return reached(tree, heads, progress) if heads else everything(tree, progress)
+
+
+def read_expression(text: str, routine: Routine) -> Expr:
+    """An integer expression in a routine's scope, as `--size` takes it."""
+    from odyssey.reader import units  # slow to import
+
+    return units.read_expression(text, routine)

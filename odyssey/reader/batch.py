@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,7 @@ Parsed = tuple[Routine, ...] | BlockData | Diagnostic
 
 _STATEMENTS_PER_WORKER = 2_000  # fewer are parsed sooner than a process pays for itself
 _FRAMES = 100_000
-_STACK_BYTES = 512 * 2**20  # address space, of which only what is used takes memory
+_STACK_BYTES = 128 * 2**20  # address space, of which only what is used takes memory
 _DEEP = threading.Lock()  # both limits belong to the whole process
 
 
@@ -50,9 +51,13 @@ def _explained(error: Diagnostic, unit: Unit) -> Diagnostic:
 def _pickles(jobs: list[tuple[Line, ...]], real8: bool) -> Iterator[bytes]:
     workers = min(_cores(), len(jobs), sum(map(len, jobs)) // _STATEMENTS_PER_WORKER)
     if workers < 2:
-        yield from (_with_deep_stack(lines, real8) for lines in jobs)
+        for lines in jobs:
+            with _DEEP:
+                data = _with_deep_stack(lines, real8)
+            yield data
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"))
+    fork = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(workers, fork, signal.signal, (signal.SIGINT, signal.SIG_IGN))
     try:
         chunk = 1 + len(jobs) // (workers * 32)
         yield from pool.map(_with_deep_stack, jobs, [real8] * len(jobs), chunksize=chunk)
@@ -69,15 +74,14 @@ def _cores() -> int:
 
 def _with_deep_stack(lines: tuple[Line, ...], real8: bool) -> bytes:
     """Parsing and pickling recurse as deep as the source nests. Unpickling does not."""
-    with _DEEP:
-        frames, stack = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
-        sys.setrecursionlimit(max(frames, _FRAMES))
-        try:
-            with ThreadPoolExecutor(1) as thread:
-                return thread.submit(_pickled, lines, real8).result()
-        finally:
-            sys.setrecursionlimit(frames)
-            threading.stack_size(stack)
+    frames, stack = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
+    sys.setrecursionlimit(max(frames, _FRAMES))
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(_pickled, lines, real8).result()
+    finally:
+        sys.setrecursionlimit(frames)
+        threading.stack_size(stack)
 
 
 def _pickled(lines: tuple[Line, ...], real8: bool) -> bytes:

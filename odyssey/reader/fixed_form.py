@@ -63,7 +63,7 @@ def statements(cards: Iterable[Card | Diagnostic], line_length: int) -> Iterator
         if start[0] == "!" and len(kept) - len(start) != 5:
             above.append(_comment(text, line_length))
             continue
-        if kept[5:6] in " 0" and group:
+        if group and (kept[5:6] in " 0" or kept[:5] != "     "):
             yield from _statement(group, comments, line_length)
             yield from pending
             group, comments, pending = [], [], []
@@ -104,8 +104,13 @@ def _statement(
 ) -> Iterator[Line | Diagnostic]:
     first = group[0]
     label = first.label.strip(" \f").replace(" ", "")
-    if error := _bad_columns(group, label):
+    file, number = first.card.file, first.card.number
+    if error := _bad_columns(first.card, label):
         yield error
+        return
+    if len(group) > MOST_CONTINUATIONS + 1:
+        message = f"This statement has more than {MOST_CONTINUATIONS:,} continuation lines."
+        yield Diagnostic("error", "too-large", message, Position(file, number))
         return
     scanned = scan("\n".join([code.field for code in group]), bool(label))
     remarks = dict(scanned.remarks)
@@ -118,7 +123,6 @@ def _statement(
     comments = [*comments, *[remark.rstrip(" ") for remark in remarks.values()]]
     indent = len(first.field) - len(first.field.lstrip(" \t"))
     column = 7 + (indent if indent < len(first.field) else 0)
-    file, number = first.card.file, first.card.number
     position = Position(file, number, column, tuple(comments))
     if scanned.problem:
         yield Diagnostic("error", "syntax", scanned.problem, position)
@@ -129,26 +133,21 @@ def _statement(
         label, position = "", Position(file, number, column)
 
 
-def _bad_columns(group: list[_Code], label: str) -> Diagnostic | None:
-    def error(code: _Code, message: str, advice: str = "") -> Diagnostic:
-        position = Position(code.card.file, code.card.number, 1)
-        return Diagnostic("error", "syntax", message, position, advice)
-
-    first = group[0]
-    if label[:1] in ("D", "d") and first.label[0] != " ":
-        return error(first, "A D in column 1 is neither a label nor a comment to gfortran.")
-    if label and not re.fullmatch(r"0*[1-9][0-9]*", label):
+def _bad_columns(card: Card, label: str) -> Diagnostic | None:
+    """What is wrong with the first six columns of a statement's first line."""
+    advice = ""
+    if re.match(r"[Dd][ \t0-9]", card.text):
+        message = "A D in column 1 is neither a label nor a comment to gfortran."
+    elif label and not re.fullmatch(r"0*[1-9][0-9]*", label):
+        message = f"Columns 1 to 5 hold {label!r}, which is not a label."
         advice = "In fixed form, statements start in column 7. Free form is not read."
-        return error(first, f"Columns 1 to 5 hold {label!r}, which is not a label.", advice)
-    if expand_tab(first.card.text)[5:6] not in " 0":
-        return error(first, "This continuation line has no statement to continue.")
-    if len(group) > MOST_CONTINUATIONS + 1:
-        message = f"This statement has more than {MOST_CONTINUATIONS:,} continuation lines."
-        return Diagnostic("error", "too-large", message, Position(*first.card[1:]))
-    for code in group[1:]:
-        if code.label != "     ":
-            return error(code, "Columns 1 to 5 of a continuation line must be blank.")
-    return None
+    elif expand_tab(card.text)[5:6] in " 0":
+        return None
+    elif label:
+        message = "Columns 1 to 5 of a continuation line must be blank."
+    else:
+        message = "This continuation line has no statement to continue."
+    return Diagnostic("error", "syntax", message, Position(card.file, card.number, 1), advice)
 
 
 def _is_sequence(code: _Code) -> bool:

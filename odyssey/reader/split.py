@@ -56,17 +56,27 @@ def split(items: Iterable[Line | Diagnostic]) -> Iterator[Unit]:
         if isinstance(item, Diagnostic):
             diagnostics.append(item)
             continue
+        if nesting == ["unit"] and _is_surely_header(item.text):
+            yield _unit(lines, [*diagnostics, _no_end(lines)])
+            lines, diagnostics, nesting = [], [], []
         lines.append(item)
         _nest(nesting, item.text)
         if not nesting:
             yield _unit(lines, diagnostics)
             lines, diagnostics = [], []
     if lines:
-        diagnostics.append(
-            Diagnostic("error", "syntax", "This program unit has no END.", lines[0].position)
-        )
+        diagnostics.append(_no_end(lines))
     if diagnostics:
         yield _unit(lines, diagnostics)
+
+
+def _is_surely_header(text: str) -> bool:
+    """`REAL FUNCTIONS(N)` is not: inside a unit it declares an array."""
+    return text.startswith(("SUBROUTINE", "FUNCTION")) and bool(_HEADER.fullmatch(text))
+
+
+def _no_end(lines: list[Line]) -> Diagnostic:
+    return Diagnostic("error", "syntax", "This program unit has no END.", lines[0].position)
 
 
 def _nest(nesting: list[str], text: str) -> None:
