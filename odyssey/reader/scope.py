@@ -49,10 +49,11 @@ class Scope:
         self.namelists: dict[str, list[str]] = {}
         self.statement_functions: dict[str, tuple[tuple[str, ...], Node]] = {}
         self.equivalenced: set[str] = set()
-        self.applied: set[str] = set()  # the names that are followed by arguments somewhere
         self.assigned: dict[str, dict[int, None]] = {}  # the labels that ASSIGN gives to each
         self.formats: dict[int, str] = {}
+        self.is_revised = False  # whether a symbol was replaced after it had been handed out
         self._translate = translate
+        self._called: set[str] = set()
         self._pending: set[str] = set()
 
     def declare(self, entity: Entity, position: Position) -> None:
@@ -113,18 +114,20 @@ class Scope:
 
     def procedure(self, name: str, is_function: bool) -> Symbol:
         """What a name means where it is called."""
-        facts = self.facts(name)
-        if name not in self.symbols and not facts.bounds and not facts.attributes - {"DUMMY"}:
-            type = self.type_of(name) if is_function else TYPELESS
-            self.symbols[name] = Symbol(name, type, (), Role.PROCEDURE, None, facts.position)
-        symbol = self.symbol(name)
-        if symbol.role is not Role.PROCEDURE:
+        facts, known = self.facts(name), self.symbols.get(name)
+        if known and known.role is Role.PROCEDURE and (known.type != TYPELESS) == is_function:
+            return known
+        is_open = not facts.bounds and facts.attributes <= {"DUMMY", "EXTERNAL"}
+        if known:  # so far it may only have been passed on, which does not tell what it is
+            is_open = is_open and bool(facts.attributes) and name not in self._called
+        if not is_open or (facts.type and not is_function):
             kind = "an array or a function" if is_function else "a subroutine"
             raise invalid(f"{name} is not {kind}")
-        if is_function and symbol.type.base is Base.TYPELESS:
-            self.type_of(name)
-            raise invalid(f"{name} is used both as a subroutine and as a function")
-        return symbol
+        self._called.add(name)
+        self.is_revised |= known is not None
+        type = self.type_of(name) if is_function else TYPELESS
+        self.symbols[name] = Symbol(name, type, (), Role.PROCEDURE, None, facts.position)
+        return self.symbols[name]
 
     def commons(self) -> tuple[Common, ...]:
         return tuple(
@@ -165,8 +168,7 @@ class Scope:
                 raise invalid(f"{name} is not an intrinsic")
             return Symbol(name, TYPELESS, (), Role.INTRINSIC, None, position)
         if "EXTERNAL" in attributes:
-            is_function = facts.type or (name in self.applied and name[0] in self.implicit)
-            type = self.type_of(name) if is_function else TYPELESS
+            type = self.type_of(name) if facts.type else TYPELESS
             return Symbol(name, type, (), Role.PROCEDURE, None, position)
         type = self.type_of(name)
         if facts.value:

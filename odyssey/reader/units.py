@@ -5,23 +5,36 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from odyssey.diagnostics import Position, SourceError, UsageError, nearest
-from odyssey.ir import Assign, Base, BlockData, Data, Expr, Ref, Role, Routine, Symbol
-from odyssey.ir.build import ZERO
-from odyssey.ir.traverse import symbols, walk
+from odyssey.ir import (
+    Assign,
+    Base,
+    BlockData,
+    Call,
+    Data,
+    Expr,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Symbol,
+    Type,
+)
+from odyssey.ir.build import ONE, ZERO
+from odyssey.ir.traverse import rewrite, symbols, transform, walk
+from odyssey.ir.types import character
 from odyssey.reader import intrinsics, statics
 from odyssey.reader.blocks import Blocks, entry_label
 from odyssey.reader.expressions import specification
 from odyssey.reader.lines import Line
 from odyssey.reader.operands import parse_expression
 from odyssey.reader.parse import parse
-from odyssey.reader.scope import Scope
+from odyssey.reader.scope import Scope, is_constant
 from odyssey.reader.specification import parse_header
 from odyssey.reader.structure import Goto, structure
 from odyssey.reader.syntax import NAME, Entity, Header, Node, Parsed, invalid, located, unsupported
 
 _DECLARATIONS = frozenset({"DECLARE", "IMPLICIT", "EQUIVALENCE", "SAVEALL"})
 _ANYWHERE = frozenset({"DATA", "FORMAT", "NAMELIST"})
-_APPLIED = re.compile(rf"""'[^']*'|"[^"]*"|({NAME})\(|{NAME}""")
 
 
 def read_unit(lines: Sequence[Line], real8: bool) -> tuple[Routine, ...] | BlockData:
@@ -100,8 +113,6 @@ class _Unit:
         self._enter(header or Header("PROGRAM", ""))
         self._sort(lines[1:] if header else lines)
         header, position = self.headers[0]
-        if any(f.attributes & {"EXTERNAL"} and not f.type for f in scope.declared.values()):
-            scope.applied = {name for line in lines for name in _APPLIED.findall(line.text)}
         self._bind_results()
         commons = scope.commons()
         data, equivalences = self._statics()
@@ -112,6 +123,8 @@ class _Unit:
         shared = Routine("", (), (), position, None, (), commons, equivalences, data)
         shared = replace(shared, recursive=header.recursive, is_main=header.keyword == "PROGRAM")
         routines = [self._routine(shared, *entry) for entry in self.headers]
+        if scope.is_revised:
+            routines = [self._routine(shared, *entry) for entry in self.headers]
         saved = statics.saved_locals(scope, data, equivalences, self.saves_all)
         return tuple(replace(routine, saved=saved) for routine in routines)
 
@@ -134,6 +147,8 @@ class _Unit:
         for line in lines:
             self.position = line.position
             parsed = parse(line.text)
+            if not self.is_running and self._is_bare_parameter(parsed):
+                parsed = parse(f"PARAMETER({line.text.removeprefix('PARAMETER')})")
             if line.label:
                 if line.label in self.labelled:
                     raise invalid(f"the label {line.label} is used twice")
@@ -170,6 +185,17 @@ class _Unit:
             case _:
                 self.deferred.append((line, parsed))
 
+    def _is_bare_parameter(self, parsed: Parsed) -> bool:
+        """`PARAMETER K=3` looks like an assignment, and is one unless the value is constant."""
+        if parsed.keyword != "=":
+            return False
+        left, right = parsed.operands
+        return (
+            left.kind == "name"
+            and re.fullmatch(f"PARAMETER{NAME}", left.text) is not None
+            and all(self.scope.facts(name).value for name in _names(right))
+        )
+
     def _define_function(self, parsed: Parsed) -> bool:
         """Note a statement function, if this is one."""
         if parsed.keyword != "=":
@@ -197,7 +223,8 @@ class _Unit:
         """The results of a function's entries are one variable, where their types agree."""
         if self.headers[0][0].keyword != "FUNCTION":
             return
-        scope, results = self.scope, {}
+        scope = self.scope
+        results: dict[Type, Symbol] = {}
         for header, position in self.headers:
             result = scope.symbol(header.result)
             scope.symbols[header.result] = results.setdefault(result.type, result)
@@ -234,7 +261,7 @@ class _Unit:
             result = self.blocks.alternate.symbol
         elif self.headers[0][0].keyword == "FUNCTION":
             result = self.scope.symbol(header.result)
-        return replace(
+        routine = replace(
             shared,
             name=header.name or "MAIN",
             dummies=tuple(self.scope.symbol(name) for name in header.dummies if name != "*"),
@@ -243,3 +270,33 @@ class _Unit:
             result=result,
             alternates=alternates,
         )
+        return _without_absent_dummies(routine, self.scope) if self.headers[1:] else routine
+
+
+def _without_absent_dummies(routine: Routine, scope: Scope) -> Routine:
+    """The dummies of other entries may be named where this entry never goes at run time.
+
+    They become locals, which need a size of their own.
+    """
+    stand_ins: dict[Symbol, Symbol] = {}
+    for statement in walk(routine.body):
+        callees = [statement.callee] if type(statement) is Call else []
+        for symbol in (*callees, *symbols(statement)):
+            is_dummy = symbol is scope.symbols.get(symbol.name) and (
+                "DUMMY" in scope.facts(symbol.name).attributes
+            )
+            if not is_dummy or symbol in routine.dummies or symbol in stand_ins:
+                continue
+            if symbol.role is Role.PROCEDURE:
+                what = f"a use of {symbol.name} by the entry {routine.name}, which is not given it,"
+                raise located(unsupported(what), statement.position)
+            type_ = character(1) if symbol.type == character(None) else symbol.type
+            shape = [b if b.upper and is_constant(b) else Range(ONE, ONE) for b in symbol.shape]
+            stand_ins[symbol] = replace(symbol, type=type_, shape=tuple(shape))
+
+    def change(expr: Expr) -> Expr:
+        if type(expr) is Ref and expr.symbol in stand_ins:
+            return replace(expr, symbol=stand_ins[expr.symbol])
+        return expr
+
+    return replace(routine, body=transform(routine.body, lambda s: [rewrite(s, change)]))
