@@ -1,0 +1,98 @@
+import random
+
+import pytest
+
+from odyssey.ir import Do
+from odyssey.ir.constants import integer_value
+from odyssey.optimise import vectorise
+
+from .rewriting import assert_same, program_of, source, statements
+
+SIMD = ("-O2", "-fopenmp-simd")
+
+
+def random_loop(seed):
+    rng = random.Random(seed)
+    pick = rng.choice
+
+    def index():
+        return pick(["I"] * 6 + ["I+1", "I+1", "I-1", "I-2", "K", "J", "J-1", "1", "N-I"])
+
+    def element(array):
+        return f"{array}({index()},{pick(['J', 'J', 'J+1', 'L'])})"
+
+    def term():
+        derivative = pick(["YD(I)", "YD(I)", "AD", "AD", f"YD({index()})", element("GD")])
+        return f"{pick('+-')}X({index()})*{derivative}"
+
+    def statement():
+        target = pick([f"XD({index()})"] * 3 + [element("GD"), "SD"])
+        others = [
+            f"YD({index()}) = 0D0",
+            "YD(I) = X(I)*YD(I)",
+            f"AD = {term()}",
+            f"Y({index()}) = 0.5D0*Y(I) + X(I)",
+            f"IF (X(I).GT.0) {target} = {target}{term()}",
+        ]
+        return pick([f"{target} = {target}{term()}"] * 10 + others)
+
+    limits = pick(["N, 1, -1", "N, J, -1", "N, J+1, -1", "2, N", "1, N, 2"])
+    body = "\n".join(statement() for _ in range(rng.randrange(2, 6)))
+    start = pick(["AD = YD(I)"] * 4 + [""])
+    ending = pick(["Y(0) = I", "YD(0) = AD", *[""] * 8])
+    loop = f"DO I = {limits}\nK = I+1\n{start}\n{body}\nENDDO"
+    return f"AD = SD\nDO J = 2, 3\nDO L = J-{pick('01')}, 1, -1\n{loop}\n{ending}\nENDDO\nENDDO"
+
+
+@pytest.mark.parametrize(("flags", "seeds"), [(("-fcheck=bounds",), 150), (SIMD, 50)])
+def test_random_loops_keep_their_results(flags, seeds, tmp_path):
+    text = "".join(source(random_loop(seed), f"F{seed}") for seed in range(seeds))
+    before = program_of(text, tmp_path)
+    after = {name: vectorise(routine) for name, routine in before.items()}
+    loops = [statements(routine, Do) for routine in after.values()]
+    assert any(len(found) > 3 for found in loops)
+    assert any(loop.simd for found in loops for loop in found)
+    assert_same(before, after, tmp_path, flags)
+
+
+@pytest.fixture
+def loops(tmp_path):
+    return lambda body: statements(vectorise(program_of(source(body), tmp_path)["F"]), Do)
+
+
+def test_a_scatter_becomes_a_gather(loops):
+    found = loops("DO I = N, 1, -1\nXD(I) = XD(I) + YD(I)\nXD(I+1) = XD(I+1) - YD(I)\nENDDO")
+    for loop in found:
+        assert integer_value(loop.step) == 1
+        assert len({statement.target for statement in loop.body}) == 1
+
+
+def test_an_invariant_element_is_summed_in_a_scalar(loops):
+    _, inner = loops(
+        """DO J = 1, N
+        DO I = J-1, 1, -1
+        XD(J) = XD(J) + YD(I)
+        XD(I) = XD(I) - YD(I)
+        ENDDO
+        ENDDO"""
+    )
+    assert len(inner.simd.sums) == 1
+
+
+@pytest.mark.parametrize(("last", "is_independent"), [("J-1", True), ("J", False)])
+def test_outer_limits_keep_columns_apart(loops, last, is_independent):
+    *_, inner = loops(
+        f"""DO J = 1, N
+        DO K = 1, {last}
+        DO I = 1, N
+        G(I,J) = G(I,J) - G(I-1,K)
+        ENDDO
+        ENDDO
+        ENDDO"""
+    )
+    assert bool(inner.simd) == is_independent
+
+
+def test_the_users_sum_keeps_its_direction(loops):
+    (loop,) = loops("DO I = N, 1, -1\nS = S + X(I)\nENDDO")
+    assert integer_value(loop.step) == -1
