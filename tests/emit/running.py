@@ -1,0 +1,37 @@
+"""Compiles and runs Fortran, and builds small routines to print."""
+
+import subprocess
+
+from odyssey.diagnostics import Position
+from odyssey.ir import Format, Io, Routine
+
+AT = Position("a.f", 1)
+
+
+def compile_in(folder, *arguments):
+    command = ["gfortran", *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+
+
+def execute(folder, text, *arguments):
+    """Run the fixed-form text, built with these flags and further files."""
+    (folder / "text.f").write_text(text, "latin-1")
+    built = compile_in(folder, *arguments, "text.f", "-o", "run")
+    assert built.returncode == 0, built.stderr
+    return subprocess.run(
+        ["./run"], cwd=folder, capture_output=True, encoding="latin-1", timeout=60
+    )
+
+
+def output(folder, text, *arguments):
+    done = execute(folder, text, *arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def main(*body, **fields):
+    return Routine("TOP", (), body, AT, is_main=True, **fields)
+
+
+def show(*items):
+    return Io("WRITE", (("UNIT", Format("*")), ("FMT", Format("*"))), items, AT)
