@@ -81,7 +81,7 @@ def _mismatches(effects: Effects) -> list[Diagnostic]:
 
 
 def _aliases(overlaps: Overlaps) -> list[Diagnostic]:
-    routines = overlaps.sections.effects.program.values()
+    routines = overlaps.effects.program.values()
     return [found for routine in routines for found in aliased_arguments(routine, overlaps)]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import networkx as nx
 
 from odyssey.analysis.callgraph import bindings
-from odyssey.analysis.sections import Overlap, Sections
+from odyssey.analysis.sections import Overlap
 from odyssey.analysis.storage import Cell, Location, Place, byte_offset, is_global
 from odyssey.ir import (
     LONG,
@@ -24,9 +24,9 @@ from odyssey.ir import (
 from odyssey.ir.build import ONE, add, convert, mul, number, sub, temporary
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.traverse import calls, rewrite
-from odyssey.prepare.copies import Clones, all_calls, by_value, edit, redirected
+from odyssey.prepare.copies import Clones, by_value, edit, redirected
 from odyssey.prepare.merge import Merge, Pattern, bound_copies, dropped, merged
-from odyssey.prepare.overlaps import Clash, Overlaps, actual, candidates
+from odyssey.prepare.overlaps import Clash, Overlaps, actual
 from odyssey.prepare.views import Frame
 
 _MOST_COPIED = 16  # elements; the compiler keeps a copy this small in registers
@@ -48,8 +48,7 @@ def separate_arguments(overlaps: Overlaps, head: str, taken: set[str]) -> Progra
 
 class _Separator:
     def __init__(self, overlaps: Overlaps, taken: set[str]) -> None:
-        self.overlaps, self.sections = overlaps, overlaps.sections
-        self.effects = overlaps.sections.effects
+        self.overlaps, self.effects = overlaps, overlaps.effects
         self.clones = Clones(self.effects.program, taken)
         self.origins: dict[str, _Origin] = {}
         self.views: dict[Symbol, Cell] = {}  # arrays of ours, which the analyses have not seen
@@ -76,13 +75,13 @@ class _Separator:
                 if not is_constant(actual(call, clash.first).symbol)
             ]
             copies: list[Statement] = []
-            call, clashes = _with_copies(call, callee, clashes, self.sections, copies)
+            call, clashes = _with_copies(call, callee, clashes, self.overlaps, copies)
             return [*copies, self.with_merges(routine, frame, call, callee, clashes)]
 
         return frame.finish(edit(routine, in_statement))
 
     def clashes(self, routine: Routine, call: Call, callee: Routine) -> list[Clash]:
-        possible = list(candidates(call, callee, self.sections, self.locate))
+        possible = list(self.overlaps.candidates(call, callee, self.locate))
         real = [clash for clash in possible if not self.is_disjoint(routine, call, clash)]
         # Sections takes the callee's integers to be distinct when it works out subscripts.
         is_unsound = any(
@@ -133,7 +132,7 @@ class _Separator:
 
 
 def _with_copies(
-    call: Call, callee: Routine, clashes: list[Clash], sections: Sections, copies: list[Statement]
+    call: Call, callee: Routine, clashes: list[Clash], overlaps: Overlaps, copies: list[Statement]
 ) -> tuple[Call, list[Clash]]:
     """Pass a copy of each small argument whose storage the callee only reads, while that helps."""
     for index in reversed(range(len(call.args))):
@@ -141,7 +140,7 @@ def _with_copies(
         if not own or any(clash.is_written for clash in own):
             continue
         given, dummy = actual(call, index), callee.dummies[index]
-        if elements := _elements_read(given, dummy, callee, sections):
+        if elements := _elements_read(given, dummy, callee, overlaps):
             size = number(max(len(elements), element_count(dummy) or 0))
             copy = temporary(dummy.name, dummy.type, (Range(ONE, size),) if dummy.shape else ())
             for k, element in enumerate(elements, 1):
@@ -152,14 +151,15 @@ def _with_copies(
     return call, clashes
 
 
-def _elements_read(given: Ref, dummy: Symbol, callee: Routine, sections: Sections) -> list[Ref]:
+def _elements_read(given: Ref, dummy: Symbol, callee: Routine, overlaps: Overlaps) -> list[Ref]:
     """The first few elements of an argument, if they are all that the callee reads."""
     if given.type != dummy.type:
         return []
     if not dummy.shape:
-        count = None if _heads_array(dummy, callee, sections, set()) else 1
+        heads_array = any(formal.shape for _, formal in overlaps.receivers(callee, dummy))
+        count = None if heads_array else 1
     else:
-        hull = sections.hull(callee, callee.body, dummy)
+        hull = overlaps.sections.hull(callee, callee.body, dummy)
         corner = tuple(bounds.upper for bounds in hull.bounds or () if bounds.upper)
         last = byte_offset(Ref(dummy, corner)) if hull.is_whole and corner else None
         count = None if last is None else last // dummy.type.size + 1
@@ -174,18 +174,6 @@ def _elements_read(given: Ref, dummy: Symbol, callee: Routine, sections: Section
         if start is None or upper is None or start + count - 1 > upper:
             return []
     return [Ref(given.symbol, (add(first, number(k)), *others)) for k in range(count)]
-
-
-def _heads_array(dummy: Symbol, routine: Routine, sections: Sections, seen: set[Symbol]) -> bool:
-    """Whether a scalar dummy is passed on as the first element of an array."""
-    seen.add(dummy)
-    return any(
-        formal.shape or (formal not in seen and _heads_array(formal, callee, sections, seen))
-        for call in all_calls(routine)
-        if (callee := sections.effects.callee(call))
-        for formal, given in bindings(call, callee).items()
-        if type(given) is Ref and given.symbol is dummy
-    )
 
 
 def _groups(callee: Routine, clashes: list[Clash]) -> Iterator[tuple[tuple[int, ...], bool]]:

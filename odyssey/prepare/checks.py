@@ -31,6 +31,8 @@ def check_calls(routine: Routine, effects: Effects) -> Iterator[Diagnostic]:
                         "The storage is passed as it is, with no conversion. " + _MEND,
                         (routine.name, callee.name),
                     )
+                    if len(call.args) != len(callee.dummies):
+                        break  # the rest are out of step, and would say the same
 
 
 def _result(call: Call, callee: Routine) -> Iterator[Diagnostic]:
@@ -60,7 +62,7 @@ def _count(call: Call, callee: Routine, missing: list[Symbol]) -> Iterator[Diagn
             message += f"; it uses {missing[0].name}, which is missing"
             yield Diagnostic("error", "argument-count", message, call.position, _MEND)
         else:
-            advice = "The odd ones are not used, so the generated code makes a call that fits."
+            advice = f"The generated code drops surplus arguments and supplies unused ones. {_MEND}"
             yield Diagnostic("warning", "argument-count", message, call.position, advice)
 
 

@@ -2,15 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
+from odyssey.analysis.callgraph import bindings
+from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.diagnostics import Diagnostic, Severity
 from odyssey.ir import Base, Call, Ref, Role, Routine, Symbol
+from odyssey.ir.traverse import walk
 from odyssey.prepare.copies import all_calls
 
 Party = int | Cell  # an argument by its index, or COMMON storage that the callee reaches by name
+Dummy = tuple[Routine, Symbol]
+
+_VARIABLES = (Role.VARIABLE, Role.TEMPORARY)
 
 
 @dataclass(frozen=True)
@@ -20,45 +27,62 @@ class Clash:
     is_written: bool
 
 
-def candidates(
-    call: Call, callee: Routine, sections: Sections, locate: Callable[[Symbol], Location]
-) -> Iterator[Clash]:
-    """The pairs that share a location and matter: one is written, or has a derivative."""
-    summary = sections.effects.summaries[callee.name]
-    passed: dict[Location, list[int]] = {}
-    for index, (dummy, actual) in enumerate(zip(callee.dummies, call.args, strict=False)):
-        is_touched = dummy in summary.reads or dummy in summary.writes
-        if is_touched and type(actual) is Ref and actual.symbol.role in _VARIABLES:
-            passed.setdefault(locate(actual.symbol), []).append(index)
-    for location, indices in passed.items():
-        pairs: list[tuple[int, Party]] = list(combinations(indices, 2))
-        if isinstance(location, Cell) and is_global(location) and location in summary.touches:
-            pairs += ((index, location) for index in indices)
-        for first, second in pairs:
-            one = callee.dummies[first]
-            other = second if isinstance(second, Cell) else callee.dummies[second]
-            is_written = one in summary.writes or other in summary.writes
-            if is_written or one.type.is_differentiable:
-                yield Clash(first, second, is_written)
-
-
-_VARIABLES = (Role.VARIABLE, Role.TEMPORARY)
-
-
 class Overlaps:
     """Answers about the calls of the analysed program, each worked out once."""
 
     def __init__(self, sections: Sections) -> None:
-        self.sections = sections
-        self._known: dict[tuple[Call, Clash], Overlap] = {}
+        self.sections, self.effects = sections, sections.effects
+        self.of = cache(self._of)
+        self._passes = cache(self._find_passes)
+        self._assigned = cache(_assigned)
 
-    def of(self, routine: Routine, call: Call, clash: Clash) -> Overlap:
-        if (call, clash) not in self._known:
-            self._known[call, clash] = self._ask(routine, call, clash)
-        return self._known[call, clash]
+    def candidates(
+        self, call: Call, callee: Routine, locate: Callable[[Symbol], Location]
+    ) -> Iterator[Clash]:
+        """The pairs that share a location and matter: one is written, or has a derivative."""
+        touched = self.effects.summaries[callee.name].touches
+        passed: dict[Location, list[int]] = {}
+        for index, (dummy, given) in enumerate(zip(callee.dummies, call.args, strict=False)):
+            if dummy in touched and type(given) is Ref and given.symbol.role in _VARIABLES:
+                passed.setdefault(locate(given.symbol), []).append(index)
+        for location, indices in passed.items():
+            pairs: list[tuple[int, Party]] = list(combinations(indices, 2))
+            if isinstance(location, Cell) and is_global(location) and location in touched:
+                pairs += ((index, location) for index in indices)
+            for first, second in pairs:
+                one = callee.dummies[first]
+                other = second if isinstance(second, Cell) else callee.dummies[second]
+                is_written = self.writes(callee, one) or self.writes(callee, other)
+                if is_written or one.type.is_differentiable:
+                    yield Clash(first, second, is_written)
 
-    def _ask(self, routine: Routine, call: Call, clash: Clash) -> Overlap:
-        storage, variable = self.sections.effects.storage, actual(call, clash.first).symbol
+    def writes(self, routine: Routine, location: Location) -> bool:
+        """A routine without source is trusted not to write an argument that it must not."""
+        summary = self.effects.summaries[routine.name]
+        if location not in summary.writes:
+            return False
+        if isinstance(location, Cell) or not summary.is_opaque:
+            return True
+        return any(dummy in self._assigned(to) for to, dummy in self.receivers(routine, location))
+
+    def receivers(self, routine: Routine, dummy: Symbol) -> list[Dummy]:
+        """The dummy, and those to which it is passed on, at any depth."""
+        found = [(routine, dummy)]
+        for caller, given in found:
+            found += [new for new in self._passes(caller).get(given, ()) if new not in found]
+        return found
+
+    def _find_passes(self, routine: Routine) -> dict[Symbol, dict[Dummy, None]]:
+        passes: dict[Symbol, dict[Dummy, None]] = {}
+        for call in all_calls(routine):
+            if callee := self.effects.callee(call):
+                for formal, given in bindings(call, callee).items():
+                    if type(given) is Ref:
+                        passes.setdefault(given.symbol, {})[callee, formal] = None
+        return passes
+
+    def _of(self, routine: Routine, call: Call, clash: Clash) -> Overlap:
+        storage, variable = self.effects.storage, actual(call, clash.first).symbol
         if not isinstance(clash.second, Cell):
             if not storage.may_overlap(variable, actual(call, clash.second).symbol):
                 return Overlap.NEVER
@@ -76,6 +100,10 @@ class Overlaps:
         return next((a for a in (Overlap.DOES, Overlap.MAY) if a in answers), Overlap.NEVER)
 
 
+def _assigned(routine: Routine) -> set[Symbol]:
+    return {ref.symbol for statement in walk(routine.body) for ref in targets(statement)}
+
+
 def actual(call: Call, index: int) -> Ref:
     ref = call.args[index]
     assert type(ref) is Ref
@@ -84,54 +112,43 @@ def actual(call: Call, index: int) -> Ref:
 
 def aliased_arguments(routine: Routine, overlaps: Overlaps) -> Iterator[Diagnostic]:
     """A warning for each call at which shared storage is written, about its surest pair."""
-    effects = overlaps.sections.effects
     for call in all_calls(routine):
-        if callee := effects.callee(call):
-            found = {
-                overlaps.of(routine, call, clash): clash
-                for clash in reversed(
-                    list(candidates(call, callee, overlaps.sections, effects.storage.location))
-                )
-                if clash.is_written
-            }
-            if clash := found.get(Overlap.DOES) or found.get(Overlap.MAY):
-                writes = effects.summaries[callee.name].writes
-                yield _warning(routine, call, callee, clash, Overlap.DOES in found, writes)
+        if callee := overlaps.effects.callee(call):
+            found: dict[Overlap, Clash] = {}
+            for clash in overlaps.candidates(call, callee, overlaps.effects.storage.location):
+                if clash.is_written:
+                    found.setdefault(overlaps.of(routine, call, clash), clash)
+            if surest := found.get(Overlap.DOES) or found.get(Overlap.MAY):
+                yield _warning(routine, call, callee, surest, overlaps)
 
 
 def _warning(
-    routine: Routine,
-    call: Call,
-    callee: Routine,
-    clash: Clash,
-    is_sure: bool,
-    writes: frozenset[Location],
+    routine: Routine, call: Call, callee: Routine, clash: Clash, overlaps: Overlaps
 ) -> Diagnostic:
-    dummy, name = callee.dummies[clash.first], callee.source_name
+    dummy, name, given = callee.dummies[clash.first], callee.source_name, actual(call, clash.first)
     if isinstance(clash.second, Cell):
         declared = {member for common in callee.commons for member in common.members}
-        member = next((m for m in clash.second.members if m in declared), clash.second.members[0])
-        other, described = member, f"{member.name} in COMMON /{clash.second.place.area}/"
+        other = next((m for m in clash.second.members if m in declared), given.symbol)
+        described = f"{other.name} in COMMON /{clash.second.place.area}/, which it also uses"
     else:
         other = callee.dummies[clash.second]
-        described = f"its argument {other.name}"
+        described = f"its argument {other.name}, as both are in {given.symbol.name}"
+    is_sure = overlaps.of(routine, call, clash) is Overlap.DOES
     message = (
         f"argument {dummy.name} of {name} {'does' if is_sure else 'may'} overlap {described}, "
-        f"through {actual(call, clash.first).symbol.name}, and {name} writes "
-        f"{dummy.name if dummy in writes else other.name}"
+        f"and {name} writes {dummy.name if overlaps.writes(callee, dummy) else other.name}"
     )
     advice = "Fortran forbids such an overlap, and an optimising compiler may change the result. "
     is_alike = dummy.type == other.type and dummy.type.base is not Base.CHARACTER
-    is_wider = dummy.type.size > actual(call, clash.first).type.size
     severity: Severity = "warning"
-    if is_alike and is_wider and is_sure and dummy.type.is_differentiable:
-        severity = "error"
-        advice += f"Declare the storage as {dummy.type.spelling}, as {name} does."
-    elif is_alike and not is_wider:
+    if is_alike and dummy.type.size <= given.type.size:
         advice += (
             f"Derivatives come from a copy of {name} in which the two are one variable, "
             "as they are without optimisation."
         )
+    elif is_alike and is_sure and dummy.type.is_differentiable:
+        severity = "error"
+        advice += f"Declare {given.symbol.name} as {dummy.type.spelling}, as {name} does."
     else:
         advice += "The two are passed as they are, and no derivative goes from one to the other."
     chain = (routine.name, callee.name)

@@ -6,10 +6,12 @@ from functools import cached_property
 
 from odyssey.analysis.storage import Place, layout
 from odyssey.diagnostics import SourceError
-from odyssey.ir import LONG, Assign, Expr, Range, Ref, Routine, Symbol, Type
+from odyssey.ir import LONG, Assign, Base, Common, Expr, Range, Ref, Routine, Symbol, Type
 from odyssey.ir.build import ONE, add, convert, extent, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import symbols
+
+_BYTE = Type(Base.INTEGER, 1, "INTEGER*1")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,17 @@ class View:
 def _folded(expr: Expr) -> Expr:
     value = integer_value(expr)
     return expr if value is None else number(value)
+
+
+def _padded(common: Common, places: dict[Symbol, Place]) -> Common:
+    """With its gaps filled: gfortran widens the gap before a member that is in an EQUIVALENCE."""
+    members, end = [], 0
+    for member in common.members:
+        if gap := places[member].start - end:
+            members.append(temporary("GAP", _BYTE, (Range(ONE, number(gap)),)).symbol)
+        members.append(member)
+        end = places[member].end
+    return replace(common, members=tuple(members))
 
 
 class Frame:
@@ -74,7 +87,11 @@ class Frame:
         count = number(max(1, (place.end - start) // type.size))
         flat = temporary(f"{anchor.name}_ALL", type, (Range(ONE, count),))
         shared = (*self._declared.equivalences, (Ref(anchor), flat))
-        self._declared = replace(self._declared, equivalences=shared)
+        commons = tuple(
+            _padded(common, self.places) if common.name == place.area else common
+            for common in self._declared.commons
+        )
+        self._declared = replace(self._declared, commons=commons, equivalences=shared)
         del self.places
         self.made[flat.symbol] = place
         return View(flat.symbol, (place.start - start) // type.size)
