@@ -72,7 +72,7 @@ def neg(expr: Expr) -> Expr:
     return negated(expr) or Op("neg", (expr,), expr.type)
 
 
-def _offset(expr: Expr) -> tuple[Expr, int]:
+def offset(expr: Expr) -> tuple[Expr, int]:
     """An integer expression as a part that varies and a constant to add."""
     match expr:
         case Op("+" | "-" as sign, (rest, Const(int(constant)))):
@@ -90,7 +90,7 @@ def add(left: Expr, right: Expr) -> Expr:
     if a == 0 or b == 0:
         return convert(right if a == 0 else left, result)
     if result.base is Base.INTEGER and (a is not None or b is not None):
-        (first, i), (second, j) = _offset(left), _offset(right)
+        (first, i), (second, j) = offset(left), offset(right)
         left, right = add(first, second), number(i + j, result)
         if i + j == 0:
             return convert(left, result)

@@ -32,6 +32,7 @@ class Symbol:
     role: Role = Role.VARIABLE
     value: Expr | None = None  # of a constant
     position: Position | None = None
+    is_derivative: bool = False  # then the arithmetic on it is ours, and may be reordered
 
     def __repr__(self) -> str:
         return self.name
@@ -78,7 +79,7 @@ class Op:
     def __hash__(self) -> int:
         return self._hash
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Op, (self.name, self.args, self.type)  # a hash does not outlive its process
 
 

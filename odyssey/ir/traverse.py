@@ -77,7 +77,7 @@ def map_operands(node: Node, change: Callable[[Expr], Expr]) -> Node:
         old = getattr(node, name)
         if (new := _map(old, change)) is not old:
             changed[name] = new
-    return replace(node, **changed) if changed else node  # type: ignore[return-value]
+    return replace(node, **changed) if changed else node
 
 
 def _map(part: Any, change: Callable[[Expr], Expr]) -> Any:

@@ -1,0 +1,62 @@
+"""Which variables each variable is computed from, whatever the order of the statements."""
+
+from __future__ import annotations
+
+from itertools import product
+
+import networkx as nx
+
+from odyssey.analysis.callgraph import bindings, bottom_up, is_cycle
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.storage import Location, is_global
+from odyssey.ir import Assign, Call, Ref, Routine
+from odyssey.ir.traverse import walk
+
+Flows = frozenset[tuple[Location, Location]]  # from an input of a routine to an output
+
+
+def dependencies(effects: Effects) -> dict[str, nx.DiGraph[Location]]:
+    """For each routine, with an edge from operand to result, through calls as well."""
+    graphs: dict[str, nx.DiGraph[Location]] = {}
+    flows: dict[str, Flows] = {}
+    for group in bottom_up(effects.graph):
+        routines = [effects.program[name] for name in group if name in effects.program]
+        while True:
+            before = [flows.get(routine.name) for routine in routines]
+            for routine in routines:
+                graphs[routine.name] = _graph(routine, effects, flows)
+                flows[routine.name] = _flows(routine, effects, graphs[routine.name])
+            if not is_cycle(effects.graph, group) or before == [flows[r.name] for r in routines]:
+                break
+    return graphs
+
+
+def _graph(routine: Routine, effects: Effects, flows: dict[str, Flows]) -> nx.DiGraph[Location]:
+    graph: nx.DiGraph[Location] = nx.DiGraph()
+    for statement in walk(routine.body):
+        effect = effects.of(statement)
+        callee = effects.callee(statement) if type(statement) is Call else None
+        if type(statement) is Call and callee:
+            bound = bindings(statement, callee)
+            sources: dict[Location, frozenset[Location]] = {
+                f: effects.locations([Ref(a.symbol) if type(a) is Ref else a])
+                for f, a in bound.items()
+            }
+            for source, target in flows.get(callee.name, ()):
+                first, last = (
+                    {p} if is_global(p) else sources.get(p, ()) for p in (source, target)
+                )
+                graph.add_edges_from(product(first, last))
+        elif isinstance(statement, Assign | Call):
+            graph.add_edges_from(product(effect.reads, effect.writes))
+    return graph
+
+
+def _flows(routine: Routine, effects: Effects, graph: nx.DiGraph[Location]) -> Flows:
+    summary = effects.summaries[routine.name]
+    return frozenset(
+        (source, target)
+        for source in summary.reads
+        if source in graph
+        for target in nx.descendants(graph, source) & summary.writes
+    )

@@ -1,0 +1,96 @@
+"""What activity says that the user should know."""
+
+from collections.abc import Iterator
+
+from odyssey.analysis.activity import Activity, Variant, overwritten
+from odyssey.analysis.callgraph import bindings, calls_in
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.sections import Sections
+from odyssey.analysis.selection import Selection
+from odyssey.diagnostics import Diagnostic
+from odyssey.ir import Call, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir.traverse import bodies, calls, walk
+
+
+def missing_sources(effects: Effects) -> Iterator[Diagnostic]:
+    """One note for each routine without source. Where active data reaches one, that is an error."""
+    noted: set[str] = set()
+    for routine in effects.program.values():
+        for call in (call for statement in walk(routine.body) for call in calls_in(statement)):
+            name = call.callee.name
+            if effects.callee(call) or call.callee.role is Role.INTRINSIC or name in noted:
+                continue
+            noted.add(name)
+            yield Diagnostic(
+                "note",
+                "missing-source",
+                f"{name} has no source",
+                call.position,
+                "It is called as it is, and taken to pass no derivative on through COMMON.",
+            )
+
+
+def lost_derivatives(
+    found: Activity, selection: Selection, sections: Sections, wrt_is_given: bool, of_is_given: bool
+) -> Iterator[Diagnostic]:
+    """By default every real argument is both an input and an output, so that is no surprise."""
+    head, location = found.head.routine, sections.effects.storage.location
+    for variable in selection.wrt if wrt_is_given else ():
+        if location(variable) not in found.head.inputs:
+            yield from _overwritten_input(found.head, variable, sections)
+    for variable in selection.of if of_is_given else ():
+        if location(variable) not in found.varied_on_return:
+            message = f"{variable.name} depends on no --wrt variable"
+            advice = "Its derivative is zero."
+            yield Diagnostic("warning", "constant-output", message, head.position, advice)
+
+
+def _overwritten_input(head: Variant, variable: Symbol, sections: Sections) -> Iterator[Diagnostic]:
+    """Faure 6.2: the first statement to touch the variable replaces all of it, unread."""
+    effects, routine = sections.effects, head.routine
+    place = effects.storage.location(variable)
+    first = next((i for i, s in enumerate(routine.body) if place in effects.of(s).touches), None)
+    if first is None or not _replaces(routine, routine.body[first], variable, sections):
+        return
+    readers = (c for c in calls(routine.body[first + 1 :]) if place in effects.of(c).reads)
+    reader = next((callee for call in readers if (callee := effects.callee(call))), None)
+    instead = reader.source_name if reader else "the code that follows, as a routine of its own,"
+    chain, writer = _writer(routine, routine.body[first], variable, effects)
+    yield Diagnostic(
+        "warning",
+        "overwritten-input",
+        f"{variable.name} is overwritten before it is read, so its derivative is lost",
+        writer.position,
+        f"All derivatives in it are zero. Differentiate {instead} instead.",
+        chain,
+    )
+
+
+def _replaces(routine: Routine, statement: Statement, variable: Symbol, sections: Sections) -> bool:
+    if Ref(variable) in overwritten(statement) and not variable.shape:
+        effects = sections.effects
+        return effects.storage.location(variable) not in effects.of(statement).reads
+    return sections.must_cover(routine, statement, variable)
+
+
+def _writer(
+    routine: Routine, statement: Statement, variable: Symbol, effects: Effects
+) -> tuple[tuple[str, ...], Statement]:
+    """Follow the variable down through calls to a statement that assigns it."""
+    chain = [routine.source_name]
+    while True:
+        place = effects.storage.location(variable)
+        scope = [statement] if len(chain) == 1 else routine.body
+        inside = (s for s in walk(scope) if not bodies(s) and place in effects.of(s).writes)
+        writer = next(inside, statement)
+        callee = effects.callee(writer) if type(writer) is Call else None
+        if type(writer) is not Call or callee is None or callee.source_name in chain:
+            return tuple(chain), writer
+        written = effects.summaries[callee.name].writes
+        bound = (
+            f
+            for f, a in bindings(writer, callee).items()
+            if f in written and type(a) is Ref and a.symbol is variable
+        )
+        routine, statement, variable = callee, writer, next(bound, variable)
+        chain.append(callee.source_name)

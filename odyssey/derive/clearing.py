@@ -1,0 +1,88 @@
+"""Setting derivative storage to zero: only the part that is used (Faure 5.5)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from odyssey.analysis.sections import Sections
+from odyssey.analysis.storage import Cell, Location, layout
+from odyssey.derive.shadows import Shadows
+from odyssey.ir import Assign, Base, Body, Expr, Linear, Range, Ref, Routine, Statement, Symbol
+from odyssey.ir.build import temporary
+from odyssey.ir.constants import element_count
+from odyssey.ir.traverse import map_operands, symbols, walk
+
+_SMALL = 64  # elements: an array this short is cleared whole
+
+
+@dataclass(frozen=True)
+class Used:
+    """The section of a variable that a routine uses, known from its statement `first` on."""
+
+    section: Ref
+    first: int = 0
+
+
+def whole(symbol: Symbol) -> Ref:
+    return Ref(symbol, symbol.shape)
+
+
+def used_part(routine: Routine, symbol: Symbol, sections: Sections) -> Used:
+    count = element_count(symbol)
+    if count is not None and count <= _SMALL:
+        return Used(whole(symbol))
+    effects = sections.effects
+    place = effects.storage.location(symbol)
+    body = routine.body
+    first = next((i for i, s in enumerate(body) if place in effects.of(s).touches), len(body))
+    hull = sections.hull(routine, body[first:], symbol)
+    if hull.is_whole and hull.bounds:
+        return Used(Ref(symbol, hull.bounds), first)
+    return Used(whole(symbol))
+
+
+def variables_in(routine: Routine, places: Iterable[Location]) -> list[Symbol]:
+    """The routine's variables that make up the locations, in a repeatable order."""
+    wanted = set(places)
+    shared = {s for place in wanted if isinstance(place, Cell) for s in place.members}
+    mentioned = (s for statement in walk(routine.body) for s in symbols(statement))
+    declared = dict.fromkeys([*routine.formals, *layout(routine), *mentioned])
+    return [
+        s for s in declared if (s in wanted or s in shared) and s.type.base is not Base.CHARACTER
+    ]
+
+
+def cleared_on_entry(routine: Routine, parts: Iterable[Used], shadows: Shadows) -> Routine:
+    """Each derivative is zero before it is first touched."""
+    added: dict[int, list[Statement]] = {}
+    for part in parts:
+        zero = Linear(shadows.of(part.section), (), routine.position)
+        added.setdefault(part.first, []).append(zero)
+    return replace(routine, body=_inserted(routine.body, added))
+
+
+def cleared_on_return(
+    routine: Routine, parts: Iterable[Used], shadows: Shadows, sections: Sections
+) -> Routine:
+    """Each derivative is dropped at the end. Transposed, this starts its adjoint from zero."""
+    effects, body = sections.effects, routine.body
+    added: dict[int, list[Statement]] = {len(body): []}
+    last_write = {place: i for i, s in enumerate(body) for place in effects.of(s).writes}
+    for part in parts:
+
+        def frozen(bound: Expr, first: int = part.first) -> Expr:
+            if type(bound) is Range:
+                return map_operands(bound, frozen)
+            if all(last_write.get(place, -1) < first for place in effects.locations([bound])):
+                return bound
+            name = temporary("BOUND", bound.type)
+            added.setdefault(first, []).append(Assign(name, bound, routine.position))
+            return name
+
+        section = shadows.of(map_operands(part.section, frozen))
+        added[len(body)].append(Linear(section, (), routine.position))
+    return replace(routine, body=_inserted(body, added))
+
+
+def _inserted(body: Body, added: dict[int, list[Statement]]) -> Body:
+    pieces = ((*added.get(i, ()), *body[i : i + 1]) for i in range(len(body) + 1))
+    return tuple([statement for piece in pieces for statement in piece])

@@ -1,0 +1,139 @@
+"""Cotangent mode: the routine and a tape, then the transpose of its linear part."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+import networkx as nx
+
+from odyssey.analysis.callgraph import bottom_up, is_cycle
+from odyssey.analysis.storage import layout
+from odyssey.derive.clearing import cleared_on_return
+from odyssey.derive.derivation import Derivation, entry_point, subroutine
+from odyssey.derive.linearize import Linearized
+from odyssey.derive.reverse.exits import without_early_exits
+from odyssey.derive.reverse.fusion import Schedule, schedule
+from odyssey.derive.reverse.plan import plan, untaped
+from odyssey.derive.reverse.regions import Region, spread_clobbering
+from odyssey.derive.reverse.sweeps import Both, Sweeps, backward_name, forward_name
+from odyssey.derive.reverse.values import Backward, Values
+from odyssey.ir import Assign, Body, Ref, Routine, Statement, Symbol
+from odyssey.ir.build import number
+from odyssey.ir.traverse import calls, symbols, walk
+
+
+def cotangent(derived: Derivation, name: str, without: Collection[str]) -> list[Routine]:
+    """The head under that name, then a forward and a backward routine for each callee."""
+    return [derived.shadows.declared_in(r) for r in _Reversal(derived, without).routines(name)]
+
+
+class _Reversal:
+    def __init__(self, derived: Derivation, without: Collection[str]) -> None:
+        self.derived, self.without = derived, without
+        self.callees = {name: self._region(v, True) for name, v in derived.variants.items()}
+        self.backward: dict[str, Backward] = {}
+
+    def _region(self, linearized: Linearized, is_split: bool) -> Region:
+        derived, routine = self.derived, linearized.routine
+        shared = layout(routine)
+        owned = derived.owned(linearized, inputs_only=False)
+        # Local scalars are cleared apart, all at once, where later passes can drop the zeros.
+        stored = [u for u in owned if u.section.symbol.shape or u.section.symbol in shared]
+        routine = cleared_on_return(routine, stored, derived.shadows, derived.sections)
+        routine = replace(routine, body=without_early_exits(routine.body))
+        return Region(routine, routine.body, derived.sections, is_split)
+
+    def routines(self, name: str) -> list[Routine]:
+        derived = self.derived
+        whole = self._region(derived.head, False)
+        moved = Schedule()
+        if "fuse" not in self.without:
+            moved = schedule(whole, derived.variants, derived.shadows)
+        head = replace(whole, elsewhere=frozenset((*moved.early, *moved.fused)))
+        iterations = {loop: replace(whole, body=loop.body, clobbered=set()) for loop in moved.fused}
+
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        for variant, region in self.callees.items():
+            graph.add_node(variant)
+            graph.add_edges_from((variant, c.variant) for c in calls(region.body) if c.variant)
+        groups = bottom_up(graph)
+        self._spread([head, *iterations.values()])
+        for group in reversed(groups):
+            while self._spread(self.callees[variant] for variant in group) and is_cycle(
+                graph, group
+            ):
+                pass
+        split = [r for group in groups for r in self._split(group, is_cycle(graph, group))]
+
+        elsewhere: dict[Statement, Body] = {}
+        for loop, iteration in iterations.items():
+            elsewhere[loop] = (replace(loop, body=sum(self._sweeps(iteration), ())),)
+        early: Body = ()
+        for statement in moved.early:
+            alone = Values(replace(whole, body=(statement,)), self.backward)
+            elsewhere[statement], back = Sweeps(
+                alone, untaped(alone), derived.shadows, {}, False
+            ).both()
+            early = back + early
+        if moved.fused:
+            elsewhere[moved.fused[0]] = early + elsewhere[moved.fused[0]]
+        ahead, back = self._sweeps(head, elsewhere)
+        joint = entry_point(whole.routine, name, derived.derivatives, ahead + back)
+        return [_from_zero(joint, derived), *reversed(split)]
+
+    def _spread(self, regions: Iterable[Region]) -> bool:
+        by_version = "versions" not in self.without
+        return any([spread_clobbering(r, self.callees, by_version) for r in regions])  # noqa: C419
+
+    def _sweeps(self, region: Region, elsewhere: dict[Statement, Body] | None = None) -> Both:
+        values = Values(region, self.backward)
+        chosen = plan(values, self.without)
+        has_slots = "slots" not in self.without
+        return Sweeps(values, chosen, self.derived.shadows, elsewhere or {}, has_slots).both()
+
+    def _split(self, group: list[str], is_recursive: bool) -> list[Routine]:
+        """In a cycle a signature is wanted before its routine is, so it takes all that it could."""
+        for variant in group if is_recursive else ():
+            region = self.callees[variant]
+            reads = self.derived.sections.effects.summaries[region.routine.name].reads
+            needs = (f for f in region.routine.formals if f in reads and f not in region.clobbered)
+            self.backward[variant] = Backward(region.routine, tuple(needs))
+        routines = []
+        for variant in group:
+            routine = self.callees[variant].routine
+            ahead, back = self._sweeps(self.callees[variant])
+            derivatives = [self.derived.shadows[f] for f in self.derived.variants[variant].formals]
+            if not is_recursive:
+                self.backward[variant] = Backward(
+                    routine, _formals_read(routine, back, derivatives)
+                )
+            dummies = (*self.backward[variant].needs, *derivatives)
+            backward = subroutine(routine, backward_name(variant), dummies, back)
+            routines.append(_from_zero(backward, self.derived))
+            routines.append(subroutine(routine, forward_name(variant), routine.formals, ahead))
+        return routines
+
+
+def _formals_read(routine: Routine, body: Body, derivatives: list[Symbol]) -> tuple[Symbol, ...]:
+    """With those that the bounds of its arrays mention."""
+    pending = [*derivatives, *(s for statement in walk(body) for s in symbols(statement))]
+    used: set[Symbol] = set()
+    while pending:
+        if (symbol := pending.pop()) not in used:
+            used.add(symbol)
+            pending += (s for bounds in symbol.shape for s in symbols(bounds))
+    return tuple(formal for formal in routine.formals if formal in used)
+
+
+def _from_zero(routine: Routine, derived: Derivation) -> Routine:
+    """Start the adjoints of the local scalars."""
+    original, shared = derived.shadows.original, layout(routine)
+    mentioned = dict.fromkeys(s for statement in walk(routine.body) for s in symbols(statement))
+    zeros = [
+        Assign(Ref(adjoint), number(0, adjoint.type), replace(routine.position, comments=()))
+        for adjoint in mentioned
+        if adjoint in original
+        and not adjoint.shape
+        and adjoint not in routine.dummies
+        and original[adjoint] not in shared
+    ]
+    return replace(routine, body=(*zeros, *routine.body))

@@ -1,0 +1,85 @@
+"""A program linearized for one head: what every mode starts from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from odyssey.analysis.activity import Activity
+from odyssey.analysis.sections import Sections
+from odyssey.analysis.selection import Selection
+from odyssey.analysis.storage import is_global
+from odyssey.derive.clearing import Used, used_part, variables_in
+from odyssey.derive.head import extents, with_convention
+from odyssey.derive.linearize import Linearized, linearize
+from odyssey.derive.shadows import Shadows
+from odyssey.diagnostics import Diagnostic
+from odyssey.ir import Body, Call, Expr, Ref, Role, Routine, Symbol
+from odyssey.ir.types import TYPELESS
+
+
+@dataclass(frozen=True)
+class Derivation:
+    head: Linearized
+    derivatives: tuple[Symbol, ...]  # the head's dummies that follow the original's
+    variants: dict[str, Linearized]  # callees first, cycles apart
+    shadows: Shadows
+    sections: Sections
+    diagnostics: tuple[Diagnostic, ...]
+
+    def owned(self, linearized: Linearized, inputs_only: bool) -> list[Used]:
+        """The derivative storage that a routine has to clear: its own, and for the head COMMON."""
+        routine = linearized.routine
+        places = (
+            place
+            for place in (linearized.inputs if inputs_only else linearized.active)
+            if place not in linearized.formals and (linearized is self.head or not is_global(place))
+        )
+        return [used_part(routine, s, self.sections) for s in variables_in(routine, places)]
+
+
+def derivation(
+    found: Activity,
+    selection: Selection,
+    sizes: Mapping[Symbol, Expr],
+    sections: Sections,
+    suffix: str,
+) -> Derivation:
+    """`suffix` ends the names of derivative variables."""
+    sized = extents(found.head.routine, sizes, sections)
+    shadows = Shadows(suffix, sized)
+    linearized, variants = linearize(found.head, sections.effects, shadows)
+    head = with_convention(linearized, selection, sized, shadows, sections)
+    return Derivation(
+        head.linearized, head.derivatives, variants, shadows, sections, head.diagnostics
+    )
+
+
+def subroutine(original: Routine, name: str, dummies: tuple[Symbol, ...], body: Body) -> Routine:
+    """A subroutine of ours with the original's declarations."""
+    return replace(
+        original,
+        name=name,
+        dummies=dummies,
+        body=body,
+        result=None,
+        alternates=(),
+        copy_of=original.source_name,
+    )
+
+
+def entry_point(head: Routine, name: str, derivatives: tuple[Symbol, ...], body: Body) -> Routine:
+    """A function's result follows its arguments; alternate returns stay where they are."""
+    if head.alternates:
+        derived = subroutine(head, name, (*head.dummies, *derivatives), body)
+        return replace(derived, result=head.result, alternates=head.alternates)
+    return subroutine(head, name, (*head.formals, *derivatives), body)
+
+
+def call_of(name: str, args: tuple[Expr, ...], call: Call) -> Call:
+    return Call(Symbol(name, TYPELESS, role=Role.PROCEDURE), args, call.position)
+
+
+def primal_actuals(call: Call, callee: Routine) -> tuple[Expr, ...]:
+    """For a subroutine made of the callee, which has a place for the result even if unwanted."""
+    if callee.result and not call.result:
+        return (*call.args, Ref(replace(callee.result, role=Role.TEMPORARY)))
+    return call.actuals

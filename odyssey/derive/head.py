@@ -1,0 +1,175 @@
+"""The calling convention, as linear statements around the head's own.
+
+It is written once, for the tangent; the cotangent's is its transpose.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from odyssey.analysis.sections import Sections
+from odyssey.analysis.selection import Selection
+from odyssey.analysis.storage import Location, Place, layout
+from odyssey.derive.clearing import Used, cleared_on_entry, variables_in, whole
+from odyssey.derive.linearize import Linearized
+from odyssey.derive.shadows import Shadows
+from odyssey.diagnostics import Diagnostic, Position, SourceError
+from odyssey.ir import Call, Common, Expr, Linear, Program, Range, Ref, Routine, Symbol, Term
+from odyssey.ir.build import ONE, number
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import walk
+
+
+def declaring_all_common(program: Program, selection: Selection) -> tuple[Program, Selection]:
+    """Let the head see the whole of every block, since it is the one to clear their shadows."""
+    head = program[selection.head]
+    places: dict[Symbol, Place] = {}
+    longest: dict[str, Common] = {}
+    for routine in (head, *program.values()):
+        places |= layout(routine)
+        for common in routine.commons:
+            known = longest.setdefault(common.name, common)
+            if places[common.members[-1]].end > places[known.members[-1]].end:
+                longest[common.name] = common
+    own = {common.name: common for common in head.commons}
+    commons = [_extended(own.get(name, full), full, places) for name, full in longest.items()]
+    head = replace(head, commons=tuple(commons))
+    visible = layout(head)
+    by_place = {(place, symbol.type): symbol for symbol, place in reversed(visible.items())}
+
+    def seen(symbol: Symbol) -> Symbol:
+        if symbol in head.formals or symbol in visible:
+            return symbol
+        if (places[symbol], symbol.type) not in by_place:
+            message = f"{head.name} cuts COMMON /{places[symbol].area}/ across {symbol.name}"
+            advice = f"Name the variables that {head.name} has there."
+            raise SourceError("unsupported", message, symbol.position or head.position, advice)
+        return by_place[places[symbol], symbol.type]
+
+    wrt, of, named = (tuple(map(seen, s)) for s in (selection.wrt, selection.of, selection.named))
+    return program | {head.name: head}, Selection(head.name, wrt, of, named)
+
+
+def _extended(common: Common, full: Common, places: dict[Symbol, Place]) -> Common:
+    end = places[common.members[-1]].end
+    rest = [member for member in full.members if places[member].end > end]
+    if rest and places[rest[0]].start < end:
+        count = -((end - places[rest[0]].end) // rest[0].type.size)
+        rest[0] = replace(rest[0], shape=(Range(ONE, number(count)),))
+    return Common(common.name, (*common.members, *rest))
+
+
+def has_unknown_size(dummy: Symbol) -> bool:
+    """Old code writes `(1)` for `(*)`."""
+    return bool(dummy.shape) and (
+        dummy.shape[-1].upper is None or integer_value(dummy.shape[-1].upper) == 1
+    )
+
+
+def extents(head: Routine, sizes: Mapping[Symbol, Expr], sections: Sections) -> dict[Symbol, Ref]:
+    """The section that each real dummy has, or failing that uses. Absent where neither is known."""
+    found = {}
+    for dummy in head.formals:
+        if not dummy.type.is_differentiable and dummy not in sizes and not dummy.shape:
+            continue
+        upper = sizes.get(dummy)
+        if upper is None and not has_unknown_size(dummy):
+            found[dummy] = whole(dummy)
+            continue
+        if upper is None and (hull := sections.hull(head, head.body, dummy)).is_whole:
+            upper = hull.bounds[-1].upper if hull.bounds else number(0)
+        if upper is not None:
+            found[dummy] = Ref(dummy, (*dummy.shape[:-1], Range(dummy.shape[-1].lower, upper)))
+    return found
+
+
+@dataclass(frozen=True)
+class Head:
+    linearized: Linearized
+    derivatives: tuple[Symbol, ...]  # the dummies that follow the original's
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def with_convention(
+    head: Linearized,
+    selection: Selection,
+    sized: Mapping[Symbol, Ref],
+    shadows: Shadows,
+    sections: Sections,
+) -> Head:
+    routine, location = head.routine, sections.effects.storage.location
+    position = routine.position
+    assigned = _assigned_derivatives(routine, shadows, sections)
+    shared = [symbol for symbol in selection.named if symbol not in routine.formals]
+    # The shadow of a COMMON variable is not ours to pass, nor may an input's derivative change.
+    copied = shared + [s for s in selection.wrt if s in assigned and s not in selection.of]
+    dummies = {s: shadows.apart(s) if s in copied else shadows[s] for s in selection.named}
+    local = [f for f in routine.formals if f in head.active and dummies.get(f) is not shadows[f]]
+    for formal in local:
+        if formal not in sized:
+            raise SourceError(*_unknown_size(formal, routine, "needs storage"))
+
+    def copy(symbol: Symbol, is_inward: bool) -> Linear:
+        inner = shadows.of(sized.get(symbol, whole(symbol)))
+        outer = Ref(dummies[symbol], inner.subscripts)
+        target, source = (inner, outer) if is_inward else (outer, inner)
+        return Linear(target, (Term(ONE, source),), position)
+
+    inward = [copy(s, True) for s in selection.wrt if s in copied]
+    outward = [copy(s, False) for s in selection.of if s in copied]
+    beside = variables_in(routine, map(location, shared))
+    zeros = [Used(whole(s)) for s in beside if s not in selection.wrt]
+    diagnostics: list[Diagnostic] = []
+    for output in selection.of:
+        if output in head.inputs and output not in selection.wrt:
+            zeros += _output_zeros(output, routine, sized, sections, diagnostics)
+    routine = replace(routine, body=(*inward, *routine.body, *outward))
+    routine = cleared_on_entry(routine, zeros, shadows)
+    named = frozenset(map(location, shared))
+    passed = tuple(formal for formal in routine.formals if dummies.get(formal) is shadows[formal])
+    inputs = head.inputs - named - set(selection.named)
+    linearized = Linearized(routine, passed, inputs, head.active | named)
+    return Head(linearized, tuple(dummies.values()), tuple(diagnostics))
+
+
+def _assigned_derivatives(routine: Routine, shadows: Shadows, sections: Sections) -> set[Location]:
+    found: set[Location] = set()
+    for statement in walk(routine.body):
+        if type(statement) is Linear:
+            found.add(shadows.original[statement.target.symbol])
+        elif type(statement) is Call:
+            passed = {shadows.original[ref.symbol] for ref in statement.derivatives}
+            found |= passed & sections.effects.of(statement).writes
+    return found
+
+
+def _output_zeros(
+    output: Symbol,
+    routine: Routine,
+    sized: Mapping[Symbol, Ref],
+    sections: Sections,
+    diagnostics: list[Diagnostic],
+) -> list[Used]:
+    """An output's derivative is set whatever it held, so it starts from zero."""
+    if output in sized:
+        return [Used(sized[output])]
+    if not sections.reads_entry_value(routine, output):
+        return []
+    code, message, position, advice = _unknown_size(output, routine, "must start from zero")
+    bounds = sections.hull(routine, routine.body, output).bounds
+    if bounds is None:
+        raise SourceError(code, message, position, advice)
+    advice = (
+        "The elements that it is known to touch are cleared. If others are read before they are "
+        f"assigned, the derivative is wrong. {advice}"
+    )
+    diagnostics.append(Diagnostic("warning", code, message, position, advice))
+    return [Used(Ref(output, bounds))]
+
+
+def _unknown_size(dummy: Symbol, head: Routine, need: str) -> tuple[str, str, Position, str]:
+    return (
+        "unknown-size",
+        f"the derivative of {dummy.name} {need}, and the size of {dummy.name} is not known",
+        dummy.position or head.position,
+        f"Give its last upper bound with --size {dummy.name}=EXPR.",
+    )

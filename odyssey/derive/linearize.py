@@ -1,0 +1,267 @@
+"""A routine to the pair of itself and its linear part, as `Linear` statements beside its own."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from odyssey.analysis.activity import Locations, Variant, differentiable_operands, overwritten
+from odyssey.analysis.callgraph import bindings
+from odyssey.analysis.effects import Effects, io_items
+from odyssey.derive.rules import partial
+from odyssey.derive.shadows import Shadows
+from odyssey.diagnostics import Position, SourceError
+from odyssey.ir import (
+    Assign,
+    Base,
+    Body,
+    Call,
+    Do,
+    Expr,
+    If,
+    ImpliedDo,
+    Io,
+    Linear,
+    Op,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+    Term,
+)
+from odyssey.ir.build import (
+    TRUE,
+    ZERO,
+    add,
+    bare,
+    both,
+    compare,
+    is_number,
+    mul,
+    neg,
+    negated,
+    number,
+    select,
+    temporary,
+)
+from odyssey.ir.traverse import map_bodies, map_operands, symbols
+
+
+@dataclass(frozen=True)
+class Linearized:
+    routine: Routine
+    formals: tuple[Symbol, ...]  # those whose derivatives its callers pass
+    inputs: Locations  # whose derivatives it may read on entry
+    active: Locations  # whose derivatives it reads or assigns, in callees too
+
+
+def linearize(
+    head: Variant, effects: Effects, shadows: Shadows
+) -> tuple[Linearized, dict[str, Linearized]]:
+    """The head, and the variants that it reaches by the names that active calls give them."""
+    names: dict[Variant, str] = {}
+    by_content: dict[object, str] = {}
+    found: dict[str, Linearized] = {}
+
+    def linearized(variant: Variant) -> Linearized:
+        body = _Linearizer(variant, effects, shadows, names).body(variant.routine.body)
+        routine = replace(variant.routine, body=body)
+        return Linearized(routine, variant.formals, variant.inputs, variant.active)
+
+    def visit(variant: Variant) -> None:
+        if variant in names:
+            return
+        name = names[variant] = f"{variant.routine.name}#{len(names)}"
+        for callee in variant.callees.values():
+            visit(callee)
+        # Contexts that lead to the same code are merged, unless a cycle has used this name.
+        content = _content(variant, names, effects)
+        if content in by_content and not variant.routine.recursive:
+            twin = names[variant] = by_content[content]
+            found[twin] = replace(found[twin], inputs=found[twin].inputs | variant.inputs)
+        else:
+            by_content[content], found[name] = name, linearized(variant)
+
+    for callee in head.callees.values():
+        visit(callee)
+    return linearized(head), found
+
+
+def _content(variant: Variant, names: dict[Variant, str], effects: Effects) -> object:
+    def read(statement: Statement) -> Locations:
+        return variant.varied[statement] & effects.of(statement).reads
+
+    def read_for(call: Call) -> Locations:
+        return variant.varied[call] & effects.locations(a for a in call.args if type(a) is not Ref)
+
+    return (
+        variant.routine.name,
+        frozenset((s, assigned, read(s)) for s, assigned in variant.useful.items()),
+        frozenset((c, names[callee], read_for(c)) for c, callee in variant.callees.items()),
+    )
+
+
+@dataclass
+class _Linearizer:
+    variant: Variant
+    effects: Effects
+    shadows: Shadows
+    names: dict[Variant, str]
+
+    def body(self, body: Body) -> Body:
+        return tuple([new for statement in body for new in self._statement(statement)])
+
+    def _statement(self, statement: Statement) -> Iterable[Statement]:
+        if type(statement) is Call and statement in self.variant.callees:
+            return self._call(statement, self.variant.callees[statement])
+        if statement not in self.variant.useful:
+            return [map_bodies(statement, self.body)]
+        varied = {s for s in symbols(statement) if self._is_in(s, self.variant.varied[statement])}
+        match statement:
+            case Assign():
+                return self._assignment(statement, varied)
+            case Call():
+                self._refuse_active_data(statement, varied)
+                return [*self._zeroed(overwritten(statement), statement), statement]
+        assert type(statement) is Io
+        return self._input(statement, varied)
+
+    def _is_in(self, symbol: Symbol, locations: Locations) -> bool:
+        return self.effects.storage.location(symbol) in locations
+
+    def _assignment(self, assign: Assign, varied: set[Symbol]) -> list[Statement]:
+        earlier: list[Statement] = []
+        position = assign.position
+
+        def is_varied(expr: Expr) -> bool:
+            return any(ref.symbol in varied for ref in differentiable_operands(expr))
+
+        def named(expr: Expr) -> Expr:
+            name = temporary("PART", expr.type)
+            earlier.extend(self._assignment(Assign(name, expr, position), varied))
+            varied.add(name.symbol)
+            return name
+
+        def isolated(expr: Expr) -> Expr:
+            if type(expr) is not Op or not expr.type.is_differentiable or not is_varied(expr):
+                return expr
+            return named(expr) if _is_not_holomorphic(expr) else map_operands(expr, isolated)
+
+        # The complex chain rule holds only inside such an operation, so each stands alone.
+        value = assign.value
+        if type(value) is Op and value.name == "CONJG" and is_varied(value):
+            operand = value.args[0] if type(value.args[0]) is Ref else named(value.args[0])
+            assert type(operand) is Ref
+            value = Op("CONJG", (operand,), value.type)
+            terms: tuple[Term, ...] = (Term(number(1, value.type), self.shadows.of(operand), True),)
+        else:
+            value = map_operands(value, isolated) if type(value) is Op else value
+            slopes = _slopes(value, varied, position)
+            terms = tuple(Term(slope, self.shadows.of(ref)) for ref, slope in slopes.items())
+        linear = Linear(self.shadows.of(assign.target), terms, position)
+        return [*earlier, linear, replace(assign, value=value)]
+
+    def _call(self, call: Call, callee: Variant) -> Iterator[Statement]:
+        bound = bindings(call, callee.routine)
+        derivatives = []
+        for formal in callee.formals:
+            actual = bound.get(formal)
+            if actual is None:
+                message = f"{call.callee.name} needs {formal.name}, which this call does not give"
+                raise SourceError("argument-count", message, call.position)
+            if type(actual) is not Ref or actual.symbol.role is Role.CONSTANT:
+                before = self.variant.varied[call]
+                varied = {s for s in symbols(actual) if self._is_in(s, before)}
+                name = temporary(formal.name, actual.type)
+                yield from self._assignment(Assign(name, actual, call.position), varied)
+                bound[formal] = actual = name
+            derivatives.append(self.shadows.of(actual))
+        args = [bound[dummy] for dummy in callee.routine.dummies if dummy in bound]
+        yield replace(
+            call, args=tuple(args), variant=self.names[callee], derivatives=tuple(derivatives)
+        )
+
+    def _refuse_active_data(self, call: Call, varied: set[Symbol]) -> None:
+        passed = (ref.symbol for arg in call.args for ref in differentiable_operands(arg))
+        active = [s.name for s in passed if s in varied and s.type.is_differentiable]
+        if active and call.callee.role is not Role.INTRINSIC:
+            raise SourceError(
+                "missing-source",
+                f"{call.callee.name} has no source, and the derivative of {active[0]} passes "
+                "through it",
+                call.position,
+                f"Add the file that defines {call.callee.name} to the sources.",
+            )
+
+    def _input(self, io: Io, varied: set[Symbol]) -> list[Statement]:
+        """What is read has no derivative."""
+        for name, group in io.specifiers:
+            members = [s for member in io_items([group]) for s in symbols(member)]
+            if name == "NML" and (lost := [s.name for s in members if s in varied]):
+                message = f"a NAMELIST read may or may not replace {lost[0]}, which is active"
+                raise SourceError("unsupported", message, io.position)
+        zeros = self._zeroed(io.items, io) if io.keyword == "READ" else ()
+        status = io.result or dict(io.specifiers).get("IOSTAT")
+        if status and zeros:
+            zeros = (If(compare(status, ".EQ.", ZERO), zeros, (), io.position),)
+        return [io, *zeros]
+
+    def _zeroed(self, items: Iterable[Expr], statement: Statement) -> Body:
+        zeros: list[Statement] = []
+        useful = self.variant.useful[statement]
+        for item in items:
+            if type(item) is ImpliedDo and (body := self._zeroed(item.items, statement)):
+                counts = item.counter, item.start, item.stop, item.step
+                zeros.append(Do(*counts, body, statement.position))
+            elif (
+                type(item) is Ref
+                and item.type.is_differentiable
+                and self._is_in(item.symbol, useful)
+            ):
+                whole = Ref(item.symbol, item.subscripts or item.symbol.shape)
+                zeros.append(Linear(self.shadows.of(whole), (), statement.position))
+        return tuple(zeros)
+
+
+def _is_not_holomorphic(op: Op) -> bool:
+    is_real = op.type.base is Base.REAL
+    return op.name == "CONJG" or (is_real and op.args[0].type.base is Base.COMPLEX)
+
+
+def _slopes(value: Expr, varied: set[Symbol], position: Position) -> dict[Ref, Expr]:
+    """The expression's partial derivative in each varied reference, by the chain rule."""
+    slopes: dict[Ref, Expr] = {}
+
+    def chain(expr: Expr, weight: Expr, when: Expr) -> None:
+        if type(expr) is Ref:
+            slope = _selected(weight, when)
+            slopes[expr] = _sum(slopes[expr], slope) if expr in slopes else slope
+            return
+        assert type(expr) is Op
+        for index, arg in enumerate(expr.args[:1] if expr.name == "SIGN" else expr.args):
+            if is_varied(arg):
+                if (step := partial(expr, index, weight)) is None:
+                    message = f"{expr.name} has no derivative in Fortran's intrinsics"
+                    raise SourceError("unsupported", message, position)
+                chain(arg, step.value, both(when, step.when))
+
+    def is_varied(expr: Expr) -> bool:
+        operands = differentiable_operands(expr)
+        return expr.type.is_differentiable and any(ref.symbol in varied for ref in operands)
+
+    if is_varied(value):
+        chain(value, number(1, value.type), TRUE)
+    return {ref: slope for ref, slope in slopes.items() if not is_number(slope, 0)}
+
+
+def _selected(slope: Expr, when: Expr) -> Expr:
+    if when == TRUE:
+        return slope
+    if (positive := negated(slope)) is not None:
+        return neg(_selected(positive, when))
+    return select(when, slope, ZERO)
+
+
+def _sum(first: Expr, second: Expr) -> Expr:
+    if bare(first) == bare(second):
+        return mul(number(2, first.type), first)
+    return ZERO if neg(first) == second else add(first, second)

@@ -1,0 +1,170 @@
+"""Loops of the head whose iterations can be reversed as they run, with no tape between them.
+
+The transposes of the head's statements must run last to first, up to pairs that commute. Going
+from the end, each is run *early* if its residuals are at hand before the loops, else *fused* into
+its loop if the iterations only add to what they share, else left for the backward sweep.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from odyssey.analysis import flow
+from odyssey.analysis.activity import NOTHING, Locations
+from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.derive.linear import is_increment
+from odyssey.derive.linearize import Linearized
+from odyssey.derive.reverse.regions import Region
+from odyssey.derive.shadows import Shadows
+from odyssey.ir import Block, Call, Do, Linear, Loop, Ref, Statement
+from odyssey.ir.traverse import bodies, escapes, operands, walk
+
+
+@dataclass(frozen=True)
+class Schedule:
+    early: tuple[Statement, ...] = ()  # all after the first fused loop, and in their order
+    fused: tuple[Do, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Use:
+    """What linear statements do to derivatives, which are named by their variables' locations."""
+
+    reads: Locations = NOTHING
+    adds: Locations = NOTHING
+    sets: Locations = NOTHING
+    scratch: Locations = NOTHING  # set and read inside, and of no account outside
+
+    def __or__(self, other: "_Use") -> "_Use":
+        return _Use(
+            *(a | b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    def commutes_with(self, other: "_Use") -> bool:
+        def disturbs(first: _Use, second: _Use) -> bool:
+            touched = second.reads | second.adds | second.sets
+            return bool((first.sets | first.scratch) & touched or first.adds & second.reads)
+
+        return not (disturbs(self, other) or disturbs(other, self))
+
+
+def schedule(head: Region, variants: Mapping[str, Linearized], shadows: Shadows) -> Schedule:
+    analysis = _Analysis(head, variants, shadows)
+    early: list[Statement] = []
+    fused: list[Do] = []
+    overtaken = _Use()  # by a transpose that is moved ahead of those passed so far
+    at_hand = NOTHING  # what the early transposes read
+    result = Schedule()
+    for index in reversed(range(len(head.body))):
+        statement = head.body[index]
+        if not at_hand.isdisjoint(head.writes(statement)):
+            break
+        if statement not in head.active:
+            continue
+        use = analysis.use(statement)
+        needs = analysis.residuals(statement)
+        if not use.commutes_with(overtaken):
+            overtaken |= use
+        elif needs is not None and analysis.is_set_before_loops(needs, index):
+            early.insert(0, statement)
+            at_hand |= needs
+        else:
+            overtaken |= use
+            if type(statement) is Do and analysis.is_independent(statement, use):
+                fused.insert(0, statement)
+                result = Schedule(tuple(early), tuple(fused))
+    return result
+
+
+class _Analysis:
+    def __init__(self, head: Region, variants: Mapping[str, Linearized], shadows: Shadows) -> None:
+        self.head, self.variants, self.shadows = head, variants, shadows
+        self.effects = head.sections.effects
+        self.live_before: dict[Statement, Locations] = {}
+        self.live_after: dict[Statement, Locations] = {}
+        routine = head.routine
+        live = frozenset(map(self.effects.storage.location, routine.formals))
+        for statement in reversed(head.body):
+            self.live_after[statement] = live
+            live = flow.backward((statement,), live, self._live, frozenset.union, NOTHING)
+            self.live_before[statement] = live
+
+    def _place(self, derivative: Ref) -> Location:
+        original = self.shadows.original.get(derivative.symbol, derivative.symbol)
+        return self.effects.storage.location(original)
+
+    def _live(self, statement: Statement, live: Locations) -> Locations:
+        use = self._own_use(statement)
+        killed = {place for place in use.sets if not isinstance(place, Cell) and not place.shape}
+        return live - killed | use.reads | use.adds
+
+    def _own_use(self, statement: Statement) -> _Use:
+        if type(statement) is Linear:
+            target = frozenset([self._place(statement.target)])
+            reads = [self._place(term.operand) for term in statement.terms]
+            if is_increment(statement) and sum(place in target for place in reads) == 1:
+                return _Use(frozenset(reads) - target, adds=target)
+            return _Use(frozenset(reads), sets=target)
+        if type(statement) is not Call or not statement.variant:
+            return _Use()
+        callee = self.variants[statement.variant]
+        passed = dict(zip(callee.formals, map(self._place, statement.derivatives), strict=True))
+        writes = self.effects.summaries[callee.routine.name].writes
+
+        def here(places: Locations) -> Locations:
+            return frozenset(passed[f] for f in passed if f in places) | frozenset(
+                filter(is_global, places)
+            )
+
+        return _Use(here(callee.inputs), sets=here(callee.active & writes))
+
+    def use(self, statement: Statement) -> _Use:
+        own = [self._own_use(inner) for inner in walk([statement])]
+        reads, adds, sets = (
+            NOTHING.union(*(getattr(use, part) for use in own))
+            for part in ("reads", "adds", "sets")
+        )
+        scratch = (adds | sets) - self.live_before[statement] - self.live_after[statement]
+        return _Use(reads - scratch, adds - scratch, sets - scratch, scratch)
+
+    def residuals(self, statement: Statement, bound: Locations = NOTHING) -> Locations | None:
+        """What its transpose reads, beside its own counters. None if it needs a tape."""
+        if isinstance(statement, Call | Loop | Block) or escapes((statement,)):
+            return None
+        exprs = operands(statement)[type(statement) is Do :]
+        found = self.effects.locations(exprs) - bound
+        needs = frozenset(p for p in found if isinstance(p, Cell) or not p.is_derivative)
+        if type(statement) is Do:
+            bound |= self.effects.locations([statement.counter])
+        for inner in (s for body in bodies(statement) for s in body if s in self.head.active):
+            if (more := self.residuals(inner, bound)) is None:
+                return None
+            needs |= more
+        return needs
+
+    def is_set_before_loops(self, needs: Locations, index: int) -> bool:
+        """Whether nothing changes the variables from the last active loop up to this statement."""
+        body = self.head.body
+        for earlier in range(index, -1, -1):
+            statement = body[earlier]
+            if not needs.isdisjoint(self.head.writes(statement)):
+                return False
+            if type(statement) is Do and statement in self.head.active and earlier < index:
+                return True
+        return False
+
+    def is_independent(self, loop: Do, use: _Use) -> bool:
+        """Whether derivatives pass from one iteration to the next only in sums."""
+        carried = use.sets | (use.adds & use.reads)
+        routine, sections = self.head.routine, self.head.sections
+        later = self.head.body[self.head.body.index(loop) + 1 :]
+        read_later = NOTHING.union(
+            *(self._own_use(s).reads | self._own_use(s).adds for s in walk(later))
+        )
+        return not escapes(loop.body) and all(
+            not isinstance(place, Cell)
+            and place.shape
+            and place not in read_later
+            and place not in routine.formals
+            and sections.is_private(routine, loop, place)
+            for place in carried
+        )

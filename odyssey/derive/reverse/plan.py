@@ -1,0 +1,218 @@
+"""How the backward sweep comes by each value: intact, recomputed, kept, or from a block copy.
+
+The choice is a minimum cut between what cannot be recomputed and what is needed.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import networkx as nx
+
+from odyssey.derive.reverse.blocks import Copy, copies
+from odyssey.derive.reverse.values import TRIPS, Scope, Value, Values
+from odyssey.ir import Base, Expr, Op, Ref, Symbol
+from odyssey.ir.constants import constant_value
+from odyssey.ir.operations import FUNCTIONS
+
+# Costs, in additions. A byte of tape is written and read back, mostly outside the caches.
+_BYTE, _LEAST_BYTES = 2, 4
+_SLOW = {"/": 5, "SQRT": 10, "**": 2}
+_LIBRARY_CALL = 80
+_INLINE = {"ABS", "AIMAG", "CMPLX", "CONJG", "DIM", "MAX", "MERGE", "MIN", "SIGN", "SQRT"}
+_LARGEST_CUT = 3000  # values; past this the cut's time is no longer linear, and all are kept
+
+
+@dataclass
+class Plan:
+    """A value that is needed and is in none of these is recomputed from its recipe."""
+
+    intact: dict[Value, Expr] = field(default_factory=dict)  # in the user's own variables
+    kept: set[Value] = field(default_factory=set)
+    copied: dict[Value, Copy] = field(default_factory=dict)
+    needed: set[Value] = field(default_factory=set)
+
+
+def is_taped(values: Values, scope: Scope) -> bool:
+    """A scope that runs once, in the routine that reverses it, keeps values in variables."""
+    return values.region.is_split or scope.depth > 0
+
+
+def plan(values: Values, without: Collection[str]) -> Plan:
+    result = Plan()
+    lost: list[Value] = []  # elements that have been overwritten
+    leaves: set[Value] = set()
+    wanted = dict(values.needed)
+    fragile = _fragile_decisions(values)
+    for value in reversed(values.named.values()):
+        if value not in wanted or value is value.scope.counter:
+            continue
+        if holder := _intact_in(values, value, "intact" not in without):
+            result.intact[value] = Ref(holder)
+        elif (
+            value.recipe is None or value in fragile or ("recompute" in without and not value.array)
+        ):
+            leaves.add(value)
+        else:
+            wanted |= dict.fromkeys(values.operands(value.recipe))
+            if value.array and ("intact" in without or not _is_intact_element(values, value)):
+                lost.append(value)
+    candidates = {} if "blocks" in without else copies(values, reversed(lost))
+    leaves.update(value for value in lost if value not in candidates)
+    undecided = [v for v in values.named.values() if v in wanted and v not in result.intact]
+    kept = _cheapest(values, undecided, leaves, candidates)
+    pending = list(values.needed)
+    while pending:
+        if (value := pending.pop()) in result.needed:
+            continue
+        result.needed.add(value)
+        if value in kept:
+            result.kept.add(value)
+        elif value.recipe and value not in result.intact:
+            pending += values.operands(value.recipe)
+            if value in candidates:
+                result.copied[value] = candidates[value]
+    return result
+
+
+def untaped(values: Values) -> Plan:
+    """For a region that changes none of its residuals: all are read where they were on entry."""
+    unmade = (v for v in values.named.values() if v.recipe is None and v is not v.scope.counter)
+    return Plan(intact={value: value.source for value in unmade})
+
+
+def _fragile_decisions(values: Values) -> set[Value]:
+    """Branches and integers that rest on the last bit of a value that may be rounded otherwise.
+
+    A compiler may fuse a product into a sum, or call a vector library, in one sweep alone.
+    """
+    inexact: set[Value] = set()
+    for value in values.named.values():
+        if type(value.recipe) is Op and value.name.type.is_differentiable:
+            operands = values.operands(value.recipe)
+            is_fusable = value.recipe.name in ("+", "-", "DIM") and any(map(_is_product, operands))
+            is_fused = value.name.type.base is Base.COMPLEX
+            if (
+                is_fusable
+                or is_fused
+                or _is_library_call(value.recipe)
+                or not inexact.isdisjoint(operands)
+            ):
+                inexact.add(value)
+    tests = {test for head in values.branches for test in values.operands(head)}
+    fragile = set()
+    for value in reversed(values.named.values()):
+        is_decision = value in tests or value.name.type.base is Base.INTEGER
+        if is_decision and value.recipe:
+            operands = values.operands(value.recipe)
+            tests.update(v for v in operands if v.name.type.base is Base.LOGICAL)
+            if not inexact.isdisjoint(operands):
+                fragile.add(value)
+    return fragile
+
+
+def _is_product(value: Value) -> bool:
+    return type(value.recipe) is Op and value.recipe.name in ("*", "/", "**")
+
+
+def _is_library_call(op: Op) -> bool:
+    if op.name == "**":
+        return not isinstance(constant_value(op.args[1]), int)
+    return op.name in FUNCTIONS and op.name not in _INLINE
+
+
+def _intact_in(values: Values, value: Value, anywhere: bool) -> Symbol | None:
+    region = values.region
+    for variable, content in value.holders:
+        place = values.storage.location(variable)
+        if region.is_split and variable in region.routine.formals:
+            # The caller passes the backward sweep what it passed the forward sweep.
+            if content is values.on_entry.get(place) and place not in region.clobbered:
+                return variable
+        elif anywhere and content is values.current[place] and region.outlasts(place):
+            return variable
+    return None
+
+
+def _is_intact_element(values: Values, element: Value) -> bool:
+    statement, ref = element.access
+    place = values.storage.location(ref.symbol)
+    if element.array is values.current[place]:
+        return values.region.outlasts(place) or ref.symbol.value is not None
+    return element.scope.depth > 0 and values.region.survives(statement, ref)
+
+
+def _keeping_cost(values: Values, value: Value) -> int:
+    size = max(value.name.type.size, _LEAST_BYTES) * _BYTE if is_taped(values, value.scope) else 1
+    return int(size * TRIPS**value.scope.depth)
+
+
+def _recomputing_cost(values: Values, value: Value) -> int:
+    """The compiler lifts what does not change in a loop, so that costs as the outer scope does."""
+    recipe = value.recipe
+    assert recipe is not None
+    if value.name.type.base is Base.INTEGER and not value.array:
+        return 0  # subscripts stay in sight of the compiler and of later passes
+    cost = 1
+    if type(recipe) is Op:
+        cost = _LIBRARY_CALL if _is_library_call(recipe) else _SLOW.get(recipe.name, 1)
+    depth = max((operand.scope.depth for operand in values.operands(recipe)), default=0)
+    return int(cost * TRIPS ** (value.scope.depth if cost == _LIBRARY_CALL else depth))
+
+
+def _cheapest(
+    values: Values, undecided: list[Value], leaves: set[Value], candidates: dict[Value, Copy]
+) -> set[Value]:
+    """Each value is two nodes, (n, "made") and (n, "had"); cutting between them keeps it."""
+    graph: nx.DiGraph[tuple[int, str]] = nx.DiGraph()
+    number: dict[Value | Copy, int] = {}
+    making: dict[int, int | None] = {}  # None: it cannot be made again
+
+    def add(node: Value | Copy, keeping: int, cost: int | None) -> None:
+        n = number[node] = len(number)
+        graph.add_edge((n, "made"), (n, "had"), capacity=keeping)
+        making[n] = cost
+
+    for value in undecided:
+        if value is value.scope.counter:
+            continue
+        if value in leaves:
+            add(value, _keeping_cost(values, value), None)
+            continue
+        assert value.recipe is not None
+        inputs: list[Value | Copy] = [v for v in values.operands(value.recipe) if v in number]
+        if copy := candidates.get(value):
+            if copy not in number:
+                size = copy.array.type.size * _BYTE * copy.elements
+                add(copy, size * TRIPS**copy.scope.depth + 1, None)
+            inputs.append(copy)
+        cost = _recomputing_cost(values, value)
+        if inputs or cost > (type(value.recipe) is Ref) * TRIPS**value.scope.depth:
+            add(value, _keeping_cost(values, value), cost)
+            graph.add_edges_from(((number[v], "had"), (number[value], "made")) for v in inputs)
+    needed = {number[value] for value in values.needed if value in number}
+    cut: set[int] = set()
+    for nodes in nx.weakly_connected_components(graph):
+        cut |= _cut(graph, sorted(nodes), making, needed)
+    return {node for node, n in number.items() if n in cut and isinstance(node, Value)}
+
+
+def _cut(
+    whole: "nx.DiGraph[tuple[int, str]]",
+    nodes: list[tuple[int, str]],
+    making: dict[int, int | None],
+    needed: set[int],
+) -> set[int]:
+    numbers = [n for n, side in nodes if side == "made"]
+    if len(numbers) > _LARGEST_CUT:
+        return needed.intersection(numbers)
+    source, sink = (-1, "source"), (-1, "sink")
+    graph: nx.DiGraph[tuple[int, str]] = nx.DiGraph(list(whole.out_edges(nodes, data=True)))
+    graph.add_nodes_from((source, sink))
+    for n in numbers:
+        graph.add_edge(
+            source, (n, "made"), **({} if making[n] is None else {"capacity": making[n]})
+        )
+        if n in needed:
+            graph.add_edge((n, "had"), sink)
+    forward, _ = nx.minimum_cut(graph, source, sink, flow_func=nx.flow.boykov_kolmogorov)[1]
+    return {n for n in numbers if (n, "made") in forward and (n, "had") not in forward}

@@ -1,0 +1,265 @@
+"""A region's forward and backward sweeps, written to a plan."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from odyssey.derive.derivation import call_of, primal_actuals
+from odyssey.derive.linear import assignment, transposed
+from odyssey.derive.reverse.blocks import Copy, versions
+from odyssey.derive.reverse.frames import Frame, Slots, Variables, view
+from odyssey.derive.reverse.plan import Plan, is_taped
+from odyssey.derive.reverse.values import Scope, Value, Values
+from odyssey.derive.shadows import Shadows
+from odyssey.ir import (
+    LONG,
+    Assign,
+    Base,
+    Block,
+    Body,
+    Call,
+    Do,
+    Expr,
+    If,
+    Linear,
+    Loop,
+    Range,
+    Ref,
+    Reserve,
+    Retrieve,
+    Statement,
+)
+from odyssey.ir.build import ONE, ZERO, add, div, mul, neg, negation, sub, temporary
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import escapes, map_operands
+
+Both = tuple[Body, Body]  # forward and backward
+
+
+def forward_name(variant: str) -> str:
+    return f"{variant}#FW"
+
+
+def backward_name(variant: str) -> str:
+    return f"{variant}#BW"
+
+
+class Sweeps:
+    def __init__(
+        self,
+        values: Values,
+        plan: Plan,
+        shadows: Shadows,
+        elsewhere: Mapping[Statement, Body],
+        reserves_slots: bool,
+    ) -> None:
+        """`elsewhere` has the code for the statements that other regions reverse."""
+        self.values, self.plan, self.elsewhere = values, plan, elsewhere
+        self.may_overlap = partial(shadows.may_overlap, storage=values.storage)
+        self.reserves_slots = reserves_slots
+        self.variables = Variables()
+        self.known = dict(plan.intact)
+        self.versions = versions(values)
+        copies = dict.fromkeys([*plan.copied.values(), *self.versions.values()])
+        self.views = {c: view(c.array.name, c.array.type, len(c.bounds)) for c in copies}
+        self.copies: dict[tuple[Scope, int], list[Copy]] = defaultdict(list)
+        for copy in copies:
+            self.copies[copy.scope, copy.last].append(copy)
+
+    def both(self) -> Both:
+        return self._scope(self.values.top, None)
+
+    def _spelt(self, expr: Expr) -> Expr:
+        """A residual, as the backward sweep has it."""
+        value = self.values.named.get(expr.symbol) if type(expr) is Ref else None
+        if value is None:
+            return map_operands(expr, self._spelt)
+        if value not in self.known:
+            assert value.recipe is not None
+            made = map_operands(value.recipe, self._spelt)
+            if type(made) is Ref and value in self.plan.copied:
+                made = Ref(self.views[self.plan.copied[value]], made.subscripts)
+            self.known[value] = made
+        return self.known[value]
+
+    def _passive(self, body: Body) -> Body:
+        return tuple([new for old in body for new in self.elsewhere.get(old, (old,))])
+
+    def _scope(self, scope: Scope, slots: Slots | None, trips: Ref | None = None) -> Both:
+        """`trips` counts the times that the scope's active statements are run."""
+        if not scope.end:
+            return self._passive(scope.body), ()
+        position = replace(scope.body[scope.end - 1].position, comments=())
+        frame = Frame(self.variables, is_taped(self.values, scope), slots, position)
+        self._provide(scope, frame)
+        forward: list[Body] = []
+        backward: list[Body] = []
+        for index, statement in enumerate(scope.body[: scope.end]):
+            ahead, back = self._passive((statement,)), self._passive(())
+            if index in scope.residual:
+                ahead, back = self._active(scope, index, frame)
+            for copy in self.copies.get((scope, index), ()):
+                keep, fetch = self._copy(copy, frame)
+                ahead, back = ahead + keep, fetch + back
+            forward.append(ahead)
+            backward.append(back)
+        if trips:
+            frame.before[scope.end].append(Assign(trips, add(trips, ONE), position))
+        ahead, back = frame.close(forward, backward)
+        return ahead + self._passive(scope.body[scope.end :]), back
+
+    def _provide(self, scope: Scope, frame: Frame) -> None:
+        """Keep or recompute the scope's values. Those that the user named get that name again."""
+        for value in scope.values:
+            if value not in self.plan.needed or value in self.known:
+                continue
+            holders = [(name, held) for name, held in value.holders if held.scope is scope]
+            if value in self.plan.kept and holders:
+                variable, held = holders[0]
+                lasts = held.until >= scope.end
+                self.known[value] = frame.keep(variable.name, Ref(variable), held.start, lasts)
+            elif value in self.plan.kept:
+                self.known[value] = frame.keep(_name(value), value.source, value.index, False)
+            elif holders:
+                made = self._spelt(Ref(value.name))
+                self.known[value] = name = frame.variable(holders[0][0].name, made.type)
+                frame.restore.append(Assign(name, made, frame.position))
+
+    def _copy(self, copy: Copy, frame: Frame) -> Both:
+        region, position = self.values.region, frame.position
+        in_backward: dict[Expr, Expr] = {}
+
+        def frozen(bound: Expr) -> Expr:
+            if type(bound) is Range:
+                return map_operands(bound, frozen)
+            if region.is_constant(bound):
+                return bound
+            held = frame.held("BOUND", bound, copy.first)
+            in_backward[held] = frame.keep("BOUND", held, copy.first, lasts=True)
+            return held
+
+        ahead = tuple(map_operands(bounds, frozen) for bounds in copy.bounds)
+        back = tuple(map_operands(bounds, lambda b: in_backward.get(b, b)) for bounds in ahead)
+        kept = self.views[copy]
+        fill = Assign(Ref(kept, ahead), Ref(copy.array, ahead), position)
+        return (Reserve(kept, ahead, position), fill), (Retrieve(kept, back, position),)
+
+    def _active(self, scope: Scope, index: int, frame: Frame) -> Both:
+        statement, residual = scope.body[index], scope.residual[index]
+        inner = scope.inner.get(index, [])
+        if type(statement) is Block:
+            ahead, back = self._scope(inner[0], frame.slots)
+            return (replace(statement, body=ahead),), back
+        match statement, map_operands(residual, self._spelt):
+            case Linear(), Linear() as linear:
+                return (), tuple(map(assignment, transposed(linear, self.may_overlap)))
+            case Call() as call, Call() as spelt:
+                return self._call(call, spelt)
+            case If() as branch, If(condition):
+                (then, undo_then), (other, undo_other) = (
+                    self._scope(s, frame.slots) for s in inner
+                )
+                if not undo_then:
+                    condition, undo_then, undo_other = negation(condition), undo_other, ()
+                undo = If(condition, undo_then, undo_other, branch.position)
+                return (replace(branch, then=then, otherwise=other),), (undo,)
+            case Do() as loop, Do() as spelt if not escapes(loop.body):
+                return self._counted_loop(loop, spelt, inner[0], frame)
+            case Do() | Loop() as loop, spelt:
+                return self._open_loop(loop, spelt, inner[0], frame)
+        raise AssertionError(f"{statement.position}: cannot reverse {type(statement).__name__}")
+
+    def _call(self, call: Call, spelt: Call) -> Both:
+        backward = self.values.callees[call.variant]
+        args = [
+            Ref(self.views[copy]) if (copy := self.versions.get((call, formal))) else arg
+            for formal, arg in zip(backward.needs, spelt.args, strict=True)
+        ]
+        ahead = call_of(forward_name(call.variant), primal_actuals(call, backward.callee), call)
+        return (ahead,), (call_of(backward_name(call.variant), (*args, *spelt.derivatives), call),)
+
+    def _counter(self, loop: Do, body: Scope) -> Ref:
+        assert body.counter is not None
+        counter = self.variables.take(loop.counter.symbol.name, loop.counter.type)
+        self.known[body.counter] = counter
+        return counter
+
+    def _counted_loop(self, loop: Do, spelt: Do, body: Scope, frame: Frame) -> Both:
+        position, step = frame.position, integer_value(loop.step)
+        counter = self._counter(loop, body)
+        # With a step of one the counter is the slot's index.
+        index = None if step in (1, -1) else temporary("SLOT", loop.counter.type)
+        slots = None
+        if self.reserves_slots and self._is_flat(body):
+            slots = Slots(index or loop.counter, index or counter)
+        ahead, back = self._scope(body, slots)
+        self.variables.give_back([counter])
+        last = spelt.stop if index is None else _last(spelt, _trips(spelt))
+        before: Body = ()
+        after: Body = ()
+        if slots and slots.views:
+            before = slots.reserved(_slot_bounds(loop), position)
+            after = slots.retrieved(_slot_bounds(spelt), position)
+            if index:
+                before += (Assign(index, ZERO, position),)
+                ahead = (Assign(index, add(index, ONE), position), *ahead)
+                after += (Assign(index, _trips(spelt), position),)
+                back += (Assign(index, sub(index, ONE), position),)
+        undo = Do(counter, last, spelt.start, neg(spelt.step), back, loop.position)
+        return (*before, replace(loop, body=ahead)), (*after, undo)
+
+    def _open_loop(self, loop: Do | Loop, spelt: Statement, body: Scope, frame: Frame) -> Both:
+        """A loop that an exit ends. Its trips are counted, and kept by the scope around it."""
+        trips = temporary("TRIPS", loop.counter.type if type(loop) is Do else LONG)
+        counter = self._counter(loop, body) if type(loop) is Do else temporary("TRIP", LONG)
+        ahead, back = self._scope(body, None, trips)
+        if type(spelt) is Do:
+            self.variables.give_back([counter])
+        counted = frame.count(trips, body.index)
+        if type(spelt) is Do:
+            undo = Do(
+                counter, _last(spelt, counted), spelt.start, neg(spelt.step), back, loop.position
+            )
+        else:
+            undo = Do(counter, ONE, counted, ONE, back, loop.position)
+        return (Assign(trips, ZERO, frame.position), replace(loop, body=ahead)), (undo,)
+
+    def _is_flat(self, scope: Scope, may_keep: bool = True) -> bool:
+        """Whether each run of the scope needs at most a fixed amount of tape."""
+        if not may_keep and not self.plan.kept.isdisjoint(scope.values):
+            return False
+        for index in scope.residual:
+            statement = scope.body[index]
+            is_loop = isinstance(statement, Do | Loop)
+            if type(statement) is Call or (scope, index) in self.copies:
+                return False
+            for inner in scope.inner.get(index, ()):
+                is_open = is_loop and escapes(inner.body)
+                if is_open or not self._is_flat(inner, may_keep and not is_loop):
+                    return False
+        return True
+
+
+def _name(value: Value) -> str:
+    if type(value.source) is Ref:
+        return f"{value.source.symbol.name}_OLD" if value.array else value.source.symbol.name
+    return "TEST" if value.name.type.base is Base.LOGICAL else "TEMP"
+
+
+def _trips(loop: Do) -> Expr:
+    """Zero or less for a loop that is not entered."""
+    return div(add(sub(loop.stop, loop.start), loop.step), loop.step)
+
+
+def _last(loop: Do, trips: Expr) -> Expr:
+    return add(loop.start, mul(sub(trips, ONE), loop.step))
+
+
+def _slot_bounds(loop: Do) -> Range:
+    match integer_value(loop.step):
+        case 1:
+            return Range(loop.start, loop.stop)
+        case -1:
+            return Range(loop.stop, loop.start)
+    return Range(ONE, _trips(loop))

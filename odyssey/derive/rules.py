@@ -1,0 +1,209 @@
+"""The one table of partial derivatives.
+
+A rule multiplies a `weight` by the partial derivative of an operation in one of its arguments.
+Where a partial is infinite or undefined at a finite value, it counts as zero.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from odyssey.ir import Base, Const, Expr, Op, Type
+from odyssey.ir.build import (
+    ONE,
+    TRUE,
+    add,
+    bare,
+    compare,
+    convert,
+    div,
+    function,
+    mul,
+    neg,
+    negation,
+    number,
+    power,
+    select,
+    sub,
+)
+from odyssey.ir.constants import constant_value
+from odyssey.ir.types import LOGICAL, complex_of
+
+TWO = number(2)
+
+
+@dataclass(frozen=True)
+class Partial:
+    """Zero unless `when` holds. Selecting, unlike multiplying by zero, stops an infinity."""
+
+    value: Expr
+    when: Expr = TRUE
+
+
+def _constant(value: float, like: Expr) -> Expr:
+    return number(value, like.type)
+
+
+def _square(x: Expr) -> Expr:
+    return power(x, TWO)
+
+
+def _is_positive(x: Expr, or_zero: bool = False) -> bool:
+    """Whether its form shows it."""
+    match bare(x):
+        case Op("+", (a, b)):
+            return all(_is_positive(term, True) for term in (a, b)) and (
+                or_zero or _is_positive(a) or _is_positive(b)
+            )
+        case Op("**", (_, Const(2))) | Op("ABS"):
+            return or_zero
+        case Op("*", (a, b)) if a == b:
+            return or_zero
+        case Op("SQRT" | "convert", (a,)):
+            return _is_positive(a, or_zero)
+    value = constant_value(x)
+    return isinstance(value, int | float) and value > 0
+
+
+def _over(weight: Expr, size: Expr) -> Expr:
+    """The weight over a size that is never negative, or zero where the size is.
+
+    It never divides by zero, so it neither traps nor keeps a loop from vectorising.
+    """
+    if size.type.base is Base.COMPLEX:
+        return select(compare(size, ".NE.", number(0)), div(weight, size), number(0))
+    if _is_positive(size):
+        return div(weight, size)
+    guarded = select(compare(size, ".GT.", number(0)), weight, _constant(0, size))
+    return div(guarded, function("MAX", size, function("TINY", _constant(1, size))))
+
+
+def _root_of_product(a: Expr, b: Expr) -> Expr:
+    return function("SQRT", mul(a, b))
+
+
+def _gaussian(x: Expr) -> Expr:
+    """The slope of ERF; 2/SQRT(pi) is spelt so that it is exact in every precision."""
+    quarter_pi = function("ATAN", _constant(1, x))
+    return div(function("EXP", neg(_square(x))), function("SQRT", quarter_pi))
+
+
+def _sign(x: Expr) -> Expr:
+    return select(compare(x, ".GE.", number(0)), _constant(1, x), _constant(-1, x))
+
+
+# Functions of one argument: the weight, the argument and the value give the new weight.
+_UNARY: dict[str, Callable[[Expr, Expr, Expr], Expr]] = {
+    "paren": lambda w, x, y: w,
+    "convert": lambda w, x, y: w,
+    "neg": lambda w, x, y: neg(w),
+    "ABS": lambda w, x, y: mul(w, _sign(x)),
+    "SQRT": lambda w, x, y: _over(mul(w, _constant(0.5, y)), y),
+    "EXP": lambda w, x, y: mul(w, y),
+    "LOG": lambda w, x, y: div(w, x),
+    "LOG10": lambda w, x, y: div(w, mul(x, function("LOG", _constant(10, x)))),
+    "SIN": lambda w, x, y: mul(w, function("COS", x)),
+    "COS": lambda w, x, y: neg(mul(w, function("SIN", x))),
+    "TAN": lambda w, x, y: mul(w, add(ONE, _square(y))),
+    "ASIN": lambda w, x, y: _over(w, _root_of_product(sub(ONE, x), add(ONE, x))),
+    "ACOS": lambda w, x, y: neg(_over(w, _root_of_product(sub(ONE, x), add(ONE, x)))),
+    "ATAN": lambda w, x, y: div(w, add(ONE, _square(x))),
+    "SINH": lambda w, x, y: mul(w, function("COSH", x)),
+    "COSH": lambda w, x, y: mul(w, function("SINH", x)),
+    "TANH": lambda w, x, y: mul(w, sub(ONE, _square(y))),
+    "ASINH": lambda w, x, y: div(w, function("COSH", y)),
+    "ACOSH": lambda w, x, y: _over(w, function("SINH", y)),
+    "ATANH": lambda w, x, y: div(w, mul(sub(ONE, x), add(ONE, x))),
+    "ERF": lambda w, x, y: mul(w, _gaussian(x)),
+    "ERFC": lambda w, x, y: neg(mul(w, _gaussian(x))),
+}
+
+
+def _imaginary_unit(like: Type) -> Expr:
+    return Const(1j, complex_of(like))
+
+
+def partial(op: Op, index: int, weight: Expr) -> Partial | None:
+    """None if the operation has no rule.
+
+    For a real function of a complex argument, the derivative is the real part of the product.
+    """
+    is_first = index == 0
+    if op.args[0].type.base is Base.COMPLEX and op.name in ("ABS", "AIMAG"):
+        z = op.args[0]
+        if op.name == "AIMAG":
+            return Partial(neg(mul(weight, _imaginary_unit(z.type))))
+        return Partial(mul(_over(weight, op), function("CONJG", z)))
+    if op.name in _UNARY:
+        return Partial(_UNARY[op.name](weight, bare(op.args[0]), op))
+    if op.name == "**":
+        return _power_partial(op, is_first, weight)
+    if op.name in ("MAX", "MIN"):
+        return Partial(weight, _is_chosen(op, index))
+    if len(op.args) < 2:
+        return None
+    # Converted first, so that X/3. is not given the slope 1/3. in single precision.
+    a, b = (convert(bare(arg), op.type) for arg in op.args[:2])
+    match op.name:
+        case "+":
+            return Partial(weight)
+        case "-":
+            return Partial(weight if is_first else neg(weight))
+        case "*":
+            return Partial(mul(weight, b if is_first else a))
+        case "/":
+            return Partial(div(weight, b) if is_first else neg(mul(div(weight, b), op)))
+        case "ATAN2":
+            scaled = _over(weight, add(_square(a), _square(b)))
+            return Partial(mul(scaled, b if is_first else neg(a)))
+        case "HYPOT":
+            return Partial(mul(_over(weight, op), a if is_first else b))
+        case "MOD" | "MODULO":
+            return Partial(weight if is_first else mul(weight, div(sub(op, a), b)))
+        case "SIGN":
+            return Partial(mul(mul(weight, _sign(a)), function("SIGN", _constant(1, a), b)))
+        case "DIM":
+            return Partial(weight if is_first else neg(weight), compare(a, ".GE.", b))
+        case "MERGE":
+            return Partial(weight, op.args[2] if is_first else negation(op.args[2]))
+        case "SCALE":
+            return Partial(mul(weight, function("SCALE", _constant(1, a), op.args[1])))
+        case "CMPLX":
+            return Partial(weight if is_first else mul(weight, _imaginary_unit(op.type)))
+    return None
+
+
+def _power_partial(op: Op, in_base: bool, weight: Expr) -> Partial:
+    base, exponent = convert(bare(op.args[0]), op.type), bare(op.args[1])
+    known = constant_value(exponent)
+    if isinstance(known, int | float) and known % 1 == 0 and abs(known) < 2**24:
+        exponent = number(known)
+    zero = number(0)
+    if not in_base:
+        relation = ".NE." if op.type.base is Base.COMPLEX else ".GT."
+        is_defined = TRUE if _is_positive(base) else compare(base, relation, zero)
+        return Partial(mul(mul(weight, op), function("LOG", base)), is_defined)
+    if exponent.type.base is Base.INTEGER:
+        slope = mul(mul(weight, convert(exponent, op.type)), power(base, sub(exponent, ONE)))
+        return Partial(slope, TRUE if known is not None else compare(exponent, ".NE.", zero))
+    # The value over the base spares a second power.
+    slope = div(mul(convert(exponent, op.type), op), base)
+    if _is_positive(base):
+        return Partial(mul(weight, slope))
+    at_zero = select(compare(exponent, ".EQ.", ONE), ONE, zero) if known is None else zero
+    return Partial(mul(weight, select(compare(base, ".NE.", zero), slope, at_zero)))
+
+
+def _is_chosen(op: Op, index: int) -> Expr:
+    """At a tie, MAX follows its first argument and MIN its last."""
+    args = [convert(bare(arg), op.type) for arg in op.args]
+
+    def best(group: list[Expr]) -> Expr:
+        return group[0] if len(group) == 1 else function(op.name, *group)
+
+    relation = ".GE." if op.name == "MAX" else ".LT."
+    tests = []
+    if index > 0:
+        tests.append(negation(compare(best(args[:index]), relation, args[index])))
+    if index < len(args) - 1:
+        tests.append(compare(args[index], relation, best(args[index + 1 :])))
+    return tests[0] if len(tests) == 1 else Op(".AND.", tuple(tests), LOGICAL)

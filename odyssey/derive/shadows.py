@@ -1,0 +1,59 @@
+"""Storage for derivatives: each variable has a shadow of its own type, shape and layout."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from odyssey.analysis.storage import Storage
+from odyssey.ir import Base, Common, Range, Ref, Role, Routine, Symbol, Type
+
+
+class Shadows:
+    def __init__(self, suffix: str, sized: Mapping[Symbol, Ref]) -> None:
+        """`sized` holds the whole section of dummies that are declared without a size."""
+        self.suffix = suffix
+        self._sized = sized
+        self._shadow_of: dict[Symbol, Symbol] = {}
+        self.original: dict[Symbol, Symbol] = {}
+
+    def __getitem__(self, symbol: Symbol) -> Symbol:
+        if symbol not in self._shadow_of:
+            shadow = self._shadow_of[symbol] = self.apart(symbol)
+            self.original[shadow] = symbol
+        return self._shadow_of[symbol]
+
+    def apart(self, symbol: Symbol) -> Symbol:
+        """A variable like the shadow, which shares its storage with nothing."""
+        section = self._sized.get(symbol, Ref(symbol, symbol.shape))
+        shape = tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
+        type_ = symbol.type
+        if type_.base is Base.LOGICAL:  # real storage may lie under it, and must be cleared
+            type_ = Type(Base.INTEGER, type_.kind, type_.spelling.replace("LOGICAL", "INTEGER"))
+        return Symbol(symbol.name + self.suffix, type_, shape, Role.TEMPORARY, is_derivative=True)
+
+    def may_overlap(self, first: Symbol, second: Symbol, storage: Storage) -> bool:
+        return storage.may_overlap(
+            self.original.get(first, first), self.original.get(second, second)
+        )
+
+    def of(self, ref: Ref) -> Ref:
+        return Ref(self[ref.symbol], ref.subscripts, ref.substring)
+
+    def declared_in(self, routine: Routine) -> Routine:
+        """Mirror the routine's COMMON and EQUIVALENCE, member for member.
+
+        Shadows then overlap exactly as their originals do, however the blocks are cut and
+        whatever sizes the compiler gives the types.
+        """
+        commons = tuple(
+            Common(f"%{common.name}%{self.suffix}", self._all(common.members))
+            for common in routine.commons
+        )
+        equivalences = tuple(tuple(map(self.of, group)) for group in routine.equivalences)
+        return replace(
+            routine,
+            commons=routine.commons + commons,
+            equivalences=routine.equivalences + equivalences,
+        )
+
+    def _all(self, symbols: tuple[Symbol, ...]) -> tuple[Symbol, ...]:
+        return tuple(self[symbol] for symbol in symbols)
