@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache, lru_cache
 
 from odyssey.analysis.callgraph import bindings, calls_in
 from odyssey.analysis.effects import targets
@@ -55,6 +56,7 @@ class Accesses:
     def __post_init__(self) -> None:
         self.effects, self.storage = self.walk.effects, self.walk.effects.storage
         self.location = self.storage.location(self.array)
+        self._layout = cache(self._lay_out)
         self.layout = self._layout(self.array)
         self.nothing = sets.nothing(self.layout.rank)
 
@@ -73,8 +75,8 @@ class Accesses:
             return self.nothing
         if type(statement) is Io and (use.must or calls_in(statement)):
             return self._unknown(use)
-        refs = dict.fromkeys(self._mentions(site, use))
-        parts = [self.element(site, ref, use) for ref in refs if self._shares(ref)]
+        refs = dict.fromkeys(filter(self._shares, self._mentions(site, use)))
+        parts = [self.element(site, ref, use) for ref in refs]
         if type(statement) is Call:
             parts += (self.through(site, k, use) for k in range(len(statement.actuals)))
             parts.append(self.through_common(site, use))
@@ -82,7 +84,8 @@ class Accesses:
 
     def of_reference(self, site: Site, ref: Ref, use: Use) -> Set:
         """What is touched by way of one reference, or by the statement if it has no such."""
-        statement, parts = site.statement, []
+        statement = site.statement
+        parts: list[Set] = []
         if type(statement) is Call:
             places = [k for k, actual in enumerate(statement.actuals) if actual == ref]
             parts += (self.through(site, k, use) for k in places)
@@ -123,12 +126,14 @@ class Accesses:
         if index == len(call.args):
             return self.element(site, actual, use) if use.writes else self.nothing
         layout, start = self._layout(actual.symbol), self._start(site, actual)
-        dummy = callee.dummies[index] if callee and index < len(callee.dummies) else None
-        found = self.in_callee(site, dummy, use) if dummy else None
-        if dummy and found is not None:
-            found = associate(found, self.dummy_layout(site, dummy), layout, start, use.must)
-        else:
+        if callee is None or index >= len(callee.dummies):
             found = sets.nothing(layout.rank) if use.must else onwards(layout, start)
+        else:
+            dummy = callee.dummies[index]
+            own, inside = self.dummy_layout(site, dummy), self.in_callee(site, dummy, use)
+            if inside is None:
+                inside = sets.nothing(own.rank) if use.must else own.declared()
+            found = associate(inside, own, layout, start, use.must)
         return self._as_array(found, actual.symbol, use)
 
     def through_common(self, site: Site, use: Use) -> Set:
@@ -198,9 +203,8 @@ class Accesses:
                 assigned[part] -= 1
                 reads = operands(part)
             for read in reads:
-                lazy = (type(e) is Op and e.name in _LAZY for e in subexpressions(read))
-                if not (use.must and any(lazy)):
-                    yield from references(read)
+                everything, is_lazy = _references(read)
+                yield from () if use.must and is_lazy else everything
 
     def _shares(self, ref: Ref) -> bool:
         return self.storage.may_overlap(ref.symbol, self.array)
@@ -208,7 +212,7 @@ class Accesses:
     def _unknown(self, use: Use) -> Set:
         return self.nothing if use.must else self.layout.declared()
 
-    def _layout(self, symbol: Symbol) -> Layout:
+    def _lay_out(self, symbol: Symbol) -> Layout:
         if symbol.role is Role.VIEW:
             raise GiveUpError
         is_dummy = symbol in self.walk.routine.dummies
@@ -241,6 +245,13 @@ class Accesses:
         excess = first - layout.uppers[0]
         products = (n > 0 for term, n in excess.terms if "x" in term and "(" not in term)
         return (excess.constant or 0) > 0 or any(products)
+
+
+@lru_cache(maxsize=4096)
+def _references(expr: Expr) -> tuple[list[Ref], bool]:
+    """All in an expression, and whether some of them might not be evaluated."""
+    is_lazy = any(type(part) is Op and part.name in _LAZY for part in subexpressions(expr))
+    return list(references(expr)), is_lazy
 
 
 def _call(site: Site) -> Call:

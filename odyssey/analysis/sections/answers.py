@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from odyssey.analysis.sections import sets
 from odyssey.analysis.sections.accesses import Use
-from odyssey.analysis.sections.boxes import Scope, box
+from odyssey.analysis.sections.boxes import Scope, box, greatest
 from odyssey.analysis.sections.layouts import Layout, overlay
 from odyssey.analysis.sections.regions import Regions
 from odyssey.analysis.sections.sets import Set, always_meets, for_some, since
@@ -35,9 +35,10 @@ class Overrun:
     """Whether a callee touches storage past the end of the variable that it is given."""
 
     verdict: Overlap
-    # The last element touched, counting the variable's first as 1, in terms of variables as they
-    # are just before the call (a `Const` where it can be). None if it is not known.
-    last: Expr | None
+    # Elements are counted from the variable's first as 1, in terms of variables as they are just
+    # before the call (a `Const` where it can be). None if not known.
+    last: Expr | None  # no element after this one is touched
+    reached: Expr | None = None  # this one is certain to be touched, unless it is less than 1
 
 
 def overlap(regions: Regions, call: Call, first: int, second: int | None) -> Overlap:
@@ -53,9 +54,15 @@ def overlap(regions: Regions, call: Call, first: int, second: int | None) -> Ove
     if one.is_disjoint(other):
         return Overlap.NEVER
     both = one.intersect_params(other.params())
-    if always_meets(touched(first, Use.MUST_TOUCH) & touched(second, Use.MUST_TOUCH), both):
+    if always_meets(one & other, both) and always_meets(
+        touched(first, Use.MUST_TOUCH) & touched(second, Use.MUST_TOUCH), both
+    ):
         return Overlap.DOES
+    if not (one.is_bounded() and other.is_bounded()):  # what follows is dear, and would not help
+        return Overlap.MAY
     legal = _legal_call(regions, site)
+    for index in (first, second) if _is_local(regions) else ():
+        legal -= (touched(index, Use.MUST_TOUCH) - regions.layout.declared()).params()
     if both.intersect_params(legal).is_empty():  # the program breaks the rule, so it is no help
         return Overlap.MAY
     return Overlap.NEVER if (one & other).intersect_params(legal).is_empty() else Overlap.MAY
@@ -82,13 +89,13 @@ def overrun(regions: Regions, call: Call, index: int) -> Overrun:
     beyond = layout.endless().declared() - layout.declared()
     if touched.is_disjoint(beyond):
         return Overrun(Overlap.NEVER, None)
-    does = always_meets(regions.through(site, index, Use.MUST_TOUCH) & beyond, touched)
+    certain = regions.through(site, index, Use.MUST_TOUCH)
     flat, scope = Layout((Value.of(1),), (), layout.size), Scope(regions.walk, site)
-    numbers = for_some(overlay(touched, layout, flat, Value.of(0), False), scope.lacks)
-    numbers = (numbers & sets.where(1, "s0 >= 0")) | sets.where(1, "s0 = 0")
-    context = for_some(regions.at(site, layout.declared()).params(), scope.lacks)
-    last = scope.expression(numbers.dim_max(0).gist(context)) if numbers.is_bounded() else None
-    return Overrun(Overlap.DOES if does else Overlap.MAY, last)
+    context = for_some(regions.at(site, sets.where(layout.rank)).params(), scope.lacks)
+    some = for_some(overlay(touched, layout, flat, Value.of(0), False), scope.lacks)
+    sure = sets.for_all(overlay(certain, layout, flat, Value.of(0), True), scope.lacks)
+    verdict = Overlap.DOES if always_meets(certain & beyond, touched) else Overlap.MAY
+    return Overrun(verdict, greatest(some, context, scope), greatest(sure, context, scope))
 
 
 def empty_box(rank: int) -> tuple[Range, ...]:
@@ -96,7 +103,13 @@ def empty_box(rank: int) -> tuple[Range, ...]:
 
 
 def certainly_touched(regions: Regions, run: Body) -> Set:
-    return regions.of_run([regions.walk.site(statement) for statement in run], Use.MUST_TOUCH)
+    """Nothing, where knowing more could not change the hull."""
+    sites, declared = [regions.walk.site(statement) for statement in run], regions.layout.declared()
+    if regions.array not in regions.walk.routine.dummies:
+        touched = regions.of_run(sites, Use.TOUCH)
+        if declared.is_subset(touched) if sets.names(touched) else touched.is_subset(declared):
+            return regions.nothing
+    return regions.of_run(sites, Use.MUST_TOUCH)
 
 
 def hull(regions: Regions, run: Body, only: Collection[Access] | None, certain: Set | None) -> Hull:
@@ -174,5 +187,9 @@ def is_private(regions: Regions, loop: Do) -> bool:
 
 def _inside(regions: Regions, elements: Set) -> Set:
     """Without those outside a variable of the routine's own, which have no value to read."""
-    is_own = regions.location is regions.array and regions.array not in regions.walk.routine.formals
-    return elements & regions.layout.declared() if is_own else elements
+    return elements & regions.layout.declared() if _is_local(regions) else elements
+
+
+def _is_local(regions: Regions) -> bool:
+    """Whether the array has no neighbours that a program could mean to reach through it."""
+    return regions.location is regions.array and regions.array not in regions.walk.routine.formals

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import islpy as isl
 
@@ -25,6 +26,11 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
 }
 _FUNCTIONS = {"min": "MIN", "max": "MAX", "pdiv_r": "MOD", "zdiv_r": "MOD"}
 _LOGICAL = {"and_": "AND", "and_then": "AND", "or_": "OR", "or_else": "OR"}
+
+
+def _name(member: Any) -> str:
+    """Of a member of one of islpy's enumerations, which its stubs take for integers."""
+    return str(member.name)
 
 
 class Scope:
@@ -60,17 +66,17 @@ class Scope:
         return self._convert(builder.expr_from_set(holds))
 
     def _convert(self, node: isl.AstExpr) -> Expr:
-        if node.get_type() == isl.ast_expr_type.int:
+        if _name(node.get_type()) == "int":
             if abs(number := node.get_val().to_python()) >= 2**31:
                 raise GiveUpError
             return build.number(number)
-        if node.get_type() == isl.ast_expr_type.id:
+        if _name(node.get_type()) == "id":
             if self.lacks(name := node.get_id().get_name()):
                 raise GiveUpError
             factors = [name] if name in self._spellings else name.split("x")
             return reduce(build.mul, [build.convert(self._spellings[f], INTEGER) for f in factors])
         args = [self._convert(node.get_op_arg(k)) for k in range(node.get_op_n_arg())]
-        kind = node.get_op_type().name
+        kind = _name(node.get_op_type())
         if kind in _OPERATORS:
             return _OPERATORS[kind](*args)
         if kind in _FUNCTIONS:
@@ -134,6 +140,18 @@ def _side(elements: Set, k: int, is_upper: bool, declared: _Side | None, scope: 
     return _joined(sides, True)
 
 
+def greatest(numbers: Set, context: Set, scope: Scope) -> Expr | None:
+    """The greatest of some numbers; less than 1 where none is positive."""
+    numbers &= sets.where(1, "s0 >= 1")
+    if numbers.is_empty() or not numbers.is_bounded():
+        return None
+    side = _side(numbers, 0, True, None, scope)
+    exact = (numbers | sets.where(1, "s0 = 0")).dim_max(0)
+    if side.bound.max(sets.function(Value.of(0))).ne_set(exact).is_disjoint(context):
+        return side.expr
+    return scope.expression(exact.gist(context))
+
+
 def _existing(certain: Set, layout: Layout) -> Set:
     """The elements from the array's first to one that is certain to be touched."""
     rank = layout.rank
@@ -167,7 +185,8 @@ def box(
     for n, limit in enumerate(declared):
         unsafe = inside().intersect_params(context) - exists
         if limit and not unsafe.is_subset(limit.elements(rank)):
-            sides[n] = _joined([sides[n], limit], False)
+            is_useless = limit.elements(rank).is_subset(sides[n].elements(rank))
+            sides[n] = limit if is_useless else _joined([sides[n], limit], False)
     bounds = [Range(sides[2 * k].expr, sides[2 * k + 1].expr) for k in range(rank)]
     unsafe = inside().intersect_params(context) - exists
     if not unsafe.is_empty():  # then perhaps only when nothing is touched, as in a loop of no trips

@@ -88,11 +88,11 @@ def overlay(elements: Set, source: Layout, target: Layout, shift: Value, must: b
 
     With `must`, only those that lie wholly under one.
     """
+    if source == target and source.size and shift.constant == 0:
+        return elements
     first, second = source.address("r"), target.address("s")
     if first is None or second is None:
         return sets.nothing(target.rank) if must else target.declared()
-    if source == target and shift.constant == 0:
-        return elements
     least, most = (0, source.size - target.size) if must else (1 - target.size, source.size - 1)
     near = f"{least} <= {second - first - shift} <= {most}"
     return sets.image(elements & source.leading(), target.rank, [near]) & target.leading()

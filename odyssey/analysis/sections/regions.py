@@ -5,7 +5,7 @@ The set for a statement has only names from before it, so sets of neighbours can
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeVar
@@ -16,6 +16,8 @@ from odyssey.analysis.sections.accesses import Accesses, Use
 from odyssey.analysis.sections.sets import Set, at_least, at_most, for_all, for_some, since
 from odyssey.analysis.sections.values import TRUE, GiveUpError, Names, Site, Walk
 from odyssey.ir import Block, Call, Do, Exit, If, Loop, Routine, Stop, Symbol, Tag
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import symbols
 
 # For each way in which statements can end (at the next one, by an exit, by a STOP), the elements
 # that are certain to have been used if they end so.
@@ -30,7 +32,9 @@ class Summaries:
     """The regions of any routine, and their summaries, each worked out when it is first needed."""
 
     def __init__(self, effects: Effects) -> None:
+        sets.start_afresh()
         self.effects, self.names = effects, Names(effects)
+        self._alike: dict[Hashable, Symbol] = {}
         self._walks: dict[Routine, Walk | None] = {}
         self._regions: dict[tuple[Routine, Symbol], Regions] = {}
         self._summaries: dict[tuple[Routine, Symbol, Use], Set | None] = {}
@@ -63,11 +67,18 @@ class Summaries:
         return self._regions[routine, array]
 
     def summary(self, routine: Routine, array: Symbol, use: Use) -> Set | None:
+        if place := self.effects.storage.places.get(array):  # all who declare it alike can share
+            bounds = tuple((integer_value(b.lower), integer_value(b.upper)) for b in array.shape)
+            array = self._alike.setdefault((place, array.type, bounds), array)
         key = routine, array, use
         if key not in self._summaries:
             self._summaries[key] = None  # what a recursive call sees, and what giving up leaves
             regions = self.regions(routine, array)
-            self._summaries[key] = regions.of_run(regions.walk.top, use)
+            found = regions.of_run(regions.walk.top, use)
+            ranges = (bounds for dummy in routine.dummies for bounds in dummy.shape)
+            if use.reads and not use.must and any(array in symbols(bounds) for bounds in ranges):
+                found |= regions.layout.declared()
+            self._summaries[key] = found
         return self._summaries[key]
 
 
@@ -80,6 +91,7 @@ class Regions(Accesses):
         self._may: dict[tuple[Site, Use], Set] = {}
         self._must: dict[tuple[Site, Use], Endings] = {}
         self._rest: dict[Site, Set] = {}
+        self._again: dict[Site, Set] = {}
 
     def of_run(self, run: Sequence[Site], use: Use) -> Set:
         """For consecutive statements, over the names from before them."""
@@ -102,14 +114,20 @@ class Regions(Accesses):
         found = self.may(site, Use.WRITE)
         for around in site.outwards():
             if around is not site and isinstance(around.statement, Do | Loop):
-                each = self._given(self._may_body(around.bodies[0], Use.WRITE), self._guard(around))
-                counter, step = self.walk.counter(around), self.walk.step(around)
-                each = for_some(each, since(around.tick + 1, but=counter if step else ""))
-                found |= sets.in_other_iterations(each, counter, step) if step else each
+                found |= self._written_again(around)
             found |= self._written_after(around)
             if around is last:
                 break
         return found
+
+    def _written_again(self, loop: Site) -> Set:
+        """By later iterations."""
+        if loop not in self._again:
+            counter, step = self.walk.counter(loop), self.walk.step(loop)
+            each = self._given(self._may_body(loop.bodies[0], Use.WRITE), self.walk.guard(loop, 0))
+            each = for_some(each, since(loop.tick + 1, but=counter if step else ""))
+            self._again[loop] = sets.in_other_iterations(each, counter, step) if step else each
+        return self._again[loop]
 
     def _written_after(self, site: Site) -> Set:
         """By the rest of its body."""
@@ -123,9 +141,6 @@ class Regions(Accesses):
             self._rest |= table
         return self._rest[site]
 
-    def _guard(self, site: Site, branch: int = 0) -> str:
-        return self.walk.guard(site, branch)
-
     def _given(self, elements: Set, guard: str) -> Set:
         if guard == TRUE or elements is self.nothing:
             return elements
@@ -137,7 +152,7 @@ class Regions(Accesses):
         if (site, use) not in self._may:
             found = self.own(site, use)
             for branch, body in enumerate(site.bodies):
-                inner = self._given(self._may_body(body, use), self._guard(site, branch))
+                inner = self._given(self._may_body(body, use), self.walk.guard(site, branch))
                 if use is Use.EXPOSED and (step := self.walk.step(site)):
                     done = self._each_iteration(site, Use.MUST_WRITE)
                     inner -= sets.in_other_iterations(done, self.walk.counter(site), -step)
@@ -192,7 +207,7 @@ class Regions(Accesses):
         """What an iteration that completes is certain to use, by its counter."""
         done = self._must_body(loop.bodies[0], use).get(NEXT, self.nothing)
         done = for_all(done, since(loop.tick + 1, but=self.walk.counter(loop)))
-        return done & sets.where(self.layout.rank, self._guard(loop))
+        return done & sets.where(self.layout.rank, self.walk.guard(loop, 0))
 
     def _endings(self, site: Site, use: Use) -> Endings:
         if (site, use) not in self._must:
@@ -207,7 +222,7 @@ class Regions(Accesses):
         found: Endings = {}
         for branch, body in enumerate(site.bodies):
             endings = self._must_body(body, use)
-            if (guard := self._guard(site, branch)) != TRUE:
+            if (guard := self.walk.guard(site, branch)) != TRUE:
                 skipped = sets.where(self.layout.rank, guard).complement()
                 endings = {way: part | skipped for way, part in endings.items()}
             _meet(found, endings)

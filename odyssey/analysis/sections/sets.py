@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, reduce
-from typing import TypeVar
+from typing import Any
 
 import islpy as isl
 from islpy import Set
@@ -16,7 +16,6 @@ from odyssey.analysis.sections.values import TRUE, Value, tick_of
 
 __all__ = ["Set"]
 
-T = TypeVar("T")
 PARAMETER, SUBSCRIPT = isl.dim_type.param, isl.dim_type.set
 _MOST_PIECES = 12
 _CONTEXT = isl.Context()
@@ -39,7 +38,13 @@ def budget(operations: int) -> Iterator[None]:
         _CONTEXT.set_max_operations(0)
 
 
-def _parse(kind: Callable[[str, isl.Context], T], text: str) -> T:
+def start_afresh() -> None:
+    """Parsing spends the budget, so answers would otherwise depend on earlier programs."""
+    _parse.cache_clear()
+
+
+@lru_cache(maxsize=4096)
+def _parse(kind: Callable[[str, isl.Context], Any], text: str) -> Any:
     """Not cut short by the budget, as isl would print that as a syntax error."""
     names = ", ".join(dict.fromkeys(re.findall(r"v\w+", text)))
     allowed = _CONTEXT.get_max_operations()
@@ -54,16 +59,17 @@ def _tuple(letter: str, rank: int) -> str:
 
 
 def where(rank: int, *conditions: str) -> Set:
-    return _parse(Set, f"{_tuple('s', rank)} : {' and '.join((TRUE, *conditions))}")
+    found: Set = _parse(Set, f"{_tuple('s', rank)} : {' and '.join((TRUE, *conditions))}")
+    return found
 
 
-@lru_cache(maxsize=32)
 def nothing(rank: int) -> Set:
     return where(rank, "0 = 1")
 
 
 def function(value: Value) -> isl.PwAff:
-    return _parse(isl.PwAff, f"[({value})]")
+    found: isl.PwAff = _parse(isl.PwAff, f"[({value})]")
+    return found
 
 
 def image(elements: Set, rank: int, conditions: Iterable[str]) -> Set:

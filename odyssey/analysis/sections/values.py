@@ -7,7 +7,6 @@ name varies from one iteration of a loop to the next exactly if its tick is insi
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -66,8 +65,9 @@ class Value:
         return None if any(term for term, _ in self.terms) else sum(n for _, n in self.terms)
 
     def __add__(self, other: Value | int) -> Value:
-        total = Counter(dict(self.terms))
-        total.update({"": other} if isinstance(other, int) else dict(other.terms))
+        total = dict(self.terms)
+        for term, n in [("", other)] if isinstance(other, int) else other.terms:
+            total[term] = total.get(term, 0) + n
         return Value(tuple(sorted(item for item in total.items() if item[1])))
 
     def __sub__(self, other: Value | int) -> Value:
@@ -177,6 +177,7 @@ class Walk:
         self.routine, self.effects, self.names = routine, effects, names
         self.sites: dict[Statement, Site] = {}
         self._tick = self._entries = 0
+        self.guard = cache(self._guard)
         self.top = self._visit(routine.body, None, 0, {})
 
     @cached_property
@@ -232,7 +233,7 @@ class Walk:
         loop = site.statement
         return (self.value(site, loop.step).constant or 0) if type(loop) is Do else 0
 
-    def guard(self, site: Site, branch: int) -> str:
+    def _guard(self, site: Site, branch: int) -> str:
         """What holds whenever a body is entered. With a known step, just the iterations."""
         match site.statement:
             case If(condition):
