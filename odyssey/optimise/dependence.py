@@ -13,7 +13,6 @@ from odyssey.ir.traverse import substitute, walk
 from odyssey.optimise.dead import Liveness
 from odyssey.optimise.variables import (
     elements,
-    is_derivative,
     is_element,
     is_elemental,
     is_scalar,
@@ -134,7 +133,7 @@ class Iterations:
 
         read = [statement.condition] if type(statement) is If else []
         if type(statement) is Assign:
-            added = increment(statement) if is_derivative(statement.target.symbol) else None
+            added = increment(statement) if statement.target.symbol.is_derivative else None
             note(statement.target, True, added is not None)
             read = [added or statement.value, *statement.target.subscripts]
         for ref in elements(read):

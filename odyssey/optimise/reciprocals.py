@@ -11,7 +11,7 @@ from dataclasses import replace
 from odyssey.analysis.storage import Location
 from odyssey.ir import Assign, Base, Body, Do, Expr, Loop, Op, Routine, Statement, build
 from odyssey.ir.traverse import map_bodies
-from odyssey.optimise.variables import Variables, is_derivative, mentioned
+from odyssey.optimise.variables import Variables, mentioned
 
 _ARITHMETIC = ("+", "-", "*", "/", "neg", "paren")
 
@@ -32,7 +32,7 @@ def use_reciprocals(routine: Routine) -> Routine:
             return map_bodies(statement, lambda inner: visit(inner, changing))
 
         assigns = [statement for statement in body if type(statement) is Assign]
-        linear = {assign: None for assign in assigns if is_derivative(assign.target.symbol)}
+        linear = {assign: None for assign in assigns if assign.target.symbol.is_derivative}
         # What the program computes anyway is left in a form that can be shared with it.
         given = _quotients((a.value for a in assigns if a not in linear), everywhere=True)
         own = [q for q in _quotients(a.value for a in linear) if q not in given]

@@ -161,10 +161,13 @@ class _Sharing:
             if value and (value.is_certain or value.run == self.run):
                 value.uses += not self.is_trivial(expr)
                 value.is_certain |= is_certain
-                plan[id(expr)] = value
-                return
-            plan[id(expr)] = self.available[number] = _Value(self.run, is_certain)
-            self.scope.append(number)
+                if value.is_certain or id(expr) in plan:
+                    plan[id(expr)] = value
+                    return
+            else:
+                value = self.available[number] = _Value(self.run, is_certain)
+                self.scope.append(number)
+            plan[id(expr)] = value
         unguarded = _UNGUARDED.get(expr.name)
         for place, arg in enumerate(expr.args):
             self.use(arg, is_certain and (unguarded is None or place in unguarded), plan)

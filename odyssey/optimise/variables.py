@@ -117,10 +117,6 @@ def makes_call(statement: Statement) -> bool:
     return type(statement) is Call or (type(statement) is not Assign and bool(calls_in(statement)))
 
 
-def is_derivative(symbol: Symbol) -> bool:
-    return symbol.role is Role.TEMPORARY
-
-
 def elements(exprs: Iterable[Expr]) -> list[Ref]:
     """The references to arrays, each once."""
     found: dict[Ref, None] = {}

@@ -10,7 +10,7 @@ from odyssey.optimise.dead import Liveness, remove_dead
 from odyssey.optimise.dependence import Iterations, affine, examine, increment, is_positive, limits
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.gather import gathered
-from odyssey.optimise.variables import is_derivative, reads
+from odyssey.optimise.variables import reads
 
 
 def vectorise(routine: Routine) -> Routine:
@@ -91,7 +91,7 @@ def _upwards(found: Iterations) -> Body | None:
     if (
         integer_value(loop.step) == -1
         and _is_unordered(found)
-        and all(map(is_derivative, found.sums))
+        and all(total.is_derivative for total in found.sums)
     ):
         return (replace(loop, start=loop.stop, stop=loop.start, step=build.ONE),)
     return None

@@ -58,7 +58,7 @@ def _marked(routine):
     def mark(symbol):
         is_derivative = symbol.name.endswith("D")
         if symbol.role is Role.VARIABLE and (is_derivative or symbol.name.startswith("T")):
-            return replace(symbol, role=Role.TEMPORARY)
+            return replace(symbol, role=Role.TEMPORARY, is_derivative=is_derivative)
         return symbol
 
     def change(expr):
