@@ -78,7 +78,7 @@ class Study:
 
 def study(program: Program, request: Request) -> Study:
     selection = select(program, request.head, request.wrt, request.of)
-    sizes = _sizes(program, program[selection.head], request.sizes)
+    sizes = given_sizes(program, program[selection.head], request.sizes)
     prepared = prepare(program, selection.head)
     ready = prepared.program
     if "inline" not in request.without:
@@ -147,7 +147,7 @@ def _derived_name(head: Routine, request: Request, taken: set[str]) -> str:
     return name
 
 
-def _sizes(program: Program, head: Routine, given: Iterable[str]) -> dict[Symbol, Expr]:
+def given_sizes(program: Program, head: Routine, given: Iterable[str]) -> dict[Symbol, Expr]:
     sizes = {}
     for text in given:
         name, _, size = text.partition("=")

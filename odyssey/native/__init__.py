@@ -1,1 +1,1 @@
-"""Compiling generated code and running it."""
+"""Compiling a head and its derivatives, and calling them from Python."""

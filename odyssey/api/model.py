@@ -1,0 +1,162 @@
+"""A Fortran routine as a Python function with derivatives."""
+
+import uuid
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from odyssey.api.instance import ONE, Instance, Values
+from odyssey.api.recipe import Recipe, settle
+from odyssey.api.sources import Names, Paths, Reading, names, options, paths, several
+from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.ir import Base, Symbol
+from odyssey.native.compiler import find_compiler
+from odyssey.native.library import Array, FortranError
+from odyssey.native.modes import ORIGINAL
+from odyssey.native.values import checked
+
+
+def load(
+    sources: Paths,
+    head: str,
+    wrt: Names = (),
+    of: Names = (),
+    *,
+    setup: str = "",
+    sizes: Names = (),
+    libraries: Paths = (),
+    library_dirs: Paths = (),
+    **reading: Unpack[Reading],
+) -> "Model":
+    """Compile the routine `head` as a function from the `wrt` variables to the `of` variables.
+
+    Each derivative is generated and compiled on first use, and all is cached. `setup` names a
+    routine that is called once, to fill COMMON.
+    """
+    how = options(reading)
+    how = replace(how, include_dirs=tuple(map(Path.absolute, how.include_dirs)))
+    compiler = find_compiler(["-O2"], paths(libraries), paths(library_dirs))
+    files = tuple(map(Path.absolute, paths(sources)))
+    recipe = Recipe(files, how, head, names(wrt), names(of), several(sizes), setup, compiler)
+    return Model(Instance(settle(recipe)), uuid.uuid4().hex)
+
+
+class Model:
+    """What `load` returns.
+
+    The point comes first: the value of the `wrt` variable, or a tuple if there are several. Other
+    arguments and COMMON variables are passed by their Fortran names, and hold for that call.
+    """
+
+    def __init__(self, instance: Instance, identity: str) -> None:
+        self._instance, self._identity = instance, identity
+        self._interface = instance.interface
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Of reading the sources, and of the derivatives that have been used."""
+        return tuple(self._instance.diagnostics)
+
+    def __repr__(self) -> str:
+        wrt, of = (", ".join(s.name for s in v) for v in (self._interface.wrt, self._interface.of))
+        return f"<odyssey.Model {self._interface.head}: {wrt} -> {of}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self._instance.recipe, self._identity)
+
+    def __call__(self, point: Any, /, **others: Any) -> Any:
+        """The value of the `of` variable, or a tuple if there are several."""
+        [outputs] = self._instance.call(ORIGINAL, self._given(point, others), {}, {})
+        return _joined(outputs)
+
+    def value_and_grad(self, point: Any, /, **others: Any) -> tuple[Any, Any]:
+        """Of an output that is one real number. The gradient has the point's shape."""
+        output, *more = self._interface.of
+        if more or output.type.base is not Base.REAL:
+            raise UsageError("A gradient is of one real number: name it with `of`, or use vjp.")
+        given, wanted = self._given(point, others), {"CCL": self._interface.wrt}
+        outputs, gradient = self._instance.call("cotangent", given, {"CCL": {output: ONE}}, wanted)
+        return _joined(outputs), _joined(gradient)
+
+    def grad(self, point: Any, /, **others: Any) -> Any:
+        """The gradient of an output that is one real number."""
+        return self.value_and_grad(point, **others)[1]
+
+    def jvp(self, point: Any, direction: Any, /, **others: Any) -> tuple[Any, Any]:
+        """The value, and the Jacobian times the direction."""
+        seeds = {"TTL": _split(self._interface.wrt, direction)}
+        given, wanted = self._given(point, others), {"TTL": self._interface.of}
+        outputs, derivatives = self._instance.call("tangent", given, seeds, wanted)
+        return _joined(outputs), _joined(derivatives)
+
+    def vjp(self, point: Any, /, **others: Any) -> tuple[Any, Callable[[Any], Any]]:
+        """The value, and a function from weights on it to the weights times the Jacobian."""
+        instance = self._instance
+        given = {symbol: value.copy() for symbol, value in self._given(point, others).items()}
+        with instance.lock:
+            then = instance.state()
+            [outputs] = instance.call(ORIGINAL, given, {}, {})
+
+        def pullback(weights: Any) -> Any:
+            seeds = {"CCL": _split(self._interface.of, weights)}
+            wanted = {"CCL": self._interface.wrt}
+            with instance.lock:
+                now = instance.state()
+                instance.set_state(then)
+                try:
+                    again, found = instance.call("cotangent", given, seeds, wanted)
+                finally:
+                    instance.set_state(now)
+            if not all(map(_is_same, outputs, again)):
+                raise FortranError(
+                    f"{self._interface.head} gives another value when it is run again for the "
+                    "pullback: it keeps state in a SAVE variable or a file."
+                )
+            return _joined(found)
+
+        return _joined([output.copy("K") for output in outputs]), pullback
+
+    def _given(self, point: Any, others: Mapping[str, Any]) -> Values:
+        given = _split(self._interface.wrt, point)
+        for name, value in others.items():
+            try:
+                symbol = self._interface.variable(name)
+            except UsageError as error:
+                raise TypeError(str(error)) from None
+            if symbol in given:
+                raise TypeError(f"{symbol.name} is given twice.")
+            given[symbol] = checked(symbol, value)
+        return given
+
+
+def _split(symbols: Sequence[Symbol], value: Any) -> dict[Symbol, Array]:
+    if len(symbols) == 1:
+        return {symbols[0]: checked(symbols[0], value)}
+    if not isinstance(value, tuple | list) or len(value) != len(symbols):
+        raise TypeError(f"A tuple is needed here: ({', '.join(s.name for s in symbols)}).")
+    return {symbol: checked(symbol, part) for symbol, part in zip(symbols, value, strict=True)}
+
+
+def _joined(arrays: Sequence[Array]) -> Any:
+    return arrays[0][()] if len(arrays) == 1 else tuple(array[()] for array in arrays)
+
+
+def _is_same(first: Array, second: Array) -> bool:
+    gap = np.finfo(first.dtype).eps ** 0.5 * np.abs(np.nan_to_num(first)).max(initial=0)
+    return np.allclose(first, second, rtol=0, atol=gap, equal_nan=True)
+
+
+# A pool unpickles the model for each task, and a library cannot be unloaded. So a copy takes over
+# the instance of one that has been dropped.
+_dropped: dict[str, Instance] = {}
+
+
+def _unpickled(recipe: Recipe, identity: str) -> Model:
+    instance = _dropped.pop(identity, None) or Instance(recipe)
+    model = Model(instance, identity)
+    weakref.finalize(model, _dropped.__setitem__, identity, instance)
+    return model

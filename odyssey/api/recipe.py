@@ -1,0 +1,90 @@
+"""What a model is made from, and its libraries, found in the cache with no parsing."""
+
+import pickle
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from odyssey import reader
+from odyssey.api.sources import on_deep_stack
+from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.native.compiler import Compiler, cached, contents, digest
+from odyssey.native.interface import Interface
+from odyssey.native.library import Binary
+from odyssey.reader.files import find
+
+Item = TypeVar("Item")
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    paths: tuple[Path, ...]
+    options: reader.Options
+    head: str
+    wrt: tuple[str, ...]
+    of: tuple[str, ...]
+    sizes: tuple[str, ...]
+    setup: str
+    compiler: Compiler
+    included: tuple[Path, ...] = ()
+    stamp: str = ""  # of the sources, the included files and Odyssey itself
+
+
+@dataclass(frozen=True)
+class Built:
+    interface: Interface
+    binary: Binary
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def _stamped(recipe: Recipe, included: tuple[Path, ...]) -> Recipe:
+    files = [*find(recipe.paths, recipe.options.exclude), *included]
+    own = sorted(file for file in _PACKAGE.rglob("*.*") if file.suffix != ".pyc")
+    stamp = digest(files, contents(files), contents(own), sys.version, np.__version__)
+    return replace(recipe, included=included, stamp=stamp)
+
+
+def _read(recipe: Recipe) -> reader.Sources:
+    return reader.read(recipe.paths, recipe.options, [recipe.head, *filter(None, [recipe.setup])])
+
+
+def _remembered(key: object, work: Callable[[], Item]) -> Item:
+    path = cached("pickle", key, lambda new: new.write_bytes(pickle.dumps(on_deep_stack(work))))
+    found: Item = pickle.loads(path.read_bytes())
+    return found
+
+
+def settle(recipe: Recipe) -> Recipe:
+    """Stamp it with the sources as they are now.
+
+    Only reading says which files are included, and those may include more once they are edited.
+    """
+    recipe = _stamped(recipe, ())
+    while True:
+        included = _remembered(recipe, partial(lambda at: _read(at).included, recipe))
+        if set(included) <= set(recipe.included):
+            return recipe
+        recipe = _stamped(recipe, tuple(dict.fromkeys(recipe.included + included)))
+
+
+def build(recipe: Recipe, mode: str) -> Built:
+    """One mode of a settled recipe."""
+
+    def work() -> Built:
+        from odyssey.native.project import Project
+        from odyssey.pipeline import Request
+
+        if _stamped(recipe, recipe.included) != recipe:
+            raise UsageError("The sources have changed since the model was loaded. Load it again.")
+        request = Request(recipe.head, recipe.wrt, recipe.of, sizes=recipe.sizes)
+        project = Project(_read(recipe), recipe.options, request, recipe.setup, recipe.compiler)
+        return Built(project.interface, project.build([mode]), project.diagnostics)
+
+    return _remembered((recipe, mode), work)

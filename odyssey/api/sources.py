@@ -1,0 +1,143 @@
+"""Generation and analysis, and the arguments that say how to read the sources."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, Unpack
+
+from odyssey import reader
+from odyssey.diagnostics import Diagnostic, UsageError
+
+if TYPE_CHECKING:
+    from odyssey.pipeline import Analysis
+
+Item = TypeVar("Item")
+Names = str | Sequence[str]
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+RECURSION_LIMIT = 100_000
+STACK_BYTES = 512 << 20
+
+
+class SourceWarning(UserWarning):
+    """A warning about the Fortran sources. Its text is as the command line gives it."""
+
+
+class Reading(TypedDict, total=False):
+    """As `-I`, `-D`, `--line-length`, `--real8` and `--exclude`."""
+
+    include_dirs: Paths
+    defines: Names
+    line_length: int
+    real8: bool
+    exclude: Names
+
+
+@dataclass(frozen=True)
+class Generated:
+    routine: str  # the name of the derived head
+    files: dict[str, str]  # their names and text, in compile order
+    diagnostics: tuple[Diagnostic, ...]
+
+    def write(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Returns the files to compile, in order."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, text in self.files.items():
+            Path(folder, name).write_text(text, encoding="latin-1")
+        return [Path(folder, name) for name in self.files]
+
+
+def several(items: str | Sequence[str]) -> tuple[str, ...]:
+    return (items,) if isinstance(items, str) else tuple(items)
+
+
+def names(items: Names) -> tuple[str, ...]:
+    return tuple(name for item in several(items) for name in item.split(","))
+
+
+def paths(items: Paths) -> tuple[Path, ...]:
+    return tuple(map(Path, [items] if isinstance(items, str | os.PathLike) else items))
+
+
+def options(reading: Reading) -> reader.Options:
+    if unknown := sorted(reading.keys() - Reading.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    return reader.Options(
+        paths(reading.get("include_dirs", ())),
+        several(reading.get("defines", ())),
+        reading.get("line_length", 72),
+        reading.get("real8", False),
+        several(reading.get("exclude", ())),
+    )
+
+
+def on_deep_stack(work: Callable[[], Item]) -> Item:
+    """Passes recurse over the IR, and structuring GO TOs can nest it deeply."""
+    limit, size = sys.getrecursionlimit(), threading.stack_size(STACK_BYTES)
+    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(work)
+            threading.stack_size(size)
+            return running.result()
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def generate(
+    sources: Paths,
+    head: str,
+    wrt: Names = (),
+    of: Names = (),
+    *,
+    mode: Literal["tangent", "cotangent"],
+    sizes: Names = (),
+    name: str = "",
+    values: bool = True,
+    **reading: Unpack[Reading],
+) -> Generated:
+    """Fortran for a derivative, as `odyssey tangent` and `odyssey cotangent` write it."""
+    from odyssey import pipeline
+
+    if mode not in ("tangent", "cotangent"):
+        raise UsageError(f"The mode is 'tangent' or 'cotangent', not {mode!r}.")
+    request = pipeline.Request(
+        head, names(wrt), names(of), mode, name=name, sizes=several(sizes), values=values
+    )
+
+    def work() -> Generated:
+        read = reader.read(paths(sources), options(reading), [head])
+        output = pipeline.generate(read.program, request)
+        return Generated(output.routine, output.files, read.diagnostics + output.diagnostics)
+
+    return on_deep_stack(work)
+
+
+def analyze(
+    sources: Paths,
+    head: str = "",
+    wrt: Names = (),
+    of: Names = (),
+    *,
+    sizes: Names = (),
+    **reading: Unpack[Reading],
+) -> Analysis:
+    """The call graph, the facts about each routine and the diagnostics of `odyssey analyze`."""
+    from odyssey import pipeline
+
+    if not head and (wrt or of or sizes):
+        raise UsageError("wrt, of and sizes need a head.")
+
+    def work() -> Analysis:
+        read = reader.read(paths(sources), options(reading), [head] if head else [])
+        request = pipeline.Request(head, names(wrt), names(of), sizes=several(sizes))
+        analysis = pipeline.analyze(read.program, request if head else None)
+        return replace(analysis, diagnostics=read.diagnostics + analysis.diagnostics)
+
+    return on_deep_stack(work)

@@ -1,0 +1,111 @@
+"""How far two results agree: values, a tangent and differences, a tangent and a cotangent."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from odyssey.check.bench import NOTHING, Bench, Outcome, Vector
+from odyssey.check.child import Failure
+from odyssey.ir import Symbol
+from odyssey.native.library import Array
+from odyssey.native.modes import ORIGINAL
+
+
+def largest(*arrays: Array) -> float:
+    """Of the magnitudes; a NaN is infinite."""
+    return max(
+        float(np.nan_to_num(np.abs(a).max(initial=0), nan=np.inf, posinf=np.inf)) for a in arrays
+    )
+
+
+def ratio(part: float, whole: float) -> float:
+    return math.inf if part == math.inf else part / whole if part else 0.0
+
+
+def errors(first: Vector, second: Vector, floors: Vector = NOTHING) -> dict[Symbol, float]:
+    """For each variable, the largest gap over the largest element, or over the floor if larger."""
+    return {
+        symbol: ratio(
+            largest(a - second[symbol]), largest(a, second[symbol], floors.get(symbol, a))
+        )
+        for symbol, a in first.items()
+    }
+
+
+def error(first: Vector, second: Vector, floors: Vector = NOTHING) -> float:
+    return max(errors(first, second, floors).values(), default=0.0)
+
+
+def is_finite(vector: Vector) -> bool:
+    return all(np.isfinite(array).all() for array in vector.values())
+
+
+def scaled(factor: float, vector: Vector) -> Vector:
+    return {symbol: factor * array for symbol, array in vector.items()}
+
+
+def dot_product_error(
+    direction: Vector, tangent: Vector, weights: Vector, cotangent: Vector
+) -> float:
+    """The gap between w.(J v) and (J' w).v, over the size of their terms."""
+    left = np.concatenate([weights[symbol] * tangent[symbol] for symbol in weights])
+    right = np.concatenate([direction[symbol] * cotangent[symbol] for symbol in direction])
+    return ratio(largest(left.sum() - right.sum()), largest(abs(left).sum(), abs(right).sum()))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Differences of the original at one step, beside a tangent."""
+
+    step: float
+    central: Vector
+    error: float  # between the central difference and the tangent
+    spread: float  # between the forward and the backward difference
+    remainder: float  # of the first-order Taylor series; 0 if it is lost in rounding
+
+
+def differences(
+    bench: Bench, steps: Iterable[float], direction: Vector, tangent: Outcome, floors: Vector
+) -> list[Difference]:
+    """A step is left out if it takes the program where it cannot run."""
+    found, slopes = [], tangent.derivatives
+    for step in steps:
+        try:
+            up, down = (bench.run(ORIGINAL, shift=scaled(h, direction)) for h in (step, -step))
+        except Failure:
+            continue
+        forward = {symbol: up.minus(tangent, symbol) / step for symbol in slopes}
+        backward = {symbol: tangent.minus(down, symbol) / step for symbol in slopes}
+        central = {symbol: up.minus(down, symbol) / (2 * step) for symbol in slopes}
+        remainder = 0.0
+        for symbol, slope in slopes.items():
+            left = step * largest(forward[symbol] - slope, backward[symbol] - slope)
+            if left > 1000 * bench.epsilon * largest(up.values[symbol]):
+                remainder = max(remainder, left / (largest(slope, floors[symbol]) or 1))
+        if is_finite(central):
+            spread = error(forward, backward, {s: abs(slopes[s]) + floors[s] for s in slopes})
+            found.append(
+                Difference(step, central, error(central, slopes, floors), spread, remainder)
+            )
+    return found
+
+
+def taylor_order(found: Sequence[Difference]) -> float | None:
+    """At the least steps that show it: 2 or more for a right derivative, 1 for a wrong one."""
+    shown = sorted((d.step, d.remainder) for d in found if d.remainder)[:2]
+    if len(shown) < 2:
+        return None
+    (small, less), (large, more) = shown
+    return math.log(more / less) / math.log(large / small)
+
+
+def plateau(found: Sequence[Difference], least: float, floors: Vector) -> Difference | None:
+    """Where both sides and two steps agree on a slope that is not the tangent's."""
+    for larger, smaller in reversed(list(pairwise(found))):
+        doubt = max(smaller.spread, error(larger.central, smaller.central, floors))
+        if smaller.error > max(10 * doubt, least) and any(map(np.any, smaller.central.values())):
+            return smaller
+    return None

@@ -1,0 +1,94 @@
+"""Evaluates a library's modes at and around a point."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from odyssey.check.child import Room
+from odyssey.ir import Base, Symbol
+from odyssey.native.library import SETUP, Array, Frame, Library
+from odyssey.native.modes import ORIGINAL
+from odyssey.native.values import Layout
+
+# Each variable's elements in Fortran's order, as doubles: two for a complex number, so that the
+# plain dot product is the one under which the cotangent is the tangent's transpose.
+Vector = Mapping[Symbol, Array]
+NOTHING: Vector = {}
+
+
+def flat(value: Array) -> Array:
+    elements = np.ravel(value, order="F")
+    return elements.view(elements.real.dtype).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    values: Vector  # of the arguments, and the COMMON variables with derivatives
+    rest: Vector  # what quadruple precision adds to `values`
+    derivatives: Vector  # those that the mode gives
+
+    def minus(self, other: "Outcome", symbol: Symbol) -> Array:
+        change: Array = self.values[symbol] - other.values[symbol]
+        change += self.rest[symbol] - other.rest[symbol]
+        return change
+
+
+@dataclass(frozen=True)
+class Bench:
+    library: Library
+    point: Mapping[Symbol, Array]
+    layout: Layout
+    room: Room
+    seconds: float
+    epsilon: float  # of the arithmetic that derivatives pass through
+
+    def run(
+        self, mode: str, seeds: Vector = NOTHING, shift: Vector = NOTHING, calls: int = 1
+    ) -> Outcome:
+        """The last of some calls in a new process, each at the point plus the shift."""
+        interface = self.library.interface
+        observed = [
+            symbol
+            for symbol in dict.fromkeys(interface.arguments + interface.named)
+            if symbol.type.base is not Base.CHARACTER
+        ]
+        derived = () if mode == ORIGINAL else interface.of if mode == "tangent" else interface.wrt
+
+        def work() -> tuple[list[Array], list[Array]]:
+            if SETUP in self.library.numbers:
+                self.library.call(SETUP)
+            for _ in range(calls):
+                frame = Frame(self.library, mode, self.layout.shapes, self.layout.lengths)
+                derivatives = next(iter(frame.derivatives.values()), {})
+                for symbol, value in self.point.items():
+                    if symbol.type.is_differentiable:
+                        self._put(frame.values[symbol], flat(value), shift.get(symbol))
+                    else:
+                        frame.values[symbol][...] = value
+                for symbol, seed in seeds.items():
+                    self._put(derivatives[symbol], seed, None)
+                frame.call()
+            values = [self._get(frame.values[symbol]) for symbol in observed]
+            return values, [self._get(derivatives[symbol])[0] for symbol in derived]
+
+        values, derivatives = self.room.run(f"the {mode}", work, self.seconds)
+        return Outcome(
+            {symbol: pair[0] for symbol, pair in zip(observed, values, strict=True)},
+            {symbol: pair[1] for symbol, pair in zip(observed, values, strict=True)},
+            dict(zip(derived, derivatives, strict=True)),
+        )
+
+    def _put(self, array: Array, value: Array, shift: Array | None) -> None:
+        shift = np.zeros_like(value) if shift is None else shift
+        if array.dtype.kind != "V":
+            array.reshape(-1, order="F").view(array.real.dtype)[:] = value + shift
+        elif array.size:
+            self.library.module.odyssey_widen(array.ctypes.data, value, shift)
+
+    def _get(self, array: Array) -> Array:
+        if array.dtype.kind == "V":
+            return np.array(
+                self.library.module.odyssey_narrow(array.ctypes.data, array.nbytes // 16)
+            )
+        return np.array([flat(array), np.zeros_like(flat(array))])

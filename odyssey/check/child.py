@@ -1,0 +1,117 @@
+"""Runs the user's code in a child process, so that each run starts from the same state."""
+
+import faulthandler
+import multiprocessing
+import os
+import shutil
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TypeVar
+
+from odyssey.native.library import FortranError
+
+Result = TypeVar("Result")
+
+LARGEST_COPY = 64 << 20
+
+
+class Failure(Exception):
+    """A run that did not return. `code` is stop, run-time-error, crash or hang."""
+
+    def __init__(self, code: str, message: str, subject: str, printed: str) -> None:
+        super().__init__(message)
+        self.code, self.subject, self.printed = code, subject, printed
+
+
+class Room:
+    """A scratch folder to run in, which can be a likeness of the current folder.
+
+    Files are then copies, so that a run changes none of the user's and the next finds them as
+    they were. Folders and very large files are links, as are the neighbours of each parent.
+    """
+
+    def __init__(self, root: Path, has_files: bool) -> None:
+        self.log = root / "printed"
+        self.folder = root / "files"
+        self.folder.mkdir()
+        self.originals: list[Path] = []
+        if has_files:
+            for level in [*reversed(Path.cwd().parents), Path.cwd()][1:]:
+                with suppress(OSError):
+                    for neighbour in set(level.parent.iterdir()) - {level}:
+                        (self.folder / neighbour.name).symlink_to(neighbour)
+                self.folder /= level.name
+                self.folder.mkdir()
+            self.originals = list(Path.cwd().iterdir())
+        self._stamps: dict[str, tuple[int, int]] = {}
+
+    def _restore(self) -> None:
+        for entry in self.folder.iterdir():
+            if self._stamps.get(entry.name) != _stamp(entry):
+                shutil.rmtree(
+                    entry
+                ) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        for original in self.originals:
+            if not os.path.lexists(entry := self.folder / original.name):
+                is_small = original.is_file() and original.stat().st_size <= LARGEST_COPY
+                if is_small and os.access(original, os.R_OK):
+                    shutil.copy2(original, entry)
+                else:
+                    entry.symlink_to(original)
+                self._stamps[entry.name] = _stamp(entry)
+
+    def run(self, subject: str, work: Callable[[], Result], seconds: float) -> Result:
+        self._restore()
+        context = multiprocessing.get_context("fork")
+        receiver, sender = context.Pipe(duplex=False)
+        child = context.Process(target=self._serve, args=(work, seconds, sender))
+        child.start()
+        sender.close()
+        answer: Result | Exception | None = None
+        with receiver, suppress(EOFError):
+            answer = receiver.recv()
+        child.join()
+        status = child.exitcode or 0
+        if isinstance(answer, FortranError):
+            why = str(answer)
+            code = "stop" if why.startswith(("STOP", "CALL")) else "run-time-error"
+        elif isinstance(answer, Exception):
+            raise answer
+        elif answer is not None:
+            return answer
+        elif status == -signal.SIGALRM:
+            code, why = "hang", f"it was still running after {seconds:g} s"
+        else:
+            code = "crash"
+            why = str(signal.strsignal(-status)) if status < 0 else f"exit with status {status}"
+        raise Failure(code, why, subject, self._printed())
+
+    def _serve(self, work: Callable[[], object], seconds: float, sender: Connection) -> None:
+        os.chdir(self.folder)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        log = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+        faulthandler.disable()
+        for ending in (signal.SIGALRM, signal.SIGINT):  # Python's handlers would wait for Fortran
+            signal.signal(ending, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            answer = work()
+        except Exception as error:
+            answer = error
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        sender.send(answer)
+
+    def _printed(self) -> str:
+        with self.log.open("rb") as log:
+            log.seek(max(0, self.log.stat().st_size - 500))
+            return "\n".join(log.read().decode(errors="replace").strip().splitlines()[-5:])
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.lstat()
+    return status.st_size, status.st_mtime_ns

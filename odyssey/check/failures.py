@@ -1,0 +1,56 @@
+"""Why a run did not return, as a diagnostic."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from odyssey.check.child import Failure
+from odyssey.diagnostics import Diagnostic, Position
+from odyssey.ir import Const, Format, Io, Statement, Stop
+from odyssey.ir.traverse import walk
+from odyssey.native.project import Project
+
+_ADVICE = {
+    "stop": "Check at a point that the program accepts: give it with --set, --inputs or --setup.",
+    "hang": "If it needs longer, give --timeout. If it needs other inputs, give --set or --inputs.",
+    "crash": "FFLAGS=-fcheck=bounds shows a subscript that is out of range.",
+}
+
+
+def _statements(project: Project) -> Iterator[Statement]:
+    return (s for routine in project.sources.program.values() for s in walk(routine.body))
+
+
+def uses_files(project: Project) -> bool:
+    """Whether the program may touch a file: it does more I/O than to print."""
+    units = (dict(s.specifiers).get("UNIT") for s in _statements(project) if type(s) is Io)
+    is_printing = (type(u) is Format or (type(u) is Const and u.value == 6) for u in units)
+    return bool(project.compiler.libraries) or not all(is_printing)
+
+
+def explain(failure: Failure, project: Project, guessed: Sequence[str]) -> Diagnostic:
+    """`guessed` names the arrays whose extent is a guess."""
+    message, position = str(failure), None
+    advice = [_ADVICE.get(failure.code, "")]
+    if located := re.fullmatch(r"At line (\d+) of file (?:\./)?(.*?): (.*)", message):
+        position, message = Position(located[2], int(located[1])), located[3]
+    elif failure.code == "stop":
+        stops = {s.position for s in _statements(project) if _text(s) == message}
+        position = stops.pop() if len(stops) == 1 else None
+    elif failure.code == "crash":
+        advice += (
+            f"The extent of {a} was a guess; give it with --size {a}=EXTENT." for a in guessed
+        )
+    if failure.printed:
+        advice.append(f"It printed:\n{failure.printed}")
+    message = f"{failure.subject} did not return: {message}"
+    return Diagnostic("error", failure.code, message, position, "\n".join(filter(None, advice)))
+
+
+def _text(statement: Statement) -> str | None:
+    """What the guard reports of a STOP statement."""
+    match statement:
+        case Stop(None):
+            return "STOP"
+        case Stop(Const(code)):
+            return f"STOP {code}"
+    return None

@@ -1,0 +1,162 @@
+"""The point at which to check: what was given, what the program sets up, and random values."""
+
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from odyssey.check.child import Room
+from odyssey.diagnostics import UsageError
+from odyssey.ir import Base, Symbol
+from odyssey.native.interface import Interface, MissingValue
+from odyssey.native.library import SETUP, Array, Library
+from odyssey.native.values import Layout, checked, lay_out
+
+# For the last extent of a (*) array of which nothing is known. Elements that are never touched do
+# no harm, and an overrun is a crash.
+GUESS = 1000
+
+_LOGICALS = {"T": True, "TRUE": True, "F": False, "FALSE": False}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    point: dict[Symbol, Array]
+    layout: Layout
+    random: list[Symbol]  # those that matter, of the variables with random values
+    guessed: list[Symbol]  # the arrays whose extent is a guess
+
+
+def given_values(
+    interface: Interface, settings: Sequence[str], file: Path | None
+) -> tuple[dict[Symbol, Array], dict[Symbol, Array]]:
+    """The values that have their shape, and the lists for arrays that do not have it yet."""
+    shaped: dict[Symbol, Array] = {}
+    listed: dict[Symbol, Array] = {}
+    for name, value in _load(file).items() if file else ():
+        symbol = interface.variable(name)
+        try:
+            shaped[symbol] = checked(symbol, value)
+        except TypeError as error:
+            raise UsageError(f"{file}: {error}") from None
+    for setting in settings:
+        name, _, text = setting.partition("=")
+        symbol = interface.variable(name)
+        is_one_string = symbol.type.base is Base.CHARACTER and not symbol.shape
+        try:
+            words = [
+                _parse(symbol, word) for word in ([text] if is_one_string else text.split(","))
+            ]
+            value = checked(symbol, words if len(words) > 1 else words[0])
+        except (ValueError, KeyError, TypeError):
+            kind = symbol.type.base.name
+            raise UsageError(
+                f"--set {setting}: {symbol.name} cannot hold that; it is {kind}."
+            ) from None
+        shaped.pop(symbol, None)
+        is_flat = len(symbol.shape) > 1 or (symbol.shape and len(words) == 1)
+        (listed if is_flat else shaped)[symbol] = value
+    return shaped, listed
+
+
+def _load(file: Path) -> dict[str, Array]:
+    if file.exists() and not zipfile.is_zipfile(file):
+        raise UsageError(f"{file} is not an .npz file, such as numpy.savez writes.")
+    try:
+        with np.load(file) as arrays:
+            return dict(arrays)
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise UsageError(f"{file}: {error}") from None
+
+
+def _parse(symbol: Symbol, word: str) -> object:
+    match symbol.type.base:
+        case Base.INTEGER:
+            return int(word)
+        case Base.REAL:
+            return float(word.upper().replace("D", "E"))
+        case Base.COMPLEX:
+            return complex(word.upper().replace("D", "E"))
+        case Base.LOGICAL:
+            return _LOGICALS[word.strip(" .").upper()]
+    return word
+
+
+def choose_inputs(
+    library: Library,
+    room: Room,
+    seconds: float,
+    given: tuple[Mapping[Symbol, Array], Mapping[Symbol, Array]],
+    generator: np.random.Generator,
+) -> Inputs:
+    interface, (shaped, listed) = library.interface, given
+    state = _state(library, room, seconds)
+    try:
+        layout = lay_out(interface, shaped, state.__getitem__, GUESS)
+    except MissingValue as missing:
+        raise UsageError(f"{missing} Give it with --set {missing.symbol.name}=VALUE.") from None
+    point = {size: np.asarray(value) for size, value in layout.sizes.items()} | dict(shaped)
+    for symbol, values in listed.items():
+        shape = layout.shapes.get(symbol) or library.common(symbol).shape
+        layout.shapes[symbol], layout.lengths[symbol] = shape, values.itemsize
+        if values.ndim and values.size != np.prod(shape):
+            raise UsageError(
+                f"--set {symbol.name}: {values.size} values do not fill shape {shape}."
+            )
+        point[symbol] = values.reshape(shape, order="F") if values.ndim else np.full(shape, values)
+    needed = [a.name for a in interface.arguments if _is_needed(interface, a) and a not in point]
+    if needed:
+        settings = " ".join(f"--set {name}=VALUE" for name in needed)
+        raise UsageError(f"{interface.head} reads {', '.join(needed)}. Give {settings}.")
+
+    random = []
+    for symbol in (s for s in (*interface.arguments, *state) if s not in point):
+        is_set_up = symbol in state and (state[symbol].any() or SETUP in library.numbers)
+        if is_set_up and symbol in interface.wrt:
+            point[symbol] = state[symbol]
+        elif symbol.type.is_differentiable and not is_set_up:
+            shape = layout.shapes.setdefault(symbol, state[symbol].shape if symbol in state else ())
+            real, imaginary = generator.uniform(0.5, 1.5, (2, *shape))
+            point[symbol] = real + 1j * imaginary if symbol.type.base is Base.COMPLEX else real
+            random += [symbol] if symbol in interface.inputs or symbol in interface.wrt else []
+        elif symbol.type.base is Base.CHARACTER:
+            point[symbol] = checked(symbol, "")
+    guessed = [a for a in interface.bounds if a not in shaped and _is_unknown(interface, a)]
+    return Inputs(
+        {s: _as_declared(s, value) for s, value in point.items()}, layout, random, guessed
+    )
+
+
+def _state(library: Library, room: Room, seconds: float) -> dict[Symbol, Array]:
+    """The COMMON variables that the point may need, as BLOCK DATA and the setup leave them."""
+    interface = library.interface
+    reals = [
+        s for s in interface.names.values() if s in interface.inputs and s.type.is_differentiable
+    ]
+    wanted = dict.fromkeys([*interface.wrt, *interface.sizes, *reals])
+    variables = [s for s in wanted if s not in interface.arguments and library.kinds[s] < 16]
+
+    def work() -> list[Array]:
+        if SETUP in library.numbers:
+            library.call(SETUP)
+        return [library.common(symbol).copy() for symbol in variables]
+
+    return dict(zip(variables, room.run("the setup", work, seconds), strict=True))
+
+
+def _is_needed(interface: Interface, argument: Symbol) -> bool:
+    return argument in interface.inputs and not argument.type.is_differentiable
+
+
+def _is_unknown(interface: Interface, array: Symbol) -> bool:
+    return interface.bounds[array][-1].upper is None and array not in interface.reach
+
+
+def _as_declared(symbol: Symbol, value: Array) -> Array:
+    """Rounded to its type, so that runs in higher precision are at the very same point."""
+    if not symbol.type.is_differentiable:
+        return value
+    size = min(symbol.type.kind, 8)
+    return np.asarray(value, f"c{2 * size}" if symbol.type.base is Base.COMPLEX else f"f{size}")

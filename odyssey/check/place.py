@@ -1,0 +1,121 @@
+"""Finds the statement at which a check first goes wrong."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from odyssey.check.agreement import dot_product_error, scaled
+from odyssey.check.bench import Bench, Vector
+from odyssey.check.trace import Place, Trace
+from odyssey.diagnostics import Diagnostic
+from odyssey.native.library import Array
+
+_REPORT = "This is a fault of Odyssey's, or the program breaks a rule that a warning names."
+_CAUSES = {
+    "nan": (
+        "this makes the first NaN or infinity",
+        "Check at a point where the program is defined: give it with --set, --inputs or --setup.",
+    ),
+    "nan-derivative": (
+        "this makes the first NaN or infinity in the tangent",
+        "Its value is finite and its derivative is not. Check at another point.",
+    ),
+    "kink": (
+        "the point is on a kink: its two sides take different branches here",
+        "The function has no derivative at this point, and the generated code gives the slope of "
+        "one side. That is not a wrong derivative; check at a point nearby.",
+    ),
+    "skipped-steps": (
+        "the point takes one branch here, and points on both sides of it take the other",
+        "So the derivative misses what that other branch does. A solver that starts at its answer "
+        "does this: it takes no step, and only its steps depend on the inputs. Start it elsewhere, "
+        "or make it always take a step.",
+    ),
+    "wrong-tangent": ("the tangent first leaves the differences here", _REPORT),
+    "wrong-cotangent": ("the dot product first breaks here", _REPORT),
+}
+
+
+def _diagnostic(code: str, place: Place | None) -> Diagnostic | None:
+    if place is None:
+        return None
+    message, advice = _CAUSES[code]
+    site, callers = place.site, place.callers
+    message += f", in call {place.call} of {site.routine}" if callers else f", in {site.routine}"
+    message += f", made at {callers[-1].position}" if callers else ""
+    chain = (*(caller.routine for caller in callers), site.routine)
+    return Diagnostic("error", code, message, site.position, advice, chain)
+
+
+def _first(flags: Array) -> int | None:
+    return int(flags.argmax()) if flags.any() else None
+
+
+def first_nan(trace: Trace, direction: Vector, in_values: bool) -> Diagnostic | None:
+    def look(bench: Bench) -> tuple[Array, int | None]:
+        run = bench.run("tangent", direction)
+        watched = (run.values if in_values else run.derivatives)[trace.records][1::2]
+        return run.values[trace.records][::2], _first(~np.isfinite(watched))
+
+    return _diagnostic("nan" if in_values else "nan-derivative", trace.search(look))
+
+
+def first_departure(
+    trace: Trace, direction: Vector, step: float, least: float, is_smooth: bool
+) -> Diagnostic | None:
+    """Where the tangent is off by more than `least`, or a side takes another path.
+
+    `is_smooth` says that the outputs have one slope on both sides, so that kinks on the way there
+    are harmless.
+    """
+    code, records = "", trace.records
+
+    def look(bench: Bench) -> tuple[Array, int | None]:
+        nonlocal code
+        at, up, down = (
+            bench.run("tangent", direction, scaled(h, direction)) for h in (0, step, -step)
+        )
+        path, path_up, path_down = (run.values[records][::2] for run in (at, up, down))
+        size, slope = abs(at.values[records][1::2]), at.derivatives[records][1::2]
+        forward, backward = up.minus(at, records)[1::2] / step, at.minus(down, records)[1::2] / step
+        scale, spread = np.maximum(abs(forward), abs(backward)), abs(forward - backward)
+        noise = 100 * bench.epsilon * size / step
+        bend = 1000 * step * (1 + size)  # more than a smooth function is likely to show
+        gap = abs((forward + backward) / 2 - slope)
+        parted = (path != path_up) | (path != path_down)
+        found = {
+            "parted": _first(parted),
+            "wrong-tangent": _first(gap > 10 * spread + noise + bend * step + least * scale),
+            "kink": None if is_smooth else _first(spread > noise + bend + scale / 1000),
+        }
+        index, code = min(((i, c) for c, i in found.items() if i is not None), default=(None, ""))
+        if index is not None and parted[index]:
+            is_alone = path_up[index] == path_down[index]
+            code = "kink" if not is_smooth else "skipped-steps" if is_alone else ""
+        return path, index
+
+    place = trace.search(look)
+    return _diagnostic(code, place) if code else None
+
+
+def first_break(trace: Trace, direction: Vector, tolerance: float) -> Diagnostic | None:
+    """The shortest start of the run whose values, taken as the outputs, fail the dot product."""
+    records = trace.records
+
+    def look(bench: Bench) -> tuple[Array, int | None]:
+        run = bench.run("tangent", direction)
+        path, slopes = run.values[records][::2], {records: np.nan_to_num(run.derivatives[records])}
+        weights = np.random.default_rng(0).uniform(0.5, 1.5, len(path)) * (
+            slopes[records][1::2] != 0
+        )
+
+        def breaks(last: int) -> bool:
+            seeds = {records: np.zeros(2 * len(path))}
+            seeds[records][1 : 2 * last + 2 : 2] = weights[: last + 1]
+            cotangent = bench.run("cotangent", seeds).derivatives
+            return dot_product_error(direction, slopes, seeds, cotangent) > tolerance
+
+        count = int(np.count_nonzero(path))
+        return path, bisect_left(range(count), True, key=breaks) if breaks(count - 1) else None
+
+    return _diagnostic("wrong-cotangent", trace.search(look))

@@ -1,0 +1,137 @@
+"""A program with every intermediate value as an output.
+
+Probes record each real value that is assigned, each branch taken and each call. Differentiated like
+any other program, it gives the tangent of every value, and takes a cotangent seed on any.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from odyssey.check.bench import Bench
+from odyssey.diagnostics import Position
+from odyssey.ir import (
+    TYPELESS,
+    Assign,
+    Base,
+    Call,
+    Expr,
+    If,
+    Op,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+    Type,
+)
+from odyssey.ir.build import convert, number
+from odyssey.ir.traverse import transform
+from odyssey.ir.types import real_of
+from odyssey.native.library import Array, Library
+from odyssey.native.project import Project
+from odyssey.reader import read
+
+_PROBE_FILE = Path(__file__).with_name("probe.f")
+_PROBE = Symbol("ODYSSEY_PROBE", TYPELESS, role=Role.PROCEDURE)
+_VALUE = Type(Base.REAL, 8, "REAL*8")
+
+Kind = Literal["value", "branch", "entry", "call", "return"]
+
+
+@dataclass(frozen=True)
+class Site:
+    kind: Kind
+    routine: str
+    position: Position
+
+
+@dataclass(frozen=True)
+class Place:
+    """One execution of a statement."""
+
+    site: Site
+    callers: tuple[Site, ...]  # outermost first
+    call: int  # which call of its routine this is, from 1
+
+
+def _instrumented(routine: Routine, sites: list[Site]) -> Routine:
+    def probe(kind: Kind, position: Position, value: Expr | None = None) -> Call:
+        sites.append(Site(kind, routine.name, position))
+        return Call(_PROBE, (number(len(sites)), convert(value or number(0), _VALUE)), position)
+
+    def record(value: Expr, position: Position) -> list[Statement]:
+        parts = [value] if value.type.is_differentiable else []
+        if value.type.base is Base.COMPLEX:
+            parts.append(Op("AIMAG", (value,), real_of(value.type)))
+        return [probe("value", position, part) for part in parts]
+
+    def with_probes(statement: Statement) -> Sequence[Statement]:
+        at = statement.position
+        match statement:
+            case Assign(target):
+                return [statement, *record(target, at)]
+            case If(condition, then, otherwise):
+                arms = ((probe("branch", at), *arm) for arm in (then, otherwise))
+                return [If(condition, next(arms), next(arms), at)]
+            case Call(_, args):
+                computed = (arg for arg in args if type(arg) is Op and arg.name[0] != "%")
+                before = [p for arg in computed for p in record(arg, at)]
+                return [*before, probe("call", at), statement, probe("return", at)]
+        return [statement]
+
+    body = transform(routine.body, with_probes)
+    return replace(routine, body=(probe("entry", routine.position), *body))
+
+
+class Trace:
+    def __init__(self, project: Project, bench: Bench, flags: Sequence[str]) -> None:
+        """At the bench's point. The flags give its precision."""
+        self.sites: list[Site] = []
+        sources = project.sources
+        program = {name: _instrumented(r, self.sites) for name, r in sources.program.items()}
+        program |= read([_PROBE_FILE]).program
+        traced = replace(
+            project,
+            sources=replace(sources, program=program, files=(*sources.files, _PROBE_FILE)),
+            request=replace(project.request, of=("/ODYSSEY_TRACE/RECORD",)),
+        )
+        library = Library(traced.build(["tangent", "cotangent"], *flags), traced.interface)
+        [self.records] = traced.interface.of
+        self._count = traced.interface.variable("/ODYSSEY_TRACE/COUNT")
+        shapes = {s: library.common(s).shape for s in (self.records, self._count)}
+        layout = replace(bench.layout, shapes=bench.layout.shapes | shapes)
+        self._bench = replace(bench, library=library, layout=layout)
+
+    def search(self, look: Callable[[Bench], tuple[Array, int | None]]) -> Place | None:
+        """Show `look` one window of records after another, until it finds one or time is up.
+
+        It returns the window's site numbers, and the index of the record that it has found.
+        """
+        callers: list[Site] = []
+        calls: Counter[str] = Counter()
+        for bench in self._windows():
+            numbers, found = look(bench)
+            for site in (self.sites[int(n) - 1] for n in numbers[:found] if n):
+                if site.kind == "entry":
+                    calls[site.routine] += 1
+                elif site.kind == "call":
+                    callers.append(site)
+                elif site.kind == "return":
+                    callers.pop()
+            if found is not None:
+                site = self.sites[int(numbers[found]) - 1]
+                return Place(site, tuple(callers), calls[site.routine])
+            if not numbers[-1]:
+                break
+        return None
+
+    def _windows(self) -> Iterator[Bench]:
+        start, deadline = 0, time.monotonic() + self._bench.seconds
+        while start == 0 or time.monotonic() < deadline:
+            yield replace(self._bench, point={**self._bench.point, self._count: np.asarray(-start)})
+            start += self._bench.layout.shapes[self.records][1]

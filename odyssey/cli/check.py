@@ -1,0 +1,95 @@
+"""`odyssey check`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from odyssey import pipeline
+from odyssey.cli.options import PATH, Reading, options, reading_options, selection_options
+from odyssey.diagnostics import UsageError
+from odyssey.report.check import as_json, as_text, plot
+
+PLOT_FORMATS = (".png", ".svg", ".pdf")
+
+_OWN = options(
+    click.option(
+        "--set",
+        "values",
+        multiple=True,
+        metavar="NAME=V[,V...]",
+        help="The value of an argument or a COMMON variable.",
+    ),
+    click.option(
+        "--inputs", type=PATH, metavar="F.npz", help="Values, by name, from a NumPy file."
+    ),
+    click.option("--setup", default="", metavar="ROUTINE", help="Call this first, to fill COMMON."),
+    click.option(
+        "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For random values. [0]"
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, 1e6, min_open=True),
+        default=60,
+        metavar="SECONDS",
+        help="The time limit for one run. [60]",
+    ),
+    click.option(
+        "-l", "libraries", multiple=True, metavar="NAME", help="Link this library, or file."
+    ),
+    click.option(
+        "-L",
+        "folders",
+        multiple=True,
+        type=PATH,
+        metavar="DIR",
+        help="Look for libraries here too.",
+    ),
+    click.option("--plot", "picture", type=PATH, metavar="FILE", help="Plot error against step."),
+    click.option(
+        "--format", "form", type=click.Choice(["text", "json"]), default="text", help="[text]"
+    ),
+)
+
+
+@click.command()
+@selection_options()
+@_OWN
+@reading_options
+def check(
+    reading: Reading,
+    values: tuple[str, ...],
+    inputs: Path | None,
+    setup: str,
+    seed: int,
+    timeout: float,
+    libraries: tuple[str, ...],
+    folders: tuple[Path, ...],
+    picture: Path | None,
+    form: str,
+    **selection: Any,
+) -> None:
+    """Build the derivatives and test them against the original.
+
+    SOURCES are files or folders. Real inputs that are not given are random. The variables FC and
+    FFLAGS choose the compiler and its flags.
+    """
+    from odyssey.check import run
+    from odyssey.native.compiler import find_compiler
+    from odyssey.native.project import Project
+
+    if picture and picture.suffix not in PLOT_FORMATS:
+        raise UsageError(f"--plot {picture}: the name must end in {' or '.join(PLOT_FORMATS)}.")
+    if picture and not find_spec("matplotlib"):
+        raise UsageError("--plot needs Matplotlib: pip install matplotlib")
+    request = pipeline.Request(**selection)
+    sources = reading.read(request.head, *filter(None, [setup]))
+    compiler = find_compiler([], libraries, folders)
+    project = Project(sources, reading.options, request, setup, compiler)
+    results = run.check(project, run.Settings(values, inputs, seed, timeout, bool(picture)))
+    diagnostics = reading.kept([*project.diagnostics, *filter(None, [results.cause])])
+    click.echo(as_json(results, diagnostics) if form == "json" else as_text(results))
+    if picture and results.sweeps:
+        plot(results, picture)
+    (reading.judge if form == "json" else reading.show)(diagnostics)

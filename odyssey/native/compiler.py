@@ -1,0 +1,182 @@
+"""The Fortran compiler, f2py and the linker, with their products cached by content."""
+
+import hashlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from odyssey.diagnostics import SourceError, UsageError
+from odyssey.reader import Options
+from odyssey.reader.cache import cache_folder
+from odyssey.reader.files import is_preprocessed
+
+MODULE = "odyssey_bridge"  # as in bridge.pyf
+_HERE = Path(__file__).parent
+_LEGACY = ("-w", "-std=legacy", "-fPIC", "-ffunction-sections", "-fdata-sections")
+_NO_COMPILER = (
+    "Install gfortran with `apt-get install gfortran`, `conda install -c conda-forge gfortran` or "
+    "`brew install gcc`, or name yours in the variable FC. Generating code needs no compiler."
+)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def contents(files: Iterable[Path]) -> str:
+    """A digest of the files' bytes. One that is absent counts as empty."""
+    return digest([hashlib.sha256(f.read_bytes()).digest() for f in files if f.is_file()])
+
+
+def cached(name: str, key: object, make: Callable[[Path], object]) -> Path:
+    """The file that `make` writes, in a scratch folder, unless the cache has it under this key.
+
+    It enters the cache by a rename, so processes that race do no worse than repeat the work.
+    """
+    path = cache_folder() / "native" / f"{digest(key)}-{name}"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            make(Path(scratch, name))
+            os.replace(Path(scratch, name), path)
+    return path
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: tuple[str, ...]
+    flags: tuple[str, ...]
+    libraries: tuple[str, ...]  # arguments for the linker
+    stamp: str  # changes when the compiler or a library does
+
+    def with_flags(self, *flags: str) -> "Compiler":
+        return replace(self, flags=(*self.flags, *flags))
+
+
+def find_compiler(
+    flags: Sequence[str], libraries: Sequence[str | Path], folders: Sequence[Path]
+) -> Compiler:
+    """As FC and FFLAGS say; FFLAGS come after `flags`. A library is a name or a file."""
+    name, *arguments = shlex.split(os.environ.get("FC", "")) or ["gfortran"]
+    program = shutil.which(name)
+    if program is None:
+        message = f"there is no Fortran compiler: {name} was not found"
+        raise SourceError("no-compiler", message, advice=_NO_COMPILER)
+    folders = [folder.absolute() for folder in folders]
+    files = [Path(program)]
+    linked = [word for folder in folders for word in (f"-L{folder}", f"-Wl,-rpath,{folder}")]
+    for library in map(Path, libraries):
+        if library.suffix in (".a", ".o", ".so", ".dylib") or len(library.parts) > 1:
+            if not library.is_file():
+                raise UsageError(f"There is no library {library}.")
+            files.append(library.absolute())
+            linked.append(str(library.absolute()))
+        else:
+            files += (file for folder in folders for file in sorted(folder.glob(f"lib{library}.*")))
+            linked.append(f"-l{library}")
+    return Compiler(
+        (os.path.abspath(program), *arguments),
+        (*_LEGACY, *flags, *shlex.split(os.environ.get("FFLAGS", ""))),
+        tuple(linked),
+        digest([(file.stat().st_size, file.stat().st_mtime_ns) for file in files]),
+    )
+
+
+def _run(command: Sequence[object], task: str, folder: Path | None = None) -> None:
+    done = subprocess.run(
+        list(map(str, command)), cwd=folder, capture_output=True, text=True, errors="replace"
+    )
+    if done.returncode:
+        said = "\n".join((done.stderr or done.stdout).strip().splitlines()[:20])
+        raise SourceError("build-failed", f"could not {task}", advice=said)
+
+
+def compile_sources(
+    compiler: Compiler, files: Sequence[Path], included: Sequence[Path], options: Options
+) -> list[Path]:
+    """An object for each of the user's files, read as Odyssey read it."""
+    folders = [*options.include_dirs, *(file.parent for file in included)]
+    flags = [
+        f"-ffixed-line-length-{options.line_length or 'none'}",
+        *(f"-I{folder}" for folder in dict.fromkeys(folders)),
+        *(f"-D{define}" for define in options.defines),
+        *compiler.flags,
+    ]
+    shared = compiler, flags, contents(included)
+
+    def compile_one(file: Path) -> Path:
+        language = "f77-cpp-input" if is_preprocessed(file) else "f77"
+        command = [*compiler.command, *flags, "-x", language, "-c", os.path.join(".", file)]
+        return cached(
+            "source.o",
+            (shared, file, file.absolute(), contents([file])),
+            lambda path: _run([*command, "-J", path.parent, "-o", path], f"compile {file}"),
+        )
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(compile_one, files))
+
+
+def _bridge(compiler: Compiler) -> Path:
+    """The wrapper that f2py writes, and the guard, as one object. Meson would take much longer."""
+    own = [_HERE / "bridge.pyf", _HERE / "guard.c"]
+    support = Path(np.__file__).parent / "f2py" / "src"
+    headers = [sysconfig.get_path("include"), np.get_include(), support]
+
+    def make(path: Path) -> None:
+        _run([sys.executable, "-m", "numpy.f2py", own[0]], "run f2py", path.parent)
+        c = shlex.split(os.environ.get("CC", "")) or compiler.command
+        flags = ["-w", "-fPIC", "-r", "-nostdlib", *(f"-I{folder}" for folder in headers)]
+        sources = [f"{MODULE}module.c", support / "fortranobject.c", own[1]]
+        task = "compile f2py's wrapper, which needs a C compiler and Python's headers (python3-dev)"
+        _run([*c, *flags, *sources, "-o", path], task, path.parent)
+
+    key = contents(own), np.__version__, sys.version, sysconfig.get_platform()
+    return cached("bridge.o", key, make)
+
+
+def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[Path]) -> Path:
+    """An extension module of generated files, in compile order, and objects.
+
+    Only its entry point is visible, so what the shim does not reach is dropped: main programs,
+    and routines that call what is absent. Of two routines with one name the first is kept.
+    """
+    bridge = _bridge(compiler)
+
+    def make(path: Path) -> None:
+        folder = path.parent
+        names = [f"{number}_{name}" for number, name in enumerate(generated)]
+        for name, text in zip(names, generated.values(), strict=True):
+            (folder / name).write_text(text, encoding="latin-1")
+        fortran = [*compiler.command, *compiler.flags]
+        _run([*fortran, "-c", *names], "compile the generated code", folder)
+        exports = folder / "exports"
+        exports.write_text(f"{{ global: PyInit_{MODULE}; local: *; }};")
+        hide = f"-Wl,--version-script={exports},--gc-sections,--allow-multiple-definition"
+        if sys.platform == "darwin":
+            hide = f"-Wl,-exported_symbol,_PyInit_{MODULE},-dead_strip,-undefined,dynamic_lookup"
+        own = [(folder / name).with_suffix(".o") for name in names]
+        _run([*fortran, "-shared", hide, bridge, *own, *objects, *compiler.libraries, "-o", path],
+             "link")  # fmt: skip
+
+    return cached("library.so", (compiler, dict(generated), objects, bridge), make)
+
+
+def link_error(error: ImportError) -> SourceError:
+    """Python's own symbols are undefined until loading, so that is when an absent routine shows."""
+    absent = re.search(r"undefined symbol: (\w+?)_?$", str(error))
+    if absent is None:
+        return SourceError("link-error", f"the compiled code cannot be loaded: {error}")
+    advice = "Add its file to the sources, or link the library that has it."
+    return SourceError("link-error", f"{absent[1].upper()} is called but not defined", None, advice)

@@ -1,0 +1,115 @@
+"""Works out a head's interface from the program."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import networkx as nx
+
+from odyssey.analysis.callgraph import bindings
+from odyssey.analysis.effects import Effects, targets
+from odyssey.analysis.sections import Sections
+from odyssey.analysis.selection import Selection
+from odyssey.analysis.storage import Cell
+from odyssey.derive.head import has_unknown_size
+from odyssey.diagnostics import UsageError
+from odyssey.ir import Base, Call, Common, Expr, Program, Range, Ref, Role, Routine, Symbol, Type
+from odyssey.ir.build import ONE, number
+from odyssey.ir.traverse import symbols, walk
+from odyssey.native.interface import Interface
+
+_BYTE = Type(Base.INTEGER, 1, "INTEGER*1")
+
+
+def describe(program: Program, selection: Selection, sizes: Mapping[Symbol, Expr]) -> Interface:
+    head, effects = program[selection.head], Effects(program)
+    for dummy in head.dummies:
+        if dummy.role is Role.PROCEDURE:
+            raise UsageError(
+                f"{head.name} takes the procedure {dummy.name} as an argument. Write a routine "
+                f"that calls {head.name} with the one that you mean, and make that the head."
+            )
+    result = None if head.alternates else head.result
+    arguments = (*head.dummies, result) if result else head.dummies
+    commons, names = _commons(head, effects)
+    names |= {argument.name: argument for argument in head.dummies}
+    names |= {head.name: result} if result else {}
+
+    bounds = {dummy: _declared(dummy, sizes.get(dummy)) for dummy in head.dummies if dummy.shape}
+    reach = _reach(head, effects, [a for a, shape in bounds.items() if shape[-1].upper is None])
+    used = [*(part for shape in bounds.values() for part in shape), *reach.values()]
+    integers = (s for expr in used for s in symbols(expr) if s.role is not Role.CONSTANT)
+
+    summary = effects.summaries[head.name]
+    read_only = summary.reads - summary.writes
+    inputs = {dummy for dummy in head.dummies if dummy in read_only}
+    for cell in read_only:
+        if isinstance(cell, Cell) and len({member.type for member in cell.members}) == 1:
+            inputs.update(cell.members)
+    inputs |= {d for d in head.dummies if not d.shape and _is_read_first(head, d, effects, ())}
+    written = {cell.place.area for cell in summary.writes if isinstance(cell, Cell)}
+    changing = frozenset(c.name for c in commons if c.name in written or summary.is_opaque)
+    return Interface(
+        head.name, arguments, result, commons, changing, names,
+        selection.wrt, selection.of, selection.named,
+        frozenset(inputs), bounds, reach, tuple(dict.fromkeys(integers)),
+    )  # fmt: skip
+
+
+def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[str, Symbol]]:
+    """As for --wrt, a name is the head's, or else that of the nearest routine that has it."""
+    commons: list[Common] = []
+    qualified: dict[str, Symbol] = {}
+    for name in nx.bfs_tree(effects.graph, head.name):
+        for common in effects.program[name].commons if name in effects.program else ():
+            members = {f"/{common.name}/{member.name}": member for member in common.members}
+            if not members.keys() <= qualified.keys():
+                commons.append(common)
+                qualified = members | qualified
+    counts = Counter(symbol.name for symbol in qualified.values())
+    names = {symbol.name: symbol for symbol in qualified.values() if counts[symbol.name] == 1}
+    names |= {member.name: member for common in head.commons for member in common.members}
+
+    ends = dict.fromkeys((common.name for common in commons), 1)
+    for place in effects.storage.places.values():
+        if isinstance(place.area, str) and place.area in ends:
+            ends[place.area] = max(ends[place.area], place.end)
+    for block, end in ends.items():
+        commons.append(Common(block, (Symbol("", _BYTE, (Range(ONE, number(end)),)),)))
+    return tuple(commons), qualified | names
+
+
+def _declared(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:
+    if upper is None and not has_unknown_size(array):
+        return array.shape
+    return (*array.shape[:-1], Range(array.shape[-1].lower, upper))
+
+
+def _reach(head: Routine, effects: Effects, arrays: Sequence[Symbol]) -> dict[Symbol, Expr]:
+    sections, reach = Sections(effects), {}
+    for array in arrays:
+        hull = sections.hull(head, head.body, array)
+        last = hull.bounds[-1].upper if hull.bounds else array.shape[-1].lower
+        known = {*head.dummies, *(member for common in head.commons for member in common.members)}
+        if hull.is_whole and last and all(s in known or s.value for s in symbols(last)):
+            reach[array] = last
+    return reach
+
+
+def _is_read_first(
+    routine: Routine, formal: Symbol, effects: Effects, callers: tuple[Routine, ...]
+) -> bool:
+    """Whether the first statement that mentions a scalar reads it."""
+    for statement in walk(routine.body):
+        mentions = sum(symbol is formal for symbol in symbols(statement))
+        callee = effects.callee(statement) if mentions and type(statement) is Call else None
+        if callee and type(statement) is Call:
+            bound = [
+                d for d, actual in bindings(statement, callee).items() if actual == Ref(formal)
+            ]
+            return len(bound) < mentions or any(
+                callee not in callers and _is_read_first(callee, d, effects, (*callers, callee))
+                for d in bound
+            )
+        if mentions:
+            return mentions > sum(ref.symbol is formal for ref in targets(statement))
+    return False

@@ -1,0 +1,130 @@
+"""What a caller has to know of a head: its variables, their types and their shapes."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from odyssey.diagnostics import UsageError, nearest
+from odyssey.ir import INTEGER, Common, Const, Expr, Range, Symbol
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import substitute, symbols
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Interface:
+    head: str
+    arguments: tuple[Symbol, ...]  # a function's result is the last
+    result: Symbol | None
+    commons: tuple[Common, ...]  # enough declarations to give each name and each block's extent
+    changing: frozenset[str]  # the blocks that a call may write
+    names: dict[str, Symbol]  # NAME and /BLOCK/NAME
+    wrt: tuple[Symbol, ...]
+    of: tuple[Symbol, ...]
+    named: tuple[Symbol, ...]  # in the order of their derivatives
+    inputs: frozenset[Symbol]  # read by the head, as far as one can tell, before it sets them
+    bounds: dict[Symbol, tuple[Range, ...]]  # as declared, but (1) is (*)
+    reach: dict[Symbol, Expr]  # the last subscript used of a (*) array, where that is known
+    sizes: tuple[Symbol, ...]  # the integers in `bounds` and `reach`
+
+    def variable(self, name: str) -> Symbol:
+        key = name.strip().upper()
+        if key not in self.names:
+            choices = [known for known in self.names if known.endswith(f"/{key}")]
+            if choices:
+                raise UsageError(f"Several COMMON blocks have {key}; say {' or '.join(choices)}.")
+            raise UsageError(
+                f"{self.head} has no argument {key}, and reaches no such COMMON variable."
+                + nearest(key, self.names)
+            )
+        return self.names[key]
+
+
+class MissingValue(UsageError):
+    """A variable that has to be given, or whose extent has."""
+
+    def __init__(self, message: str, symbol: Symbol) -> None:
+        super().__init__(message, symbol)
+        self.symbol = symbol
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def value_of(expr: Expr, sizes: Mapping[Symbol, int]) -> int | None:
+    known = {s: Const(sizes[s], INTEGER) for s in symbols(expr) if s in sizes}
+    return integer_value(substitute(expr, known))
+
+
+def _extent(bounds: Range, sizes: Mapping[Symbol, int]) -> int | None:
+    lower = value_of(bounds.lower, sizes)
+    upper = value_of(bounds.upper, sizes) if bounds.upper else None
+    return None if lower is None or upper is None else max(0, upper - lower + 1)
+
+
+def infer_sizes(
+    interface: Interface, given: Mapping[Symbol, Shape], sizes: Mapping[Symbol, int]
+) -> dict[Symbol, int]:
+    """Add the sizes that follow from the shapes of the arrays, such as N from X(0:2*N)."""
+    sizes = dict(sizes)
+    equations = [
+        (bounds, extent)
+        for symbol, shape in given.items()
+        if len(shape) == len(symbol.shape)
+        for bounds, extent in zip(interface.bounds.get(symbol, ()), shape, strict=False)
+    ]
+    for bounds, extent in equations * len(equations):  # one size may lead to the next
+        unknown = {s for s in symbols(bounds) if s in interface.sizes and s not in sizes}
+        if len(unknown) == 1 and bounds.upper is not None:
+            [size] = unknown
+            if (value := _solve(bounds, extent, size, sizes)) is not None:
+                sizes[size] = value
+    return sizes
+
+
+def _solve(bounds: Range, extent: int, size: Symbol, sizes: dict[Symbol, int]) -> int | None:
+    """By bisection, as extents grow with their sizes. None unless there is just one answer."""
+
+    def at(value: int) -> int:
+        return _extent(bounds, sizes | {size: value}) or 0
+
+    value = bisect_left(range(1 << 31), extent, key=at)
+    return value if at(value) == extent != at(value + 1) else None
+
+
+def shape_of(
+    interface: Interface,
+    symbol: Symbol,
+    sizes: Mapping[Symbol, int],
+    given: Shape | None = None,
+    guess: int | None = None,
+) -> Shape:
+    """The shape that a variable has at these sizes. Raises unless the given one fits.
+
+    `guess` is for the last extent of a (*) array of which nothing is known.
+    """
+    declared = interface.bounds.get(symbol, symbol.shape)
+    if given is not None and len(given) != len(declared):
+        wanted = f"an array of rank {len(declared)}" if declared else "a scalar"
+        raise UsageError(f"{symbol.name} is {wanted}, but was given with shape {given}.")
+    shape = []
+    for bounds in declared:
+        used = Range(bounds.lower, bounds.upper or interface.reach.get(symbol))
+        extent = _extent(used, sizes)
+        if bounds.upper is None and given is not None:
+            extent = max(given[-1], extent or 0)
+        elif extent is None:
+            for size in symbols(used):
+                if size in interface.sizes and size not in sizes:
+                    message = f"{size.name} is needed: it is a size of {symbol.name}."
+                    raise MissingValue(message, size)
+            if guess is None or bounds.upper is not None:
+                raise MissingValue(f"The extent of {symbol.name} is not known.", symbol)
+            extent = guess
+        shape.append(extent)
+    if given not in (None, tuple(shape)):
+        known = ", ".join(f"{size.name}={value}" for size, value in sizes.items())
+        at = f" at {known}" if known else ""
+        raise UsageError(f"{symbol.name} has shape {tuple(shape)}{at}, but was given {given}.")
+    return tuple(shape)

@@ -1,0 +1,19 @@
+"""The routines that can be called on a head's arguments."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Mode:
+    request: Mapping[str, Any]  # the fields of `pipeline.Request` that generate it
+    derivatives: tuple[str, ...]  # after the original's arguments, a set of each of these
+
+
+ORIGINAL = "original"
+MODES = {
+    ORIGINAL: Mode({}, ()),
+    "tangent": Mode({"mode": "tangent"}, ("TTL",)),
+    "cotangent": Mode({"mode": "cotangent"}, ("CCL",)),
+}
