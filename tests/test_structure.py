@@ -93,7 +93,7 @@ def trace(body, seed):
 
     i = idle = 0
     while i < len(code) and len(actions) < 30:
-        if (idle := idle + 1) > 50 * len(code):
+        if (idle := idle + 1) > 10 * len(code):
             return [*actions, "for ever"]
         match code[i]:
             case "act", name:

@@ -6,16 +6,25 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _WIDTH = 72
+_ROOM = _WIDTH - 6
 _DEEPEST_INDENT = 12  # levels
 
 # The characters of a constant are shifted out of Latin-1, so that none is taken for punctuation.
 _SHIELD = {code: code + 0x100 for code in range(0x100)}
 _UNSHIELD = {shifted: code for code, shifted in _SHIELD.items()}
 
-# A line may end after a comma or before an operator; the lower the cost, the better the place.
-_BREAK = re.compile(r"[()]|, ?|(?<== )| (?=[-+.])|//|\*\*|(?<=[^(,= ])[*/]")
-_COST = {",": 0, " ": 0, "": 4, "//": 1, "*": 5, "/": 5, "(": 10, "**": 30}
-_COST_OF_A_LEVEL = 7
+# Where a line may end, and how many unused columns it is worth to avoid ending there.
+_COSTS = {
+    r", ?": 4,
+    r" (?=\.(?:AND|OR|N?EQV)\.)|(?<=\)) (?=[A-Z])": 0,
+    r" (?=[-+] )|(?=//)": 6,
+    r"(?<== )| (?=\.)": 20,
+    r"(?<![(,= */])(?=[*/][^*/])": 26,
+    r"(?<=\()|(?<=[=*/])(?=[\u0100-\u01ff])": 30,
+}
+_BREAK = re.compile("|".join(f"({place})" for place in _COSTS))
+_COST_OF_GROUP = dict(enumerate(_COSTS.values(), 1))
+_COST_OF_A_LEVEL = 12  # of parentheses
 
 
 class Line(NamedTuple):
@@ -31,7 +40,7 @@ def shielded(text: str) -> str:
 def quoted(text: str) -> list[str]:
     """Constants that, joined, give the text. Each fits a line, so no line length can pad it."""
     quote = '"' if "'" in text and '"' not in text else "'"
-    room = 60 if quote not in text else 30
+    room = 48 if quote not in text else 24
     parts = re.findall(rf"(?s).{{1,{room}}}\Z|.{{{room // 2},{room - 1}}}[ ,]|.{{{room}}}", text)
     return [shielded(quote + part.replace(quote, 2 * quote) + quote) for part in parts or [""]]
 
@@ -52,35 +61,26 @@ def comment(text: str) -> list[str]:
 
 def statement(depth: int, text: str, margin: str) -> Iterator[str]:
     is_directive = margin.startswith("!")
-    lead, indent = margin.rjust(5) + " ", 0 if is_directive else 2 * min(depth, _DEEPEST_INDENT)
-    hanging = indent + 4
-    start = level = 0
+    lead, indent = margin.rjust(5) + " ", 2 * min(depth, _DEEPEST_INDENT)
+    hanging, start = indent + 4, 0
     while start < len(text):
-        end = len(text)
-        if end - start > _WIDTH - 6 - indent:
-            end = _line_end(text, start, _WIDTH - 6 - indent, level)
-        if not end:  # a long name or constant: give it the whole line
-            indent = 0
-            end = len(text) if len(text) - start <= _WIDTH - 6 else 0
-            end = end or _line_end(text, start, _WIDTH - 6, level) or start + _WIDTH - 6
-        part = text[start:end]
-        is_cut = end - start == _WIDTH - 6 and text[end : end + 1] > "\xff"
-        level += part.count("(") - part.count(")")
-        part = part.rstrip(" ")
-        yield lead + " " * indent + (part if part.isascii() else part.translate(_UNSHIELD))
-        lead, indent = (margin if is_directive else " " * 5) + "&", 0 if is_cut else hanging
-        start = end
+        if not (end := _line_end(text, start, _ROOM - indent)):
+            indent = 0  # a long name or constant gets the whole line
+            end = _line_end(text, start, _ROOM)
+        is_cut, end = not end, end or start + _ROOM
+        yield lead + " " * indent + text[start:end].rstrip(" ").translate(_UNSHIELD)
+        lead = (margin if is_directive else " " * 5) + "&"
+        start, indent = end, 0 if is_cut else hanging
 
 
-def _line_end(text: str, start: int, room: int, level: int) -> int:
+def _line_end(text: str, start: int, room: int) -> int:
     """The best place to end a line: far along, and in few parentheses. Zero if there is none."""
-    best, lowest = 0, 10**9
-    for found in _BREAK.finditer(text, start, start + room + 2):
-        mark = found[0].rstrip(" ") or found[0]
-        level += (mark == "(") - (mark == ")")
-        end = found.start() if mark in ("*", "/", "//", "**") else found.end()
-        if mark != ")" and start < end <= start + room:
-            cost = 3 * (_COST[mark] + _COST_OF_A_LEVEL * level) + 2 * (start + room - end)
-            if cost <= lowest:
-                best, lowest = end, cost
-    return best
+    if len(text) - start <= room:
+        return len(text)
+    choices = []
+    for found in _BREAK.finditer(text, start + 1, start + room + 8):
+        if (end := found.end()) <= start + room:
+            level = text.count("(", start, end) - text.count(")", start, end)
+            cost = _COST_OF_GROUP[found.lastindex or 0] + _COST_OF_A_LEVEL * level - end
+            choices.append((cost, end))
+    return min(choices)[1] if choices else 0

@@ -5,31 +5,37 @@ while caller and callee are in different files, but we print them in one. Such a
 a procedure pointer, which the compiler does not look behind.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from odyssey.ir import Base, Call, Expr, Range, Ref, Role, Routine, Symbol, Type
+from odyssey.analysis.storage import byte_offset
+from odyssey.ir import Call, Expr, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.constants import element_count
 from odyssey.ir.traverse import calls
 
-_Rank = Literal["scalar", "array", "either"]
+
+class _Form(NamedTuple):
+    type: tuple[int, int]
+    is_array: bool | None  # None for an element, which can stand for either
 
 
 def mismatched_calls(routines: Sequence[Routine]) -> set[Call]:
     defined = {routine.name: routine for routine in routines}
+    accepted: dict[str | Symbol, set[tuple[_Form, ...]]] = defaultdict(set)
     found = set()
-    first: dict[str, Call] = {}
     for routine in routines:
         for call in calls(routine.body):
-            if call.callee.role is Role.INTRINSIC:
+            name = call.callee if call.callee in routine.dummies else call.callee.name
+            forms = tuple(map(_form, call.args))
+            if call.callee.role is Role.INTRINSIC or forms in accepted[name]:
                 continue
-            is_dummy = call.callee in routine.dummies
-            if not is_dummy and (callee := defined.get(call.callee.name)):
-                fits = _fits(call, callee)
+            if isinstance(name, str) and name in defined:
+                if not _fits(call, defined[name]):
+                    found.add(call)
+            elif all(_agree(forms, other) for other in accepted[name]):
+                accepted[name].add(forms)  # with no definition, calls are held against each other
             else:
-                name = f"{routine.name} {call.callee.name}" if is_dummy else call.callee.name
-                fits = _forms(call.args) == _forms(first.setdefault(name, call).args)
-            if not fits:
                 found.add(call)
     return found
 
@@ -39,30 +45,28 @@ def _fits(call: Call, callee: Routine) -> bool:
     expected = callee.result.type if callee.result and not callee.alternates else None
     return (
         result == expected
-        and len(call.args) == len(callee.dummies)
-        and all(map(_binds, call.args, callee.dummies))
+        and _agree([*map(_form, call.args)], [_form(Ref(dummy)) for dummy in callee.dummies])
+        and not any(map(_is_too_short, call.args, callee.dummies))
     )
 
 
-def _binds(actual: Expr, dummy: Symbol) -> bool:
-    (base, kind, rank), wanted = _form(actual), _form(Ref(dummy))
-    if (base, kind) != wanted[:2] or rank not in (wanted[2], "either"):
+def _agree(first: Sequence[_Form], second: Sequence[_Form]) -> bool:
+    return len(first) == len(second) and all(
+        a.type == b.type and {a.is_array, b.is_array} != {True, False}
+        for a, b in zip(first, second, strict=True)
+    )
+
+
+def _is_too_short(actual: Expr, dummy: Symbol) -> bool:
+    if not (isinstance(actual, Ref) and dummy.shape):
         return False
-    if rank == "scalar" or not isinstance(actual, Ref):
-        return True
     needed, held = element_count(dummy), element_count(actual.symbol)
-    # How much follows an element is not worked out: it is enough that the whole is large enough.
-    return needed is None or held is None or needed <= held
+    skipped = (byte_offset(actual) or 0) // (actual.type.size or 1)
+    return needed is not None and held is not None and needed > held - skipped
 
 
-def _forms(args: Iterable[Expr]) -> list[tuple[Base, int, _Rank]]:
-    return [_form(arg) for arg in args]
-
-
-def _form(expr: Expr) -> tuple[Base, int, _Rank]:
-    type: Type = expr.type
-    rank: _Rank = "scalar"
+def _form(expr: Expr) -> _Form:
+    is_array: bool | None = False
     if isinstance(expr, Ref) and expr.symbol.shape:
-        is_section = not expr.subscripts or any(isinstance(s, Range) for s in expr.subscripts)
-        rank = "array" if is_section else "either"
-    return type.base, type.kind, rank
+        is_array = not expr.subscripts or Range in map(type, expr.subscripts) or None
+    return _Form((expr.type.base, expr.type.kind), is_array)

@@ -18,7 +18,6 @@ from odyssey.ir import (
     Expr,
     If,
     Io,
-    Linear,
     Loop,
     Pop,
     Push,
@@ -95,7 +94,7 @@ class Statements:
             self.lines.append(Line(depth, "CONTINUE", place.label))
 
     def _body(self, body: Body, depth: int, end: _Place, around: _Around) -> None:
-        for statement in body:
+        for previous, statement in zip((None, *body), body, strict=False):
             self.lines += self._comments(statement.position)
             after = end if statement is body[-1] else _Place()
             match statement:
@@ -106,6 +105,8 @@ class Statements:
                     self._if(statement, depth, after, around)
                 case Do() | Loop():
                     self._loop(statement, depth, after)
+                case Push() | Pop() | Reserve() | Retrieve():
+                    self.lines += [Line(depth, t) for t in self._tape.texts(statement, previous)]
                 case _:
                     self.lines += self._simple(statement, depth, around)
             if after is not end:
@@ -141,6 +142,8 @@ class Statements:
                 header = f"DO {self._show(counter)} = {self._show.steps(start, stop, step)}"
                 if loop.simd:
                     self.lines.append(Line(0, self._directive(loop.simd), "!$OMP"))
+                if loop.simd and not loop.simd.sums:  # heeded with no flag
+                    self.lines.append(Line(0, "IVDEP", "!GCC$"))
             case Loop([If(condition, [Exit(tag)], []) as test, *_]) if self._places[tag] is after:
                 self.lines += self._comments(test.position)
                 header, body = f"DO WHILE ({self._show(negation(condition))})", body[1:]
@@ -158,22 +161,20 @@ class Statements:
         show = self._show
         match statement:
             case Assign(target, value):
-                texts = [f"{show(target)} = {show.assigned(value, target.type)}"]
+                text = f"{show(target)} = {show.assigned(value, target.type)}"
             case Exit(tag):
                 place = self._places[tag]
                 words = {around.cycle: "CYCLE", around.exit: "EXIT", self._end: self._return}
-                texts = [words.get(place) or f"GO TO {self._label(place)}"]
+                text = words.get(place) or f"GO TO {self._label(place)}"
             case Call():
                 return self._call(statement, depth)
             case Io():
                 return self._io(statement, depth)
             case Stop(code):
-                texts = [f"STOP {show(code)}" if code else "STOP"]
-            case Push() | Pop() | Reserve() | Retrieve():
-                texts = self._tape.texts(statement)
-            case Linear() | If() | Do() | Loop() | Block():
+                text = f"STOP {show(code)}" if code else "STOP"
+            case _:
                 raise AssertionError(f"{statement.position}: cannot print {type(statement)}")
-        return [Line(depth, text) for text in texts]
+        return [Line(depth, text)]
 
     def _call(self, call: Call, depth: int) -> list[Line]:
         callee, before = self._show.procedure(call.callee), []

@@ -1,6 +1,6 @@
-"""The tape's statements, inline. `stack.f90.in` has the other half and states the invariants."""
+"""The tape's statements, inline. `runtime.f90.in` states what they rely on."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import reduce
 
@@ -20,9 +20,10 @@ from odyssey.ir import (
     Reserve,
     Retrieve,
     Role,
+    Statement,
     Type,
 )
-from odyssey.ir.build import ONE, ZERO, convert, extent, function, mul, number, temporary
+from odyssey.ir.build import ZERO, convert, extent, function, mul, number, temporary
 from odyssey.ir.constants import integer_value
 
 
@@ -46,16 +47,26 @@ class Tape:
         self._show = show
         self._size = temporary("NTAPE", LONG)
 
-    def texts(self, statement: Push | Pop | Reserve | Retrieve) -> list[str]:
+    def texts(
+        self, statement: Push | Pop | Reserve | Retrieve, previous: Statement | None
+    ) -> list[str]:
         at = statement.position
         match statement:
             case Push(values):
-                return [text for group in _groups(values) for text in self._push(group, at)]
+                numbers, strings = _apart(values)
+                texts = [text for group in _groups(numbers) for text in self._push(group, at)]
+                return texts + [text for value in strings for text in self._push_string(value, at)]
             case Pop(targets):
-                return self._pop(targets, at)
+                numbers, strings = _apart(targets)
+                texts = [text for ref in reversed(strings) for text in self._pop_string(ref, at)]
+                return texts + self._pop(numbers, at)
         view, bounds = statement.view, statement.bounds
         stack, top = self._names(view.type, at, "", "TOP")
+        if view.type.base is Base.CHARACTER and view.type.length != 1:
+            raise SourceError("unsupported", "the tape cannot hold an array of strings", at)
         size, texts = self._counted(_size(bounds))
+        if isinstance(previous, Reserve | Retrieve) and previous.bounds == bounds:
+            texts = []
         shape = self._show.joined(bounds, tight=True)
         point = f"{self._show.names(view)}({shape}) => {stack}({top}+1:)"
         if type(statement) is Reserve:
@@ -74,7 +85,7 @@ class Tape:
         name = self._show(self._size)
         return name, [f"{name} = {self._show.assigned(size, LONG)}"]
 
-    def _room(self, type: Type, size: str, at: Position) -> str:
+    def _room(self, type: Type, size: str | int, at: Position) -> str:
         top, limit, grow = self._names(type, at, "TOP", "MAX", "GROW")
         # The compiler compares the sample's kind with the stack's, which flags may have parted.
         sample = "' '" if type.base is Base.CHARACTER else literal(0, stored_type(type))
@@ -84,49 +95,54 @@ class Tape:
         top, back = self._names(type, at, "TOP", "BACK")
         return [f"IF ({top} .LT. {size}) CALL {back}", f"{top} = {top} - {size}"]
 
-    def _push(self, values: list[Expr], at: Position) -> list[str]:
-        type = values[0].type
+    def _push(self, values: Sequence[Expr], at: Position) -> list[str]:
+        """For values that go on one stack."""
+        type, count = values[0].type, len(values)
         stack, top = self._names(type, at, "", "TOP")
-        size, texts = self._counted(_count(values))
-        texts.append(self._room(type, size, at))
-        for k, value in enumerate(values, 1):
-            if type.base is Base.CHARACTER:
-                letters = f"{self._show.names.intrinsic('TRANSFER')}({self._show(value)}, {stack})"
-                texts.append(f"{stack}({top}+1:{top}+{size}) = {letters}")
-            else:
-                texts.append(f"{stack}({top}+{k}) = {self._show(value)}")
-        return [*texts, f"{top} = {top} + {size}"]
+        stores = [f"{stack}({top}+{k}) = {self._show(value)}" for k, value in enumerate(values, 1)]
+        return [self._room(type, count, at), *stores, f"{top} = {top} + {count}"]
 
-    def _pop(self, targets: tuple[Ref, ...], at: Position) -> list[str]:
-        numbers = [target for target in targets if target.type.base is not Base.CHARACTER]
-        texts = [t for group in _groups(numbers) for t in self._drop(group[0].type, len(group), at)]
+    def _pop(self, targets: Sequence[Expr], at: Position) -> list[str]:
+        texts = [t for group in _groups(targets) for t in self._drop(group[0].type, len(group), at)]
         taken = Counter[str]()
-        for target in numbers:  # in order, since a subscript may be an earlier target
+        for target in targets:  # in order, since a subscript may be an earlier target
             stack, top = self._names(target.type, at, "", "TOP")
             taken[stack] += 1
             texts.append(f"{self._show(target)} = {stack}({top}+{taken[stack]})")
-        for target in reversed(targets):
-            if target.type.base is Base.CHARACTER:
-                stack, top = self._names(target.type, at, "", "TOP")
-                size, counting = self._counted(_count([target]))
-                name, transfer = self._show(target), self._show.names.intrinsic("TRANSFER")
-                texts += counting + self._drop(target.type, size, at)
-                texts.append(f"{name} = {transfer}({stack}({top}+1:{top}+{size}), {name})")
         return texts
+
+    def _push_string(self, value: Expr, at: Position) -> list[str]:
+        """Its length goes too: the variable that gets it back may not know it."""
+        stack, top = self._names(value.type, at, "", "TOP")
+        size, transfer = self._show(self._size), self._show.names.intrinsic("TRANSFER")
+        return [
+            f"{size} = {self._show(Op('LEN', (value,), INTEGER))}",
+            self._room(value.type, size, at),
+            f"{stack}({top}+1:{top}+{size}) = {transfer}({self._show(value)}, {stack})",
+            f"{top} = {top} + {size}",
+            *self._push([self._size], at),
+        ]
+
+    def _pop_string(self, target: Expr, at: Position) -> list[str]:
+        stack, top = self._names(target.type, at, "", "TOP")
+        transfer, repeat = map(self._show.names.intrinsic, ("TRANSFER", "REPEAT"))
+        size = self._show(self._size)
+        letters = f"{transfer}({stack}({top}+1:{top}+{size}), {repeat}(' ', {size}))"
+        drops = self._pop([self._size], at) + self._drop(target.type, size, at)
+        return [*drops, f"{self._show(target)} = {letters}"]
+
+
+def _apart(values: Sequence[Expr]) -> tuple[list[Expr], list[Expr]]:
+    strings = [value for value in values if value.type.base is Base.CHARACTER]
+    return [value for value in values if value.type.base is not Base.CHARACTER], strings
 
 
 def _groups(values: Sequence[Expr]) -> list[list[Expr]]:
-    """The values that share a test for room: those of one stack, but each string alone."""
-    groups: dict[str | int, list[Expr]] = {}
-    for k, value in enumerate(values):
-        key = k if value.type.base is Base.CHARACTER else stack_name(stored_type(value.type))
-        groups.setdefault(key, []).append(value)
+    """The values of each stack, which share a test for room."""
+    groups = defaultdict(list)
+    for value in values:
+        groups[stack_name(stored_type(value.type))].append(value)
     return list(groups.values())
-
-
-def _count(group: list[Expr]) -> Expr:
-    is_string = group[0].type.base is Base.CHARACTER
-    return Op("LEN", (group[0],), INTEGER) if is_string else number(len(group))
 
 
 def _size(bounds: tuple[Range, ...]) -> Expr:
@@ -134,5 +150,5 @@ def _size(bounds: tuple[Range, ...]) -> Expr:
         known = integer_value(length)
         return function("MAX", length, ZERO) if known is None else number(max(known, 0))
 
-    first, *others = [clamped(extent(dimension)) for dimension in bounds] or [ONE]
+    first, *others = [clamped(extent(dimension)) for dimension in bounds]
     return reduce(mul, others, convert(first, LONG))

@@ -17,7 +17,9 @@ from odyssey.ir.build import compare, negation, number, temporary
 from odyssey.ir.traverse import bodies, map_bodies
 from odyssey.reader.exits import Exits, with_plain_test
 
-_DEEPEST = 60  # jumps that would add more levels than this are run from one flat loop
+# Past these limits the pieces are run from one flat loop, which keeps depth and time in bounds.
+_DEEPEST = 60  # levels of nesting that jumps may add
+_MOST_OPEN = 250  # places that have been jumped to and are still to come
 _DEEPEST_MOVE = 8  # how deeply code that was moved to its jump may nest
 
 _Path = tuple[tuple[Statement, int], ...]  # the statements around a place, and which arm of each
@@ -45,7 +47,7 @@ class _Piece:
     label: int | None = None
 
 
-class _TooDeep(Exception):
+class _TooTangled(Exception):
     pass
 
 
@@ -98,7 +100,7 @@ class _Structurer:
         deepest = _DEEPEST + max(self.exits.depth(piece.body) for piece in pieces)
         try:
             result = self._sequence(self._order(pieces, 0), deepest, 0)
-        except _TooDeep:
+        except _TooTangled:
             result = self._flat_loop(pieces)
         return self.exits.close(end, result)
 
@@ -164,8 +166,8 @@ class _Structurer:
         jumps = self._jumps(pieces)
         if all(source < target for source, target in jumps):
             return pieces
-        if level > _DEEPEST:
-            raise _TooDeep
+        if 2 * level > _DEEPEST:  # a loop and its block
+            raise _TooTangled
         graph: nx.DiGraph[int] = nx.DiGraph(jumps)
         parts = nx.condensation(graph)
         members = {part: sorted(parts.nodes[part]["members"]) for part in parts}
@@ -223,7 +225,7 @@ class _Structurer:
         while i < len(pieces):
             tag, after = pieces[i].tag, i + 1
             before = self.exits.absorb(tag, tuple(done[start[tag] :]))
-            del done[start[tag] :]
+            del done[start.pop(tag) :]
             is_only_way = not self.exits.continues(before) and self.exits.has_one_exit(tag, before)
             if is_only_way and level < _DEEPEST_MOVE:
                 # The piece takes the place of its exit, along with what only it leads to.
@@ -233,8 +235,8 @@ class _Structurer:
                 joined = self.exits.redirect(before, {tag: moved})
             else:
                 joined = self.exits.enclose(tag, before) + pieces[i].body
-            if self.exits.depth(joined) > deepest:
-                raise _TooDeep
+            if self.exits.depth(joined) > deepest or len(start) > _MOST_OPEN:
+                raise _TooTangled
             extend(joined)
             i = after
         return tuple(done)

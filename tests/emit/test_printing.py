@@ -133,6 +133,13 @@ def test_a_long_simd_directive(tmp_path):
     assert output(tmp_path, text, "-O2", "-fopenmp-simd").split() == ["56"] * 9
 
 
+def test_an_independent_loop_compiles_with_and_without_openmp(tmp_path):
+    array = temporary("A", INTEGER, (Range(ONE, number(3)),))
+    loop = Do(K, ONE, number(3), ONE, (Assign(Ref(array.symbol, (K,)), K, AT),), AT, simd=Simd())
+    for flag in ("-O3", "-fopenmp"):
+        assert output(tmp_path, emit_units([main(loop, show(array))]), flag).split() == list("123")
+
+
 def test_exits_take_their_plainest_form(tmp_path):
     done, out, onward, past = Tag(), Tag(), Tag(), Tag()
     i = temporary("I", INTEGER)

@@ -1,12 +1,14 @@
 """A program that is read and printed again does just what its source does."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from emit.running import output
 from odyssey.emit import emit_units
+from odyssey.prepare import prepare
 from odyssey.reader import read
 
 SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples").glob("*/*.f"))
@@ -23,10 +25,20 @@ DRIVER = """
 """
 
 
+def public(unit):
+    commons = tuple(replace(c, name=c.name.replace("%", "OWN_")) for c in unit.commons)
+    return replace(unit, name=unit.name.replace("%", "OWN_"), commons=commons)
+
+
 def reprint(path):
     sources = read([path])
     assert not [found for found in sources.diagnostics if found.severity == "error"]
-    text = emit_units([*sources.program.values(), *sources.block_data])
+    units = [*sources.program.values(), *sources.block_data]
+    saved = [symbol for routine in sources.program.values() for symbol in routine.saved]
+    if len(set(saved)) < len(saved):  # ENTRY points share these only once they are in COMMON
+        prepared = prepare(sources.program, units[0].name)
+        units = [*map(public, [*prepared.program.values(), *prepared.block_data])]
+    text = emit_units(units)
     assert max(map(len, text.split("\n"))) <= 72
     return text
 
@@ -57,11 +69,11 @@ def continued(statement):
 def test_long_strings_survive_any_line_length(length, tmp_path):
     words = "It''s  a \"long\" one,  (caf\xe9) ! & " * 6
     statements = [
-        "CHARACTER*200 A, B, C",
-        f"PARAMETER (A = '{words}')",
+        f"CHARACTER*200 {'A' * 60}, B, C",
+        f"PARAMETER ({'A' * 60} = '{words}')",
         f"DATA B /'{words}'/",
         f"C = '{' ' * 90}x{'y' * 90}'",
-        f"PRINT 10, A, B, C, '{words}'",
+        f"PRINT 10, {'A' * 60}, B, C, '{words}'",
     ]
     source = "".join(map(continued, statements))
     source += "   10" + continued(f"FORMAT (4(A/), '{words}', 5HAB'CD)")[5:] + "      END\n"
@@ -82,10 +94,15 @@ def test_a_long_hollerith_constant_survives(tmp_path):
 
 def test_calls_with_other_types_compile_without_flags(tmp_path):
     source = """\
-      REAL W(4)
+      DIMENSION W(4), L(3)
       CALL FILL(W(3), 2)
       CALL FILL(K, 1)
-      PRINT *, K, ITEM(W(4)), ITEM(K)
+      CALL PAIR(L(3))
+      PRINT *, K, ITEM(W(4)), ITEM(K), L(3)
+      END
+      SUBROUTINE PAIR(I)
+      INTEGER I(2)
+      I(1) = 5
       END
       SUBROUTINE FILL(I, N)
       INTEGER I(N)

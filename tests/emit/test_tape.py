@@ -75,6 +75,7 @@ def round_trip(types):
     values = [convert(add(modulo(K, 999), number(k)), type) for k, type in enumerate(types * 2)]
     letter = Op("CHAR", (modulo(K, 99),), character(1))
     values += [compare(modulo(K, 3), ".EQ.", ONE), letter, Const("abc", character(3))]
+    values.append(Op("REPEAT", (letter, modulo(K, 4)), character(None)))
     targets = [temporary("R8TOP", value.type) for value in values]
     grid, flags = view(DOUBLE, 2), view(LOGICAL)
     last = sub(modulo(K, 9), number(2))
