@@ -134,6 +134,15 @@ def test_files_as_people_save_them_read_like_clean_ones(write, saved, name):
     assert places == [(2, (" A comment",)), (3, (" one",)), (5, ())]
 
 
+@pytest.mark.parametrize(
+    ("saved", "words"),
+    [(CLEAN.replace("\n", "\r"), "carriage"), (CLEAN.encode("utf-16"), "binary")],
+)
+def test_files_that_are_not_lines_of_text_are_refused(write, saved, words):
+    with pytest.raises(SourceError, match=words):
+        units_of(write(saved))
+
+
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
 def test_strings_keep_their_bytes(write, encoding):
     path = write("C à\x85\n      PRINT *, 'àÿ\x85'\n      END\n".encode(encoding))

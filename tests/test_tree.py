@@ -122,6 +122,23 @@ def test_an_included_file_is_a_part_of_its_includer(tree):
         assert (sources.files, sources.diagnostics) == ((paths[0] / "all.f",), ())
 
 
+@pytest.mark.parametrize(
+    ("header", "text", "defines"),
+    [
+        ("#define NAME A\n", subroutine("NAME"), ()),
+        ("", subroutine("NAME"), ("NAME=A",)),
+        ("#define BEGIN(n) SUBROUTINE n(X)\n", subroutine("B") + unit("BEGIN(A)"), ()),
+        (subroutine("A"), subroutine("B"), ()),
+        ("#include WHICH\n", subroutine("B"), ('WHICH="a.txt"',)),
+    ],
+)
+def test_a_routine_is_found_where_only_cpp_shows_it(tree, header, text, defines):
+    paths = tree({"x.F": '#include "x.h"\n' + text, "x.h": header, "a.txt": subroutine("A")})
+    sources = read(paths, Options(defines=defines), ["a"])
+    assert list(sources.program) == ["A"]
+    assert paths[0] / "x.h" in sources.included
+
+
 def test_wrong_requests_say_what_is_near(tree):
     (root,) = tree(HARMLESS | {"loose.f": "subroutine loose(x)\nend\n"})
     with pytest.raises(UsageError, match="Did you mean BROKEN"):

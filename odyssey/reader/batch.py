@@ -19,8 +19,8 @@ from odyssey.reader.split import Unit
 Parsed = tuple[Routine, ...] | BlockData | Diagnostic
 
 _STATEMENTS_PER_WORKER = 2_000  # fewer are parsed sooner than a process pays for itself
-_FRAMES = 100_000
-_STACK_BYTES = 128 * 2**20  # address space, of which only what is used takes memory
+_FRAMES = 250_000  # a sum takes one for each term
+_STACK_BYTES = 256 * 2**20  # address space, of which only what is used takes memory
 _DEEP = threading.Lock()  # both limits belong to the whole process
 
 

@@ -84,6 +84,9 @@ def load(path: Path) -> str:
     if b"\0" in data:
         advice = "Sources are text in ASCII, Latin-1 or UTF-8."
         raise SourceError("unreadable-file", "This is a binary file.", start, advice)
+    if b"\r" in data.rstrip() and b"\n" not in data:
+        message = "Lines end in bare carriage returns, which gfortran does not take for line ends."
+        raise SourceError("unreadable-file", message, start)
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip(b"\x1a").decode("latin-1")
 
 

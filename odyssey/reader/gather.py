@@ -12,7 +12,8 @@ from odyssey.ir.traverse import subexpressions, walk
 from odyssey.reader.batch import parse
 from odyssey.reader.files import is_free_form, load
 from odyssey.reader.split import NAME, Unit
-from odyssey.reader.tree import BLOCK_DATA, Tree
+from odyssey.reader.survey import BLOCK_DATA
+from odyssey.reader.tree import Tree
 
 Progress = Callable[[int, int], None]  # units parsed, and units known to be needed
 _Found = tuple[Path, Unit]
@@ -68,14 +69,15 @@ class _Gathered:
 
     def sources(self) -> Sources:
         program = dict(self.program)
+        numbers = count(2)
         for main in self.mains:
-            numbered = (f"{main.name}_{n}" if n > 1 else main.name for n in count(1))
-            name = next(name for name in numbered if name not in program)
+            name = main.name
+            while name in program:
+                name = f"{main.name}_{next(numbers)}"
             program[name] = replace(main, name=name)
         files = tuple(path for path in self.tree.files if path in self.files)
         diagnostics = tuple(dict.fromkeys(self.diagnostics))  # an included line is met many times
-        included = tuple(map(Path, self.tree.included))
-        return Sources(program, diagnostics, files, tuple(self.block_data), included)
+        return Sources(program, diagnostics, files, tuple(self.block_data), self.tree.included)
 
 
 def reached(tree: Tree, heads: Sequence[str], progress: Progress) -> Sources:

@@ -37,7 +37,7 @@ class Includes:
     def _expand(self, cards: list[Card], chain: tuple[Path, ...]) -> list[Card | Diagnostic]:
         expanded: list[Card | Diagnostic] = []
         for card in cards:
-            if not (name := self._name(card)):
+            if not (name := included_name(card.text, self.options.line_length)):
                 expanded.append(card)
                 continue
             position = Position(card.file, card.number)
@@ -49,12 +49,6 @@ class Includes:
                 expanded.append(error.diagnostic)
             check_length(len(expanded), position)
         return expanded
-
-    def _name(self, card: Card) -> str:
-        if "'" not in card.text and '"' not in card.text:
-            return ""
-        include = _INCLUDE.fullmatch(expand_tab(card.text)[: self.options.line_length or None])
-        return include[1] or include[2] if include else ""
 
     def _included(
         self, name: str, position: Position, chain: tuple[Path, ...]
@@ -70,6 +64,14 @@ class Includes:
             check_depth(chain, position)
             self._expanded[path, home] = self._expand(_cards(path), (*chain, path))
         return self._expanded[path, home]
+
+
+def included_name(line: str, line_length: int) -> str:
+    """The file that the line names, if it is an INCLUDE line."""
+    if "'" not in line and '"' not in line:
+        return ""
+    include = _INCLUDE.fullmatch(expand_tab(line)[: line_length or None])
+    return include[1] or include[2] if include else ""
 
 
 def _cards(path: Path) -> list[Card]:
