@@ -314,6 +314,7 @@ def test_cpp_does_what_gfortran_does_and_keeps_positions(write, tmp_path):
         ("#if 1 +", "fails"),
         ("#ifdef", "needs a condition"),
         ("#define", "does not define"),
+        ("#define G(a,) a", "does not define"),
         ("#defne X", "not a directive"),
         ('#include "absent.h"', "absent.h"),
         ('#include "a.F"', "nested"),

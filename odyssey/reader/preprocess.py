@@ -26,8 +26,12 @@ _PREDEFINED = ("__GFORTRAN__", "_LANGUAGE_FORTRAN", "__GNUC__=12")
 _STRING = r"""'(?:[^'\\\n]|\\[\s\S])*+'?|"(?:[^"\\\n]|\\[\s\S])*+"?"""
 _LOGICAL_LINE = re.compile(rf"(?:[^\n'\"/\\]++|\\[ \t]*\n|/\*(?s:.*?)(?:\*/|\Z)|{_STRING}|.)*+\n?")
 _UNSEEN = re.compile(rf"({_STRING})|/\*(?s:.*?)(\*/|\Z)")
-_VERBATIM = re.compile(rf"({_STRING}|//|(?<!#)#(?!#))")
+_VERBATIM = re.compile(rf"({_STRING}|//|(?!(?<=\w)##\w|(?<=\w#)#\w)#)")  # but for a paste
 _WORD = re.compile(r"([A-Za-z_]\w*)", re.ASCII)
+_PARAMETER = r"[ \t]*[A-Za-z_]\w*[ \t]*"
+_MACRO_HEAD = re.compile(
+    rf"[A-Za-z_]\w*+(\((?:{_PARAMETER}(?:,{_PARAMETER})*)?\)|(?!\())", re.ASCII
+)
 _DIRECTIVE = re.compile(r"#\s*(\w*)\s*(.*)")
 
 
@@ -62,7 +66,7 @@ class _Macros(pcpp.Preprocessor):  # type: ignore[misc]
         return super().collect_args(tokenlist, False)  # arguments must end on their line
 
     def add(self, definition: str) -> None:
-        if not (head := re.match(r"[A-Za-z_]\w*(\([\w\s,]*\)|(?!\())", definition, re.ASCII)):
+        if not (head := _MACRO_HEAD.match(definition)):
             raise self.error(f"This does not define a macro: {definition}")
         body = self._tokens(" " + definition[head.end() :], _WORD.findall(head[1]))
         self.define(self.tokenize(head[0]) + body)
