@@ -10,14 +10,14 @@ from typing import Any
 
 import networkx as nx
 
-from odyssey.diagnostics import Diagnostic, Position
+from odyssey.diagnostics import Diagnostic, Position, Severity
 from odyssey.pipeline import Analysis
 from odyssey.report.codes import WHY
 from odyssey.report.source import printable
 from odyssey.report.text import format_diagnostic
 
 JSON_VERSION = 1
-SEVERITIES = ("error", "warning", "note")
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Report:
 def build_report(head: str, analysis: Analysis, diagnostics: Iterable[Diagnostic]) -> Report:
     """Findings come gravest first, each with its routine and a chain of calls from the head."""
     starts = sorted((*_place(facts.position), name) for name, facts in analysis.routines.items())
-    chains = nx.single_source_shortest_path(analysis.graph, head) if head else {}
+    chains = nx.single_source_shortest_path(analysis.graph, head) if head in analysis.graph else {}
 
     def finding(diagnostic: Diagnostic) -> Finding:
         place = _place(diagnostic.position)
@@ -61,10 +61,11 @@ def summary(report: Report) -> str:
 
 def as_text(report: Report) -> str:
     lines = ["Call graph", *_call_tree(report), "", "Routines"]
+    has_activity = any(facts.active for facts in report.analysis.routines.values())
     for name, facts in sorted(report.analysis.routines.items()):
         lines.append(printable(f"  {name}  {facts.position}"))
         lines += _row("reads", facts.reads) + _row("writes", facts.writes)
-        lines += _row("active", facts.active) if report.head else []
+        lines += _row("active", facts.active) if has_activity else []
     lines += ["", "Findings"] if report.findings else [""]
     for finding in report.findings:
         diagnostic = finding.diagnostic

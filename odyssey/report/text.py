@@ -14,5 +14,5 @@ def format_diagnostic(diagnostic: Diagnostic, why: str = "") -> str:
         lines.append(f"{position.line:6} | {text[:WIDEST_LINE]}")
     if len(diagnostic.chain) > 1:
         lines.append(f"  Reached by {' -> '.join(diagnostic.chain)}")
-    lines += (f"  {sentence}" for sentence in (why, diagnostic.advice) if sentence)
+    lines += (f"  {line}" for text in (why, diagnostic.advice) for line in text.splitlines())
     return "\n".join(map(printable, lines))

@@ -16,7 +16,8 @@ CONTEXT_LINES = 5
 
 
 def as_html(report: Report) -> str:
-    data = as_data(report) | {"summary": summary(report)}
+    data = as_data(report)
+    data["summary"] = summary(report)
     for row, finding in zip(data["diagnostics"], report.findings, strict=True):
         row["excerpt"] = _excerpt(finding.diagnostic.position)
     page, style, script = (

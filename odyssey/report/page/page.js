@@ -4,6 +4,7 @@ const MOST_NODES = 80;
 const FINDINGS_AT_ONCE = 50;
 
 const report = JSON.parse(document.getElementById("data").textContent);
+const hasActivity = report.routines.some((routine) => routine.active.length);
 const missing = report.without_source.map((name) => ({ name, calls: [] }));
 const routines = new Map(
   [...report.routines, ...missing].map((r) => [r.name, { ...r, callers: [], findings: [] }]),
@@ -112,7 +113,7 @@ function callGraph(starts, focus) {
     html("h2", {}, "Call graph"),
     html("div", { class: "graph" }, svg("svg", { width, height }, arrow, paths, nodes)),
     html("p", { class: "faint" },
-      report.head && "Blue: active. ", "Coloured border: has findings. Dashed: no source. ",
+      hasActivity && "Blue: active. ", "Coloured border: has findings. Dashed: no source. ",
       "Point at a routine to trace its calls. ",
       shown.size < total && `Showing ${shown.size} of ${total} routines; choose one to see more.`),
   ];
@@ -151,7 +152,7 @@ function findingList(findings) {
 
 function variableTable({ reads, writes, active }) {
   const facts = [["Read", reads], ["Written", writes], ["Active", active]];
-  if (!report.head) facts.pop();
+  if (!hasActivity) facts.pop();
   const sets = facts.map(([, names]) => new Set(names));
   const rows = [...new Set([...reads, ...writes, ...active])].map((name) =>
     html("tr", { class: sets[2]?.has(name) ? "active" : "" }, html("td", {}, name),
@@ -177,7 +178,7 @@ function routineView(routine) {
 
 function overview() {
   const tops = [...routines.values()].filter((r) => !r.callers.length).map((r) => r.name);
-  const starts = report.head ? [report.head] : [...tops, ...routines.keys()];
+  const starts = routines.has(report.head) ? [report.head] : [...tops, ...routines.keys()];
   return [
     html("h1", {}, report.head ? `From ${report.head}` : "All routines"),
     html("p", { class: "faint" }, report.summary),
