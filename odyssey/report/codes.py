@@ -2,21 +2,27 @@
 
 WHY = {
     "aliased-arguments": (
-        "Fortran lets a compiler assume that a written argument shares storage with no other "
-        "name, and a derivative made on that assumption is wrong."
+        "A derivative that took the two for separate variables would miss what passes between them."
     ),
+    "argument-count": "What such a call does depends on the compiler.",
+    "argument-type": "The callee takes the bits of one type for another, which has no derivative.",
+    "constant-output": "Often an input is missing from --wrt, or the head is not the one meant.",
+    "duplicate-routine": "Which definition the program runs depends on how it is linked.",
     "file-dependency": (
         "Data that goes out to a file and comes back carries a dependence that no variable shows."
     ),
+    "ignored-directive": "If your build preprocesses this file, it compiles other code than this.",
     "implicit-aliasing": (
-        "A routine that runs past the end of an array reads or writes its neighbours in storage, "
-        "which then need derivatives too."
+        "What lies past the end of the array is read or written too, so it needs derivatives."
     ),
     "missing-source": "What a routine without source reads and writes can only be assumed.",
-    "overwritten-input": (
-        "An input that is overwritten before it is read affects nothing, so every derivative "
-        "with respect to it is zero."
-    ),
+    "overwritten-input": "The value that the caller gives it affects nothing.",
+    "saved-state": "The result depends on earlier calls, and not only on the inputs.",
+    "storage-type": "The bits of one real type, taken for another, have no derivative.",
+    "truncated-line": "A statement that is cut short often still compiles, with another meaning.",
+    "uninitialised": "Old programs often count on a local to keep its value between calls.",
     "unknown-size": "A derivative cannot be stored or zeroed without the extent of its array.",
+    "unreadable-file": "Routines that the file may define are not seen.",
+    "unsupported": "Odyssey cannot tell what this code does.",
     "used-size": "Only the part of an array that is used has to be copied and zeroed.",
 }
