@@ -4,6 +4,7 @@ A key of the file is a long option of `tangent` or `cotangent`. The file is turn
 command lines, so the two cannot drift apart.
 """
 
+import glob
 import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -109,9 +110,11 @@ def _listed(settings: dict[str, Any], key: str) -> list[str]:
 def _relative_to(folder: Path, job: Job) -> Job:
     reading = job.reading
     include_dirs = tuple(folder / path for path in reading.options.include_dirs)
+    exclude = reading.options.exclude  # as written too, for a pattern such as `old_*.f`
+    exclude += tuple(Path(glob.escape(str(folder)), pattern).as_posix() for pattern in exclude)
     reading = replace(
         reading,
         paths=tuple(folder / path for path in reading.paths),
-        options=replace(reading.options, include_dirs=include_dirs),
+        options=replace(reading.options, include_dirs=include_dirs, exclude=exclude),
     )
     return replace(job, reading=reading, folder=folder / job.folder)
