@@ -27,7 +27,7 @@ generated: $(VENV)/installed
 	$(BIN)/odyssey generate generated
 
 compiler:
-	@sh scripts/install-gfortran
+	@sh scripts/install-tools compiler $(PYTHON)
 
 clean:
 	rm -rf build dist
@@ -35,6 +35,7 @@ clean:
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"Odyssey needs Python 3.11 or later. Name one with: make PYTHON=...")'
+	@sh scripts/install-tools venv $(PYTHON)
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml | $(BIN)/pip
