@@ -28,37 +28,41 @@ class Prepared:
 
 
 def prepare(program: Program, head: str) -> Prepared:
-    """Raises SourceError at a call that can have no correct derivative."""
+    """Raises SourceError where there can be no correct derivative."""
     taken = names_in(program)
-    sections = Sections(Effects(resolve_procedures(program, head, taken)))
-    resolved = sections.effects
+    known = _analysed(resolve_procedures(program, head, taken))
+    resolved = known.effects
     found = _unless_error(_mismatches(resolved))
-    sections = _updated(sections, fit_calls(resolved))
-
     dummies = frozenset(dummy for routine in program.values() for dummy in routine.dummies)
     for routine in resolved.program.values():
         found += uninitialised(routine, resolved, dummies)
-    state = changing_state(sections.effects, program)
+
+    known = _analysed(fit_calls(resolved), known)
+    state = changing_state(known.effects, program)
     refuse_split_state(resolved.program, program, state)
-    found += lasting_state(sections, head, state)
-    stateless, block_data = move_state(sections.effects.program, state)
+    found += lasting_state(known.sections, head, state)
+    # Overruns come first, as a saved variable has no neighbours until it moves.
+    exposed, overruns = expose_overruns(known)
+    stateless, block_data = move_state(exposed, state)
 
-    sections = _updated(sections, stateless)
-    exposed, overruns = expose_overruns(sections)
-    sections = _updated(sections, exposed)
-    overlaps = Overlaps(_updated(sections, pass_bounds(sections.effects, head)))
-    found += (*overruns, *_unless_error(_aliases(overlaps)))
-    prepared = separate_arguments(overlaps, head, taken)
-
-    private = privatise(prepared, program, head, taken)
+    known = _analysed(stateless, known)
+    known = _analysed(pass_bounds(known.effects, head), known)
+    found += (*overruns, *_unless_error(_aliases(known)))
+    private = privatise(separate_arguments(known, head, taken), program, head, taken)
     return Prepared(private, block_data, _from_head(found, resolved, head))
 
 
 def hazards(program: Program) -> tuple[Diagnostic, ...]:
     """What can be found in a whole tree with no head, and so with no procedure argument known."""
-    sections = Sections(Effects(program))
-    overruns = expose_overruns(sections)[1]
-    return (*_mismatches(sections.effects), *overruns, *_aliases(Overlaps(sections)))
+    known = _analysed(program)
+    return (*_mismatches(known.effects), *expose_overruns(known)[1], *_aliases(known))
+
+
+def _analysed(program: Program, before: Overlaps | None = None) -> Overlaps:
+    """The analyses of a pass's result, made again only if it changed something."""
+    if before and program == before.effects.program:
+        return before
+    return Overlaps(Sections(Effects(program)))
 
 
 def _unless_error(found: list[Diagnostic]) -> list[Diagnostic]:
@@ -68,16 +72,10 @@ def _unless_error(found: list[Diagnostic]) -> list[Diagnostic]:
     return found
 
 
-def _updated(sections: Sections, program: Program) -> Sections:
-    """The analyses of a pass's result, made again only if it changed something."""
-    return sections if program == sections.effects.program else Sections(Effects(program))
-
-
 def _mismatches(effects: Effects) -> list[Diagnostic]:
-    found = [
-        fault for routine in effects.program.values() for fault in check_calls(routine, effects)
-    ]
-    return [*found, *check_storage(effects)]
+    routines = effects.program.values()
+    in_calls = (found for routine in routines for found in check_calls(routine, effects))
+    return [*in_calls, *check_storage(effects)]
 
 
 def _aliases(overlaps: Overlaps) -> list[Diagnostic]:

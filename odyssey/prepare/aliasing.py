@@ -29,8 +29,6 @@ from odyssey.prepare.merge import Merge, Pattern, bound_copies, dropped, merged
 from odyssey.prepare.overlaps import Clash, Overlaps, actual
 from odyssey.prepare.views import Frame
 
-_MOST_COPIED = 16  # elements; the compiler keeps a copy this small in registers
-
 
 @dataclass
 class _Origin:
@@ -135,12 +133,14 @@ def _with_copies(
     call: Call, callee: Routine, clashes: list[Clash], overlaps: Overlaps, copies: list[Statement]
 ) -> tuple[Call, list[Clash]]:
     """Pass a copy of each small argument whose storage the callee only reads, while that helps."""
+    writes = overlaps.effects.summaries[callee.name].writes  # routines without source included
+    written = {index for index, dummy in enumerate(callee.dummies) if dummy in writes}
     for index in reversed(range(len(call.args))):
         own = [clash for clash in clashes if index in (clash.first, clash.second)]
-        if not own or any(clash.is_written for clash in own):
+        if not own or any(c.is_written or written & {c.first, c.second} for c in own):
             continue
         given, dummy = actual(call, index), callee.dummies[index]
-        if elements := _elements_read(given, dummy, callee, overlaps):
+        if elements := overlaps.few_elements(given, callee, dummy):
             size = number(max(len(elements), element_count(dummy) or 0))
             copy = temporary(dummy.name, dummy.type, (Range(ONE, size),) if dummy.shape else ())
             for k, element in enumerate(elements, 1):
@@ -149,31 +149,6 @@ def _with_copies(
             call = replace(call, args=(*call.args[:index], copy, *call.args[index + 1 :]))
             clashes = [clash for clash in clashes if clash not in own]
     return call, clashes
-
-
-def _elements_read(given: Ref, dummy: Symbol, callee: Routine, overlaps: Overlaps) -> list[Ref]:
-    """The first few elements of an argument, if they are all that the callee reads."""
-    if given.type != dummy.type:
-        return []
-    if not dummy.shape:
-        heads_array = any(formal.shape for _, formal in overlaps.receivers(callee, dummy))
-        count = None if heads_array else 1
-    else:
-        hull = overlaps.sections.hull(callee, callee.body, dummy)
-        corner = tuple(bounds.upper for bounds in hull.bounds or () if bounds.upper)
-        last = byte_offset(Ref(dummy, corner)) if hull.is_whole and corner else None
-        count = None if last is None else last // dummy.type.size + 1
-    if count is None or count > _MOST_COPIED:
-        return []
-    shape = given.symbol.shape
-    if not shape:
-        return [given] if count == 1 else []
-    first, *others = given.subscripts or [bounds.lower for bounds in shape]
-    if others and count > 1:
-        start, upper = integer_value(first), integer_value(shape[0].upper)
-        if start is None or upper is None or start + count - 1 > upper:
-            return []
-    return [Ref(given.symbol, (add(first, number(k)), *others)) for k in range(count)]
 
 
 def _groups(callee: Routine, clashes: list[Clash]) -> Iterator[tuple[tuple[int, ...], bool]]:

@@ -8,9 +8,11 @@ from itertools import combinations
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import Overlap, Sections
-from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.analysis.storage import Cell, Location, byte_offset, is_global
 from odyssey.diagnostics import Diagnostic, Severity
 from odyssey.ir import Base, Call, Ref, Role, Routine, Symbol
+from odyssey.ir.build import add, number
+from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import walk
 from odyssey.prepare.copies import all_calls
 
@@ -18,6 +20,7 @@ Party = int | Cell  # an argument by its index, or COMMON storage that the calle
 Dummy = tuple[Routine, Symbol]
 
 _VARIABLES = (Role.VARIABLE, Role.TEMPORARY)
+_FEW = 16  # elements; the compiler keeps a copy this small in registers
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Overlaps:
         self.of = cache(self._of)
         self._passes = cache(self._find_passes)
         self._assigned = cache(_assigned)
+        self._count = cache(self._find_count)
 
     def candidates(
         self, call: Call, callee: Routine, locate: Callable[[Symbol], Location]
@@ -71,6 +75,29 @@ class Overlaps:
         for caller, given in found:
             found += [new for new in self._passes(caller).get(given, ()) if new not in found]
         return found
+
+    def few_elements(self, given: Ref, callee: Routine, dummy: Symbol) -> list[Ref]:
+        """All that a callee touches of an argument, if that is a short run within one column."""
+        count = self._count(callee, dummy) if given.type == dummy.type else None
+        shape = given.symbol.shape
+        if count is None or count > _FEW:
+            return []
+        if not shape:
+            return [given] if count == 1 else []
+        first, *others = given.subscripts or [bounds.lower for bounds in shape]
+        if others and count > 1:
+            start, upper = integer_value(first), integer_value(shape[0].upper)
+            if start is None or upper is None or start + count - 1 > upper:
+                return []
+        return [Ref(given.symbol, (add(first, number(k)), *others)) for k in range(count)]
+
+    def _find_count(self, routine: Routine, dummy: Symbol) -> int | None:
+        if not dummy.shape:  # a scalar may yet be passed on as the start of an array
+            return None if any(to.shape for _, to in self.receivers(routine, dummy)) else 1
+        hull = self.sections.hull(routine, routine.body, dummy)
+        corner = tuple(bounds.upper for bounds in hull.bounds or () if bounds.upper)
+        last = byte_offset(Ref(dummy, corner)) if hull.is_whole and corner else None
+        return None if last is None else last // dummy.type.size + 1
 
     def _find_passes(self, routine: Routine) -> dict[Symbol, dict[Dummy, None]]:
         passes: dict[Symbol, dict[Dummy, None]] = {}

@@ -7,9 +7,10 @@ neighbours one location. Where it depends on sizes at run time, the code tests t
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
+from typing import TypeGuard
 
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.sections import Overlap, Sections
+from odyssey.analysis.sections import Overlap
 from odyssey.analysis.storage import Place, byte_offset
 from odyssey.diagnostics import Diagnostic, Position
 from odyssey.ir import (
@@ -23,6 +24,7 @@ from odyssey.ir import (
     Expr,
     If,
     Program,
+    Range,
     Ref,
     Role,
     Routine,
@@ -30,11 +32,12 @@ from odyssey.ir import (
     Stop,
     Symbol,
 )
-from odyssey.ir.build import compare, number
+from odyssey.ir.build import ONE, compare, number
 from odyssey.ir.constants import constant_value, element_count, integer_value
 from odyssey.ir.traverse import bodies, escapes, references, rewrite, substitute, walk
 from odyssey.ir.types import character
 from odyssey.prepare.copies import edit
+from odyssey.prepare.overlaps import Overlaps
 from odyssey.prepare.views import Frame
 
 _STOP = Symbol("ODYSSEY_STOP", TYPELESS, role=Role.INTRINSIC)
@@ -43,29 +46,31 @@ _MOST_CORNERS = 16  # of a loop nest, at which subscripts are tried
 Corner = dict[Symbol, Expr]  # values that loop counters surely take together
 
 
-def expose_overruns(sections: Sections) -> tuple[Program, list[Diagnostic]]:
-    spans = _Spans(sections)
-    program = {name: spans.visit(routine) for name, routine in sections.effects.program.items()}
+def expose_overruns(overlaps: Overlaps) -> tuple[Program, list[Diagnostic]]:
+    spans = _Spans(overlaps)
+    program = {name: spans.visit(routine) for name, routine in overlaps.effects.program.items()}
     return program, spans.found
 
 
 class _Spans:
-    def __init__(self, sections: Sections) -> None:
-        self.sections, self.effects = sections, sections.effects
-        self.places = sections.effects.storage.places
+    def __init__(self, overlaps: Overlaps) -> None:
+        self.overlaps, self.effects = overlaps, overlaps.effects
+        self.places = overlaps.effects.storage.places
         self.found: list[Diagnostic] = []
         self.areas: dict[str | Symbol, Place] = {}
         for cell in self.effects.storage.cells:
             first = self.areas.get(cell.place.area, cell.place)
             self.areas[cell.place.area] = replace(first, end=cell.place.end)
 
-    def rest(self, symbol: Symbol) -> Place | None:
-        """The variable and what follows it, if anything does."""
-        place = self.places.get(symbol)
-        if place is None or symbol.type.base is Base.CHARACTER:
-            return None
-        end = self.areas[place.area].end
-        return replace(place, end=end) if end >= place.end + symbol.type.size else None
+    def rest(self, symbol: Symbol) -> Place:
+        """The variable and all that follows it."""
+        place = self.places[symbol]
+        return replace(place, end=self.areas[place.area].end)
+
+    def is_shared(self, expr: Expr) -> TypeGuard[Ref]:
+        """Characters are left alone: they have no derivatives, and no others for neighbours."""
+        is_placed = type(expr) is Ref and expr.symbol in self.places
+        return is_placed and expr.type.base is not Base.CHARACTER
 
     def visit(self, routine: Routine) -> Routine:
         if not (routine.commons or routine.equivalences):
@@ -100,23 +105,30 @@ class _Spans:
     def by_call(
         self, routine: Routine, call: Call, frame: Frame, spans: dict[Symbol, Place]
     ) -> tuple[list[Statement], Call]:
+        """The tests to make before a call, and the call with its overrun arguments widened."""
         callee, args = self.effects.callee(call), list(call.args)
         tests: list[Statement] = []
-        for index, given in enumerate(call.args if callee else ()):
-            if type(given) is not Ref or not (span := self.rest(given.symbol)):
+        if callee is None:
+            return tests, call
+        for index, (dummy, given) in enumerate(zip(callee.dummies, call.args, strict=False)):
+            if not self.is_shared(given):
                 continue
-            overrun = self.sections.overrun(routine, call, index)
-            last, name = integer_value(overrun.last), given.symbol.name
-            if overrun.verdict is Overlap.DOES or (overrun.verdict is Overlap.MAY and last):
+            few = self.overlaps.few_elements(given, callee, dummy)
+            if len(few) == 1 or (few and len(given.symbol.shape) > 1):
+                continue  # it stays inside if the caller's own subscripts do
+            variable, span = given.symbol, self.rest(given.symbol)
+            overrun = self.overlaps.sections.overrun(routine, call, index)
+            last, count = integer_value(overrun.last), element_count(variable) or 0
+            if overrun.verdict is Overlap.DOES or (last or 0) > count:
                 end = span.start + last * given.type.size if last else span.end
-                span = replace(span, end=min(end, span.end))
-                if span.end > self.places[given.symbol].end:
-                    args[index] = self.within(spans.get(given.symbol, span), given, frame)
-                    verb = "does" if overrun.verdict is Overlap.DOES else "may"
-                    what = f"{callee and callee.source_name} {verb} run past the end of {name}"
-                    self.warn(what, given.symbol, call.position, (routine.name, call.callee.name))
-            elif overrun.verdict is Overlap.MAY and overrun.last and given.type.is_differentiable:
-                tests.append(_guard(call, given.symbol, overrun.last))
+                span = spans.get(variable, replace(span, end=min(end, span.end)))
+                if span != self.places[variable]:
+                    args[index] = self.within(span, given, frame)
+                verb = "does" if overrun.verdict is Overlap.DOES else "may"
+                what = f"{callee.source_name} {verb} run past the end of {variable.name}"
+                self.warn(what, variable, span, call.position, (routine.name, callee.name))
+            elif given.type.is_differentiable and span != self.places[variable]:
+                tests += _guards(call, callee, variable, overrun.reached)
         return tests, call if args == list(call.args) else replace(call, args=tuple(args))
 
     def by_subscript(self, routine: Routine) -> dict[Symbol, Place]:
@@ -125,38 +137,41 @@ class _Spans:
         for statement, corners in _with_corners(routine.body, [{}]):
             for ref in references(statement):
                 array = ref.symbol
-                if not ref.subscripts or array not in self.places or array in spans:
-                    continue
-                if array.type.base is not Base.CHARACTER and (span := self.reach(ref, corners)):
-                    spans[array] = span
-                    what = f"a subscript does run outside {array.name}"
-                    self.warn(what, array, statement.position, (routine.name,))
-        return spans
+                is_new = ref.subscripts and array not in spans and self.is_shared(ref)
+                if is_new and (reach := self.reach(ref, corners)):
+                    verb, spans[array] = reach
+                    what = f"a subscript {verb} run outside {array.name}"
+                    self.warn(what, array, spans[array], statement.position, (routine.name,))
+        return {array: span for array, span in spans.items() if span != self.places[array]}
 
-    def reach(self, ref: Ref, corners: list[Corner]) -> Place | None:
-        place, area = self.places[ref.symbol], self.areas[self.places[ref.symbol].area]
+    def reach(self, ref: Ref, corners: list[Corner]) -> tuple[str, Place] | None:
+        """Whether a reference "does" or "may" leave its array, and how far it can then go."""
+        place, rest = self.places[ref.symbol], self.rest(ref.symbol)
         tried = (tuple(substitute(s, corner) for s in ref.subscripts) for corner in corners)
         offsets = [byte_offset(Ref(ref.symbol, subscripts)) for subscripts in tried]
         known = [offset for offset in offsets if offset is not None]
-        if known and min(known) < 0 and area.start < place.start:
-            return replace(area, start=area.start + (place.start - area.start) % ref.type.size)
+        if known and min(known) < 0:
+            first = self.areas[place.area].start
+            return "does", replace(rest, start=first + (place.start - first) % ref.type.size)
+        if known and place.start + max(known) >= place.end:
+            return "does", rest
         # An array declared (1) and given a variable subscript is an old way to name a whole block.
-        is_open = len(known) < len(offsets) and place.end - place.start == ref.type.size
-        is_open = is_open and all(type(bounds.upper) is Const for bounds in ref.symbol.shape)
-        is_past = known and place.start + max(known) >= place.end
-        return self.rest(ref.symbol) if is_open or is_past else None
+        is_open = len(known) < len(offsets) and ref.symbol.shape == (Range(ONE, ONE),)
+        return ("may", rest) if is_open else None
 
-    def warn(self, what: str, symbol: Symbol, position: Position, chain: tuple[str, ...]) -> None:
-        area = self.places[symbol].area
-        where = f"COMMON /{area}/" if isinstance(area, str) else "its EQUIVALENCE class"
-        advice = (
-            "Fortran forbids this, and an optimising compiler may change the result. "
-            f"Derivatives treat {symbol.name} and the neighbours that are reached as one array."
-        )
-        message = f"{what}, into its neighbours in {where}"
-        self.found.append(
-            Diagnostic("warning", "implicit-aliasing", message, position, advice, chain)
-        )
+    def warn(
+        self, what: str, variable: Symbol, span: Place, position: Position, chain: tuple[str, ...]
+    ) -> None:
+        where = f"COMMON /{span.area}/" if isinstance(span.area, str) else "its EQUIVALENCE class"
+        advice = "Fortran forbids this, and an optimising compiler may change the result. "
+        if span == self.places[variable]:
+            message = f"{what}, and out of {where} as these routines declare it"
+            advice += f"No derivative has storage there: declare {variable.name} at its full size."
+        else:
+            message = f"{what}, into its neighbours in {where}"
+            advice += f"Derivatives treat {variable.name} and those neighbours as one array."
+        found = Diagnostic("warning", "implicit-aliasing", message, position, advice, chain)
+        self.found.append(found)
 
 
 def _with_corners(body: Body, corners: list[Corner]) -> Iterator[tuple[Statement, list[Corner]]]:
@@ -186,14 +201,18 @@ def _ends(loop: Do, corner: Corner) -> list[Corner]:
     return [corner | {loop.counter.symbol: number(k)} for k in (*trips[:1], *trips[-1:])]
 
 
-def _guard(call: Call, variable: Symbol, last: Expr) -> Statement:
+def _guards(call: Call, callee: Routine, variable: Symbol, reached: Expr | None) -> list[Statement]:
+    """A test of the furthest element that is sure to be touched, if that varies."""
+    if reached is None or integer_value(reached) is not None:
+        return []
     position = replace(call.position, comments=())
     text = (
-        f"{PurePath(position.file).name}:{position.line}: {call.callee.name} runs past the end "
-        f"of {variable.name}, which would spoil the derivative [implicit-aliasing]"
+        f"{PurePath(position.file).name}:{position.line}: {callee.source_name} runs past the "
+        f"end of {variable.name}, which would spoil the derivative [implicit-aliasing]"
     )
     stop = Call(_STOP, (Const(text, character(len(text))),), position)
-    return If(compare(last, ".GT.", number(element_count(variable) or 0)), (stop,), (), position)
+    is_past = compare(reached, ".GT.", number(element_count(variable) or 0))
+    return [If(is_past, (stop,), (), position)]
 
 
 def _hoisted(loop: Do, guards: set[Statement], effects: Effects) -> list[Statement]:

@@ -247,6 +247,38 @@ def test_an_overrun_at_run_time_is_tested_once_and_stops(tmp_path):
     assert "SQUASH runs past the end of A" in run.stdout + run.stderr
 
 
+def test_a_callee_that_only_might_overrun_is_not_stopped(tmp_path):
+    source = f"""{TOP}
+        COMMON /C/ A(2),B(4)
+        CALL SOME(X,A,N)
+        Y(1) = A(2) + B(1)
+        END
+        SUBROUTINE SOME(X,A,N)
+        DIMENSION X(N),A(*)
+        DO I = 1, N
+        IF (X(I).LT.0.6D0) A(I) = X(I)
+        END DO
+        END"""
+    assert codes(same_results(source, tmp_path)) == []
+
+
+def test_running_out_of_a_block_is_reported(tmp_path):
+    (warning,) = prepared_of(f"{TOP}COMMON K,W(1)\nW(N) = X(1)\nEND", tmp_path).diagnostics
+    assert "may run outside W, and out of COMMON //" in warning.message
+
+
+def test_what_a_routine_without_source_may_write_is_not_copied(tmp_path):
+    source = f"""{TOP}CALL WRAP(Y(1),Y(1),N,N)
+        END
+        SUBROUTINE WRAP(A,B,K,L)
+        CALL LIBRARY(A,B,K,L)
+        END"""
+    prepared = prepared_of(source, tmp_path)
+    (clone,) = clones(prepared, "WRAP")
+    assert [dummy.name for dummy in clone.dummies] == ["A", "K", "L"]
+    assert codes(prepared) == []
+
+
 def test_bounds_from_changing_common_become_arguments(tmp_path):
     source = f"""{TOP}
         CALL SET(2)
@@ -307,4 +339,5 @@ def random_program(rng):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_random_aliasing(seed, tmp_path):
-    same_results(random_program(random.Random(seed)), tmp_path)
+    prepared = same_results(random_program(random.Random(seed)), tmp_path)
+    assert not [found for found in hazards(prepared.program) if " does " in found.message]
