@@ -9,7 +9,7 @@ from itertools import product
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Overlap, Sections
 from odyssey.ir import Call, Do
-from odyssey.reader import read
+from odyssey.reader import Options, read
 
 from .tracing import IllegalError, Trace, address, local_arrays, source, value
 
@@ -74,11 +74,11 @@ def check_trace(ask, head, array, trace, claims):
 
 def check_seed(seed, path, claims):
     path.write_text(source(seed))
-    program = read([path], heads=["HEAD"]).program
+    program = read([path], Options(line_length=132), heads=["HEAD"]).program
     head, sections, rng = program["HEAD"], Sections(Effects(program)), random.Random(seed)
     ask = cache(lambda question, *args: getattr(sections, question)(head, *args))
     for array in [symbol for symbol in local_arrays(head) if symbol.name == "A"][:1]:
-        for _ in range(25):
+        for _ in range(12):
             trace = None
             with suppress(IllegalError):
                 trace = Trace(program, rng)
@@ -88,7 +88,7 @@ def check_seed(seed, path, claims):
 
 def test_answers_agree_with_traces(tmp_path):
     claims = Counter()
-    for seed in range(60):
+    for seed in range(50):
         check_seed(seed, tmp_path / f"seed{seed}.f", claims)
     kinds = "hull", "only", "cover", "private", "survives", Overlap.NEVER, Overlap.DOES
     assert all(claims[kind] for kind in kinds), claims

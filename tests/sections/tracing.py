@@ -33,7 +33,7 @@ def source(seed):
         lines += [f"SUBROUTINE {name}(N,M,LD,V,W)", "COMMON /C/ KC" + ",B" * is_common]
         lines += [f"DIMENSION {array}({bounds})" for array, bounds in arrays.items()]
         lines += _body(rng, arrays, callee)
-    return "".join(f"{line if line[:1].isdigit() else ' ' * 6 + line}\n" for line in lines)
+    return "".join(f"{line if line[0].isdigit() else ' ' * 6 + line}\n" for line in lines)
 
 
 def _body(rng, arrays, callee):
@@ -76,8 +76,8 @@ def _body(rng, arrays, callee):
                 yield f"{rng.choice(['K', 'K', 'KC', 'M'])}={number(names)}"
             elif kind == "c" and callee:
                 yield f"L={number(names)}"
-                yield f"CALL {callee}(({number(names)}),L,LD,{element(names)},"
-                yield f"&{element(names)})"
+                pair = rng.choices([element(names), element(names)], k=2)
+                yield f"CALL {callee}(({number(names)}),L,LD,{','.join(pair)})"
             elif kind == "e":
                 yield f"IF({condition(names)}){rng.choice(ways_out)}"
             elif kind == "i":
@@ -97,8 +97,8 @@ def _body(rng, arrays, callee):
                 yield "ENDDO"
                 yield f"{label}    CONTINUE"
 
-    text = "\n".join(statements(["KC", "K", "M", "N"], 0, ["RETURN", "RETURN", "STOP"]))
-    return ["DIMENSION IP(1)", "K=N", *text.replace("\n&", "").split("\n"), "END"]
+    found = statements(["KC", "K", "M", "N"], 0, ["RETURN", "RETURN", "STOP"])
+    return ["DIMENSION IP(1)", "K=N", *found, "END"]
 
 
 class IllegalError(Exception):

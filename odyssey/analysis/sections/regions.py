@@ -5,6 +5,7 @@ The set for a statement has only names from before it, so sets of neighbours can
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -25,7 +26,8 @@ Endings = dict[Tag, Set]
 NEXT, STOP = Tag(), Tag()
 
 T = TypeVar("T")
-_BUDGET = 400_000  # of isl's elementary operations for one question
+_BUDGET = 150_000  # of isl's elementary operations for one try at a question
+_TRIES = 3
 
 
 class Summaries:
@@ -38,22 +40,25 @@ class Summaries:
         self._walks: dict[Routine, Walk | None] = {}
         self._regions: dict[tuple[Routine, Symbol], Regions] = {}
         self._summaries: dict[tuple[Routine, Symbol, Use], Set | None] = {}
-        self._too_dear: set[tuple[object, Routine, Symbol]] = set()
+        self._failures: Counter[tuple[object, Routine, Symbol]] = Counter()
         self.jumps: dict[Site, frozenset[Tag]] = {}
 
     def ask(
         self, question: Callable[..., T], routine: Routine, array: Symbol, *args: object
     ) -> T | None:
-        """None for "unknown". A question that proved too dear is not asked again of the array."""
-        if (question, routine, array) in self._too_dear:
-            return None
-        try:
-            with sets.budget(_BUDGET):
-                return question(self.regions(routine, array), *args)
-        except (sets.OverBudgetError, RecursionError):
-            self._too_dear.add((question, routine, array))
-        except GiveUpError:
-            pass
+        """None for "unknown".
+
+        A summary that exhausts the budget stays unknown, so another try may well succeed. After a
+        few the question is not put again for this array, which keeps the total cost linear.
+        """
+        while self._failures[question, routine, array] < _TRIES:
+            try:
+                with sets.budget(_BUDGET):
+                    return question(self.regions(routine, array), *args)
+            except (sets.OverBudgetError, RecursionError):
+                self._failures[question, routine, array] += 1
+            except GiveUpError:
+                break
         return None
 
     def regions(self, routine: Routine, array: Symbol) -> Regions:
