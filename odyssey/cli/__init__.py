@@ -103,4 +103,5 @@ def main() -> None:
         thread.join()
     except KeyboardInterrupt:
         status = 130
+    gc.freeze()  # spares the collection of everything at exit
     sys.exit(status)
