@@ -3,15 +3,15 @@
 import operator
 from dataclasses import replace
 
-from odyssey.ir import Assign, Body, Expr, Op, Push, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir import Assign, Base, Body, Expr, Op, Push, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.build import bare, neg, negated
 from odyssey.ir.traverse import map_bodies, map_operands, operands
 from odyssey.optimise.dead import Liveness
-from odyssey.optimise.variables import is_elemental, is_scalar, mentioned, reads
+from odyssey.optimise.variables import is_element, is_elemental, is_scalar, mentioned, reads
 
 _REACH = 40  # statements over which a copy is followed
 _SOON = 3  # statements over which any other value is moved
-_READABLE = 24  # operations and operands in a statement: about a line and a half
+_READABLE = 12  # operands in a statement: about a line and a half
 
 
 def fold_temporaries(routine: Routine) -> Routine:
@@ -30,24 +30,31 @@ def _fold(new: list[Statement], old: Body, at: int, liveness: Liveness) -> bool:
     definition = new[at]
     if not (
         type(definition) is Assign
-        and is_scalar(definition.target)
         and definition.target.symbol.role is Role.TEMPORARY
         and definition.target.type == definition.value.type
-        and definition.target.type.length is None
-        and liveness.variables.is_local(definition.target.symbol)
-        and any(symbol.role is not Role.CONSTANT for symbol in reads(definition))
+        and definition.target.type.base is not Base.CHARACTER
+        and is_element(definition.target)
+        and any(symbol.role is not Role.CONSTANT for symbol in mentioned([definition.value]))
     ):
         return False
-    symbol, value = definition.target.symbol, bare(definition.value)
-    is_copy = is_scalar(negated(value) or value)
-    users = _users(new, old, at, _REACH if is_copy else _SOON, liveness)
-    if not users:
-        return False
-    if not is_copy and (len(users) > 1 or not _fits(symbol, value, new[users[0]])):
+    target, value = definition.target, bare(definition.value)
+    if is_scalar(target) and liveness.variables.is_local(target.symbol):
+        is_copy = is_scalar(negated(value) or value)
+        users = _users(new, old, at, _REACH if is_copy else _SOON, liveness)
+    else:  # its value is gone for certain only if the next statement replaces it
+        is_replaced = any(type(s) is Assign and s.target == target for s in new[at + 1 : at + 2])
+        is_alone = is_replaced and _is_only_name(target.symbol, new[at + 1], liveness)
+        is_copy, users = False, [at + 1] if is_alone and target.symbol.is_derivative else []
+    if not users or not (is_copy or (len(users) == 1 and _fits(target, value, new[users[0]]))):
         return False
     for user in users:
-        new[user] = _substituted(new[user], symbol, value)
+        new[user] = _substituted(new[user], target, value)
     return True
+
+
+def _is_only_name(symbol: Symbol, reader: Statement, liveness: Liveness) -> bool:
+    location = liveness.variables.location
+    return all(other is symbol for other in reads(reader) if location(other) is location(symbol))
 
 
 def _users(new: list[Statement], old: Body, at: int, reach: int, liveness: Liveness) -> list[int]:
@@ -73,32 +80,35 @@ def _users(new: list[Statement], old: Body, at: int, reach: int, liveness: Liven
     return []
 
 
-def _fits(symbol: Symbol, value: Expr, user: Statement) -> bool:
-    """Whether the statement reads the symbol once, outside subscripts, and would stay short."""
-    if type(user) is not Assign or symbol in mentioned(operands(user.target)):
+def _fits(target: Ref, value: Expr, user: Statement) -> bool:
+    """Whether the statement reads the target just once, as an operand, and would stay short."""
+    if type(user) is not Assign or target.symbol in mentioned(operands(user.target)):
         return False
-    stack, uses = [value, user.value], -(symbol in mentioned([value]))
-    for _ in range(_READABLE):
-        if not stack:
-            return uses == 1
-        expr = stack.pop()
-        if type(expr) is Op:
-            stack += expr.args
-        elif type(expr) is Ref:
-            if symbol in mentioned(operands(expr)):
-                return False
-            uses += expr.symbol is symbol
-    return False
+    leaves = _leaves(user.value, _READABLE)
+    rest = leaves and _leaves(value, _READABLE - len(leaves) + 1)
+    return bool(rest) and [x for x in leaves if target.symbol in mentioned([x])] == [target]
 
 
-def _substituted(statement: Statement, symbol: Symbol, value: Expr) -> Statement:
+def _leaves(expr: Expr, most: int) -> list[Expr]:
+    """The variables and constants that operations combine; none if there are too many."""
+    found: list[Expr] = []
+    stack = [expr]
+    while stack and len(found) <= most:
+        if type(part := stack.pop()) is Op:
+            stack += part.args
+        else:
+            found.append(part)
+    return found if len(found) <= most else []
+
+
+def _substituted(statement: Statement, target: Ref, value: Expr) -> Statement:
     done: dict[int, Expr] = {}
 
     def change(expr: Expr) -> Expr:
         if type(expr) is not Op:
-            if type(expr) is Ref and not expr.subscripts and not expr.substring:
-                return value if expr.symbol is symbol else expr
-            return map_operands(expr, change)
+            if type(expr) is Ref and expr.symbol is target.symbol:
+                return value
+            return expr if is_scalar(expr) else map_operands(expr, change)
         if id(expr) not in done:
             args = tuple(map(change, expr.args))
             is_same = all(map(operator.is_, args, expr.args))
@@ -106,8 +116,8 @@ def _substituted(statement: Statement, symbol: Symbol, value: Expr) -> Statement
         return done[id(expr)]
 
     if type(statement) is Assign:
-        target = map_operands(statement.target, change)
-        return Assign(target, change(statement.value), statement.position)
+        place = map_operands(statement.target, change)
+        return Assign(place, change(statement.value), statement.position)
     return map_operands(statement, change)
 
 
@@ -119,6 +129,8 @@ def _signed(op: Op) -> Expr:
             return first
         case "+" | "-" if last:
             return Op("-" if op.name == "+" else "+", (op.args[0], last), op.type)
+        case "+" if first:
+            return Op("-", (op.args[1], first), op.type)
         case "*" | "/" if first or last:
             product = Op(op.name, (first or op.args[0], last or op.args[1]), op.type)
             return product if first and last else neg(product)

@@ -10,10 +10,11 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from odyssey.ir import Assign, Body, Do, Expr, Op, Ref, Statement, build
+from odyssey.ir import Assign, Body, Do, Expr, If, Op, Statement, build
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import map_operands, subexpressions
+from odyssey.ir.traverse import subexpressions
 from odyssey.optimise.dependence import Access, Iterations
+from odyssey.optimise.unroll import iteration, moved
 from odyssey.optimise.variables import reads
 
 _WIDEST = 8  # elements between the ends of a stencil
@@ -36,25 +37,29 @@ def gathered(found: Iterations) -> Body | None:
     if not all(_is_cheap(s) for s in loop.body if sum(s in part for part in slices) > 1):
         return None
     least, most = min(parts), max(parts)
-
-    def copy(body: Body, start: Expr, stop: Expr) -> Do:
-        return replace(loop, start=start, stop=stop, body=tuple(map(replace, body)), label=None)
-
-    # The part that is shifted by S has the gather for its iterations FIRST-S to LAST-S.
+    # The gather does the iterations FIRST-S to LAST-S of the part that is shifted by S.
     first, last = _plus(loop.start, most), _plus(loop.stop, least)
-    heads = [
-        copy(part, loop.start, build.function("MIN", _plus(first, -shift - 1), loop.stop))
+    heads, tails = [], []
+    for shift, part in parts.items():
+        for step in range(most - shift):
+            at = _plus(loop.start, step)
+            heads.append(_iteration(loop, part, at, build.compare(at, ".LE.", loop.stop)))
+        for step in reversed(range(shift - least)):
+            at = _plus(loop.stop, -step)
+            tails.append(
+                _iteration(loop, part, at, build.compare(at, ".GE.", _plus(first, -shift)))
+            )
+    middle = [
+        replace(moved(statement, loop.counter, _plus(loop.counter, -shift)))
         for shift, part in parts.items()
-        if shift < most
+        for statement in part
     ]
-    tails = [
-        copy(part, build.function("MAX", _plus(last, 1 - shift), _plus(first, -shift)), loop.stop)
-        for shift, part in parts.items()
-        if shift > least
-    ]
-    middle = tuple(_shifted(s, loop.counter, -shift) for shift, part in parts.items() for s in part)
-    after = [copy(rest, loop.start, loop.stop)] if rest else []
-    return (*heads, copy(middle, first, last), *tails, *after)
+    after = [replace(loop, body=rest)] if rest else []
+    return (*heads, replace(loop, start=first, stop=last, body=(*middle,)), *tails, *after)
+
+
+def _iteration(loop: Do, body: Body, at: Expr, condition: Expr) -> If:
+    return If(condition, iteration(loop, body, at), (), loop.position)
 
 
 def _plus(expr: Expr, constant: int) -> Expr:
@@ -62,7 +67,7 @@ def _plus(expr: Expr, constant: int) -> Expr:
 
 
 def _shifts(found: Iterations) -> dict[Statement, int]:
-    """For each addition to an array that is only added to, how far ahead of its row it works."""
+    """How far ahead of the counter each addition works, in the rows where that differs."""
     counter = found.loop.counter
     rows: dict[object, dict[Statement, int]] = defaultdict(dict)
     for accesses in found.accesses.values():
@@ -71,15 +76,16 @@ def _shifts(found: Iterations) -> dict[Statement, int]:
         for access in accesses:
             along, *across = access.subscripts
             if along is None or along.get(counter) != 1 or None in across:
-                return {}
+                continue
             start = frozenset(item for item in along.items() if item[0] != build.ONE)
             row = (access.ref.symbol, start, *(frozenset((a or {}).items()) for a in across))
             rows[row][access.statement] = along.get(build.ONE, 0)
     shifts: dict[Statement, int] = {}
     for offsets in rows.values():
-        origin = min(offsets.values(), key=abs)
-        shifts |= {statement: offset - origin for statement, offset in offsets.items()}
-    return shifts if shifts and 0 < max(shifts.values()) - min(shifts.values()) <= _WIDEST else {}
+        if len({*offsets.values()}) > 1:
+            origin = min(offsets.values(), key=abs)
+            shifts |= {statement: offset - origin for statement, offset in offsets.items()}
+    return shifts if shifts and max(shifts.values()) - min(shifts.values()) <= _WIDEST else {}
 
 
 def _can_separate(found: Iterations, moved: Collection[Statement]) -> bool:
@@ -124,17 +130,3 @@ def _is_cheap(statement: Statement) -> bool:
         for expr in subexpressions(statement)
         if type(expr) is Op
     )
-
-
-def _shifted(statement: Statement, counter: Ref, by: int) -> Statement:
-    def change(expr: Expr) -> Expr:
-        if expr == counter:
-            return _plus(counter, by)
-        match new := map_operands(expr, change):
-            case Op("+" | "-" as sign, (left, right)) if (
-                new is not expr and new.type == counter.type
-            ):
-                return (build.add if sign == "+" else build.sub)(left, right)
-        return new
-
-    return map_operands(statement, change) if by else statement

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from odyssey.ir import Assign, Body, Do, Expr, If, Loop, Op, Ref, Routine, Statement, Symbol, build
 from odyssey.ir.constants import element_count, integer_value
-from odyssey.ir.traverse import references, rewrite, substitute, transform, walk
+from odyssey.ir.traverse import Node, map_operands, references, rewrite, transform, walk
 from odyssey.optimise.variables import Variables, reads
 
 _MOST_TRIPS = 6
 _MOST_STATEMENTS = 40
 _MOST_ELEMENTS = 16
+_ARITHMETIC = {"+": build.add, "-": build.sub, "*": build.mul}
 
 
 def unrolled(body: Body) -> Body:
@@ -25,33 +26,39 @@ def _written_out(loop: Do) -> list[Statement] | None:
         return None
     if any(type(statement) is not Assign for statement in loop.body):
         return None
-
-    def set_counter(value: int) -> Assign:
-        return Assign(loop.counter, build.number(value, loop.counter.type), loop.position)
-
-    result: list[Statement] = []
-    for trip in trips:
-        copies = [_at(statement, loop.counter.symbol, trip) for statement in loop.body]
-        if any(loop.counter.symbol in reads(copy) for copy in copies):
-            result.append(set_counter(trip))
-        result += copies
-    return [*result, set_counter(trips[-1] + step)]
+    *values, past = (build.number(at, loop.counter.type) for at in (*trips, trips[-1] + step))
+    copies = [statement for value in values for statement in iteration(loop, loop.body, value)]
+    return [*copies, Assign(loop.counter, past, loop.position)]
 
 
-def _at(statement: Statement, counter: Symbol, trip: int) -> Statement:
-    """Only subscripts get the constant: a compiler rejects 1.0/(1-1), and rounds SIN(1.0) anew."""
+def iteration(loop: Do, body: Body, value: Expr) -> Body:
+    """New statements that do what these do in one iteration of the loop.
 
-    def subscript(expr: Expr) -> Expr:
-        expr = substitute(expr, {counter: build.number(trip, counter.type)})
-        value = integer_value(expr) if type(expr) is Op else None
-        return expr if value is None else build.number(value)
+    Only subscripts get the value itself: a compiler rejects 1.0/(1-1), and rounds SIN(1.0) anew.
+    """
 
     def change(expr: Expr) -> Expr:
-        if type(expr) is Ref and expr.subscripts:
-            return replace(expr, subscripts=tuple(map(subscript, expr.subscripts)))
-        return expr
+        is_indexed = type(expr) is Ref and expr.subscripts
+        return moved(expr, loop.counter, value) if is_indexed else map_operands(expr, change)
 
-    return replace(rewrite(statement, change))
+    copies = tuple(replace(map_operands(statement, change)) for statement in body)
+    if any(loop.counter.symbol in reads(copy) for copy in copies):
+        return (Assign(loop.counter, value, loop.position), *copies)
+    return copies
+
+
+def moved(node: Node, counter: Ref, value: Expr) -> Node:
+    """With the value in place of the counter, and the integer arithmetic on it worked out."""
+
+    def change(expr: Expr) -> Expr:
+        if expr == counter:
+            return value
+        new = map_operands(expr, change)
+        if new is expr or type(new) is not Op or new.type != counter.type:
+            return new
+        return _ARITHMETIC[new.name](*new.args) if new.name in _ARITHMETIC else new
+
+    return map_operands(node, change)
 
 
 def constant_subscripts(ref: Ref) -> tuple[int, ...] | None:

@@ -16,7 +16,8 @@ from odyssey.optimise.variables import reads
 def vectorise(routine: Routine) -> Routine:
     routine = _change_loops(_change_loops(routine, _summed_in_scalars), _upwards)
     if (reshaped := _change_loops(routine, _gathered)) is not routine:
-        routine = fold_temporaries(remove_dead(reshaped))
+        # Once for the temporaries, then for the additions that they stood between.
+        routine = fold_temporaries(fold_temporaries(remove_dead(reshaped)))
     return _change_loops(routine, _promised)
 
 
