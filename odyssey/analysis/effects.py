@@ -164,7 +164,8 @@ class Effects:
         callee = self.callee(call)
         if callee is None:
             passed = [Ref(actual.symbol) for actual in call.actuals if type(actual) is Ref]
-            return Effect(self.locations(call.args), self.locations(passed), True, True)
+            is_opaque = call.callee.role is not Role.INTRINSIC
+            return Effect(self.locations(call.args), self.locations(passed), True, is_opaque)
         summary = self.summaries[callee.name]
         read: list[Expr] = []
         written: list[Expr] = [call.result] if call.result else []

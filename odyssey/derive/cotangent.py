@@ -44,41 +44,36 @@ class _Reversal:
 
     def routines(self, name: str) -> list[Routine]:
         derived = self.derived
-        whole = self._region(derived.head, False)
-        moved = Schedule()
+        head = Schedule(self._region(derived.head, False))
         if "fuse" not in self.without:
-            moved = schedule(whole, derived.variants, derived.shadows)
-        head = replace(whole, elsewhere=frozenset((*moved.early, *moved.fused)))
-        iterations = {loop: replace(whole, body=loop.body, clobbered=set()) for loop in moved.fused}
-
+            passed = frozenset(derived.head.routine.formals)
+            head = schedule(head.region, passed, derived.variants, derived.shadows)
         graph: nx.DiGraph[str] = nx.DiGraph()
         for variant, region in self.callees.items():
             graph.add_node(variant)
             graph.add_edges_from((variant, c.variant) for c in calls(region.body) if c.variant)
-        groups = bottom_up(graph)
-        self._spread([head, *iterations.values()])
-        for group in reversed(groups):
-            while self._spread(self.callees[variant] for variant in group) and is_cycle(
-                graph, group
-            ):
+        groups = [(group, is_cycle(graph, group)) for group in bottom_up(graph)]
+        self._spread(head.regions())
+        for group, is_recursive in reversed(groups):
+            while self._spread(self.callees[variant] for variant in group) and is_recursive:
                 pass
-        split = [r for group in groups for r in self._split(group, is_cycle(graph, group))]
-
-        elsewhere: dict[Statement, Body] = {}
-        for loop, iteration in iterations.items():
-            elsewhere[loop] = (replace(loop, body=sum(self._sweeps(iteration), ())),)
-        early: Body = ()
-        for statement in moved.early:
-            alone = Values(replace(whole, body=(statement,)), self.backward)
-            elsewhere[statement], back = Sweeps(
-                alone, untaped(alone), derived.shadows, {}, False
-            ).both()
-            early = back + early
-        if moved.fused:
-            elsewhere[moved.fused[0]] = early + elsewhere[moved.fused[0]]
-        ahead, back = self._sweeps(head, elsewhere)
-        joint = entry_point(whole.routine, name, derived.derivatives, ahead + back)
+        split = [routine for group in groups for routine in self._split(*group)]
+        joint = entry_point(head.region.routine, name, derived.derivatives, self._joint(head))
         return [_from_zero(joint, derived), *reversed(split)]
+
+    def _joint(self, moved: Schedule) -> Body:
+        """Both sweeps, one after the other."""
+        elsewhere: dict[Statement, Body] = {}
+        early: Body = ()
+        for region in moved.early:
+            values = Values(region, self.backward)
+            sweeps = Sweeps(values, untaped(values), self.derived.shadows, {}, False)
+            elsewhere[region.body[0]], back = sweeps.both()
+            early = back + early
+        for loop, iteration in moved.fused:
+            elsewhere[loop], early = (*early, replace(loop, body=self._joint(iteration))), ()
+        ahead, back = self._sweeps(moved.region, elsewhere)
+        return ahead + back
 
     def _spread(self, regions: Iterable[Region]) -> bool:
         by_version = "versions" not in self.without

@@ -155,11 +155,13 @@ def _output_zeros(
     if not sections.reads_entry_value(routine, output):
         return []
     code, message, position, advice = _unknown_size(output, routine, "must start from zero")
-    bounds = sections.hull(routine, routine.body, output).bounds
+    effects = sections.effects
+    first = next(i for i, s in enumerate(routine.body) if output in effects.of(s).touches)
+    bounds = sections.hull(routine, routine.body[: first + 1], output).bounds
     if bounds is None:
         raise SourceError(code, message, position, advice)
     advice = (
-        "The elements that it is known to touch are cleared. If others are read before they are "
+        "The elements that it touches first are cleared. If others are read before they are "
         f"assigned, the derivative is wrong. {advice}"
     )
     diagnostics.append(Diagnostic("warning", code, message, position, advice))

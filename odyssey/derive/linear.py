@@ -2,11 +2,25 @@
 
 from collections.abc import Callable
 
-from odyssey.ir import Assign, Base, Body, Call, Expr, Linear, Ref, Role, Statement, Symbol, Term
+from odyssey.ir import (
+    Assign,
+    Base,
+    Body,
+    Call,
+    Expr,
+    Linear,
+    Op,
+    Ref,
+    Role,
+    Statement,
+    Symbol,
+    Term,
+)
 from odyssey.ir.build import (
     ONE,
     add,
     convert,
+    div,
     function,
     is_number,
     mul,
@@ -95,5 +109,12 @@ def assignment(linear: Linear) -> Assign:
         sums[coefficient] = add(sums[coefficient], operand) if coefficient in sums else operand
     value: Expr = number(0, linear.target.type)
     for coefficient, operand in sums.items():
-        value = add(value, mul(coefficient, operand))
+        value = add(value, _product(coefficient, operand))
     return Assign(linear.target, value, linear.position)
+
+
+def _product(coefficient: Expr, operand: Expr) -> Expr:
+    match coefficient:
+        case Op("/", (one, divisor)) if is_number(one, 1):
+            return div(convert(operand, promoted(coefficient.type, operand.type)), divisor)
+    return mul(coefficient, operand)

@@ -151,7 +151,8 @@ def partial(op: Op, index: int, weight: Expr) -> Partial | None:
         case "*":
             return Partial(mul(weight, b if is_first else a))
         case "/":
-            return Partial(div(weight, b) if is_first else neg(mul(div(weight, b), op)))
+            scaled = mul(weight, div(_constant(1, b), b))  # one division serves every partial
+            return Partial(scaled if is_first else neg(mul(scaled, op)))
         case "ATAN2":
             scaled = _over(weight, add(_square(a), _square(b)))
             return Partial(mul(scaled, b if is_first else neg(a)))

@@ -122,12 +122,8 @@ def mul(left: Expr, right: Expr) -> Expr:
         return convert(right if a == 1 else left, result)
     if b is not None:
         return mul(right, left)
-    match left, right:
-        case Op("/", (Const(1), divisor)), _ if left.type == result and result.is_differentiable:
-            return div(convert(right, result), divisor)
-        case _, Op("/", (Const(1), divisor)) if right.type == result and result.is_differentiable:
-            return div(convert(left, result), divisor)
-        case _, Op("*", (factor, rest)) if right.type == result and _exact(factor) is not None:
+    match right:
+        case Op("*", (factor, rest)) if right.type == result and _exact(factor) is not None:
             return mul(mul(convert(factor, result), left), rest)
     return Op("*", (left, right), result)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from odyssey.derive.reverse.exits import unsealed
 from odyssey.derive.reverse.regions import Version
 from odyssey.derive.reverse.values import TRIPS, Scope, Value, Values
 from odyssey.ir import Call, Expr, Op, Range, Ref, Symbol
@@ -62,7 +63,9 @@ def versions(values: Values) -> dict[tuple[Call, Symbol], Copy]:
 
 
 def _copy_of(version: Version, inside: Scope) -> Copy:
-    loop = next(s for s in inside.lineage() if s.parent and s.parent.body[s.index] is version.loop)
+    loop = next(
+        s for s in inside.lineage() if s.parent and unsealed(s.parent.body[s.index]) is version.loop
+    )
     assert loop.parent is not None
     return Copy(version.array, version.bounds, loop.parent, loop.index, loop.index)
 

@@ -1,12 +1,12 @@
-"""Loops of the head whose iterations can be reversed as they run, with no tape between them.
+"""Loops whose iterations can be reversed as they run, with no tape between them.
 
-The transposes of the head's statements must run last to first, up to pairs that commute. Going
+The transposes of a body's statements must run last to first, up to pairs that commute. Going
 from the end, each is run *early* if its residuals are at hand before the loops, else *fused* into
 its loop if the iterations only add to what they share, else left for the backward sweep.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from odyssey.analysis import flow
 from odyssey.analysis.activity import NOTHING, Locations
@@ -21,8 +21,14 @@ from odyssey.ir.traverse import bodies, escapes, operands, walk
 
 @dataclass(frozen=True)
 class Schedule:
-    early: tuple[Statement, ...] = ()  # all after the first fused loop, and in their order
-    fused: tuple[Do, ...] = ()
+    """A region, and the statements whose transposes are moved out of its backward sweep."""
+
+    region: Region
+    early: tuple[Region, ...] = ()  # of one statement each, all after the first fused loop
+    fused: tuple[tuple[Do, "Schedule"], ...] = ()
+
+    def regions(self) -> list[Region]:
+        return [self.region, *(inner for _, body in self.fused for inner in body.regions())]
 
 
 @dataclass(frozen=True)
@@ -47,43 +53,46 @@ class _Use:
         return not (disturbs(self, other) or disturbs(other, self))
 
 
-def schedule(head: Region, variants: Mapping[str, Linearized], shadows: Shadows) -> Schedule:
-    analysis = _Analysis(head, variants, shadows)
+def schedule(
+    region: Region, live: Locations, variants: Mapping[str, Linearized], shadows: Shadows
+) -> Schedule:
+    """`live` holds the derivatives that are read after the region."""
+    analysis = _Analysis(region, live, variants, shadows)
     early: list[Statement] = []
-    fused: list[Do] = []
+    fused: list[tuple[Do, Schedule]] = []
     overtaken = _Use()  # by a transpose that is moved ahead of those passed so far
     at_hand = NOTHING  # what the early transposes read
-    result = Schedule()
-    for index in reversed(range(len(head.body))):
-        statement = head.body[index]
-        if not at_hand.isdisjoint(head.writes(statement)):
+    moved: list[Statement] = []
+    for index, statement in reversed([*enumerate(region.body)]):
+        if not at_hand.isdisjoint(region.writes(statement)) or escapes((statement,)):
             break
-        if statement not in head.active:
+        if statement not in region.active:
             continue
-        use = analysis.use(statement)
-        needs = analysis.residuals(statement)
-        if not use.commutes_with(overtaken):
-            overtaken |= use
-        elif needs is not None and analysis.is_set_before_loops(needs, index):
+        use, needs = analysis.use(statement), analysis.residuals(statement)
+        can_move = use.commutes_with(overtaken)
+        if can_move and needs is not None and analysis.is_set_before_loops(needs, index):
             early.insert(0, statement)
             at_hand |= needs
-        else:
-            overtaken |= use
-            if type(statement) is Do and analysis.is_independent(statement, use):
-                fused.insert(0, statement)
-                result = Schedule(tuple(early), tuple(fused))
-    return result
+            continue
+        overtaken |= use
+        if can_move and type(statement) is Do and analysis.is_independent(statement, use):
+            iteration = replace(region, body=statement.body)
+            around = analysis.live_before[statement] | analysis.live_after[statement]
+            fused.insert(0, (statement, schedule(iteration, around, variants, shadows)))
+            moved = [*early]
+    rest = replace(region, elsewhere=frozenset([*moved, *(loop for loop, _ in fused)]))
+    return Schedule(rest, tuple(replace(region, body=(s,)) for s in moved), tuple(fused))
 
 
 class _Analysis:
-    def __init__(self, head: Region, variants: Mapping[str, Linearized], shadows: Shadows) -> None:
-        self.head, self.variants, self.shadows = head, variants, shadows
-        self.effects = head.sections.effects
+    def __init__(
+        self, region: Region, live: Locations, variants: Mapping[str, Linearized], shadows: Shadows
+    ) -> None:
+        self.region, self.variants, self.shadows = region, variants, shadows
+        self.effects = region.sections.effects
         self.live_before: dict[Statement, Locations] = {}
         self.live_after: dict[Statement, Locations] = {}
-        routine = head.routine
-        live = frozenset(map(self.effects.storage.location, routine.formals))
-        for statement in reversed(head.body):
+        for statement in reversed(region.body):
             self.live_after[statement] = live
             live = flow.backward((statement,), live, self._live, frozenset.union, NOTHING)
             self.live_before[statement] = live
@@ -135,7 +144,7 @@ class _Analysis:
         needs = frozenset(p for p in found if isinstance(p, Cell) or not p.is_derivative)
         if type(statement) is Do:
             bound |= self.effects.locations([statement.counter])
-        for inner in (s for body in bodies(statement) for s in body if s in self.head.active):
+        for inner in (s for body in bodies(statement) for s in body if s in self.region.active):
             if (more := self.residuals(inner, bound)) is None:
                 return None
             needs |= more
@@ -143,20 +152,20 @@ class _Analysis:
 
     def is_set_before_loops(self, needs: Locations, index: int) -> bool:
         """Whether nothing changes the variables from the last active loop up to this statement."""
-        body = self.head.body
+        body = self.region.body
         for earlier in range(index, -1, -1):
             statement = body[earlier]
-            if not needs.isdisjoint(self.head.writes(statement)):
+            if not needs.isdisjoint(self.region.writes(statement)):
                 return False
-            if type(statement) is Do and statement in self.head.active and earlier < index:
+            if type(statement) is Do and statement in self.region.active and earlier < index:
                 return True
         return False
 
     def is_independent(self, loop: Do, use: _Use) -> bool:
         """Whether derivatives pass from one iteration to the next only in sums."""
         carried = use.sets | (use.adds & use.reads)
-        routine, sections = self.head.routine, self.head.sections
-        later = self.head.body[self.head.body.index(loop) + 1 :]
+        routine, sections = self.region.routine, self.region.sections
+        later = self.region.body[self.region.body.index(loop) + 1 :]
         read_later = NOTHING.union(
             *(self._own_use(s).reads | self._own_use(s).adds for s in walk(later))
         )

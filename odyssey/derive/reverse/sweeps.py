@@ -8,6 +8,7 @@ from functools import partial
 from odyssey.derive.derivation import call_of, primal_actuals
 from odyssey.derive.linear import assignment, transposed
 from odyssey.derive.reverse.blocks import Copy, versions
+from odyssey.derive.reverse.exits import unsealed
 from odyssey.derive.reverse.frames import Frame, Slots, Variables, view
 from odyssey.derive.reverse.plan import Plan, is_taped
 from odyssey.derive.reverse.values import Scope, Value, Values
@@ -32,7 +33,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import ONE, ZERO, add, div, mul, neg, negation, sub, temporary
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import escapes, map_operands
+from odyssey.ir.traverse import map_operands
 
 Both = tuple[Body, Body]  # forward and backward
 
@@ -148,6 +149,11 @@ class Sweeps:
     def _active(self, scope: Scope, index: int, frame: Frame) -> Both:
         statement, residual = scope.body[index], scope.residual[index]
         inner = scope.inner.get(index, [])
+        if isinstance(loop := unsealed(statement), Do | Loop) and type(statement) is Block:
+            (start, counting), back = self._open_loop(
+                loop, map_operands(residual, self._spelt), inner[0], frame
+            )
+            return (start, replace(statement, body=(counting,))), back
         if type(statement) is Block:
             ahead, back = self._scope(inner[0], frame.slots)
             return (replace(statement, body=ahead),), back
@@ -164,10 +170,10 @@ class Sweeps:
                     condition, undo_then, undo_other = negation(condition), undo_other, ()
                 undo = If(condition, undo_then, undo_other, branch.position)
                 return (replace(branch, then=then, otherwise=other),), (undo,)
-            case Do() as loop, Do() as spelt if not escapes(loop.body):
+            case Do() as loop, Do() as spelt:
                 return self._counted_loop(loop, spelt, inner[0], frame)
-            case Do() | Loop() as loop, spelt:
-                return self._open_loop(loop, spelt, inner[0], frame)
+            case Loop() as endless, spelt:  # it ends in a STOP
+                return self._open_loop(endless, spelt, inner[0], frame)
         raise AssertionError(f"{statement.position}: cannot reverse {type(statement).__name__}")
 
     def _call(self, call: Call, spelt: Call) -> Both:
@@ -230,12 +236,12 @@ class Sweeps:
         if not may_keep and not self.plan.kept.isdisjoint(scope.values):
             return False
         for index in scope.residual:
-            statement = scope.body[index]
+            statement = unsealed(scope.body[index])
             is_loop = isinstance(statement, Do | Loop)
             if type(statement) is Call or (scope, index) in self.copies:
                 return False
             for inner in scope.inner.get(index, ()):
-                is_open = is_loop and escapes(inner.body)
+                is_open = is_loop and statement is not scope.body[index]
                 if is_open or not self._is_flat(inner, may_keep and not is_loop):
                     return False
         return True

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.sections import Access
 from odyssey.analysis.storage import Location
-from odyssey.derive.reverse.exits import active_span
+from odyssey.derive.reverse.exits import active_span, unsealed
 from odyssey.derive.reverse.regions import Region
 from odyssey.diagnostics import Position
 from odyssey.ir import (
@@ -144,9 +144,9 @@ class Values:
             writes = self.region.writes(statement)
             assigned = None
             if statement in self.region.active:
-                scope.residual[index] = residual = self._residual(statement)
+                scope.residual[index] = residual = self._residual(unsealed(statement))
                 self.needed |= dict.fromkeys(self.operands(residual))
-                self._enter(statement, scope, index)
+                self._enter(unsealed(statement), scope, index)
             elif type(statement) is Assign and _is_scalar(statement.target) and index < scope.end:
                 assigned = self.value(convert(statement.value, statement.target.type))
             self._overwrite(writes, scope, index + 1)
