@@ -19,6 +19,7 @@ from odyssey.ir import (
     Loop,
     Op,
     Ref,
+    Statement,
     Tag,
 )
 from odyssey.ir.build import ONE, ZERO, both, compare, negation, number, temporary
@@ -87,8 +88,7 @@ class Blocks(Actions):
             comments, self._comments = self._comments, ()
             statements = self._statement(parsed)
             if comments and statements and not isinstance(statements[0], Goto | Label):
-                position = replace(statements[0].position, comments=comments)
-                statements[0] = replace(statements[0], position=position)
+                statements[0] = _commented(statements[0], comments)
             elif parsed.keyword == "CONTINUE":
                 self._comments = comments
             body += statements
@@ -243,6 +243,12 @@ class Blocks(Actions):
             count,
             Do(temporary("TRIP", INTEGER), ONE, trips, ONE, body, position, label),
         ]
+
+
+def _commented(statement: Statement, comments: tuple[str, ...]) -> Statement:
+    if type(statement) is Block:  # of a DO WHILE; only its loop is sure to be kept
+        return replace(statement, body=(_commented(statement.body[0], comments),))
+    return replace(statement, position=replace(statement.position, comments=comments))
 
 
 def _chain(arms: Sequence[Arm], otherwise: Draft) -> Draft:

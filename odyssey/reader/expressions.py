@@ -44,7 +44,7 @@ def specification(scope: Scope, node: Node) -> Expr:
     if node.kind == "name" and (symbol := scope.symbol(node.text)).role is Role.CONSTANT:
         return Ref(symbol)
     expr = Translator(scope, None).value(node)
-    if node.args and any(type(part) is Apply for part in subexpressions(expr)):
+    if node.kind != "number" and any(type(part) is Apply for part in subexpressions(expr)):
         raise unsupported("a call of a function in a declaration")
     return expr
 
@@ -261,7 +261,8 @@ class Translator:
         if self._operators > MAX_EXPANDED:
             raise unsupported(f"a statement that expands to over {MAX_EXPANDED} operations")
         outer = self.bound
-        self.bound = {d: self._once(self._as(d, a), d) for d, a in zip(dummies, args, strict=True)}
+        own = {d: self._once(self._as(d, a), d) for d, a in zip(dummies, args, strict=True)}
+        self.bound = outer | own  # in gfortran, a caller's dummies hide variables here too
         self._expanding.add(name)
         result = self._as(name, self._scalar(body))
         self._expanding.remove(name)

@@ -23,21 +23,21 @@ _ANY = "irzlc"
 # `k` is a KIND. Result: a type, or that of the `first` argument, its real `part`, or the `widest`,
 # to which the arguments are converted. Names: `GENERIC:SPECIFIC,...`.
 _TABLE = (
-    ("irz", "part", "ABS:IABS,DABS,CABS,CDABS,ZABS,QABS"),
-    ("z", "part", "AIMAG:IMAG,DIMAG,IMAGPART,QIMAG"),
-    ("z", "first", "CONJG:DCONJG,QCONJG"),
-    ("rz", "first", "SQRT:DSQRT,CSQRT,CDSQRT,ZSQRT,QSQRT EXP:DEXP,CEXP,CDEXP,ZEXP,QEXP"),
-    ("rz", "first", "LOG:ALOG,DLOG,CLOG,CDLOG,ZLOG,QLOG TAN:DTAN,QTAN"),
-    ("rz", "first", "SIN:DSIN,CSIN,CDSIN,ZSIN,QSIN COS:DCOS,CCOS,CDCOS,ZCOS,QCOS"),
-    ("rz", "first", "ASIN:DASIN ACOS:DACOS ATAN:DATAN,QATAN SINH:DSINH COSH:DCOSH TANH:DTANH"),
+    ("irz", "part", "ABS:IABS,DABS,CABS,CDABS,ZABS"),
+    ("z", "part", "AIMAG:IMAG,DIMAG,IMAGPART"),
+    ("z", "first", "CONJG:DCONJG"),
+    ("rz", "first", "SQRT:DSQRT,CSQRT,CDSQRT,ZSQRT EXP:DEXP,CEXP,CDEXP,ZEXP"),
+    ("rz", "first", "LOG:ALOG,DLOG,CLOG,CDLOG,ZLOG TAN:DTAN"),
+    ("rz", "first", "SIN:DSIN,CSIN,CDSIN,ZSIN COS:DCOS,CCOS,CDCOS,ZCOS"),
+    ("rz", "first", "ASIN:DASIN ACOS:DACOS ATAN:DATAN SINH:DSINH COSH:DCOSH TANH:DTANH"),
     ("rz", "first", "ASINH:DASINH ACOSH:DACOSH ATANH:DATANH"),
-    ("r", "first", "LOG10:ALOG10,DLOG10,QLOG10 ERF:DERF ERFC:DERFC GAMMA:DGAMMA"),
+    ("r", "first", "LOG10:ALOG10,DLOG10 ERF:DERF ERFC:DERFC GAMMA:DGAMMA"),
     ("r", "first", "LOG_GAMMA:LGAMMA,ALGAMA,DLGAMA EPSILON TINY"),
     ("r k?", "first", "AINT:DINT ANINT:DNINT"),
     ("r k?", "INTEGER", "NINT:IDNINT CEILING FLOOR"),
     ("r r", "widest", "ATAN2:DATAN2 HYPOT"),
     ("ir ir", "widest", "MOD:AMOD,DMOD MODULO DIM:IDIM,DDIM"),
-    ("ir ir", "first", "SIGN:ISIGN,DSIGN,QSIGN"),
+    ("ir ir", "first", "SIGN:ISIGN,DSIGN"),
     ("ir ir+", "widest", "MAX:MAX0,AMAX1,DMAX1 MIN:MIN0,AMIN1,DMIN1"),
     ("irzt k?", "INTEGER", "INT:IFIX,IDINT"),
     ("irzt k?", "REAL", "REAL:FLOAT,SNGL"),
@@ -73,8 +73,8 @@ _TABLE = (
     ("r r+", "", "MAX1 MIN1"),
     ("r r", "", "DPROD"),
     ("ir ir", "", "COMPLEX"),
-    ("i i", "", "SHIFTL:LSHIFT SHIFTR"),
-    ("irz", "", "INT2:SHORT INT8"),
+    ("i i", "", "SHIFTL:LSHIFT SHIFTR SHIFTA:RSHIFT"),
+    ("irz", "", "INT2:SHORT LONG INT8"),
 )
 _CONVERSIONS = frozenset({"INT", "REAL", "DBLE", "REALPART", "CMPLX", "DCMPLX", "LOGICAL"})
 _ON_LOGICALS = {"AND": ".AND.", "OR": ".OR.", "XOR": ".NEQV."}
@@ -131,11 +131,12 @@ _ON_ARRAYS = _names("""
     UNPACK
 """)
 _OTHERS = _names("""
-    ACOSD ASIND ATAN2D ATAND BESJ0 BESJ1 BESJN BESY0 BESY1 BESYN BESSEL_J0 BESSEL_J1 BESSEL_JN
-    BESSEL_Y0 BESSEL_Y1 BESSEL_YN BGE BGT BLE BLT COSD COTAN COTAND DACOSD DASIND DATAN2D DATAND
-    DBESJ0 DBESJ1 DBESJN DBESY0 DBESY1 DBESYN DCOSD DCOTAN DSHIFTL DSHIFTR DSIND DTAND ERFC_SCALED
-    FRACTION LEADZ MALLOC MASKL MASKR MERGE_BITS NEAREST NEW_LINE NULL POPCNT POPPAR PRESENT
-    RRSPACING RSHIFT SET_EXPONENT SHIFTA SIND SIZEOF SPACING STORAGE_SIZE TAND TRAILZ TRANSFER
+    ACOSD ASIND ATAN2D ATAND BESJ0 BESJ1 BESJN BESSEL_J0 BESSEL_J1 BESSEL_JN BESSEL_Y0 BESSEL_Y1
+    BESSEL_YN BESY0 BESY1 BESYN BGE BGT BLE BLT CCOTAN COSD COTAN COTAND DACOSD DASIND DATAN2D
+    DATAND DBESJ0 DBESJ1 DBESJN DBESY0 DBESY1 DBESYN DCOSD DCOTAN DCOTAND DSHIFTL DSHIFTR DSIND
+    DTAND ERFC_SCALED FRACTION LEADZ MALLOC MASKL MASKR MERGE_BITS NEAREST NEW_LINE NULL POPCNT
+    POPPAR PRESENT RRSPACING SET_EXPONENT SIND SIZEOF SPACING STORAGE_SIZE TAND TRAILZ TRANSFER
+    ZCOTAN
 """)
 FUNCTIONS = frozenset(_FUNCTIONS) | frozenset(IMPURE_FUNCTIONS) | _ON_ARRAYS | _OTHERS
 
@@ -252,6 +253,13 @@ def _composed(name: str, args: Sequence[Expr], real8: bool) -> Expr:
             return apply_intrinsic("ISHFT", args)
         case "SHIFTR":
             return apply_intrinsic("ISHFT", (args[0], Op("neg", (args[1],), args[1].type)))
+        case "SHIFTA":  # zeros shifted into the complement are ones
+            shifted = _composed("SHIFTR", (apply_intrinsic("NOT", args[:1]), args[1]), real8)
+            is_negative = Op(".LT.", (args[0], Const(0, INTEGER)), LOGICAL)
+            choices = apply_intrinsic("NOT", (shifted,)), _composed("SHIFTR", args, real8)
+            return apply_intrinsic("MERGE", (*choices, is_negative))
+        case "LONG":
+            return apply_intrinsic("INT", args)
         case "INT2" | "INT8":
             return Op("convert", tuple(args), of_kind(Base.INTEGER, int(name[-1])))
     extreme = apply_intrinsic("MAX" if "MAX" in name else "MIN", args)

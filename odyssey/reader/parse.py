@@ -95,6 +95,10 @@ def _if(keyword: str, rest: str) -> Parsed:
         return Parsed("IFTHEN", condition)
     if re.fullmatch(r"\d+,\d+,\d+", after):
         return Parsed("IFSIGN", condition, _labels(after))
+    if after.startswith("IF(") and not re.fullmatch(
+        r"IF\( *\)([\d,]+|(\( *\))?=.*)", outline(after)
+    ):
+        raise invalid("a logical IF cannot hold another IF")
     return Parsed(keyword, condition, action=parse(after))
 
 

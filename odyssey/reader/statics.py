@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from odyssey.ir import Data, Expr, ImpliedDo, Ref, Role, Symbol
+from odyssey.ir import Base, Data, Expr, ImpliedDo, Ref, Role, Symbol
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.reader.expressions import Translator, specification
 from odyssey.reader.scope import Scope, is_constant, is_parenthesised
@@ -15,11 +15,14 @@ def read_data(scope: Scope, targets: Sequence[Node], values: Sequence[Node]) -> 
     for symbol in _initialised(items):
         if scope.facts(symbol.name).attributes & {"DUMMY", "RESULT"}:
             raise invalid(f"{symbol.name} is an argument or a result, so it cannot be initialised")
+    is_numeric = all(symbol.type.base is not Base.CHARACTER for symbol in _initialised(items))
     repeated = []
     for node in values:
         count = 1
         if node.kind == "binary" and node.text == "*":
             count, node = scope.integer(node.args[0], "a repeat count"), node.args[1]
+        if is_numeric and node.kind == "string":  # as old compilers took it
+            node = Node("hollerith", node.text)
         repeated.append((count, _constant(scope, node)))
     return Data(items, tuple(repeated))
 
