@@ -1,5 +1,6 @@
 """The command line: which commands there are, and how each kind of failure ends."""
 
+import ctypes
 import gc
 import sys
 import threading
@@ -86,6 +87,7 @@ def odyssey(traceback: bool) -> None:
 def main() -> None:
     """Run the command in a thread, which is the portable way to get a large stack."""
     status: str | int | None = 1
+    done = threading.Event()
 
     def work() -> None:
         nonlocal status
@@ -93,6 +95,8 @@ def main() -> None:
             odyssey(prog_name="odyssey")
         except SystemExit as end:
             status = end.code
+        finally:
+            done.set()
 
     gc.set_threshold(100_000)  # the IR is many small objects that stay alive
     sys.setrecursionlimit(RECURSION_LIMIT)
@@ -100,8 +104,11 @@ def main() -> None:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     try:
-        thread.join()
-    except KeyboardInterrupt:
+        done.wait()
+    except KeyboardInterrupt:  # only this thread gets it, and the other has the cleaning up to do
+        interrupt = ctypes.py_object(KeyboardInterrupt)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), interrupt)
+        done.wait(timeout=5)
         status = 130
     gc.freeze()  # spares the collection of everything at exit
     sys.exit(status)
