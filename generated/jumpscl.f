@@ -9,7 +9,7 @@ C     N=5 M=3
       IMPLICIT NONE
       INTEGER N, M
       DOUBLE PRECISION RCCL, R, TEMP, D, TEMP2, R2, T1, TEMP3, SEED,
-     &    TEMP4, R3, TEMP5, DCCL, T2
+     &    TEMP4, R3, TEMP5, DCCL
       INTEGER TRIPS2, I, TRIPS3, J, I2, TRIPS4, J2
       INTEGER*8 TRIPS, TRIP
       LOGICAL LEFT, LEFT2, TEST, TEST2, TEST3, LEFT3
@@ -18,9 +18,9 @@ C     N=5 M=3
       R = X(1) + 3
       TRIPS = 0
       DO
-        TEMP = 2*R
-        D = (R*R - X(2)*X(3))/TEMP
-        TEMP2 = 2D0*(R/TEMP) - 2D0*(D/TEMP)
+        TEMP = 1D0/(2*R)
+        D = (R*R - X(2)*X(3))/(2*R)
+        TEMP2 = 2D0*(TEMP*R) - 2D0*(TEMP*D)
         TRIPS = TRIPS + 1_8
         IF (R8TOP+2 .GT. R8MAX) CALL R8GROW(R8TOP+2, 0D0)
         R8(R8TOP+1) = TEMP
@@ -48,12 +48,8 @@ C     N=5 M=3
           IF (R8TOP+1 .GT. R8MAX) CALL R8GROW(R8TOP+1, 0D0)
           R8(R8TOP+1) = R2
           R8TOP = R8TOP + 1
-          IF (LEFT2 .OR. LEFT) GO TO 10
+          IF (LEFT2 .OR. LEFT) EXIT
         END DO
-        IF (I4TOP+1 .GT. I4MAX) CALL I4GROW(I4TOP+1, 0)
-        I4(I4TOP+1) = TRIPS3
-        I4TOP = I4TOP + 1
-   10   CONTINUE
         TEST = .NOT.(LEFT2 .OR. LEFT)
         IF (.NOT.(LEFT2 .OR. LEFT)) THEN
           T1 = SQRT(R)
@@ -61,12 +57,15 @@ C     N=5 M=3
           IF (R8TOP+1 .GT. R8MAX) CALL R8GROW(R8TOP+1, 0D0)
           R8(R8TOP+1) = TEMP3
           R8TOP = R8TOP + 1
+          R = T1
         END IF
         TRIPS2 = TRIPS2 + 1
         IF (L1TOP+1 .GT. L1MAX) CALL L1GROW(L1TOP+1, .FALSE._1)
         L1(L1TOP+1) = TEST
         L1TOP = L1TOP + 1
-        IF (.NOT.(LEFT2 .OR. LEFT)) R = SQRT(R)
+        IF (I4TOP+1 .GT. I4MAX) CALL I4GROW(I4TOP+1, 0)
+        I4(I4TOP+1) = TRIPS3
+        I4TOP = I4TOP + 1
         IF (LEFT) EXIT
       END DO
       Y(2) = R*X(J)
@@ -86,16 +85,16 @@ C     N=5 M=3
       DO I2 = TRIPS2, 1, -1
         IF (L1TOP .LT. 1) CALL L1BACK
         L1TOP = L1TOP - 1
+        IF (I4TOP .LT. 1) CALL I4BACK
+        I4TOP = I4TOP - 1
         TEST3 = L1(L1TOP+1)
+        TRIPS4 = I4(I4TOP+1)
         IF (TEST3) THEN
           IF (R8TOP .LT. 1) CALL R8BACK
           R8TOP = R8TOP - 1
           TEMP4 = R8(R8TOP+1)
           RCCL = TEMP4*RCCL
         END IF
-        IF (I4TOP .LT. 1) CALL I4BACK
-        I4TOP = I4TOP - 1
-        TRIPS4 = I4(I4TOP+1)
         DO J2 = TRIPS4, 1, -1
           IF (R8TOP .LT. 1) CALL R8BACK
           R8TOP = R8TOP - 1
@@ -119,9 +118,8 @@ C     N=5 M=3
         TEMP5 = R8(R8TOP+2)
         DCCL = -RCCL
         RCCL = RCCL + TEMP5*DCCL
-        T2 = 1D0/TEMP4
-        XCCL(2) = XCCL(2) - X(3)*T2*DCCL
-        XCCL(3) = XCCL(3) - X(2)*T2*DCCL
+        XCCL(2) = XCCL(2) - TEMP4*X(3)*DCCL
+        XCCL(3) = XCCL(3) - TEMP4*X(2)*DCCL
       END DO
       XCCL(1) = XCCL(1) + RCCL
       YCCL(1:M) = 0D0

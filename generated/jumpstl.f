@@ -15,8 +15,8 @@ C     N=5 M=3
       DO
         D = (R*R - X(2)*X(3))/(2*R)
         T1 = 1D0/(2*R)
-        DTTL = (2D0*(R*T1) - 2D0*(D*T1))*RTTL - X(3)*T1*XTTL(2)
-     &      - X(2)*T1*XTTL(3)
+        DTTL = (2D0*(T1*R) - 2D0*(T1*D))*RTTL - T1*X(3)*XTTL(2)
+     &      - T1*X(2)*XTTL(3)
         RTTL = RTTL - DTTL
         R = R - D
         IF (.NOT.(ABS(D) .GT. 1.0D-3)) EXIT

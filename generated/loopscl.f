@@ -64,7 +64,7 @@ C     N=6 M=3
       DO I = N, 1, L
         SLOT2 = SLOT2 + 1
         T2 = P/X(I)
-        TEMP_KEPT3(SLOT2) = T2/X(I)
+        TEMP_KEPT3(SLOT2) = 1D0/X(I)*T2
         P = T2
       END DO
       Y(3) = P

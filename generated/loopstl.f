@@ -34,7 +34,7 @@ C     N=6 M=3
       DO I = N, 1, L
         T2 = 1D0/X(I)
         T3 = P/X(I)
-        PTTL = PTTL*T2 - T3*T2*XTTL(I)
+        PTTL = PTTL*T2 - T2*T3*XTTL(I)
         P = T3
       END DO
       YTTL(3) = PTTL

@@ -4,15 +4,12 @@ C The cotangent of SURF: Y with respect to X.
       SUBROUTINE SURFCL(N, X, M, Y, XCCL, YCCL)
 C     Area of a surface over a square grid: a stencil with border tests.
 C     N=250000 M=1
-      USE ODYSSEY_RUNTIME, ONLY: R8, R8BACK, R8GROW, R8MAX, R8TOP
       IMPLICIT NONE
       INTEGER N, M
-      DOUBLE PRECISION H, AREA, AREACCL, V, VR, VT, DX, DY, T1, T2,
-     &    DXCCL, T3, VTCCL, VRCCL, VCCL
-      DOUBLE PRECISION, POINTER, CONTIGUOUS :: TEMP_KEPT(:),
-     &    TEMP_KEPT2(:)
-      INTEGER NX, J, I, K, I2, K2
-      INTEGER*8 NTAPE
+      DOUBLE PRECISION H, AREA, AREACCL, V, VR, VT, TEMP, DX, DY, T1,
+     &    T2, DXCCL, VTCCL, VRCCL, VCCL
+      INTEGER NX, J, I, K
+      LOGICAL TEST, TEST2, TEST3
       DOUBLE PRECISION X(N), Y(M), XCCL(N), YCCL(M)
       NX = NINT(SQRT(DBLE(N)))
       H = 1.0D0/(NX + 1)
@@ -20,47 +17,30 @@ C     N=250000 M=1
       AREACCL = H*H*YCCL(1)
       YCCL(1) = 0D0
       DO J = 0, NX
-        NTAPE = MAX(NX + 1, 0)
-        IF (R8TOP+NTAPE .GT. R8MAX) CALL R8GROW(R8TOP+NTAPE, 0D0)
-        TEMP_KEPT(0:NX) => R8(R8TOP+1:)
-        R8TOP = R8TOP + NTAPE
-        IF (R8TOP+NTAPE .GT. R8MAX) CALL R8GROW(R8TOP+NTAPE, 0D0)
-        TEMP_KEPT2(0:NX) => R8(R8TOP+1:)
-        R8TOP = R8TOP + NTAPE
         DO I = 0, NX
           K = NX*(J - 1) + I
           V = 0.0D0
           VR = 0.0D0
           VT = 0.0D0
+          TEST = I .GE. 1 .AND. J .GE. 1
           IF (I .GE. 1 .AND. J .GE. 1) V = X(K)
+          TEST2 = I .LT. NX .AND. J .GE. 1
           IF (I .LT. NX .AND. J .GE. 1) VR = X(K+1)
+          TEST3 = I .GE. 1 .AND. J .LT. NX
           IF (I .GE. 1 .AND. J .LT. NX) VT = X(K+NX)
+          TEMP = 1D0/H
           DX = (VR - V)/H
           DY = (VT - V)/H
           T1 = SQRT(1.0D0 + DX**2 + DY**2)
           T2 = 2D0*(0.5D0/T1)
-          TEMP_KEPT(I) = T2*DX
-          TEMP_KEPT2(I) = T2*DY
           AREA = AREA + T1
-        END DO
-        NTAPE = MAX(NX + 1, 0)
-        IF (R8TOP .LT. NTAPE) CALL R8BACK
-        R8TOP = R8TOP - NTAPE
-        TEMP_KEPT2(0:NX) => R8(R8TOP+1:)
-        IF (R8TOP .LT. NTAPE) CALL R8BACK
-        R8TOP = R8TOP - NTAPE
-        TEMP_KEPT(0:NX) => R8(R8TOP+1:)
-        DO I2 = 0, NX
-          K2 = NX*(J - 1) + I2
-          DXCCL = TEMP_KEPT(I2)*AREACCL
-          T3 = 1D0/H
-          VTCCL = TEMP_KEPT2(I2)*AREACCL*T3
-          VRCCL = DXCCL*T3
+          DXCCL = T2*DX*AREACCL
+          VTCCL = TEMP*(T2*DY*AREACCL)
+          VRCCL = TEMP*DXCCL
           VCCL = -VTCCL - VRCCL
-          IF (I2 .GE. 1 .AND. J .LT. NX) XCCL(K2+NX) = XCCL(K2+NX)
-     &        + VTCCL
-          IF (I2 .LT. NX .AND. J .GE. 1) XCCL(K2+1) = XCCL(K2+1) + VRCCL
-          IF (I2 .GE. 1 .AND. J .GE. 1) XCCL(K2) = XCCL(K2) + VCCL
+          IF (TEST3) XCCL(K+NX) = XCCL(K+NX) + VTCCL
+          IF (TEST2) XCCL(K+1) = XCCL(K+1) + VRCCL
+          IF (TEST) XCCL(K) = XCCL(K) + VCCL
         END DO
       END DO
       Y(1) = AREA*H*H
