@@ -1,0 +1,41 @@
+"""Reads sources, and runs them beside what the emitter prints for them."""
+
+from emit.running import output
+
+from odyssey.emit import emit_units
+from odyssey.ir.verify import verify
+from odyssey.reader import Options, read
+
+
+def write(folder, statements):
+    """A file of statements that `;` separates, each perhaps with a label and of any length."""
+    lines = []
+    for statement in statements.split(";"):
+        label, _, text = statement.strip().partition(" ")
+        label, text = (label, text) if label.isdigit() else ("", statement.strip())
+        rows = [text[start : start + 66] for start in range(0, len(text), 66)]
+        lines.append(f"{label:5} " + "\n     &".join(rows) + "\n")
+    (folder / "source.f").write_text("".join(lines))
+    return folder / "source.f"
+
+
+def routines(path, real8=False):
+    return _read(path, real8).program
+
+
+def _read(path, real8):
+    sources = read([path], Options(real8=real8))
+    assert not [found for found in sources.diagnostics if found.severity == "error"]
+    for routine in sources.program.values():
+        verify(routine)
+    return sources
+
+
+def assert_runs_alike(path, folder, rest="", real8=False):
+    """`rest` is the rest of the program. It has a file of its own, so that no call is checked."""
+    sources = _read(path, real8)
+    flags = ["-std=legacy", "-finit-local-zero", *["-fdefault-real-8"] * real8]
+    (folder / "reprint.f").write_text(
+        emit_units([*sources.program.values(), *sources.block_data]), "latin-1"
+    )
+    assert output(folder, rest, *flags, "reprint.f") == output(folder, rest, *flags, path)
