@@ -1,0 +1,147 @@
+"""Holds the derivatives of HEAD(N,X,M,Y) against differences taken in quadruple precision.
+
+To test a further mode, add a row to MODES and a driver of the same name to drivers.f90.
+"""
+
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from odyssey.emit import RUNTIME_FILE, runtime_source
+from odyssey.pipeline import Request, generate
+from odyssey.reader import read
+
+UNSET = ("-finit-real=nan", "-finit-integer=-99999")
+CHECKED = (*UNSET, "-fcheck=all")
+FAST = (*UNSET, "-O3", "-march=native", "-fopenmp-simd")
+
+
+@dataclass(frozen=True)
+class Mode:
+    options: dict  # for the Request
+    calls: Callable[["Case"], int]  # how often its driver runs the original's statements
+    routines: Callable = lambda output: [output.routine]  # the driver's arguments
+
+
+MODES = {
+    "tangent": Mode({"mode": "tangent"}, lambda case: case.n),
+    "cotangent": Mode({"mode": "cotangent"}, lambda case: case.m),
+}
+
+
+@dataclass(frozen=True)
+class Variant:
+    mode: str
+    options: dict = field(default_factory=dict)  # for the Request, beyond the mode's
+
+
+class Case:
+    """A file whose first subroutine is the head. Comments hold its settings, one a line:
+
+    N=4 M=2      the sizes of X and Y
+    X=0.0,1.5    the point; else a fixed one in [0.5, 1.5]
+    TOL=1e-4     the tolerance of a file that computes in single precision
+    WARNS=a,b    diagnostics that must be reported
+    QUIET=a,b    diagnostics that must not
+    """
+
+    def __init__(self, path, folder):
+        self.path, self.folder = path, folder
+        text = path.read_text("latin-1")
+        self.head = re.search(r"(?im)^\s+SUBROUTINE +(\w+)", text)[1].upper()
+        self.n, self.m = map(int, re.search(r"(?m)^C +N=(\d+) +M=(\d+)", text).groups())
+        lines = re.findall(r"(?m)^C +([A-Z]+)=(.*?)\s*$", text)
+        self.settings = {key: value.split(",") for key, value in lines}
+        self.tolerance = float(self.settings.get("TOL", ["1e-10"])[0])
+        spread = [(40503 * i + 7919 * i * i) % 65521 for i in range(1, self.n + 1)]
+        self.point = [
+            *map(float, self.settings.get("X", [0.5 + (k + 0.5) / 65536 for k in spread]))
+        ]
+        self.program = read([path], heads=[self.head]).program
+
+    def request(self, **options):
+        return Request(self.head, ("x",), ("y",), **options)
+
+    def truth(self):
+        flags = (*UNSET, "-freal-8-real-16")
+        flags += ("-freal-4-real-16",) if "TOL" in self.settings else ()
+        self._build([f"differences({self.head})"], [self.path], flags)
+        return self._run(0, 1)[0]
+
+    def check(self, variants, flags, truth):
+        """The original is never optimised, which would change it where arguments are aliased."""
+        drivers, texts = [f"original({self.head})"], []
+        for number, variant in enumerate(variants):
+            mode = MODES[variant.mode]
+            request = self.request(name=f"{self.head}_{number}", **mode.options, **variant.options)
+            output = generate(self.program, request)
+            drivers.append(f"{variant.mode}({', '.join(mode.routines(output))})")
+            texts += [text for name, text in output.files.items() if name != RUNTIME_FILE]
+        (self.folder / "derived.f").write_text("".join(texts), "latin-1")
+        gfortran(self.folder, *UNSET, "-std=legacy", "-c", self.path, "-o", "original.o")
+        self._build(drivers, ["derived.f", "original.o"], flags)
+        for number, variant in enumerate(variants, 1):
+            found, printed = self._run(number, 0)
+            names = ["jacobian", "residue"] + ["x", "y"] * variant.options.get("values", True)
+            for name in names:
+                margin = self.tolerance * max(1, *map(abs, truth[name]))
+                assert found[name] == pytest.approx(truth[name], abs=margin), (name, variant)
+            expected = self._run(0, MODES[variant.mode].calls(self))[1]
+            assert printed.count("\n") == expected.count("\n"), ("printed", variant)
+
+    def _build(self, drivers, files, flags):
+        routines = re.findall(r"[(,] ?([\w$]+)", "".join(drivers))
+        cases = "".join(f"case ({k})\ncall {driver}\n" for k, driver in enumerate(drivers))
+        (self.folder / "main.f90").write_text(
+            f"use drivers, only: chosen, report, {', '.join(d.split('(')[0] for d in drivers)}\n"
+            f"external {', '.join(routines)}\n"
+            f"select case (chosen())\n{cases}end select\ncall report\nend\n"
+        )
+        legacy = ["-std=legacy"] if self.path in files else []
+        link(self.folder, flags, *legacy, *files, "main.f90")
+
+    def _run(self, driver, calls):
+        point = " ".join(str(Decimal(x)) for x in self.point)  # exact in every precision
+        printed = run(self.folder, f"{driver} {calls} {self.n} {self.m}\n{point}\n")
+        result = self.folder / "result.txt"
+        rows = [[*map(float, line.split())] for line in result.read_text().splitlines()]
+        result.unlink()
+        return dict(zip(("y", "x", "jacobian", "residue"), rows, strict=True)), printed
+
+
+def gfortran(folder, *arguments):
+    command = ["gfortran", "-w", "-ffree-line-length-none", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="latin-1")
+    assert done.returncode == 0, done.stderr
+
+
+def link(folder, flags, *arguments):
+    """Build the program that `run` runs."""
+    support = Path(_support(flags).name)
+    gfortran(folder, *flags, "-I", support, *arguments, *support.glob("*.o"), "-o", "run")
+
+
+def run(folder, given=""):
+    done = subprocess.run(
+        ["./run"], cwd=folder, input=given, capture_output=True, encoding="latin-1", timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@cache
+def _support(flags):
+    """The drivers and the run-time module, compiled once for each set of flags."""
+    folder = TemporaryDirectory()
+    Path(folder.name, RUNTIME_FILE).write_text(runtime_source())
+    gfortran(
+        folder.name, *flags, "-O0", "-c", RUNTIME_FILE, Path(__file__).with_name("drivers.f90")
+    )
+    return folder

@@ -1,0 +1,33 @@
+"""Every file of fortran_samples/, in every mode."""
+
+from pathlib import Path
+
+import pytest
+
+from derivatives.harness import CHECKED, FAST, MODES, UNSET, Case, Variant
+from odyssey.pipeline import analyze
+
+SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples").rglob("*.[fF]"))
+ALSO_OPTIMISED = {"basics", "hazards", "singular"}
+OUT_OF_BOUNDS = {"spill"}  # the originals run past their declared bounds
+
+
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
+def test_derivatives(path, tmp_path):
+    case = Case(path, tmp_path)
+    truth, variants = case.truth(), [Variant(mode) for mode in MODES]
+    case.check(variants, UNSET if path.stem in OUT_OF_BOUNDS else CHECKED, truth)
+    if path.parent.name in ALSO_OPTIMISED:
+        case.check(variants, FAST, truth)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [p for p in SAMPLES if b"WARNS=" in p.read_bytes() or b"QUIET=" in p.read_bytes()],
+    ids=lambda path: path.stem,
+)
+def test_warnings(path, tmp_path):
+    case = Case(path, tmp_path)
+    codes = {found.code for found in analyze(case.program, case.request()).diagnostics}
+    assert codes >= set(case.settings.get("WARNS", ()))
+    assert codes.isdisjoint(case.settings.get("QUIET", ()))
