@@ -21,9 +21,8 @@ _WIDEST = 8  # elements between the ends of a stencil
 _CHEAP = frozenset("+ - * neg paren convert ABS MAX MIN SIGN MERGE .LT. .LE. .GT. .GE.".split())  # noqa: SIM905
 
 
-def gathered(found: Iterations) -> Body | None:
+def gathered(loop: Do, found: Iterations) -> Body | None:
     """Loops that do the same, for a loop with step 1 whose iterations may run in any order."""
-    loop = found.loop
     shifts = _shifts(found)
     if not shifts or not _can_separate(found, shifts):
         return None

@@ -2,6 +2,7 @@
 
 import operator
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -135,17 +136,19 @@ class _Sharing:
                 self.assign(statement)
                 continue
             if type(statement) in (Do, Loop) or not bodies(statement):
-                for location in self.variables.written([statement]):
-                    self.content.pop(location, None)
+                self.forget([statement])
             for inner in bodies(statement):
                 self.survey(inner)
-                for location in self.variables.written(inner):
-                    self.content.pop(location, None)
+                self.forget(inner)
             if type(statement) is not Push:
                 self.run = next(self.fresh)
         for number in self.scope:
             self.available.pop(number, None)
         self.scope = outer
+
+    def forget(self, statements: Iterable[Statement]) -> None:
+        for location in self.content.keys() & self.variables.written(statements):
+            del self.content[location]
 
     def use(self, expr: Expr, is_certain: bool, plan: dict[int, _Value | Ref]) -> None:
         if type(expr) is not Op:

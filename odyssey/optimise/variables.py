@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from odyssey.analysis.callgraph import calls_in
 from odyssey.analysis.effects import targets
 from odyssey.analysis.storage import Location, Storage
+from odyssey.diagnostics import Position
 from odyssey.ir import (
     Assign,
     Call,
+    Common,
     Const,
     Do,
     Expr,
@@ -87,9 +89,9 @@ class Variables:
     """How far the variables of a routine can be seen, and sets of them as the bits of an int."""
 
     def __init__(self, routine: Routine) -> None:
-        storage = Storage([routine])
+        storage = _overlapping(routine.commons, routine.equivalences)
         self.location = storage.location
-        self.static = {*storage.places, *routine.saved}
+        self.static = {*storage.places, *routine.saved}.union(*(c.members for c in routine.commons))
         self.outlasting = self.static | set(routine.formals)
         self.bit: dict[Symbol, int] = defaultdict(lambda: 1 << len(self.bit))
 
@@ -110,7 +112,22 @@ class Variables:
         for statement in walk(body):
             found.update(writes(statement))
             has_call = has_call or makes_call(statement)
-        return set(map(self.location, found | self.static if has_call else found))
+        places = set(map(self.location, found))
+        return places | self._static_places if has_call else places
+
+    @cached_property
+    def _static_places(self) -> set[Location]:
+        return set(map(self.location, self.static))
+
+
+@lru_cache(1)
+def _overlapping(commons: tuple[Common, ...], equivalences: tuple[tuple[Ref, ...], ...]) -> Storage:
+    """Within one routine only EQUIVALENCE makes variables overlap, so other blocks are left out."""
+    shared = {ref.symbol for group in equivalences for ref in group}
+    blocks = tuple(common for common in commons if not shared.isdisjoint(common.members))
+    return Storage(
+        [Routine("", (), (), Position("", 0), commons=blocks, equivalences=equivalences)]
+    )
 
 
 def makes_call(statement: Statement) -> bool:

@@ -1,6 +1,6 @@
 """Give innermost loops the shape that compilers vectorise."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from odyssey.ir import Assign, Body, Do, If, Ref, Role, Routine, Simd, Statement, build
@@ -14,37 +14,46 @@ from odyssey.optimise.variables import reads
 
 
 def vectorise(routine: Routine) -> Routine:
-    routine = _change_loops(_change_loops(routine, _summed_in_scalars), _upwards)
-    if (reshaped := _change_loops(routine, _gathered)) is not routine:
-        # Once for the temporaries, then for the additions that they stood between.
-        routine = fold_temporaries(fold_temporaries(remove_dead(reshaped)))
-    return _change_loops(routine, _promised)
+    loops = _innermost(routine)
+    if summed := {found.loop: new for found in loops if (new := _summed_in_scalars(found))}:
+        routine = _with(routine, summed)
+        loops = _innermost(routine)
+    if gathers := {found.loop: new for found in loops if (new := _gathered(found))}:
+        # Folded once for the temporaries, then for the additions that they stood between.
+        routine = fold_temporaries(fold_temporaries(remove_dead(_with(routine, gathers))))
+        loops = _innermost(routine)
+    shaped = {found.loop: (replace(_upwards(found), simd=_promise(found)),) for found in loops}
+    return _with(routine, shaped) if shaped else routine
 
 
-def _change_loops(routine: Routine, change: Callable[[Iterations], Body | None]) -> Routine:
-    """Offer each innermost loop to `change`. The result is the same object if all are declined."""
+def _with(routine: Routine, replacements: Mapping[Do, Body]) -> Routine:
+    def visit(body: Body) -> Body:
+        return tuple(
+            new
+            for s in body
+            for new in (type(s) is Do and replacements.get(s)) or (map_bodies(s, visit),)
+        )
+
+    return replace(routine, body=visit(routine.body))
+
+
+def _innermost(routine: Routine) -> list[Iterations]:
     if not any(type(statement) is Do for statement in walk(routine.body)):
-        return routine
+        return []
     liveness = Liveness(routine)
     variables = liveness.variables
-    changed: list[Do] = []
 
-    def visit(body: Body, nest: tuple[Do, ...]) -> Body:
-        return tuple(new for statement in body for new in replacement(statement, nest))
-
-    def replacement(statement: Statement, nest: tuple[Do, ...]) -> Body:
-        if not bodies(statement):
-            return (statement,)
+    def visit(statement: Statement, nest: tuple[Do, ...]) -> Iterator[Iterations]:
         if type(statement) is Do:
             if variables.written([statement]).isdisjoint(map(variables.location, reads(statement))):
                 nest = (statement, *nest)
-            if (found := examine(statement, nest, liveness)) and (new := change(found)):
-                changed.append(statement)
-                return new
-        return (map_bodies(statement, lambda inner: visit(inner, nest)),)
+            if found := examine(statement, nest, liveness):
+                yield found
+        for body in bodies(statement):
+            for inner in body:
+                yield from visit(inner, nest)
 
-    body = visit(routine.body, ())
-    return replace(routine, body=body) if changed else routine
+    return [found for statement in routine.body for found in visit(statement, ())]
 
 
 def _summed_in_scalars(found: Iterations) -> Body | None:
@@ -87,25 +96,23 @@ def _is_unordered(found: Iterations) -> bool:
     )
 
 
-def _upwards(found: Iterations) -> Body | None:
+def _upwards(found: Iterations) -> Do:
     loop = found.loop
-    if (
-        integer_value(loop.step) == -1
-        and _is_unordered(found)
-        and all(total.is_derivative for total in found.sums)
-    ):
-        return (replace(loop, start=loop.stop, stop=loop.start, step=build.ONE),)
-    return None
+    is_free = _is_unordered(found) and all(total.is_derivative for total in found.sums)
+    if is_free and integer_value(loop.step) == -1:
+        return replace(loop, start=loop.stop, stop=loop.start, step=build.ONE)
+    return loop
 
 
 def _gathered(found: Iterations) -> Body | None:
-    if integer_value(found.loop.step) == 1 and found.conflicts and _is_unordered(found):
-        return gathered(found)
-    return None
+    if not (found.conflicts and _is_unordered(found)):
+        return None
+    loop = _upwards(found)
+    return gathered(loop, found) if integer_value(loop.step) == 1 else None
 
 
-def _promised(found: Iterations) -> Body | None:
-    """Tell the compiler that the iterations are independent, where it cannot see that."""
+def _promise(found: Iterations) -> Simd | None:
+    """That the iterations are independent, where they are and the compiler cannot see it."""
     loop = found.loop
     if found.carried or found.leaves_counter or found.conflicts or not limits(loop):
         return None
@@ -117,4 +124,4 @@ def _promised(found: Iterations) -> Body | None:
         or any(symbol.role is Role.VIEW for symbol in used)
         or any(len({access.ref for access in group}) > 1 for group in found.accesses.values())
     )
-    return (replace(loop, simd=Simd((*found.sums,), (*found.private,))),) if is_hard else None
+    return Simd((*found.sums,), (*found.private,)) if is_hard else None
