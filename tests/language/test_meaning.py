@@ -15,6 +15,7 @@ DRIVER = """\
       REAL A(10) /1, 2, 3, 4, 5, 6, 7, 8, 9, 10/
       COMMON /C/ C(3) // B /ARGS/ X, Y
       EXTERNAL G
+      CLOSE (5)
       OPEN (5, STATUS='SCRATCH')
       C = 2.5
       B = 3.5
@@ -72,6 +73,7 @@ def depth(expr):
     return 1 + max(map(depth, operands(expr)), default=0)
 
 
+# gfortran itself takes time exponential in the depth of parentheses.
 LONG = {
     "sum": "+".join(f"X/{k}" for k in range(1, 600)),
     "horner": "(" * 60 + "X" + "*X+.1)" * 60,
@@ -118,6 +120,16 @@ def test_only_static_locals_are_saved(tmp_path):
         ; EQUIVALENCE (A, P), (C, Q); DATA D, Q, (W(I), I = 1, 2) /4*1/; X = A + T; END"""
     saved = routines(write(tmp_path, source))["S"].saved
     assert sorted(symbol.name for symbol in saved) == ["A", "D", "E", "P", "W"]
+
+
+def test_a_bare_save_leaves_out_dummies_and_automatic_arrays(tmp_path):
+    source = "FUNCTION F(N); REAL W(N); COMMON C; SAVE; W(1) = A + C; F = W(1); END"
+    assert [symbol.name for symbol in routines(write(tmp_path, source))["F"].saved] == ["A"]
+
+
+def test_a_statement_of_255_lines_is_read(tmp_path):
+    path = write(tmp_path, f"FUNCTION Y(X); G(T) = T*T; Y = {'G(' * 5500}X{')' * 5500}; END")
+    assert len(routines(path)["Y"].body) == 5500
 
 
 def test_comments_stay_above_their_statement(tmp_path):
