@@ -1,4 +1,4 @@
-"""How the iterations of an innermost loop depend on each other. In doubt, they do."""
+"""How the iterations of a counted loop depend on each other. In doubt, they do."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from itertools import product
 from odyssey.analysis.storage import Location
 from odyssey.ir import Assign, Base, Do, Expr, If, Op, Ref, Statement, Symbol, build
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import substitute, walk
+from odyssey.ir.traverse import operands, substitute, walk
 from odyssey.optimise.dead import Liveness
 from odyssey.optimise.variables import (
     elements,
@@ -18,6 +18,7 @@ from odyssey.optimise.variables import (
     is_scalar,
     mentioned,
     reads,
+    writes,
 )
 
 _MOST_ACCESSES = 64  # to one array; they are compared in pairs
@@ -98,7 +99,7 @@ class Access:
 
 
 class Iterations:
-    """What a loop of assignments and branches does, as `examine` finds it."""
+    """What a loop of assignments, branches and loops does, as `examine` finds it."""
 
     def __init__(self, loop: Do, nest: tuple[Do, ...], written: Iterable[Symbol]) -> None:
         self.loop = loop
@@ -131,7 +132,7 @@ class Iterations:
                 forms = tuple(map(self.form, ref.subscripts))
                 self.accesses[ref.symbol].append(Access(statement, ref, forms, is_write, commutes))
 
-        read = [statement.condition] if type(statement) is If else []
+        read = [*operands(statement)]
         if type(statement) is Assign:
             added = increment(statement) if statement.target.symbol.is_derivative else None
             note(statement.target, True, added is not None)
@@ -169,13 +170,13 @@ class Iterations:
 def examine(loop: Do, nest: tuple[Do, ...], liveness: Liveness) -> Iterations | None:
     """`nest` is as for `is_positive`. None if the loop holds anything that is not understood."""
     statements = [*walk(loop.body)]
-    if not all(type(statement) is If or is_elemental(statement) for statement in statements):
+    if not all(type(statement) in (If, Do) or is_elemental(statement) for statement in statements):
         return None
-    assigns: dict[Symbol, list[Assign]] = defaultdict(list)
+    assigns: dict[Symbol, list[Statement]] = defaultdict(list)
     readers: dict[Symbol, list[Statement]] = defaultdict(list)
     for statement in statements:
-        if type(statement) is Assign:
-            assigns[statement.target.symbol].append(statement)
+        for symbol in writes(statement):
+            assigns[symbol].append(statement)
         for symbol in reads(statement):
             readers[symbol].append(statement)
     if _shares_storage(assigns, readers, liveness):

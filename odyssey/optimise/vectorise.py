@@ -1,4 +1,4 @@
-"""Give innermost loops the shape that compilers vectorise."""
+"""Give loops the shape that compilers vectorise."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -14,31 +14,29 @@ from odyssey.optimise.variables import reads
 
 
 def vectorise(routine: Routine) -> Routine:
-    loops = _innermost(routine)
+    loops = _examined(routine)
     if summed := {found.loop: new for found in loops if (new := _summed_in_scalars(found))}:
         routine = _with(routine, summed)
-        loops = _innermost(routine)
+        loops = _examined(routine)
     if gathers := {found.loop: new for found in loops if (new := _gathered(found))}:
         # Folded once for the temporaries, then for the additions that they stood between.
         routine = fold_temporaries(fold_temporaries(remove_dead(_with(routine, gathers))))
-        loops = _innermost(routine)
+        loops = _examined(routine)
     shaped = {found.loop: (replace(_upwards(found), simd=_promise(found)),) for found in loops}
     return _with(routine, shaped) if shaped else routine
 
 
 def _with(routine: Routine, replacements: Mapping[Do, Body]) -> Routine:
     def visit(body: Body) -> Body:
-        return tuple(
-            new
-            for s in body
-            for new in (type(s) is Do and replacements.get(s)) or (map_bodies(s, visit),)
-        )
+        replaced = (replacements.get(s, (s,)) if type(s) is Do else (s,) for s in body)
+        return tuple(map_bodies(statement, visit) for new in replaced for statement in new)
 
     return replace(routine, body=visit(routine.body))
 
 
-def _innermost(routine: Routine) -> list[Iterations]:
-    if not any(type(statement) is Do for statement in walk(routine.body)):
+def _examined(routine: Routine) -> list[Iterations]:
+    """The innermost loops, and the others that run downwards."""
+    if not _has_loop(routine.body):
         return []
     liveness = Liveness(routine)
     variables = liveness.variables
@@ -47,13 +45,18 @@ def _innermost(routine: Routine) -> list[Iterations]:
         if type(statement) is Do:
             if variables.written([statement]).isdisjoint(map(variables.location, reads(statement))):
                 nest = (statement, *nest)
-            if found := examine(statement, nest, liveness):
+            is_wanted = integer_value(statement.step) == -1 or not _has_loop(statement.body)
+            if is_wanted and (found := examine(statement, nest, liveness)):
                 yield found
         for body in bodies(statement):
             for inner in body:
                 yield from visit(inner, nest)
 
     return [found for statement in routine.body for found in visit(statement, ())]
+
+
+def _has_loop(body: Body) -> bool:
+    return any(type(statement) is Do for statement in walk(body))
 
 
 def _summed_in_scalars(found: Iterations) -> Body | None:
@@ -69,7 +72,7 @@ def _summed_in_scalars(found: Iterations) -> Body | None:
         and access.statement in loop.body
         and all(map(found.is_invariant, access.ref.subscripts))
     ]
-    if not fixed or not (ends := limits(loop)):
+    if not fixed or _has_loop(loop.body) or not (ends := limits(loop)):
         return None
     sums = {access.ref: Ref(replace(access.ref.symbol, shape=())) for access in fixed}
     new: dict[Statement, Statement] = {}
@@ -97,6 +100,7 @@ def _is_unordered(found: Iterations) -> bool:
 
 
 def _upwards(found: Iterations) -> Do:
+    """Memory is fetched ahead better so, and compilers vectorise it more readily."""
     loop = found.loop
     is_free = _is_unordered(found) and all(total.is_derivative for total in found.sums)
     if is_free and integer_value(loop.step) == -1:
@@ -116,7 +120,7 @@ def _promise(found: Iterations) -> Simd | None:
     loop = found.loop
     if found.carried or found.leaves_counter or found.conflicts or not limits(loop):
         return None
-    if any(type(statement) is If for statement in loop.body):
+    if any(map(bodies, loop.body)):
         return None
     used = {symbol for statement in loop.body for symbol in reads(statement)} | found.varying
     is_hard = (

@@ -41,7 +41,8 @@ def random_loop(seed):
     start = pick(["AD = YD(I)"] * 4 + [""])
     ending = pick(["Y(0) = I", "YD(0) = AD", *[""] * 8])
     loop = f"DO I = {limits}\nK = I+1\n{start}\n{body}\nENDDO"
-    return f"AD = SD\nDO J = 2, 3\nDO L = J-{pick('01')}, 1, -1\n{loop}\n{ending}\nENDDO\nENDDO"
+    outer = f"DO J = {pick(['2, 3', '3, 2, -1'])}\nDO L = J-{pick('01')}, 1, -1"
+    return f"AD = SD\n{outer}\n{loop}\n{ending}\nENDDO\nENDDO"
 
 
 @pytest.mark.parametrize(("flags", "seeds"), [(("-fcheck=bounds",), 150), (SIMD, 50)])
@@ -96,3 +97,9 @@ def test_outer_limits_keep_columns_apart(loops, last, is_independent):
 def test_the_users_sum_keeps_its_direction(loops):
     (loop,) = loops("DO I = N, 1, -1\nS = S + X(I)\nENDDO")
     assert integer_value(loop.step) == -1
+
+
+@pytest.mark.parametrize(("column", "step"), [("J", 1), ("J+1", -1)])
+def test_an_outer_loop_runs_upwards_if_its_order_is_free(loops, column, step):
+    outer, _ = loops(f"DO J = N, 1, -1\nDO I = 1, N\nGD(I,J) = X(I)*GD(I,{column})\nENDDO\nENDDO")
+    assert integer_value(outer.step) == step
