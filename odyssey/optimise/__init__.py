@@ -6,13 +6,15 @@ from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.inline import inline
 from odyssey.optimise.reciprocals import use_reciprocals
 from odyssey.optimise.share import share_subexpressions
+from odyssey.optimise.sink import sink_temporaries
+from odyssey.optimise.slicing import without_values
 from odyssey.optimise.vectorise import vectorise
 from odyssey.optimise.zeros import propagate_zeros
 
-__all__ = ["inline", "simplify", "use_reciprocals", "vectorise"]
+__all__ = ["inline", "simplify", "use_reciprocals", "vectorise", "without_values"]
 
 
 def simplify(routine: Routine) -> Routine:
     """Tidy a generated routine: no term that is zero, no dead statement, no repeated work."""
     routine = remove_dead(propagate_zeros(routine))
-    return fold_temporaries(share_subexpressions(routine))
+    return fold_temporaries(sink_temporaries(share_subexpressions(routine)))

@@ -8,6 +8,7 @@ from odyssey.optimise import simplify, use_reciprocals
 from odyssey.optimise.dead import remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.share import share_subexpressions
+from odyssey.optimise.sink import sink_temporaries
 from odyssey.optimise.zeros import propagate_zeros
 
 from .rewriting import assert_same, program_of, source, statements
@@ -72,7 +73,15 @@ def all_of_them(routine):
 
 
 @pytest.mark.parametrize(
-    "rewrite", [propagate_zeros, remove_dead, share_subexpressions, fold_temporaries, all_of_them]
+    "rewrite",
+    [
+        propagate_zeros,
+        remove_dead,
+        share_subexpressions,
+        sink_temporaries,
+        fold_temporaries,
+        all_of_them,
+    ],
 )
 def test_random_programs_keep_their_results(rewrite, tmp_path):
     text = CALLEE + "".join(source(random_body(seed), f"F{seed}") for seed in range(30))

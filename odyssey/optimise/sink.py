@@ -1,0 +1,54 @@
+"""Compute a temporary just before it is first read.
+
+When both sweeps of a loop run together, this moves each partial derivative to the backward one.
+It then holds no register meanwhile, and a slow one no longer holds up the statements after it.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from odyssey.analysis.storage import Location
+from odyssey.ir import Assign, Body, Role, Routine, Statement, Symbol
+from odyssey.ir.traverse import map_bodies
+from odyssey.optimise.variables import Variables, is_scalar, reads
+
+
+def sink_temporaries(routine: Routine) -> Routine:
+    return replace(routine, body=_sunk(routine.body, Variables(routine)))
+
+
+def _sunk(body: Body, variables: Variables) -> Body:
+    result: list[Statement] = []
+    held: dict[Symbol, Assign] = {}
+    readers: dict[Location, list[Symbol]] = defaultdict(list)
+
+    def release(*symbols: Symbol) -> None:
+        """Each after those that it reads."""
+        stack = [*reversed(symbols)]
+        while stack:
+            assign = held.get(stack[-1])
+            inputs = (
+                [s for s in reads(assign) if s in held and s is not stack[-1]] if assign else []
+            )
+            if inputs:
+                stack += inputs
+            elif (symbol := stack.pop()) in held:
+                result.append(held.pop(symbol))
+
+    for statement in body:
+        if type(statement) is not Assign:
+            release(*held)
+            result.append(map_bodies(statement, lambda inner: _sunk(inner, variables)))
+            continue
+        symbol = statement.target.symbol
+        release(*readers.pop(variables.location(symbol), ()), symbol)
+        is_ours = symbol.role is Role.TEMPORARY and not symbol.is_derivative
+        if is_ours and is_scalar(statement.target) and variables.is_local(symbol):
+            held[symbol] = statement
+            for read in reads(statement):
+                readers[variables.location(read)].append(symbol)
+        else:
+            release(*reversed(reads(statement)))
+            result.append(statement)
+    release(*held)
+    return tuple(result)
