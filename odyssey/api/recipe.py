@@ -4,7 +4,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.native.compiler import Compiler, cached, contents, digest
 from odyssey.native.interface import Interface
 from odyssey.native.library import Binary
+from odyssey.reader.cache import cache_folder
 from odyssey.reader.files import find
 
 Item = TypeVar("Item")
@@ -34,7 +35,7 @@ class Recipe:
     setup: str
     compiler: Compiler
     included: tuple[Path, ...] = ()
-    stamp: str = ""  # of the sources, the included files and Odyssey itself
+    stamp: str = ""  # of the sources and the included files
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,14 @@ class Built:
 
 def _stamped(recipe: Recipe, included: tuple[Path, ...]) -> Recipe:
     files = [*find(recipe.paths, recipe.options.exclude), *included]
+    return replace(recipe, included=included, stamp=digest(files, contents(files)))
+
+
+@cache
+def _version() -> str:
+    """A digest of the code that makes a library."""
     own = sorted(file for file in _PACKAGE.rglob("*.*") if file.suffix != ".pyc")
-    stamp = digest(files, contents(files), contents(own), sys.version, np.__version__)
-    return replace(recipe, included=included, stamp=stamp)
+    return digest(contents(own), sys.version, np.__version__)
 
 
 def _read(recipe: Recipe) -> reader.Sources:
@@ -56,6 +62,7 @@ def _read(recipe: Recipe) -> reader.Sources:
 
 
 def _remembered(key: object, work: Callable[[], Item]) -> Item:
+    key = key, _version(), cache_folder().absolute()  # what is kept holds paths in the cache
     path = cached("pickle", key, lambda new: new.write_bytes(pickle.dumps(on_deep_stack(work))))
     found: Item = pickle.loads(path.read_bytes())
     return found

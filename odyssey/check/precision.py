@@ -1,4 +1,4 @@
-"""The precision that a head's derivatives pass through, and how to raise it."""
+"""The precision that a head's derivatives pass through, and whether it can be raised."""
 
 from collections.abc import Iterator
 
@@ -28,11 +28,6 @@ def is_single(project: Project) -> bool:
             if any(location(ref.symbol) in variant.active for ref in operands):
                 return True
     return False
-
-
-def quadruple_flags(single: bool) -> list[str]:
-    """Promoting single precision changes the value of its literals, so it is done only at need."""
-    return ["-freal-8-real-16", *(["-freal-4-real-16"] if single else [])]
 
 
 def absent_routines(project: Project) -> list[str]:

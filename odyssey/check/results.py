@@ -8,9 +8,13 @@ from odyssey.diagnostics import Diagnostic
 @dataclass(frozen=True)
 class Test:
     name: str
-    passed: bool
     error: float  # relative
     detail: str = ""
+    cause: Diagnostic | None = None  # why it failed
+
+    @property
+    def passed(self) -> bool:
+        return self.cause is None
 
 
 @dataclass
@@ -27,7 +31,12 @@ class Results:
     # For the values and each mode, the relative error that higher precision shows in it.
     rounding: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    cause: Diagnostic | None = None  # of the first failure
+    fault: Diagnostic | None = None  # what kept the check from ending
+
+    @property
+    def cause(self) -> Diagnostic | None:
+        """Of the first failure."""
+        return next((test.cause for test in self.tests if test.cause), self.fault)
 
     @property
     def passed(self) -> bool:

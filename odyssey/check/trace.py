@@ -89,8 +89,8 @@ def _instrumented(routine: Routine, sites: list[Site]) -> Routine:
 
 
 class Trace:
-    def __init__(self, project: Project, bench: Bench, flags: Sequence[str]) -> None:
-        """At the bench's point. The flags give its precision."""
+    def __init__(self, project: Project, bench: Bench, widened: Sequence[int]) -> None:
+        """At the bench's point. `widened` is as for its build."""
         self.sites: list[Site] = []
         sources = project.sources
         program = {name: _instrumented(r, self.sites) for name, r in sources.program.items()}
@@ -100,7 +100,7 @@ class Trace:
             sources=replace(sources, program=program, files=(*sources.files, _PROBE_FILE)),
             request=replace(project.request, of=("/ODYSSEY_TRACE/RECORD",)),
         )
-        library = Library(traced.build(["tangent", "cotangent"], *flags), traced.interface)
+        library = Library(traced.build(["tangent", "cotangent"], widened), traced.interface)
         [self.records] = traced.interface.of
         self._count = traced.interface.variable("/ODYSSEY_TRACE/COUNT")
         shapes = {s: library.common(s).shape for s in (self.records, self._count)}

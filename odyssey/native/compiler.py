@@ -11,7 +11,7 @@ import sysconfig
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -44,9 +44,9 @@ def cached(name: str, key: object, make: Callable[[Path], object]) -> Path:
 
     It enters the cache by a rename, so processes that race do no worse than repeat the work.
     """
-    path = cache_folder() / "native" / f"{digest(key)}-{name}"
+    path = cache_folder().absolute() / "native" / f"{digest(key)}-{name}"
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             make(Path(scratch, name))
             os.replace(Path(scratch, name), path)
@@ -59,9 +59,6 @@ class Compiler:
     flags: tuple[str, ...]
     libraries: tuple[str, ...]  # arguments for the linker
     stamp: str  # changes when the compiler or a library does
-
-    def with_flags(self, *flags: str) -> "Compiler":
-        return replace(self, flags=(*self.flags, *flags))
 
 
 def find_compiler(

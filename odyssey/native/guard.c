@@ -28,7 +28,7 @@ static jmp_buf escape;
 static char why[512], io_message[256];
 static int32_t io_status;
 static struct { Io *io; void (*finish)(Io *); } transfers[DEEPEST]; /* begun, so holding locks */
-static int depth, units;
+static int depth, units, has_transferred;
 static int32_t opened[MOST_UNITS]; /* during this call */
 
 extern void _gfortran_flush_i4(int32_t *);
@@ -52,10 +52,10 @@ static void abandon(void) {
 #define FAIL(...) (snprintf(why, sizeof why, __VA_ARGS__), abandon())
 
 const char *odyssey_guard(void (*shim)(int *, long long *), int *action, long long *at) {
-  depth = units = 0;
-  if (setjmp(escape)) return _gfortran_flush_i4(NULL), why;
-  shim(action, at);
-  return NULL;
+  depth = units = has_transferred = why[0] = 0;
+  if (!setjmp(escape)) shim(action, at);
+  if (has_transferred) _gfortran_flush_i4(NULL); /* so that the caller sees what was written */
+  return why[0] ? why : NULL;
 }
 
 void _gfortran_stop_string(const char *text, size_t length) {
@@ -111,6 +111,7 @@ static void judge(Io *io) {
     watch(io); \
     if (depth < DEEPEST) transfers[depth].io = io, transfers[depth].finish = finish_##name; \
     depth++; \
+    has_transferred = 1; \
     genuine(io); \
   } \
   void _gfortran_st_##name##_done(Io *io) { depth--; finish_##name(io); judge(io); }

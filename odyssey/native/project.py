@@ -44,8 +44,8 @@ class Project:
             self._outputs[mode] = pipeline.generate(self.sources.program, request)
         return self._outputs[mode]
 
-    def build(self, modes: Sequence[str], *flags: str) -> Binary:
-        """One library with all these modes."""
+    def build(self, modes: Sequence[str], widened: Sequence[int] = ()) -> Binary:
+        """One library with all these modes. Reals of the `widened` kinds are made quadruple."""
         interface = self.interface
         files: dict[str, str] = {}
         entries: dict[str, Entry] = {}
@@ -66,7 +66,9 @@ class Project:
             entries[mode] = Entry(output.routine, interface.arguments + derivatives)
             entries[RELEASE] = Entry("ODYSSEY_RELEASE")
         files["odyssey_shim.f90"] = shim_source(interface, list(entries.values()))
-        promotion = ["-fdefault-real-8"] if self.options.real8 else []
-        compiler = self.compiler.with_flags(*promotion, *flags)
+        flags = [f"-freal-{kind}-real-16" for kind in widened]
+        if self.options.real8:
+            flags.append("-fdefault-real-16" if widened else "-fdefault-real-8")
+        compiler = replace(self.compiler, flags=(*self.compiler.flags, *flags))
         objects = compile_sources(compiler, self.sources.files, self.sources.included, self.options)
         return Binary(link(compiler, files, objects), tuple(entries))

@@ -1,0 +1,96 @@
+"""The runs that the tests judge: both modes in a random direction, in two precisions."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from odyssey.check.agreement import dot_product_error, error, largest
+from odyssey.check.bench import Bench, Outcome, Vector, flat
+from odyssey.check.child import Failure
+from odyssey.check.precision import absent_routines
+from odyssey.diagnostics import SourceError
+from odyssey.native.library import Library
+from odyssey.native.modes import ORIGINAL
+from odyssey.native.project import Project
+
+MODES = (ORIGINAL, "tangent", "cotangent")
+QUADRUPLE_EPSILON = 2.0**-106  # of a pair of doubles
+NO_DIGITS = 1e-2  # a relative error beyond which rounding is no excuse
+
+
+@dataclass(frozen=True)
+class Runs:
+    bench: Bench
+    precision: str
+    widened: tuple[int, ...]  # the kinds of real that were made quadruple
+    tolerance: float  # for results that differ only by rounding
+    tangent: Outcome
+    cotangent: Outcome
+
+
+class Trial:
+    def __init__(
+        self, project: Project, bench: Bench, precision: str, generator: np.random.Generator
+    ) -> None:
+        self.project = project
+        started = time.monotonic()
+        self.original = bench.run(ORIGINAL)
+        self.seconds = time.monotonic() - started
+        self.outputs = {symbol: self.original.values[symbol] for symbol in project.interface.of}
+        # A slope below its floor is lost beside the value, so it is not held to its own size.
+        share = bench.epsilon**0.5
+        self.floors = {symbol: np.array(share * largest(y)) for symbol, y in self.outputs.items()}
+
+        sizes = {symbol: abs(flat(bench.point[symbol])) for symbol in project.interface.wrt}
+        self.direction = _random({s: np.where(x, x, 1) for s, x in sizes.items()}, generator)
+        tangent = bench.run("tangent", self.direction)
+        slopes = tangent.derivatives.items()
+        shares = {s: np.ones_like(t) / (largest(t, self.floors[s]) or 1) for s, t in slopes}
+        self.weights = _random(shares, generator)
+        cotangent = bench.run("cotangent", self.weights)
+        self.native = Runs(bench, precision, (), bench.epsilon ** (2 / 3), tangent, cotangent)
+        self.quadruple: Runs | None = None
+
+    def widen(self) -> str:
+        """Run in quadruple precision too, or say why the code does not allow it."""
+        if absent := absent_routines(self.project):
+            return f"{absent[0]} has no source"
+        # Promoting single precision changes the value of its literals, so it is done only at need.
+        widened = (4, 8) if self.native.precision == "single" else (8,)
+        try:
+            library = Library(self.project.build(MODES, widened), self.project.interface)
+            bench = replace(self.native.bench, library=library, epsilon=QUADRUPLE_EPSILON)
+            tangent = bench.run("tangent", self.direction)
+            if error(self.outputs, tangent.values) > NO_DIGITS:
+                return "it gives other values"
+            cotangent = bench.run("cotangent", self.weights)
+        except (SourceError, Failure) as fault:
+            return str(fault)
+        self.quadruple = Runs(bench, "quadruple", widened, 1e-11, tangent, cotangent)
+        return ""
+
+    def rounding(self) -> dict[str, float]:
+        """The relative errors that quadruple precision shows."""
+        if self.quadruple is None:
+            return {}
+        found, exact = self.native, self.quadruple
+        return {
+            "values": error(self.outputs, exact.tangent.values),
+            "tangent": error(found.tangent.derivatives, exact.tangent.derivatives, self.floors),
+            "cotangent": error(found.cotangent.derivatives, exact.cotangent.derivatives),
+        }
+
+    def dot_product(self, tangent: Outcome, cotangent: Outcome) -> float:
+        slopes, gradient = tangent.derivatives, cotangent.derivatives
+        return dot_product_error(self.direction, slopes, self.weights, gradient)
+
+
+def _random(sizes: Vector, generator: np.random.Generator) -> Vector:
+    """With no more digits than single precision, so that every precision gets the same numbers."""
+    found = {}
+    for symbol, size in sizes.items():
+        factors = generator.choice([-1, 1], len(size)) * generator.uniform(0.5, 1, len(size))
+        fraction, exponent = np.frexp(size * factors)
+        found[symbol] = np.ldexp(fraction.astype(np.float32).astype(float), exponent)
+    return found

@@ -1,0 +1,33 @@
+import textwrap
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def scratch(cache, tmp_path, monkeypatch):
+    """Each test has a folder to itself; all share a cache, and so f2py's work."""
+    monkeypatch.setenv("ODYSSEY_CACHE", str(cache))
+    monkeypatch.delenv("FFLAGS", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def fortran():
+    """Writes statements as a fixed-form file. A line may start with a label."""
+
+    def write(text, name="f.f"):
+        lines = []
+        for line in textwrap.dedent(text).strip().splitlines():
+            label, _, rest = line.partition(" ")
+            lines.append(f"{label:>5} {rest}" if label.isdigit() else f"      {line}")
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("\n".join(lines) + "\n")
+        return name
+
+    return write

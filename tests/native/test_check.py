@@ -1,0 +1,253 @@
+"""`odyssey check` passes what is right, and fails and places what is not."""
+
+import json
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from odyssey.cli import odyssey
+from odyssey.derive import rules
+from odyssey.derive.reverse import sweeps
+from odyssey.ir import DOUBLE, Const
+from odyssey.ir.build import function, mul
+
+SAMPLES = Path(__file__).parents[2] / "fortran_samples"
+
+# The callee's line 12 is first reached in its second call.
+NESTED = """
+    SUBROUTINE F(X,Y)
+    DOUBLE PRECISION X(2),Y
+    Y = X(1)*X(2)
+    DO 10 K = 1, 3
+    10 CALL STEP(K,X(2),Y)
+    END
+    SUBROUTINE STEP(K,P,U)
+    DOUBLE PRECISION P,U
+    IF (K.EQ.1) THEN
+    U = U*P
+    ELSE
+    U = U*SIN(P+U)
+    END IF
+    END
+"""
+
+
+def run(arguments, status):
+    result = CliRunner().invoke(odyssey, f"check {arguments}", catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def check(options="", status=0, source="f.f --head f --wrt x --of y"):
+    report = json.loads(run(f"{source} --format json {options}", status).stdout)
+    assert report["passed"] == (status == 0)
+    return report
+
+
+def cause(options=""):
+    found = check(options, 1)["cause"]
+    return found["code"], found["line"], found["message"]
+
+
+def digits(report):
+    return {test["name"]: test["digits"] for test in report["tests"]}
+
+
+def scalar(*statements):
+    return "\n".join(["SUBROUTINE F(X,Y)", "IMPLICIT REAL*8 (A-H,O-Z)", *statements, "END"])
+
+
+@pytest.mark.parametrize(
+    ("sample", "n", "m", "least"),
+    [("basics/calls", 3, 3, 14), ("language/single", 3, 2, 6), ("hazards/spill", 6, 2, 14)],
+)
+def test_a_sample_passes(sample, n, m, least):
+    source = f"{SAMPLES / sample}.f --head {Path(sample).name} --wrt x --of y"
+    report = check(f"--set n={n} --set m={m}", source=source)
+    assert list(digits(report)) == ["values", "tangent", "dot product", "second call"]
+    assert min(digits(report).values()) >= least
+    assert report["taylor_order"] == pytest.approx(2, abs=0.01)
+
+
+def test_the_table_and_the_plot(fortran):
+    pytest.importorskip("matplotlib")
+    fortran(NESTED)
+    lines = run("f.f --head f --plot steps.svg", 0).stdout.splitlines()
+    assert lines[0] == "F: derivatives of X, Y with respect to X, Y, in double precision"
+    assert any(line.split()[:1] == ["tangent"] and "quadruple" in line for line in lines)
+    assert lines[-1] == "Passed."
+    assert "quadruple precision" in Path("steps.svg").read_text()
+
+
+@pytest.mark.parametrize("factor", [-1.0, 1 + 2**-27])
+def test_a_wrong_rule_is_placed(fortran, monkeypatch, factor):
+    def wrong(weight, x, value):
+        return mul(mul(weight, Const(factor, DOUBLE)), function("COS", x))
+
+    monkeypatch.setitem(rules._UNARY, "SIN", wrong)
+    fortran(NESTED)
+    report = check(status=1)
+    assert [test["name"] for test in report["tests"] if not test["passed"]] == ["tangent"]
+    assert report["taylor_order"] < 1.5
+    found = report["cause"]
+    assert (found["code"], found["line"], found["chain"]) == ("wrong-tangent", 12, ["F", "STEP"])
+    assert "call 2 of STEP, made at f.f:5" in found["message"]
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda parts: parts[:-1],
+        lambda parts: [replace(part, terms=part.terms[-1:]) for part in parts],
+    ],
+    ids=["no reset", "no sum"],
+)
+def test_a_wrong_transpose_is_placed(fortran, monkeypatch, spoil):
+    right = sweeps.transposed
+
+    def wrong(linear, may_overlap):
+        parts = right(linear, may_overlap)
+        return spoil(parts) if str(linear.position) == "f.f:12" else parts
+
+    monkeypatch.setattr(sweeps, "transposed", wrong)
+    fortran(NESTED)
+    code, line, message = cause()
+    assert (code, line) == ("wrong-cotangent", 12)
+    assert "of STEP" in message
+
+
+def test_a_fault_late_in_a_long_run_is_placed(fortran, monkeypatch):
+    monkeypatch.setitem(rules._UNARY, "EXP", lambda weight, x, value: weight)
+    fortran(scalar("S = 0", "DO 10 I = 1, 300000", "10 S = S + X/300000", "Y = EXP(S)"))
+    assert cause()[:2] == ("wrong-tangent", 6)
+
+
+@pytest.mark.parametrize("kink", ["T = ABS(T)", "IF (T.LT.0) T = 0"])
+def test_a_kink_is_not_a_wrong_derivative(fortran, kink):
+    fortran(scalar("T = X - 1", kink, "Y = T + X*X"))
+    assert cause("--set x=1")[:2] == ("kink", 4)
+    check("--set x=1.0001")
+
+
+@pytest.mark.parametrize("tolerance", ["1D-14", "1D-6"])
+def test_a_solver_that_starts_at_its_answer_fails(fortran, tolerance):
+    test = f"10 IF (ABS(Y*Y-X).LT.{tolerance}) RETURN"
+    fortran(scalar("Y = 2", test, "Y = (Y + X/Y)/2", "GO TO 10"))
+    assert cause("--set x=4")[:2] == ("skipped-steps", 4)
+    check("--set x=9")
+
+
+def test_a_solver_that_starts_from_its_last_answer_fails(fortran):
+    solve = ["10 Y = U", "IF (ABS(U*U-X).LT.1D-14) RETURN", "U = (U + X/U)/2", "GO TO 10"]
+    fortran(scalar("SAVE U", "DATA U /3D0/", *solve))
+    assert cause()[0] == "second-call"
+
+
+def test_the_first_nan_is_placed(fortran):
+    fortran(scalar("A = X - 2", "B = LOG(A)", "Y = B*X"))
+    assert cause()[:2] == ("nan", 4)
+
+
+def test_rounding_is_told_from_a_fault(fortran):
+    fortran(scalar("A = EXP(1D-9*X)", "B = EXP(-1D-9*X)", "Y = A*X - B*X"))
+    report = check()
+    assert 6 <= report["digits_lost"]["tangent"] <= 10
+    assert "rounding" in report["tests"][1]["detail"]
+
+
+def test_code_that_reads_its_own_bits_gets_a_sweep(fortran):
+    bits = ["INTEGER K(2)", "EQUIVALENCE (C,K)", "C = 1", "IF (K(1)+K(2).EQ.0) STOP 778"]
+    fortran(scalar(*bits, "Y = SIN(X)"))
+    report = check()
+    assert list(report["sweeps"]) == ["double"]
+    assert "STOP 778" in report["notes"][0]
+    assert digits(report)["tangent"] >= 9
+
+
+@pytest.mark.parametrize(
+    ("statements", "code", "line", "words"),
+    [
+        (["IF (X.GT.0) STOP 'TOO BIG'"], "stop", 3, "STOP TOO BIG"),
+        (["10 IF (X.GT.0) GO TO 10"], "hang", None, "0.5 s"),
+        (["INTEGER A(2)", "K = 2000000000", "A(K) = 1"], "crash", None, "did not return"),
+        (["OPEN (3,FILE='absent',STATUS='OLD')"], "run-time-error", 3, "absent"),
+        (["CALL GONE"], "link-error", None, "GONE"),
+    ],
+)
+def test_a_run_that_does_not_return_is_reported(fortran, statements, code, line, words):
+    fortran(scalar(*statements, "Y = X*X"))
+    found = cause("--timeout 0.5" if code == "hang" else "")
+    assert found[:2] == (code, line)
+    assert words in found[2]
+
+
+def test_common_and_files_are_the_same_at_each_run(fortran):
+    fortran("""
+        SUBROUTINE F(Y)
+        IMPLICIT REAL*8 (A-H,O-Z)
+        COMMON /C/ X,S,N
+        IF (N.NE.7 .OR. X.LT.99) STOP
+        OPEN (3,FILE='count',STATUS='OLD')
+        READ (3,*) K
+        REWIND 3
+        WRITE (3,*) K + 1
+        CLOSE (3)
+        S = S + 1
+        Y = SIN(X)*K*S
+        END
+        SUBROUTINE INIT
+        IMPLICIT REAL*8 (A-H,O-Z)
+        COMMON /C/ X,S,N
+        X = 100
+        N = 7
+        END
+    """)
+    Path("count").write_text("2\n")
+    assert check("--setup init")["tests"][-1]["detail"] == "the original keeps state"
+    assert Path("count").read_text() == "2\n"
+
+
+def test_inputs_of_every_kind(fortran):
+    fortran("""
+        SUBROUTINE F(N,A,Z,L,WORD,LIST,X,Y)
+        DOUBLE PRECISION A(2,N),X(*),Y
+        COMPLEX*16 Z
+        LOGICAL L
+        CHARACTER*(*) WORD
+        INTEGER LIST(2)
+        IF (.NOT.L .OR. WORD.NE.'a,b' .OR. NINT(A(2,1)).NE.2) STOP
+        Y = A(1,N)*ABS(Z)*X(LIST(1))*X(LIST(2))
+        END
+    """)
+    source = "f.f --head f --wrt x,z,a --of y"
+    assert "--set N=" in run(source, 2).stderr
+    assert "--set L=VALUE --set WORD=VALUE --set LIST=VALUE" in run(f"{source} --set n=2", 2).stderr
+    assert "do not fill" in run(f"{source} --set n=2 --set a=1,2,3", 2).stderr
+    assert "INTEGER" in run(f"{source} --set n=2.5", 2).stderr
+    assert "Did you mean WORD" in run(f"{source} --set ward=a", 2).stderr
+    rest = "--set l=.true. --set word=a,b --set z=1-2j"
+    report = check(f"{rest} --set n=2 --set a=1,2d0,3,4 --set list=3,9", source=source)
+    assert report["random_inputs"] == ["X"]
+    np.savez("point.npz", a=[[1, 3, 5], [2, 4, 6]], list=[1, 2000])
+    found = check(f"{rest} --inputs point.npz", 1, source)["cause"]
+    assert "--size X=" in found["advice"]
+    check(f"{rest} --inputs point.npz --size x=2000", source=source)
+
+
+def test_the_build_takes_flags_and_libraries_and_ignores_what_is_not_reached(fortran, monkeypatch):
+    fortran("SUBROUTINE TALLY(K)\nK = 3\nEND", "tally.f")
+    subprocess.run("gfortran -c -fPIC tally.f && ar rc libtally.a tally.o", shell=True, check=True)
+    fortran("PARAMETER (C=2)", "include/c.inc")
+    wide = "Y = X**K" + " " * 70 + "*C*FACTOR"
+    unreached = "CALL GONE\nEND\nSUBROUTINE OTHER\nCALL GONE\nEND"
+    fortran(f"SUBROUTINE F(X,Y)\nINCLUDE 'c.inc'\nCALL TALLY(K)\n{wide}\nEND\n{unreached}", "f.F")
+    source = "f.F --head f --wrt x --of y -I include -D FACTOR=0.1 --line-length 132 --real8"
+    assert digits(check("-L . -l tally", source=source))["tangent"] >= 15
+    monkeypatch.setenv("FFLAGS", "-fno-such-flag")
+    assert "no-such-flag" in check(status=1, source=source)["cause"]["advice"]
+    monkeypatch.setenv("FC", "no-such-compiler")
+    assert "apt-get install gfortran" in run(source, 1).stderr
