@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 
 from odyssey.analysis import flow
 from odyssey.analysis.callgraph import bindings
-from odyssey.analysis.effects import Effects, targets
+from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell, Location, is_global
@@ -111,9 +111,9 @@ class Activity:
         return found
 
 
-def activity(effects: Effects, sections: Sections, selection: Selection) -> Activity:
-    analysis = _Analysis(effects, sections)
-    head = effects.program[selection.head]
+def activity(sections: Sections, selection: Selection) -> Activity:
+    analysis = _Analysis(sections)
+    head = sections.effects.program[selection.head]
     wrt, of = (frozenset(map(analysis.location, s)) for s in (selection.wrt, selection.of))
     key = head.name, frozenset(place for place in wrt if not is_global(place))
     on_return = analysis.forward.settle(lambda: analysis.varied_on_return(key, wrt))
@@ -125,9 +125,9 @@ _Key = tuple[str, Locations]  # a routine and its varied dummies
 
 
 class _Analysis:
-    def __init__(self, effects: Effects, sections: Sections) -> None:
-        self.effects = effects
-        self.location = effects.storage.location
+    def __init__(self, sections: Sections) -> None:
+        self.effects = sections.effects
+        self.location = self.effects.storage.location
         self.forward: _Contexts[Locations] = _Contexts()
         self.backward: _Contexts[tuple[Locations, Locations]] = _Contexts()
         self.varied: dict[_Key, dict[Statement, Locations]] = {}

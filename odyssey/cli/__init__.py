@@ -21,6 +21,7 @@ COMMANDS = {
     "check": "check",
     "analyze": "analyze",
     "graph": "analyze",
+    "cost": "cost",
     "generate": "project",
 }
 ALIASES = {"adjoint": "cotangent"}

@@ -34,6 +34,11 @@ class Job:
         return {self.folder / name: text.encode("latin-1") for name, text in output.files.items()}
 
 
+without_option = list_option(
+    "--without", "NAME", f"Switch optimisations off: {', '.join(pipeline.OPTIMISATIONS)}, all."
+)
+
+
 def job_command(
     mode: Literal["tangent", "cotangent"], action: Callable[[Job], object], help: str = ""
 ) -> click.Command:
@@ -51,21 +56,19 @@ def job_command(
     )
     @click.option("--name", default="", metavar="NAME", help="Another name for the derived head.")
     @click.option("--no-values", is_flag=True, help="Keep only what the derivatives need.")
-    @list_option(
-        "--without", "NAME", f"Switch optimisations off: {', '.join(pipeline.OPTIMISATIONS)}, all."
-    )
+    @without_option
     @reading_options
     def command(
         reading: Reading, output: Path, no_values: bool, without: tuple[str, ...], **fields: Any
     ) -> object:
-        off = _optimisations(without)
+        off = switched_off(without)
         request = pipeline.Request(mode=mode, values=not no_values, without=off, **fields)
         return action(Job(reading, request, output))
 
     return command
 
 
-def _optimisations(names: tuple[str, ...]) -> frozenset[str]:
+def switched_off(names: tuple[str, ...]) -> frozenset[str]:
     known = [*pipeline.OPTIMISATIONS, "all"]
     for name in names:
         if name not in known:

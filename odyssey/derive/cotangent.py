@@ -1,7 +1,7 @@
 """Cotangent mode: the routine and a tape, then the transpose of its linear part."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import networkx as nx
 
@@ -10,6 +10,7 @@ from odyssey.analysis.storage import layout
 from odyssey.derive.clearing import cleared_on_return
 from odyssey.derive.derivation import Derivation, entry_point, subroutine
 from odyssey.derive.linearize import Linearized
+from odyssey.derive.reverse.cost import Cost, costs
 from odyssey.derive.reverse.exits import without_early_exits
 from odyssey.derive.reverse.fusion import Schedule, schedule
 from odyssey.derive.reverse.plan import plan, untaped
@@ -21,9 +22,15 @@ from odyssey.ir.build import number
 from odyssey.ir.traverse import calls, symbols, walk
 
 
-def cotangent(derived: Derivation, name: str, without: Collection[str]) -> list[Routine]:
-    """The head under that name, then a forward and a backward routine for each callee."""
-    return [derived.shadows.declared_in(r) for r in _Reversal(derived, without).routines(name)]
+@dataclass(frozen=True)
+class Cotangent:
+    routines: list[Routine]  # the head, then a forward and a backward routine for each callee
+    costs: list[Cost]
+
+
+def cotangent(derived: Derivation, name: str, without: Collection[str]) -> Cotangent:
+    reversal = _Reversal(derived, without)
+    return Cotangent([*map(derived.shadows.declared_in, reversal.routines(name))], reversal.costs)
 
 
 class _Reversal:
@@ -31,6 +38,7 @@ class _Reversal:
         self.derived, self.without = derived, without
         self.callees = {name: self._region(v, True) for name, v in derived.variants.items()}
         self.backward: dict[str, Backward] = {}
+        self.costs: list[Cost] = []
 
     def _region(self, linearized: Linearized, is_split: bool) -> Region:
         derived, routine = self.derived, linearized.routine
@@ -82,6 +90,7 @@ class _Reversal:
     def _sweeps(self, region: Region, elsewhere: dict[Statement, Body] | None = None) -> Both:
         values = Values(region, self.backward)
         chosen = plan(values, self.without)
+        self.costs += costs(values, chosen)
         has_slots = "slots" not in self.without
         return Sweeps(values, chosen, self.derived.shadows, elsewhere or {}, has_slots).both()
 

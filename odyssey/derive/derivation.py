@@ -14,6 +14,7 @@ from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import Body, Call, Expr, Ref, Role, Routine, Symbol
 from odyssey.ir.types import TYPELESS
+from odyssey.prepare.files import STORE_BLOCK
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,10 @@ class Derivation:
             for place in (linearized.inputs if inputs_only else linearized.active)
             if place not in linearized.formals and (linearized is self.head or not is_global(place))
         )
-        return [used_part(routine, s, self.sections) for s in variables_in(routine, places)]
+        # A slot of the store for files is always assigned before it is read.
+        store = [s for block in routine.commons if block.name == STORE_BLOCK for s in block.members]
+        variables = (s for s in variables_in(routine, places) if s not in store)
+        return [used_part(routine, variable, self.sections) for variable in variables]
 
 
 def derivation(

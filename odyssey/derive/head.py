@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location, Place, layout
-from odyssey.derive.clearing import Used, cleared_on_entry, variables_in, whole
+from odyssey.derive.clearing import Used, cleared_on_entry, has_unknown_size, variables_in, whole
 from odyssey.derive.linearize import Linearized
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import Call, Common, Expr, Linear, Program, Range, Ref, Routine, Symbol, Term
 from odyssey.ir.build import ONE, number
-from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import walk
 
 
@@ -56,13 +55,6 @@ def _extended(common: Common, full: Common, places: dict[Symbol, Place]) -> Comm
         count = -((end - places[rest[0]].end) // rest[0].type.size)
         rest[0] = replace(rest[0], shape=(Range(ONE, number(count)),))
     return Common(common.name, (*common.members, *rest))
-
-
-def has_unknown_size(dummy: Symbol) -> bool:
-    """Old code writes `(1)` for `(*)`."""
-    return bool(dummy.shape) and (
-        dummy.shape[-1].upper is None or integer_value(dummy.shape[-1].upper) == 1
-    )
 
 
 def extents(head: Routine, sizes: Mapping[Symbol, Expr], sections: Sections) -> dict[Symbol, Ref]:

@@ -34,9 +34,10 @@ def runtime_source() -> str:
 
     folder = files("odyssey.emit")
     data, procedures = (folder / "stack.f90.in").read_text().split("contains\n")
+    file_data, file_procedures = (folder / "files.f90.in").read_text().split("contains\n")
     return Template((folder / "runtime.f90.in").read_text()).substitute(
-        data=each(data),
-        procedures=each(procedures),
+        data=f"{each(data)}\n{file_data}".rstrip(),
+        procedures=f"{each(procedures)}\n{file_procedures}".rstrip(),
         release=each("    call ${s}free\n"),
         peaks=each("    bytes = bytes + ${s}peak\n"),
     )

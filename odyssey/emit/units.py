@@ -9,7 +9,7 @@ from odyssey.emit.layout import Line
 from odyssey.emit.mismatches import mismatched_calls
 from odyssey.emit.names import Names
 from odyssey.emit.statements import Statements
-from odyssey.ir import TYPELESS, BlockData, Call, Role, Routine, Symbol
+from odyssey.ir import TYPELESS, BlockData, Call, Expr, Role, Routine, Symbol
 from odyssey.ir.traverse import calls
 
 
@@ -20,6 +20,13 @@ def emit_units(units: Sequence[Routine | BlockData], banner: str = "") -> str:
         lines = _routine(unit, mismatched) if isinstance(unit, Routine) else _block_data(unit)
         parts.append(list(lines))
     return "\n".join("".join(f"{line}\n" for line in part) for part in parts if part)
+
+
+def fortran(expr: Expr) -> str:
+    """An expression alone, for a message."""
+    names = Names()
+    text = Expressions(names)(expr, tight=True)
+    return text.translate(names.spellings("", None, set(), None))
 
 
 def _routine(routine: Routine, mismatched: set[Call]) -> Iterator[str]:

@@ -1,0 +1,25 @@
+"""`odyssey cost`."""
+
+from typing import Any
+
+import click
+
+from odyssey import pipeline
+from odyssey.cli.derive import switched_off, without_option
+from odyssey.cli.options import Reading, reading_options, selection_options
+from odyssey.report.cost import as_json, as_text
+
+FORMATS = {"text": as_text, "json": as_json}
+
+
+@click.command()
+@selection_options()
+@without_option
+@click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text", help="[text]")
+@reading_options
+def cost(reading: Reading, form: str, without: tuple[str, ...], **fields: Any) -> None:
+    """Report what the cotangent keeps on its tape, why, and in how many bytes."""
+    request = pipeline.Request(mode="cotangent", without=switched_off(without), **fields)
+    costs, studied = pipeline.tape_costs(reading.load(request.head).program, request)
+    reading.show(studied.diagnostics)
+    click.echo(FORMATS[form](costs))

@@ -1,0 +1,60 @@
+"""What a plan puts on the tape, and why."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from odyssey.derive.reverse.blocks import versions
+from odyssey.derive.reverse.exits import unsealed
+from odyssey.derive.reverse.plan import Plan, is_taped
+from odyssey.derive.reverse.values import Scope, Value, Values
+from odyssey.diagnostics import Position
+from odyssey.ir import Assign, Base, Do, Expr, If, Loop, Op, Ref, Statement
+from odyssey.ir.traverse import subexpressions
+
+
+@dataclass(frozen=True)
+class Kept:
+    what: Expr  # a scalar, or an array section
+    why: str
+    position: Position
+
+
+@dataclass(frozen=True)
+class Cost:
+    """One body of a routine, with what each run of it keeps."""
+
+    routine: str
+    around: tuple[Statement, ...]  # the loops and IFs, outermost first, within one tape's life
+    kept: tuple[Kept, ...]
+    operations: int  # of the original, on real and complex numbers
+
+
+def costs(values: Values, plan: Plan) -> Iterator[Cost]:
+    sections = dict.fromkeys(plan.copied.values(), "a loop reads it, and it is overwritten later")
+    for copy in versions(values).values():
+        sections[copy] = "the calls in a loop read it, and it is overwritten later"
+    for scope in values.scopes:
+        kept = [_kept(v) for v in scope.values if v in plan.kept and is_taped(values, scope)]
+        for copy, why in sections.items():
+            if copy.scope is scope:
+                kept.append(
+                    Kept(Ref(copy.array, copy.bounds), why, scope.body[copy.first].position)
+                )
+        outer = [unsealed(s.parent.body[s.index]) for s in scope.lineage() if s.parent]
+        around = tuple(s for s in reversed(outer) if isinstance(s, Do | Loop | If))
+        yield Cost(values.region.routine.source_name, around, tuple(kept), _operations(scope))
+
+
+def _kept(value: Value) -> Kept:
+    if value.array or not value.recipe:
+        why = "it is overwritten, or does not outlive the call"
+    elif value.name.type.base is Base.LOGICAL:
+        why = "it records which way a test went"
+    else:
+        why = "keeping it is cheaper than having its operands and computing it again"
+    return Kept(Ref(value.holders[0][0]) if value.holders else value.source, why, value.position)
+
+
+def _operations(scope: Scope) -> int:
+    exprs = (e for s in scope.body if type(s) is Assign for e in subexpressions(s.value))
+    return sum(type(e) is Op and e.type.is_differentiable and e.name != "paren" for e in exprs)

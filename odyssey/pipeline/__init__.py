@@ -1,0 +1,21 @@
+"""The passes in order."""
+
+from odyssey.pipeline.generation import Output, derive, generate
+from odyssey.pipeline.linearization import Study, given_sizes, study
+from odyssey.pipeline.request import OPTIMISATIONS, Request
+from odyssey.pipeline.survey import Analysis, RoutineFacts, analyze, tape_costs
+
+__all__ = [
+    "OPTIMISATIONS",
+    "Analysis",
+    "Output",
+    "Request",
+    "RoutineFacts",
+    "Study",
+    "analyze",
+    "derive",
+    "generate",
+    "given_sizes",
+    "study",
+    "tape_costs",
+]

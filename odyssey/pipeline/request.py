@@ -1,0 +1,31 @@
+"""What is asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+OPTIMISATIONS = {
+    "inline": "put small routines into the loops that call them",
+    "intact": "read a value where it still stands, and do not push it",
+    "recompute": "compute a value again where that is cheaper than pushing it",
+    "blocks": "copy the section that a loop nest reads, in place of each element",
+    "versions": "copy an array once for all the calls in a loop that read it",
+    "slots": "reserve tape once for a counted loop",
+    "fuse": "reverse independent iterations as they run",
+    "reciprocals": "multiply derivatives by a reciprocal where that saves divisions",
+    "simplify": "drop zeros and dead statements, and name shared subexpressions",
+    "vectorise": "shape inner loops for the compiler's vectoriser",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    head: str
+    wrt: tuple[str, ...] = ()
+    of: tuple[str, ...] = ()
+    mode: Literal["tangent", "cotangent"] = "tangent"
+    name: str = ""
+    sizes: tuple[str, ...] = ()  # each NAME=EXPR
+    values: bool = True
+    without: frozenset[str] = frozenset()  # names from OPTIMISATIONS

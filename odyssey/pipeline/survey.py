@@ -1,0 +1,96 @@
+"""What there is to report of a program, short of generating code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import networkx as nx
+
+from odyssey.analysis.dependencies import dependencies
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.findings import missing_sources
+from odyssey.analysis.storage import Location
+from odyssey.derive.clearing import whole
+from odyssey.derive.cotangent import cotangent
+from odyssey.derive.derivation import Derivation
+from odyssey.derive.reverse.cost import Cost
+from odyssey.diagnostics import Diagnostic, Position
+from odyssey.emit import fortran
+from odyssey.ir import Program, Ref
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import operands
+from odyssey.pipeline.linearization import Study, study
+from odyssey.pipeline.request import Request
+from odyssey.prepare import hazards
+
+
+@dataclass(frozen=True)
+class RoutineFacts:
+    name: str
+    position: Position
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    active: tuple[str, ...]
+    dependencies: nx.DiGraph[str]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    graph: nx.DiGraph[str]
+    routines: dict[str, RoutineFacts]
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def analyze(program: Program, request: Request | None) -> Analysis:
+    effects = Effects(program)
+    active: dict[str, set[str]] = {name: set() for name in program}
+    if request is None:
+        diagnostics = (*hazards(program), *missing_sources(effects))
+    else:
+        studied = study(program, replace(request, without=frozenset(["inline"])))
+        diagnostics = (*studied.diagnostics, *_used_sizes(studied.derivation))
+        for variant in studied.activity.variants():
+            active[variant.routine.source_name].update(_names(variant.active))
+    graphs = dependencies(effects)
+    routines = {
+        name: RoutineFacts(
+            name,
+            routine.position,
+            tuple(sorted(_names(effects.summaries[name].reads))),
+            tuple(sorted(_names(effects.summaries[name].writes))),
+            tuple(sorted(active[name])),
+            nx.DiGraph(sorted((source.name, target.name) for source, target in graphs[name].edges)),
+        )
+        for name, routine in program.items()
+    }
+    return Analysis(effects.graph, routines, diagnostics)
+
+
+def _names(places: Iterable[Location]) -> tuple[str, ...]:
+    return tuple(place.name for place in places)
+
+
+def _used_sizes(derived: Derivation) -> list[Diagnostic]:
+    notes = {}
+    for linearized in (derived.head, *derived.variants.values()):
+        routine = linearized.routine
+        for used in derived.owned(linearized, inputs_only=False):
+            array = used.section.symbol
+            if _limits(used.section) != _limits(whole(array)):
+                part, declared = fortran(used.section), fortran(whole(array))
+                message = f"{routine.source_name} uses only {part} of {declared}"
+                position = routine.body[min(used.first, len(routine.body) - 1)].position
+                advice = "Only that section of its derivative is cleared."
+                notes[message] = Diagnostic("note", "used-size", message, position, advice)
+    return list(notes.values())
+
+
+def tape_costs(program: Program, request: Request) -> tuple[list[Cost], Study]:
+    studied = study(program, replace(request, mode="cotangent"))
+    return cotangent(studied.derivation, request.head, request.without).costs, studied
+
+
+def _limits(section: Ref) -> list[object]:
+    bounds = (bound for dimension in section.subscripts for bound in operands(dimension))
+    return [bound if (known := integer_value(bound)) is None else known for bound in bounds]
