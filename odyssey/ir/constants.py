@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from odyssey.ir.expressions import Const, Expr, Op, Ref, Symbol
@@ -78,6 +79,7 @@ def integer_value(expr: Expr | None) -> int | None:
     return value if type(value) is int else None
 
 
+@lru_cache(1 << 16)  # every pass over a routine with large COMMON blocks asks again
 def element_count(symbol: Symbol) -> int | None:
     """How many elements a variable has, where its bounds are constant."""
     count = 1
