@@ -9,6 +9,7 @@ from odyssey.emit.layout import Line
 from odyssey.emit.mismatches import mismatched_calls
 from odyssey.emit.names import Names
 from odyssey.emit.statements import Statements
+from odyssey.emit.unions import with_unions_alike
 from odyssey.ir import TYPELESS, BlockData, Call, Expr, Role, Routine, Symbol
 from odyssey.ir.traverse import calls
 
@@ -16,7 +17,7 @@ from odyssey.ir.traverse import calls
 def emit_units(units: Sequence[Routine | BlockData], banner: str = "") -> str:
     mismatched = mismatched_calls([unit for unit in units if isinstance(unit, Routine)])
     parts = [[line for text in banner.splitlines() for line in layout.comment(f" {text}")]]
-    for unit in units:
+    for unit in with_unions_alike(units):
         lines = _routine(unit, mismatched) if isinstance(unit, Routine) else _block_data(unit)
         parts.append(list(lines))
     return "\n".join("".join(f"{line}\n" for line in part) for part in parts if part)

@@ -10,7 +10,7 @@ from odyssey.analysis.effects import Effects, targets
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell
-from odyssey.derive.head import has_unknown_size
+from odyssey.derive.clearing import has_unknown_size
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Base, Call, Common, Expr, Program, Range, Ref, Role, Routine, Symbol, Type
 from odyssey.ir.build import ONE, number
