@@ -6,18 +6,19 @@ It then holds no register meanwhile, and a slow one no longer holds up the state
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 from odyssey.analysis.storage import Location
-from odyssey.ir import Assign, Body, Role, Routine, Statement, Symbol
+from odyssey.ir import Assign, Body, Do, Loop, Role, Routine, Statement, Symbol
 from odyssey.ir.traverse import map_bodies
 from odyssey.optimise.variables import Variables, is_scalar, reads
 
 
 def sink_temporaries(routine: Routine) -> Routine:
-    return replace(routine, body=_sunk(routine.body, Variables(routine)))
+    return replace(routine, body=_sunk(routine.body, Variables(routine), False))
 
 
-def _sunk(body: Body, variables: Variables) -> Body:
+def _sunk(body: Body, variables: Variables, in_loop: bool) -> Body:
     result: list[Statement] = []
     held: dict[Symbol, Assign] = {}
     readers: dict[Location, list[Symbol]] = defaultdict(list)
@@ -38,11 +39,15 @@ def _sunk(body: Body, variables: Variables) -> Body:
     for statement in body:
         if type(statement) is not Assign:
             release(*held)
-            result.append(map_bodies(statement, lambda inner: _sunk(inner, variables)))
+            is_hot = in_loop or type(statement) in (Do, Loop)
+            result.append(
+                map_bodies(statement, partial(_sunk, variables=variables, in_loop=is_hot))
+            )
             continue
         symbol = statement.target.symbol
         release(*readers.pop(variables.location(symbol), ()), symbol)
-        is_ours = symbol.role is Role.TEMPORARY and not symbol.is_derivative
+        # Outside loops a derivative stays beside its statement, for the reader's sake.
+        is_ours = symbol.role is Role.TEMPORARY and (in_loop or not symbol.is_derivative)
         if is_ours and is_scalar(statement.target) and variables.is_local(symbol):
             held[symbol] = statement
             for read in reads(statement):

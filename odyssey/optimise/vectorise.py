@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from odyssey.ir import Assign, Body, Do, If, Ref, Role, Routine, Simd, Statement, build
+from odyssey.ir import Assign, Body, Do, If, Io, Ref, Role, Routine, Simd, Statement, Symbol, build
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, map_bodies, walk
 from odyssey.optimise.dead import Liveness, remove_dead
 from odyssey.optimise.dependence import Iterations, affine, examine, increment, is_positive, limits
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.gather import gathered
-from odyssey.optimise.variables import reads
+from odyssey.optimise.variables import mentioned, reads
 
 
 def vectorise(routine: Routine) -> Routine:
@@ -22,7 +22,8 @@ def vectorise(routine: Routine) -> Routine:
         # Folded once for the temporaries, then for the additions that they stood between.
         routine = fold_temporaries(fold_temporaries(remove_dead(_with(routine, gathers))))
         loops = _examined(routine)
-    shaped = {found.loop: (replace(_upwards(found), simd=_promise(found)),) for found in loops}
+    listed = _in_namelists(routine)
+    shaped = {f.loop: (replace(_upwards(f), simd=_promise(f, listed)),) for f in loops}
     return _with(routine, shaped) if shaped else routine
 
 
@@ -115,12 +116,20 @@ def _gathered(found: Iterations) -> Body | None:
     return gathered(loop, found) if integer_value(loop.step) == 1 else None
 
 
-def _promise(found: Iterations) -> Simd | None:
+def _in_namelists(routine: Routine) -> set[Symbol]:
+    specifiers = (pair for s in walk(routine.body) if type(s) is Io for pair in s.specifiers)
+    return set(mentioned(value for name, value in specifiers if name == "NML"))
+
+
+def _promise(found: Iterations, listed: set[Symbol]) -> Simd | None:
     """That the iterations are independent, where they are and the compiler cannot see it."""
     loop = found.loop
     if found.carried or found.leaves_counter or found.conflicts or not limits(loop):
         return None
     if any(map(bodies, loop.body)):
+        return None
+    # OpenMP forbids limits that change, and a private copy of a NAMELIST's member.
+    if found.varying & listed or not all(map(found.is_invariant, (loop.start, loop.stop))):
         return None
     used = {symbol for statement in loop.body for symbol in reads(statement)} | found.varying
     is_hard = (
