@@ -81,6 +81,10 @@ class Instance:
             self._current = library
         return self._current
 
+    def blocks(self) -> Blocks:
+        """A copy of all COMMON."""
+        return {name: block.copy() for name, block in self._current.blocks.items()}
+
     def state(self) -> Blocks:
         """A copy of the COMMON that a call may change."""
         return {name: self._current.blocks[name].copy() for name in self.interface.changing}

@@ -81,6 +81,13 @@ def settle(recipe: Recipe) -> Recipe:
         recipe = _stamped(recipe, tuple(dict.fromkeys(recipe.included + included)))
 
 
+def read_unchanged(recipe: Recipe) -> reader.Sources:
+    """The sources of a settled recipe."""
+    if _stamped(recipe, recipe.included) != recipe:
+        raise UsageError("The sources have changed since the model was loaded. Load it again.")
+    return _read(recipe)
+
+
 def build(recipe: Recipe, mode: str) -> Built:
     """One mode of a settled recipe."""
 
@@ -88,10 +95,9 @@ def build(recipe: Recipe, mode: str) -> Built:
         from odyssey.native.project import Project
         from odyssey.pipeline import Request
 
-        if _stamped(recipe, recipe.included) != recipe:
-            raise UsageError("The sources have changed since the model was loaded. Load it again.")
+        sources = read_unchanged(recipe)
         request = Request(recipe.head, recipe.wrt, recipe.of, sizes=recipe.sizes)
-        project = Project(_read(recipe), recipe.options, request, recipe.setup, recipe.compiler)
+        project = Project(sources, recipe.options, request, recipe.setup, recipe.compiler)
         return Built(project.interface, project.build([mode]), project.diagnostics)
 
     return _remembered((recipe, mode), work)

@@ -48,7 +48,7 @@ def _finite(number: float) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _diagnostic(diagnostic: Diagnostic) -> dict[str, object]:
+def diagnostic_as_json(diagnostic: Diagnostic) -> dict[str, object]:
     position = diagnostic.position
     return {
         "code": diagnostic.code,
@@ -88,8 +88,8 @@ def as_json(results: Results, diagnostics: list[Diagnostic]) -> str:
             for precision, sweep in results.sweeps.items()
         },
         "notes": results.notes,
-        "cause": results.cause and _diagnostic(results.cause),
-        "diagnostics": list(map(_diagnostic, diagnostics)),
+        "cause": results.cause and diagnostic_as_json(results.cause),
+        "diagnostics": list(map(diagnostic_as_json, diagnostics)),
     }
     return json.dumps(report, indent=2)
 
