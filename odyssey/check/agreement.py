@@ -48,12 +48,13 @@ def scaled(factor: float, vector: Vector) -> Vector:
 
 
 def dot_product_error(
-    direction: Vector, tangent: Vector, weights: Vector, cotangent: Vector
+    direction: Vector, tangent: Vector, weights: Vector, cotangent: Vector, floor: float = 0
 ) -> float:
     """The gap between w.(J v) and (J' w).v, over the size of their terms."""
     left = np.concatenate([weights[symbol] * tangent[symbol] for symbol in weights])
     right = np.concatenate([direction[symbol] * cotangent[symbol] for symbol in direction])
-    return ratio(largest(left.sum() - right.sum()), largest(abs(left).sum(), abs(right).sum()))
+    size = max(floor, largest(abs(left).sum(), abs(right).sum()))
+    return ratio(largest(left.sum() - right.sum()), size)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ _CAUSES = {
         "the point takes one branch here, and points on both sides of it take the other",
         "So the derivative misses what that other branch does. A solver that starts at its answer "
         "does this: it takes no step, and only its steps depend on the inputs. Start it elsewhere, "
-        "or make it always take a step.",
+        "or if it is Newton's method, make it always take one step.",
     ),
     "wrong-tangent": ("the tangent first leaves the differences here", _REPORT),
     "wrong-cotangent": ("the dot product first breaks here", _REPORT),

@@ -15,7 +15,7 @@ from odyssey.check.inputs import choose_inputs, given_values
 from odyssey.check.precision import is_single
 from odyssey.check.results import Results
 from odyssey.check.trial import MODES, Trial
-from odyssey.diagnostics import SourceError
+from odyssey.diagnostics import SourceError, UsageError
 from odyssey.native.library import Library
 from odyssey.native.project import Project
 
@@ -51,6 +51,8 @@ def check(project: Project, settings: Settings) -> Results:
             results.fault = fault.diagnostic
         except Failure as failure:
             results.fault = explain(failure, project, guessed)
+        except MemoryError:
+            raise UsageError("The arrays do not fit in memory. Check at smaller sizes.") from None
     return results
 
 

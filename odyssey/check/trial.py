@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from odyssey.check.agreement import dot_product_error, error, largest
+from odyssey.check.agreement import dot_product_error, error, largest, ratio
 from odyssey.check.bench import Bench, Outcome, Vector, flat
 from odyssey.check.child import Failure
 from odyssey.check.precision import absent_routines
@@ -48,6 +48,7 @@ class Trial:
         slopes = tangent.derivatives.items()
         shares = {s: np.ones_like(t) / (largest(t, self.floors[s]) or 1) for s, t in slopes}
         self.weights = _random(shares, generator)
+        self._floor = max(largest(w * self.floors[s]) for s, w in self.weights.items())
         cotangent = bench.run("cotangent", self.weights)
         self.native = Runs(bench, precision, (), bench.epsilon ** (2 / 3), tangent, cotangent)
         self.quadruple: Runs | None = None
@@ -78,12 +79,20 @@ class Trial:
         return {
             "values": error(self.outputs, exact.tangent.values),
             "tangent": error(found.tangent.derivatives, exact.tangent.derivatives, self.floors),
-            "cotangent": error(found.cotangent.derivatives, exact.cotangent.derivatives),
+            "cotangent": self.gradient_error(found.cotangent, exact.cotangent),
         }
 
     def dot_product(self, tangent: Outcome, cotangent: Outcome) -> float:
         slopes, gradient = tangent.derivatives, cotangent.derivatives
-        return dot_product_error(self.direction, slopes, self.weights, gradient)
+        return dot_product_error(self.direction, slopes, self.weights, gradient, self._floor)
+
+    def gradient_error(self, first: Outcome, second: Outcome) -> float:
+        """Each element counts by its share in the dot product."""
+        a, b = (
+            np.concatenate([v * outcome.derivatives[s] for s, v in self.direction.items()])
+            for outcome in (first, second)
+        )
+        return ratio(largest(a - b), max(self._floor, largest(a, b)))
 
 
 def _random(sizes: Vector, generator: np.random.Generator) -> Vector:

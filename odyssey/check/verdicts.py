@@ -166,7 +166,7 @@ def second_call(trial: Trial, results: Results) -> Test | None:
     gaps, detail = [_value_error(original, forward, backward)[0]], ""
     if error(trial.outputs, original.values) <= first.tolerance:
         gaps.append(error(forward.derivatives, first.tangent.derivatives, trial.floors))
-        gaps.append(error(backward.derivatives, first.cotangent.derivatives))
+        gaps.append(trial.gradient_error(backward, first.cotangent))
     else:
         gaps.append(trial.dot_product(forward, backward))
         detail = "the original keeps state"

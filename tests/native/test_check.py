@@ -159,6 +159,11 @@ def test_rounding_is_told_from_a_fault(fortran):
     assert "rounding" in report["tests"][1]["detail"]
 
 
+def test_a_conserved_quantity_passes(fortran):
+    fortran(scalar("A = EXP(X)/3", "Y = LOG(3*A)/X + SIN(A)**2 + COS(A)**2"))
+    check()
+
+
 def test_code_that_reads_its_own_bits_gets_a_sweep(fortran):
     bits = ["INTEGER K(2)", "EQUIVALENCE (C,K)", "C = 1", "IF (K(1)+K(2).EQ.0) STOP 778"]
     fortran(scalar(*bits, "Y = SIN(X)"))
