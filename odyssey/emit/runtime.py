@@ -1,4 +1,4 @@
-"""The run-time module: `runtime.f90.in`, with a copy of `stack.f90.in` for each element type."""
+"""The run-time module: `runtime.f90.in` and its parts, `stack.f90.in` once for each type."""
 
 from importlib.resources import files
 from string import Template
@@ -22,6 +22,18 @@ STACKS = {
     "S1": "character",
 }
 
+_PARTS = ("chunks", "stack", "spill", "checkpoints", "files")  # each: data, `contains`, procedures
+_FOR_EACH_STACK = {
+    "components": "    $type, allocatable :: $s(:)\n",
+    "closes": "    case ($k); call move_alloc($s, now%$s); stacks(k)%top = ${s}top\n",
+    "opens": "    case ($k); call move_alloc(now%$s, $s); ${s}top = stacks(k)%top\n"
+    "      ${s}max = stacks(k)%most\n",
+    "takes": "    case ($k); allocate (it%$s(length), stat=status)\n"
+    "      if (status == 0) it%address = c_loc(it%$s(1))\n",
+    "drops": "    case ($k); deallocate (it%$s)\n",
+    "tops": "    positions($k) = ${s}top\n",
+}
+
 
 def stack_name(type: Type) -> str:
     return f"{'S' if type.base is Base.CHARACTER else type.base.name[0]}{type.kind}"
@@ -29,15 +41,22 @@ def stack_name(type: Type) -> str:
 
 def runtime_source() -> str:
     def each(part: str) -> str:
-        copies = (Template(part).substitute(s=s.lower(), type=t) for s, t in STACKS.items())
+        copies = (
+            Template(part).substitute(s=name.lower(), type=type, k=k)
+            for k, (name, type) in enumerate(STACKS.items(), 1)
+        )
         return "".join(copies).rstrip("\n")
 
-    folder = files("odyssey.emit")
-    data, procedures = (folder / "stack.f90.in").read_text().split("contains\n")
-    file_data, file_procedures = (folder / "files.f90.in").read_text().split("contains\n")
-    return Template((folder / "runtime.f90.in").read_text()).substitute(
-        data=f"{each(data)}\n{file_data}".rstrip(),
-        procedures=f"{each(procedures)}\n{file_procedures}".rstrip(),
-        release=each("    call ${s}free\n"),
-        peaks=each("    bytes = bytes + ${s}peak\n"),
-    )
+    def template(name: str) -> str:
+        return (files("odyssey.emit") / f"{name}.f90.in").read_text()
+
+    lists = {name: each(line) for name, line in _FOR_EACH_STACK.items()} | {"stacks": len(STACKS)}
+    parts = [
+        [
+            each(half) if name == "stack" else Template(half).safe_substitute(lists).rstrip()
+            for half in template(name).split("contains\n")
+        ]
+        for name in _PARTS
+    ]
+    data, procedures = map("\n".join, zip(*parts, strict=True))
+    return Template(template("runtime")).substitute(data=data, procedures=procedures)
