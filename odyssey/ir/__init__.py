@@ -14,6 +14,7 @@ from odyssey.ir.expressions import (
     Symbol,
 )
 from odyssey.ir.statements import (
+    RULE,
     Assign,
     Block,
     BlockData,
@@ -34,6 +35,7 @@ from odyssey.ir.statements import (
     Reserve,
     Retrieve,
     Routine,
+    Rule,
     Simd,
     Simple,
     Statement,
@@ -49,6 +51,7 @@ __all__ = [
     "LOGICAL",
     "LONG",
     "REAL",
+    "RULE",
     "TYPELESS",
     "Apply",
     "Assign",
@@ -81,6 +84,7 @@ __all__ = [
     "Retrieve",
     "Role",
     "Routine",
+    "Rule",
     "Simd",
     "Simple",
     "Statement",

@@ -201,6 +201,26 @@ class Data:
     values: tuple[tuple[int, Expr], ...]
 
 
+# Ends the name of a routine's stand-in. In a call, it means the user's routine of the name before.
+RULE = "%RULE"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    """What a description file says of a routine. The three names are empty where it gives none."""
+
+    reads: tuple[Symbol, ...]
+    writes: tuple[Symbol, ...]
+    sections: dict[Symbol, Ref]  # the part of each variable that is used, where it is known
+    depends: dict[Symbol, tuple[Symbol, ...]]  # for each real or complex variable that is written
+    has_io: bool
+    wrt: tuple[Symbol, ...]
+    of: tuple[Symbol, ...]
+    tangent: str = ""
+    cotangent: str = ""
+    backward: str = ""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Routine:
     """A subroutine, function or main program. Each ENTRY is a routine, sharing its host's symbols.
@@ -222,6 +242,7 @@ class Routine:
     recursive: bool = False
     is_main: bool = False
     copy_of: str = ""  # for a routine of ours, the user's routine that it was made from
+    rule: Rule | None = None  # of a stand-in, whose body only mimics the routine's effects
 
     @property
     def formals(self) -> tuple[Symbol, ...]:
