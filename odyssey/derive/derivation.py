@@ -25,6 +25,7 @@ class Derivation:
     shadows: Shadows
     sections: Sections
     diagnostics: tuple[Diagnostic, ...]
+    named: tuple[Symbol, ...]  # in --wrt or --of; a shadow of ours for one is copied whole
 
     def owned(self, linearized: Linearized, inputs_only: bool) -> list[Used]:
         """The derivative storage that a routine has to clear: its own, and for the head COMMON."""
@@ -37,7 +38,10 @@ class Derivation:
         # A slot of the store for files is always assigned before it is read.
         store = [s for block in routine.commons if block.name == STORE_BLOCK for s in block.members]
         variables = (s for s in variables_in(routine, places) if s not in store)
-        return [used_part(routine, variable, self.sections) for variable in variables]
+        return [
+            Used(Ref(s)) if s in self.named else used_part(routine, s, self.sections)
+            for s in variables
+        ]
 
 
 def derivation(
@@ -53,7 +57,13 @@ def derivation(
     linearized, variants = linearize(found.head, sections.effects, shadows)
     head = with_convention(linearized, selection, sized, shadows, sections)
     return Derivation(
-        head.linearized, head.derivatives, variants, shadows, sections, head.diagnostics
+        head.linearized,
+        head.derivatives,
+        variants,
+        shadows,
+        sections,
+        head.diagnostics,
+        selection.named,
     )
 
 

@@ -77,7 +77,7 @@ def _used_sizes(derived: Derivation) -> list[Diagnostic]:
         routine = linearized.routine
         for used in derived.owned(linearized, inputs_only=False):
             array = used.section.symbol
-            if _limits(used.section) != _limits(whole(array)):
+            if used.section.subscripts and _limits(used.section) != _limits(whole(array)):
                 part, declared = fortran(used.section), fortran(whole(array))
                 message = f"{routine.source_name} uses only {part} of {declared}"
                 position = routine.body[min(used.first, len(routine.body) - 1)].position

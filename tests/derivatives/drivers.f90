@@ -31,11 +31,13 @@ contains
     end do
   end subroutine
 
-  ! To be compiled in quadruple precision.
+  ! To be compiled in quadruple precision. An overflow, which may not reach Y, leaves a residue.
   subroutine differences(head)
+    use ieee_exceptions
     external head
     double precision, parameter :: h = 2d0**(-36)
     integer :: i, side
+    logical :: has_overflowed
     do i = 1, n
       do side = -1, 1, 2
         x = x0; x(i) = x(i) + side*h; y = 0; call head(n, x, m, y)
@@ -43,6 +45,8 @@ contains
       end do
     end do
     call original(head)
+    call ieee_get_flag(ieee_overflow, has_overflowed)
+    if (has_overflowed) residue = huge(1.0)
   end subroutine
 
   subroutine tangent(headtl)

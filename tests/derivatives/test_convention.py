@@ -39,24 +39,27 @@ def rows(*expected):
 
 MIXER = """
     SUBROUTINE TOP(A,B)
-    DIMENSION A(2)
+    DIMENSION A(70)
     COMMON /SEEN/ C
     A(1) = A(1)*B + C
     CALL INNER(A(2),B)
     C = C*A(1) - B
     END
     SUBROUTINE INNER(P,Q)
-    COMMON /HIDDEN/ UNUSED, D(2)
+    COMMON /HIDDEN/ UNUSED, D(70)
     Q = Q*P*D(1)
     D(1) = D(2)*D(1) + Q
     END
 """
-PLACES = {"A": [0, 1], "B": [2], "C": [3], "D": [4, 5]}
+PLACES = {"A": range(70), "B": [70], "C": [71], "D": range(72, 142)}
 
 
-def mixed(a1, a2, b, c, d1, d2):
+def mixed(point):
+    result = point.copy()
+    a1, a2, b, c, d1, d2 = point[[0, 1, 70, 71, 72, 73]]
     a1, b = a1 * b + c, b * a2 * d1
-    return np.array([a1, a2, b, c * a1 - b, d2 * d1 + b, d2])
+    result[[0, 70, 71, 72]] = a1, b, c * a1 - b, d2 * d1 + b
+    return result
 
 
 def promised(mode, jacobian, seed, wrt, of):
@@ -71,12 +74,12 @@ def promised(mode, jacobian, seed, wrt, of):
 
 
 def test_each_variable_in_each_role(tmp_path):
-    """Arguments and COMMON that are overwritten, in --wrt, in --of, in both or in neither."""
-    point, seed = np.arange(2, 8) / 4, np.arange(9, 3, -1) / 8
-    jacobian = np.array([mixed(*(point + 1e-30j * e)).imag for e in np.eye(6)]).T * 1e30
+    """Arguments and COMMON, overwritten in part, in --wrt, in --of, in both or in neither."""
+    point, seed = 1 + np.arange(142) / 64, 3 - np.arange(142) / 64
+    jacobian = np.array([mixed(point + 1e-30j * e).imag for e in np.eye(142)]).T * 1e30
     subsets = [names for size in range(1, 5) for names in combinations("ABCD", size)]
     wanted, expected = [], []
-    main = "DIMENSION A(2),S(6)\nCOMMON /SEEN/ C /HIDDEN/ UNUSED,D(2)\n"
+    main = "DIMENSION A(70),S(142)\nCOMMON /SEEN/ C /HIDDEN/ UNUSED,D(70)\n"
     for wrt, of in Random(1).sample([*product(subsets, repeat=2)], 20):
         for mode in BOTH:
             name = f"TOP{len(wanted)}"
@@ -85,13 +88,14 @@ def test_each_variable_in_each_role(tmp_path):
             derivatives = ",".join(f"S({PLACES[v][0] + 1})" for v in dict.fromkeys(named))
             once = f"CALL START(A,B,S)\nCALL {name}(A,B,{derivatives})\n"
             main += f"{once * 2}PRINT *, A,B,C,D,S\n"
-            expected.append([*mixed(*point), *promised(mode, jacobian, seed, wrt, of)])
+            expected.append([*mixed(point), *promised(mode, jacobian, seed, wrt, of)])
     main += """END
         SUBROUTINE START(A,B,S)
-        DIMENSION A(2),S(6)
-        COMMON /SEEN/ C /HIDDEN/ UNUSED,D(2)
-        A = [0.5, 0.75]; B = 1; C = 1.25; D = [1.5, 1.75]
-        S = [9, 8, 7, 6, 5, 4]/8.0"""
+        DIMENSION A(70),S(142)
+        COMMON /SEEN/ C /HIDDEN/ UNUSED,D(70)
+        S = [(1 + I/64D0, I = 0, 141)]
+        A = S(:70); B = S(71); C = S(72); D = S(73:)
+        S = 4 - S"""
     assert printed(tmp_path, MIXER, wanted, main) == rows(*expected)
 
 
@@ -191,6 +195,80 @@ def test_an_output_of_unknown_extent_is_set_where_it_is_touched(tmp_path):
     assert printed(tmp_path, source, requests(), main) == rows([0, 2, 2, 7], [29, 0, 0, 0, 7])
 
 
+def test_a_head_may_change_the_extent_of_its_arrays(tmp_path):
+    source = """
+        SUBROUTINE TOP(N,X,Y,W)
+        DIMENSION X(N),Y(N),W(N)
+        DO WHILE (N.GT.1)
+        W(N) = W(N)*X(N)
+        X(N-1) = W(N)*X(N-1)
+        Y(N) = Y(N) + X(N-1)
+        N = N - 1
+        END DO
+        END"""
+    start = "N = 3; X = 2; Y = 1; W = 3; XD = 1; YD = 1"
+    main = f"""
+        DIMENSION X(3),Y(3),W(3),XD(3),YD(3)
+        {start}
+        CALL TOPTL(N,X,Y,W,XD,YD)
+        PRINT *, N,XD,YD
+        {start}
+        CALL TOPCL(N,X,Y,W,XD,YD)
+        PRINT *, N,XD,YD"""
+    expected = rows([1, 1, 1, 1, 0, 108, 12], [1, 37, 43, 43, 0, 0, 0])
+    assert printed(tmp_path, source, requests(), main) == expected
+
+
+def test_an_input_may_be_passed_twice(tmp_path):
+    source = "SUBROUTINE TOP(A,B,Y)\nY = A*A*B\nEND"
+    main = """
+        X = 2; XD = 1
+        CALL TOPTL(X,X,Y,XD,XD,YD)
+        PRINT *, YD
+        XD = 0; YD = 1
+        CALL TOPCL(X,X,Y,XD,XD,YD)
+        PRINT *, XD"""
+    assert printed(tmp_path, source, requests("a,b"), main) == rows([12], [12])
+
+
+def test_a_head_keeps_its_alternate_returns_and_procedures(tmp_path):
+    source = """
+        SUBROUTINE TOP(X,*,F,Y)
+        EXTERNAL F
+        Y = X*X*F(3D0)
+        IF (Y.GT.1) RETURN 1
+        Y = 0
+        END"""
+    main = """
+        INTRINSIC DABS
+        CALL TOPTL(2D0,*10,DABS,Y,1D0,YD)
+        STOP
+        10 PRINT *, YD
+        XD = 0; YD = 1
+        CALL TOPCL(2D0,*20,DABS,Y,XD,YD)
+        STOP
+        20 PRINT *, XD"""
+    assert printed(tmp_path, source, requests(), main) == rows([12], [12])
+
+
+def test_named_common_leaves_nothing_in_its_neighbours(tmp_path):
+    """The callee sees as one array what the head sees as three variables."""
+    source = """
+        SUBROUTINE TOP(N)
+        COMMON /ALL/ X,Y,Z(99)
+        CALL INNER(N)
+        END
+        SUBROUTINE INNER(N)
+        COMMON /ALL/ W(101)
+        W(2) = W(2)*W(1) + W(N)
+        W(N) = W(1)**2
+        END"""
+    once = "X = 2; Y = 3; Z = 5; XD = 1; YD = 1\nCALL TOP{}(7,XD,YD)\nPRINT *, Y,XD,YD\n"
+    main = "COMMON /ALL/ X,Y,Z(99)\n" + once.format("TL") * 2 + once.format("CL") * 2
+    expected = rows([11, 1, 3], [11, 1, 3], [11, 4, 0], [11, 4, 0])
+    assert printed(tmp_path, source, requests(), main) == expected
+
+
 def test_heads_that_share_a_callee_link_into_one_program(tmp_path):
     source = """
         SUBROUTINE ONE(X,Y)
@@ -234,7 +312,8 @@ TAPES = {
     "recurrence": ("DO I = 1, N\nY = Y*X(I) + 1\nEND DO", 8),
     "useless": ("T = 1\nDO I = 1, N\nT = SIN(T*X(I))\nY = Y + X(I)\nEND DO\nW(1) = T", 0),
     "read again": (
-        "DO K = 1, 9\nDO I = 1, N\nY = Y/2 + X(I)**2\nEND DO\nEND DO\nDO I = 1, N\nX(I) = 0\nEND DO",
+        "DO K = 1, 9\nDO I = 1, N\nY = Y/2 + X(I)**2\nEND DO\nEND DO\n"
+        "DO I = 1, N\nX(I) = 0\nEND DO",
         8,
     ),
 }

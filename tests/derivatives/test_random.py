@@ -12,10 +12,11 @@ SEEDS = range(*map(int, os.environ.get("ODYSSEY_SEEDS", "0:24").split(":")))
 
 
 def variants(seed):
-    """All optimisations, none, and all but one."""
+    """All optimisations, none, and all but one, with or without the values."""
     one = sorted(OPTIMISATIONS)[seed % len(OPTIMISATIONS)]
-    choices = [frozenset(), frozenset(OPTIMISATIONS), frozenset([one])]
-    return [Variant(mode, {"without": without}) for without in choices for mode in MODES]
+    choices = [{}, {"without": frozenset(OPTIMISATIONS)}]
+    choices.append({"without": frozenset([one]), "values": seed % 3 > 0})
+    return [Variant(mode, options) for options in choices for mode in MODES]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -24,7 +25,7 @@ def test_program(seed, tmp_path):
     path.write_text(program(seed))
     case = Case(path, tmp_path)
     truth = case.truth()
-    if max(map(abs, truth["y"] + truth["jacobian"])) > 1e4:
+    if not all(abs(number) < 1e4 for row in truth.values() for number in row):
         pytest.skip("ill-conditioned")
     case.check(variants(seed), CHECKED, truth)
     case.check(variants(seed)[: len(MODES)], FAST, truth)

@@ -24,6 +24,10 @@ PROGRAMS = {
         U(I) = A(N-2)*S*0.4D0
         END DO
         END""",
+    "an input that is overwritten and only partly used": """
+        X(2) = X(2)*X(3)
+        Y(1) = X(2)**2
+        END""",
 }
 
 
