@@ -125,6 +125,9 @@ def mul(left: Expr, right: Expr) -> Expr:
     match right:
         case Op("*", (factor, rest)) if right.type == result and _exact(factor) is not None:
             return mul(mul(convert(factor, result), left), rest)
+        case Op("/", (factor, rest)) if a is not None and result.is_differentiable:
+            if right.type == result and _exact(factor) is not None:
+                return div(mul(convert(left, result), factor), rest)
     return Op("*", (left, right), result)
 
 
@@ -186,4 +189,12 @@ def select(condition: Expr, chosen: Expr, otherwise: Expr) -> Expr:
 def extent(bounds: Range) -> Expr:
     """How many elements the bounds hold, if they are in order."""
     assert bounds.upper is not None
-    return add(sub(bounds.upper, bounds.lower), ONE)
+    (low, i), (high, j) = offset(bounds.lower), offset(bounds.upper)
+    return add(sub(high, low), number(j - i + 1))
+
+
+def trip_count(start: Expr, stop: Expr, step: Expr) -> Expr:
+    """Zero or less for a loop that is not entered."""
+    if is_number(step, 1) or is_number(step, -1):
+        return extent(Range(start, stop) if is_number(step, 1) else Range(stop, start))
+    return div(add(sub(stop, start), step), step)

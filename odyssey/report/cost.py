@@ -9,7 +9,7 @@ from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.emit import fortran
 from odyssey.emit.tape import stored_type
 from odyssey.ir import Do, Expr, If, Range, Ref, Statement
-from odyssey.ir.build import ONE, add, div, extent, mul, number, sub
+from odyssey.ir.build import ONE, add, extent, mul, number, trip_count
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import symbols
 from odyssey.report.source import printable
@@ -58,7 +58,7 @@ def _over_loops(size: Expr, around: tuple[Statement, ...]) -> str:
     text = f"({text})" if set(text) & set("+-") else text
     for loop in reversed(around):
         if type(loop) is Do:
-            trips = div(add(sub(loop.stop, loop.start), loop.step), loop.step)
+            trips = trip_count(loop.start, loop.stop, loop.step)
             limits = [loop.start, loop.stop, *[loop.step] * (integer_value(loop.step) != 1)]
             if loop.counter.symbol.name in mentioned:
                 text = f"SUM({fortran(loop.counter)}={','.join(map(fortran, limits))}: {text})"

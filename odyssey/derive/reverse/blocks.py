@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from odyssey.derive.reverse.exits import unsealed
 from odyssey.derive.reverse.regions import Version
-from odyssey.derive.reverse.values import TRIPS, Scope, Value, Values
+from odyssey.derive.reverse.values import TRIPS, Content, Scope, Value, Values
 from odyssey.ir import Call, Expr, Op, Range, Ref, Symbol
-from odyssey.ir.build import extent, offset
+from odyssey.ir.build import extent
 from odyssey.ir.constants import integer_value
 
 
@@ -26,27 +26,70 @@ class Copy:
         """A guess, on the scale of TRIPS."""
         count = 1
         for bounds in self.bounds:
-            assert bounds.upper is not None
-            (low, i), (high, j) = offset(bounds.lower), offset(bounds.upper)
-            known = j - i + 1 if low == high else integer_value(extent(bounds))
+            known = integer_value(extent(bounds))
             count *= TRIPS if known is None else max(1, min(known, TRIPS))
         return count
 
 
+@dataclass(frozen=True)
+class Lifetime:
+    """The scope in each run of which an element that is read has one value."""
+
+    scope: Scope
+    since: Content | int  # the whole array's content, or the statement that reads the element
+
+
 def copies(values: Values, elements: Iterable[Value]) -> dict[Value, Copy]:
     """For elements that are not intact, the copy that each could be read from."""
-    groups: dict[object, list[Value]] = {}
+    groups: dict[tuple[Symbol, Lifetime, object], list[Value]] = {}
     for element in elements:
-        assert element.array is not None and type(element.recipe) is Ref
-        if element.scope.depth > element.array.scope.depth:
-            bases = tuple(_bases(values, element, index) for index in element.recipe.subscripts)
-            if None not in bases:
-                groups.setdefault((element.recipe.symbol, element.array, bases), []).append(element)
+        assert type(element.recipe) is Ref
+        subscripts = [_terms(values, subscript) for subscript in element.recipe.subscripts]
+        lifetime = _lifetime(values, element, frozenset().union(*subscripts))
+        inside = [
+            {v for v in terms if v.scope.depth > lifetime.scope.depth} for terms in subscripts
+        ]
+        # Only subscripts that are sums of counters on one base lie close together. With others,
+        # the section could be far larger than what is read.
+        is_dense = all(value is value.scope.counter for terms in inside for value in terms)
+        if element.scope.depth > lifetime.scope.depth and is_dense:
+            bases = tuple(
+                terms - varying for terms, varying in zip(subscripts, inside, strict=True)
+            )
+            groups.setdefault((element.recipe.symbol, lifetime, bases), []).append(element)
     found: dict[Value, Copy] = {}
-    for readers in groups.values():
-        if copy := _copy_for(values, readers):
+    for (array, lifetime, _), readers in groups.items():
+        if copy := _copy_for(values, array, lifetime, readers):
             found |= dict.fromkeys(readers, copy)
     return found
+
+
+def _terms(values: Values, subscript: Expr) -> frozenset[Value]:
+    """The values that it is a sum or product of."""
+    terms, pending = {}, values.operands(subscript)
+    while pending:
+        value = pending.pop()
+        if value not in terms:
+            terms[value] = type(value.recipe) is not Op or value.recipe.name not in ("+", "-", "*")
+            pending += values.operands(value.recipe) if value.recipe and not terms[value] else []
+    return frozenset(value for value, is_term in terms.items() if is_term)
+
+
+def _lifetime(values: Values, element: Value, terms: frozenset[Value]) -> Lifetime:
+    """That of the whole array's content, unless loops that write other parts read this again."""
+    assert element.array is not None
+    region = values.region
+    for inner in reversed([*element.scope.lineage()]):
+        scope = inner.parent
+        if scope is None or (scope.parent and scope.parent.depth == scope.depth):
+            continue  # only the ends of a region and of an iteration can be asked about
+        if scope.depth >= element.array.scope.depth:
+            break
+        counters = sum(value.scope.depth > scope.depth for value in terms)
+        is_reread = counters < element.scope.depth - scope.depth
+        if is_reread and region.sections.survives(region.routine, element.access, scope.body):
+            return Lifetime(scope, inner.index)
+    return Lifetime(element.array.scope, element.array)
 
 
 def versions(values: Values) -> dict[tuple[Call, Symbol], Copy]:
@@ -70,43 +113,27 @@ def _copy_of(version: Version, inside: Scope) -> Copy:
     return Copy(version.array, version.bounds, loop.parent, loop.index, loop.index)
 
 
-def _bases(values: Values, element: Value, subscript: Expr) -> frozenset[Value] | None:
-    """What a subscript adds to the counters of the loops that share the array's content.
-
-    Only subscripts with the same base lie close together. None if it is not such a sum, as then
-    the section could be far larger than what is read.
-    """
-    assert element.array is not None
-    bases, pending = set(), values.operands(subscript)
-    while pending:
-        value = pending.pop()
-        if value.scope.depth <= element.array.scope.depth:
-            bases.add(value)
-        elif type(value.recipe) is Op and value.recipe.name in ("+", "-", "*"):
-            pending += values.operands(value.recipe)
-        elif value is not value.scope.counter:
-            return None
-    return frozenset(bases)
-
-
-def _copy_for(values: Values, readers: list[Value]) -> Copy | None:
-    region, content, element = values.region, readers[0].array, readers[0].source
-    assert content is not None and type(element) is Ref
-    # The innermost scope around all readers that runs no more often than the content changes.
+def _copy_for(
+    values: Values, array: Symbol, lifetime: Lifetime, readers: list[Value]
+) -> Copy | None:
+    region = values.region
+    # The innermost scope around all readers that runs no more often than what they read changes.
     shared = set.intersection(*(set(reader.scope.lineage()) for reader in readers))
     scope = next(
-        s for s in readers[0].scope.lineage() if s in shared and s.depth == content.scope.depth
+        s for s in readers[0].scope.lineage() if s in shared and s.depth == lifetime.scope.depth
     )
     places = [index for reader in readers for index in _index_in(scope, reader)]
     run = scope.body[min(places) : max(places) + 1]
-    place = values.storage.location(element.symbol)
-    if any(place in region.writes(statement) for statement in run):
+    place = values.storage.location(array)
+    if isinstance(lifetime.since, Content) and any(place in region.writes(s) for s in run):
+        return None
+    if any(map(region.replays, run)):
         return None
     accesses = [reader.access for reader in readers]
-    hull = region.sections.hull(region.routine, run, element.symbol, accesses)
+    hull = region.sections.hull(region.routine, run, array, accesses)
     if not (hull.is_whole and hull.bounds):
         return None
-    return Copy(element.symbol, hull.bounds, scope, min(places), max(places))
+    return Copy(array, hull.bounds, scope, min(places), max(places))
 
 
 def _index_in(scope: Scope, reader: Value) -> Iterator[int]:

@@ -31,7 +31,7 @@ from odyssey.ir import (
     Retrieve,
     Statement,
 )
-from odyssey.ir.build import ONE, ZERO, add, div, mul, neg, negation, sub, temporary
+from odyssey.ir.build import ONE, ZERO, add, mul, neg, negation, sub, temporary, trip_count
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import map_operands
 
@@ -254,8 +254,7 @@ def _name(value: Value) -> str:
 
 
 def _trips(loop: Do) -> Expr:
-    """Zero or less for a loop that is not entered."""
-    return div(add(sub(loop.stop, loop.start), loop.step), loop.step)
+    return trip_count(loop.start, loop.stop, loop.step)
 
 
 def _last(loop: Do, trips: Expr) -> Expr:
