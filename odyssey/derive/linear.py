@@ -10,6 +10,7 @@ from odyssey.ir import (
     Expr,
     Linear,
     Op,
+    Push,
     Ref,
     Role,
     Statement,
@@ -34,10 +35,12 @@ from odyssey.ir.types import promoted, real_of
 
 
 def active_statements(body: Body) -> set[Statement]:
-    """Those that are, or hold, anything of the linear part."""
+    """Those that are, or hold, anything of the linear part, or a Push that stands for some."""
     found: set[Statement] = set()
     for statement in reversed([*walk(body)]):
-        is_linear = type(statement) is Linear or (type(statement) is Call and statement.variant)
+        is_linear = type(statement) in (Linear, Push) or (
+            type(statement) is Call and statement.variant
+        )
         if is_linear or any(not found.isdisjoint(inner) for inner in bodies(statement)):
             found.add(statement)
     return found

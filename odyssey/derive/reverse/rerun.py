@@ -1,0 +1,121 @@
+"""Loops of the head whose iterations are run again, one by one, instead of being taped.
+
+An iteration can be if it starts from scalars and intact arrays alone. The backward sweep runs it on
+private copies of what it writes and reverses it at once, so the tape holds one iteration at most.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from odyssey.analysis import flow
+from odyssey.analysis.activity import NOTHING, Locations
+from odyssey.analysis.storage import Cell, Location
+from odyssey.derive.reverse.blocks import versions
+from odyssey.derive.reverse.plan import Plan
+from odyssey.derive.reverse.regions import Region, Rerun
+from odyssey.derive.reverse.values import Values
+from odyssey.ir import (
+    Assign,
+    Body,
+    Call,
+    Do,
+    Expr,
+    Io,
+    Linear,
+    Push,
+    Ref,
+    Role,
+    Statement,
+    Stop,
+    Symbol,
+)
+from odyssey.ir.traverse import escapes, operands, rewrite, symbols, transform, walk
+
+
+def with_reruns(values: Values, plan: Plan, both_sweeps: Callable[[Region], Body]) -> Region:
+    """The region, with a marker in each loop that would keep more than a frame a trip."""
+    region = values.region
+    copies = [*plan.copied.values(), *versions(values).values()]
+    heavy = [v.scope for v in plan.kept if v.scope.depth > 1]
+    heavy += (copy.scope for copy in copies if copy.scope.depth > 0)
+    wanted = {s.index for scope in heavy for s in scope.lineage() if s.parent is values.top}
+    body = list(region.body)
+    reruns: dict[Statement, Rerun] = {}
+    for index in sorted(wanted):
+        # A rerun's tape would overwrite a copy that was retrieved before it and is read after.
+        is_spanned = any(c.scope is values.top and c.first < index <= c.last for c in copies)
+        loop = body[index]
+        later = NOTHING.union(*map(region.writes, region.body[index + 1 :]))
+        if type(loop) is not Do or is_spanned or not _can_rerun(region, loop, later):
+            continue
+        iteration = both_sweeps(replace(region, body=loop.body, elsewhere=frozenset()))
+        rerun = _rerun(region, loop, iteration)
+        marker = Push(tuple(map(Ref, rerun.entry)), loop.position)
+        primal = transform(loop.body, lambda s: [] if type(s) is Linear else [s])
+        body[index], reruns[marker] = replace(loop, body=(marker, *primal)), rerun
+    routine = replace(region.routine, body=tuple(body))
+    return replace(region, routine=routine, body=routine.body, reruns=reruns) if reruns else region
+
+
+def _can_rerun(region: Region, loop: Do, later: Locations) -> bool:
+    """`later` is what the statements after the loop write."""
+    statements, written = [*walk(loop.body)], region.writes(loop)
+    if escapes(loop.body) or any(isinstance(s, Call | Io | Stop) for s in statements):
+        return False
+
+    def is_at_hand(place: Location) -> bool:
+        if isinstance(place, Cell):
+            return place not in written and place not in later
+        if place.is_derivative or not place.shape:
+            return True
+        if place not in written:
+            return place not in later
+        is_local = place not in region.routine.formals
+        return is_local and region.sections.is_private(region.routine, loop, place)
+
+    return all(map(is_at_hand, _used(statements, region)))
+
+
+def _used(statements: list[Statement], region: Region) -> Locations:
+    """What they read, and their counters. A sum is not used by the statement that adds to it."""
+    locations = region.sections.effects.locations
+    own = ([Ref(s.target.symbol)] if type(s) is Assign else [] for s in statements)
+    pairs = zip(statements, own, strict=True)
+    return NOTHING.union(*(locations(operands(s)) - locations(target) for s, target in pairs))
+
+
+def _rerun(region: Region, loop: Do, iteration: Body) -> Rerun:
+    effects = region.sections.effects
+    location = effects.storage.location
+    written = region.writes(loop)
+    results = written - _used([*walk(iteration)], region)
+
+    def without_results(statement: Statement) -> list[Statement]:
+        target = statement.target.symbol if type(statement) is Assign else None
+        is_result = target and not target.is_derivative and location(target) in results
+        return [] if is_result else [statement]
+
+    def step(statement: Statement, live: frozenset[Symbol]) -> frozenset[Symbol]:
+        exprs = operands(statement)
+        if isinstance(statement, Assign | Do) and type(set_ := exprs[0]) is Ref:
+            live, exprs = live - {set_.symbol}, (*operands(set_), *exprs[1:])
+        return live.union(*map(symbols, exprs))
+
+    iteration = transform(iteration, without_results)
+    live = flow.backward(iteration, frozenset(), step, frozenset.union, frozenset[Symbol]())
+    own = effects.of(loop).touches
+    mentioned = dict.fromkeys(s for statement in walk(iteration) for s in symbols(statement))
+    entry = [s for s in mentioned if s in live and s in own and not (s.shape or s.is_derivative)]
+    private = [s for s in mentioned if location(s) in written and not s.is_derivative]
+    copies = {symbol: replace(symbol, role=Role.TEMPORARY) for symbol in (*entry, *private)}
+
+    def renamed(expr: Expr) -> Expr:
+        return (
+            replace(expr, symbol=copies[expr.symbol])
+            if type(expr) is Ref and expr.symbol in copies
+            else expr
+        )
+
+    return Rerun(
+        {s: copies[s] for s in entry}, transform(iteration, lambda s: [rewrite(s, renamed)])
+    )
