@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from odyssey.analysis.sections import Sections
-from odyssey.analysis.storage import Cell, Location, layout
+from odyssey.analysis.storage import Cell, Location
 from odyssey.derive.shadows import Shadows
 from odyssey.ir import Assign, Base, Body, Expr, Linear, Range, Ref, Routine, Statement, Symbol
 from odyssey.ir.build import temporary
 from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.layout import layout
 from odyssey.ir.traverse import map_operands, symbols, walk
 
 _SMALL = 64  # elements: an array this short is cleared whole

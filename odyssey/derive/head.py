@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
-from odyssey.analysis.storage import Location, Place, layout
+from odyssey.analysis.storage import Location
 from odyssey.derive.clearing import Used, cleared_on_entry, has_unknown_size, variables_in, whole
 from odyssey.derive.linearize import Linearized
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import Call, Common, Expr, Linear, Program, Range, Ref, Routine, Symbol, Term
 from odyssey.ir.build import ONE, number
+from odyssey.ir.layout import Place, layout, overlaid, padded
 from odyssey.ir.traverse import walk
 
 
@@ -24,6 +25,9 @@ def declaring_all_common(program: Program, selection: Selection) -> tuple[Progra
     places: dict[Symbol, Place] = {}
     longest: dict[str, Common] = {}
     for routine in (head, *program.values()):
+        if routine.equivalences and routine is not head:  # the head will not have them
+            blocks = tuple(padded(common, layout(routine)) for common in routine.commons)
+            routine = replace(routine, commons=blocks)
         places |= layout(routine)
         for common in routine.commons:
             known = longest.setdefault(common.name, common)
@@ -33,6 +37,11 @@ def declaring_all_common(program: Program, selection: Selection) -> tuple[Progra
     commons = [_extended(own.get(name, full), full, places) for name, full in longest.items()]
     head = replace(head, commons=tuple(commons))
     visible = layout(head)
+    for common in commons:  # an EQUIVALENCE can lengthen a block
+        last = common.members[-1]
+        end = max(place.end for place in places.values() if place.area == common.name)
+        if end > max(place.end for place in visible.values() if place.area == common.name):
+            head = overlaid(head, last, last.type, end + last.type.size - 1)[0]
     by_place = {(place, symbol.type): symbol for symbol, place in reversed(visible.items())}
 
     def seen(symbol: Symbol) -> Symbol:

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from odyssey.analysis.storage import byte_offset
 from odyssey.ir import Call, Expr, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.constants import element_count
+from odyssey.ir.layout import byte_offset
 from odyssey.ir.traverse import calls
 
 
@@ -60,6 +60,8 @@ def _agree(first: Sequence[_Form], second: Sequence[_Form]) -> bool:
 def _is_too_short(actual: Expr, dummy: Symbol) -> bool:
     if not (isinstance(actual, Ref) and dummy.shape):
         return False
+    if actual.symbol.role is Role.VIEW:  # gfortran takes an element of a pointer for a scalar
+        return bool(actual.subscripts)
     needed, held = element_count(dummy), element_count(actual.symbol)
     skipped = (byte_offset(actual) or 0) // (actual.type.size or 1)
     return needed is not None and held is not None and needed > held - skipped

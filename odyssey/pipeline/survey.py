@@ -46,7 +46,7 @@ def analyze(program: Program, request: Request | None) -> Analysis:
     effects = Effects(program)
     active: dict[str, set[str]] = {name: set() for name in program}
     if request is None:
-        diagnostics = (*hazards(program), *missing_sources(effects))
+        diagnostics = (*hazards(effects), *missing_sources(effects))
     else:
         studied = study(program, replace(request, without=frozenset(["inline"])))
         diagnostics = (*studied.diagnostics, *_used_sizes(studied.derivation))

@@ -1,6 +1,6 @@
 """Rewrites that keep a program's meaning and leave it fit to differentiate."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import networkx as nx
@@ -8,13 +8,14 @@ import networkx as nx
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Sections
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.ir import BlockData, Program
+from odyssey.ir import BlockData, Program, Symbol
+from odyssey.prepare.aliased import aliased_arguments
 from odyssey.prepare.aliasing import separate_arguments
 from odyssey.prepare.bounds import pass_bounds
 from odyssey.prepare.checks import check_calls, check_storage, fit_calls
 from odyssey.prepare.copies import names_in, privatise
 from odyssey.prepare.lifetimes import lasting_state, uninitialised
-from odyssey.prepare.overlaps import Overlaps, aliased_arguments
+from odyssey.prepare.overlaps import Overlaps
 from odyssey.prepare.overruns import expose_overruns
 from odyssey.prepare.procedures import resolve_procedures
 from odyssey.prepare.saved import changing_state, move_state, refuse_split_state
@@ -27,7 +28,7 @@ class Prepared:
     diagnostics: tuple[Diagnostic, ...]
 
 
-def prepare(program: Program, head: str) -> Prepared:
+def prepare(program: Program, head: str, wrt: Collection[Symbol] = ()) -> Prepared:
     """Raises SourceError where there can be no correct derivative."""
     taken = names_in(program)
     known = _analysed(resolve_procedures(program, head, taken))
@@ -42,20 +43,23 @@ def prepare(program: Program, head: str) -> Prepared:
     refuse_split_state(resolved.program, program, state)
     found += lasting_state(known.sections, head, state)
     # Overruns come first, as a saved variable has no neighbours until it moves.
-    exposed, overruns = expose_overruns(known)
+    exposed, overruns = expose_overruns(known, wrt)
+    found += _unless_error([*overruns, *aliased_arguments(known)])
     stateless, block_data = move_state(exposed, state)
 
     known = _analysed(stateless, known)
     known = _analysed(pass_bounds(known.effects, head), known)
-    found += (*overruns, *_unless_error(_aliases(known)))
     private = privatise(separate_arguments(known, head, taken), program, head, taken)
     return Prepared(private, block_data, _from_head(found, resolved, head))
 
 
-def hazards(program: Program) -> tuple[Diagnostic, ...]:
+def hazards(effects: Effects) -> tuple[Diagnostic, ...]:
     """What can be found in a whole tree with no head, and so with no procedure argument known."""
-    known = _analysed(program)
-    return (*_mismatches(known.effects), *expose_overruns(known)[1], *_aliases(known))
+    known = Overlaps(Sections(effects))
+    sharing = (*expose_overruns(known)[1], *aliased_arguments(known))
+    # These are errors only where they stand in the way of a derivative.
+    harmless = (replace(d, severity="warning") if d.severity == "error" else d for d in sharing)
+    return (*_mismatches(effects), *harmless)
 
 
 def _analysed(program: Program, before: Overlaps | None = None) -> Overlaps:
@@ -76,11 +80,6 @@ def _mismatches(effects: Effects) -> list[Diagnostic]:
     routines = effects.program.values()
     in_calls = (found for routine in routines for found in check_calls(routine, effects))
     return [*in_calls, *check_storage(effects)]
-
-
-def _aliases(overlaps: Overlaps) -> list[Diagnostic]:
-    routines = overlaps.effects.program.values()
-    return [found for routine in routines for found in aliased_arguments(routine, overlaps)]
 
 
 def _from_head(found: Iterable[Diagnostic], effects: Effects, head: str) -> tuple[Diagnostic, ...]:

@@ -7,9 +7,11 @@ import networkx as nx
 
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.sections import Overlap
-from odyssey.analysis.storage import Cell, Location, Place, byte_offset, is_global
+from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     LONG,
+    RULE,
     Assign,
     Base,
     Call,
@@ -23,6 +25,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import ONE, add, convert, mul, number, sub, temporary
 from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.layout import Place, byte_offset
 from odyssey.ir.traverse import calls, rewrite
 from odyssey.prepare.copies import Clones, by_value, edit, redirected
 from odyssey.prepare.merge import Merge, Pattern, bound_copies, dropped, merged
@@ -65,18 +68,33 @@ class _Separator:
             return not (location in written or is_global(location) or symbol in routine.formals)
 
         def in_statement(call: Statement) -> list[Statement]:
-            if type(call) is not Call or not (callee := self.effects.callee(call)):
+            if type(call) is not Call or not (callee := self.effects.callee(call)) or callee.rule:
                 return [call]
             clashes = [
                 clash
                 for clash in self.clashes(routine, call, callee)
                 if not is_constant(actual(call, clash.first).symbol)
             ]
+            self.refuse_described(routine, call, callee, clashes)
             copies: list[Statement] = []
             call, clashes = _with_copies(call, callee, clashes, self.overlaps, copies)
             return [*copies, self.with_merges(routine, frame, call, callee, clashes)]
 
         return frame.finish(edit(routine, in_statement))
+
+    def refuse_described(
+        self, routine: Routine, call: Call, callee: Routine, clashes: list[Clash]
+    ) -> None:
+        """What a routine does to arguments that overlap depends on its statements."""
+        stand_in = self.effects.program.get(callee.source_name + RULE)
+        if not (stand_in and stand_in.rule and stand_in.rule.wrt):
+            return
+        is_new = any(type(arg) is Ref and arg.symbol in self.views for arg in call.args)
+        for clash in clashes:
+            if clash.is_written and (is_new or self.overlaps.of(routine, call, clash) is Overlap.DOES):
+                name, dummy = callee.source_name, callee.dummies[clash.first].name
+                message = f"{name} writes storage that {dummy} shares, and is known only by its rule"
+                raise SourceError("aliased-arguments", message, call.position, "Pass it a copy.")
 
     def clashes(self, routine: Routine, call: Call, callee: Routine) -> list[Clash]:
         possible = list(self.overlaps.candidates(call, callee, self.locate))

@@ -7,10 +7,11 @@ the whole forward sweep left it.
 from dataclasses import replace
 
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.storage import Place, byte_offset, is_global
+from odyssey.analysis.storage import is_global
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Call, Expr, Program, Ref, Routine, Symbol
 from odyssey.ir.build import ONE, temporary
+from odyssey.ir.layout import Place, byte_offset
 from odyssey.ir.traverse import references, rewrite
 from odyssey.prepare.copies import by_value, edit, edit_calls
 from odyssey.prepare.merge import arrays_of

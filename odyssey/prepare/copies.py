@@ -128,7 +128,9 @@ def names_in(program: Program) -> set[str]:
     """The global names: of routines with and without source, and of COMMON blocks."""
     blocks = (common.name for routine in program.values() for common in routine.commons)
     passed = (name for routine in program.values() for name in passed_procedures(routine))
-    return {*call_graph(program), *blocks, *passed}
+    rules = (routine.rule for routine in program.values() if routine.rule)
+    named = (name for rule in rules for name in (rule.tangent, rule.cotangent, rule.backward))
+    return {*call_graph(program), *blocks, *passed, *named}
 
 
 def passed_procedures(routine: Routine) -> Iterable[str]:

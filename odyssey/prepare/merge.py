@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.storage import Place
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import (
     LONG,
@@ -22,6 +21,7 @@ from odyssey.ir import (
     Symbol,
 )
 from odyssey.ir.build import ONE, ZERO, add, temporary
+from odyssey.ir.layout import Place
 from odyssey.ir.traverse import map_operands, rewrite, subexpressions, symbols
 from odyssey.prepare.copies import edit, without_dummies
 from odyssey.prepare.views import Frame, View

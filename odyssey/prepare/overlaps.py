@@ -8,11 +8,11 @@ from itertools import combinations
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import Overlap, Sections
-from odyssey.analysis.storage import Cell, Location, byte_offset, is_global
-from odyssey.diagnostics import Diagnostic, Severity
-from odyssey.ir import Base, Call, Ref, Role, Routine, Symbol
+from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.ir import Call, Ref, Role, Routine, Symbol
 from odyssey.ir.build import add, number
 from odyssey.ir.constants import integer_value
+from odyssey.ir.layout import byte_offset
 from odyssey.ir.traverse import walk
 from odyssey.prepare.copies import all_calls
 
@@ -135,48 +135,3 @@ def actual(call: Call, index: int) -> Ref:
     ref = call.args[index]
     assert type(ref) is Ref
     return ref
-
-
-def aliased_arguments(routine: Routine, overlaps: Overlaps) -> Iterator[Diagnostic]:
-    """A warning for each call at which shared storage is written, about its surest pair."""
-    for call in all_calls(routine):
-        if callee := overlaps.effects.callee(call):
-            found: dict[Overlap, Clash] = {}
-            for clash in overlaps.candidates(call, callee, overlaps.effects.storage.location):
-                if clash.is_written:
-                    found.setdefault(overlaps.of(routine, call, clash), clash)
-            if surest := found.get(Overlap.DOES) or found.get(Overlap.MAY):
-                yield _warning(routine, call, callee, surest, overlaps)
-
-
-def _warning(
-    routine: Routine, call: Call, callee: Routine, clash: Clash, overlaps: Overlaps
-) -> Diagnostic:
-    dummy, name, given = callee.dummies[clash.first], callee.source_name, actual(call, clash.first)
-    if isinstance(clash.second, Cell):
-        declared = {member for common in callee.commons for member in common.members}
-        other = next((m for m in clash.second.members if m in declared), given.symbol)
-        described = f"{other.name} in COMMON /{clash.second.place.area}/, which it also uses"
-    else:
-        other = callee.dummies[clash.second]
-        described = f"its argument {other.name}, as both are in {given.symbol.name}"
-    is_sure = overlaps.of(routine, call, clash) is Overlap.DOES
-    message = (
-        f"argument {dummy.name} of {name} {'does' if is_sure else 'may'} overlap {described}, "
-        f"and {name} writes {dummy.name if overlaps.writes(callee, dummy) else other.name}"
-    )
-    advice = "Fortran forbids such an overlap, and an optimising compiler may change the result. "
-    is_alike = dummy.type == other.type and dummy.type.base is not Base.CHARACTER
-    severity: Severity = "warning"
-    if is_alike and dummy.type.size <= given.type.size:
-        advice += (
-            f"Derivatives come from a copy of {name} in which the two are one variable, "
-            "as they are without optimisation."
-        )
-    elif is_alike and is_sure and dummy.type.is_differentiable:
-        severity = "error"
-        advice += f"Declare {given.symbol.name} as {dummy.type.spelling}, as {name} does."
-    else:
-        advice += "The two are passed as they are, and no derivative goes from one to the other."
-    chain = (routine.name, callee.name)
-    return Diagnostic(severity, "aliased-arguments", message, call.position, advice, chain)

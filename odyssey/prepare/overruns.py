@@ -2,229 +2,238 @@
 
 Where that is shown, an array over the whole span takes the member's place, which makes the
 neighbours one location. Where it depends on sizes at run time, the code tests them and stops.
+Where no test can tell, a short span is made one array too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import replace
-from pathlib import PurePath
+from functools import cache
 from typing import TypeGuard
 
-from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Overlap
-from odyssey.analysis.storage import Place, byte_offset
+from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Diagnostic, Position
-from odyssey.ir import (
-    TYPELESS,
-    Base,
-    Body,
-    Call,
-    Const,
-    Do,
-    Exit,
-    Expr,
-    If,
-    Program,
-    Range,
-    Ref,
-    Role,
-    Routine,
-    Statement,
-    Stop,
-    Symbol,
-)
-from odyssey.ir.build import ONE, compare, number
-from odyssey.ir.constants import constant_value, element_count, integer_value
-from odyssey.ir.traverse import bodies, escapes, references, rewrite, substitute, walk
-from odyssey.ir.types import character
-from odyssey.prepare.copies import edit
+from odyssey.ir import Assign, Base, Body, Call, Expr, Program, Ref, Routine, Statement, Symbol
+from odyssey.ir.build import number, sub
+from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.layout import Place, is_stand_in
+from odyssey.ir.traverse import calls, map_bodies, references, rewrite, symbols
+from odyssey.prepare.guards import Guards, Visit, fixed_value, visits
 from odyssey.prepare.overlaps import Overlaps
 from odyssey.prepare.views import Frame
 
-_STOP = Symbol("ODYSSEY_STOP", TYPELESS, role=Role.INTRINSIC)
-_MOST_CORNERS = 16  # of a loop nest, at which subscripts are tried
-
-Corner = dict[Symbol, Expr]  # values that loop counters surely take together
+_SHORT = 256  # elements: little is lost by taking so few for one array
+_WORD = 8  # bytes
 
 
-def expose_overruns(overlaps: Overlaps) -> tuple[Program, list[Diagnostic]]:
-    spans = _Spans(overlaps)
-    program = {name: spans.visit(routine) for name, routine in overlaps.effects.program.items()}
-    return program, spans.found
+def expose_overruns(
+    overlaps: Overlaps, inputs: Collection[Symbol] = ()
+) -> tuple[Program, list[Diagnostic]]:
+    """`inputs` have derivatives, even if nothing writes them."""
+    areas = _Areas(overlaps, inputs)
+    program, found = dict(overlaps.effects.program), list[Diagnostic]()
+    for name, routine in program.items():
+        if routine.commons or routine.equivalences:
+            program[name] = _Exposer(routine, areas, overlaps, found).exposed()
+    return program, found
 
 
-class _Spans:
-    def __init__(self, overlaps: Overlaps) -> None:
-        self.overlaps, self.effects = overlaps, overlaps.effects
-        self.places = overlaps.effects.storage.places
-        self.found: list[Diagnostic] = []
-        self.areas: dict[str | Symbol, Place] = {}
-        for cell in self.effects.storage.cells:
-            first = self.areas.get(cell.place.area, cell.place)
-            self.areas[cell.place.area] = replace(first, end=cell.place.end)
+class _Areas:
+    """What lies after a variable, in any routine."""
 
-    def rest(self, symbol: Symbol) -> Place:
-        """The variable and all that follows it."""
-        place = self.places[symbol]
-        return replace(place, end=self.areas[place.area].end)
+    def __init__(self, overlaps: Overlaps, inputs: Collection[Symbol]) -> None:
+        self.storage = overlaps.effects.storage
+        self.cells: dict[str | Symbol, list[Cell]] = {}
+        for cell in self.storage.cells:
+            self.cells.setdefault(cell.place.area, []).append(cell)
+        written = (summary.writes for summary in overlaps.effects.summaries.values())
+        self.changing = set(map(self.storage.location, inputs)).union(*written)
+        self.matters = cache(self._matters)
+
+    def onwards(self, variable: Symbol) -> list[Cell]:
+        place = self.storage.places[variable]
+        return [cell for cell in self.cells[place.area] if cell.place.end > place.start]
+
+    def rest(self, variable: Symbol) -> Place:
+        place = self.storage.places[variable]
+        return replace(place, end=self.cells[place.area][-1].place.end)
+
+    def _matters(self, variable: Symbol) -> bool:
+        """Storage that is constant has no derivative to spoil."""
+        is_local = not isinstance(self.storage.places[variable].area, str)
+        return is_local or not self.changing.isdisjoint(self.onwards(variable))
+
+    def short_run(self, variable: Symbol) -> Place | None:
+        """The variable and the neighbours of its type, if there are any and they are few."""
+        run = place = self.storage.places[variable]
+        for cell in self.onwards(variable):
+            if any(member.type != variable.type for member in cell.members):
+                break
+            run = replace(run, end=cell.place.end)
+        return run if place.end < run.end <= run.start + _SHORT * variable.type.size else None
+
+
+class _Exposer:
+    def __init__(
+        self, routine: Routine, areas: _Areas, overlaps: Overlaps, found: list[Diagnostic]
+    ) -> None:
+        self.routine, self.areas, self.overlaps, self.found = routine, areas, overlaps, found
+        self.effects, self.places = overlaps.effects, areas.storage.places
+        self.frame = Frame(routine)
+        self.spans: dict[Symbol, Place] = {}  # of arrays that the routine's subscripts may leave
+        self.excesses: dict[Statement, dict[Expr, str]] = {}
+
+    def exposed(self) -> Routine:
+        visited = list(visits(self.routine.body))
+        own = ((visit, ref) for visit in visited for ref in references(visit.statement))
+        unsure = [
+            (visit, ref)
+            for visit, ref in own
+            if ref.subscripts and self.is_shared(ref) and not self.by_subscript(visit, ref)
+        ]
+        swept = [
+            (visit.statement, ref.symbol, self.excess(visit.statement, ref))
+            for visit, ref in unsure
+            if self.is_watched(ref.symbol) and type(visit.statement) is Assign
+            if any(loop.counter.symbol in symbols(ref) for loop in visit.loops)
+        ]
+        changed = {call: self.by_call(call) for call in calls(self.routine.body)}
+        guards = Guards(self.effects, self.excesses)
+        guards.place(self.routine.body if self.excesses else (), [])
+        tested = {array for at, array, excess in swept if (at, excess) in guards.hoisted}
+        for _, array, _ in swept:
+            if array not in tested and (run := self.areas.short_run(array)):
+                self.spans[array] = run
+
+        def widened(expr: Expr) -> Expr:
+            if type(expr) is Ref and expr.subscripts and expr.symbol in self.spans:
+                return self.within(self.spans[expr.symbol], expr)
+            return expr
+
+        def rebuilt(body: Body) -> Body:
+            new: list[Statement] = []
+            for old in body:
+                statement = changed[old] if type(old) is Call else map_bodies(old, rebuilt)
+                new += (*guards.before.get(old, ()), rewrite(statement, widened))
+            return tuple(new)
+
+        is_widened = any(span != self.places[array] for array, span in self.spans.items())
+        if is_widened or guards.before or any(new is not old for old, new in changed.items()):
+            return self.frame.finish(replace(self.routine, body=rebuilt(self.routine.body)))
+        return self.routine
 
     def is_shared(self, expr: Expr) -> TypeGuard[Ref]:
         """Characters are left alone: they have no derivatives, and no others for neighbours."""
         is_placed = type(expr) is Ref and expr.symbol in self.places
         return is_placed and expr.type.base is not Base.CHARACTER
 
-    def visit(self, routine: Routine) -> Routine:
-        if not (routine.commons or routine.equivalences):
-            return routine
-        frame, guards = Frame(routine), set[Statement]()
-        spans = self.by_subscript(routine)
+    def is_watched(self, variable: Symbol) -> bool:
+        is_real = variable.type.is_differentiable
+        return is_real and variable not in self.spans and self.areas.matters(variable)
 
-        def widened(expr: Expr) -> Expr:
-            if type(expr) is Ref and expr.subscripts and expr.symbol in spans:
-                return self.within(spans[expr.symbol], expr, frame)
-            return expr
+    def is_open(self, array: Symbol) -> bool:
+        """Whether its size is plainly not meant: it is 1, or it ends a block that is longer in
+        another routine, where the same storage goes on."""
+        is_last = any(array is common.members[-1] for common in self.routine.commons)
+        goes_on = self.areas.onwards(array)[0].place.end > self.places[array].end
+        return is_stand_in(array) or (is_last and goes_on and bool(array.shape))
 
-        def in_statement(statement: Statement) -> list[Statement]:
-            if type(statement) is Do:
-                return _hoisted(statement, guards, self.effects) if guards else [statement]
-            if type(statement) is not Call:
-                return [statement]
-            tests, call = self.by_call(routine, statement, frame, spans)
-            guards.update(tests)
-            return [*tests, call]
-
-        changed = edit(routine, in_statement)
-        if spans:
-            changed = edit(changed, lambda statement: [rewrite(statement, widened)])
-        return frame.finish(changed)
-
-    def within(self, span: Place, ref: Ref, frame: Frame) -> Ref:
-        view = frame.view(span, ref.type)
+    def within(self, span: Place, ref: Ref) -> Ref:
+        if span == self.places[ref.symbol]:
+            return ref
+        view = self.frame.view(span, ref.type)
         shift = (self.places[ref.symbol].start - span.start) // ref.type.size
-        return replace(view, shift=view.shift + shift).at(frame.index(ref))
+        return replace(view, shift=view.shift + shift).at(self.frame.index(ref))
 
-    def by_call(
-        self, routine: Routine, call: Call, frame: Frame, spans: dict[Symbol, Place]
-    ) -> tuple[list[Statement], Call]:
-        """The tests to make before a call, and the call with its overrun arguments widened."""
+    def excess(self, statement: Statement, ref: Ref) -> Expr:
+        """Note what is positive where the element is past the end. One subscript often tells."""
+        array, last = ref.symbol, ref.subscripts[-1]
+        excess = sub(self.frame.index(ref), number(element_count(array) or 0))
+        if integer_value(last) is None:
+            excess = sub(last, number(integer_value(array.shape[-1].upper) or 0))
+        what = f"{self.routine.source_name} runs past the end of {array.name}"
+        self.excesses.setdefault(statement, {}).setdefault(excess, what)
+        return excess
+
+    def by_subscript(self, visit: Visit, ref: Ref) -> bool:
+        """Note the span of an array that a subscript leaves. False if it cannot be told yet."""
+        array = ref.symbol
+        if array in self.spans:
+            return True
+        span, count = self.areas.rest(array), element_count(array) or 0
+        index = self.frame.index(ref)
+        ends = [visit.extreme(index, sign) for sign in (-1, 1)]
+        least, most = values = [fixed_value(end) for end, _ in ends]
+        if least is not None and most is not None and least >= 1 and most <= count:
+            return True
+        is_sure = visit.is_sure and all((fixed_value(n) or 0) > 0 for _, ns in ends for n in ns)
+        known = [v for v in (values if is_sure else [fixed_value(index)]) if v is not None]
+        does = any(not 1 <= value <= count for value in known)
+        if not (does or self.is_open(array)):
+            return False
+        if does and min(known) < 1:
+            first = self.areas.cells[span.area][0].place.start
+            span = replace(span, start=first + (span.start - first) % array.type.size)
+        self.spans[array] = span
+        what = f"a subscript {'does' if does else 'may'} run outside {array.name}"
+        self.warn(what, array, span, visit.statement.position, ())
+        return True
+
+    def by_call(self, call: Call) -> Call:
+        """The call with its overrun arguments widened. Notes what to test of the others."""
         callee, args = self.effects.callee(call), list(call.args)
-        tests: list[Statement] = []
         if callee is None:
-            return tests, call
+            return call
         for index, (dummy, given) in enumerate(zip(callee.dummies, call.args, strict=False)):
             if not self.is_shared(given):
                 continue
             few = self.overlaps.few_elements(given, callee, dummy)
             if len(few) == 1 or (few and len(given.symbol.shape) > 1):
                 continue  # it stays inside if the caller's own subscripts do
-            variable, span = given.symbol, self.rest(given.symbol)
-            overrun = self.overlaps.sections.overrun(routine, call, index)
+            variable, span = given.symbol, self.areas.rest(given.symbol)
+            overrun = self.overlaps.sections.overrun(self.routine, call, index)
+            if overrun.verdict is Overlap.NEVER:
+                continue
             last, count = integer_value(overrun.last), element_count(variable) or 0
-            if overrun.verdict is Overlap.DOES or (last or 0) > count:
+            if overrun.verdict is Overlap.DOES or (last or 0) > count or self.is_open(variable):
                 end = span.start + last * given.type.size if last else span.end
-                span = spans.get(variable, replace(span, end=min(end, span.end)))
-                if span != self.places[variable]:
-                    args[index] = self.within(span, given, frame)
+                span = self.spans.get(variable, replace(span, end=min(end, span.end)))
+                args[index] = self.within(span, given)
                 verb = "does" if overrun.verdict is Overlap.DOES else "may"
                 what = f"{callee.source_name} {verb} run past the end of {variable.name}"
-                self.warn(what, variable, span, call.position, (routine.name, callee.name))
-            elif given.type.is_differentiable and span != self.places[variable]:
-                tests += _guards(call, callee, variable, overrun.reached)
-        return tests, call if args == list(call.args) else replace(call, args=tuple(args))
-
-    def by_subscript(self, routine: Routine) -> dict[Symbol, Place]:
-        """The arrays whose subscripts leave them, each with all that it may reach."""
-        spans: dict[Symbol, Place] = {}
-        for statement, corners in _with_corners(routine.body, [{}]):
-            for ref in references(statement):
-                array = ref.symbol
-                is_new = ref.subscripts and array not in spans and self.is_shared(ref)
-                if is_new and (reach := self.reach(ref, corners)):
-                    verb, spans[array] = reach
-                    what = f"a subscript {verb} run outside {array.name}"
-                    self.warn(what, array, spans[array], statement.position, (routine.name,))
-        return {array: span for array, span in spans.items() if span != self.places[array]}
-
-    def reach(self, ref: Ref, corners: list[Corner]) -> tuple[str, Place] | None:
-        """Whether a reference "does" or "may" leave its array, and how far it can then go."""
-        place, rest = self.places[ref.symbol], self.rest(ref.symbol)
-        tried = (tuple(substitute(s, corner) for s in ref.subscripts) for corner in corners)
-        offsets = [byte_offset(Ref(ref.symbol, subscripts)) for subscripts in tried]
-        known = [offset for offset in offsets if offset is not None]
-        if known and min(known) < 0:
-            first = self.areas[place.area].start
-            return "does", replace(rest, start=first + (place.start - first) % ref.type.size)
-        if known and place.start + max(known) >= place.end:
-            return "does", rest
-        # An array declared (1) and given a variable subscript is an old way to name a whole block.
-        is_open = len(known) < len(offsets) and ref.symbol.shape == (Range(ONE, ONE),)
-        return ("may", rest) if is_open else None
+                self.warn(what, variable, span, call.position, (callee.name,))
+            elif variable in self.spans:
+                args[index] = self.within(self.spans[variable], given)
+            elif not self.is_watched(variable):
+                continue
+            elif (
+                overrun.reached
+                and integer_value(overrun.reached) is None
+                and (overrun.reached == overrun.last or not self.areas.short_run(variable))
+            ):
+                what = f"{callee.source_name} runs past the end of {variable.name}"
+                excess = sub(overrun.reached, number(count))
+                self.excesses.setdefault(call, {}).setdefault(excess, what)
+            elif run := self.areas.short_run(variable):
+                args[index] = self.within(run, given)
+        return call if args == list(call.args) else replace(call, args=tuple(args))
 
     def warn(
-        self, what: str, variable: Symbol, span: Place, position: Position, chain: tuple[str, ...]
+        self, what: str, variable: Symbol, span: Place, position: Position, callees: tuple[str, ...]
     ) -> None:
         where = f"COMMON /{span.area}/" if isinstance(span.area, str) else "its EQUIVALENCE class"
         advice = "Fortran forbids this, and an optimising compiler may change the result. "
-        if span == self.places[variable]:
-            message = f"{what}, and out of {where} as these routines declare it"
-            advice += f"No derivative has storage there: declare {variable.name} at its full size."
+        chain = (self.routine.name, *callees)
+        found = Diagnostic("warning", "implicit-aliasing", "", position, advice, chain)
+        is_word = is_stand_in(variable) and self.areas.onwards(variable)[0].place == span
+        is_word = is_word and span.end - span.start <= _WORD  # as an integer and as a real
+        if span == self.places[variable] or is_word:
+            message = f"{what}, and out of {where} as the sources declare it"
+            advice += f"No derivative has storage there: declare {variable.name} at its full size"
+            if isinstance(span.area, str) and self.areas.matters(variable):
+                found = replace(found, severity="error", code="unknown-size")
+                advice += f", or give its last upper bound with --size {variable.name}=NUMBER"
         else:
-            message = f"{what}, into its neighbours in {where}"
-            advice += f"Derivatives treat {variable.name} and those neighbours as one array."
-        found = Diagnostic("warning", "implicit-aliasing", message, position, advice, chain)
-        self.found.append(found)
-
-
-def _with_corners(body: Body, corners: list[Corner]) -> Iterator[tuple[Statement, list[Corner]]]:
-    """Each statement, with first and last values of the counters at which it is sure to run."""
-    for statement in body:
-        yield statement, corners
-        if type(statement) is If:
-            known = constant_value(statement.condition)
-            yield from _with_corners(statement.then if known is not False else (), [{}])
-            yield from _with_corners(statement.otherwise if known is not True else (), [{}])
-        elif type(statement) is Do and not any(
-            isinstance(s, Exit | Stop) for s in walk([statement])
-        ):
-            inner = [new for corner in corners for new in _ends(statement, corner)]
-            yield from _with_corners(statement.body, inner[:_MOST_CORNERS])
-        else:
-            for nested in bodies(statement):
-                yield from _with_corners(nested, [{}])
-
-
-def _ends(loop: Do, corner: Corner) -> list[Corner]:
-    limits = (loop.start, loop.stop, loop.step)
-    start, stop, step = (integer_value(substitute(limit, corner)) for limit in limits)
-    if start is None or stop is None or not step:
-        return [{}]  # whether it runs at all may depend on the outer counters
-    trips = range(start, stop + (1 if step > 0 else -1), step)
-    return [corner | {loop.counter.symbol: number(k)} for k in (*trips[:1], *trips[-1:])]
-
-
-def _guards(call: Call, callee: Routine, variable: Symbol, reached: Expr | None) -> list[Statement]:
-    """A test of the furthest element that is sure to be touched, if that varies."""
-    if reached is None or integer_value(reached) is not None:
-        return []
-    position = replace(call.position, comments=())
-    text = (
-        f"{PurePath(position.file).name}:{position.line}: {callee.source_name} runs past the "
-        f"end of {variable.name}, which would spoil the derivative [implicit-aliasing]"
-    )
-    stop = Call(_STOP, (Const(text, character(len(text))),), position)
-    is_past = compare(reached, ".GT.", number(element_count(variable) or 0))
-    return [If(is_past, (stop,), (), position)]
-
-
-def _hoisted(loop: Do, guards: set[Statement], effects: Effects) -> list[Statement]:
-    """The loop, after those of its tests that every iteration would make alike."""
-    step = integer_value(loop.step)
-    if not step or guards.isdisjoint(loop.body) or escapes(loop.body):
-        return [loop]
-    written = effects.of(loop).writes
-    moved = [s for s in loop.body if s in guards and written.isdisjoint(effects.of(s).reads)]
-    if not moved:
-        return [loop]
-    runs = compare(loop.start, ".LE." if step > 0 else ".GE.", loop.stop)
-    test = If(runs, tuple(moved), (), moved[0].position)
-    guards.add(test)
-    return [test, replace(loop, body=tuple(s for s in loop.body if s not in moved))]
+            message = f"{what}, into what follows it in {where}"
+            advice += f"Derivatives treat {variable.name} and that storage as one array"
+        self.found.append(replace(found, message=message, advice=f"{advice}."))

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from odyssey.analysis.callgraph import callees
 from odyssey.analysis.effects import Effects, io_items
-from odyssey.analysis.storage import Cell, is_global, layout
+from odyssey.analysis.storage import Cell, is_global
 from odyssey.diagnostics import SourceError
 from odyssey.ir import BlockData, Common, Data, Expr, ImpliedDo, Program, Ref, Routine, Symbol
 from odyssey.ir.build import number
 from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.layout import layout
 from odyssey.ir.traverse import substitute
 from odyssey.prepare.copies import fresh_name, passed_procedures
 

@@ -4,14 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from odyssey.analysis.storage import Place, layout
 from odyssey.diagnostics import SourceError
-from odyssey.ir import LONG, Assign, Base, Common, Expr, Range, Ref, Routine, Symbol, Type
+from odyssey.ir import LONG, Assign, Expr, Range, Ref, Routine, Symbol, Type
 from odyssey.ir.build import ONE, add, convert, extent, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
+from odyssey.ir.layout import Place, layout, overlaid, padded
 from odyssey.ir.traverse import symbols
-
-_BYTE = Type(Base.INTEGER, 1, "INTEGER*1")
 
 
 @dataclass(frozen=True)
@@ -32,17 +30,6 @@ class View:
 def _folded(expr: Expr) -> Expr:
     value = integer_value(expr)
     return expr if value is None else number(value)
-
-
-def _padded(common: Common, places: dict[Symbol, Place]) -> Common:
-    """With its gaps filled: gfortran widens the gap before a member that is in an EQUIVALENCE."""
-    members, end = [], 0
-    for member in common.members:
-        if gap := places[member].start - end:
-            members.append(temporary("GAP", _BYTE, (Range(ONE, number(gap)),)).symbol)
-        members.append(member)
-        end = places[member].end
-    return replace(common, members=tuple(members))
 
 
 class Frame:
@@ -66,7 +53,7 @@ class Frame:
     def view(self, place: Place, type: Type, owner: Routine | None = None) -> View:
         """A name for shared storage. A COMMON block that is new here is declared as in `owner`."""
         if owner and not any(other.area == place.area for other in self.places.values()):
-            block = [common for common in owner.commons if common.name == place.area]
+            block = [padded(c, layout(owner)) for c in owner.commons if c.name == place.area]
             self._declared = replace(self._declared, commons=(*self._declared.commons, *block))
             del self.places
         before = {
@@ -84,17 +71,10 @@ class Frame:
             raise SourceError("unsupported", message, self._routine.position)
         anchor = max(before, key=lambda symbol: before[symbol].start)
         start = before[anchor].start
-        count = number(max(1, (place.end - start) // type.size))
-        flat = temporary(f"{anchor.name}_ALL", type, (Range(ONE, count),))
-        shared = (*self._declared.equivalences, (Ref(anchor), flat))
-        commons = tuple(
-            _padded(common, self.places) if common.name == place.area else common
-            for common in self._declared.commons
-        )
-        self._declared = replace(self._declared, commons=commons, equivalences=shared)
+        self._declared, flat = overlaid(self._declared, anchor, type, place.end)
         del self.places
-        self.made[flat.symbol] = place
-        return View(flat.symbol, (place.start - start) // type.size)
+        self.made[flat] = place
+        return View(flat, (place.start - start) // type.size)
 
     def index(self, ref: Ref) -> Expr:
         """Which element of its variable a reference starts at, counting from 1."""

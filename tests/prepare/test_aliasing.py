@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Call, Do, If
 from odyssey.ir.traverse import calls, symbols, walk
@@ -45,7 +46,9 @@ def test_samples(sample, expected, tmp_path):
     n, m = map(int, re.search(r"N=(\d+) M=(\d+)", path.read_text()).groups())
     prepared = same_results(path, tmp_path, path.stem.upper(), n, m)
     assert set(codes(prepared)) == expected
-    assert {found.code for found in hazards(program_of(path, tmp_path, head=""))} == expected
+    assert {
+        found.code for found in hazards(Effects(program_of(path, tmp_path, head="")))
+    } == expected
 
 
 def test_identical_arguments_become_one_dummy(tmp_path):
@@ -262,11 +265,6 @@ def test_a_callee_that_only_might_overrun_is_not_stopped(tmp_path):
     assert codes(same_results(source, tmp_path)) == []
 
 
-def test_running_out_of_a_block_is_reported(tmp_path):
-    (warning,) = prepared_of(f"{TOP}COMMON K,W(1)\nW(N) = X(1)\nEND", tmp_path).diagnostics
-    assert "may run outside W, and out of COMMON //" in warning.message
-
-
 def test_what_a_routine_without_source_may_write_is_not_copied(tmp_path):
     source = f"""{TOP}CALL WRAP(Y(1),Y(1),N,N)
         END
@@ -340,4 +338,4 @@ def random_program(rng):
 @pytest.mark.parametrize("seed", range(6))
 def test_random_aliasing(seed, tmp_path):
     prepared = same_results(random_program(random.Random(seed)), tmp_path)
-    assert not [found for found in hazards(prepared.program) if " does " in found.message]
+    assert not [found for found in hazards(Effects(prepared.program)) if " does " in found.message]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Role
 from odyssey.prepare import hazards, prepare
@@ -54,7 +55,9 @@ def test_a_call_with_no_correct_derivative_is_an_error(statements, code, tmp_pat
         prepare(program, "TOP")
     assert error.value.diagnostic.code == code
     assert error.value.diagnostic.position.line in (4, 5)
-    assert [(found.severity, found.code) for found in hazards(program)] == [("error", code)]
+    assert [(found.severity, found.code) for found in hazards(Effects(program))] == [
+        ("error", code)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import answers
 from odyssey.analysis.sections.answers import Access, Hull, Overlap, Overrun
 from odyssey.analysis.sections.regions import Summaries
+from odyssey.analysis.sections.starts import Starts, compare_starts
 from odyssey.ir import Body, Call, Do, Ref, Routine, Statement, Symbol
 
-__all__ = ["Access", "Hull", "Overlap", "Overrun", "Sections"]
+__all__ = ["Access", "Hull", "Overlap", "Overrun", "Sections", "Starts"]
 
 
 class Sections:
@@ -40,6 +41,12 @@ class Sections:
         The variable may be any routine's symbol for that storage.
         """
         return self._ask(answers.overlap, routine, variable, call, index, None) or Overlap.MAY
+
+    def starts(self, routine: Routine, call: Call, first: int, second: int) -> Starts:
+        """A quick guess about two actual arguments that are in one variable."""
+        one, other = call.actuals[first], call.actuals[second]
+        assert type(one) is Ref and type(other) is Ref
+        return self._ask(compare_starts, routine, one.symbol, call, one, other) or Starts.UNRELATED
 
     def overrun(self, routine: Routine, call: Call, index: int) -> Overrun:
         """How far the callee goes through an actual argument. Indices are into `call.actuals`.
@@ -74,7 +81,7 @@ class Sections:
     def survives(self, routine: Routine, access: Access, within: Body) -> bool:
         """Whether what a statement reads stays as it is, from then to the end of `within`.
 
-        `within` is the routine's body, or the body of a loop around the statement.
+        `within` is a whole body around the statement, or one statement of such a body.
         """
         return bool(self._ask(answers.survives, routine, access[1].symbol, access, within))
 

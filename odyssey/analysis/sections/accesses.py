@@ -19,7 +19,7 @@ from odyssey.ir import Base, Call, Do, Expr, Io, Linear, Op, Range, Ref, Role, R
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import operands, references, subexpressions
 
-_LAZY = INQUIRIES | {".AND.", ".OR.", "MERGE"}  # they need not evaluate their operands
+LAZY = INQUIRIES | {".AND.", ".OR.", "MERGE"}  # they need not evaluate their operands
 
 
 class Use(Enum):
@@ -100,7 +100,7 @@ class Accesses:
             return self.nothing
         if is_several:
             return self._as_array(layout.declared(), ref.symbol, use)
-        subscripts = self._start(site, ref)
+        subscripts = self.start(site, ref)
         if self._runs_on(site, subscripts[0], layout):
             column = Layout(layout.lowers[:1], (), layout.size)
             start = (layout.lowers[0], *subscripts[1:])
@@ -125,7 +125,7 @@ class Accesses:
             return self._unknown(use)
         if index == len(call.args):
             return self.element(site, actual, use) if use.writes else self.nothing
-        layout, start = self._layout(actual.symbol), self._start(site, actual)
+        layout, start = self._layout(actual.symbol), self.start(site, actual)
         if callee is None or index >= len(callee.dummies):
             found = sets.nothing(layout.rank) if use.must else onwards(layout, start)
         else:
@@ -218,7 +218,7 @@ class Accesses:
         is_dummy = symbol in self.walk.routine.dummies
         return Layout.of(symbol, is_dummy, lambda bound: self.walk.value(None, bound))
 
-    def _start(self, site: Site, ref: Ref) -> tuple[Value, ...]:
+    def start(self, site: Site, ref: Ref) -> tuple[Value, ...]:
         given = tuple(self.walk.value(site, subscript) for subscript in ref.subscripts)
         return given or self._layout(ref.symbol).lowers
 
@@ -250,7 +250,7 @@ class Accesses:
 @lru_cache(maxsize=4096)
 def _references(expr: Expr) -> tuple[list[Ref], bool]:
     """All in an expression, and whether some of them might not be evaluated."""
-    is_lazy = any(type(part) is Op and part.name in _LAZY for part in subexpressions(expr))
+    is_lazy = any(type(part) is Op and part.name in LAZY for part in subexpressions(expr))
     return list(references(expr)), is_lazy
 
 

@@ -171,11 +171,10 @@ def reads_entry_value(regions: Regions) -> bool:
 def survives(regions: Regions, access: Access, within: Body) -> bool:
     site = regions.walk.site(access[0])
     for last in site.outwards():
-        siblings = regions.walk.siblings(last)
-        if siblings[0].statement is within[0] and siblings[-1].statement is within[-1]:
+        if within[0] in (last.statement, regions.walk.siblings(last)[0].statement):
             break
     read = regions.at(site, regions.of_reference(site, access[1], Use.READ))
-    return read.is_disjoint(regions.written_later(site, last))
+    return read.is_disjoint(regions.written_later(site, last, len(within) > 1))
 
 
 def is_private(regions: Regions, loop: Do) -> bool:

@@ -114,13 +114,14 @@ class Regions(Accesses):
         """For the values with which control can get to the site."""
         return reduce(self._given, self.walk.facts(site), elements)
 
-    def written_later(self, site: Site, last: Site) -> Set:
-        """From the start of a statement to the end of the body of `last`, which is around it."""
+    def written_later(self, site: Site, last: Site, with_rest: bool) -> Set:
+        """From the start of a statement to the end of `last` around it, or of `last`'s body."""
         found = self.may(site, Use.WRITE)
         for around in site.outwards():
             if around is not site and isinstance(around.statement, Do | Loop):
                 found |= self._written_again(around)
-            found |= self._written_after(around)
+            if with_rest or around is not last:
+                found |= self._written_after(around)
             if around is last:
                 break
         return found

@@ -7,6 +7,7 @@ name varies from one iteration of a loop to the next exactly if its tick is insi
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -63,6 +64,10 @@ class Value:
     @property
     def constant(self) -> int | None:
         return None if any(term for term, _ in self.terms) else sum(n for _, n in self.terms)
+
+    @property
+    def names(self) -> set[str]:
+        return {name for term, _ in self.terms for name in re.findall(r"v\d+_\d+", term)}
 
     def __add__(self, other: Value | int) -> Value:
         total = dict(self.terms)

@@ -1,0 +1,126 @@
+"""Where the variables of COMMON and EQUIVALENCE lie, as gfortran lays them out."""
+
+from dataclasses import dataclass, replace
+
+from odyssey.diagnostics import SourceError
+from odyssey.ir.build import ONE, number, temporary
+from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.expressions import Range, Ref, Symbol
+from odyssey.ir.statements import BlockData, Common, Routine
+from odyssey.ir.types import Base, Type
+
+_BYTE = Type(Base.INTEGER, 1, "INTEGER*1")
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A range of bytes in a COMMON block, named by a string, or in a local EQUIVALENCE class."""
+
+    area: str | Symbol
+    start: int
+    end: int
+
+    def overlaps(self, other: "Place") -> bool:
+        return self.area == other.area and self.start < other.end and other.start < self.end
+
+
+def byte_offset(ref: Ref) -> int | None:
+    """How far into its variable a reference with constant subscripts starts."""
+    offset, stride = 0, ref.type.size
+    for subscript, bounds in zip(ref.subscripts, ref.symbol.shape, strict=False):
+        index, lower = integer_value(subscript), integer_value(bounds.lower)
+        if index is None or lower is None or stride < 0:
+            return None
+        offset += (index - lower) * stride
+        upper = integer_value(bounds.upper)
+        stride = -1 if upper is None else stride * (upper - lower + 1)
+    first = integer_value(ref.substring.lower) if ref.substring else 1
+    return None if first is None else offset + first - 1
+
+
+def layout(unit: Routine | BlockData) -> dict[Symbol, Place]:
+    groups: dict[Symbol, list[tuple[Ref, ...]]] = {}
+    for group in unit.equivalences:
+        for ref in group:
+            groups.setdefault(ref.symbol, []).append(group)
+    places: dict[Symbol, Place] = {}
+
+    def class_of(first: Symbol) -> dict[Symbol, int]:
+        """The variables that are equivalenced to it, and how far after it each starts."""
+        starts, pending = {first: 0}, [first]
+        for symbol in pending:
+            for group in groups.get(symbol, ()):
+                anchor = next(ref for ref in group if ref.symbol is symbol)
+                for ref in (ref for ref in group if ref.symbol not in starts):
+                    starts[ref.symbol] = starts[symbol] + _start(anchor) - _start(ref)
+                    pending.append(ref.symbol)
+        return starts
+
+    def put(starts: dict[Symbol, int], area: str | Symbol, offset: int) -> None:
+        for symbol, start in starts.items():
+            places.setdefault(symbol, Place(area, offset + start, offset + start + _size(symbol)))
+
+    for common in unit.commons:
+        offset = 0
+        for member in common.members:
+            starts = class_of(member)
+            put(starts, common.name, offset + _padding(starts, offset))
+            offset = places[member].end
+    for symbol in groups:
+        if symbol not in places:
+            put(class_of(symbol), symbol, 0)
+    return places
+
+
+def _padding(starts: dict[Symbol, int], offset: int) -> int:
+    """gfortran pads for each misaligned variable, even if that for another has aligned it."""
+    padding = 0
+    for symbol in sorted(starts, key=lambda symbol: (starts[symbol], _size(symbol))):
+        type = symbol.type
+        alignment = type.size // (2 if type.base is Base.COMPLEX else 1)
+        if type.base is not Base.CHARACTER and (offset + starts[symbol]) % alignment:
+            padding += alignment - (offset + starts[symbol] + padding) % alignment
+    return padding
+
+
+def _size(symbol: Symbol) -> int:
+    count = element_count(symbol)
+    if count is None:
+        message = f"the size of {symbol.name}, which shares storage, is not a known constant"
+        raise SourceError("unsupported", message, symbol.position)
+    return count * symbol.type.size
+
+
+def _start(ref: Ref) -> int:
+    offset = byte_offset(ref)
+    if offset is None:
+        message = f"the subscripts of {ref.symbol.name} in EQUIVALENCE are not known constants"
+        raise SourceError("unsupported", message, ref.symbol.position)
+    return offset
+
+
+def padded(common: Common, places: dict[Symbol, Place]) -> Common:
+    """With its gaps filled, so that it lies the same whatever is equivalenced to it."""
+    members, end = [], 0
+    for member in common.members:
+        if gap := places[member].start - end:
+            members.append(temporary("GAP", _BYTE, (Range(ONE, number(gap)),)).symbol)
+        members.append(member)
+        end = places[member].end
+    return replace(common, members=tuple(members))
+
+
+def overlaid(routine: Routine, anchor: Symbol, type: Type, end: int) -> tuple[Routine, Symbol]:
+    """The routine with a new array over shared storage, from a variable on to byte `end`."""
+    places = layout(routine)
+    place = places[anchor]
+    count = number(max(1, (end - place.start) // type.size))
+    flat = temporary(f"{anchor.name}_ALL", type, (Range(ONE, count),))
+    commons = tuple(padded(c, places) if c.name == place.area else c for c in routine.commons)
+    equivalences = (*routine.equivalences, (Ref(anchor), flat))
+    return replace(routine, commons=commons, equivalences=equivalences), flat.symbol
+
+
+def is_stand_in(array: Symbol) -> bool:
+    """Whether its last bound is a literal 1, as old code writes for "what there is"."""
+    return array.shape[-1:] == (Range(ONE, ONE),)
