@@ -1,0 +1,252 @@
+"""The two sweeps of an outlined loop. They carry out what `checkpoints.f90.in` schedules.
+
+The backward sweep replays on arrays of its own in place of the arguments, and puts COMMON back. So
+to its callers it is like any other: it changes nothing but derivatives and the tape.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from odyssey.derive.checkpoint.state import State, state
+from odyssey.derive.derivation import call_of, subroutine
+from odyssey.derive.reverse.cost import Cost, Kept
+from odyssey.derive.reverse.frames import view
+from odyssey.derive.reverse.regions import Region, spread_clobbering
+from odyssey.derive.reverse.sweeps import backward_name, forward_name
+from odyssey.derive.reverse.values import Backward
+from odyssey.diagnostics import Position
+from odyssey.ir import (
+    INTEGER,
+    LONG,
+    TYPELESS,
+    Assign,
+    Base,
+    Block,
+    Body,
+    Call,
+    Const,
+    Do,
+    Exit,
+    Expr,
+    If,
+    Loop,
+    Pop,
+    Push,
+    Range,
+    Ref,
+    Reserve,
+    Retrieve,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+    Tag,
+    Type,
+)
+from odyssey.ir.build import ONE, ZERO, add, compare, convert, div, neg, number, sub, temporary
+from odyssey.ir.constants import integer_value
+from odyssey.ir.layout import layout
+from odyssey.ir.traverse import calls, escapes, rewrite, transform, walk
+
+REPLAY = "#REPLAY"
+_SNAPSHOT, _ADVANCE, _RECORD, _RESTORE, _REVERSE = range(1, 6)  # as in the run-time module
+_ENDLESS = number(2**60, LONG)
+_FLAG = Type(Base.LOGICAL, 1, "LOGICAL*1")
+
+
+def runtime(name: str, args: tuple[Expr, ...], at: Position, result: Ref | None = None) -> Call:
+    type = result.type if result else TYPELESS
+    return Call(Symbol(f"ODYSSEY_{name}", type, role=Role.INTRINSIC), args, at, result)
+
+
+def spread_into_step(loop: Region, callees: dict[str, Region]) -> bool:
+    """What the loop writes is lost to a step's backward sweep. All else is put in place for it."""
+    written = loop.sections.effects.summaries[loop.routine.name].writes
+    loop.clobbered |= written
+    is_news = spread_clobbering(replace(loop, clobbered=set(written)), callees, False)
+    callees[next(calls(loop.body)).variant].clobbered |= written
+    return is_news
+
+
+class Drivers:
+    def __init__(self, region: Region, variant: str, backward: Mapping[str, Backward]) -> None:
+        self.variant, self.at = variant, region.routine.position
+        self.routine = routine = region.sections.effects.program[region.routine.name]
+        self.call = next(calls(region.body))
+        self.step_needs = backward[self.call.variant].needs
+        self.counted = next((s for s in walk(routine.body) if type(s) is Do), None)
+        self.is_open = not self.counted or escapes(self.counted.body)
+        self.left = Ref(routine.dummies[3])
+        self.count = temporary("COUNT", LONG)
+        self.frozen: dict[Expr, Ref] = {}  # integers, as they were on entry
+        self.stride = self._freeze(self.counted.step if self.counted else ONE)
+        self.exact = state(routine, region.sections, region.clobbered)
+        self.state = State(*([*map(self._fixed, part)] for part in vars(self.exact).values()))
+
+    def _freeze(self, value: Expr) -> Expr:
+        if integer_value(value) is not None:
+            return value
+        return self.frozen.setdefault(value, temporary("LIMIT", value.type))
+
+    def _fixed(self, section: Ref) -> Ref:
+        bounds = (Range(self._freeze(b.lower), self._freeze(_upper(b))) for b in _box(section))
+        return Ref(section.symbol, tuple(bounds))
+
+    def cost(self) -> Cost:
+        whys = "each snapshot holds it", "replay reads it, and it is overwritten later"
+        parts = zip((self.exact.snapshot, self.exact.constants), whys, strict=True)
+        kept = tuple(Kept(section, why, self.at) for part, why in parts for section in part)
+        return Cost(self.routine.source_name, (), kept, 0)
+
+    def routines(self, needs: tuple[Symbol, ...], derivatives: Iterable[Symbol]) -> list[Routine]:
+        """The replay is a routine apart, since the bounds of its arrays come from the tape."""
+        at, routine, limits = self.at, self.routine, tuple(self.frozen.values())
+        dummies = (*needs, *derivatives)
+        inner = (*(limit.symbol for limit in limits), *dummies)
+        replay = subroutine(routine, self.variant + REPLAY, inner, self._replay(needs))
+        back = (*_restored(limits, at), call_of(replay.name, tuple(map(Ref, inner)), self.call))
+        return [
+            replay,
+            subroutine(routine, backward_name(self.variant), dummies, back),
+            subroutine(routine, forward_name(self.variant), routine.dummies, self._forward()),
+        ]
+
+    def _forward(self) -> Body:
+        at, steps = self.at, temporary("STEPS", LONG)
+        body: list[Statement] = [Assign(copy, value, at) for value, copy in self.frozen.items()]
+        if loop := self.counted:
+            trips = div(add(sub(convert(loop.stop, LONG), loop.start), loop.step), loop.step)
+            body += (Assign(steps, trips, at), Assign(loop.counter, loop.start, at))
+        else:
+            body.append(Assign(steps, _ENDLESS, at))
+        is_open = temporary("OPEN", _FLAG)
+        body.append(Assign(is_open, Const(self.is_open, _FLAG), at))
+        settings = map(Ref, self.routine.dummies[:3])
+        return (
+            *body,
+            runtime("BEGIN_FORWARD", (steps, is_open, *settings), at),
+            *self._dispatch(self._forward_actions(self.is_open)),
+            *_saved(self.state.constants, at),
+            *_saved(self.frozen.values(), at),
+        )
+
+    def _forward_actions(self, may_leave: bool) -> dict[int, Body]:
+        at, call, trip, left = self.at, self.call, temporary("TRIP", LONG), Tag()
+        stays = compare(self.left, ".EQ.", ZERO)
+
+        def counting() -> Body:
+            if not self.counted:
+                return ()
+            count = Assign(self.counted.counter, add(self.counted.counter, self.stride), at)
+            return (If(stays, (count,), (), at),) if may_leave else (count,)
+
+        step: Body = (call_of(call.callee.name, call.args, call), *counting())
+        if may_leave:
+            leave = (Assign(self.count, trip, at), Exit(left, at))
+            step += (If(compare(self.left, ".NE.", ZERO), leave, (), at),)
+        return {
+            _SNAPSHOT: _saved(self.state.snapshot, at),
+            _ADVANCE: (Block(left, (Do(trip, ONE, self.count, ONE, step, at),), at),),
+            _RECORD: (call_of(forward_name(call.variant), call.args, call), *counting()),
+        }
+
+    def _dispatch(self, actions: dict[int, Body]) -> Body:
+        at, action, finished = self.at, temporary("ACTION", INTEGER), Tag()
+        choice: Body = (Exit(finished, at),)
+        for code, body in reversed(actions.items()):
+            choice = (If(compare(action, ".EQ.", number(code)), body, choice, at),)
+        ask = runtime("NEXT", (action, self.count, self.left), at)
+        start = Assign(self.left, ZERO, at), Assign(self.count, ZERO, at)
+        return *start, Block(finished, (Loop((ask, *choice), at),), at)
+
+    def _replay(self, needs: tuple[Symbol, ...]) -> Body:
+        at, call, kept, shared = self.at, self.call, self.state, layout(self.routine)
+        disturbed = {s.symbol: s for s in (*kept.snapshot, *kept.constants, *kept.work)}
+        finals = {
+            section: temporary(f"{variable.name}_END", variable.type, _box(section))
+            for variable, section in disturbed.items()
+            if variable in shared
+        }
+        args = (*map(Ref, self.step_needs), *call.derivatives)
+        undo = call_of(backward_name(call.variant), args, call)
+        actions = self._forward_actions(False) | {
+            _RESTORE: _restored(kept.snapshot, at),
+            _REVERSE: (Do(temporary("TRIP", LONG), ONE, self.count, ONE, (undo,), at),),
+        }
+        body = (
+            *(Assign(Ref(c.symbol, s.subscripts), s, at) for s, c in finals.items()),
+            *_restored(kept.constants, at),
+            runtime("BEGIN_BACKWARD", (), at),
+            *self._dispatch(actions),
+            *(Assign(s, Ref(c.symbol, s.subscripts), at) for s, c in finals.items()),
+        )
+        own = {
+            dummy: _stand_in(dummy, disturbed.get(dummy))
+            for dummy in self.routine.dummies
+            if dummy.shape and dummy not in needs
+        }
+
+        def replaced(expr: Expr) -> Expr:
+            is_own = type(expr) is Ref and expr.symbol in own
+            return replace(expr, symbol=own[expr.symbol]) if is_own else expr  # type: ignore
+
+        return transform(body, lambda statement: [rewrite(statement, replaced)])
+
+
+def _box(section: Ref) -> tuple[Range, ...]:
+    return tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
+
+
+def _upper(bounds: Range) -> Expr:
+    assert bounds.upper is not None
+    return bounds.upper
+
+
+def _stand_in(array: Symbol, used: Ref | None) -> Symbol:
+    """The step indexes it as it would the array, so only the last dimension is cut."""
+    lower = array.shape[-1].lower
+    last = Range(lower, _box(used)[-1].upper if used else lower)
+    return replace(array, shape=(*array.shape[:-1], last))
+
+
+def _saved(sections: Iterable[Ref], at: Position) -> Body:
+    scalars, arrays = _apart(sections)
+    body: list[Statement] = []
+    for section in arrays:
+        box = _box(section)
+        if section.type.base is Base.CHARACTER:
+            body.append(_each_element(section, at, is_pop=False))
+        else:
+            kept = view(section.symbol.name, section.type, len(box))
+            body += (Reserve(kept, box, at), Assign(Ref(kept, box), section, at))
+    return (*body, Push(scalars, at)) if scalars else tuple(body)
+
+
+def _restored(sections: Iterable[Ref], at: Position) -> Body:
+    scalars, arrays = _apart(sections)
+    body: list[Statement] = [Pop(scalars, at)] if scalars else []
+    for section in reversed(arrays):
+        box = _box(section)
+        if section.type.base is Base.CHARACTER:
+            body.append(_each_element(section, at, is_pop=True))
+        else:
+            kept = view(section.symbol.name, section.type, len(box))
+            body += (Retrieve(kept, box, at), Assign(section, Ref(kept, box), at))
+    return tuple(body)
+
+
+def _apart(sections: Iterable[Ref]) -> tuple[tuple[Ref, ...], list[Ref]]:
+    listed = list(sections)
+    return tuple(s for s in listed if not s.subscripts), [s for s in listed if s.subscripts]
+
+
+def _each_element(section: Ref, at: Position, is_pop: bool) -> Statement:
+    """The tape has no arrays of strings."""
+    counters = tuple(temporary("K", INTEGER) for _ in section.subscripts)
+    element = (Ref(section.symbol, counters),)
+    inner: Statement = Pop(element, at) if is_pop else Push(element, at)
+    for counter, bounds in zip(counters, _box(section), strict=True):
+        low, high = bounds.lower, _upper(bounds)
+        steps = (high, low, neg(ONE)) if is_pop else (low, high, ONE)
+        inner = Do(counter, *steps, (inner,), at)
+    return inner

@@ -1,0 +1,287 @@
+"""Move each marked loop into a routine LOOP, and its body into a routine STEP.
+
+    LOOP(SNAPSHOTS, MEMORY, SHARE, LEFT, ...)     STEP(LEFT, ...)
+
+LEFT tells which exit a step took, and is 0 for none. The first three are for LOOP's sweeps.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from itertools import chain
+
+import networkx as nx
+
+from odyssey.analysis import flow
+from odyssey.analysis.activity import NOTHING, Locations
+from odyssey.analysis.callgraph import calls_in
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.selection import Selection
+from odyssey.analysis.storage import Cell
+from odyssey.derive.checkpoint.sites import Allowance, Site, site_of
+from odyssey.derive.head import declaring_all_common
+from odyssey.diagnostics import Position, SourceError
+from odyssey.ir import (
+    INTEGER,
+    LONG,
+    TYPELESS,
+    Assign,
+    Block,
+    Body,
+    Call,
+    Common,
+    Do,
+    Exit,
+    Expr,
+    If,
+    Loop,
+    Program,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+    Tag,
+)
+from odyssey.ir.build import ONE, ZERO, compare, convert, number, temporary
+from odyssey.ir.layout import Place, layout
+from odyssey.ir.traverse import bodies, map_bodies, operands, rewrite, symbols, transform, walk
+
+_LOOP = "%LOOP"
+
+
+def is_loop(routine: Routine) -> bool:
+    return routine.name.rstrip("0123456789").endswith(_LOOP)
+
+
+def replaying(effects: Effects) -> frozenset[str]:
+    """The routines that are or reach an outlined loop."""
+    loops = [name for name, routine in effects.program.items() if is_loop(routine)]
+    return frozenset(chain(*nx.bfs_layers(effects.graph.reverse(copy=False), loops)))
+
+
+def outline(
+    program: Program, sites: Mapping[Site, Allowance], memory: int, sizes: Mapping[Symbol, Expr]
+) -> Program:
+    result = {name: _sharing_moved(routine, sites) for name, routine in program.items()}
+    effects = Effects(result.copy())
+
+    def visit(host: Routine, sites: Mapping[Site, Allowance]) -> None:
+        entry: list[Statement] = []
+
+        def moved(body: Body) -> Body:
+            return tuple(new for statement in body for new in replaced(statement))
+
+        def replaced(statement: Statement) -> Body:
+            if (site := site_of(host, statement)) is None or site not in sites:
+                return (map_bodies(statement, moved),)
+            count = sum(r.copy_of == host.source_name and is_loop(r) for r in result.values()) + 1
+            loop, step, call = _Outliner(host, statement, effects, sizes, entry).parts(
+                count, sites[site], memory
+            )
+            result.update({loop.name: loop, step.name: step})
+            result.update(declaring_all_common(result, Selection(step.name, (), (), ()))[0])
+            step = result[step.name]
+            result[loop.name] = replace(loop, commons=step.commons, equivalences=step.equivalences)
+            visit(step, {other: sites[other] for other in sites if other != site})
+            return call
+
+        if any(site_of(host, statement) in sites for statement in walk(host.body)):
+            body = moved(host.body)
+            result[host.name] = replace(host, body=(*entry, *body))
+
+    for routine in effects.program.values():
+        visit(routine, sites)
+    return result
+
+
+def live_scalars(
+    effects: Effects,
+    body: Body,
+    end: Locations = NOTHING,
+    watched: Callable[[Statement, Locations], bool] = lambda _, __: False,
+) -> Locations:
+    """What may be read before it is assigned. Statements that `watched` claims do nothing."""
+
+    def step(statement: Statement, live: Locations) -> Locations:
+        if watched(statement, live):
+            return live
+        match statement:
+            case Assign(Ref(symbol, (), None)) | Call(result=Ref(symbol, (), None)):
+                return live - {symbol} | effects.of(statement).reads
+            case Do(counter):
+                return live - {counter.symbol} | effects.locations(operands(statement)[1:])
+            case If(condition):
+                return live | effects.locations([condition])
+        return live | effects.of(statement).reads
+
+    return flow.backward(body, end, step, frozenset.union, NOTHING)
+
+
+def _mentioned(body: Iterable[Statement]) -> list[Symbol]:
+    found: list[Symbol] = []
+    for statement in walk(body):
+        found += (*symbols(statement), *(call.callee for call in calls_in(statement)))
+    return list(dict.fromkeys(found))
+
+
+def _sharing_moved(routine: Routine, sites: Mapping[Site, Allowance]) -> Routine:
+    """Locals that share storage cannot be separate arguments, so they go in a private COMMON."""
+    for loop in (s for s in walk(routine.body) if site_of(routine, s) in sites):
+        places = layout(routine)
+        areas = [places[symbol].area for symbol in _mentioned([loop]) if symbol in places]
+        for area in dict.fromkeys(a for a in areas if type(a) is Symbol and areas.count(a) > 1):
+            members = {symbol: place for symbol, place in places.items() if place.area is area}
+            routine = _in_common(routine, members, loop.position)
+    return routine
+
+
+def _in_common(routine: Routine, members: dict[Symbol, Place], at: Position) -> Routine:
+    first = min(members, key=lambda member: (members[member].start, -members[member].end))
+    if routine.recursive or not members.keys().isdisjoint(routine.saved):
+        message = f"{first.name} is in an EQUIVALENCE and is saved, or its routine is recursive"
+        raise SourceError("not-replayable", f"this cannot be checkpointed: {message}", at)
+    size = max(place.end for place in members.values()) - members[first].start
+    count = number(-(-size // first.type.size))
+    flat = temporary(f"{first.name}_ALL", first.type, (Range(ONE, count),))
+    return replace(
+        routine,
+        commons=(*routine.commons, Common(f"%{routine.name}%{first.name}", (flat.symbol,))),
+        equivalences=(*routine.equivalences, (Ref(first), flat)),
+    )
+
+
+class _Outliner:
+    def __init__(
+        self,
+        host: Routine,
+        statement: Statement,
+        effects: Effects,
+        sizes: Mapping[Symbol, Expr],
+        entry: list[Statement],
+    ) -> None:
+        """`entry` gains what the host has to do first."""
+        self.host, self.statement, self.effects = host, statement, effects
+        self.sizes, self.entry = sizes, entry
+        self.at = replace(statement.position, comments=())
+        self.left = temporary("LEFT", INTEGER)
+        self.shared = {s for s, place in layout(host).items() if isinstance(place.area, str)}
+        self.changing = effects.of_body(host.body).writes
+        self.inner: dict[Symbol, Symbol] = {}  # for each variable of the host's
+
+    def parts(self, count: int, allowance: Allowance, memory: int) -> tuple[Routine, Routine, Body]:
+        """LOOP, STEP, and what takes the statement's place."""
+        at, left, statement = self.at, self.left, self.statement
+        codes, body = self._step_body()
+        header = rewrite(map_bodies(statement, lambda _: ()), self._renamed)
+        private = self._private()
+        passed = {outer: inner for outer, inner in self.inner.items() if outer not in private}
+        passed |= {s: s for s in _mentioned([statement]) if s in self._procedures()}
+        dummies = (left.symbol, *passed.values())
+        step = self._routine(f"%STEP{count}", dummies, body)
+
+        done = Tag()
+        trip: Body = (_call(step, map(Ref, dummies), at),)
+        if codes or type(header) is not Do:
+            trip += (If(compare(left, ".NE.", ZERO), (Exit(done, at),), (), at),)
+        around = replace(header, body=trip, position=at) if type(header) is Do else Loop(trip, at)
+        settings = [temporary(name, LONG).symbol for name in ("SNAPSHOTS", "MEMORY", "SHARE")]
+        body = (Assign(left, ZERO, at), Block(done, (around,), at))
+        loop = self._routine(f"{_LOOP}{count}", (*settings, *dummies), body)
+
+        taken = temporary("LEFT", INTEGER)
+        given = (convert(allowance.snapshots, LONG), number(memory, LONG))
+        actuals = (*given, number(allowance.share, LONG), taken, *map(Ref, passed))
+        jumps: list[Statement] = [
+            If(compare(taken, ".EQ.", number(code)), (Exit(tag, at),), (), at)
+            for (tag, _), code in codes.items()
+        ]
+        if jumps and type(statement) is Loop:  # control never passes its end
+            jumps[-1:] = bodies(jumps[-1])[0]
+        return loop, step, (_call(loop, actuals, statement.position), *jumps)
+
+    def _procedures(self) -> set[Symbol]:
+        return {dummy for dummy in self.host.dummies if dummy.role is Role.PROCEDURE}
+
+    def _routine(self, suffix: str, dummies: tuple[Symbol, ...], body: Body) -> Routine:
+        host = self.host
+        return Routine(
+            host.source_name + suffix,
+            dummies,
+            body,
+            self.at,
+            commons=host.commons,
+            equivalences=tuple(g for g in host.equivalences if g[0].symbol in self.shared),
+            recursive=host.recursive,
+            copy_of=host.source_name,
+        )
+
+    def _step_body(self) -> tuple[dict[tuple[Tag, bool], int], Body]:
+        """An exit's code is negative if it is taken before any real variable is assigned."""
+        at, left, returned = self.at, self.left, Tag()
+        original = (bodies(self.statement) or [(self.statement,)])[0]
+        tags = {s.tag: Tag() for s in walk(original) if type(s) is Block}
+        codes: dict[tuple[Tag, bool], int] = {}
+        is_idle = True
+
+        def moved(statement: Statement) -> Body:
+            if type(statement) is Exit and statement.tag not in tags:
+                code = (len(codes) + 1) * (-1 if is_idle else 1)
+                code = codes.setdefault((statement.tag, is_idle), code)
+                return Assign(left, number(code), statement.position), Exit(returned, at)
+            if isinstance(statement, Block | Exit):
+                return (replace(statement, tag=tags[statement.tag]),)
+            return (replace(rewrite(statement, self._renamed)),)
+
+        body: list[Statement] = []
+        for statement in original:
+            written = self.effects.of(statement).writes
+            members = (s for p in written for s in (p.members if isinstance(p, Cell) else [p]))
+            is_idle = is_idle and not any(member.type.is_differentiable for member in members)
+            body += transform((statement,), moved)
+        start = Assign(left, ONE if type(self.statement) is Call else ZERO, at)
+        return codes, (start, Block(returned, tuple(body), at))
+
+    def _private(self) -> set[Symbol]:
+        """The scalars that no step hands on, to the next or to the host."""
+        host, loop, effects = self.host, self.statement, self.effects
+        inside = set(walk([loop]))
+        live = set(live_scalars(effects, (bodies(loop) or [(loop,)])[0]))
+        live |= effects.locations(operands(loop) if type(loop) is Do else ())
+        live.update(s for array in self.inner for bounds in array.shape for s in symbols(bounds))
+
+        def watched(statement: Statement, after: Locations) -> bool:
+            live.update(after if statement in inside else ())
+            return statement in inside
+
+        live_scalars(effects, host.body, frozenset([*host.formals, *host.saved]), watched)
+        written = effects.of(loop).writes - live - set(host.formals)
+        return {s for s in self.inner if s in written and not s.shape and s.type.size}
+
+    def _renamed(self, expr: Expr) -> Expr:
+        if type(expr) is not Ref or expr.symbol in self.shared:
+            return expr
+        if (old := expr.symbol).role not in (Role.VARIABLE, Role.TEMPORARY):
+            return expr
+        if old not in self.inner:
+            shape = old.shape
+            if old in self.sizes:
+                shape = (*shape[:-1], Range(shape[-1].lower, self.sizes[old]))
+            shape = tuple(
+                Range(self._bound(b.lower), b.upper and self._bound(b.upper)) for b in shape
+            )
+            self.inner[old] = replace(old, shape=shape)
+        return replace(expr, symbol=self.inner[old])
+
+    def _bound(self, bound: Expr) -> Expr:
+        """With the value that it had when the host was entered."""
+        places = self.effects.locations([bound])
+        if any(isinstance(p, Cell) or p.shape or p in self.changing for p in places):
+            frozen = temporary("BOUND", bound.type)
+            self.entry.append(Assign(frozen, bound, replace(self.host.position, comments=())))
+            bound = frozen
+        return self._renamed(rewrite(bound, self._renamed))
+
+
+def _call(routine: Routine, args: Iterable[Expr], at: Position) -> Call:
+    return Call(Symbol(routine.name, TYPELESS, role=Role.PROCEDURE), tuple(args), at)

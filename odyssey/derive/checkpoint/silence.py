@@ -1,0 +1,123 @@
+"""Make replay unseen: a step that is run again does no I/O, and gets what it got the first time.
+
+The same goes for intrinsics with a state of their own, such as RANDOM_NUMBER and CPU_TIME.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import networkx as nx
+
+from odyssey.analysis.callgraph import call_graph, calls_in
+from odyssey.analysis.effects import Effects, io_items, io_targets
+from odyssey.derive.checkpoint.drivers import REPLAY, runtime
+from odyssey.derive.clearing import has_unknown_size
+from odyssey.diagnostics import SourceError
+from odyssey.ir import (
+    INTEGER,
+    LOGICAL,
+    Base,
+    Body,
+    Call,
+    Do,
+    Expr,
+    If,
+    ImpliedDo,
+    Io,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+)
+from odyssey.ir.build import ZERO, compare, negation, temporary
+from odyssey.ir.traverse import operands, subexpressions, symbols, transform, walk
+
+
+def silenced(derived: list[Routine], effects: Effects) -> list[Routine]:
+    """The routines, and private copies of those of the user's that a replay must not call."""
+    replays = [routine.name for routine in derived if routine.name.endswith(REPLAY)]
+    if not replays:
+        return derived
+    ours = {routine.name: routine for routine in derived}
+    routines = effects.program | ours
+    graph = call_graph(routines)
+    reached = [name for layer in nx.bfs_layers(graph, replays) for name in layer]
+    noisy = [n for n in reached if n in routines and any(map(_is_seen, walk(routines[n].body)))]
+    callers = graph.subgraph(reached).reverse(copy=False)
+    changed = {name for layer in nx.bfs_layers(callers, noisy) for name in layer}
+    for routine in (routines[name] for name in reached if name in changed):
+        body = transform(routine.body, lambda s: _guarded(s, effects) if _is_seen(s) else [s])
+        ours[routine.name] = replace(routine, body=body, copy_of=routine.source_name)
+    return list(ours.values())
+
+
+def _is_seen(statement: Statement) -> bool:
+    if type(statement) is Io:
+        unit = dict(statement.specifiers).get("UNIT")
+        return unit is None or unit.type.base is not Base.CHARACTER
+    return (
+        type(statement) is Call
+        and statement.callee.role is Role.INTRINSIC
+        and not statement.callee.name.startswith("ODYSSEY_")
+    )
+
+
+def _guarded(statement: Statement, effects: Effects) -> Body:
+    at = replace(statement.position, comments=())
+    is_replay, log = temporary("REPLAY", LOGICAL), temporary("LOG", INTEGER)
+    ask = runtime("IS_REPLAY", (), at, is_replay)
+    got: Sequence[Expr]
+    again: Body = ()
+    if type(statement) is Io:
+        if any(effects.of(call).writes for call in calls_in(statement)):
+            message = "this cannot be replayed for checkpointing: a function in it has effects"
+            raise SourceError("not-replayable", message, at, "Call the function beforehand.")
+        got = _logged(statement)
+        again = () if statement.keyword == "READ" else _counting(statement.items, statement)
+    else:
+        assert type(statement) is Call
+        outputs = [statement.result] if statement.result else statement.args
+        got = [e for e in outputs if type(e) is Ref and e.symbol.role is not Role.CONSTANT]
+    if not got:
+        return ask, If(negation(is_replay), (statement,), again, at)
+    keep, fetch = (Io(keyword, (("UNIT", log),), tuple(got), at) for keyword in ("WRITE", "READ"))
+    first = (statement, If(compare(log, ".NE.", ZERO), (keep,), (), at))
+    return ask, runtime("LOG", (), at, log), If(is_replay, (*again, fetch), first, at)
+
+
+def _counting(items: Iterable[Expr], io: Io) -> Body:
+    """Loops that leave the counters of an output list as the statement would."""
+    at = replace(io.position, comments=())
+    return tuple(
+        Do(item.counter, item.start, item.stop, item.step, _counting(item.items, io), at)
+        for item in items
+        if type(item) is ImpliedDo
+    )
+
+
+def _logged(io: Io) -> list[Expr]:
+    """An I/O list that holds what the statement assigned, when it is evaluated afterwards."""
+    targets = io_targets(io)
+    counters = [expr.counter for expr in subexpressions(io) if type(expr) is ImpliedDo]
+    if io.keyword != "READ":
+        return [target for target in targets if target not in counters]
+    if not _moves_its_items(io):
+        listed = [*io_items(io.items)]
+        return [*io.items, *(target for target in targets if target not in listed)]
+    variables = dict.fromkeys(target.symbol for target in targets)
+    if unsized := [variable.name for variable in variables if has_unknown_size(variable)]:
+        message = f"checkpointing needs a copy of {unsized[0]}, and its size is not known"
+        raise SourceError("unknown-size", message, io.position, "Declare its size.")
+    return [*map(Ref, variables)]
+
+
+def _moves_its_items(io: Io) -> bool:
+    """Whether a subscript or a limit of the list may have changed since it was used."""
+    for index, item in enumerate(io.items):
+        assigned = {ref.symbol for ref in io_items(io.items[index:]) if type(ref) is Ref}
+        for expr in subexpressions(item):
+            parts = operands(expr) if type(expr) is Ref else ()
+            parts += (expr.start, expr.stop, expr.step) if type(expr) is ImpliedDo else ()
+            if any(symbol in assigned for part in parts for symbol in symbols(part)):
+                return True
+    return False

@@ -1,0 +1,114 @@
+"""The loops and calls that the user marks, by an option or by a comment."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from odyssey.diagnostics import Position, SourceError, UsageError, nearest
+from odyssey.ir import Call, Do, Expr, Loop, Program, Routine, Statement
+from odyssey.ir.build import ONE, number
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import walk
+
+_OPTION = re.compile(r"([\w$]+):(?:(\d+)|LINE(\d+)|([A-Z][\w$]*))(?:=(\d{1,9}))?", re.ASCII)
+_OURS = re.compile(r"\$ODYSSEY\s+CHECKPOINT\b(.*)", re.IGNORECASE)
+_TAPENADE = re.compile(r"\$AD\s+BINOMIAL-CKP\b\s*\S*\s*(\S*)", re.IGNORECASE)  # steps, snapshots
+_ADVICE = "Write C$ODYSSEY CHECKPOINT n above a loop, or C$ODYSSEY CHECKPOINT above a call."
+
+Reader = Callable[[str, Routine], Expr]
+
+
+class Site(NamedTuple):
+    """A loop or a call, told in a way that outlasts rewrites and holds for a routine's clones."""
+
+    routine: str
+    position: Position
+    callee: str  # empty for a loop
+
+
+@dataclass(frozen=True)
+class Allowance:
+    snapshots: Expr
+    share: int = 0  # if not 0, the memory decides, and the forward sweep plans on 1/share of it
+
+
+def site_of(routine: Routine, statement: Statement) -> Site | None:
+    if not isinstance(statement, Do | Loop | Call):
+        return None
+    callee = statement.callee.name.partition("#")[0] if type(statement) is Call else ""
+    return Site(routine.source_name, statement.position, callee)
+
+
+def marked(program: Program, options: Iterable[str], read: Reader) -> dict[Site, Allowance]:
+    """Each option is ROUTINE:LOOP=SNAPSHOTS or ROUTINE:CALLEE, and overrides a comment."""
+    found = [pair for routine in program.values() for pair in _commented(routine, read)]
+    return dict(found + [pair for text in options for pair in _named(program, text)])
+
+
+def _sites(routine: Routine) -> dict[Statement, Site]:
+    return {s: site for s in walk(routine.body) if (site := site_of(routine, s))}
+
+
+def _named(program: Program, text: str) -> list[tuple[Site, Allowance]]:
+    def wrong(fault: str) -> UsageError:
+        return UsageError(f"--checkpoint {text}: {fault}")
+
+    if not (match := _OPTION.fullmatch(text.strip().upper())):
+        raise wrong("say ROUTINE:LABEL=SNAPSHOTS, ROUTINE:lineN=SNAPSHOTS or ROUTINE:CALLEE.")
+    name, label, line, callee, count = match.groups()
+    known = {routine.source_name for routine in program.values()}
+    if name not in known:
+        raise wrong(f"the head reaches no routine {name}.{nearest(name, known)}")
+    sites = {s: t for r in program.values() if r.source_name == name for s, t in _sites(r).items()}
+    loops = [s for s in sites if isinstance(s, Do | Loop)]
+    for loop in loops:
+        if (label and loop.label == int(label)) or (line and loop.position.line == int(line)):
+            if not int(count or 0):
+                raise wrong("a loop needs a number of snapshots, 1 or more.")
+            return [(sites[loop], Allowance(number(int(count))))]
+    found = [
+        (site, Allowance(ONE))
+        for site in sites.values()
+        if site.callee
+        and (
+            callee == (program[site.callee].source_name if site.callee in program else site.callee)
+            or (line and site.position.line == int(line))
+        )
+    ]
+    if not found:
+        names = dict.fromkeys(str(loop.label or f"line{loop.position.line}") for loop in loops)
+        raise wrong(f"{name} has no such loop or call. Its loops: {', '.join(names) or 'none'}.")
+    return found
+
+
+def _commented(routine: Routine, read: Reader) -> Iterator[tuple[Site, Allowance]]:
+    counts = {
+        statement.position: match[1].partition("!")[0].strip()
+        for statement in walk(routine.body)
+        for comment in statement.position.comments
+        if (match := _OURS.match(comment) or _TAPENADE.match(comment))
+    }
+    sites = _sites(routine) if counts else {}
+    for at, count in counts.items():
+        loops = [s for s in sites if type(s) is not Call and s.position == at]
+        # The comments above a GO TO loop's label come with its first statement.
+        loops += [s for s in sites if type(s) is Loop and s.body and s.body[0].position == at]
+        calls = [site for site in sites.values() if site.callee and site.position == at]
+        if loops and count:
+            yield sites[loops[0]], Allowance(_snapshots(count, routine, at, read))
+        elif calls:
+            yield from ((site, Allowance(ONE)) for site in calls)
+        else:
+            fault = "gives no number of snapshots" if loops else "is not above a loop or a call"
+            raise SourceError("bad-directive", f"this checkpoint directive {fault}", at, _ADVICE)
+
+
+def _snapshots(text: str, routine: Routine, at: Position, read: Reader) -> Expr:
+    try:
+        count = read(text, routine)
+    except UsageError as error:
+        raise SourceError("bad-directive", str(error).rstrip("."), at, _ADVICE) from None
+    if (known := integer_value(count)) is not None and known < 1:
+        raise SourceError("bad-directive", "a loop needs at least one snapshot", at, _ADVICE)
+    return count
