@@ -1,9 +1,10 @@
-"""Put the bodies of small routines in place of the calls that loops make.
+"""Put bodies in place of calls: of small routines in loops, and of those that the head only wraps.
 
 This runs before differentiation. A changed routine does just what it did, so it is not made a copy:
 where no derivative of it is needed, generated code still calls the user's own.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +12,6 @@ import networkx as nx
 
 from odyssey.analysis.callgraph import bottom_up
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.storage import layout
 from odyssey.ir import (
     Assign,
     Base,
@@ -22,7 +22,7 @@ from odyssey.ir import (
     Do,
     Exit,
     Expr,
-    If,
+    Io,
     Loop,
     Op,
     Program,
@@ -31,15 +31,15 @@ from odyssey.ir import (
     Role,
     Routine,
     Statement,
-    Stop,
     Symbol,
     Tag,
     build,
 )
 from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.layout import layout
 from odyssey.ir.traverse import calls, references, rewrite, substitute, symbols, transform, walk
 from odyssey.optimise.unroll import split_arrays, unrolled
-from odyssey.optimise.variables import is_element
+from odyssey.optimise.variables import is_element, writes
 
 _SMALL = 40  # statements in a callee
 _GROWTH = 200  # statements that one caller may gain
@@ -54,12 +54,16 @@ def inline(program: Program, head: str) -> Program:
     }
     result = dict(program)
     leaves: Program = {}
+    wrapped = _wrapped(program, head, hot)
     for group in bottom_up(effects.graph):
         for name in filter(program.__contains__, group):
             wanted = [*calls(program[name].body)] if name in hot else repeated[name]
+            wanted = [*wanted, *(c for c in calls(program[name].body) if c.callee.name in wrapped)]
             result[name] = split_arrays(_expanded(program[name], wanted, leaves, effects))
             if name in hot and name != head and (leaf := _as_leaf(result[name])):
                 leaves[name] = leaf
+            elif name in wrapped and _has_nest(result[name]) and _can_move(result[name]):
+                leaves[name] = result[name]
     return result
 
 
@@ -72,25 +76,69 @@ def _calls_in_loops(routine: Routine) -> list[Call]:
     return sorted(depths, key=lambda call: -depths[call])
 
 
+def _wrapped(program: Program, head: str, hot: set[str]) -> set[str]:
+    """What runs once for each call of the head. There, its loops are reversed with least tape."""
+    counts = Counter(c.callee.name for routine in program.values() for c in calls(routine.body))
+    found: set[str] = set()
+    pending = [head]
+    while pending:
+        for call in calls(program[pending.pop()].body):
+            name = call.callee.name
+            is_once = name in program and counts[name] == 1 and name not in hot and name != head
+            if is_once and _keeps_arrays_whole(call, program[name]):
+                found.add(name)
+                pending.append(name)
+    return found
+
+
+def _keeps_arrays_whole(call: Call, callee: Routine) -> bool:
+    """Pieces of one array are analysed better as dummies, and a dummy may tell an unknown size."""
+    return all(
+        type(actual) is Ref
+        and not actual.subscripts
+        and len(actual.symbol.shape) == len(dummy.shape)
+        and (dummy.shape[-1].upper is None or actual.symbol.shape[-1].upper is not None)
+        for dummy, actual in zip(callee.dummies, call.args, strict=False)
+        if dummy.shape
+    )
+
+
+def _has_nest(routine: Routine) -> bool:
+    loops = (statement for statement in walk(routine.body) if isinstance(statement, Do | Loop))
+    return any(type(inner) in (Do, Loop, Call) for loop in loops for inner in walk(loop.body))
+
+
 def _as_leaf(routine: Routine) -> Routine | None:
-    """The routine ready to be copied, if it is small and has no calls, I/O, state or long loops."""
-    if routine.equivalences or routine.alternates or len([*walk(routine.body)]) > _SMALL:
+    """The routine ready to be copied, if it is small and has no calls or long loops."""
+    if len([*walk(routine.body)]) > _SMALL:
         return None
-    body = unrolled(routine.body)
-    statements = [*walk(body)]
-    if len(statements) > _SMALL or any(
-        type(statement) not in (Assign, If, Block, Exit, Stop) for statement in statements
-    ):
-        return None
-    for ref in (ref for statement in statements for ref in references(statement)):
-        is_automatic = ref.symbol not in routine.dummies and element_count(ref.symbol) is None
-        if is_automatic or not is_element(ref) or ref.type.base is Base.CHARACTER:
-            return None
-    if any(type(s) is Assign and s.target.symbol in routine.saved for s in statements):
-        return None
-    if routine.data and not layout(routine).keys().isdisjoint(_initialised(routine)):
-        return None  # DATA for COMMON may stand in one place only
-    return replace(routine, body=body)
+    leaf = replace(routine, body=unrolled(routine.body))
+    kinds = [type(statement) for statement in walk(leaf.body)]
+    is_plain = len(kinds) <= _SMALL and {Do, Loop, Call}.isdisjoint(kinds)
+    return leaf if is_plain and _can_move(leaf) else None
+
+
+def _can_move(routine: Routine) -> bool:
+    """Whether its body means the same in another routine: it has no I/O or state of its own."""
+    if routine.rule or routine.equivalences or routine.alternates or routine.recursive:
+        return False
+    for statement in walk(routine.body):
+        match statement:
+            case Io():
+                return False
+            case Call(named) | Do(Ref(named)) if named in routine.dummies:
+                return False
+        if any(symbol in routine.saved for symbol in writes(statement)):
+            return False
+        for ref in references(statement):
+            is_automatic = ref.symbol not in routine.dummies and element_count(ref.symbol) is None
+            is_passed = type(statement) is Call and ref in statement.args
+            if is_automatic or not (is_element(ref) or is_passed):
+                return False
+            if ref.type.base is Base.CHARACTER:
+                return False
+    # DATA for COMMON may stand in one place only.
+    return not routine.data or layout(routine).keys().isdisjoint(_initialised(routine))
 
 
 def _initialised(routine: Routine) -> Iterable[Symbol]:
@@ -220,12 +268,16 @@ class _Site:
         return True
 
     def moved(self, expr: Expr) -> Expr:
-        if type(expr) is not Ref or expr.symbol.role is Role.CONSTANT:
+        if type(expr) is not Ref:
             return expr
         if expr.symbol not in self.places:
+            if expr.symbol.role not in (Role.VARIABLE, Role.TEMPORARY):
+                return expr
             local = replace(expr.symbol)
             self.places[expr.symbol] = Ref(local, (build.ZERO,) * len(local.shape))
         place, rank = self.places[expr.symbol], len(expr.symbol.shape)
+        if rank and not expr.subscripts:
+            return Ref(place.symbol)
         shifted = map(build.add, expr.subscripts, place.subscripts)
         return Ref(place.symbol, (*shifted, *place.subscripts[rank:]))
 
@@ -235,7 +287,8 @@ class _Site:
         def copy(statement: Statement) -> list[Statement]:
             if isinstance(statement, Block | Exit):
                 return [replace(statement, tag=tags[statement.tag])]
-            return [replace(rewrite(statement, self.moved))]
+            new = rewrite(statement, self.moved)
+            return [replace(new, label=None) if isinstance(new, Do | Loop) else replace(new)]
 
         body = [*self.before, *transform(self.callee.body, copy)]
         if self.callee.result and self.call.result:

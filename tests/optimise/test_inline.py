@@ -37,6 +37,17 @@ SUBROUTINE LONG(N,A)
     DO I = 1, N
     A(I) = A(I)/2
     ENDDO
+SUBROUTINE WRAP(N,A,S)
+    DIMENSION A(*)
+    CALL NEST(N,A,S)
+    CALL LONG(N,A)
+SUBROUTINE NEST(N,A,S)
+    DIMENSION A(0:*)
+    DO I = 1, N
+    DO J = 0, I
+    S = S + SQ(A(J))
+    ENDDO
+    ENDDO
 """
 
 # A body, and how many of its calls must stay.
@@ -79,3 +90,10 @@ def test_a_small_array_becomes_scalars(tmp_path):
     routine = inline(program_of(source(CALLERS[3][0]) + callees(), tmp_path), "F")["F"]
     used = {symbol for statement in walk(routine.body) for symbol in symbols(statement)}
     assert {symbol.name for symbol in used if symbol.shape} == {"G", "W", "Y"}
+
+
+def test_loop_nests_move_into_a_head_that_wraps_them(tmp_path):
+    before = program_of(source("CALL WRAP(N,X,S)") + callees(), tmp_path)
+    after = inline(before, "F")
+    assert [call.callee.name for call in statements(after["F"], Call)] == ["LONG"]
+    assert_same(before, after, tmp_path, ())
