@@ -1,6 +1,6 @@
 """Holds the derivatives of HEAD(N,X,M,Y) against differences taken in quadruple precision.
 
-To test a further mode, add a row to MODES and a driver of the same name to drivers.f90.
+To test a further mode, add a row to FURTHER_MODES and a driver of the same name to drivers.f90.
 """
 
 import re
@@ -27,13 +27,23 @@ FAST = (*UNSET, "-O3", "-march=native", "-fopenmp-simd")
 class Mode:
     options: dict  # for the Request
     calls: Callable[["Case"], int]  # how often its driver runs the original's statements
-    routines: Callable = lambda output: [output.routine]  # the driver's arguments
+    routines: Callable = lambda output: output.routines  # the driver's arguments
 
 
 MODES = {
     "tangent": Mode({"mode": "tangent"}, lambda case: case.n),
     "cotangent": Mode({"mode": "cotangent"}, lambda case: case.m),
 }
+FURTHER_MODES = {
+    "vector": Mode({"mode": "tangent", "vector": True}, lambda case: 1),
+    "covector": Mode({"mode": "cotangent", "vector": True}, lambda case: 1),
+    "reuse": Mode({"mode": "tangent", "reuse": True}, lambda case: 1),
+    "split": Mode({"mode": "cotangent", "split": True}, lambda case: 1),
+    "order2": Mode({"mode": "tangent", "order": 2}, lambda case: case.n),
+    "order4": Mode({"mode": "tangent", "order": 4}, lambda case: case.n),
+    "hessian": Mode({"mode": "cotangent", "order": 2}, lambda case: case.m),
+}
+ALL_MODES = MODES | FURTHER_MODES
 
 
 @dataclass(frozen=True)
@@ -69,17 +79,17 @@ class Case:
     def request(self, **options):
         return Request(self.head, ("x",), ("y",), **options)
 
-    def truth(self):
+    def truth(self, order=""):
         flags = (*UNSET, "-freal-8-real-16")
         flags += ("-freal-4-real-16",) if "TOL" in self.settings else ()
-        self._build([f"differences({self.head})"], [self.path], flags)
+        self._build([f"differences{order}({self.head})"], [self.path], flags)
         return self._run(0, 1)[0]
 
     def check(self, variants, flags, truth):
         """The original is never optimised, which would change it where arguments are aliased."""
         drivers, texts = [f"original({self.head})"], []
         for number, variant in enumerate(variants):
-            mode = MODES[variant.mode]
+            mode = ALL_MODES[variant.mode]
             request = self.request(name=f"{self.head}_{number}", **mode.options, **variant.options)
             output = generate(self.program, request)
             drivers.append(f"{variant.mode}({', '.join(mode.routines(output))})")
@@ -93,7 +103,7 @@ class Case:
             for name in names:
                 margin = self.tolerance * max(1, *map(abs, truth[name]))
                 assert found[name] == pytest.approx(truth[name], abs=margin), (name, variant)
-            expected = self._run(0, MODES[variant.mode].calls(self))[1]
+            expected = self._run(0, ALL_MODES[variant.mode].calls(self))[1]
             assert printed.count("\n") == expected.count("\n"), ("printed", variant)
 
     def _build(self, drivers, files, flags):

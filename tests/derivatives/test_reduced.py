@@ -1,10 +1,11 @@
-"""Programs that once had a wrong derivative, or none. Each is the text after TOP's DIMENSION."""
+"""Programs that once came out wrong, and hard ones of kinds that the random programs lack."""
 
 import pytest
-from prepare.harness import fixed_form
+from prepare.harness import fixed_form, program_of
 
 from derivatives.harness import CHECKED, FAST, MODES, Case, Variant
-from odyssey.pipeline import OPTIMISATIONS
+from odyssey.diagnostics import SourceError
+from odyssey.pipeline import OPTIMISATIONS, Request, generate
 
 HEAD = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 PROGRAMS = {
@@ -28,6 +29,201 @@ PROGRAMS = {
         X(2) = X(2)*X(3)
         Y(1) = X(2)**2
         END""",
+    "a callee that changes the leading dimension it was given": """
+        DIMENSION G(3,4)
+        DO J = 1,4
+        DO I = 1,3
+        G(I,J) = X(I)*X(J)
+        END DO
+        END DO
+        K = 3
+        CALL F(G,K,Y(1))
+        Y(2) = G(1,2)*K
+        END
+        SUBROUTINE F(H,LD,S)
+        DIMENSION H(LD,*),W(LD)
+        LD = 2
+        W(3) = H(1,2)*H(2,3)
+        H(1,2) = W(3)**2
+        S = W(3)*H(3,2)
+        END""",
+    "a real DO variable": """
+        S = 0
+        DO 10 T = X(1),X(1)+2.05D0,X(2)/4
+        10 S = S+SIN(T*X(3))
+        Y(1) = S*T
+        END""",
+    "integers kept in a real work array": """
+        DIMENSION W(10)
+        CALL F(N,X,W,W(6),Y)
+        CALL F(N,Y,W(6),W,Y)
+        END
+        SUBROUTINE F(N,X,W,IW,Y)
+        DIMENSION X(N),W(N),IW(N),Y(N)
+        DO I = 1,N
+        IW(I) = N+1-I
+        W(I) = X(I)**2
+        END DO
+        DO I = 1,N
+        Y(I) = W(IW(I))*W(I)/3
+        END DO
+        END""",
+    "a complex array that a callee takes for reals": """
+        COMPLEX*16 Z(2)
+        Z(1) = DCMPLX(X(1),X(2))
+        Z(2) = Z(1)**2*X(3)
+        CALL F(Z,Y)
+        Y(3) = DIMAG(Z(1)*Z(2))
+        Y(4) = DCONJG(Z(2)*Z(1))
+        END
+        SUBROUTINE F(R,Y)
+        DIMENSION R(4),Y(2)
+        Y(1) = R(2)*R(3)
+        R(2) = R(4)*R(1)
+        END""",
+    "conjugates in place": """
+        COMPLEX*16 A(6),S
+        DO I = 1,6
+        A(I) = DCMPLX(X(MOD(I,N)+1),X(1)/I)
+        END DO
+        S = 0
+        DO I = 2,5
+        S = S+DCONJG(A(I-1))*A(I+1)/A(I)+A(1)*X(I)
+        END DO
+        DO I = 2,5
+        A(I) = DCONJG(A(I))
+        A(I-1) = DCONJG(A(I))
+        END DO
+        A(N-3) = DCONJG(A(2))
+        Y(1) = DIMAG(S)
+        Y(2) = DBLE(S*A(2)*A(3))
+        T = S
+        S = T
+        Y(3) = ABS(S+A(1))
+        END""",
+    "a loop of no trips whose subscripts are out of range": """
+        DIMENSION A(5)
+        DO I = 1,N
+        A(I) = X(I)
+        END DO
+        K = N+4000000
+        DO J = 1,2
+        DO I = K,N
+        Y(I) = Y(I)+A(K)*A(I)*A(K+I)
+        END DO
+        DO I = 1,N
+        A(I) = A(I)*A(1)
+        Y(I) = Y(I)+A(I)
+        END DO
+        END DO
+        END""",
+    "counters of every size": """
+        INTEGER*2 I,K
+        INTEGER*8 J
+        INTEGER*1 L
+        LOGICAL*1 B
+        S = X(1)
+        DO I = 1,N,2
+        DO J = N,I,-1
+        DO L = 125,126
+        K = I+1
+        B = S.GT.0.8D0
+        S = SIN(S*X(J))*K/3+X(I)**K*L/300
+        IF (B) S = S*S
+        END DO
+        END DO
+        END DO
+        Y(1) = S
+        END""",
+    "loops that change their own bounds": """
+        DIMENSION IP(3)
+        K = N
+        IP(1) = 2
+        IP(2) = 1
+        S = X(1)
+        DO I = IP(2),K,IP(1)
+        K = 1
+        IP(1) = 7
+        IP(2) = 3
+        S = S*SIN(S*X(I))
+        END DO
+        DO I = I-3,INT(S+5)
+        S = S*X(I)
+        END DO
+        DO I = 1,I-2
+        S = S*X(I)
+        END DO
+        Y(1) = S
+        END""",
+    "a loop that ends long before its bound": """
+        DIMENSION A(7)
+        DO I = 1,N
+        A(I) = X(I)
+        END DO
+        A(6) = -1
+        A(7) = -1
+        CALL F(A,Y(1),400000000)
+        END
+        SUBROUTINE F(A,S,NMAX)
+        DIMENSION A(*)
+        DO I = 1,NMAX
+        S = S+A(I)*A(I+1)*A(I+2)
+        IF (A(I+1).LT.0) GO TO 10
+        END DO
+        10 A(1) = S/9
+        END""",
+    "an inlined callee with COMMON and DATA": """
+        COMMON /C/ P,K
+        P = X(1)
+        K = 1
+        DO I = 1,3
+        CALL F(X(K),Y(K),K+1)
+        END DO
+        Y(5) = P
+        END
+        SUBROUTINE F(A,B,J)
+        COMMON /C/ Q,L /D/ R(2)
+        DIMENSION T(2)
+        DATA T/1D0,2D0/
+        L = J
+        R(1) = Q*A*T(2)
+        Q = SIN(R(1))
+        B = Q*A*J
+        END""",
+    "iterations that are nearly independent": """
+        DIMENSION W(5)
+        S = 0
+        DO I = 1,N
+        DO J = 1,I
+        W(J) = X(I)*X(J)
+        END DO
+        S = S+W(I)*W(1)
+        T = X(I)**2
+        END DO
+        Y(1) = S+T
+        R = 0
+        DO I = 1,N
+        IF (I.NE.3) U = X(I)**3
+        R = R+U*U
+        END DO
+        Y(2) = R
+        END""",
+    "branches on text that changes": """
+        CHARACTER*4 S
+        S = 'ABAB'
+        DO I = 1,4
+        CALL F(S(I:I),X(I),Y(I))
+        IF (S(I:I).EQ.'A') Y(I) = Y(I)*X(5)*ICHAR(S(1:1))/60
+        S(1:1) = 'C'
+        END DO
+        END
+        SUBROUTINE F(C,A,B)
+        CHARACTER*(*) C
+        DIMENSION W(LEN(C)+1)
+        W(2) = A*A
+        B = W(2)
+        IF (C.EQ.'B') B = W(2)*A*LEN(C)
+        END""",
 }
 
 
@@ -41,3 +237,11 @@ def test_program(name, tmp_path):
         [Variant(mode, options) for mode in MODES for options in ({}, plain)], CHECKED, truth
     )
     case.check([Variant(mode) for mode in MODES], FAST, truth)
+
+
+def test_a_side_effect_in_an_implied_do_is_refused(tmp_path):
+    body = "PRINT *, (F(X(I)), I = 1, N)\nY(1) = X(1)\nEND\nFUNCTION F(A)\n{}\nF = A\nEND"
+    request = Request("top", ("x",), ("y",))
+    assert generate(program_of(HEAD + body.format(""), tmp_path), request).routine == "TOPTL"
+    with pytest.raises(SourceError, match=r"original\.f:4.*changes the active X"):
+        generate(program_of(HEAD + body.format("A = A*A"), tmp_path), request)
