@@ -81,13 +81,14 @@ def _lifetime(values: Values, element: Value, terms: frozenset[Value]) -> Lifeti
     region = values.region
     for inner in reversed([*element.scope.lineage()]):
         scope = inner.parent
-        if scope is None or (scope.parent and scope.parent.depth == scope.depth):
-            continue  # only the ends of a region and of an iteration can be asked about
+        if scope is None or inner.depth == scope.depth:
+            continue
         if scope.depth >= element.array.scope.depth:
             break
         counters = sum(value.scope.depth > scope.depth for value in terms)
         is_reread = counters < element.scope.depth - scope.depth
-        if is_reread and region.sections.survives(region.routine, element.access, scope.body):
+        loop = scope.body[inner.index]
+        if is_reread and region.sections.survives(region.routine, element.access, (loop,)):
             return Lifetime(scope, inner.index)
     return Lifetime(element.array.scope, element.array)
 

@@ -1,0 +1,116 @@
+"""Derivatives that pass through files."""
+
+import pytest
+from prepare.harness import fixed_form, program_of
+
+from derivatives.harness import CHECKED, FAST, MODES, Case, Variant
+from derivatives.test_convention import printed, requests
+from odyssey.pipeline import Request, generate
+
+HEAD = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
+PROGRAMS = {
+    "direct access, out of order and overwritten": """
+        OPEN (11,STATUS='SCRATCH',ACCESS='DIRECT',RECL=64)
+        DO I = N, 1, -1
+        WRITE (11,REC=I) I, X(I)**2, X(1)*X(I)
+        END DO
+        WRITE (11,REC=2) 0, 1.5D0, SIN(X(3))
+        DO I = 1, M
+        READ (11,REC=I) K, A, B
+        Y(I) = A*B + K
+        END DO
+        CLOSE (11)
+        END""",
+    "an internal file": """
+        CHARACTER*120 TEXT
+        WRITE (TEXT,*) X(1)*X(2), X(3)
+        READ (TEXT,*) A, B
+        Y(1) = A*B**2
+        END""",
+    "one WRITE read line by line, under another unit, past a header and to the end": """
+        OPEN (11,FILE='table.txt')
+        WRITE (11,*) 'HEADER'
+        WRITE (11,'(ES45.35)') (X(I)**I, I = 1, N)
+        CLOSE (11)
+        OPEN (12,FILE='table.txt')
+        READ (12,*)
+        S = 1
+        10 READ (12,*,END=20) T
+        S = S*T
+        GO TO 10
+        20 CLOSE (12)
+        Y(1) = S
+        END""",
+    "state swapped out at every step by callees, complex data too": """
+        COMPLEX*16 Z
+        OPEN (9,STATUS='SCRATCH',FORM='UNFORMATTED')
+        CALL PUT(9,N,X,DCMPLX(X(1),X(2)))
+        DO K = 1, 4
+        CALL GET(9,M,Y,Z)
+        Y(K) = Y(K)*DIMAG(Z) + DBLE(Z)
+        CALL PUT(9,M,Y,Z*Z/2)
+        END DO
+        CLOSE (9)
+        END
+        SUBROUTINE PUT(LU,N,V,Z)
+        COMPLEX*16 Z
+        DIMENSION V(N)
+        REWIND LU
+        WRITE (LU) V, Z
+        END
+        SUBROUTINE GET(LU,N,V,Z)
+        COMPLEX*16 Z
+        DIMENSION V(N)
+        REWIND LU
+        READ (LU) V, Z
+        END""",
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_program(name, tmp_path):
+    path = tmp_path / "top.f"
+    path.write_text("C     N=4 M=4\n" + fixed_form(HEAD + PROGRAMS[name]))
+    case = Case(path, tmp_path)
+    truth = case.truth()
+    assert any(truth["jacobian"])
+    for flags in CHECKED, FAST:
+        case.check([Variant(mode) for mode in MODES], flags, truth)
+
+
+TWO_FILES = """
+    SUBROUTINE TOP(X,Y)
+    WRITE (11,'(F12.4,A)') X*X, ' KM'
+    WRITE (12,*) 2D0
+    REWIND 11
+    REWIND 12
+    READ (11,*) A
+    READ (12,*) B
+    Y = A*B
+    END
+"""
+
+
+def test_the_users_file_is_as_the_original_leaves_it(tmp_path):
+    main = "CALL TOPTL(3D0,Y,1D0,YD)\nPRINT *, Y, YD"
+    assert printed(tmp_path, TWO_FILES, requests(), main) == [[18, 12]]
+    assert (tmp_path / "fort.11").read_text() == "      9.0000 KM\n"
+
+
+def test_a_file_without_active_data_costs_nothing(tmp_path):
+    output = generate(program_of(TWO_FILES, tmp_path), Request("top", ("x",), ("y",)))
+    assert [found.code for found in output.diagnostics] == ["file-dependency"]
+    assert "FTELL(11)" in output.files["toptl.f"]
+    assert "FTELL(12)" not in output.files["toptl.f"]
+
+
+def test_a_value_that_is_skipped_as_text_stops_the_run(tmp_path):
+    source = """
+        SUBROUTINE TOP(X,Y)
+        CHARACTER*30 WORD
+        WRITE (11,*) X, 100*X
+        REWIND 11
+        READ (11,*) WORD, Y
+        END"""
+    with pytest.raises(AssertionError, match="does not match the WRITE"):
+        printed(tmp_path, source, requests(), "CALL TOPTL(3D0,Y,1D0,YD)")

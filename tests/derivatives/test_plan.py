@@ -1,0 +1,84 @@
+"""What the planner keeps, as `odyssey cost` reports it."""
+
+from pathlib import Path
+
+import pytest
+from prepare.harness import fixed_form
+
+from derivatives.harness import CHECKED, FAST, Case, Variant
+from odyssey.pipeline import tape_costs
+from odyssey.report.cost import as_data
+
+KERNELS = Path(__file__).parents[2] / "benchmark" / "kernels"
+HEAD = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
+
+PATHS = """
+    DIMENSION R(10)
+    K = 1
+    S = 0
+    DO 30 IP = 1, 5
+    K = MOD(7*K,11)
+    DO 10 I = 1, N
+    10 R(I) = X(I)*K/10
+    DO 20 I = 2, N
+    20 R(I) = R(I)*COS(R(I-1))
+    30 S = S + R(N)
+    Y(1) = S**2
+    END"""
+ELIMINATION = """
+    DIMENSION A(6,6)
+    DO 10 J = 1, N
+    DO 10 I = 1, N
+    10 A(I,J) = X(I)/(I+J)
+    DO 20 J = 1, N
+    DO 20 K = 1, J-1
+    DO 20 I = J, N
+    20 A(I,J) = A(I,J) - A(J,K)*A(I,K)
+    Y(1) = A(N,N)
+    DO 30 J = 1, N
+    DO 30 I = 1, N
+    30 A(I,J) = 0
+    END"""
+
+
+def kept(case, **options):
+    rows = as_data(tape_costs(case.program, case.request(**options))[0])
+    return {entry["what"]: row for row in rows for entry in row["kept"]}
+
+
+def checked(source, folder):
+    path = folder / "top.f"
+    path.write_text("C     N=5 M=1\n" + fixed_form(HEAD + source))
+    case = Case(path, folder)
+    truth = case.truth()
+    for flags in CHECKED, FAST:
+        case.check([Variant("cotangent")], flags, truth)
+    return case
+
+
+@pytest.mark.parametrize("kernel", ["surf", "pairs", "edges"])
+def test_independent_iterations_need_no_tape(kernel, tmp_path):
+    assert not kept(Case(KERNELS / f"{kernel}.f", tmp_path))
+
+
+def test_a_stencil_keeps_one_copy_of_each_field(tmp_path):
+    rows = kept(Case(KERNELS / "burger.f", tmp_path))
+    assert set(rows) == {"U(1:N)", "S(1:N)"}
+    assert rows["U(1:N)"]["bytes"] == "(8*N+8*N)*NSTEP"
+
+
+def test_a_matrix_is_copied_when_it_is_written_and_not_when_it_is_read(tmp_path):
+    rows = kept(Case(KERNELS / "reread" / "krylov.f", tmp_path))
+    assert rows["A(1:LDA,1:N)"]["inside"] == ["DO NEWTON (line 10)"]
+
+
+def test_paths_that_cannot_be_fused_are_run_again_from_their_seeds(tmp_path):
+    case = checked(PATHS, tmp_path)
+    assert [what for what, row in kept(case).items() if "IP" in row["inside"][0]] == ["K"]
+    taped = kept(case, without=frozenset(["rerun"]))
+    assert any(len(row["inside"]) == 2 for row in taped.values())
+
+
+def test_columns_that_are_reread_are_copied_once(tmp_path):
+    rows = kept(checked(ELIMINATION, tmp_path))
+    assert rows and all(not row["inside"] for row in rows.values())
