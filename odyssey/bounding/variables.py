@@ -1,0 +1,124 @@
+"""Where in memory the variables of a running routine are."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from odyssey.analysis.storage import Cell, Location, Storage
+from odyssey.bounding.concrete import dtype, unsupported
+from odyssey.bounding.interval import Array
+from odyssey.bounding.memory import Area
+from odyssey.diagnostics import SourceError
+from odyssey.ir import Base, Expr, Role, Routine, Symbol
+from odyssey.ir.constants import element_count
+from odyssey.ir.traverse import symbols, walk
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """An element, which may be another in each lane; of a string, these characters of it."""
+
+    area: Area
+    index: Array
+    characters: range | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    first: Place
+    dimensions: tuple[tuple[Array, Array], ...] = ()  # the lower bound and the stride of each
+    size: int = 1
+
+    def element(self, subscripts: Sequence[Array]) -> Place:
+        index = self.first.index
+        for subscript, (lower, stride) in zip(subscripts, self.dimensions, strict=False):
+            index = index + (subscript - lower) * stride
+        index, area = np.asarray(index), self.first.area
+        low, high = (index.min(), index.max()) if index.ndim else (int(index),) * 2
+        if low < 0 or high >= area.size:
+            raise SourceError("bad-run", f"a subscript is outside the array {area.name}")
+        return Place(area, index, self.first.characters)
+
+    def elements(self) -> Place:
+        return Place(self.first.area, self.first.index + np.arange(self.size))
+
+
+def variables_of(routine: Routine) -> list[Symbol]:
+    """Those that it uses, scalars first, as the bounds of arrays may need them."""
+    used = [s for statement in walk(routine.body) for s in symbols(statement)]
+    used += [s for array in dict.fromkeys(used) for bounds in array.shape for s in symbols(bounds)]
+    found = [s for s in dict.fromkeys(used) if s.role in (Role.VARIABLE, Role.TEMPORARY)]
+    return sorted(found, key=lambda symbol: bool(symbol.shape))
+
+
+def declare(symbol: Symbol, first: Place | None, integer: Callable[[Expr], Array]) -> Variable:
+    """The variable as declared, starting at `first`, or else in an area of its own."""
+    dimensions, size = [], np.int64(1)
+    for bounds in symbol.shape:
+        lower = integer(bounds.lower)
+        dimensions.append((lower, size))
+        size = size * np.maximum(integer(bounds.upper) - lower + 1, 0) if bounds.upper else size
+    count = int(size.max())
+    first = first or start_of(Area(symbol.name, symbol.type, count))
+    mine, theirs = symbol.type, first.area.type
+    if (mine.base, mine.kind) != (theirs.base, theirs.kind):
+        raise unsupported(f"{symbol.name}, which is {mine.spelling} but is given {theirs.spelling}")
+    if first.characters is not None and mine.length is not None:
+        if mine.length > len(first.characters) or (symbol.shape and mine != theirs):
+            raise unsupported(f"{symbol.name}, which is given strings of another length")
+        first = Place(first.area, first.index, first.characters[: mine.length])
+    return Variable(first, tuple(dimensions), count)
+
+
+def start_of(area: Area, index: int = 0) -> Place:
+    length = area.type.length
+    return Place(area, np.asarray(index), None if length is None else range(length))
+
+
+class Statics:
+    """The storage that outlasts a call: COMMON, SAVE and EQUIVALENCE."""
+
+    def __init__(self, routines: Sequence[Routine], blocks: Mapping[str, Array]) -> None:
+        """`blocks` are the bytes that COMMON starts with, where they are known."""
+        self._storage, self._blocks = Storage(routines), blocks
+        self._areas: dict[Location, Area] = {
+            symbol: Area(symbol.name, symbol.type, element_count(symbol) or 0, starts_zero=True)
+            for routine in routines
+            for symbol in routine.saved
+        }
+        for cell in self._storage.cells:
+            first, width = cell.members[0], cell.members[0].type.size or 1
+            if all(
+                m.type == first.type and self._offset(m, cell) % width == 0 for m in cell.members
+            ):
+                size = (cell.place.end - cell.place.start) // width
+                self._areas[cell] = Area(first.name, first.type, size, starts_zero=True)
+
+    def _offset(self, symbol: Symbol, cell: Cell) -> int:
+        return self._storage.places[symbol].start - cell.place.start
+
+    def place(self, symbol: Symbol) -> Place | None:
+        location = self._storage.location(symbol)
+        area = self._areas.get(location)
+        if not isinstance(location, Cell):
+            return start_of(area) if area else None
+        if area is None:
+            raise unsupported(f"{symbol.name}, which shares storage with another type")
+        return start_of(area, self._offset(symbol, location) // symbol.type.size)
+
+    def contents(self, variable: Location) -> Array:
+        """What the blocks hold of a variable; one zero if they do not have it."""
+        place = variable.place if isinstance(variable, Cell) else self._storage.places[variable]
+        type = self._areas[variable].type if isinstance(variable, Cell) else variable.type
+        if not isinstance(place.area, str) or place.area not in self._blocks:
+            return np.zeros(1, int)
+        raw = self._blocks[place.area][place.start : place.end]
+        if type.base is Base.CHARACTER:
+            return np.strings.decode(raw.view(f"S{type.size}"), "latin-1")
+        return raw.view(f"i{type.size}" if type.base is Base.LOGICAL else dtype(type))
+
+    def known(self) -> Iterator[tuple[Area, Array]]:
+        for cell, area in self._areas.items():
+            if isinstance(cell, Cell) and cell.place.area in self._blocks and area.type.kind <= 8:
+                yield area, self.contents(cell)
