@@ -11,7 +11,7 @@ from odyssey.analysis.sections import Sections
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.derive.linear import active_statements
 from odyssey.ir import Base, Body, Call, Do, Expr, Loop, Range, Ref, Routine, Statement, Symbol
-from odyssey.ir.traverse import bodies
+from odyssey.ir.traverse import bodies, calls
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,14 @@ class Version:
     bounds: tuple[Range, ...]
 
 
+@dataclass(frozen=True)
+class Rerun:
+    """Both sweeps of an iteration, on its own copies of the user's scalars in `entry`."""
+
+    entry: dict[Symbol, Symbol]
+    body: Body
+
+
 @dataclass(eq=False)
 class Region:
     """A callee, whose two sweeps are split into two routines; the head; or a fused iteration."""
@@ -32,8 +40,10 @@ class Region:
     sections: Sections
     is_split: bool
     elsewhere: frozenset[Statement] = frozenset()  # reversed by another region
+    replaying: frozenset[str] = frozenset()  # the routines that reach a checkpoint
     clobbered: set[Location] = field(default_factory=set)  # by some caller, after the return
     versions: dict[tuple[Call, Symbol], Version] = field(default_factory=dict)
+    reruns: dict[Statement, Rerun] = field(default_factory=dict)  # by the Push of their entry
 
     @cached_property
     def active(self) -> set[Statement]:
@@ -46,6 +56,12 @@ class Region:
         if not self.is_split or is_global(place):
             return True
         return place in self.routine.formals or place in self.routine.saved
+
+    def replays(self, statement: Statement) -> bool:
+        """Whether the tape may grow in its backward sweep, over what was retrieved before."""
+        return bool(self.replaying) and any(
+            call.callee.name in self.replaying for call in calls([statement])
+        )
 
     def writes(self, statement: Statement) -> Locations:
         effect = self.sections.effects.of(statement)
@@ -88,8 +104,10 @@ def spread_clobbering(region: Region, callees: dict[str, Region], by_version: bo
     is_news = False
     for call, loops in _active_calls(region, region.body, ()):
         callee = callees[call.variant]
+        # A counter in COMMON is stepped after each call, though by no statement of the body.
+        stepped = region.sections.effects.locations(s.counter for s in loops if type(s) is Do)
 
-        def is_lost(place: Location, written: Locations = later[call]) -> bool:
+        def is_lost(place: Location, written: Locations = later[call] | stepped) -> bool:
             return place in written or not region.outlasts(place)
 
         lost = _lost_in(region, call, callee.routine, loops if by_version else (), is_lost)
@@ -151,6 +169,7 @@ def _conforms(formal: Symbol, actual: Expr) -> bool:
 def _version(region: Region, actual: Ref, loops: tuple[Statement, ...]) -> Version | None:
     effects, array = region.sections.effects, actual.symbol
     place = effects.storage.location(array)
+    loops = tuple(loop for loop in loops if not region.replays(loop))
     loop = next((loop for loop in loops if place not in region.writes(loop)), None)
     if loop is None or actual.subscripts or array.type.kind < 4 or array.type.base > Base.COMPLEX:
         return None
