@@ -26,7 +26,8 @@ def missing_sources(effects: Effects) -> Iterator[Diagnostic]:
                 "missing-source",
                 f"{name} has no source",
                 call.position,
-                "It is called as it is, and taken to pass no derivative on through COMMON.",
+                "It is called as it is, and taken to pass no derivative on through COMMON. "
+                "To say what it reads and writes, start from `odyssey describe`.",
             )
 
 

@@ -19,10 +19,13 @@ COMMANDS = {
     "tangent": "derive",
     "cotangent": "derive",
     "check": "check",
+    "bounds": "bounds",
     "analyze": "analyze",
     "graph": "analyze",
     "cost": "cost",
     "generate": "project",
+    "library": "library",
+    "describe": "library",
 }
 ALIASES = {"adjoint": "cotangent"}
 

@@ -8,26 +8,28 @@ from odyssey.derive.reverse.frames import view
 from odyssey.derive.reverse.regions import Region
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
+    INTEGER,
     RULE,
     TYPELESS,
     Assign,
     Base,
     Body,
     Call,
+    Const,
+    Do,
     Linear,
-    Pop,
-    Push,
     Range,
     Ref,
     Reserve,
     Retrieve,
     Role,
     Routine,
-    Statement,
     Symbol,
 )
-from odyssey.ir.build import number
+from odyssey.ir.build import ONE, TRUE, number, temporary
 from odyssey.ir.traverse import calls, walk
+from odyssey.ir.types import character
+from odyssey.prepare.files import runtime_call
 
 
 class Described:
@@ -108,54 +110,106 @@ class Described:
         callee = Symbol(name + RULE, TYPELESS, role=Role.PROCEDURE)
         return Call(callee, tuple(map(Ref, args)), self.routine.position)
 
-    def as_routine(self, name: str, primal: tuple[Symbol, ...], body: Body) -> Routine:
-        formals = self.derived.variants[self.variant].formals
-        dummies = (*primal, *(self.derived.shadows[formal] for formal in formals))
-        return subroutine(self.routine, name, dummies, body)
+    def tangent(self, copies: dict[Symbol, Symbol]) -> Body:
+        call = self.call(self.rule.tangent, "tangent", copies) if self.inputs else self.original()
+        return (*self.zeros(self.unvaried), call, *self.zeros(self.constant))
+
+    def cotangent(self, copies: dict[Symbol, Symbol]) -> Body:
+        rule, at = self.rule, self.routine.position
+        call: Body = (self.call(rule.backward or rule.cotangent, "cotangent", copies),)
+        if any(variant is self.derived.head for variant in self.derived.variants.values()):
+            # A split head reads its tape again, so a rule of ours must not write over it.
+            name = Const(self.routine.name, character(len(self.routine.name)))
+            opening = runtime_call("ODYSSEY_OPEN_TAPE", (name, TRUE, TRUE), at)
+            call = (opening, *call, runtime_call("ODYSSEY_CLOSE_TAPE", (name,), at))
+        before = [s for s in self.unvaried if s not in self.outputs] + self.constant
+        after = [s for s in self.unvaried if s in self.outputs and s in rule.wrt]
+        return (*self.zeros(before), *call, *self.zeros(after))
+
+    def taped(self, symbol: Symbol, target: Symbol, is_reversed: bool) -> tuple[Body, Body]:
+        """Keeps a variable, and gets it back in the target."""
+        at = self.routine.position
+        section = self.section(symbol)
+        bounds = tuple(b for b in section.subscripts if type(b) is Range)
+        # A scalar takes one slot, and a string one for each character.
+        slots = [number(k + 1) for k in range(symbol.type.length or 1)]
+        is_string = not bounds and symbol.type.base is Base.CHARACTER
+        kept = view(symbol.name, character(1) if is_string else symbol.type, len(bounds) or 1)
+        pairs = [(Ref(kept, bounds or (ONE,)), section)]
+        if is_string:
+            pairs = [(Ref(kept, (k,)), Ref(symbol, (), Range(k, k))) for k in slots]
+        room = bounds or (Range(ONE, slots[-1]),)
+        find = (Retrieve if is_reversed else Reserve)(kept, room, at)
+        return (
+            (Reserve(kept, room, at), *(Assign(slot, part, at) for slot, part in pairs)),
+            (find, *(Assign(replace(part, symbol=target), slot, at) for slot, part in pairs)),
+        )
 
 
 def described_tangent(derived: Derivation, variant: str) -> Routine:
     use = Described(derived, variant)
-    call = use.call(use.rule.tangent, "tangent", {}) if use.inputs else use.original()
-    body = (*use.zeros(use.unvaried), call, *use.zeros(use.constant))
-    return use.as_routine(variant, use.routine.formals, body)
+    dummies = (*use.routine.formals, *derived.passed(variant))
+    routine = subroutine(use.routine, variant, dummies, use.tangent({}))
+    return routine if use.inputs else replace(routine, rule=None)
 
 
 def described_sweeps(
-    derived: Derivation, variant: str, region: Region
-) -> tuple[Body, Body, tuple[Symbol, ...]]:
-    """The two sweeps, and the formals that the backward one takes from its caller.
+    derived: Derivation, variant: str, region: Region, is_reversed: bool
+) -> tuple[Body, Body]:
+    """The original with what it must keep, and the linear sweep.
 
     The rule runs on copies of what may have changed, and COMMON is put back after it.
     """
     use = Described(derived, variant)
-    rule, routine, position = use.rule, use.routine, use.routine.position
+    rule, formals = use.rule, use.routine.formals
+    if not use.inputs:
+        return (use.original(),), use.zeros(use.constant)
     location = derived.sections.effects.storage.location
     touched = dict.fromkeys((*rule.reads, *rule.writes))
-    lost = [s for s in touched if s in rule.writes or location(s) in region.clobbered]
-    if not use.inputs:
-        needs = tuple(f for f in routine.formals if f not in lost and not f.shape)
-        return (use.original(),), use.zeros(use.constant), needs
-    copies = {s: use.local(s) for s in lost}
-    keep: list[Statement] = []
-    fetch: list[Statement] = []
-    for symbol in lost if rule.backward else filter(rule.reads.__contains__, lost):
-        target = copies[symbol] if symbol in routine.formals else symbol
-        if bounds := tuple(b for b in use.section(symbol).subscripts if type(b) is Range):
-            kept = view(symbol.name, symbol.type, len(bounds))
-            keep += Reserve(kept, bounds, position), use.copy(symbol, kept, symbol)
-            fetch[:0] = Retrieve(kept, bounds, position), use.copy(symbol, target, kept)
-        else:
-            keep.append(Push((Ref(symbol),), position))
-            fetch.insert(0, Pop((Ref(target),), position))
-    shared = [s for s in lost if s not in routine.formals]
-    back = (
+    copies = {
+        s: use.local(s) for s in touched if s in rule.writes or location(s) in region.clobbered
+    }
+    is_after = is_reversed and bool(rule.backward)
+    keep: Body = ()
+    fetch: Body = ()
+    for symbol in (s for s in copies if is_after or s in rule.reads):
+        put, get = use.taped(symbol, copies[symbol] if symbol in formals else symbol, is_reversed)
+        keep, fetch = keep + put, get + fetch if is_reversed else fetch + get
+    shared = [s for s in copies if s not in formals]
+    linear = (
         *(use.copy(s, copies[s], s) for s in shared),
         *fetch,
-        *use.zeros([s for s in use.unvaried if s not in use.outputs] + use.constant),
-        use.call(rule.backward or rule.cotangent, "cotangent", copies),
-        *use.zeros([s for s in use.unvaried if s in use.outputs and s in rule.wrt]),
+        *(use.cotangent(copies) if is_reversed else use.tangent(copies)),
         *(use.copy(s, s, copies[s]) for s in shared),
     )
-    ahead = (use.original(), *keep) if rule.backward else (*keep, use.original())
-    return ahead, back, tuple(f for f in routine.formals if f not in lost)
+    return (use.original(), *keep) if is_after else (*keep, use.original()), linear
+
+
+def in_each_row(routine: Routine, call: Call, rows: Range) -> Body:
+    """A rule takes one direction. Each call of it starts from the same values."""
+    rule, at, row = routine.rule, call.position, temporary("IDIR", INTEGER)
+    assert rule is not None and rows.upper is not None
+    actuals = [arg.symbol for arg in call.args if type(arg) is Ref]
+    by_name = {symbol.name: symbol for symbol in actuals if not symbol.is_derivative}
+    held: list[tuple[Ref, Ref]] = []
+    for symbol in filter(rule.reads.__contains__, rule.writes):
+        if symbol not in rule.sections:
+            message = f"the description of {routine.source_name} gives no size for {symbol.name}"
+            raise SourceError("unknown-size", message.replace(RULE, ""), at)
+        part, copy = rule.sections[symbol].subscripts, replace(symbol, role=Role.TEMPORARY)
+        held.append((Ref(by_name.get(symbol.name, symbol), part), Ref(copy, part)))
+    single = {s: temporary(s.name, s.type, s.shape[1:]) for s in actuals if s.is_derivative}
+    pairs = [(one, Ref(wide, (row, *wide.shape[1:]))) for wide, one in single.items()]
+    body: Body = (
+        *(Assign(target, source, at) for target, source in held + pairs),
+        replace(call, args=tuple(single.get(symbol, Ref(symbol)) for symbol in actuals)),
+        *(Assign(target, source, at) for source, target in pairs),
+    )
+    saves = (Assign(copy, variable, at) for variable, copy in held)
+    return (*saves, Do(row, rows.lower, rows.upper, ONE, body, at))
+
+
+def refuse_higher_orders(derived: Derivation) -> None:
+    for variant, linearized in derived.variants.items():
+        if linearized.routine.rule and (use := Described(derived, variant)).inputs:
+            use.refuse("first derivatives only")

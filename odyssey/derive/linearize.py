@@ -189,7 +189,8 @@ class _Linearizer:
                 f"{call.callee.name} has no source, and the derivative of {active[0]} passes "
                 "through it",
                 call.position,
-                f"Add the file that defines {call.callee.name} to the sources.",
+                f"Add the file that defines {call.callee.name} to the sources, or give it a rule: "
+                f"`odyssey describe SOURCES --head {call.callee.name}` writes the skeleton.",
             )
 
     def _input(self, io: Io, varied: set[Symbol]) -> list[Statement]:

@@ -63,8 +63,11 @@ def analyze(program: Program, request: Request | None) -> Analysis:
             nx.DiGraph(sorted((source.name, target.name) for source, target in graphs[name].edges)),
         )
         for name, routine in program.items()
+        if not routine.rule
     }
-    return Analysis(effects.graph, routines, diagnostics)
+    graph = effects.graph.copy()
+    graph.remove_nodes_from(program.keys() - routines)
+    return Analysis(graph, routines, diagnostics)
 
 
 def _names(places: Iterable[Location]) -> tuple[str, ...]:

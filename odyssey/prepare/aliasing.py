@@ -90,10 +90,10 @@ class _Separator:
         if not (stand_in and stand_in.rule and stand_in.rule.wrt):
             return
         is_new = any(type(arg) is Ref and arg.symbol in self.views for arg in call.args)
-        for clash in clashes:
-            if clash.is_written and (is_new or self.overlaps.of(routine, call, clash) is Overlap.DOES):
+        for clash in (clash for clash in clashes if clash.is_written):
+            if is_new or self.overlaps.of(routine, call, clash) is Overlap.DOES:
                 name, dummy = callee.source_name, callee.dummies[clash.first].name
-                message = f"{name} writes storage that {dummy} shares, and is known only by its rule"
+                message = f"{name} writes storage that {dummy} shares, and is only described"
                 raise SourceError("aliased-arguments", message, call.position, "Pass it a copy.")
 
     def clashes(self, routine: Routine, call: Call, callee: Routine) -> list[Clash]:

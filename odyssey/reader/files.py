@@ -9,6 +9,7 @@ from pathlib import Path
 from odyssey.diagnostics import Position, SourceError, UsageError, nearest
 
 MOST_BYTES = 128 * 2**20
+DESCRIPTION = ".odyssey.toml"  # ends the name of a file that describes routines
 
 _FIXED_FORM = (".f", ".for", ".ftn", ".fpp", ".f77")
 _FREE_FORM = (".f90", ".f95", ".f03", ".f08")
@@ -52,7 +53,7 @@ def _walk(root: Path, exclude: Sequence[str]) -> Iterator[Path]:
                 if not name.startswith(".") and not _is_excluded(Path(folder, name), root, exclude)
             ]
         for name in files:
-            if name.lower().endswith(_FIXED_FORM + _FREE_FORM):
+            if name.lower().endswith((*_FIXED_FORM, *_FREE_FORM, DESCRIPTION)):
                 yield Path(folder, name)
 
 

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest
-from odyssey.ir import Apply, BlockData, Call, Io, Program, Ref, Role, Routine
+from odyssey.ir import RULE, Apply, BlockData, Call, Io, Program, Ref, Role, Routine
+from odyssey.ir.layout import Place, is_stand_in, layout, overlaid
 from odyssey.ir.traverse import subexpressions, walk
 from odyssey.reader.batch import parse
+from odyssey.reader.descriptions import described_in
 from odyssey.reader.files import is_free_form, load
 from odyssey.reader.split import NAME, Unit
 from odyssey.reader.survey import BLOCK_DATA
@@ -65,7 +68,8 @@ class _Gathered:
     def fail(self, error: Diagnostic) -> None:
         if not self.tolerant:
             raise _exception(error)
-        self.diagnostics.append(error)
+        is_harmless = error.code == "unsupported"  # unless a head reaches it
+        self.diagnostics.append(replace(error, severity="warning") if is_harmless else error)
 
     def sources(self) -> Sources:
         program = dict(self.program)
@@ -83,7 +87,8 @@ class _Gathered:
 def reached(tree: Tree, heads: Sequence[str], progress: Progress) -> Sources:
     gathered = _Gathered(tree, progress, tolerant=False)
     seen = {head.upper() for head in heads}
-    wave = [_head(tree, head.upper()) for head in heads]
+    described = described_in(tree)
+    wave = [_head(tree, head.upper()) for head in heads if head.upper() not in described]
     taken: set[Unit] = set()
     incomplete = False
     while wave := [found for found in dict.fromkeys(wave) if found[1] not in taken]:
@@ -93,15 +98,56 @@ def reached(tree: Tree, heads: Sequence[str], progress: Progress) -> Sources:
             for name, position in _externals(routine):
                 if name not in seen:
                     seen.add(name)
+                    if name in described:
+                        continue
                     found = _definition(tree, name, "ROUTINE", position)
                     wave += [found] if found else []
                     incomplete |= not found
     if incomplete:  # one of these may hold what is missing
         gathered.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
+    used = {name: r for name, r in described.items() if name.removesuffix(RULE) in seen}
+    gathered.program |= used
+    gathered.files |= _behind(tree, used)
     routines = [*gathered.program.values(), *gathered.mains]
     blocks = {common.name for routine in routines for common in routine.commons}
     gathered.add(_block_data(tree, blocks) if blocks else [])
+    _lengthen_blocks(gathered.program, tree)
     return gathered.sources()
+
+
+def _lengthen_blocks(program: Program, tree: Tree) -> None:
+    """A block that ends in `W(1)`, or a blank one, is often longer in the main program."""
+    ends = {
+        common.name: (name, common.members[-1])
+        for name, routine in program.items()
+        for common in routine.commons
+        if is_stand_in(common.members[-1]) or (not common.name and common.members[-1].shape)
+    }
+    files = [path for path in tree.files if not is_free_form(path)] if ends else []
+    units: list[Unit] = []
+    for path in files:
+        with suppress(SourceError):  # the head does not reach it
+            units += (u for u in tree.units(path) if not _blocks_in(u).isdisjoint(ends))
+    places: list[Place] = []
+    for result in parse([unit for unit in units if unit.kind != "MODULE"], tree.options.real8):
+        if not isinstance(result, Diagnostic):
+            places += layout(result if isinstance(result, BlockData) else result[0]).values()
+    seen = (
+        [place for routine in program.values() for place in layout(routine).values()]
+        if ends
+        else []
+    )
+    for block, (name, last) in ends.items():
+        end = max((place.end for place in places if place.area == block), default=0)
+        if end > max(place.end for place in seen if place.area == block):
+            program[name] = overlaid(program[name], last, last.type, end)[0]
+
+
+def _blocks_in(unit: Unit) -> set[str]:
+    """The names of the COMMON blocks that it seems to declare."""
+    lists = (line.text[6:] for line in unit.lines if line.text.startswith("COMMON"))
+    text = "".join(text if text.startswith("/") else f"//{text}" for text in lists)
+    return set(re.findall(f"/({NAME}|)(?=/)", text))
 
 
 def everything(tree: Tree, progress: Progress) -> Sources:
@@ -134,7 +180,23 @@ def everything(tree: Tree, progress: Progress) -> Sources:
                 advice = f"Only the first is read. {clash.advice}"
                 gathered.diagnostics.append(replace(clash, severity="warning", advice=advice))
     gathered.add(wanted)
+    gathered.program |= described_in(tree)
     return gathered.sources()
+
+
+def _behind(tree: Tree, described: Program) -> set[Path]:
+    """The files that described routines and their rules need. They are compiled, not understood."""
+    rules = (routine.rule for routine in described.values() if routine.rule)
+    names = [*described, *(n for r in rules for n in (r.tangent, r.cotangent, r.backward))]
+    gathered, seen = _Gathered(tree, lambda done, total: None, tolerant=True), set(names)
+    for name in names:  # which grows
+        with suppress(SourceError):
+            if found := _definition(tree, name, "ROUTINE"):
+                gathered.files.add(found[0])
+                called = {other for r in gathered.add([found]) for other, _ in _externals(r)}
+                names += called - seen
+                seen |= called
+    return gathered.files
 
 
 def _externals(routine: Routine) -> Iterator[tuple[str, Position]]:
@@ -208,10 +270,9 @@ def _block_data(tree: Tree, blocks: set[str]) -> list[_Found]:
     found: list[_Found] = []
     for path in tree.index.get(BLOCK_DATA, ()):
         for unit in [] if is_free_form(path) else tree.units(path):
-            commons = "".join(line.text for line in unit.lines if line.text.startswith("COMMON"))
             if (
                 unit.kind == "BLOCKDATA"
-                and blocks.intersection(re.findall(f"/({NAME})(?=/)", commons))
+                and blocks & _blocks_in(unit)
                 and all(unit.code != other.code for _, other in found)
             ):
                 found.append((path, unit))

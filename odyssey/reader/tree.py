@@ -25,7 +25,11 @@ class Tree:
         survey = Survey(self._includes)
         given = set(paths)
         mentions: dict[Path, list[str]] = {}
+        self.descriptions: list[Path] = []
         for path in find(paths, options.exclude):
+            if path.suffix.lower() == ".toml":
+                self.descriptions.append(path)
+                continue
             try:
                 text = load(path)
             except SourceError as error:

@@ -16,7 +16,12 @@ WHY = {
         "What lies past the end of the array is read or written too, so it needs derivatives."
     ),
     "missing-source": "What a routine without source reads and writes can only be assumed.",
+    "other-arguments": "Fortran links a call with the wrong arguments, and says nothing.",
     "overwritten-input": "The value that the caller gives it affects nothing.",
+    "repeated-output": "Odyssey cannot silence code that it does not generate with its caller.",
+    "possible-jump": "Bounds on the slope say nothing of the change across a jump.",
+    "possible-kink": "Bounds on second derivatives say nothing of the change of slope at a kink.",
+    "possible-singularity": "The routine may not be defined, or not continuous, all over the box.",
     "saved-state": "The result depends on earlier calls, and not only on the inputs.",
     "storage-type": "The bits of one real type, taken for another, have no derivative.",
     "truncated-line": "A statement that is cut short often still compiles, with another meaning.",

@@ -1,0 +1,49 @@
+"""`odyssey library` and `odyssey describe`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from odyssey.cli.options import PATH, Reading, reading_options, selection_options
+from odyssey.cli.writing import print_paths, write_files
+from odyssey.diagnostics import UsageError
+from odyssey.pipeline import Request
+from odyssey.pipeline import library as descriptions
+
+
+@click.command()
+@selection_options()
+@click.option("-o", "--output", type=PATH, default="generated", metavar="DIR", help="[generated]")
+@reading_options
+def library(reading: Reading, output: Path, **selection: Any) -> None:
+    """Write both derivatives, and a summary that stands for the source.
+
+    Prints the files to compile, in compile order.
+    """
+    sources = reading.load(selection["head"])
+    texts, diagnostics = descriptions.library(sources.program, Request(**selection))
+    reading.show(diagnostics)
+    files = {output / name: text.encode("latin-1") for name, text in texts.items()}
+    write_files(files, sources.files)
+    print_paths([*files][:-1])
+
+
+@click.command()
+@selection_options()
+@click.option("-o", "--output", type=PATH, default=".", metavar="DIR", help="[.]")
+@reading_options
+def describe(reading: Reading, output: Path, **selection: Any) -> None:
+    """Write the skeleton of your own rule for a routine.
+
+    The head is in SOURCES, or is called there. Prints the files to fill in.
+    """
+    sources = reading.read()
+    if selection["head"].upper() in sources.program:
+        sources = reading.load(selection["head"])
+    texts = descriptions.skeleton(sources.program, Request(**selection))
+    files = {output / name: text.encode("latin-1") for name, text in texts.items()}
+    for path in filter(Path.exists, files):
+        raise UsageError(f"{path} exists, and is not overwritten. Give another folder with -o.")
+    write_files(files, sources.files)
+    print_paths(files)
