@@ -1,5 +1,6 @@
 """`odyssey analyze` and `odyssey graph`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -7,13 +8,16 @@ import click
 from odyssey import pipeline
 from odyssey.cli.options import Reading, reading_options, selection_options
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
+from odyssey.ir import Routine
 from odyssey.report import graphviz
 from odyssey.report.analysis import as_json, as_text, build_report
+from odyssey.report.computation import computation
 from odyssey.report.page import as_html
 from odyssey.report.sarif import as_sarif
 
 FORMATS = {"text": as_text, "json": as_json, "sarif": as_sarif, "html": as_html}
 GRAPHS = {"calls": graphviz.calls, "dependencies": graphviz.dependencies}
+OPERATIONS = ("computation", "tangent", "cotangent")
 
 
 @click.command()
@@ -32,16 +36,34 @@ def analyze(reading: Reading, form: str, **selection: Any) -> None:
 
 @click.command()
 @selection_options(head_required=False)
-@click.option("--show", type=click.Choice(list(GRAPHS)), default="calls", help="[calls]")
+@click.option("--show", type=click.Choice([*GRAPHS, *OPERATIONS]), default="calls", help="[calls]")
 @reading_options
 def graph(reading: Reading, show: str, **selection: Any) -> None:
     """Print a graph for Graphviz.
 
     For example: odyssey graph src --head cost | dot -Tsvg > calls.svg
     """
+    if show in OPERATIONS:
+        click.echo(_operations(reading, show, pipeline.Request(**selection)))
+        return
     analysis, diagnostics = _analysis(reading, **selection)
     click.echo(GRAPHS[show](analysis))
     reading.show(diagnostics)
+
+
+def _operations(reading: Reading, show: str, request: pipeline.Request) -> str:
+    if not request.head:
+        raise UsageError(f"--show {show} needs a --head.")
+    program = reading.load(request.head).program
+    if show == "computation":
+        return computation(program, request.head.upper())
+    mode: Any = show
+    # These would only hide where a value comes from.
+    request = replace(request, mode=mode, without=frozenset(["blocks", "slots", "vectorise"]))
+    units, studied = pipeline.derive(program, request)
+    reading.show(studied.diagnostics)
+    derived = {unit.name: unit for unit in units if isinstance(unit, Routine)}
+    return computation(program | derived, units[0].name)
 
 
 def _analysis(

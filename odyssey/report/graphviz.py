@@ -2,7 +2,7 @@
 
 from odyssey.pipeline import Analysis
 
-_ACTIVE = ' [style=filled, fillcolor="#cfe3ff"]'
+ACTIVE = ' [style=filled, fillcolor="#cfe3ff"]'
 
 
 def calls(analysis: Analysis) -> str:
@@ -10,30 +10,30 @@ def calls(analysis: Analysis) -> str:
     lines = []
     for name in sorted(analysis.graph):
         facts = analysis.routines.get(name)
-        style = " [style=dashed]" if facts is None else _ACTIVE if facts.active else ""
-        lines.append(f"{_quoted(name)}{style}")
-    lines += (f"{_quoted(a)} -> {_quoted(b)}" for a, b in sorted(analysis.graph.edges))
-    return _digraph("calls", lines)
+        style = " [style=dashed]" if facts is None else ACTIVE if facts.active else ""
+        lines.append(f"{quoted(name)}{style}")
+    lines += (f"{quoted(a)} -> {quoted(b)}" for a, b in sorted(analysis.graph.edges))
+    return digraph("calls", lines)
 
 
 def dependencies(analysis: Analysis) -> str:
     """A box for each routine, with an edge from a variable to each that depends on it."""
     lines = []
     for routine, facts in sorted(analysis.routines.items()):
-        nodes = {name: _quoted(f"{routine}:{name}") for name in sorted(facts.dependencies)}
+        nodes = {name: quoted(f"{routine}:{name}") for name in sorted(facts.dependencies)}
         active = set(facts.active)
-        lines += [f"subgraph {_quoted(f'cluster_{routine}')} {{", f"  label={_quoted(routine)}"]
+        lines += [f"subgraph {quoted(f'cluster_{routine}')} {{", f"  label={quoted(routine)}"]
         for name, node in nodes.items():
-            lines.append(f"  {node} [label={_quoted(name)}]{_ACTIVE if name in active else ''}")
+            lines.append(f"  {node} [label={quoted(name)}]{ACTIVE if name in active else ''}")
         lines += (f"  {nodes[a]} -> {nodes[b]}" for a, b in sorted(facts.dependencies.edges))
         lines.append("}")
-    return _digraph("dependencies", lines)
+    return digraph("dependencies", lines)
 
 
-def _digraph(name: str, lines: list[str]) -> str:
+def digraph(name: str, lines: list[str]) -> str:
     body = "".join(f"  {line}\n" for line in ["rankdir=LR", "node [shape=box]", *lines])
     return f"digraph {name} {{\n{body}}}"
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
