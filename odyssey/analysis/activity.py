@@ -13,12 +13,14 @@ from functools import cache
 from typing import Generic, TypeVar
 
 from odyssey.analysis import flow
-from odyssey.analysis.callgraph import bindings
+from odyssey.analysis.callgraph import bindings, calls_in
 from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.diagnostics import SourceError
 from odyssey.ir import Assign, Call, Do, Expr, Io, Op, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir.build import is_number
 from odyssey.ir.operations import INQUIRIES
 
 Locations = frozenset[Location]
@@ -33,10 +35,15 @@ def differentiable_operands(expr: Expr) -> Iterator[Ref]:
     """The references through which a derivative can reach the expression's value."""
     if type(expr) is Ref:
         yield expr
-    elif type(expr) is Op and expr.name not in _PIECEWISE_CONSTANT:
-        for arg in expr.args[:1] if expr.name == "SIGN" else expr.args:
+    elif type(expr) is Op:
+        for arg in differentiable_arguments(expr):
             if arg.type.is_differentiable:
                 yield from differentiable_operands(arg)
+
+
+def differentiable_arguments(op: Op) -> tuple[Expr, ...]:
+    """The leading ones, in which it is not piecewise constant."""
+    return () if op.name in _PIECEWISE_CONSTANT else op.args[: 1 if op.name == "SIGN" else None]
 
 
 def overwritten(statement: Statement) -> list[Ref]:
@@ -46,6 +53,8 @@ def overwritten(statement: Statement) -> list[Ref]:
         is_intrinsic = statement.callee.role is Role.INTRINSIC and not statement.result
         outputs = statement.args if is_intrinsic else (statement.result,)
         assigned = [output for output in outputs if type(output) is Ref]
+    if type(statement) is Assign and is_number(statement.value, 0):
+        return assigned  # reals are also cleared through integers that share their storage
     return [ref for ref in assigned if ref.type.is_differentiable]
 
 
@@ -247,6 +256,7 @@ class _Analysis:
                 return self._read_by_call(variant, statement, callee, useful)
             assigned = self.effects.of(statement).writes & useful
         else:
+            self._refuse_side_effects(statement, useful)
             assigned = NOTHING.union(*map(self.operands, overwritten(statement))) & useful
         if not assigned:
             return NOTHING
@@ -255,6 +265,14 @@ class _Analysis:
         if not (assigned <= variant.active and read <= variant.active):
             variant.active |= assigned | read
         return read
+
+    def _refuse_side_effects(self, statement: Statement, useful: Locations) -> None:
+        """A function in an implied DO stays in its statement, where it can have no derivative."""
+        for call in calls_in(statement) if type(statement) is Io else ():
+            if changed := sorted(place.name for place in self.effects.of(call).writes & useful):
+                message = f"{call.callee.name}, in an implied DO, changes the active {changed[0]}"
+                advice = "Call it in a DO loop before this statement."
+                raise SourceError("unsupported", message, statement.position, advice)
 
     def _read_by_call(
         self, caller: Variant, call: Call, callee: Routine, useful: Locations

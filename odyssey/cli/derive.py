@@ -8,15 +8,21 @@ from typing import Any, Literal
 import click
 
 from odyssey import pipeline, reader
+from odyssey.cli.checkpoints import checkpoint_options
 from odyssey.cli.options import (
     PATH,
+    Decorator,
     Reading,
     list_option,
+    options,
     reading_options,
     selection_options,
 )
 from odyssey.cli.writing import print_paths, write_files
 from odyssey.diagnostics import UsageError, nearest
+from odyssey.pipeline.tapenade import as_tapenade
+
+CONVENTIONS = {"odyssey": pipeline.generate, "tapenade": as_tapenade}
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,11 @@ class Job:
     reading: Reading
     request: pipeline.Request
     folder: Path
+    convention: str = "odyssey"
 
     def generate(self, sources: reader.Sources) -> dict[Path, bytes]:
         """The files, in compile order. Latin-1 gives back the bytes of the user's strings."""
-        output = pipeline.generate(sources.program, self.request)
+        output = CONVENTIONS[self.convention](sources.program, self.request)
         self.reading.show(output.diagnostics)
         return {self.folder / name: text.encode("latin-1") for name, text in output.files.items()}
 
@@ -37,6 +44,15 @@ class Job:
 without_option = list_option(
     "--without", "NAME", f"Switch optimisations off: {', '.join(pipeline.OPTIMISATIONS)}, all."
 )
+
+
+def mode_options(mode: str) -> Decorator:
+    kept = "--reuse" if mode == "tangent" else "--split"
+    return options(
+        click.option("--vector", is_flag=True, help="Take any number of directions in one call."),
+        click.option("--order", default=1, metavar="D", help="Derivatives of this order. [1]"),
+        click.option(kept, is_flag=True, help="Run the original once, for many later directions."),
+    )
 
 
 def job_command(
@@ -56,14 +72,22 @@ def job_command(
     )
     @click.option("--name", default="", metavar="NAME", help="Another name for the derived head.")
     @click.option("--no-values", is_flag=True, help="Keep only what the derivatives need.")
+    @mode_options(mode)
+    @click.option(
+        "--convention",
+        type=click.Choice(list(CONVENTIONS)),
+        default="odyssey",
+        help="Whose names and argument order the head has. [odyssey]",
+    )
     @without_option
+    @(checkpoint_options if mode == "cotangent" else options())
     @reading_options
     def command(
         reading: Reading, output: Path, no_values: bool, without: tuple[str, ...], **fields: Any
     ) -> object:
-        off = switched_off(without)
+        off, convention = switched_off(without), fields.pop("convention")
         request = pipeline.Request(mode=mode, values=not no_values, without=off, **fields)
-        return action(Job(reading, request, output))
+        return action(Job(reading, request, output, convention))
 
     return command
 

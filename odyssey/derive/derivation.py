@@ -27,6 +27,12 @@ class Derivation:
     diagnostics: tuple[Diagnostic, ...]
     named: tuple[Symbol, ...]  # in --wrt or --of; a shadow of ours for one is copied whole
 
+    def passed(self, variant: str) -> list[Symbol]:
+        """The derivatives among a variant's dummies."""
+        if self.variants[variant] is self.head:
+            return list(self.derivatives)
+        return [self.shadows[formal] for formal in self.variants[variant].formals]
+
     def owned(self, linearized: Linearized, inputs_only: bool) -> list[Used]:
         """The derivative storage that a routine has to clear: its own, and for the head COMMON."""
         routine = linearized.routine
@@ -36,7 +42,7 @@ class Derivation:
             if place not in linearized.formals and (linearized is self.head or not is_global(place))
         )
         # A slot of the store for files is always assigned before it is read.
-        store = [s for block in routine.commons if block.name == STORE_BLOCK for s in block.members]
+        store = [s for block in routine.commons if STORE_BLOCK in block.name for s in block.members]
         variables = (s for s in variables_in(routine, places) if s not in store)
         return [
             Used(Ref(s)) if s in self.named else used_part(routine, s, self.sections)

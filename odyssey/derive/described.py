@@ -50,7 +50,9 @@ class Described:
         for output in self.outputs:
             for source in filter(self.inputs.__contains__, rule.depends[output]):
                 if source not in rule.wrt or output not in rule.of:
-                    self.refuse(f"no derivative of {output.name} with respect to {source.name}")
+                    lack = f"no derivative of {output.name} with respect to {source.name}"
+                    unused = f" If its new value is never used, say `depends.{output.name} = []`."
+                    self.refuse(lack, advice=unused * (output not in rule.of))
         given = dict.fromkeys((*rule.wrt, *rule.of) if self.inputs else ())
         named = [s for s in routine.formals if s in given]
         # A derivative that the rule takes and the caller has no use for is a local.
@@ -61,18 +63,16 @@ class Described:
         self.unvaried = [s for s in self.derivatives if s not in self.inputs]
         self.constant = [s for s in self.outputs if not (self.inputs and s in rule.of)]
 
-    def refuse(self, lack: str, code: str = "missing-rule") -> NoReturn:
+    def refuse(self, lack: str, code: str = "missing-rule", advice: str = "") -> NoReturn:
         """At a call that the user wrote, if there is one."""
-        position, callee = self.routine.position, self.variant
-        for _ in range(2):
-            for name, caller in (*self.derived.variants.items(), ("", self.derived.head)):
-                if call := next(
-                    (c for c in calls(caller.routine.body) if c.variant == callee), None
-                ):
-                    position, callee = call.position, name or "#"
-                    break
+        callers = {"": self.derived.head, **self.derived.variants}
+        sites = {c.variant: (n, c) for n, v in callers.items() for c in calls(v.routine.body)}
+        position, variant = self.routine.position, self.variant
+        while variant and variant in sites and position == self.routine.position:
+            variant, call = sites[variant]
+            position = call.position
         message = f"the description of {self.name} gives {lack}"
-        raise SourceError(code, message, position, f"It is at {self.routine.position}.")
+        raise SourceError(code, message, position, f"It is at {self.routine.position}.{advice}")
 
     def section(self, symbol: Symbol, of: Symbol | None = None) -> Ref:
         """What is used of the variable, as a part of another of its shape."""

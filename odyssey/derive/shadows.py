@@ -28,7 +28,8 @@ class Shadows:
         type_ = symbol.type
         if type_.base is Base.LOGICAL:  # real storage may lie under it, and must be cleared
             type_ = Type(Base.INTEGER, type_.kind, type_.spelling.replace("LOGICAL", "INTEGER"))
-        return Symbol(symbol.name + self.suffix, type_, shape, Role.TEMPORARY, is_derivative=True)
+        name = (symbol.name + self.suffix).replace("TTLCTL", "CCL")  # see `order.as_program`
+        return Symbol(name, type_, shape, Role.TEMPORARY, is_derivative=True)
 
     def may_overlap(self, first: Symbol, second: Symbol, storage: Storage) -> bool:
         return storage.may_overlap(

@@ -9,6 +9,7 @@ from odyssey.derive.derivation import (
     primal_actuals,
     subroutine,
 )
+from odyssey.derive.described import described_tangent
 from odyssey.derive.linear import assignment
 from odyssey.derive.linearize import Linearized
 from odyssey.ir import Body, Call, Linear, Routine, Statement, Symbol
@@ -28,15 +29,23 @@ def tangent(derived: Derivation, name: str) -> list[Routine]:
         return [statement]
 
     def body(linearized: Linearized) -> Body:
-        owned = derived.owned(linearized, inputs_only=True)
-        stale = [u for u in owned if _may_be_read_unset(derived, linearized, u.section.symbol)]
-        return transform(cleared_on_entry(linearized.routine, stale, shadows).body, lower)
+        return transform(cleared(derived, linearized).body, lower)
 
     routines = [entry_point(derived.head.routine, name, derived.derivatives, body(derived.head))]
     for variant, linearized in reversed(derived.variants.items()):
+        if linearized.routine.rule:
+            routines.append(described_tangent(derived, variant))
+            continue
         dummies = (*linearized.routine.formals, *(shadows[f] for f in linearized.formals))
         routines.append(subroutine(linearized.routine, variant, dummies, body(linearized)))
     return [shadows.declared_in(routine) for routine in routines]
+
+
+def cleared(derived: Derivation, linearized: Linearized) -> Routine:
+    """With zeros for the tangents that it could read before it assigns them."""
+    owned = derived.owned(linearized, inputs_only=True)
+    stale = [u for u in owned if _may_be_read_unset(derived, linearized, u.section.symbol)]
+    return cleared_on_entry(linearized.routine, stale, derived.shadows)
 
 
 def _may_be_read_unset(derived: Derivation, linearized: Linearized, variable: Symbol) -> bool:

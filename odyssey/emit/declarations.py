@@ -148,7 +148,8 @@ def _types(typed: list[Symbol], formals: tuple[Symbol, ...], show: Expressions) 
 
 
 def _head(symbol: Symbol, is_formal: bool) -> str:
-    type = stored_type(symbol.type) if symbol.role is Role.VIEW else symbol.type
+    is_taped = symbol.role is Role.VIEW and not symbol.is_derivative
+    type = stored_type(symbol.type) if is_taped else symbol.type
     text = type.spelling
     if type.base is Base.CHARACTER:
         text = "CHARACTER*(*)" if type.length is None else f"CHARACTER*{type.length}"

@@ -22,7 +22,8 @@ STACKS = {
     "S1": "character",
 }
 
-_PARTS = ("chunks", "stack", "spill", "checkpoints", "files")  # each: data, `contains`, procedures
+# Each has data, `contains`, and procedures.
+_PARTS = ("chunks", "stack", "spill", "checkpoints", "files", "kept")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",
     "closes": "    case ($k); call move_alloc($s, now%$s); stacks(k)%top = ${s}top\n",

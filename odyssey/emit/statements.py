@@ -19,6 +19,7 @@ from odyssey.ir import (
     If,
     Io,
     Loop,
+    Point,
     Pop,
     Push,
     Ref,
@@ -107,6 +108,8 @@ class Statements:
                     self._loop(statement, depth, after)
                 case Push() | Pop() | Reserve() | Retrieve():
                     self.lines += [Line(depth, t) for t in self._tape.texts(statement, previous)]
+                case Point():
+                    self.lines += [Line(depth, t) for t in self._tape.pointed(statement)]
                 case _:
                     self.lines += self._simple(statement, depth, around)
             if after is not end:
@@ -180,7 +183,8 @@ class Statements:
         callee, before = self._show.procedure(call.callee), []
         if call in self._disguises:
             pointer = self._show.names(self._disguises[call])
-            callee, before = pointer, [Line(depth, f"{pointer} => {callee}")]
+            hide = f"CALL {self._show.names.imported('ODYSSEY_HIDE')}({pointer})"
+            callee, before = pointer, [Line(depth, f"{pointer} => {callee}"), Line(depth, hide)]
         args = [self._show.argument(as_declared(arg)) for arg in call.args]
         returns = [_Place() for _ in call.alternates]
         for index, place in zip(call.alternates, returns, strict=True):

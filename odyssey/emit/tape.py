@@ -13,6 +13,7 @@ from odyssey.ir import (
     Base,
     Expr,
     Op,
+    Point,
     Pop,
     Push,
     Range,
@@ -72,6 +73,15 @@ class Tape:
         if type(statement) is Reserve:
             return [*texts, self._room(view.type, size, at), point, f"{top} = {top} + {size}"]
         return [*texts, *self._drop(view.type, size, at), point]
+
+    def pointed(self, point: Point) -> list[str]:
+        names, view = self._show.names, self._show.names(point.view)
+        associate, null = names.imported("C_F_POINTER"), names.imported("C_NULL_PTR")
+        address = f"{names.intrinsic('TRANSFER')}({self._show(point.address)}, {null})"
+        extents = self._show.joined([extent(bounds) for bounds in point.bounds], tight=True)
+        texts = [f"CALL {associate}({address}, {view}, [INTEGER(8) :: {extents}])"]
+        lowest = [self._show(Range(bounds.lower, None)) for bounds in point.bounds]
+        return texts + [f"{view}({','.join(lowest)}) => {view}"] * (set(lowest) != {"1:"})
 
     def _names(self, type: Type, at: Position, *parts: str) -> list[str]:
         if (name := stack_name(stored_type(type))) not in STACKS:

@@ -179,8 +179,18 @@ class Retrieve:
     position: Position
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Point:
+    """Points `view` at an array with these bounds that starts at an address."""
+
+    view: Symbol
+    bounds: tuple[Range, ...]
+    address: Expr
+    position: Position
+
+
 Compound = If | Do | Loop | Block
-Simple = Assign | Call | Io | Stop | Linear | Push | Pop | Reserve | Retrieve
+Simple = Assign | Call | Io | Stop | Linear | Push | Pop | Reserve | Retrieve | Point
 Statement = Simple | Compound | Exit
 Body = tuple[Statement, ...]
 

@@ -16,6 +16,7 @@ from odyssey.ir.statements import (
     Io,
     Linear,
     Loop,
+    Point,
     Pop,
     Push,
     Reserve,
@@ -47,6 +48,7 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     Pop: ("targets",),
     Reserve: ("bounds",),
     Retrieve: ("bounds",),
+    Point: ("bounds", "address"),
 }
 
 

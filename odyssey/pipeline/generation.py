@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 from odyssey import optimise
 from odyssey.analysis.selection import Selection, select
-from odyssey.derive.cotangent import cotangent
+from odyssey.derive.described import refuse_higher_orders
 from odyssey.derive.link import link
-from odyssey.derive.tangent import tangent
+from odyssey.derive.order import of_order
+from odyssey.derive.vector import vector
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
 from odyssey.emit import RUNTIME_FILE, emit_units, runtime_source
 from odyssey.ir import BlockData, Program, Routine
 from odyssey.ir.verify import verify
 from odyssey.pipeline.linearization import Study, study
+from odyssey.pipeline.modes import derived_routines, suffixes
 from odyssey.pipeline.request import Request
 from odyssey.prepare.copies import names_in
 
@@ -25,22 +27,29 @@ class Output:
     routine: str  # the derived head
     selection: Selection
     diagnostics: tuple[Diagnostic, ...]
+    routines: tuple[str, ...] = ()  # the head, and with --split or --reuse the one to call after it
 
 
 def derive(program: Program, request: Request) -> tuple[list[Routine | BlockData], Study]:
     """The units to print, the derived head first."""
+    endings = suffixes(request)
     studied = study(program, request)
+    if request.order > 1:
+        refuse_higher_orders(studied.derivation)
     taken = names_in(program)
-    name = _derived_name(program[studied.selection.head], request, taken)
-    if request.mode == "tangent":
-        routines = tangent(studied.derivation, name)
-    else:
-        routines = cotangent(studied.derivation, name, request.without).routines
+    head, given = program[studied.selection.head], request.name.upper()
+    wishes = [given] if given and len(endings) == 1 else [(given or head.name) + e for e in endings]
+    names = [derived_name(head, wish, taken) for wish in wishes]
+    routines = derived_routines(studied.derivation, request, names)
     ready = studied.sections.effects.program
     if not request.values:
         routines = optimise.without_values(routines, ready)
-    routines = [_optimised(routine, request.without) for routine in routines]
-    return link(routines, ready, studied.prepared.block_data, taken), studied
+    if request.mode == "tangent" and request.order > 1:
+        routines = of_order(routines, request.order, studied.derivation.shadows.original)
+    else:
+        routines = [_optimised(routine, request.without) for routine in routines]
+    routines = vector(routines) if request.vector else routines
+    return link(routines, ready, studied.prepared.block_data, taken, len(names)), studied
 
 
 def generate(program: Program, request: Request) -> Output:
@@ -53,7 +62,8 @@ def generate(program: Program, request: Request) -> Output:
     )
     files = {RUNTIME_FILE: runtime_source(), f"{name.lower()}.f": emit_units(units, banner)}
     as_given = select(program, request.head, request.wrt, request.of)
-    return Output(files, name, as_given, studied.diagnostics)
+    heads = tuple(unit.name for unit in units[: len(suffixes(request))])
+    return Output(files, name, as_given, studied.diagnostics, heads)
 
 
 def _optimised(routine: Routine, without: frozenset[str]) -> Routine:
@@ -68,8 +78,7 @@ def _optimised(routine: Routine, without: frozenset[str]) -> Routine:
     return routine
 
 
-def _derived_name(head: Routine, request: Request, taken: set[str]) -> str:
-    name = request.name.upper() or head.name + ("TL" if request.mode == "tangent" else "CL")
+def derived_name(head: Routine, name: str, taken: set[str]) -> str:
     if not re.fullmatch(r"[A-Z][A-Z0-9_$]{0,62}", name):
         raise UsageError(f"{name} cannot be the name of a Fortran routine; give one with --name.")
     if name in taken or name.startswith("ODYSSEY_"):

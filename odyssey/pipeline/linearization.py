@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from odyssey import optimise
 from odyssey.analysis.activity import Activity, activity
@@ -14,8 +14,12 @@ from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection, find_variable, select
 from odyssey.derive.derivation import Derivation, derivation
 from odyssey.derive.head import declaring_all_common
+from odyssey.derive.order import as_program
 from odyssey.diagnostics import Diagnostic, UsageError
-from odyssey.ir import Expr, Program, Routine, Symbol
+from odyssey.ir import Expr, Program, Ref, Routine, Symbol
+from odyssey.ir.build import ONE
+from odyssey.ir.layout import byte_offset, layout, overlaid
+from odyssey.pipeline.checkpoints import with_checkpoints
 from odyssey.pipeline.request import Request
 from odyssey.prepare import Prepared, prepare
 from odyssey.prepare.files import file_dependency, new_store, trace_files
@@ -37,24 +41,52 @@ class Study:
 def study(program: Program, request: Request) -> Study:
     selection = select(program, request.head, request.wrt, request.of)
     sizes = given_sizes(program, program[selection.head], request.sizes)
-    prepared = prepare(program, selection.head)
+    prepared = prepare(
+        _with_sized_common(program, selection.head, request.sizes), selection.head, selection.wrt
+    )
     ready = prepared.program
     if "inline" not in request.without:
         ready = optimise.inline(ready, selection.head)
     ready, selection = declaring_all_common(ready, selection)
     carrying = _active_channels(ready, selection)
     ready = trace_files(ready, selection.head, dict.fromkeys(carrying, new_store()))
-    sections = Sections(Effects(ready))
-    found = activity(sections, selection)
-    derived = derivation(
-        found, selection, sizes, sections, "TTL" if request.mode == "tangent" else "CCL"
+    if request.mode == "tangent" or request.order == 1:
+        return _studied(prepared, ready, selection, sizes, request, carrying)
+    first = _studied(prepared, ready, selection, sizes, replace(request, mode="tangent"), carrying)
+    ready, selection, sizes = as_program(first.derivation, selection)
+    second = _studied(prepared, ready, selection, sizes, replace(request, head=selection.head), [])
+    diagnostics = first.diagnostics + second.diagnostics
+    return replace(second, selection=first.selection, diagnostics=diagnostics)
+
+
+def _studied(
+    prepared: Prepared,
+    ready: Program,
+    selection: Selection,
+    sizes: dict[Symbol, Expr],
+    request: Request,
+    carrying: list[Channel],
+) -> Study:
+    def linearized(program: Program) -> tuple[Activity, Derivation]:
+        sections = Sections(Effects(program))
+        found = activity(sections, selection)
+        suffix = "TTL" if request.mode == "tangent" else "CCL" if request.order == 1 else "CTL"
+        return found, derivation(found, selection, sizes, sections, suffix)
+
+    outlined, unbounded = with_checkpoints(
+        prepared.program, ready, request, sizes, lambda: linearized(ready)[1]
     )
+    found, derived = linearized(outlined)
+    sections = derived.sections
+    if request.mode == "cotangent" and request.order > 1:  # the rest was said of the tangent
+        return Study(prepared, selection, sections, found, derived, tuple(unbounded))
     diagnostics = (
         *prepared.diagnostics,
         *missing_sources(sections.effects),
         *lost_derivatives(found, selection, sections, bool(request.wrt), bool(request.of)),
         *map(file_dependency, carrying),
         *derived.diagnostics,
+        *unbounded,
     )
     return Study(prepared, selection, sections, found, derived, diagnostics)
 
@@ -70,11 +102,27 @@ def _active_channels(program: Program, selection: Selection) -> list[Channel]:
 
 
 def given_sizes(program: Program, head: Routine, given: Iterable[str]) -> dict[Symbol, Expr]:
-    sizes = {}
+    """Those of the head's arguments."""
+    return {array: size for array, size in _sizes(program, head, given) if array in head.dummies}
+
+
+def _sizes(program: Program, head: Routine, given: Iterable[str]) -> Iterator[tuple[Symbol, Expr]]:
     for text in given:
         name, _, size = text.partition("=")
         array = find_variable(program, head, name, "--size")
-        if not (size and array.shape and array in head.dummies):
-            raise UsageError(f"--size {text}: say NAME=EXPR, for an array argument of {head.name}.")
-        sizes[array] = read_expression(size, head)
-    return sizes
+        if not (size and array.shape):
+            wanted = f"an array argument of {head.name} or an array in COMMON"
+            raise UsageError(f"--size {text}: say NAME=EXPR, for {wanted}.")
+        yield array, read_expression(size, head)
+
+
+def _with_sized_common(program: Program, head: str, given: Iterable[str]) -> Program:
+    for array, size in _sizes(program, program[head], given):
+        if array not in program[head].dummies:
+            owner = next(routine for routine in program.values() if array in layout(routine))
+            last = byte_offset(Ref(array, (*(b.upper or ONE for b in array.shape[:-1]), size)))
+            if last is None or last < 0:
+                raise UsageError(f"--size {array.name}: in COMMON, it must be a positive constant.")
+            end = layout(owner)[array].start + last + array.type.size
+            program = program | {owner.name: overlaid(owner, array, array.type, end)[0]}
+    return program

@@ -13,6 +13,7 @@ OPTIMISATIONS = {
     "versions": "copy an array once for all the calls in a loop that read it",
     "slots": "reserve tape once for a counted loop",
     "fuse": "reverse independent iterations as they run",
+    "rerun": "run an iteration again just before reversing it, where it cannot be fused",
     "reciprocals": "multiply derivatives by a reciprocal where that saves divisions",
     "simplify": "drop zeros and dead statements, and name shared subexpressions",
     "vectorise": "shape inner loops for the compiler's vectoriser",
@@ -29,3 +30,9 @@ class Request:
     sizes: tuple[str, ...] = ()  # each NAME=EXPR
     values: bool = True
     without: frozenset[str] = frozenset()  # names from OPTIMISATIONS
+    vector: bool = False
+    order: int = 1
+    split: bool = False
+    reuse: bool = False
+    checkpoints: tuple[str, ...] = ()  # each ROUTINE:LOOP=SNAPSHOTS
+    memory: int = 0  # the most bytes for a cotangent's tape; 0 for no limit

@@ -64,7 +64,7 @@ def trace_files(program: Program, head: str, stores: Mapping[Channel, Symbol]) -
         if routine.name == head:
             at = replace(routine.position, comments=())
             zeros = (Assign(Ref(store, (ZERO,)), ZERO, at) for store in block.members)
-            body = (_runtime("ODYSSEY_FORGET_FILES", (), at), *zeros, *body)
+            body = (runtime_call("ODYSSEY_FORGET_FILES", (), at), *zeros, *body)
         return replace(routine, body=body, commons=(*routine.commons, block))
 
     return {name: traced(routine) for name, routine in program.items()} if stores else program
@@ -80,7 +80,9 @@ def file_dependency(channel: Channel) -> Diagnostic:
     return Diagnostic("warning", "file-dependency", message, read, advice)
 
 
-def _runtime(name: str, args: tuple[Expr, ...], at: Position, result: Ref | None = None) -> Call:
+def runtime_call(
+    name: str, args: tuple[Expr, ...], at: Position, result: Ref | None = None
+) -> Call:
     return Call(
         Symbol(name, result.type if result else TYPELESS, role=Role.INTRINSIC), args, at, result
     )
@@ -93,18 +95,18 @@ def _traced(io: Io, store: Symbol) -> Iterator[Statement]:
     units: tuple[Expr, ...] = (by_value(convert(unit, INTEGER)),)
     before: Statement
     if unit.type.base is Base.CHARACTER:
-        units, before = (), _runtime("LOC", (unit,), at, first)
+        units, before = (), runtime_call("LOC", (unit,), at, first)
         ending: Statement = Assign(after, build.add(first, Op("LEN", (unit,), INTEGER)), at)
     elif record:
         before, ending = Assign(first, record, at), Assign(after, build.add(first, ONE), at)
     else:
-        before, ending = (_runtime("FTELL", units, at, place) for place in (first, after))
+        before, ending = (runtime_call("FTELL", units, at, place) for place in (first, after))
     if io.keyword == "WRITE":
         is_last = TRUE if units and not record and "POS" not in specifiers else FALSE
-        noted: Body = (ending, _runtime("ODYSSEY_WRITTEN", (first, after, is_last, *units), at))
+        noted: Body = (ending, runtime_call("ODYSSEY_WRITTEN", (first, after, is_last, *units), at))
         noted += _for_each(data_items(io), lambda item: _written(item, store, at), at)
     else:
-        noted = (_runtime("ODYSSEY_READ", (first, *units), at),)
+        noted = (runtime_call("ODYSSEY_READ", (first, *units), at),)
         noted += _for_each(data_items(io), lambda item: _read(item, store, at), at)
     status = io.result or specifiers.get("IOSTAT")
     yield from (before, io)
@@ -147,7 +149,7 @@ def _written(item: Expr, store: Symbol, at: Position) -> Body:
     found: Body = ()
     for part in _parts(item):
         slot = temporary("SLOT", INTEGER)
-        found += (_runtime("ODYSSEY_NEW_SLOT", (number(_CAPACITY),), at, slot),)
+        found += (runtime_call("ODYSSEY_NEW_SLOT", (number(_CAPACITY),), at, slot),)
         found += (Assign(Ref(store, (slot,)), build.bare(part), at),)
     return found
 
@@ -155,7 +157,9 @@ def _written(item: Expr, store: Symbol, at: Position) -> Body:
 def _read(item: Expr, store: Symbol, at: Position) -> Body:
     assert type(item) is Ref
     slots = {temporary("SLOT", INTEGER): part for part in _parts(item)}
-    finding = (_runtime("ODYSSEY_OLD_SLOT", (Ref(store), part), at, s) for s, part in slots.items())
+    finding = (
+        runtime_call("ODYSSEY_OLD_SLOT", (Ref(store), part), at, s) for s, part in slots.items()
+    )
     parts = tuple(Ref(store, (slot,)) for slot in slots)
     value = Op("CMPLX", parts, complex_of(_STORED)) if len(parts) == 2 else parts[0]
     return (*finding, Assign(item, value, at))

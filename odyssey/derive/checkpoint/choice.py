@@ -71,6 +71,7 @@ class _Choice:
             n for n, r in effects.program.items() if r.source_name in owners
         )
         self.looping = self._callers(n for n, r in effects.program.items() if _depth(r.body))
+        self.open: set[str] = set()  # the routines being visited
         self.visit = cache(self._visit)
 
     def _callers(self, names: Iterable[str]) -> set[str]:
@@ -80,8 +81,12 @@ class _Choice:
     def _visit(self, name: str, in_repetition: bool | None) -> bool:
         """Says whether it took anything. `in_repetition` is None outside all loops."""
         routine = self.effects.program[name]
-        is_recursive = routine.recursive
-        return not is_recursive and self._body(routine, routine.body, in_repetition)
+        if name in self.open or routine.rule:
+            return False
+        self.open.add(name)
+        has_taken = self._body(routine, routine.body, in_repetition)
+        self.open.remove(name)
+        return has_taken
 
     def _body(self, routine: Routine, body: Body, in_repetition: bool | None) -> bool:
         return any([self._statement(routine, s, in_repetition) for s in body])  # noqa: C419
@@ -89,10 +94,10 @@ class _Choice:
     def _statement(self, routine: Routine, statement: Statement, inside: bool | None) -> bool:
         if (site := site_of(routine, statement)) is None:
             return any([self._body(routine, b, inside) for b in bodies(statement)])  # noqa: C419
-        if site.callee:
-            if site.callee not in self.taping or self.visit(site.callee, inside):
-                return site.callee in self.taping
-            is_taken = inside is None and site.callee in self.looping
+        if type(statement) is Call:
+            if (callee := statement.callee.name) not in self.taping or self.visit(callee, inside):
+                return callee in self.taping
+            is_taken = inside is None and callee in self.looping
         else:
             assert isinstance(statement, Do | Loop)
             is_taken = self._tapes(site, statement) and self._is_long(statement, inside)

@@ -7,7 +7,7 @@ to its callers it is like any other: it changes nothing but derivatives and the 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from odyssey.derive.checkpoint.state import State, state
+from odyssey.derive.checkpoint.state import State, box, state
 from odyssey.derive.derivation import call_of, subroutine
 from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.derive.reverse.frames import view
@@ -89,7 +89,7 @@ class Drivers:
         return self.frozen.setdefault(value, temporary("LIMIT", value.type))
 
     def _fixed(self, section: Ref) -> Ref:
-        bounds = (Range(self._freeze(b.lower), self._freeze(_upper(b))) for b in _box(section))
+        bounds = (Range(self._freeze(low), self._freeze(high)) for low, high in box(section))
         return Ref(section.symbol, tuple(bounds))
 
     def cost(self) -> Cost:
@@ -161,9 +161,9 @@ class Drivers:
 
     def _replay(self, needs: tuple[Symbol, ...]) -> Body:
         at, call, kept, shared = self.at, self.call, self.state, layout(self.routine)
-        disturbed = {s.symbol: s for s in (*kept.snapshot, *kept.constants, *kept.work)}
+        disturbed = {s.symbol: s for s in kept.disturbed}
         finals = {
-            section: temporary(f"{variable.name}_END", variable.type, _box(section))
+            section: temporary(f"{variable.name}_END", variable.type, _ranges(section))
             for variable, section in disturbed.items()
             if variable in shared
         }
@@ -187,25 +187,21 @@ class Drivers:
         }
 
         def replaced(expr: Expr) -> Expr:
-            is_own = type(expr) is Ref and expr.symbol in own
-            return replace(expr, symbol=own[expr.symbol]) if is_own else expr  # type: ignore
+            if type(expr) is Ref and expr.symbol in own:
+                return replace(expr, symbol=own[expr.symbol])
+            return expr
 
         return transform(body, lambda statement: [rewrite(statement, replaced)])
 
 
-def _box(section: Ref) -> tuple[Range, ...]:
+def _ranges(section: Ref) -> tuple[Range, ...]:
     return tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
-
-
-def _upper(bounds: Range) -> Expr:
-    assert bounds.upper is not None
-    return bounds.upper
 
 
 def _stand_in(array: Symbol, used: Ref | None) -> Symbol:
     """The step indexes it as it would the array, so only the last dimension is cut."""
     lower = array.shape[-1].lower
-    last = Range(lower, _box(used)[-1].upper if used else lower)
+    last = Range(lower, _ranges(used)[-1].upper if used else lower)
     return replace(array, shape=(*array.shape[:-1], last))
 
 
@@ -213,12 +209,12 @@ def _saved(sections: Iterable[Ref], at: Position) -> Body:
     scalars, arrays = _apart(sections)
     body: list[Statement] = []
     for section in arrays:
-        box = _box(section)
+        bounds = _ranges(section)
         if section.type.base is Base.CHARACTER:
             body.append(_each_element(section, at, is_pop=False))
         else:
-            kept = view(section.symbol.name, section.type, len(box))
-            body += (Reserve(kept, box, at), Assign(Ref(kept, box), section, at))
+            kept = view(section.symbol.name, section.type, len(bounds))
+            body += (Reserve(kept, bounds, at), Assign(Ref(kept, bounds), section, at))
     return (*body, Push(scalars, at)) if scalars else tuple(body)
 
 
@@ -226,12 +222,12 @@ def _restored(sections: Iterable[Ref], at: Position) -> Body:
     scalars, arrays = _apart(sections)
     body: list[Statement] = [Pop(scalars, at)] if scalars else []
     for section in reversed(arrays):
-        box = _box(section)
+        bounds = _ranges(section)
         if section.type.base is Base.CHARACTER:
             body.append(_each_element(section, at, is_pop=True))
         else:
-            kept = view(section.symbol.name, section.type, len(box))
-            body += (Retrieve(kept, box, at), Assign(section, Ref(kept, box), at))
+            kept = view(section.symbol.name, section.type, len(bounds))
+            body += (Retrieve(kept, bounds, at), Assign(section, Ref(kept, bounds), at))
     return tuple(body)
 
 
@@ -245,8 +241,7 @@ def _each_element(section: Ref, at: Position, is_pop: bool) -> Statement:
     counters = tuple(temporary("K", INTEGER) for _ in section.subscripts)
     element = (Ref(section.symbol, counters),)
     inner: Statement = Pop(element, at) if is_pop else Push(element, at)
-    for counter, bounds in zip(counters, _box(section), strict=True):
-        low, high = bounds.lower, _upper(bounds)
+    for counter, (low, high) in zip(counters, box(section), strict=True):
         steps = (high, low, neg(ONE)) if is_pop else (low, high, ONE)
         inner = Do(counter, *steps, (inner,), at)
     return inner

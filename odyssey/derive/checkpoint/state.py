@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import networkx as nx
 
+from odyssey.analysis.activity import Locations
 from odyssey.analysis.callgraph import calls_in
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.sections import Sections
+from odyssey.analysis.sections import Hull, Sections
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.derive.clearing import has_unknown_size
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Base, Do, Ref, Role, Routine, Symbol
+from odyssey.ir import RULE, Base, Do, Expr, Range, Ref, Role, Routine, Symbol
+from odyssey.ir.build import convert, function
 from odyssey.ir.layout import layout
 from odyssey.ir.traverse import calls, walk
 from odyssey.prepare.files import STORE_BLOCK
@@ -23,7 +25,7 @@ class State:
 
     snapshot: list[Ref]  # what a step may read before writing it, and the loop writes
     constants: list[Ref]  # what the loop only reads, but is gone by the backward sweep
-    work: list[Ref]  # what each step writes before reading it
+    disturbed: list[Ref]  # all that a replay touches, of the variables that it changes
 
 
 def state(loop: Routine, sections: Sections, lost: Collection[Location]) -> State:
@@ -37,15 +39,34 @@ def state(loop: Routine, sections: Sections, lost: Collection[Location]) -> Stat
     for variable in _variables(loop, effects):
         place = effects.storage.location(variable)
         is_text = variable.type.base is Base.CHARACTER  # its length may have to be kept
-        if place in written:
-            is_read = place in read and sections.reads_entry_value(step, variable)
-            part = found.snapshot if is_read or is_text or variable in counters else found.work
-        elif place in lost and (place in read or is_text):
-            part = found.constants
-        else:
+        if not (place in written or (place in lost and (place in read or is_text))):
             continue
-        part.append(_used(loop, variable, sections))
+        found.disturbed.append(used := _used(loop, variable, sections))
+        if place not in written:
+            found.constants.append(used)
+        elif is_text or variable in counters:
+            found.snapshot.append(used)
+        elif place in read and sections.reads_entry_value(step, variable):
+            found.snapshot.append(_entry_part(step, used, written, sections))
     return found
+
+
+def box(section: Ref) -> list[tuple[Expr, Expr]]:
+    return [(b.lower, b.upper) for b in section.subscripts if type(b) is Range and b.upper]
+
+
+def _entry_part(step: Routine, used: Ref, written: Locations, sections: Sections) -> Ref:
+    """The section cut to what a step reads first, if that is the same for all steps."""
+    hull = sections.entry_hull(step, used.symbol) if used.subscripts else Hull(None, False)
+    if not (hull.is_whole and hull.bounds) or written & sections.effects.locations(hull.bounds):
+        return used
+
+    def tighter(name: str, first: Expr, second: Expr) -> Expr:
+        return first if first == second else function(name, first, convert(second, first.type))
+
+    pairs = zip(box(used), box(Ref(used.symbol, hull.bounds)), strict=True)
+    cut = (Range(tighter("MAX", a[0], b[0]), tighter("MIN", a[1], b[1])) for a, b in pairs)
+    return Ref(used.symbol, tuple(cut))
 
 
 def _refusal(
@@ -58,6 +79,10 @@ def _refusal(
 def _refuse_missing_source(loop: Routine, effects: Effects) -> None:
     reached = (name for name in nx.dfs_preorder_nodes(effects.graph, loop.name))
     for routine in (effects.program[name] for name in reached if name in effects.program):
+        if routine.rule and routine.rule.has_io:
+            name = routine.name.removesuffix(RULE)
+            why = f"{name} has no source, and is described as doing I/O"
+            raise _refusal(loop, why, "Add its source in place of that.", "missing-source")
         for call in (call for statement in walk(routine.body) for call in calls_in(statement)):
             if effects.callee(call) is None and call.callee.role is not Role.INTRINSIC:
                 name = call.callee.name

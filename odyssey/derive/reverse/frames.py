@@ -66,13 +66,14 @@ class Frame:
         self.variables, self.is_taped, self.slots = variables, is_taped, slots
         self.position = position
         self.before: dict[int, list[Statement]] = defaultdict(list)  # in the forward sweep
+        self.first = 0  # the scope's first active statement
         self.restore: list[Statement] = []  # opens the backward sweep
-        self._pushed: list[tuple[Expr, Ref]] = []
-        self._taken: list[Ref] = []
+        self.pushed: list[tuple[Expr, Ref]] = []
+        self.taken: list[Ref] = []
 
     def variable(self, name: str, type: Type) -> Ref:
-        self._taken.append(self.variables.take(name, type))
-        return self._taken[-1]
+        self.taken.append(self.variables.take(name, type))
+        return self.taken[-1]
 
     def held(self, name: str, source: Expr, index: int) -> Ref:
         """A variable of the forward sweep, with the source's value from before that statement."""
@@ -92,7 +93,7 @@ class Frame:
             )
             self.restore.append(Assign(variable, Ref(kept, (self.slots.backward,)), self.position))
         else:
-            self._pushed.append((source if lasts else self.held(name, source, index), variable))
+            self.pushed.append((source if lasts else self.held(name, source, index), variable))
         return variable
 
     def count(self, trips: Ref, index: int) -> Ref:
@@ -101,12 +102,12 @@ class Frame:
 
     def close(self, forward: list[Body], backward: list[Body]) -> tuple[Body, Body]:
         """The two sweeps, given those of each statement."""
-        self.variables.give_back(self._taken)
+        self.variables.give_back(self.taken)
         ahead = _joined((*self.before[index], *piece) for index, piece in enumerate([*forward, ()]))
         back = (*self.restore, *_joined(reversed(backward)))
-        if not self._pushed:
+        if not self.pushed:
             return ahead, back
-        sources, variables = zip(*self._pushed, strict=True)
+        sources, variables = zip(*self.pushed, strict=True)
         return (*ahead, Push(sources, self.position)), (Pop(variables, self.position), *back)
 
 

@@ -140,8 +140,13 @@ class _Analysis:
         if isinstance(statement, Call | Loop | Block) or escapes((statement,)):
             return None
         exprs = operands(statement)[type(statement) is Do :]
-        found = self.effects.locations(exprs) - bound
-        needs = frozenset(p for p in found if isinstance(p, Cell) or not p.is_derivative)
+        if type(statement) is Linear:
+            places = (statement.target, *(term.operand for term in statement.terms))
+            exprs = (
+                *(t.coefficient for t in statement.terms),
+                *(e for p in places for e in operands(p)),
+            )
+        needs = self.effects.locations(exprs) - bound
         if type(statement) is Do:
             bound |= self.effects.locations([statement.counter])
         for inner in (s for body in bodies(statement) for s in body if s in self.region.active):

@@ -13,6 +13,7 @@ from odyssey.derive.reverse.frames import Frame, Slots, Variables, view
 from odyssey.derive.reverse.plan import Plan, is_taped
 from odyssey.derive.reverse.values import Scope, Value, Values
 from odyssey.derive.shadows import Shadows
+from odyssey.diagnostics import Position
 from odyssey.ir import (
     LONG,
     Assign,
@@ -25,6 +26,7 @@ from odyssey.ir import (
     If,
     Linear,
     Loop,
+    Push,
     Range,
     Ref,
     Reserve,
@@ -47,6 +49,8 @@ def backward_name(variant: str) -> str:
 
 
 class Sweeps:
+    frame = Frame
+
     def __init__(
         self,
         values: Values,
@@ -92,7 +96,8 @@ class Sweeps:
         if not scope.end:
             return self._passive(scope.body), ()
         position = replace(scope.body[scope.end - 1].position, comments=())
-        frame = Frame(self.variables, is_taped(self.values, scope), slots, position)
+        frame = self.frame(self.variables, is_taped(self.values, scope), slots, position)
+        frame.first = min(scope.residual)
         self._provide(scope, frame)
         forward: list[Body] = []
         backward: list[Body] = []
@@ -159,7 +164,11 @@ class Sweeps:
             return (replace(statement, body=ahead),), back
         match statement, map_operands(residual, self._spelt):
             case Linear(), Linear() as linear:
-                return (), tuple(map(assignment, transposed(linear, self.may_overlap)))
+                return (), self._linear(linear)
+            case Push(), Push(entry):
+                rerun = self.values.region.reruns[statement]
+                copies = zip(map(Ref, rerun.entry.values()), entry, strict=True)
+                return (), (*(Assign(*pair, frame.position) for pair in copies), *rerun.body)
             case Call() as call, Call() as spelt:
                 return self._call(call, spelt)
             case If() as branch, If(condition):
@@ -175,6 +184,23 @@ class Sweeps:
             case Loop() as endless, spelt:  # it ends in a STOP
                 return self._open_loop(endless, spelt, inner[0], frame)
         raise AssertionError(f"{statement.position}: cannot reverse {type(statement).__name__}")
+
+    def _linear(self, linear: Linear) -> Body:
+        return tuple(map(assignment, transposed(linear, self.may_overlap)))
+
+    def _revisit(self, loop: Do, counter: Ref, last: Expr, body: Body) -> Do:
+        """The loop of the linear sweep."""
+        return Do(counter, last, loop.start, neg(loop.step), body, loop.position)
+
+    def _from_slots(
+        self, slots: Slots, loop: Do, index: Ref | None, body: Body, at: Position
+    ) -> Both:
+        """What goes before that loop, and its body, if it reads slots."""
+        opening = slots.retrieved(slot_bounds(loop), at)
+        if index is None:
+            return opening, body
+        step = Assign(index, sub(index, ONE), at)
+        return (*opening, Assign(index, _trips(loop), at)), (*body, step)
 
     def _call(self, call: Call, spelt: Call) -> Both:
         backward = self.values.callees[call.variant]
@@ -205,14 +231,12 @@ class Sweeps:
         before: Body = ()
         after: Body = ()
         if slots and slots.views:
-            before = slots.reserved(_slot_bounds(loop), position)
-            after = slots.retrieved(_slot_bounds(spelt), position)
+            before = slots.reserved(slot_bounds(loop), position)
+            after, back = self._from_slots(slots, spelt, index, back, position)
             if index:
                 before += (Assign(index, ZERO, position),)
                 ahead = (Assign(index, add(index, ONE), position), *ahead)
-                after += (Assign(index, _trips(spelt), position),)
-                back += (Assign(index, sub(index, ONE), position),)
-        undo = Do(counter, last, spelt.start, neg(spelt.step), back, loop.position)
+        undo = self._revisit(spelt, counter, last, back)
         return (*before, replace(loop, body=ahead)), (*after, undo)
 
     def _open_loop(self, loop: Do | Loop, spelt: Statement, body: Scope, frame: Frame) -> Both:
@@ -224,9 +248,7 @@ class Sweeps:
             self.variables.give_back([counter])
         counted = frame.count(trips, body.index)
         if type(spelt) is Do:
-            undo = Do(
-                counter, _last(spelt, counted), spelt.start, neg(spelt.step), back, loop.position
-            )
+            undo = self._revisit(spelt, counter, _last(spelt, counted), back)
         else:
             undo = Do(counter, ONE, counted, ONE, back, loop.position)
         return (Assign(trips, ZERO, frame.position), replace(loop, body=ahead)), (undo,)
@@ -238,7 +260,7 @@ class Sweeps:
         for index in scope.residual:
             statement = unsealed(scope.body[index])
             is_loop = isinstance(statement, Do | Loop)
-            if type(statement) is Call or (scope, index) in self.copies:
+            if type(statement) in (Call, Push) or (scope, index) in self.copies:
                 return False
             for inner in scope.inner.get(index, ()):
                 is_open = is_loop and statement is not scope.body[index]
@@ -261,7 +283,7 @@ def _last(loop: Do, trips: Expr) -> Expr:
     return add(loop.start, mul(sub(trips, ONE), loop.step))
 
 
-def _slot_bounds(loop: Do) -> Range:
+def slot_bounds(loop: Do) -> Range:
     match integer_value(loop.step):
         case 1:
             return Range(loop.start, loop.stop)

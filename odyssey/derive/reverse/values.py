@@ -22,6 +22,7 @@ from odyssey.ir import (
     Linear,
     Loop,
     Op,
+    Push,
     Range,
     Ref,
     Role,
@@ -181,6 +182,8 @@ class Values:
                 last = start if escapes(body) else stop  # then the trips are counted instead
                 start, stop, step = map(self.value, (start, last, step))
                 return Do(counter, start, stop, step, (), statement.position)
+            case Push():
+                return map_operands(statement, self.value)
             case If(condition):
                 self.branches.append(self.value(condition))
                 return If(self.branches[-1], (), (), statement.position)
