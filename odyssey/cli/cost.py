@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from odyssey import pipeline
+from odyssey.cli.checkpoints import checkpoint_options
 from odyssey.cli.derive import switched_off, without_option
 from odyssey.cli.options import Reading, reading_options, selection_options
 from odyssey.report.cost import as_json, as_text
@@ -15,6 +16,7 @@ FORMATS = {"text": as_text, "json": as_json}
 @click.command()
 @selection_options()
 @without_option
+@checkpoint_options
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text", help="[text]")
 @reading_options
 def cost(reading: Reading, form: str, without: tuple[str, ...], **fields: Any) -> None:

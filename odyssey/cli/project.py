@@ -88,6 +88,8 @@ def _options(command: click.Command, settings: dict[str, Any]) -> Iterator[str]:
         if isinstance(option, click.Option) and flag.startswith("--")
     }
     for key, value in settings.items():
+        if command.name == "tangent" and key in ("checkpoint", "memory"):
+            continue
         if key not in known:
             raise UsageError(f"{command.name} has no setting `{key}`.{nearest(key, known)}")
         if known[key].is_flag:

@@ -17,6 +17,7 @@ WHY = {
     ),
     "missing-source": "What a routine without source reads and writes can only be assumed.",
     "other-arguments": "Fortran links a call with the wrong arguments, and says nothing.",
+    "not-replayable": "A loop that cannot be run again keeps its whole tape, whatever the limit.",
     "overwritten-input": "The value that the caller gives it affects nothing.",
     "repeated-output": "Odyssey cannot silence code that it does not generate with its caller.",
     "possible-jump": "Bounds on the slope say nothing of the change across a jump.",

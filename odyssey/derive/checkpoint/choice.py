@@ -17,7 +17,7 @@ from odyssey.derive.checkpoint.sites import Allowance, Site, site_of
 from odyssey.derive.checkpoint.state import state
 from odyssey.derive.reverse.cost import Cost
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.ir import Body, Do, Expr, Loop, Program, Routine, Statement, Symbol
+from odyssey.ir import Body, Call, Do, Expr, Loop, Program, Routine, Statement, Symbol
 from odyssey.ir.build import ZERO, sub
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, calls, references, symbols, walk

@@ -1,0 +1,90 @@
+"""Builds a cotangent of TOP(N,X,Y) with a driver that measures it."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+
+from derivatives.harness import CHECKED, link
+from prepare.harness import fixed_form
+
+from odyssey.emit import RUNTIME_FILE
+from odyssey.pipeline import Request, generate
+from odyssey.reader import read
+
+# Odyssey is shown a TICK that does nothing, and the program is linked with one that counts.
+DRIVER = """
+module counts
+  integer(8) :: ticks = 0
+end module
+subroutine tick()
+  use counts
+  ticks = ticks + 1
+end subroutine
+use counts
+real(8) :: x(3), y, xb(3), yb
+integer(8) :: peak
+integer :: n, status
+do
+  read (*, *, iostat=status) n
+  if (status /= 0) exit
+  x = [0.7d0, 1.1d0, 0.4d0]; xb = 0; yb = 1; ticks = 0
+  call odyssey_release
+  call topcl(n, x, y, xb, yb)
+  call odyssey_peak(peak)
+  print *, '=', ticks, peak, y, xb
+end do
+end
+"""
+
+
+@dataclass
+class Run:
+    steps: int
+    peak: int
+    results: list[float]  # Y, then the gradient
+    printed: list[str]
+
+
+def derived(folder, source, **options):
+    folder.mkdir(exist_ok=True)
+    (folder / "top.f").write_text(fixed_form(source))
+    (folder / "tick.f").write_text(fixed_form("SUBROUTINE TICK\nEND"))
+    program = read([folder / "top.f", folder / "tick.f"], heads=["top"]).program
+    without = frozenset(["inline"])
+    return generate(
+        program, Request("top", ("x",), ("y",), "cotangent", without=without, **options)
+    )
+
+
+def build(folder, source, **options):
+    files = derived(folder, source, **options).files
+    (folder / "topcl.f").write_text("".join(files[name] for name in files if name != RUNTIME_FILE))
+    (folder / "main.f90").write_text(DRIVER)
+    link(folder, CHECKED, "-std=legacy", "-fno-backtrace", "topcl.f", "top.f", "main.f90")
+    return folder
+
+
+def launch(folder, lengths, before=""):
+    """`before` is for the shell that starts it."""
+    return subprocess.run(
+        ["sh", "-c", f"{before}\nexec ./run"],
+        cwd=folder,
+        input="".join(f"{n}\n" for n in lengths),
+        env=os.environ | {"TMPDIR": str(folder)},
+        capture_output=True,
+        text=True,
+    )
+
+
+def runs(folder, *lengths, before=""):
+    done = launch(folder, lengths, before)
+    assert done.returncode == 0, done.stderr
+    found, printed = [], []
+    for line in done.stdout.splitlines():
+        match line.split():
+            case ["=", steps, peak, *results]:
+                found.append(Run(int(steps), int(peak), [*map(float, results)], printed))
+                printed = []
+            case _:
+                printed.append(line)
+    return found

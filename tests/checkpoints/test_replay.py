@@ -1,0 +1,159 @@
+"""Replay is unseen, and what cannot be replayed is refused."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from prepare.harness import fixed_form
+
+from checkpoints.running import build, derived, runs
+from odyssey.diagnostics import SourceError, UsageError
+
+TALKING = """
+SUBROUTINE TOP(N,X,Y)
+DIMENSION X(3),F(4),G(4),P(2)
+CHARACTER*8 TEXT, WORDS(2)
+COMMON /C/ Q, CALLS
+NAMELIST /GROUP/ R
+OPEN (11, FILE='input.txt')
+CALL SRAND(7)
+A = X(1)
+P(1) = X(2)
+P(2) = X(3)
+Q = X(2)**2
+R = 0
+CALLS = 0
+WORDS(1) = '1'
+WORDS(2) = '2'
+DO 5 J = 1, 4
+5 G(J) = J
+DO 20 K = 1, N
+READ (11,*,END=30) M, (F(J), J=1,M)
+READ (11,*,IOSTAT=IOS) (J, G(J), L=1,2)
+READ (11,GROUP)
+WRITE (*,*) K, (F(I), I=1,M)
+TEXT = WORDS(1)
+READ (TEXT,*) I2
+WORDS(1) = WORDS(2)
+WRITE (WORDS(2),'(I8)') I2 + K
+DO 10 L = 1, 3
+CALL NOISE(B)
+10 A = SIN(A*P(1) + B + Q*F(M) + P(2)*G(2)*I + R + I2 + IOS)
+20 CONTINUE
+30 P(1) = 0
+Q = 0
+Y = A*RAND()
+READ (11,*,IOSTAT=IOS) M
+CLOSE (11)
+PRINT *, K, M, IOS, CALLS, WORDS
+END
+SUBROUTINE NOISE(B)
+COMMON /C/ Q, CALLS
+CALLS = CALLS + 1
+B = RAND() + CALLS
+IF (MOD(CALLS,7D0).EQ.0) PRINT *, 'NOISE', B
+END
+"""
+
+
+def test_input_output_and_random_numbers_happen_once(tmp_path):
+    lines = (f"{k % 3 + 1} .{k} .5 .25\n2 .{k}1 3 .7\n&GROUP R=.{k}3 /\n" for k in range(12))
+    text, found = "".join(lines), []
+    choices = [{}, {"checkpoints": ("top:20=2", "top:10=1", "top:noise")}, {"memory": 900}]
+    for number, options in enumerate(choices):
+        folder = build(tmp_path / str(number), TALKING, **options)
+        (folder / "input.txt").write_text(text)
+        found.append(runs(folder, 9, 20))
+    for other in found[1:]:
+        for run, plain in zip(other, found[0], strict=True):
+            assert run.printed == plain.printed
+            assert run.results == pytest.approx(plain.results, rel=1e-11)
+
+
+def test_a_loop_in_a_recursive_routine_with_changed_bounds(tmp_path):
+    source = """
+    SUBROUTINE TOP(N,X,Y)
+    DIMENSION X(3),U(3,2)
+    DO 10 I = 1, 3
+    U(I,1) = X(I)
+    10 U(I,2) = X(I)**2
+    L = 3
+    CALL DEEP(N,L,U,X)
+    Y = U(1,1)*U(2,2)
+    END
+    RECURSIVE SUBROUTINE DEEP(N,L,U,X)
+    DIMENSION U(L,2),X(*)
+    L = L - 1
+    DO 10 K = 1, N
+    U(1,1) = SIN(U(1,1) + U(L,2)*X(3))
+    U(2,2) = U(2,2)*COS(U(1,1))
+    M = 3
+    IF (K.EQ.2) CALL DEEP(N-1,M,U,X)
+    10 CONTINUE
+    END
+    """
+    (plain,) = runs(build(tmp_path / "plain", source), 5)
+    (found,) = runs(build(tmp_path / "kept", source, checkpoints=("deep:10=2",)), 5)
+    assert found.results == pytest.approx(plain.results, rel=1e-11)
+
+
+def looping(*lines):
+    return "\n".join(["SUBROUTINE TOP(N,X,Y)", "DIMENSION X(*)", "Y = X(1)", *lines, "END"])
+
+
+@pytest.mark.parametrize("options", [{"checkpoints": ("top:10=2",)}, {"memory": 10**6}])
+def test_a_routine_without_source_cannot_be_replayed(options, tmp_path):
+    source = looping("DO 10 K = 1, N", "CALL PLOT(N)", "10 Y = SIN(Y)")
+    with pytest.raises(SourceError, match=r"top.f:5: .*cannot be replayed.*PLOT.*top.f:6"):
+        derived(tmp_path, source, **options)
+
+
+def test_an_array_of_unknown_size_is_an_error_if_asked_for_and_else_a_warning(tmp_path):
+    source = """
+    SUBROUTINE TOP(N,X,Y,L)
+    DIMENSION L(*)
+    Y = X
+    DO 10 K = 1, N
+    L(L(1)) = K
+    10 Y = SIN(Y*L(2))
+    END
+    """
+    with pytest.raises(SourceError, match="checkpointing needs a copy of L"):
+        derived(tmp_path, source, checkpoints=("top:10=2",))
+    assert [d.code for d in derived(tmp_path, source, memory=1000).diagnostics] == ["unknown-size"]
+    assert not derived(tmp_path, source, memory=1000, sizes=("l=n",)).diagnostics
+
+
+@pytest.mark.parametrize("option", ["top", "top:10", "top:10=0", "tip:10=2", "top:11=2", "top:f"])
+def test_wrong_options(option, tmp_path):
+    with pytest.raises(UsageError, match=f"--checkpoint {option}:"):
+        derived(tmp_path, looping("DO 10 K = 1, N", "10 Y = SIN(Y)"), checkpoints=(option,))
+
+
+@pytest.mark.parametrize(
+    ("count", "statement"), [("2", "Y = Y*Y"), ("", "DO 10 K=1,N"), ("0", "DO 10 K=1,N")]
+)
+def test_wrong_comments(count, statement, tmp_path):
+    source = looping(f"!$ODYSSEY CHECKPOINT {count}", statement, "10 Y = SIN(Y)")
+    with pytest.raises(SourceError) as raised:
+        derived(tmp_path, source)
+    assert raised.value.diagnostic.code == "bad-directive"
+
+
+def test_the_cost_report_lists_the_snapshot(tmp_path):
+    lines = ["DO 10 K = 1, N", "T = Y*X(2)", "CALL HALF(T,H)", "10 Y = SIN(H)"]
+    source = looping(*lines) + "\nSUBROUTINE HALF(T,H)\nH = T/2\nEND"
+    (tmp_path / "top.f").write_text(fixed_form(source))
+    options = [
+        "--head=top",
+        "--wrt=x",
+        "--of=y",
+        "--without=inline",
+        "--format=json",
+        "--memory=1.5M",
+    ]
+    command = [sys.executable, "-m", "odyssey", "cost", tmp_path, *options]
+    report = json.loads(subprocess.check_output(command))
+    kept = (kept for row in report["tape"] for kept in row["kept"])
+    assert {item["what"] for item in kept if "snapshot" in item["why"]} == {"K", "Y"}
