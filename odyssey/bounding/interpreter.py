@@ -218,6 +218,8 @@ class Interpreter:
         callee = self.program.get(call.callee.name)
         if callee is None:
             raise SourceError("missing-source", f"{call.callee.name} has no source")
+        if callee.rule:
+            raise SourceError("missing-source", "bounds need a routine's source, not a description")
         if len(call.actuals) != len(callee.formals):
             raise unsupported(f"a call that does not match the arguments of {callee.source_name}")
         actuals, temporaries = {}, []

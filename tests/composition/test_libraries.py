@@ -136,6 +136,12 @@ def test_a_call_that_the_rule_does_not_cover_is_an_error(odyssey, mode, call, sa
     assert "f.f:3:" in message and said in message
 
 
+def test_bounds_are_not_taken_from_a_description(odyssey):
+    Path("f.f").write_text(CALLER.format("CALL TWICE(X(1),1.0,Y)"))
+    Path("rule.toml").write_text(RULE)
+    assert "not a description" in odyssey("bounds f.f rule.toml --head f --box x=0:1", 1).stderr
+
+
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
