@@ -10,7 +10,7 @@ from odyssey.ir import Assign, Base, Body, Expr, Linear, Range, Ref, Routine, St
 from odyssey.ir.build import temporary
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.layout import layout
-from odyssey.ir.traverse import map_operands, symbols, walk
+from odyssey.ir.traverse import map_operands, symbols, transform, walk
 
 _SMALL = 64  # elements: an array this short is cleared whole
 
@@ -68,6 +68,22 @@ def cleared_on_entry(routine: Routine, parts: Iterable[Used], shadows: Shadows) 
         zero = Linear(shadows.of(part.section), (), routine.position)
         added.setdefault(part.first, []).append(zero)
     return replace(routine, body=_inserted(routine.body, added))
+
+
+def without_first_zeros(routine: Routine, cleared: Symbol) -> Routine:
+    """For a derivative that is cleared on entry: drop the zeros given it before anything else."""
+
+    def is_zero(statement: Statement) -> bool:
+        return (
+            type(statement) is Linear and statement.target.symbol is cleared and not statement.terms
+        )
+
+    def sets_it(statement: Statement) -> bool:
+        return any(cleared in symbols(s) and not is_zero(s) for s in walk([statement]))
+
+    count = next((i for i, s in enumerate(routine.body) if sets_it(s)), len(routine.body))
+    start = transform(routine.body[:count], lambda s: [] if is_zero(s) else [s])
+    return replace(routine, body=start + routine.body[count:])
 
 
 def cleared_on_return(

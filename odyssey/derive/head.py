@@ -9,7 +9,14 @@ from dataclasses import dataclass, replace
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
-from odyssey.derive.clearing import Used, cleared_on_entry, has_unknown_size, variables_in, whole
+from odyssey.derive.clearing import (
+    Used,
+    cleared_on_entry,
+    has_unknown_size,
+    variables_in,
+    whole,
+    without_first_zeros,
+)
 from odyssey.derive.linearize import Linearized
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, Position, SourceError
@@ -123,6 +130,8 @@ def with_convention(
     for output in selection.of:
         if output in head.inputs and output not in selection.wrt:
             zeros += _output_zeros(output, routine, sized, sections, diagnostics)
+            if output in sized:
+                routine = without_first_zeros(routine, shadows[output])
     routine = replace(routine, body=(*inward, *routine.body, *outward))
     routine = cleared_on_entry(routine, zeros, shadows)
     named = frozenset(map(location, shared))

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from odyssey.analysis.activity import Locations, Variant, differentiable_operands, overwritten
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects, io_items
-from odyssey.derive.rules import partial
+from odyssey.derive import chain
 from odyssey.derive.shadows import Shadows
-from odyssey.diagnostics import Position, SourceError
+from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     Assign,
-    Base,
     Body,
     Call,
     Do,
@@ -20,30 +19,18 @@ from odyssey.ir import (
     ImpliedDo,
     Io,
     Linear,
-    Op,
     Ref,
     Role,
     Routine,
     Statement,
     Symbol,
-    Term,
 )
 from odyssey.ir.build import (
-    TRUE,
     ZERO,
-    add,
-    bare,
-    both,
     compare,
-    is_number,
-    mul,
-    neg,
-    negated,
-    number,
-    select,
     temporary,
 )
-from odyssey.ir.traverse import map_bodies, map_operands, symbols
+from odyssey.ir.traverse import map_bodies, symbols
 
 
 @dataclass(frozen=True)
@@ -118,7 +105,7 @@ class _Linearizer:
         varied = {s for s in symbols(statement) if self._is_in(s, self.variant.varied[statement])}
         match statement:
             case Assign():
-                return self._assignment(statement, varied)
+                return chain.linearized(statement, varied, self.shadows)
             case Call():
                 self._refuse_active_data(statement, varied)
                 return [*self._zeroed(overwritten(statement), statement), statement]
@@ -127,38 +114,6 @@ class _Linearizer:
 
     def _is_in(self, symbol: Symbol, locations: Locations) -> bool:
         return self.effects.storage.location(symbol) in locations
-
-    def _assignment(self, assign: Assign, varied: set[Symbol]) -> list[Statement]:
-        earlier: list[Statement] = []
-        position = assign.position
-
-        def is_varied(expr: Expr) -> bool:
-            return any(ref.symbol in varied for ref in differentiable_operands(expr))
-
-        def named(expr: Expr) -> Expr:
-            name = temporary("PART", expr.type)
-            earlier.extend(self._assignment(Assign(name, expr, position), varied))
-            varied.add(name.symbol)
-            return name
-
-        def isolated(expr: Expr) -> Expr:
-            if type(expr) is not Op or not expr.type.is_differentiable or not is_varied(expr):
-                return expr
-            return named(expr) if _is_not_holomorphic(expr) else map_operands(expr, isolated)
-
-        # The complex chain rule holds only inside such an operation, so each stands alone.
-        value = assign.value
-        if type(value) is Op and value.name == "CONJG" and is_varied(value):
-            operand = value.args[0] if type(value.args[0]) is Ref else named(value.args[0])
-            assert type(operand) is Ref
-            value = Op("CONJG", (operand,), value.type)
-            terms: tuple[Term, ...] = (Term(number(1, value.type), self.shadows.of(operand), True),)
-        else:
-            value = map_operands(value, isolated) if type(value) is Op else value
-            slopes = _slopes(value, varied, position)
-            terms = tuple(Term(slope, self.shadows.of(ref)) for ref, slope in slopes.items())
-        linear = Linear(self.shadows.of(assign.target), terms, position)
-        return [*earlier, linear, replace(assign, value=value)]
 
     def _call(self, call: Call, callee: Variant) -> Iterator[Statement]:
         bound = bindings(call, callee.routine)
@@ -172,7 +127,9 @@ class _Linearizer:
                 before = self.variant.varied[call]
                 varied = {s for s in symbols(actual) if self._is_in(s, before)}
                 name = temporary(formal.name, actual.type)
-                yield from self._assignment(Assign(name, actual, call.position), varied)
+                yield from chain.linearized(
+                    Assign(name, actual, call.position), varied, self.shadows
+                )
                 bound[formal] = actual = name
             derivatives.append(self.shadows.of(actual))
         args = [bound[dummy] for dummy in callee.routine.dummies if dummy in bound]
@@ -221,48 +178,3 @@ class _Linearizer:
                 whole = Ref(item.symbol, item.subscripts or item.symbol.shape)
                 zeros.append(Linear(self.shadows.of(whole), (), statement.position))
         return tuple(zeros)
-
-
-def _is_not_holomorphic(op: Op) -> bool:
-    is_real = op.type.base is Base.REAL
-    return op.name == "CONJG" or (is_real and op.args[0].type.base is Base.COMPLEX)
-
-
-def _slopes(value: Expr, varied: set[Symbol], position: Position) -> dict[Ref, Expr]:
-    """The expression's partial derivative in each varied reference, by the chain rule."""
-    slopes: dict[Ref, Expr] = {}
-
-    def chain(expr: Expr, weight: Expr, when: Expr) -> None:
-        if type(expr) is Ref:
-            slope = _selected(weight, when)
-            slopes[expr] = _sum(slopes[expr], slope) if expr in slopes else slope
-            return
-        assert type(expr) is Op
-        for index, arg in enumerate(expr.args[:1] if expr.name == "SIGN" else expr.args):
-            if is_varied(arg):
-                if (step := partial(expr, index, weight)) is None:
-                    message = f"{expr.name} has no derivative in Fortran's intrinsics"
-                    raise SourceError("unsupported", message, position)
-                chain(arg, step.value, both(when, step.when))
-
-    def is_varied(expr: Expr) -> bool:
-        operands = differentiable_operands(expr)
-        return expr.type.is_differentiable and any(ref.symbol in varied for ref in operands)
-
-    if is_varied(value):
-        chain(value, number(1, value.type), TRUE)
-    return {ref: slope for ref, slope in slopes.items() if not is_number(slope, 0)}
-
-
-def _selected(slope: Expr, when: Expr) -> Expr:
-    if when == TRUE:
-        return slope
-    if (positive := negated(slope)) is not None:
-        return neg(_selected(positive, when))
-    return select(when, slope, ZERO)
-
-
-def _sum(first: Expr, second: Expr) -> Expr:
-    if bare(first) == bare(second):
-        return mul(number(2, first.type), first)
-    return ZERO if neg(first) == second else add(first, second)
