@@ -41,5 +41,6 @@ def test_every_code_is_explained_and_every_warning_can_be_silenced():
 def test_an_example_gets_its_diagnostic(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("example.f").write_text(EXAMPLES[code])
-    result = CliRunner().invoke(command_line, "tangent example.f --head f --wrt x --of y")
-    assert f"[{code}]" in result.stderr
+    command = "analyze" if code == "used-size" else "tangent"  # only a report has this note
+    result = CliRunner().invoke(command_line, f"{command} example.f --head f --wrt x --of y")
+    assert f"[{code}]" in result.output
