@@ -37,7 +37,7 @@ def lost_derivatives(
     """By default every real argument is both an input and an output, so that is no surprise."""
     head, location = found.head.routine, sections.effects.storage.location
     for variable in selection.wrt if wrt_is_given else ():
-        if location(variable) not in found.head.inputs:
+        if location(variable) not in found.head.inputs or variable.shape:
             yield from _overwritten_input(found.head, variable, sections)
     for variable in selection.of if of_is_given else ():
         if location(variable) not in found.varied_on_return:
@@ -47,7 +47,7 @@ def lost_derivatives(
 
 
 def _overwritten_input(head: Variant, variable: Symbol, sections: Sections) -> Iterator[Diagnostic]:
-    """Faure 6.2: the first statement to touch the variable replaces all of it, unread."""
+    """Faure 6.2: all of the variable is replaced, unread."""
     effects, routine = sections.effects, head.routine
     place = effects.storage.location(variable)
     first = next((i for i, s in enumerate(routine.body) if place in effects.of(s).touches), None)
@@ -68,10 +68,13 @@ def _overwritten_input(head: Variant, variable: Symbol, sections: Sections) -> I
 
 
 def _replaces(routine: Routine, statement: Statement, variable: Symbol, sections: Sections) -> bool:
+    place, effect = sections.effects.storage.location(variable), sections.effects.of(statement)
     if Ref(variable) in overwritten(statement) and not variable.shape:
-        effects = sections.effects
-        return effects.storage.location(variable) not in effects.of(statement).reads
-    return sections.must_cover(routine, statement, variable)
+        return place not in effect.reads
+    return place in effect.writes and (
+        sections.must_cover(routine, statement, variable)
+        or sections.is_overwritten(routine, variable)
+    )
 
 
 def _writer(

@@ -32,7 +32,6 @@ class RoutineFacts:
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     active: tuple[str, ...]
-    dependencies: nx.DiGraph[str]
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,13 @@ class Analysis:
     graph: nx.DiGraph[str]
     routines: dict[str, RoutineFacts]
     diagnostics: tuple[Diagnostic, ...]
+    effects: Effects
+
+    def dependencies(self) -> dict[str, nx.DiGraph[str]]:
+        return {
+            name: nx.DiGraph(sorted((source.name, target.name) for source, target in graph.edges))
+            for name, graph in dependencies(self.effects).items()
+        }
 
 
 def analyze(program: Program, request: Request | None) -> Analysis:
@@ -52,7 +58,6 @@ def analyze(program: Program, request: Request | None) -> Analysis:
         diagnostics = (*studied.diagnostics, *_used_sizes(studied.derivation))
         for variant in studied.activity.variants():
             active[variant.routine.source_name].update(_names(variant.active))
-    graphs = dependencies(effects)
     routines = {
         name: RoutineFacts(
             name,
@@ -60,14 +65,13 @@ def analyze(program: Program, request: Request | None) -> Analysis:
             tuple(sorted(_names(effects.summaries[name].reads))),
             tuple(sorted(_names(effects.summaries[name].writes))),
             tuple(sorted(active[name])),
-            nx.DiGraph(sorted((source.name, target.name) for source, target in graphs[name].edges)),
         )
         for name, routine in program.items()
         if not routine.rule
     }
     graph = effects.graph.copy()
     graph.remove_nodes_from(program.keys() - routines)
-    return Analysis(graph, routines, diagnostics)
+    return Analysis(graph, routines, diagnostics, effects)
 
 
 def _names(places: Iterable[Location]) -> tuple[str, ...]:

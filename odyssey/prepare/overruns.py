@@ -13,7 +13,7 @@ from typing import TypeGuard
 from odyssey.analysis.sections import Overlap
 from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Diagnostic, Position
-from odyssey.ir import Assign, Base, Body, Call, Expr, Program, Ref, Routine, Statement, Symbol
+from odyssey.ir import Assign, Base, Body, Call, Expr, Op, Program, Ref, Routine, Statement, Symbol
 from odyssey.ir.build import number, sub
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.layout import Place, is_stand_in
@@ -57,6 +57,12 @@ class _Areas:
     def rest(self, variable: Symbol) -> Place:
         place = self.storage.places[variable]
         return replace(place, end=self.cells[place.area][-1].place.end)
+
+    def around(self, variable: Symbol) -> Place:
+        """What lies before it too, in whole elements."""
+        rest = self.rest(variable)
+        first = self.cells[rest.area][0].place.start
+        return replace(rest, start=first + (rest.start - first) % variable.type.size)
 
     def _matters(self, variable: Symbol) -> bool:
         """Storage that is constant has no derivative to spoil."""
@@ -138,6 +144,16 @@ class _Exposer:
         goes_on = self.areas.onwards(array)[0].place.end > self.places[array].end
         return is_stand_in(array) or (is_last and goes_on and bool(array.shape))
 
+    def is_shown(self, statement: Statement, element: Expr | None, array: Symbol) -> bool:
+        """Whether constants, here or in a caller, put an element past the end."""
+        if element is None or not self.is_watched(array):
+            return False
+        if type(element) is Op and element.name in ("MAX", "MERGE"):
+            choices = (arg for arg in element.args if arg.type.base is Base.INTEGER)
+            return any(self.is_shown(statement, choice, array) for choice in choices)
+        values = self.overlaps.sections.constants.at(self.routine, statement, element)
+        return max(values, default=0) > (element_count(array) or 0)
+
     def within(self, span: Place, ref: Ref) -> Ref:
         if span == self.places[ref.symbol]:
             return ref
@@ -160,8 +176,7 @@ class _Exposer:
         array = ref.symbol
         if array in self.spans:
             return True
-        span, count = self.areas.rest(array), element_count(array) or 0
-        index = self.frame.index(ref)
+        index, count = self.frame.index(ref), element_count(array) or 0
         ends = [visit.extreme(index, sign) for sign in (-1, 1)]
         least, most = values = [fixed_value(end) for end, _ in ends]
         if least is not None and most is not None and least >= 1 and most <= count:
@@ -169,54 +184,51 @@ class _Exposer:
         is_sure = visit.is_sure and all((fixed_value(n) or 0) > 0 for _, ns in ends for n in ns)
         known = [v for v in (values if is_sure else [fixed_value(index)]) if v is not None]
         does = any(not 1 <= value <= count for value in known)
-        if not (does or self.is_open(array)):
+        is_shown = visit.is_sure and self.is_shown(visit.statement, ends[1][0], array)
+        if not (does or is_shown or self.is_open(array)):
             return False
-        if does and min(known) < 1:
-            first = self.areas.cells[span.area][0].place.start
-            span = replace(span, start=first + (span.start - first) % array.type.size)
+        span = self.areas.around(array) if does and min(known) < 1 else self.areas.rest(array)
         self.spans[array] = span
         what = f"a subscript {'does' if does else 'may'} run outside {array.name}"
         self.warn(what, array, span, visit.statement.position, ())
         return True
 
     def by_call(self, call: Call) -> Call:
-        """The call with its overrun arguments widened. Notes what to test of the others."""
+        """The call with its overrun arguments widened."""
         callee, args = self.effects.callee(call), list(call.args)
-        if callee is None:
-            return call
-        for index, (dummy, given) in enumerate(zip(callee.dummies, call.args, strict=False)):
-            if not self.is_shared(given):
-                continue
-            few = self.overlaps.few_elements(given, callee, dummy)
-            if len(few) == 1 or (few and len(given.symbol.shape) > 1):
-                continue  # it stays inside if the caller's own subscripts do
-            variable, span = given.symbol, self.areas.rest(given.symbol)
-            overrun = self.overlaps.sections.overrun(self.routine, call, index)
-            if overrun.verdict is Overlap.NEVER:
-                continue
-            last, count = integer_value(overrun.last), element_count(variable) or 0
-            if overrun.verdict is Overlap.DOES or (last or 0) > count or self.is_open(variable):
-                end = span.start + last * given.type.size if last else span.end
-                span = self.spans.get(variable, replace(span, end=min(end, span.end)))
-                args[index] = self.within(span, given)
-                verb = "does" if overrun.verdict is Overlap.DOES else "may"
-                what = f"{callee.source_name} {verb} run past the end of {variable.name}"
-                self.warn(what, variable, span, call.position, (callee.name,))
-            elif variable in self.spans:
-                args[index] = self.within(self.spans[variable], given)
-            elif not self.is_watched(variable):
-                continue
-            elif (
-                overrun.reached
-                and integer_value(overrun.reached) is None
-                and (overrun.reached == overrun.last or not self.areas.short_run(variable))
-            ):
-                what = f"{callee.source_name} runs past the end of {variable.name}"
-                excess = sub(overrun.reached, number(count))
-                self.excesses.setdefault(call, {}).setdefault(excess, what)
-            elif run := self.areas.short_run(variable):
-                args[index] = self.within(run, given)
+        for index, given in enumerate(call.args[: len(callee.dummies)] if callee else ()):
+            if callee and self.is_shared(given) and (span := self.span(call, callee, index, given)):
+                args[index] = self.within(self.spans.get(given.symbol, span), given)
         return call if args == list(call.args) else replace(call, args=tuple(args))
+
+    def span(self, call: Call, callee: Routine, index: int, given: Ref) -> Place | None:
+        """What an argument must be widened to. If a test will do, it is noted instead."""
+        variable, name = given.symbol, callee.source_name
+        few = self.overlaps.few_elements(given, callee, callee.dummies[index])
+        if len(few) == 1 or (few and len(variable.shape) > 1):
+            return None  # it stays inside if the caller's own subscripts do
+        overrun = self.overlaps.sections.overrun(self.routine, call, index)
+        if overrun.verdict is Overlap.NEVER:
+            return None
+        last, count = integer_value(overrun.last), element_count(variable) or 0
+        does = overrun.verdict is Overlap.DOES
+        is_likely = (last or 0) > count or self.is_shown(call, overrun.last, variable)
+        if does or is_likely or self.is_open(variable):
+            span = self.areas.around(variable) if overrun.is_before else self.areas.rest(variable)
+            if last:
+                span = replace(span, end=min(span.start + last * given.type.size, span.end))
+            what = f"{name} {'does' if does else 'may'} run outside {variable.name}"
+            self.warn(what, variable, span, call.position, (callee.name,))
+            return span
+        if not self.is_watched(variable):
+            return self.spans.get(variable)
+        run = self.areas.short_run(variable)
+        if overrun.reached and (overrun.reached == overrun.last or not run):
+            excesses = self.excesses.setdefault(call, {})
+            what = f"{name} runs past the end of {variable.name}"
+            excesses.setdefault(sub(overrun.reached, number(count)), what)
+            return None
+        return run
 
     def warn(
         self, what: str, variable: Symbol, span: Place, position: Position, callees: tuple[str, ...]
@@ -234,6 +246,6 @@ class _Exposer:
                 found = replace(found, severity="error", code="unknown-size")
                 advice += f", or give its last upper bound with --size {variable.name}=NUMBER"
         else:
-            message = f"{what}, into what follows it in {where}"
-            advice += f"Derivatives treat {variable.name} and that storage as one array"
+            message = f"{what}, into its neighbours in {where}"
+            advice += f"Derivatives treat {variable.name} and those neighbours as one array"
         self.found.append(replace(found, message=message, advice=f"{advice}."))

@@ -18,14 +18,14 @@ def calls(analysis: Analysis) -> str:
 
 def dependencies(analysis: Analysis) -> str:
     """A box for each routine, with an edge from a variable to each that depends on it."""
-    lines = []
+    lines, graphs = [], analysis.dependencies()
     for routine, facts in sorted(analysis.routines.items()):
-        nodes = {name: quoted(f"{routine}:{name}") for name in sorted(facts.dependencies)}
+        nodes = {name: quoted(f"{routine}:{name}") for name in sorted(graphs[routine])}
         active = set(facts.active)
         lines += [f"subgraph {quoted(f'cluster_{routine}')} {{", f"  label={quoted(routine)}"]
         for name, node in nodes.items():
             lines.append(f"  {node} [label={quoted(name)}]{ACTIVE if name in active else ''}")
-        lines += (f"  {nodes[a]} -> {nodes[b]}" for a, b in sorted(facts.dependencies.edges))
+        lines += (f"  {nodes[a]} -> {nodes[b]}" for a, b in sorted(graphs[routine].edges))
         lines.append("}")
     return digraph("dependencies", lines)
 

@@ -55,6 +55,24 @@ PROGRAMS = {
         V(LIST(I)) = X(I)**3
         END DO
         END""",
+    "a constant size from two calls above": f"""COMMON /C/ A(2),B(2),K
+        CALL MIDDLE(X,2,Y){SUMS}
+        SUBROUTINE MIDDLE(X,L,Y)
+        DIMENSION X(*),Y(*)
+        COMMON /C/ A(2),B(2),K
+        CALL MODEL(2*L,X,A,Y)
+        END{MODEL}""",
+    "a callee that reads before the start": f"""COMMON /C/ A(2),B(2)
+        L = 4
+        DO I = 1, L
+        A(I) = X(I)
+        END DO
+        CALL BACK(B){SUMS}
+        SUBROUTINE BACK(V)
+        DIMENSION V(*)
+        V(1) = V(0)*V(-1)
+        V(-1) = V(2)**2
+        END""",
     "a pool that BLOCK DATA sizes": f"{POOL}\nBLOCK DATA\nCOMMON /POOL/ Z(400)\nEND",
     "a pool in a callee, sized by a routine that is not reached": """CALL INNER(N,X,Y)
         CALL INNER(N,X,Y)

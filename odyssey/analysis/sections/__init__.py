@@ -4,7 +4,9 @@ from collections.abc import Collection
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import answers
+from odyssey.analysis.sections.accesses import Use
 from odyssey.analysis.sections.answers import Access, Hull, Overlap, Overrun
+from odyssey.analysis.sections.constants import Constants
 from odyssey.analysis.sections.regions import Summaries
 from odyssey.analysis.sections.starts import Starts, compare_starts
 from odyssey.ir import Body, Call, Do, Ref, Routine, Statement, Symbol
@@ -20,7 +22,8 @@ class Sections:
 
     def __init__(self, effects: Effects) -> None:
         self.effects = effects
-        self._ask = Summaries(effects).ask
+        summaries = Summaries(effects)
+        self._ask, self.constants = summaries.ask, Constants(summaries)
 
     def may_overlap(self, routine: Routine, call: Call, first: int, second: int) -> Overlap:
         """Whether what the callee touches through two of its actual arguments can meet.
@@ -70,9 +73,18 @@ class Sections:
         certain = self._ask(answers.certainly_touched, routine, array, run)
         return self._ask(answers.hull, routine, array, run, only, certain) or Hull(None, False)
 
+    def entry_hull(self, routine: Routine, array: Symbol) -> Hull:
+        """A box around what may be read before it is assigned. It may pass the array's end."""
+        found = self._ask(answers.hull, routine, array, routine.body, None, None, Use.EXPOSED)
+        return found or Hull(None, False)
+
     def must_cover(self, routine: Routine, statement: Statement, array: Symbol) -> bool:
         """Whether the statement assigns every element, and reads none before assigning it."""
-        return bool(self._ask(answers.must_cover, routine, array, statement))
+        return bool(self._ask(answers.must_cover, routine, array, (statement,)))
+
+    def is_overwritten(self, routine: Routine, array: Symbol) -> bool:
+        """The same for the routine's statements together."""
+        return bool(routine.body and self._ask(answers.must_cover, routine, array, routine.body))
 
     def reads_entry_value(self, routine: Routine, array: Symbol) -> bool:
         """Whether some element may be read before the routine has assigned it."""

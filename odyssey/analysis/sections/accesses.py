@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
-from odyssey.analysis.callgraph import bindings, calls_in
+from odyssey.analysis.callgraph import calls_in
 from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import sets
 from odyssey.analysis.sections.layouts import Layout, associate, onwards, overlay
 from odyssey.analysis.sections.sets import Set
 from odyssey.analysis.sections.values import GiveUpError, Site, Value, Walk, evaluate, tick_of
-from odyssey.analysis.storage import Cell, is_global
+from odyssey.analysis.storage import is_global
 from odyssey.ir import Base, Call, Do, Expr, Io, Linear, Op, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import operands, references, subexpressions
@@ -148,33 +148,13 @@ class Accesses:
         if callee is None or self._aliases_integers(_call(site), callee):
             return None
         found = self.summary(callee, symbol, use)
-
-        def value_of(name: str) -> Value:
-            product: Value | None = Value.of(1)
-            for factor in name.split("x"):
-                product = product and product.times(
-                    self._passed(site, self.walk.names.thing(factor))
-                )
-            return product or Value.of(self.walk.names.name(site.tick, name))
-
-        return None if found is None else sets.substitute(found, value_of)
+        return None if found is None else sets.substitute(found, partial(self.walk.passed, site))
 
     def dummy_layout(self, site: Site, dummy: Symbol) -> Layout:
         def look_up(expr: Expr) -> Value:
-            return self._passed(site, self.walk.variable(expr) or expr)
+            return self.walk.on_entry(site, self.walk.variable(expr) or expr)
 
         return Layout.of(dummy, True, lambda bound: evaluate(bound, look_up))
-
-    def _passed(self, site: Site, thing: Hashable) -> Value:
-        """The caller's value for what something is on entry to the callee."""
-        if isinstance(thing, Cell) and is_global(thing):
-            return self.walk.held(site, thing)
-        callee = self.effects.callee(_call(site))
-        if callee and isinstance(thing, Symbol) and thing in callee.dummies:
-            actual = bindings(_call(site), callee).get(thing)
-            if actual and actual.type == thing.type:
-                return self.walk.value(site, actual)
-        return Value.of(self.walk.names.name(site.tick, ("in callee", thing)))
 
     def _aliases_integers(self, call: Call, callee: Routine) -> bool:
         """Whether an integer that the callee takes to be constant may change under it."""

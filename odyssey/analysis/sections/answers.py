@@ -39,6 +39,7 @@ class Overrun:
     # before the call (a `Const` where it can be). None if not known.
     last: Expr | None  # no element after this one is touched
     reached: Expr | None = None  # this one is certain to be touched, unless it is less than 1
+    is_before: bool = False  # it does touch storage before the variable's start
 
 
 def overlap(regions: Regions, call: Call, first: int, second: int | None) -> Overlap:
@@ -87,6 +88,11 @@ def overrun(regions: Regions, call: Call, index: int) -> Overrun:
     site, layout = regions.walk.site(call), regions.layout
     touched = regions.at(site, regions.through(site, index, Use.TOUCH))
     beyond = layout.endless().declared() - layout.declared()
+    before = sets.where(layout.rank, f"s{layout.rank - 1} < {layout.lowers[-1]}")
+    if always_meets(touched & before, touched) and always_meets(
+        regions.through(site, index, Use.MUST_TOUCH) & before, touched
+    ):
+        return Overrun(Overlap.DOES, None, is_before=True)
     if touched.is_disjoint(beyond):
         return Overrun(Overlap.NEVER, None)
     certain = regions.through(site, index, Use.MUST_TOUCH)
@@ -112,10 +118,16 @@ def certainly_touched(regions: Regions, run: Body) -> Set:
     return regions.of_run(sites, Use.MUST_TOUCH)
 
 
-def hull(regions: Regions, run: Body, only: Collection[Access] | None, certain: Set | None) -> Hull:
+def hull(
+    regions: Regions,
+    run: Body,
+    only: Collection[Access] | None,
+    certain: Set | None,
+    use: Use = Use.TOUCH,
+) -> Hull:
     sites = [regions.walk.site(statement) for statement in run]
     layout, scope = regions.layout, Scope(regions.walk, sites[0])
-    touched = regions.of_run(sites, Use.TOUCH) if only is None else _some(regions, sites[0], only)
+    touched = regions.of_run(sites, use) if only is None else _some(regions, sites[0], only)
     touched = regions.at(sites[0], touched) & layout.endless().declared()
     is_dummy = regions.array in regions.walk.routine.dummies
     # A dummy's declared size is not believed against its subscripts; if constant, it is often a
@@ -151,14 +163,15 @@ def _some(regions: Regions, first: Site, accesses: Collection[Access]) -> Set:
     return found
 
 
-def must_cover(regions: Regions, statement: Statement) -> bool:
-    site, layout = regions.walk.site(statement), regions.layout
+def must_cover(regions: Regions, run: Body) -> bool:
+    sites, layout = [regions.walk.site(statement) for statement in run], regions.layout
+    site = sites[0]
     whole = regions.at(site, layout.declared())
     return (
         layout.has_end
-        and whole.is_subset(regions.of_run([site], Use.MUST_WRITE))
-        and whole.is_subset(written := regions.may(site, Use.WRITE))
-        and regions.at(site, regions.of_run([site], Use.EXPOSED)).is_empty()
+        and whole.is_subset(written := regions.may_run(sites, Use.WRITE))
+        and whole.is_subset(regions.of_run(sites, Use.MUST_WRITE))
+        and regions.of_run(sites, Use.EXPOSED).params().is_disjoint(whole.params())
         # A declared size that the subscripts belie is not the size.
         and not always_meets(regions.at(site, written) - whole, whole)
     )

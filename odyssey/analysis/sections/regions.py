@@ -61,13 +61,17 @@ class Summaries:
                 break
         return None
 
-    def regions(self, routine: Routine, array: Symbol) -> Regions:
+    def walk(self, routine: Routine) -> Walk:
         if routine not in self._walks:
             self._walks[routine] = None
             self._walks[routine] = Walk(routine, self.effects, self.names)
         if (walk := self._walks[routine]) is None:
             raise GiveUpError
+        return walk
+
+    def regions(self, routine: Routine, array: Symbol) -> Regions:
         if (routine, array) not in self._regions:
+            walk = self.walk(routine)
             self._regions[routine, array] = Regions(walk, array, self.summary, self.jumps)
         return self._regions[routine, array]
 
@@ -104,7 +108,7 @@ class Regions(Accesses):
             return self.nothing
         inner = since(run[0].tick)
         if not use.must:
-            return at_least(self.layout.confine(for_some(self._may_body(run, use), inner)))
+            return at_least(self.layout.confine(for_some(self.may_run(run, use), inner)))
         endings = self._must_body(run, use)
         # Nothing reads an element after a STOP, but one that is not reached need not exist.
         parts = [part for way, part in endings.items() if way is not STOP or use.reads]
@@ -130,7 +134,7 @@ class Regions(Accesses):
         """By later iterations."""
         if loop not in self._again:
             counter, step = self.walk.counter(loop), self.walk.step(loop)
-            each = self._given(self._may_body(loop.bodies[0], Use.WRITE), self.walk.guard(loop, 0))
+            each = self._given(self.may_run(loop.bodies[0], Use.WRITE), self.walk.guard(loop, 0))
             each = for_some(each, since(loop.tick + 1, but=counter if step else ""))
             self._again[loop] = sets.in_other_iterations(each, counter, step) if step else each
         return self._again[loop]
@@ -158,7 +162,7 @@ class Regions(Accesses):
         if (site, use) not in self._may:
             found = self.own(site, use)
             for branch, body in enumerate(site.bodies):
-                inner = self._given(self._may_body(body, use), self.walk.guard(site, branch))
+                inner = self._given(self.may_run(body, use), self.walk.guard(site, branch))
                 if use is Use.EXPOSED and (step := self.walk.step(site)):
                     done = self._each_iteration(site, Use.MUST_WRITE)
                     inner -= sets.in_other_iterations(done, self.walk.counter(site), -step)
@@ -166,7 +170,7 @@ class Regions(Accesses):
             self._may[site, use] = at_least(for_some(found, since(site.tick)))
         return self._may[site, use]
 
-    def _may_body(self, body: Sequence[Site], use: Use) -> Set:
+    def may_run(self, body: Sequence[Site], use: Use) -> Set:
         found = done = self.nothing
         users = [site for site in body if self.concerns(site, use)]
         for site in body[: users[-1].index - body[0].index + 1] if users else ():

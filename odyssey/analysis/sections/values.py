@@ -12,12 +12,14 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
+from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects, targets
-from odyssey.analysis.storage import Location, is_global
+from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.ir import (
     Assign,
     Base,
     Body,
+    Call,
     Do,
     Expr,
     If,
@@ -229,6 +231,26 @@ class Walk:
             return self.held(site, variable)
 
         return evaluate(expr, look_up)
+
+    def on_entry(self, site: Site, thing: Hashable) -> Value:
+        """The caller's value for what something is on entry to the callee."""
+        call = site.statement
+        assert type(call) is Call
+        if isinstance(thing, Cell) and is_global(thing):
+            return self.held(site, thing)
+        callee = self.effects.callee(call)
+        if callee and isinstance(thing, Symbol) and thing in callee.dummies:
+            actual = bindings(call, callee).get(thing)
+            if actual and actual.type == thing.type:
+                return self.value(site, actual)
+        return Value.of(self.names.name(site.tick, ("in callee", thing)))
+
+    def passed(self, site: Site, name: str) -> Value:
+        """The caller's value for one of the callee's names, or a product of them."""
+        product: Value | None = Value.of(1)
+        for factor in name.split("x"):
+            product = product and product.times(self.on_entry(site, self.names.thing(factor)))
+        return product or Value.of(self.names.name(site.tick, name))
 
     def counter(self, loop: Site) -> str:
         return self.names.name(loop.tick + 1, "counter")
