@@ -190,10 +190,10 @@ class Evaluator:
                 return -reduce(self._larger, [-x for x in reversed([a, *others])])
             case "DIM", [b]:
                 return self._larger(a + -b, self.space.jet(0))
-            case "SIGN", [b]:
+            case "SIGN", [b]:  # a zero may be negative
                 size = self._absolute(a)
                 sign = b.box if isinstance(values[1], Jet) else box_of(np.copysign(1, values[1]))
-                return self._choice(*holds(sign, ".GE."), size, -size, JUMP)
+                return self._choice(sign.low > 0, sign.high >= 0, size, -size, JUMP)
             case "MERGE", [b, mask]:
                 return self._choice(*truth(mask), a, b, JUMP)
             case "MOD" | "MODULO", [_]:

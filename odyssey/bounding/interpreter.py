@@ -63,7 +63,7 @@ class Interpreter:
         self._exits: dict[Tag, Memory] = {}  # of the inputs that wait at the end of each block
         self._forks = 0
         self._calls: list[tuple[Routine, int]] = []  # each with the forks before it
-        self._sequential: set[Do] = set()
+        self._sequential: set[tuple[Do, int]] = set()  # each with how many loops ran round it
         self._variables_of, self._escapes = cache(variables_of), cache(escapes)
 
     def _note(self, flaw: str) -> None:
@@ -288,16 +288,16 @@ class Interpreter:
             self.write(counter, count, loop.counter.type)
             self._body(loop.body)
 
-        left = counts
+        left, context = counts, (loop, len(self.lanes.loops))
         while left and self.is_live:
             strip, flaws = left[:STRIP], dict(self.flaws)
-            if len(strip) > 1 and loop not in self._sequential and not self._escapes(loop.body):
+            if len(strip) > 1 and context not in self._sequential and not self._escapes(loop.body):
                 fits = np.prod(self.lanes.shape) * len(strip) <= MOST_LANES
                 if fits and self.lanes.attempt(np.array(strip), iterate):
                     left = left[STRIP:]
                     continue
                 self.flaws, self.is_live = flaws, True
-                self._sequential.add(loop)
+                self._sequential.add(context)
             iterate(left[0])
             left = left[1:]
         if self.is_live:

@@ -5,6 +5,7 @@ whether an iteration could have seen another. If so, the interpreter goes back a
 in turn. Each loop of a nest adds an axis in front of those of the loops around it.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -18,6 +19,10 @@ from odyssey.diagnostics import SourceError
 
 class Sequential(Exception):
     """The innermost loop that is being tried cannot run at once."""
+
+
+class _Outer(Exception):
+    """It or the loop round it cannot, and that is the shorter, so had better give way."""
 
 
 @dataclass
@@ -50,8 +55,10 @@ class Lanes:
         try:
             run(counts.reshape(-1, *[1] * len(loops)))
             self._leave()
-        except (Sequential, SourceError):  # an error may come of reading too early
+        except (Sequential, _Outer, SourceError) as fault:  # an error may come of reading too early
             self.memory, self.loops = memory, loops
+            if isinstance(fault, _Outer) and loops:
+                raise Sequential from None
             return False
         return True
 
@@ -76,8 +83,8 @@ class Lanes:
             self.loops[-1].private[area, int(index)] = value
             return
         if self.loops:
-            if np.broadcast_shapes(index.shape, value.shape) != index.shape:
-                raise Sequential
+            if np.broadcast_shapes(index.shape, value.shape) != index.shape:  # as in a work array
+                raise _Outer if index.size > math.prod(self.shape[1:]) else Sequential
             for loop in self.loops:
                 loop.writes.setdefault(area, []).append(index)
         self.memory.write(area, index, value)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from itertools import combinations, product
@@ -43,8 +44,11 @@ def enclose(problem: Problem, order: int, domain: str, pieces: int = 1) -> Enclo
 def samples(problem: Problem, order: int, count: int) -> list[Enclosure]:
     """The values and derivatives at random points of the box, each as narrow as rounding."""
     low, high = np.clip([problem.box.low, problem.box.high], -1e300, 1e300)
-    points = np.random.default_rng(0).uniform(low, high, (count, len(low)))
-    return [enclose(replace(problem, box=Interval(x, x)), order, "interval") for x in points]
+    found = []
+    for x in np.random.default_rng(0).uniform(low, high, (count, len(low))):
+        with suppress(SourceError):  # a STOP, at a point that has no value
+            found.append(enclose(replace(problem, box=Interval(x, x)), order, "interval"))
+    return found
 
 
 def _cut(whole: Interval, count: int) -> list[Interval]:

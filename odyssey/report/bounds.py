@@ -108,9 +108,10 @@ def plot(
     """A panel for each order, with a bar for each domain. The suffix gives the format."""
     from matplotlib.figure import Figure
 
-    orders = len(samples[0].derivatives)
+    orders = max(len(enclosure.derivatives) for enclosure in found.values())
     figure = Figure((9, 3.2 * orders), layout="constrained")
     for order, axes in enumerate(figure.subplots(orders, squeeze=False)[:, 0]):
+        axes.use_sticky_edges = False
         names, entries = zip(*islice(_entries(problem, order), MOST_PLOTTED), strict=True)
         index, places = tuple(np.transpose(entries)), np.arange(len(names))
         for number, (domain, enclosure) in enumerate(found.items()):
@@ -121,7 +122,6 @@ def plot(
         points = np.ravel([sample.derivatives[order][index].low for sample in samples])
         axes.plot(np.tile(places, len(samples)), points, "k.", markersize=2, label="samples")
         axes.set_xticks(places, names, rotation=45, ha="right", parse_math=False)
-        axes.use_sticky_edges = False
     figure.axes[0].legend()
     figure.suptitle(f"{problem.interface.head}: bounds over the box", parse_math=False)
     figure.savefig(path)

@@ -60,7 +60,8 @@ def check_samples(found, model, low, high, random, tolerance=1e-10, count=8, **o
         else:
             assert "singularity" in codes(found) or np.isinf(found.derivatives[0].magnitude).any()
     for order in range(1, min(len(found.derivatives), 3)):
-        if found.is_continuous if order == 1 else not found.diagnostics:
+        is_smooth = not found.diagnostics and np.isfinite(found.derivatives[1].magnitude).all()
+        if found.is_continuous if order == 1 else is_smooth:
             for a, b in pairwise(sampled):
                 bounds, step = found.derivatives[order], b[0] - a[0]
                 with np.errstate(invalid="ignore"):

@@ -167,6 +167,14 @@ def test_a_loop_runs_at_once_only_if_that_changes_nothing(bounds, monkeypatch, l
         assert np.allclose(a.low, b.high, rtol=0, atol=1e-11)
 
 
+def test_layers_run_at_once_inside_a_loop_that_cannot(bounds, monkeypatch):
+    attempt, tries = Lanes.attempt, []
+    monkeypatch.setattr(Lanes, "attempt", lambda *a: tries.append(a) or attempt(*a))
+    layer = "DO J = 1,M;Z = 0;DO I = 1,N;Z = Z + X(I)*L;END DO;Y(J) = Z;END DO"
+    bounds(f"DO L = 1,3;{layer};END DO", np.zeros(4), np.ones(4), domain="interval", m=50)
+    assert len(tries) < 20
+
+
 @pytest.mark.parametrize(
     ("body", "code", "line"),
     [
