@@ -5,7 +5,7 @@ assignment gives the rows with one bit; each other row is the tangent of an earl
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -33,7 +33,7 @@ from odyssey.ir import (
     Symbol,
 )
 from odyssey.ir.build import ONE, ZERO, add, convert, function, is_number, number, select, temporary
-from odyssey.ir.traverse import map_operands, references, transform
+from odyssey.ir.traverse import map_operands, references, rewrite, transform
 
 
 def of_order(
@@ -130,23 +130,40 @@ def _arguments(expr: Expr) -> tuple[Expr, ...]:
 
 
 def as_program(
-    derived: Derivation, selection: Selection
+    derived: Derivation, selection: Selection, tidy: Callable[[Routine], Routine]
 ) -> tuple[Program, Selection, dict[Symbol, Expr]]:
     """The tangent as a program like a user's, to take the cotangent of; and its dummies' sizes.
 
     Second derivatives commute, so that is the tangent of the cotangent: the adjoint of XTTL is the
     gradient, and the adjoint of X is the gradient's tangent.
     """
-    routines = tangent(derived, f"{selection.head}#TL")
-    of_named = dict(zip(selection.named, derived.derivatives, strict=True))
+    plain = cache(lambda s: replace(s, is_derivative=False) if s.is_derivative else s)
+    routines = [_with_symbols(tidy(r), plain) for r in tangent(derived, f"{selection.head}#TL")]
+    of_named = dict(zip(selection.named, map(plain, derived.derivatives), strict=True))
     wrt, of = ((*map(of_named.__getitem__, s), *s) for s in (selection.wrt, selection.of))
-    both = Selection(routines[0].name, wrt, of, (*derived.derivatives, *selection.named))
+    both = Selection(routines[0].name, wrt, of, (*of_named.values(), *selection.named))
     ours = {r.name: replace(r, body=transform(r.body, _by_element)) for r in routines}
     program = derived.sections.effects.program | ours
     reached = nx.descendants(call_graph(program), both.head) | {both.head}
     lasts = {s: derived.shadows.apart(s).shape[-1].upper for s in routines[0].dummies if s.shape}
     sizes = {s: last for s, last in lasts.items() if last and last != s.shape[-1].upper}
     return {name: r for name, r in program.items() if name in reached}, both, sizes
+
+
+def _with_symbols(routine: Routine, change: Callable[[Symbol], Symbol]) -> Routine:
+    def changed(expr: Expr) -> Expr:
+        return replace(expr, symbol=change(expr.symbol)) if type(expr) is Ref else expr
+
+    return replace(
+        routine,
+        dummies=tuple(map(change, routine.dummies)),
+        body=transform(routine.body, lambda statement: [rewrite(statement, changed)]),
+        commons=tuple(replace(c, members=tuple(map(change, c.members))) for c in routine.commons),
+        equivalences=tuple(
+            tuple(replace(ref, symbol=change(ref.symbol)) for ref in group)
+            for group in routine.equivalences
+        ),
+    )
 
 
 def _by_element(statement: Statement) -> list[Statement]:

@@ -6,16 +6,17 @@ views of borrowed memory. A byte of the original is `count` bytes there, which k
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeGuard
 
 from odyssey.derive.described import in_each_row
-from odyssey.diagnostics import Position, SourceError
+from odyssey.derive.pairs import as_pairs, has_puns
+from odyssey.diagnostics import Position
 from odyssey.ir import (
     INTEGER,
     LONG,
     RULE,
     Assign,
-    Base,
     Body,
     Call,
     Const,
@@ -33,7 +34,7 @@ from odyssey.ir import (
 from odyssey.ir.build import ONE, add, compare, mul, number, temporary
 from odyssey.ir.constants import element_count
 from odyssey.ir.layout import Place, layout
-from odyssey.ir.traverse import calls, rewrite, symbols, transform, walk
+from odyssey.ir.traverse import rewrite, symbols, transform, walk
 from odyssey.ir.types import character
 from odyssey.prepare.files import runtime_call
 
@@ -57,7 +58,7 @@ class Rows:
         return self.wide[symbol]
 
     def at(self, ref: Ref, row: Expr) -> Ref:
-        return Ref(self[ref.symbol], (row, *(ref.subscripts or ref.symbol.shape)))
+        return Ref(self[ref.symbol], (row, *ref.subscripts))
 
 
 def is_elemental(statement: Statement) -> TypeGuard[Assign]:
@@ -72,7 +73,7 @@ def with_rows(
 ) -> list[Routine]:
     """The head comes first. `lower` rewrites the assignments of one value, and this the rest."""
     places = [_places(routine) for routine in routines]
-    _refuse_puns(routines, places)
+    is_punned = has_puns(routines, places)
     shared = _Buffer("SHARED", (p for own in places for p in own.values() if type(p.area) is str))
     counts = (count,) if type(count) is Ref else ()
     handed = (*counts, *[shared.start] * bool(shared.size))
@@ -90,20 +91,20 @@ def with_rows(
         for buffer in (local,) if done else (local, shared):
             body = buffer.around(body, count, at)
         # The shadows of COMMON and EQUIVALENCE are no longer mentioned, so are not declared.
-        done.append(replace(routine, dummies=tuple(dummies), body=body))
+        routine = replace(routine, dummies=tuple(dummies), body=body)
+        done.append(as_pairs(routine, [*rows.wide.values()], not done) if is_punned else routine)
     return done
 
 
 def _in_bulk(routine: Routine, rows: Rows, ours: set[str], handed: tuple[Ref, ...]) -> Body:
     """Calls, and assignments to sections, take all rows at once."""
 
-    def passed(actual: Expr) -> Expr:
-        if type(actual) is not Ref or not actual.symbol.is_derivative:
-            return actual
-        return rows.at(actual, ONE) if actual.subscripts else Ref(rows[actual.symbol])
+    def widened(expr: Expr, row: Expr) -> Expr:
+        if type(expr) is not Ref or not expr.symbol.is_derivative:
+            return expr
+        return rows.at(expr, row) if expr.subscripts else Ref(rows[expr.symbol])
 
-    def section(expr: Expr) -> Expr:
-        return rows.at(expr, rows.all) if type(expr) is Ref and expr.symbol.is_derivative else expr
+    passed, section = partial(widened, row=ONE), partial(widened, row=rows.all)
 
     def change(statement: Statement) -> list[Statement]:
         match statement:
@@ -173,26 +174,3 @@ class _Buffer:
         size = mul(number(self.size, LONG), count)
         borrow = runtime_call("ODYSSEY_BORROW", (size,), at, self.start)
         return (borrow, *body, runtime_call("ODYSSEY_GIVE_BACK", (), at))
-
-
-def _refuse_puns(routines: Sequence[Routine], places: Sequence[Places]) -> None:
-    """The rows of a complex number do not lie as those of two reals do."""
-    everywhere = [item for own in places for item in own.items()]
-    complexes = {(place, s.name): s for s, place in everywhere if s.type.base is Base.COMPLEX}
-    by_name = {routine.name: routine for routine in routines}
-    for routine, own in zip(routines, places, strict=True):
-        pairs = [
-            (symbol, other, routine.position)
-            for (place, _), other in complexes.items()
-            for symbol in own
-            if place.overlaps(own[symbol])
-        ]
-        for call in calls(routine.body):
-            dummies = by_name[call.callee.name].dummies if call.callee.name in by_name else ()
-            bound = zip(call.args, dummies, strict=False)
-            pairs += [(a.symbol, d, call.position) for a, d in bound if type(a) is Ref]
-        for first, second, at in pairs:
-            is_pun = {first.type.base, second.type.base} == {Base.REAL, Base.COMPLEX}
-            if is_pun and first.is_derivative:
-                message = f"{first.name} and {second.name} are one storage, as real and as complex"
-                raise SourceError("unsupported", message, at, "Take one direction at a time.")

@@ -1,6 +1,6 @@
 """One run of the original, then any number of linear sweeps: the head is split like a callee."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from odyssey.analysis.storage import is_global
@@ -17,7 +17,7 @@ from odyssey.prepare.files import runtime_call
 
 
 def split(
-    derived: Derivation, names: tuple[str, ...], without: Collection[str], kind: type[Reversal]
+    derived: Derivation, names: Sequence[str], without: Collection[str], kind: type[Reversal]
 ) -> list[Routine]:
     """The routine that records, the one that reads, and their callees."""
     head, (recorder, reader) = derived.head.routine, names

@@ -41,7 +41,7 @@ def without_values(derived: Sequence[Routine], program: Program) -> list[Routine
     head = derived[0]
     shared = frozenset(filter(is_global, effects.summaries[head.name].writes))
     state = _Slice(effects, ours, frozenset(head.formals) | shared).inputs[head.name] & shared
-    derivatives = frozenset(dummy for dummy in head.dummies if dummy.is_derivative)
+    derivatives = frozenset(dummy for dummy in head.dummies if dummy.role is Role.TEMPORARY)
     taken = frozenset([head.result] if head.result else [])  # the alternate return
     needed = _Slice(effects, ours, derivatives | state | taken).needed
 

@@ -53,7 +53,10 @@ def study(program: Program, request: Request) -> Study:
     if request.mode == "tangent" or request.order == 1:
         return _studied(prepared, ready, selection, sizes, request, carrying)
     first = _studied(prepared, ready, selection, sizes, replace(request, mode="tangent"), carrying)
-    ready, selection, sizes = as_program(first.derivation, selection)
+    tidy = (
+        (lambda routine: routine) if "reciprocals" in request.without else optimise.use_reciprocals
+    )
+    ready, selection, sizes = as_program(first.derivation, selection, tidy)
     second = _studied(prepared, ready, selection, sizes, replace(request, head=selection.head), [])
     diagnostics = first.diagnostics + second.diagnostics
     return replace(second, selection=first.selection, diagnostics=diagnostics)

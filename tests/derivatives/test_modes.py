@@ -6,6 +6,7 @@ Each case takes some of the modes, in turn. With ODYSSEY_ALL_MODES=1 it takes th
 import os
 
 import pytest
+from prepare.harness import fixed_form
 
 from derivatives.harness import CHECKED, FAST, UNSET, Case, Variant
 from derivatives.programs import program
@@ -39,6 +40,29 @@ def test_random_program(seed, tmp_path):
     path.write_text(program(seed))
     without = frozenset(OPTIMISATIONS if seed % 4 == 3 else ())
     check(Case(path, tmp_path), seed, FAST if seed % 4 == 1 else CHECKED, without=without)
+
+
+def test_storage_that_is_real_and_complex(tmp_path):
+    source = """
+        SUBROUTINE TOP(N,X,M,Y)
+        DIMENSION X(N),Y(M),R(4)
+        DOUBLE COMPLEX Z(2)
+        COMMON /C/ Z
+        EQUIVALENCE (Z,R)
+        CALL PROD(X,X(3),Z(2))
+        Z(1) = Z(2)*R(3) + X(1)
+        CALL PROD(R(2),Z(2),Y)
+        END
+        SUBROUTINE PROD(A,B,C)
+        DOUBLE COMPLEX A,B,C
+        C = A*CONJG(B)
+        C = C*C
+        END
+    """
+    (path := tmp_path / "top.f").write_text("C     N=4 M=2\n" + fixed_form(source))
+    case = Case(path, tmp_path)
+    case.check([Variant("vector"), Variant("covector")], CHECKED, case.truth())
+    case.check([Variant("order2")], CHECKED, case.truth(2))
 
 
 @pytest.mark.parametrize("name", ["intrin", "cmplex", "common", "recurs"])

@@ -117,5 +117,5 @@ def _rerun(region: Region, loop: Do, iteration: Body) -> Rerun:
         )
 
     return Rerun(
-        {s: copies[s] for s in entry}, transform(iteration, lambda s: [rewrite(s, renamed)])
+        {s: copies[s] for s in entry}, transform(iteration, lambda s: [replace(rewrite(s, renamed))])
     )
