@@ -10,10 +10,43 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 ENTRANTS = ("tangent", "cotangent", "reference", "tapenade")
 FLAGS = ("-O3", "-march=native", "-fopenmp-simd")
 DRIVER = Path(__file__).with_name("driver.f90.in")
+
+
+class Mode(NamedTuple):
+    command: str
+    call: str  # after the head's name
+    seed: str  # not timed
+    product: str
+
+
+_GRADIENT = "xd = 0; yd = w"
+MODES = {
+    "tangent": Mode("tangent", "tl(n, x, m, y, xd, yd)", "xd = v", "sum(w*yd)"),
+    "cotangent": Mode("cotangent", "cl(n, x, m, y, xd, yd)", _GRADIENT, "sum(v*xd)"),
+    "vector": Mode(
+        "tangent --vector",
+        "tv(n, x, m, y, xv, yv, 16)",
+        "xv = spread(v, 1, 16)",
+        "sum(w*yv(16, :))",
+    ),
+    "reuse": Mode(
+        "tangent --reuse",
+        "tf(n, x, m, y, xd, yd)",
+        "xd = v; call {head}ts(n, x, m, y)",
+        "sum(w*yd)",
+    ),
+    "hessian": Mode(
+        "cotangent --order 2",
+        "c2(n, x, m, y, xt, yt, xd, yd, xct, yct)",
+        f"{_GRADIENT}; xt = v; xct = 0; yct = 0",
+        "sum(v*xd)",
+    ),
+}
 
 
 class Failure(Exception):
@@ -71,10 +104,8 @@ def measure(kernel: Kernel, entrant: str) -> Result:
 
 def _build(kernel: Kernel, entrant: str, folder: Path) -> Path:
     files, call = _derivative(kernel, entrant, folder)
-    if entrant == "tangent":
-        seed, product = "xd = v", "sum(w*yd)"
-    else:
-        seed, product = "xd = 0; yd = w", "sum(v*xd)"
+    mode = MODES.get(entrant, MODES["cotangent"])
+    seed, product = mode.seed.format(head=kernel.head), mode.product
     driver = Template(DRIVER.read_text()).substitute(
         head=kernel.head, n=kernel.n, m=kernel.m, call=call, seed=seed, product=product
     )
@@ -94,8 +125,9 @@ def _derivative(kernel: Kernel, entrant: str, folder: Path) -> tuple[list[str], 
         _run([*shlex.split(os.environ["TAPENADE"]), *options, kernel.path], folder)
         return ["peer_b.f", os.environ["TAPENADE_STACK"]], f"{head}_b(n, x, xd, m, y, yd)"
     options = ["--head", head, "--wrt", "x", "--of", "y"]
-    files = _run([sys.executable, "-m", "odyssey", entrant, kernel.path, *options], folder)
-    return files.splitlines(), f"{head}{entrant[0]}l(n, x, m, y, xd, yd)"
+    command, call = MODES[entrant].command.split(), MODES[entrant].call
+    files = _run([sys.executable, "-m", "odyssey", *command, kernel.path, *options], folder)
+    return files.splitlines(), head + call
 
 
 def _run(command: list[str | Path], folder: str | Path) -> str:

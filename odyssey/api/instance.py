@@ -2,7 +2,9 @@
 
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +13,7 @@ from odyssey.api.recipe import Recipe, build
 from odyssey.api.sources import SourceWarning
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
-from odyssey.native.interface import MissingValue
+from odyssey.native.interface import MissingValue, Shape
 from odyssey.native.library import SETUP, Array, Frame, Library
 from odyssey.native.modes import ORIGINAL
 from odyssey.native.values import lay_out
@@ -19,6 +21,7 @@ from odyssey.report.text import format_diagnostic
 
 Values = Mapping[Symbol, Array]
 Seeds = Mapping[str, Values]  # for each kind of derivative, as in `Mode.derivatives`
+Sweep = Callable[[Values, Sequence[Symbol]], list[Array]]  # from seeds to the wanted derivatives
 Blocks = dict[str, Array]
 
 ONE = np.ones(())  # the seed of a gradient: it fits any shape with one element
@@ -32,6 +35,18 @@ class _Plan:
     frame: Frame
     fills: list[tuple[Array, object]]  # the arrays that are not given, and what each starts as
     borrowed: list[Array]  # the COMMON variables that are given, which are put back afterwards
+
+    def fill(self, given: Values) -> None:
+        for array, start in self.fills:
+            array.fill(start)
+        for symbol, value in given.items():
+            self.frame.values[symbol][...] = value
+
+
+def _give_back(library: Library, common: Values, spare: list[Library]) -> None:
+    for symbol, value in common.items():
+        library.common(symbol)[...] = value
+    spare.append(library)
 
 
 def _seed(derivatives: Values, values: Values) -> None:
@@ -56,7 +71,8 @@ class Instance:
         self.lock = threading.RLock()
         self._libraries: dict[str, Library] = {}
         self._plans: dict[str, _Plan] = {}
-        self._current = self._load(ORIGINAL)
+        self._spare: dict[str, list[Library]] = defaultdict(list)  # whose recordings were dropped
+        self._current = self._libraries[ORIGINAL] = self._load(ORIGINAL)
         if recipe.setup:
             self._current.call(SETUP)
 
@@ -67,19 +83,53 @@ class Instance:
                 self.diagnostics.append(diagnostic)
                 if diagnostic.severity == "warning":
                     warnings.warn(format_diagnostic(diagnostic), SourceWarning, stacklevel=6)
-        self._libraries[mode] = Library(built.binary, self.interface)
-        return self._libraries[mode]
+        return Library(built.binary, self.interface)
 
     def _switch(self, mode: str) -> Library:
         library = self._libraries.get(mode)
         if library is not self._current:
             is_new = library is None
-            library = library or self._load(mode)
-            for name, block in self._current.blocks.items():
-                if name in self.interface.changing or (is_new and self.recipe.setup):
-                    library.blocks[name][:] = block
+            library = self._libraries[mode] = library or self._load(mode)
+            self._carry(self._current, library, is_new)
             self._current = library
         return self._current
+
+    def _carry(self, source: Library, target: Library, is_new: bool) -> None:
+        for name, block in source.blocks.items():
+            if name in self.interface.changing or (is_new and self.recipe.setup):
+                target.blocks[name][:] = block
+
+    def shapes(self, given: Values) -> dict[Symbol, Shape]:
+        with self.lock:
+            values = self._plan(self._switch(ORIGINAL), ORIGINAL, given).frame.values
+            return {symbol: array.shape for symbol, array in values.items()}
+
+    def record(self, mode: str, given: Values) -> tuple[list[Array], Sweep]:
+        """The outputs, and the linear sweep, which has a library to itself while it lives."""
+        with self.lock:
+            is_new = not self._spare[mode]
+            library = self._load(mode) if is_new else self._spare[mode].pop()
+            self._carry(self._current, library, is_new)
+            frame = (plan := self._new_plan(library, mode, given, [], 0)).frame
+            [derivatives] = frame.derivatives.values()
+
+            def sweep(seeds: Values, wanted: Sequence[Symbol]) -> list[Array]:
+                with self.lock:
+                    for array in derivatives.values():
+                        array.fill(0)
+                    _seed(derivatives, seeds)
+                    frame.call()
+                    return [derivatives[symbol].copy("K") for symbol in wanted]
+
+            shared = [symbol for symbol in frame.values if symbol not in self.interface.arguments]
+            lent = [s for s in shared if any(frame.values[s] is array for array in plan.borrowed)]
+            before = {symbol: frame.values[symbol].copy() for symbol in lent}
+            weakref.finalize(sweep, _give_back, library, before, self._spare[mode])
+            plan.fill(given)
+            frame.record()
+            self._carry(library, self._current, False)
+            _give_back(self._current, before, [])
+            return [frame.values[symbol].copy("K") for symbol in self.interface.of], sweep
 
     def blocks(self) -> Blocks:
         """A copy of all COMMON."""
@@ -94,20 +144,22 @@ class Instance:
             self._current.blocks[name][:] = block
 
     def call(
-        self, mode: str, given: Values, seeds: Seeds, wanted: Mapping[str, Sequence[Symbol]]
+        self,
+        mode: str,
+        given: Values,
+        seeds: Seeds,
+        wanted: Mapping[str, Sequence[Symbol]],
+        directions: int = 0,
     ) -> list[list[Array]]:
         """Copies of the outputs, then of each kind of derivative that is wanted."""
         with self.lock:
-            plan = self._plan(self._switch(mode), mode, given)
+            plan = self._plan(self._switch(mode), mode, given, directions)
             frame = plan.frame
             before = [array.copy() for array in plan.borrowed]
             try:
-                for array, start in plan.fills:
-                    array.fill(start)
+                plan.fill(given)
                 for kind, values in seeds.items():
                     _seed(frame.derivatives[kind], values)
-                for symbol, value in given.items():
-                    frame.values[symbol][...] = value
                 frame.call()
                 found = [[frame.values[symbol].copy("K") for symbol in self.interface.of]]
             finally:
@@ -117,8 +169,9 @@ class Instance:
                 found.append([frame.derivatives[kind][symbol].copy("K") for symbol in symbols])
             return found
 
-    def _plan(self, library: Library, mode: str, given: Values) -> _Plan:
+    def _plan(self, library: Library, mode: str, given: Values, directions: int = 0) -> _Plan:
         signature: list[object] = [(s, value.shape, value.itemsize) for s, value in given.items()]
+        signature.append(directions)
         for size in self.interface.sizes:
             if size in given:
                 signature.append(given[size].tolist())
@@ -126,11 +179,11 @@ class Instance:
                 signature.append(library.common(size).tolist())
         plan = self._plans.get(mode)
         if plan is None or plan.signature != signature:
-            plan = self._plans[mode] = self._new_plan(library, mode, given, signature)
+            plan = self._plans[mode] = self._new_plan(library, mode, given, signature, directions)
         return plan
 
     def _new_plan(
-        self, library: Library, mode: str, given: Values, signature: list[object]
+        self, library: Library, mode: str, given: Values, signature: list[object], directions: int
     ) -> _Plan:
         interface = self.interface
         try:
@@ -143,7 +196,7 @@ class Instance:
         for symbol in (*given, *interface.of):
             if library.kinds[symbol] == 16:
                 raise TypeError(f"{symbol.name} has a kind of 16, which NumPy lacks.")
-        frame = Frame(library, mode, layout.shapes, layout.lengths)
+        frame = Frame(library, mode, layout.shapes, layout.lengths, directions)
         fills: list[tuple[Array, object]] = [
             (array, 0) for arrays in frame.derivatives.values() for array in arrays.values()
         ]

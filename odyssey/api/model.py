@@ -2,20 +2,20 @@
 
 import uuid
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
-
 from odyssey.api.instance import ONE, Instance, Values
+from odyssey.api.matrices import Matrices
 from odyssey.api.recipe import Recipe, settle
 from odyssey.api.sources import Names, Paths, Reading, names, options, paths, several
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
 from odyssey.native.compiler import find_compiler
-from odyssey.native.library import Array, FortranError
+from odyssey.native.library import Array
 from odyssey.native.modes import ORIGINAL
 from odyssey.native.values import checked
 
@@ -75,9 +75,7 @@ class Model:
 
     def value_and_grad(self, point: Any, /, **others: Any) -> tuple[Any, Any]:
         """Of an output that is one real number. The gradient has the point's shape."""
-        output, *more = self._interface.of
-        if more or output.type.base is not Base.REAL:
-            raise UsageError("A gradient is of one real number: name it with `of`, or use vjp.")
+        output = self._cost()
         given, wanted = self._given(point, others), {"CCL": self._interface.wrt}
         outputs, gradient = self._instance.call("cotangent", given, {"CCL": {output: ONE}}, wanted)
         return _joined(outputs), _joined(gradient)
@@ -95,30 +93,68 @@ class Model:
 
     def vjp(self, point: Any, /, **others: Any) -> tuple[Any, Callable[[Any], Any]]:
         """The value, and a function from weights on it to the weights times the Jacobian."""
-        instance = self._instance
-        given = {symbol: value.copy() for symbol, value in self._given(point, others).items()}
-        with instance.lock:
-            then = instance.state()
-            [outputs] = instance.call(ORIGINAL, given, {}, {})
+        return self._recorded(
+            "split", self._given(point, others), self._interface.of, self._interface.wrt
+        )
 
-        def pullback(weights: Any) -> Any:
-            seeds = {"CCL": _split(self._interface.of, weights)}
-            wanted = {"CCL": self._interface.wrt}
-            with instance.lock:
-                now = instance.state()
-                instance.set_state(then)
-                try:
-                    again, found = instance.call("cotangent", given, seeds, wanted)
-                finally:
-                    instance.set_state(now)
-            if not all(map(_is_same, outputs, again)):
-                raise FortranError(
-                    f"{self._interface.head} gives another value when it is run again for the "
-                    "pullback: it keeps state in a SAVE variable or a file."
-                )
-            return _joined(found)
+    def linearize(self, point: Any, /, **others: Any) -> tuple[Any, Callable[[Any], Any]]:
+        """The value, and a function from a direction to the Jacobian times it."""
+        return self._recorded(
+            "reuse", self._given(point, others), self._interface.wrt, self._interface.of
+        )
 
-        return _joined([output.copy("K") for output in outputs]), pullback
+    def _recorded(
+        self, mode: str, given: Values, seeded: Sequence[Symbol], wanted: Sequence[Symbol]
+    ) -> tuple[Any, Callable[[Any], Any]]:
+        outputs, sweep = self._instance.record(mode, given)
+        return _joined(outputs), lambda seeds: _joined(sweep(_split(seeded, seeds), wanted))
+
+    def jacobian(self, point: Any, /, **others: Any) -> Any:
+        """With the value's shape, then the point's."""
+        with self._at(point, others) as at:
+            return at.nested(at.jacobian())
+
+    def operator(self, point: Any, /, **others: Any) -> Any:
+        """The Jacobian as a `scipy.sparse.linalg.LinearOperator`."""
+        with self._at(point, others) as at:
+            return at.operator()
+
+    def sparsity(self, point: Any, /, **others: Any) -> Any:
+        """Where the Jacobian can be other than zero, if branches and subscripts are as here."""
+        from odyssey.api.sparse import detect
+
+        with self._at(point, others) as at:
+            return detect(at.column_sums, *at.shape)
+
+    def sparse_jacobian(self, point: Any, pattern: Any = None, /, **others: Any) -> Any:
+        """As a `scipy.sparse.csr_array`. Without a pattern, `sparsity` finds one."""
+        from odyssey.api.sparse import detect, recover
+
+        with self._at(point, others) as at:
+            pattern = detect(at.column_sums, *at.shape) if pattern is None else pattern
+            return recover(at.column_sums, at.row_sums, pattern, at.shape)
+
+    def hvp(self, point: Any, direction: Any, /, **others: Any) -> Any:
+        """The Hessian of an output that is one real number, times the direction."""
+        seeds = {"TTL": _split(self._interface.wrt, direction), "CCL": {self._cost(): ONE}}
+        given, wanted = self._given(point, others), {"CTL": self._interface.wrt}
+        return _joined(self._instance.call("hessian", given, seeds, wanted)[1])
+
+    def hessian(self, point: Any, /, **others: Any) -> Any:
+        """With the value's shape, then the point's twice."""
+        with self._at(point, others) as at:
+            return at.nested(at.hessian())
+
+    @contextmanager
+    def _at(self, point: Any, others: Mapping[str, Any]) -> Iterator[Matrices]:
+        with self._instance.lock:
+            yield Matrices(self._instance, self._given(point, others))
+
+    def _cost(self) -> Symbol:
+        output, *more = self._interface.of
+        if more or output.type.base is not Base.REAL:
+            raise UsageError("A gradient is of one real number: name it with `of`, or use vjp.")
+        return output
 
     def _given(self, point: Any, others: Mapping[str, Any]) -> Values:
         given = _split(self._interface.wrt, point)
@@ -143,11 +179,6 @@ def _split(symbols: Sequence[Symbol], value: Any) -> dict[Symbol, Array]:
 
 def _joined(arrays: Sequence[Array]) -> Any:
     return arrays[0][()] if len(arrays) == 1 else tuple(array[()] for array in arrays)
-
-
-def _is_same(first: Array, second: Array) -> bool:
-    gap = np.finfo(first.dtype).eps ** 0.5 * np.abs(np.nan_to_num(first)).max(initial=0)
-    return np.allclose(first, second, rtol=0, atol=gap, equal_nan=True)
 
 
 # A pool unpickles the model for each task, and a library cannot be unloaded. So a copy takes over

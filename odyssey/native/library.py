@@ -24,6 +24,7 @@ from odyssey.native.shim import described
 
 Array = NDArray[Any]
 SETUP, RELEASE = "setup", "release"  # entries without arguments, beside the modes
+RECORD = "record"  # the entry that comes before a mode that reads what was kept
 
 _LETTERS = {Base.INTEGER: "i", Base.LOGICAL: "i", Base.REAL: "f", Base.COMPLEX: "c"}
 
@@ -124,25 +125,33 @@ class Frame:
         mode: str,
         shapes: Mapping[Symbol, Shape],
         lengths: Mapping[Symbol, int],
+        directions: int = 0,
     ) -> None:
         interface = library.interface
 
-        def zeros(symbol: Symbol) -> Array:
+        def zeros(symbol: Symbol, *rows: int) -> Array:
             dtype = library.dtype(symbol, lengths.get(symbol, 1))
             if symbol in interface.bounds and interface.bounds[symbol][-1].upper is None:
-                return _fenced(shapes[symbol], dtype)
-            return np.zeros(shapes[symbol], dtype, order="F")
+                return _fenced((*rows, *shapes[symbol]), dtype)
+            return np.zeros((*rows, *shapes[symbol]), dtype, order="F")
 
         self.library, self.mode = library, mode
         arguments = {symbol: zeros(symbol) for symbol in interface.arguments}
         self.values = {s: arguments[s] if s in arguments else library.common(s) for s in shapes}
+        rows = [directions] if directions else []
         self.derivatives = {
-            suffix: {symbol: zeros(symbol) for symbol in interface.named}
+            suffix: {symbol: zeros(symbol, *rows) for symbol in interface.named}
             for suffix in MODES[mode].derivatives
         }
         arrays = [*arguments.values(), *(a for d in self.derivatives.values() for a in d.values())]
+        self._counts = [np.array(count, np.int32) for count in rows]
+        arrays += self._counts
         sizes = [array.itemsize for array in arrays if array.dtype.kind == "S"]
+        self._primal = np.array([*(a.ctypes.data for a in arguments.values()), *sizes], np.int64)
         self._table = np.array([*(array.ctypes.data for array in arrays), *sizes], np.int64)
+
+    def record(self) -> None:
+        self.library.call(RECORD, self._primal)
 
     def call(self) -> None:
         self.library.call(self.mode, self._table)

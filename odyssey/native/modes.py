@@ -16,4 +16,9 @@ MODES = {
     ORIGINAL: Mode({}, ()),
     "tangent": Mode({"mode": "tangent"}, ("TTL",)),
     "cotangent": Mode({"mode": "cotangent"}, ("CCL",)),
+    "vector": Mode({"mode": "tangent", "vector": True}, ("TTL",)),
+    "covector": Mode({"mode": "cotangent", "vector": True}, ("CCL",)),
+    "reuse": Mode({"mode": "tangent", "reuse": True}, ("TTL",)),
+    "split": Mode({"mode": "cotangent", "split": True}, ("CCL",)),
+    "hessian": Mode({"mode": "cotangent", "order": 2}, ("TTL", "CCL", "CTL")),
 }

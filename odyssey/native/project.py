@@ -7,10 +7,11 @@ from functools import cached_property
 from odyssey import pipeline
 from odyssey.analysis.selection import select
 from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.ir import INTEGER, Symbol
 from odyssey.native.compiler import Compiler, compile_sources, link
 from odyssey.native.describe import describe
 from odyssey.native.interface import Interface
-from odyssey.native.library import RELEASE, SETUP, Binary
+from odyssey.native.library import RECORD, RELEASE, SETUP, Binary
 from odyssey.native.modes import MODES, ORIGINAL
 from odyssey.native.shim import Entry, shim_source
 from odyssey.reader import Options, Sources
@@ -63,7 +64,10 @@ class Project:
             output = self._output(mode)
             files |= output.files
             derivatives = interface.named * len(MODES[mode].derivatives)
-            entries[mode] = Entry(output.routine, interface.arguments + derivatives)
+            derivatives += (Symbol("NDIR", INTEGER),) * ("vector" in MODES[mode].request)
+            entries[mode] = Entry(output.routines[-1], interface.arguments + derivatives)
+            if len(output.routines) > 1:
+                entries[RECORD] = Entry(output.routine, interface.arguments)
             entries[RELEASE] = Entry("ODYSSEY_RELEASE")
         files["odyssey_shim.f90"] = shim_source(interface, list(entries.values()))
         flags = [f"-freal-{kind}-real-16" for kind in widened]

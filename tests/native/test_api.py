@@ -181,13 +181,14 @@ def test_common_lasts_across_modes_and_is_not_shared_between_models(fortran):
     assert (value, g(1), pullback(1), g.grad(5), pullback(2), g(1)) == (12, 13, 24, 140, 48, 15)
 
 
-def test_a_pullback_is_not_silently_wrong_about_saved_state(fortran):
+def test_a_pullback_matches_its_value_whatever_the_saved_state(fortran):
     f = odyssey.load(fortran(COUNTING.replace("COMMON /C/ K", "DATA K /0/")), "f", "x", "y")
     with pytest.warns(odyssey.SourceWarning, match="saved-state"):
         f.grad(1)
     assert [diagnostic.code for diagnostic in f.diagnostics] == ["saved-state"]
-    with pytest.raises(odyssey.FortranError, match="keeps state"):
-        f.vjp(1)[1](1)
+    for _ in range(3):
+        value, pullback = f.vjp(1)
+        assert pullback(1) == 2 * value
 
 
 def test_an_ensemble_builds_in_several_processes_at_once(fortran):

@@ -1,0 +1,140 @@
+"""Derivatives as matrices, with the inputs in one vector and the outputs in another."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import accumulate
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from odyssey.api.instance import Instance, Seeds, Sweep, Values
+from odyssey.diagnostics import UsageError
+from odyssey.ir import Base, Symbol
+from odyssey.native.interface import Shape
+from odyssey.native.library import Array, FortranError
+
+_BATCH = 32  # directions in one call: each takes as much memory as the active variables do
+
+
+class Vector:
+    """Some variables, one after another, each in the order of NumPy's `ravel`."""
+
+    def __init__(self, symbols: Sequence[Symbol], shapes: Mapping[Symbol, Shape]) -> None:
+        if any(symbol.type.base is Base.COMPLEX for symbol in symbols):
+            raise UsageError("Matrices are of real variables. For complex ones, use jvp or vjp.")
+        self.symbols, self.shapes = symbols, [shapes[symbol] for symbol in symbols]
+        *self._cuts, self.size = accumulate(map(prod, self.shapes))
+
+    def apart(self, array: Array, axis: int = -1) -> list[Array]:
+        """For each variable, its share of that axis, in its shape."""
+        axis %= array.ndim
+        return [
+            part.reshape(array.shape[:axis] + shape + array.shape[axis + 1 :])
+            for part, shape in zip(np.split(array, self._cuts, axis), self.shapes, strict=True)
+        ]
+
+    def seeds(self, array: Array) -> Values:
+        return dict(zip(self.symbols, self.apart(array), strict=True))
+
+    def joined(self, parts: Sequence[Array], *leading: int) -> Array:
+        sized = zip(parts, self.shapes, strict=True)
+        return np.concatenate([part.reshape(*leading, prod(shape)) for part, shape in sized], -1)
+
+
+class Matrices:
+    """The derivatives at one point. The caller holds the instance's lock."""
+
+    def __init__(self, instance: Instance, given: Values) -> None:
+        self.instance, self.given = instance, given
+        interface, shapes = instance.interface, instance.shapes(given)
+        self.inputs, self.outputs = Vector(interface.wrt, shapes), Vector(interface.of, shapes)
+        self.state = instance.state()  # from which each call starts
+        self.values: list[Array] = []
+        self.shape = self.outputs.size, self.inputs.size
+
+    def _calls(
+        self, mode: str, seeds: Iterable[tuple[Seeds, int]], kind: str, wanted: Vector
+    ) -> Iterator[Array]:
+        """Each with so many directions. Together they change COMMON as one call does."""
+        instance = self.instance
+        for seed, count in seeds:
+            instance.set_state(self.state)
+            values, found = instance.call(mode, self.given, seed, {kind: wanted.symbols}, count)
+            self.values = self.values or values
+            if not all(map(_is_same, self.values, values)):
+                raise FortranError(
+                    f"{instance.interface.head} gives another value when it is run again for "
+                    "more directions: it keeps state in a SAVE variable or a file."
+                )
+            yield wanted.joined(found, count or 1)
+
+    def _sums(
+        self, mode: str, kind: str, ends: tuple[Vector, Vector], groups: Array, seed: float
+    ) -> Array:
+        count = groups.max(initial=-1) + 1
+        batches = (np.arange(k, min(k + _BATCH, count)) for k in range(0, count, _BATCH))
+        directions = (np.where(groups == batch[:, None], seed, 0.0) for batch in batches)
+        seeds = (({kind: ends[0].seeds(rows)}, len(rows)) for rows in directions)
+        found = [*self._calls(mode, seeds, kind, ends[1])]
+        return np.concatenate(found) if found else np.zeros((0, ends[1].size))
+
+    def column_sums(self, groups: Array, seed: float) -> Array:
+        """A row for each group of the Jacobian's columns: their sum, times the seed."""
+        return self._sums("vector", "TTL", (self.inputs, self.outputs), groups, seed)
+
+    def row_sums(self, groups: Array, seed: float) -> Array:
+        return self._sums("covector", "CCL", (self.outputs, self.inputs), groups, seed)
+
+    def jacobian(self) -> Array:
+        rows, columns = self.shape
+        if rows < columns:
+            return self.row_sums(np.arange(rows), 1.0)
+        return self.column_sums(np.arange(columns), 1.0).T
+
+    def hessian(self) -> Array:
+        seeds = (
+            ({"TTL": self.inputs.seeds(direction), "CCL": self.outputs.seeds(weights)}, 0)
+            for weights in np.eye(self.outputs.size)
+            for direction in np.eye(self.inputs.size)
+        )
+        found = np.array([*self._calls("hessian", seeds, "CTL", self.inputs)])
+        return found.reshape(*self.shape, self.inputs.size)
+
+    def nested(self, array: Array, axis: int = 0, vector: Vector | None = None) -> Any:
+        """Each axis as the shape of its variable, or as a tuple if there are several."""
+        if axis == array.ndim:
+            return array[()]
+        vector = vector or self.outputs
+        parts = zip(vector.apart(array, axis), vector.shapes, strict=True)
+        found = tuple(self.nested(part, axis + len(shape), self.inputs) for part, shape in parts)
+        return found[0] if len(found) == 1 else found
+
+    def operator(self) -> Any:
+        from scipy.sparse.linalg import LinearOperator
+
+        instance = self.instance
+        # Two runs of the original, which change COMMON as one.
+        pull = instance.record("split", self.given)[1]
+        instance.set_state(self.state)
+        outputs, push = instance.record("reuse", self.given)
+
+        def product(sweep: Sweep, source: Vector, target: Vector, vector: Array) -> Array:
+            if np.iscomplexobj(vector):
+                real, imaginary = (
+                    product(sweep, source, target, v) for v in (vector.real, vector.imag)
+                )
+                return real + 1j * imaginary
+            return target.joined(sweep(source.seeds(vector.ravel()), target.symbols))
+
+        return LinearOperator(
+            self.shape,
+            partial(product, push, self.inputs, self.outputs),
+            partial(product, pull, self.outputs, self.inputs),
+            dtype=np.result_type(*outputs),
+        )
+
+
+def _is_same(first: Array, second: Array) -> bool:
+    gap = np.finfo(first.dtype).eps ** 0.5 * np.abs(np.nan_to_num(first)).max(initial=0)
+    return np.allclose(first, second, rtol=0, atol=gap, equal_nan=True)
