@@ -11,6 +11,7 @@ demo: $(VENV)/installed compiler
 	$(BIN)/odyssey check $(SAMPLE) --set n=3 --set m=3
 
 test: $(VENV)/installed-dev compiler
+	@sh scripts/install-tools lapack $(PYTHON)
 	$(BIN)/pytest -q -n 2
 
 lint: $(VENV)/installed-dev
