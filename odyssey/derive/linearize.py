@@ -5,18 +5,15 @@ from dataclasses import dataclass, replace
 
 from odyssey.analysis.activity import Locations, Variant, differentiable_operands, overwritten
 from odyssey.analysis.callgraph import bindings
-from odyssey.analysis.effects import Effects, io_items
+from odyssey.analysis.effects import Effects
 from odyssey.derive import chain
+from odyssey.derive.reads import linear_read
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     Assign,
     Body,
     Call,
-    Do,
-    Expr,
-    If,
-    ImpliedDo,
     Io,
     Linear,
     Ref,
@@ -25,11 +22,7 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
-from odyssey.ir.build import (
-    ZERO,
-    compare,
-    temporary,
-)
+from odyssey.ir.build import temporary
 from odyssey.ir.traverse import map_bodies, symbols
 
 
@@ -103,14 +96,18 @@ class _Linearizer:
         if statement not in self.variant.useful:
             return [map_bodies(statement, self.body)]
         varied = {s for s in symbols(statement) if self._is_in(s, self.variant.varied[statement])}
+        useful = self.variant.useful[statement]
+        assigned = [r for r in overwritten(statement) if self._is_in(r.symbol, useful)]
         match statement:
             case Assign():
                 return chain.linearized(statement, varied, self.shadows)
             case Call():
                 self._refuse_active_data(statement, varied)
-                return [*self._zeroed(overwritten(statement), statement), statement]
+                wholes = (Ref(r.symbol, r.subscripts or r.symbol.shape) for r in assigned)
+                zeros = (Linear(self.shadows.of(r), (), statement.position) for r in wholes)
+                return [*zeros, statement]
         assert type(statement) is Io
-        return self._input(statement, varied)
+        return linear_read(statement, {ref.symbol for ref in assigned}, varied, self.shadows)
 
     def _is_in(self, symbol: Symbol, locations: Locations) -> bool:
         return self.effects.storage.location(symbol) in locations
@@ -149,32 +146,3 @@ class _Linearizer:
                 f"Add the file that defines {call.callee.name} to the sources, or give it a rule: "
                 f"`odyssey describe SOURCES --head {call.callee.name}` writes the skeleton.",
             )
-
-    def _input(self, io: Io, varied: set[Symbol]) -> list[Statement]:
-        """What is read has no derivative."""
-        for name, group in io.specifiers:
-            members = [s for member in io_items([group]) for s in symbols(member)]
-            if name == "NML" and (lost := [s.name for s in members if s in varied]):
-                message = f"a NAMELIST read may or may not replace {lost[0]}, which is active"
-                raise SourceError("unsupported", message, io.position)
-        zeros = self._zeroed(io.items, io) if io.keyword == "READ" else ()
-        status = io.result or dict(io.specifiers).get("IOSTAT")
-        if status and zeros:
-            zeros = (If(compare(status, ".EQ.", ZERO), zeros, (), io.position),)
-        return [io, *zeros]
-
-    def _zeroed(self, items: Iterable[Expr], statement: Statement) -> Body:
-        zeros: list[Statement] = []
-        useful = self.variant.useful[statement]
-        for item in items:
-            if type(item) is ImpliedDo and (body := self._zeroed(item.items, statement)):
-                counts = item.counter, item.start, item.stop, item.step
-                zeros.append(Do(*counts, body, statement.position))
-            elif (
-                type(item) is Ref
-                and item.type.is_differentiable
-                and self._is_in(item.symbol, useful)
-            ):
-                whole = Ref(item.symbol, item.subscripts or item.symbol.shape)
-                zeros.append(Linear(self.shadows.of(whole), (), statement.position))
-        return tuple(zeros)

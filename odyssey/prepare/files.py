@@ -8,6 +8,7 @@ position in the file, which no other statement needs to keep up, and the file st
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from odyssey.analysis.effects import io_items
 from odyssey.analysis.files import Channel, data_items
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import (
@@ -90,6 +91,11 @@ def runtime_call(
 
 def _traced(io: Io, store: Symbol) -> Iterator[Statement]:
     at, specifiers = replace(io.position, comments=()), dict(io.specifiers)
+    for item in io_items(data_items(io)):
+        is_plain = item.type.kind <= _STORED.kind and Apply not in map(type, subexpressions(item))
+        if item.type.is_differentiable and not is_plain:
+            message = "derivatives cannot be traced through a file for this list"
+            raise SourceError("unsupported", message, at, "Write it as REAL*8 variables.")
     unit, record = specifiers["UNIT"], specifiers.get("REC")
     first, after = temporary("FIRST", LONG), temporary("AFTER", LONG)
     units: tuple[Expr, ...] = (by_value(convert(unit, INTEGER)),)
@@ -104,28 +110,25 @@ def _traced(io: Io, store: Symbol) -> Iterator[Statement]:
     if io.keyword == "WRITE":
         is_last = TRUE if units and not record and "POS" not in specifiers else FALSE
         noted: Body = (ending, runtime_call("ODYSSEY_WRITTEN", (first, after, is_last, *units), at))
-        noted += _for_each(data_items(io), lambda item: _written(item, store, at), at)
+        noted += for_each(data_items(io), lambda item: _written(item, store, at), at)
     else:
         noted = (runtime_call("ODYSSEY_READ", (first, *units), at),)
-        noted += _for_each(data_items(io), lambda item: _read(item, store, at), at)
+        noted += for_each(data_items(io), lambda item: _read(item, store, at), at)
     status = io.result or specifiers.get("IOSTAT")
     yield from (before, io)
     yield from [If(build.compare(status, ".EQ.", ZERO), noted, (), at)] if status else noted
 
 
-def _for_each(items: Iterable[Expr], action: Callable[[Expr], Body], at: Position) -> Body:
+def for_each(items: Iterable[Expr], action: Callable[[Expr], Body], at: Position) -> Body:
     """The action on each real or complex element of an I/O list, in the list's order."""
     found: list[Statement] = []
     for item in items:
-        if type(item) is ImpliedDo and (body := _for_each(item.items, action, at)):
+        if type(item) is ImpliedDo and (body := for_each(item.items, action, at)):
             found.append(Do(item.counter, item.start, item.stop, item.step, body, at))
         elif not item.type.is_differentiable:
             continue
-        elif item.type.kind > _STORED.kind or Apply in map(type, subexpressions(item)):
-            message = "derivatives cannot be traced through a file for this list"
-            raise SourceError("unsupported", message, at, "Write it as REAL*8 variables.")
         elif type(item) is Ref and item.symbol.shape and not item.subscripts:
-            found += _for_each([_elements(item.symbol)], action, at)
+            found += for_each([_elements(item.symbol)], action, at)
         else:
             found += action(item)
     return tuple(found)
