@@ -239,7 +239,6 @@ def test_long_chains_stay_shallow(link):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ([goto(1), twice(label(1), act("A"))], "enters a DO loop"),
         ([goto(1)], "no statement has the label 1"),
         ([label(1), label(1)], "used twice"),
     ],

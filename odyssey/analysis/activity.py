@@ -28,7 +28,7 @@ NOTHING: Locations = frozenset()
 Result = TypeVar("Result")
 Answer = TypeVar("Answer")
 
-_PIECEWISE_CONSTANT = INQUIRIES | {"AINT", "ANINT"}
+_PIECEWISE_CONSTANT = INQUIRIES | {"AINT", "ANINT", "SPACING"}
 
 
 def differentiable_operands(expr: Expr) -> Iterator[Ref]:
@@ -43,7 +43,8 @@ def differentiable_operands(expr: Expr) -> Iterator[Ref]:
 
 def differentiable_arguments(op: Op) -> tuple[Expr, ...]:
     """The leading ones, in which it is not piecewise constant."""
-    return () if op.name in _PIECEWISE_CONSTANT else op.args[: 1 if op.name == "SIGN" else None]
+    count = 1 if op.name in ("SIGN", "NEAREST") else None
+    return () if op.name in _PIECEWISE_CONSTANT else op.args[:count]
 
 
 def overwritten(statement: Statement) -> list[Ref]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from odyssey.analysis.activity import differentiable_operands
+from odyssey.analysis.activity import differentiable_arguments, differentiable_operands
 from odyssey.derive.rules import partial
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import SourceError
@@ -104,7 +104,7 @@ class _Chain:
             for ref, slope in inner.items():
                 self._descend(ref, mul(weight, slope), when, slopes)
             return
-        for index, arg in enumerate(expr.args[:1] if expr.name == "SIGN" else expr.args):
+        for index, arg in enumerate(differentiable_arguments(expr)):
             if self._is_varied(arg):
                 if (step := partial(expr, index, weight)) is None:
                     message = f"{expr.name} has no derivative in Fortran's intrinsics"

@@ -87,6 +87,19 @@ def _gaussian(x: Expr) -> Expr:
     return div(function("EXP", neg(_square(x))), function("SQRT", quarter_pi))
 
 
+def _degree(like: Expr) -> Expr:
+    return div(function("ATAN", _constant(1, like)), _constant(45, like))
+
+
+def _bessel(op: Op) -> Expr:
+    """The slope, from the orders on either side. Fortran has no order -1."""
+    order, x = op.args
+    above = Op(op.name, (add(order, ONE), x), op.type)
+    if constant_value(order) == 0:
+        return neg(above)
+    return mul(_constant(0.5, x), sub(Op(op.name, (sub(order, ONE), x), op.type), above))
+
+
 def _sign(x: Expr) -> Expr:
     return select(compare(x, ".GE.", number(0)), _constant(1, x), _constant(-1, x))
 
@@ -113,6 +126,12 @@ _UNARY: dict[str, Callable[[Expr, Expr, Expr], Expr]] = {
     "ASINH": lambda w, x, y: div(w, function("COSH", y)),
     "ACOSH": lambda w, x, y: _over(w, function("SINH", y)),
     "ATANH": lambda w, x, y: div(w, mul(sub(ONE, x), add(ONE, x))),
+    "SIND": lambda w, x, y: mul(mul(w, _degree(x)), function("COSD", x)),
+    "COSD": lambda w, x, y: neg(mul(mul(w, _degree(x)), function("SIND", x))),
+    "TAND": lambda w, x, y: _UNARY["TAN"](mul(w, _degree(x)), x, y),
+    "ASIND": lambda w, x, y: _UNARY["ASIN"](div(w, _degree(x)), x, y),
+    "ACOSD": lambda w, x, y: _UNARY["ACOS"](div(w, _degree(x)), x, y),
+    "ATAND": lambda w, x, y: _UNARY["ATAN"](div(w, _degree(x)), x, y),
     "ERF": lambda w, x, y: mul(w, _gaussian(x)),
     "ERFC": lambda w, x, y: neg(mul(w, _gaussian(x))),
 }
@@ -144,8 +163,10 @@ def partial(op: Op, index: int, weight: Expr) -> Partial | None:
     # Converted first, so that X/3. is not given the slope 1/3. in single precision.
     a, b = (convert(bare(arg), op.type) for arg in op.args[:2])
     match op.name:
-        case "+":
+        case "+" | "NEAREST":
             return Partial(weight)
+        case "BESSEL_JN" | "BESSEL_YN":
+            return Partial(mul(weight, _bessel(op)))
         case "-":
             return Partial(weight if is_first else neg(weight))
         case "*":

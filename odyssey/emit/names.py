@@ -6,7 +6,6 @@ is printed as one character beyond Unicode's first plane, and `spellings` says w
 
 from itertools import count
 
-from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import TYPELESS, Role, Symbol
 
 _LONGEST = 63
@@ -16,7 +15,7 @@ _FIRST_MARK = 0x10000
 class Names:
     def __init__(self) -> None:
         self.symbols: list[Symbol] = []  # those printed so far, in order
-        self.intrinsics: set[str] = set()
+        self.intrinsics: dict[str, Symbol] = {}
         self.imports: dict[str, Symbol] = {}  # from the run-time module, by their names there
         self._marks: dict[Symbol, str] = {}
         self._procedures: dict[str, Symbol] = {}
@@ -44,30 +43,25 @@ class Names:
         return self(symbol)
 
     def intrinsic(self, name: str) -> str:
-        self.intrinsics.add(name)
-        return name
+        return self(self.intrinsics.setdefault(name, Symbol(name, TYPELESS, role=Role.TEMPORARY)))
+
+    def renames(self, wanted: dict[str, Symbol], table: dict[int, str]) -> dict[str, str]:
+        """The name that each of these intrinsics or imports has in the routine."""
+        return {name: table[ord(self(wanted[name]))] for name in sorted(wanted)}
 
     def imported(self, name: str) -> str:
         if name not in self.imports:
             self.imports[name] = Symbol(name, TYPELESS, role=Role.TEMPORARY)
         return self(self.imports[name])
 
-    def spellings(
-        self, unit: str, result: Symbol | None, commons: set[str], position: Position | None
-    ) -> dict[int, str]:
+    def spellings(self, unit: str, result: Symbol | None, commons: set[str]) -> dict[int, str]:
         """A table for `str.translate`. `result` is to take the unit's name."""
-        intrinsics = self.intrinsics | {s.name for s in self.symbols if s.role is Role.INTRINSIC}
         fixed = [s for s in self.symbols if s.role is Role.PROCEDURE or s in self._required]
-        if clashes := sorted(intrinsics & {unit, *(symbol.name for symbol in fixed)}):
-            raise SourceError(
-                "name-clash",
-                f"{unit} needs the intrinsic {clashes[0]}, a name that the program has taken",
-                position,
-                f"Rename the program's {clashes[0]}.",
-            )
-        chosen = {s: s.name for s in self.symbols if s.role is Role.INTRINSIC}
-        chosen |= {symbol: symbol.name for symbol in fixed} | ({result: unit} if result else {})
-        taken = {unit, "ODYSSEY_RUNTIME", *intrinsics, *chosen.values()}
+        chosen = {symbol: symbol.name for symbol in fixed} | ({result: unit} if result else {})
+        taken = {unit, "ODYSSEY_RUNTIME", *chosen.values()}
+        chosen |= {s: s.name for s in self.symbols if s.role is Role.INTRINSIC}
+        chosen |= {s: name for name, s in self.intrinsics.items() if name not in taken}
+        taken.update(chosen.values())
 
         def is_free(name: str, symbol: Symbol) -> bool:
             return name not in taken and (symbol.role is Role.VARIABLE or name not in commons)

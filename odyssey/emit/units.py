@@ -27,7 +27,7 @@ def fortran(expr: Expr) -> str:
     """An expression alone, for a message."""
     names = Names()
     text = Expressions(names)(expr, tight=True)
-    return text.translate(names.spellings("", None, set(), None))
+    return text.translate(names.spellings("", None, set()))
 
 
 def _routine(routine: Routine, mismatched: set[Call]) -> Iterator[str]:
@@ -41,13 +41,22 @@ def _routine(routine: Routine, mismatched: set[Call]) -> Iterator[str]:
     is_named_result = not (routine.alternates or routine.recursive)
     result = routine.result if is_named_result else None
     commons = {common.name for common in routine.commons}
-    table = names.spellings(routine.name, result, commons, routine.position)
+    table = names.spellings(routine.name, result, commons)
+    lines = [Line(0, header), *body.heading]
     if names.imports:
-        local = {name: table[ord(names.imported(name))] for name in sorted(names.imports)}
-        only = [name if own == name else f"{own} => {name}" for name, own in local.items()]
-        specification.insert(0, f"USE ODYSSEY_RUNTIME, ONLY: {', '.join(only)}")
-    lines = [Line(0, header), *body.heading, *(Line(0, text) for text in specification)]
+        lines.append(_use("ODYSSEY_RUNTIME", names.renames(names.imports, table)))
+    # Only a module can give another name to an intrinsic whose own the user has taken.
+    if hidden := {n: own for n, own in names.renames(names.intrinsics, table).items() if own != n}:
+        module = f"INTRINSICS_{routine.name[-52:]}"
+        texts = f"MODULE {module}", f"INTRINSIC {', '.join(hidden)}", "END MODULE"
+        lines = [*(Line(0, text) for text in texts), *lines, _use(module, hidden)]
+    lines += (Line(0, text) for text in specification)
     return _laid_out([*lines, *body.lines, Line(0, "END")], table | body.label_spellings())
+
+
+def _use(module: str, renames: dict[str, str]) -> Line:
+    only = [name if own == name else f"{own} => {name}" for name, own in renames.items()]
+    return Line(0, f"USE {module}, ONLY: {', '.join(only)}")
 
 
 def _header(routine: Routine, names: Names) -> str:
@@ -78,7 +87,7 @@ def _disguises(routine: Routine, mismatched: set[Call]) -> dict[Call, Symbol]:
 def _block_data(unit: BlockData) -> Iterator[str]:
     names = Names()
     texts = [f"BLOCK DATA {unit.name}", *declarations(unit, Expressions(names), []), "END"]
-    table = names.spellings(unit.name, None, {common.name for common in unit.commons}, None)
+    table = names.spellings(unit.name, None, {common.name for common in unit.commons})
     return _laid_out([Line(0, text) for text in texts], table)
 
 

@@ -5,7 +5,20 @@ from dataclasses import replace
 
 from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import TYPELESS, Base, Call, Expr, Program, Range, Ref, Role, Routine, Symbol, Type
+from odyssey.ir import (
+    TYPELESS,
+    Base,
+    Call,
+    Expr,
+    Op,
+    Program,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Symbol,
+    Type,
+)
 from odyssey.ir.build import ONE, temporary
 from odyssey.prepare.copies import all_calls, edit_calls
 
@@ -21,7 +34,11 @@ def check_calls(routine: Routine, effects: Effects) -> Iterator[Diagnostic]:
             for found in (*_result(call, callee), *_count(call, callee, missing)):
                 yield replace(found, chain=(routine.name, callee.name))
             for dummy, actual in zip(callee.dummies, call.args, strict=False):
-                if dummy in touched and not _fits(actual, dummy):
+                if dummy in touched and type(actual) is Op and actual.name in ("%VAL", "%REF"):
+                    message = f"what {callee.source_name} does through {actual.name} is hidden"
+                    advice = "Pass the variable or the array itself."
+                    yield Diagnostic("error", "argument-type", message, call.position, advice)
+                elif dummy in touched and not _fits(actual, dummy):
                     yield Diagnostic(
                         "warning",
                         "argument-type",

@@ -164,7 +164,8 @@ class Translator:
             return Ref(self.scope.symbol(node.text))
         if node.text in ("%VAL", "%REF") and len(node.args) == 1:
             passed = self._argument(node.args[0])
-            return Op(node.text, (passed,), passed.type)
+            is_as_usual = node.text == "%REF" and passed.type.base is not Base.CHARACTER
+            return passed if is_as_usual else Op(node.text, (passed,), passed.type)
         expr = self._scalar(node)
         # A callee must not write to the variable that a value merely equals.
         is_value = node.kind in ("name", "unary") or node.text in self.scope.statement_functions

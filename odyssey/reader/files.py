@@ -96,5 +96,5 @@ def find_included(name: str, folders: Sequence[Path], position: Position) -> Pat
         if os.path.isfile(path := folder / os.fsdecode(name.encode("latin-1"))):
             return path
     searched = ", ".join(dict.fromkeys(map(str, folders)))
-    message = f"The included file {name} is not in {searched}."
+    message = f"The included file {name} is in none of these folders: {searched}"
     raise SourceError("missing-include", message, position, "Name its folder with -I.")

@@ -20,8 +20,8 @@ _LETTERS = {
 _ANY = "irzlc"
 
 # Arguments: the letters of the types that each may have; `?` if it is optional, `+` if it repeats;
-# `k` is a KIND. Result: a type, or that of the `first` argument, its real `part`, or the `widest`,
-# to which the arguments are converted. Names: `GENERIC:SPECIFIC,...`.
+# `k` is a KIND. Result: a type, or that of the `first` or `last` argument, the real `part`, or the
+# `widest`, to which the arguments are converted. Names: `GENERIC:SPECIFIC,...`.
 _TABLE = (
     ("irz", "part", "ABS:IABS,DABS,CABS,CDABS,ZABS"),
     ("z", "part", "AIMAG:IMAG,DIMAG,IMAGPART"),
@@ -32,7 +32,12 @@ _TABLE = (
     ("rz", "first", "ASIN:DASIN ACOS:DACOS ATAN:DATAN SINH:DSINH COSH:DCOSH TANH:DTANH"),
     ("rz", "first", "ASINH:DASINH ACOSH:DACOSH ATANH:DATANH"),
     ("r", "first", "LOG10:ALOG10,DLOG10 ERF:DERF ERFC:DERFC GAMMA:DGAMMA"),
-    ("r", "first", "LOG_GAMMA:LGAMMA,ALGAMA,DLGAMA EPSILON TINY"),
+    ("r", "first", "LOG_GAMMA:LGAMMA,ALGAMA,DLGAMA EPSILON TINY SPACING"),
+    ("r r", "first", "NEAREST"),
+    ("r", "first", "SIND:DSIND COSD:DCOSD TAND:DTAND ASIND:DASIND ACOSD:DACOSD ATAND:DATAND"),
+    ("r", "", "BESSEL_J0:BESJ0,DBESJ0 BESSEL_J1:BESJ1,DBESJ1"),
+    ("r", "", "BESSEL_Y0:BESY0,DBESY0 BESSEL_Y1:BESY1,DBESY1"),
+    ("i r", "last", "BESSEL_JN:BESJN,DBESJN BESSEL_YN:BESYN,DBESYN"),
     ("r k?", "first", "AINT:DINT ANINT:DNINT"),
     ("r k?", "INTEGER", "NINT:IDNINT CEILING FLOOR"),
     ("r r", "widest", "ATAN2:DATAN2 HYPOT"),
@@ -131,12 +136,9 @@ _ON_ARRAYS = _names("""
     UNPACK
 """)
 _OTHERS = _names("""
-    ACOSD ASIND ATAN2D ATAND BESJ0 BESJ1 BESJN BESSEL_J0 BESSEL_J1 BESSEL_JN BESSEL_Y0 BESSEL_Y1
-    BESSEL_YN BESY0 BESY1 BESYN BGE BGT BLE BLT CCOTAN COSD COTAN COTAND DACOSD DASIND DATAN2D
-    DATAND DBESJ0 DBESJ1 DBESJN DBESY0 DBESY1 DBESYN DCOSD DCOTAN DCOTAND DSHIFTL DSHIFTR DSIND
-    DTAND ERFC_SCALED FRACTION LEADZ MALLOC MASKL MASKR MERGE_BITS NEAREST NEW_LINE NULL POPCNT
-    POPPAR PRESENT RRSPACING SET_EXPONENT SIND SIZEOF SPACING STORAGE_SIZE TAND TRAILZ TRANSFER
-    ZCOTAN
+    ATAN2D BGE BGT BLE BLT CCOTAN COTAN COTAND DATAN2D DCOTAN DCOTAND DSHIFTL DSHIFTR ERFC_SCALED
+    FRACTION LEADZ MALLOC MASKL MASKR MERGE_BITS NEW_LINE NULL POPCNT POPPAR PRESENT RRSPACING
+    SET_EXPONENT SIZEOF STORAGE_SIZE TRAILZ TRANSFER ZCOTAN
 """)
 FUNCTIONS = frozenset(_FUNCTIONS) | frozenset(IMPURE_FUNCTIONS) | _ON_ARRAYS | _OTHERS
 
@@ -195,6 +197,8 @@ def _result(function: _Function, args: Sequence[Expr], real8: bool) -> Type:
     match function.result:
         case "first":
             return first
+        case "last":
+            return args[-1].type
         case "part":
             return real_of(first) if first.base is Base.COMPLEX else first
         case "REAL" if first.base is Base.COMPLEX:
@@ -258,6 +262,8 @@ def _composed(name: str, args: Sequence[Expr], real8: bool) -> Expr:
             is_negative = Op(".LT.", (args[0], Const(0, INTEGER)), LOGICAL)
             choices = apply_intrinsic("NOT", (shifted,)), _composed("SHIFTR", args, real8)
             return apply_intrinsic("MERGE", (*choices, is_negative))
+        case "BESSEL_J0" | "BESSEL_J1" | "BESSEL_Y0" | "BESSEL_Y1":
+            return apply_intrinsic(f"{name[:-1]}N", (Const(int(name[-1]), INTEGER), *args))
         case "LONG":
             return apply_intrinsic("INT", args)
         case "INT2" | "INT8":

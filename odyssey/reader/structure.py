@@ -7,13 +7,13 @@ each cycle among them becomes a loop, and the rest is ordered so that all jumps 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import networkx as nx
 
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import INTEGER, Assign, Block, Body, Do, Exit, Expr, If, Loop, Ref, Statement, Tag
-from odyssey.ir.build import compare, negation, number, temporary
+from odyssey.ir.build import add, compare, negation, number, temporary, trip_count
 from odyssey.ir.traverse import bodies, map_bodies
 from odyssey.reader.exits import Exits, with_plain_test
 
@@ -76,11 +76,7 @@ def _entered(body: Sequence[Any]) -> set[Statement]:
     for jump, path in jumps:
         if jump.name not in around:
             raise SourceError("syntax", f"no statement has the label {jump.name}", jump.position)
-        crossed = {statement for statement, _ in set(around[jump.name]).difference(path)}
-        if any(type(statement) is Do for statement in crossed):
-            message = f"the jump to label {jump.name} enters a DO loop from outside"
-            raise SourceError("unsupported", message, jump.position)
-        entered |= crossed
+        entered |= {statement for statement, _ in set(around[jump.name]).difference(path)}
     return entered
 
 
@@ -120,6 +116,8 @@ class _Structurer:
                     yield from self._flatten([*otherwise, Label(second, at)])
                 case Loop(inner) if item in self.entered:
                     yield from self._flatten([Label(first, at), *inner, Goto(first, at)])
+                case Do() if item in self.entered:
+                    yield from self._flatten(_with_jumps(item, first, second))
                 case _:
                     yield map_bodies(item, self.body)
 
@@ -250,6 +248,24 @@ class _Structurer:
             body = self.exits.close(onward, self.exits.redirect(piece.body, notes))
             turns.append(If(_equals(which, k), body, (), piece.position))
         return Assign(which, number(1), at), Loop(tuple(turns), at)
+
+
+def _with_jumps(loop: Do, again: Hashable, done: Hashable) -> list[Any]:
+    """A DO that is left and entered again, the "extended range" of Fortran 66."""
+    counter, at = loop.counter, replace(loop.position, comments=())
+    last, step = temporary("LAST", counter.type), temporary("STEP", counter.type)
+    is_over = compare(trip_count(counter, last, step), ".LE.", number(0))
+    return [
+        Assign(last, loop.stop, loop.position),
+        Assign(step, loop.step, at),
+        Assign(counter, loop.start, at),
+        Label(again, at),
+        If(is_over, (cast(Statement, Goto(done, at)),), (), at),
+        *loop.body,
+        Assign(counter, add(counter, step), at),
+        Goto(again, at),
+        Label(done, at),
+    ]
 
 
 def _notes(which: Ref, pieces: list[_Piece], onward: Tag) -> dict[Tag, Body]:

@@ -16,6 +16,8 @@ from odyssey.ir import (
     Ref,
     Role,
     Routine,
+    Statement,
+    Stop,
     Symbol,
     Type,
 )
@@ -276,9 +278,10 @@ class _Unit:
 def _without_absent_dummies(routine: Routine, scope: Scope) -> Routine:
     """The dummies of other entries may be named where this entry never goes at run time.
 
-    They become locals, which need a size of their own.
+    They become locals, which need a size of their own; a use of a procedure becomes a STOP.
     """
     stand_ins: dict[Symbol, Symbol] = {}
+    unreachable: set[Statement] = set()
     for statement in walk(routine.body):
         callees = [statement.callee] if type(statement) is Call else []
         for symbol in (*callees, *symbols(statement)):
@@ -288,8 +291,8 @@ def _without_absent_dummies(routine: Routine, scope: Scope) -> Routine:
             if not is_dummy or symbol in routine.dummies or symbol in stand_ins:
                 continue
             if symbol.role is Role.PROCEDURE:
-                what = f"a use of {symbol.name} by the entry {routine.name}, which is not given it,"
-                raise located(unsupported(what), statement.position)
+                unreachable.add(statement)
+                continue
             type_ = character(1) if symbol.type == character(None) else symbol.type
             shape = [b if b.upper and is_constant(b) else Range(ONE, ONE) for b in symbol.shape]
             stand_ins[symbol] = replace(symbol, type=type_, shape=tuple(shape))
@@ -299,4 +302,5 @@ def _without_absent_dummies(routine: Routine, scope: Scope) -> Routine:
             return replace(expr, symbol=stand_ins[expr.symbol])
         return expr
 
-    return replace(routine, body=transform(routine.body, lambda s: [rewrite(s, change)]))
+    body = transform(routine.body, lambda s: [Stop(ONE, s.position) if s in unreachable else s])
+    return replace(routine, body=transform(body, lambda s: [rewrite(s, change)]))

@@ -47,6 +47,61 @@ PROGRAMS = {
         H(1,2) = W(3)**2
         S = W(3)*H(3,2)
         END""",
+    "reads that replace only some of their list": """
+        DIMENSION V(5),C(2)
+        CHARACTER*40 T
+        NAMELIST /P/ A,B,C
+        DO I = 1,5
+        V(I) = X(I)**2
+        END DO
+        A = V(1)*V(2)
+        B = V(1)*V(3)
+        C(1) = A*B
+        C(2) = A*A
+        T = '1.5 2.5'
+        READ (T,*,END=1) (V(I),I=1,3)
+        1 Y(1) = V(1)*V(3)*X(1)
+        T = '&P B=2, C(2)=3 /'
+        READ (T,NML=P)
+        Y(2) = A*B+C(1)*C(2)
+        T = '2 0.5 0.25 7,,'
+        READ (T,*) K,(V(I+2),I=1,K),I,A
+        Y(3) = V(3)*V(4)*V(5)*A*I
+        END""",
+    "a loop that is left and entered again": """
+        S = 1
+        DO 20 I = N,1,-2
+        IF (I.EQ.3) GO TO 30
+        10 Y(I) = S*X(I)
+        20 S = S*Y(I)
+        RETURN
+        30 S = SIN(S)*X(4)
+        GO TO 10
+        END""",
+    "an entry that is not given a procedure, and arguments in %REF": """
+        INTRINSIC DSIN
+        CALL PLAIN(%REF(X),%REF(Y(1)))
+        CALL MAPPED(X(2),Y(2),DSIN)
+        END
+        SUBROUTINE PLAIN(A,B)
+        K = 1
+        GO TO 10
+        ENTRY MAPPED(A,B,F)
+        K = 2
+        10 B = A*A
+        IF (K.EQ.2) B = F(B)
+        END""",
+    "routines with the names of intrinsics that derivatives need": """
+        EXTERNAL COS
+        CALL MERGE(K)
+        Y(1) = MAX(X(1),X(K))*SIN(X(3))*COS(2D0)
+        END
+        SUBROUTINE MERGE(K)
+        K = 2
+        END
+        FUNCTION COS(A)
+        COS = A
+        END""",
     "a real DO variable": """
         S = 0
         DO 10 T = X(1),X(1)+2.05D0,X(2)/4
@@ -245,3 +300,11 @@ def test_a_side_effect_in_an_implied_do_is_refused(tmp_path):
     assert generate(program_of(HEAD + body.format(""), tmp_path), request).routine == "TOPTL"
     with pytest.raises(SourceError, match=r"original\.f:4.*changes the active X"):
         generate(program_of(HEAD + body.format("A = A*A"), tmp_path), request)
+
+
+def test_a_read_that_loses_its_subscripts_is_refused(tmp_path):
+    body = "DIMENSION V(9)\n{}\nREAD *, (I, V(I), K = 1, N)\nY(1) = X(1)*V(1)\nEND"
+    request = Request("top", ("x",), ("y",))
+    assert generate(program_of(HEAD + body.format(""), tmp_path), request).routine == "TOPTL"
+    with pytest.raises(SourceError, match="changes I, which picks from the active V"):
+        generate(program_of(HEAD + body.format("V(1) = X(2)"), tmp_path), request)

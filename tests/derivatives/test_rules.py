@@ -9,6 +9,8 @@ from odyssey.diagnostics import SourceError
 REAL = """
     ASINH(A) ACOSH(1+A) ATANH(A/2) ERF(A) ERFC(A) HYPOT(A,B) MODULO(-7*A,B) SCALE(A,3)
     MERGE(A*A,B,A.LT.B) MIN(A,B,A*B) SIGN(-A,-B) A**(N-N) (-A)**2.0 (A-B)**N A/3. A*1.1*1.1
+    BESJ0(A) DBESY1(A) BESJN(N-2,A) BESSEL_YN(N,A) NEAREST(A,B)*B A+SPACING(B)
+    SIND(A) COSD(A) TAND(A) ASIND(A/2) ACOSD(A/2) ATAND(A)
 """.split()  # noqa: SIM905
 COMPLEX = """
     ABS(Z)*Z DIMAG(Z*Z)*Z DCONJG(Z*Z)*Z Z**Z A**Z Z**A Z**3 COS(Z) TAN(Z) TANH(Z) SINH(Z) 1/Z

@@ -3,6 +3,7 @@
 import subprocess
 
 from odyssey.diagnostics import Position
+from odyssey.emit import RUNTIME_FILE, runtime_source
 from odyssey.ir import Format, Io, Routine
 
 AT = Position("a.f", 1)
@@ -16,6 +17,9 @@ def compile_in(folder, *arguments):
 def execute(folder, text, *arguments):
     """Run the fixed-form text, built with these flags and further files."""
     (folder / "text.f").write_text(text, "latin-1")
+    if "ODYSSEY_HIDE" in text:
+        (folder / RUNTIME_FILE).write_text(runtime_source())
+        arguments = (*arguments, RUNTIME_FILE)
     built = compile_in(folder, *arguments, "text.f", "-o", "run")
     assert built.returncode == 0, built.stderr
     return subprocess.run(

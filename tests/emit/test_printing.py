@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from emit.running import AT, main, output, show
-from odyssey.diagnostics import Position, SourceError
+from odyssey.diagnostics import Position
 from odyssey.emit import emit_units
 from odyssey.ir import (
     DOUBLE,
@@ -16,7 +16,6 @@ from odyssey.ir import (
     Assign,
     Base,
     Block,
-    Call,
     Const,
     Do,
     Exit,
@@ -25,7 +24,6 @@ from odyssey.ir import (
     Op,
     Range,
     Ref,
-    Role,
     Routine,
     Simd,
     Symbol,
@@ -104,12 +102,6 @@ def test_clashing_names_are_made_unique(tmp_path):
     assert list(map(float, output(tmp_path, text).split())) == [*range(10), 0]
     assert " T = 4\n" in text
     assert " T2 = 5\n" in text
-
-
-def test_an_external_cannot_give_way_to_an_intrinsic():
-    own = Call(Symbol("SIGN", DOUBLE, role=Role.PROCEDURE), (X,), AT, X)
-    with pytest.raises(SourceError, match="intrinsic SIGN"):
-        emit_units([main(own, show(function("SIGN", X, X)))])
 
 
 def test_comments_stay_comments(tmp_path):

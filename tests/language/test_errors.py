@@ -66,12 +66,11 @@ UNSUPPORTED = {
     "REAL A(2); @CALL F(2*A)": "the whole of A",
     "REAL A(2); @PRINT *, A(1:2)": "an array section",
     "REAL A(2); @X = SUM(A)": "array intrinsic SUM",
-    "@X = BESJ0(X)": "intrinsic BESJ0",
+    "@X = TRANSFER(1, X)": "intrinsic TRANSFER",
     "@CALL F((/1, 2/))": "an array constructor",
     "@CALL F(N=1)": "a keyword argument",
     "@INTERFACE; END INTERFACE": "an interface",
     "@CONTAINS": "an internal procedure",
-    "@GO TO 10; DO I = 1, 2; 10 X = 1; END DO": "enters a DO loop",
 }
 
 
