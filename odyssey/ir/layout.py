@@ -75,7 +75,7 @@ def layout(unit: Routine | BlockData) -> dict[Symbol, Place]:
 def _padding(starts: dict[Symbol, int], offset: int) -> int:
     """gfortran pads for each misaligned variable, even if that for another has aligned it."""
     padding = 0
-    for symbol in sorted(starts, key=lambda symbol: (starts[symbol], _size(symbol))):
+    for symbol in sorted(starts, key=lambda s: (starts[s], len(starts) > 1 and _size(s))):
         type = symbol.type
         alignment = type.size // (2 if type.base is Base.COMPLEX else 1)
         if type.base is not Base.CHARACTER and (offset + starts[symbol]) % alignment:

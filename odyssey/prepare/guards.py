@@ -5,7 +5,7 @@ One fires only where a subscript is sure to pass the end of its array.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from pathlib import PurePath
 
 from odyssey.analysis.effects import Effects
@@ -50,19 +50,21 @@ class Visit:
     loops: tuple[Do, ...]
     is_sure: bool  # it is evaluated in every iteration of them all
 
-    def extreme(self, subscript: Expr, sign: int) -> tuple[Expr, list[Expr]]:
-        """The subscript in the iteration that makes it greatest, or with a sign of -1 least, and
-        what must be positive for there to be such an iteration."""
-        trips: list[Expr] = []
-        for loop in reversed(self.loops):
-            step = integer_value(loop.step) or 0
-            span = sub(loop.stop, loop.start)
-            last = loop.stop if abs(step) == 1 else sub(loop.stop, function("MOD", span, loop.step))
-            is_last = sign * step * _sum(subscript).get(loop.counter, 1) > 0
-            at = {loop.counter.symbol: last if is_last else loop.start}
-            subscript = substitute(subscript, at)
-            trips = [*(substitute(t, at) for t in trips), add(span if step > 0 else neg(span), ONE)]
-        return subscript, trips
+
+@lru_cache(maxsize=1024)  # many arrays have the same subscripts
+def extreme(loops: tuple[Do, ...], subscript: Expr, sign: int) -> tuple[Expr, list[Expr]]:
+    """The subscript in the iteration that makes it greatest, or with a sign of -1 least, and
+    what must be positive for there to be such an iteration."""
+    trips: list[Expr] = []
+    for loop in reversed(loops):
+        step = integer_value(loop.step) or 0
+        span = sub(loop.stop, loop.start)
+        last = loop.stop if abs(step) == 1 else sub(loop.stop, function("MOD", span, loop.step))
+        is_last = sign * step * _sum(subscript).get(loop.counter, 1) > 0
+        at = {loop.counter.symbol: last if is_last else loop.start}
+        subscript = substitute(subscript, at)
+        trips = [*(substitute(t, at) for t in trips), add(span if step > 0 else neg(span), ONE)]
+    return subscript, trips
 
 
 def visits(body: Body, loops: tuple[Do, ...] = (), is_sure: bool = True) -> Iterator[Visit]:
@@ -101,6 +103,7 @@ def _sum(expr: Expr) -> dict[Expr, int]:
     return {term: n for term, n in total.items() if n}
 
 
+@lru_cache(maxsize=1024)
 def fixed_value(expr: Expr) -> int | None:
     """Its value, if its variables cancel."""
     terms = _sum(expr)
@@ -186,7 +189,7 @@ class Guards:
     def _of_nest(self, nest: Statement) -> Iterator[_Test]:
         for visit in visits((nest,)):
             for excess, what in self.excesses.get(visit.statement, {}).items():
-                furthest, trips = visit.extreme(excess, 1)
+                furthest, trips = extreme(visit.loops, excess, 1)
                 parts = (part for expr in (furthest, *trips) for part in subexpressions(expr))
                 is_fit = visit.is_sure and all(map(_is_harmless, parts))
                 if (

@@ -12,13 +12,26 @@ from typing import TypeGuard
 
 from odyssey.analysis.sections import Overlap
 from odyssey.analysis.storage import Cell
-from odyssey.diagnostics import Diagnostic, Position
-from odyssey.ir import Assign, Base, Body, Call, Expr, Op, Program, Ref, Routine, Statement, Symbol
+from odyssey.diagnostics import Diagnostic
+from odyssey.ir import (
+    Assign,
+    Base,
+    Body,
+    Call,
+    Expr,
+    Op,
+    Program,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+)
 from odyssey.ir.build import number, sub
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.layout import Place, is_stand_in
 from odyssey.ir.traverse import calls, map_bodies, references, rewrite, symbols
-from odyssey.prepare.guards import Guards, Visit, fixed_value, visits
+from odyssey.prepare.guards import Guards, Visit, extreme, fixed_value, visits
 from odyssey.prepare.overlaps import Overlaps
 from odyssey.prepare.views import Frame
 
@@ -177,7 +190,7 @@ class _Exposer:
         if array in self.spans:
             return True
         index, count = self.frame.index(ref), element_count(array) or 0
-        ends = [visit.extreme(index, sign) for sign in (-1, 1)]
+        ends = [extreme(visit.loops, index, sign) for sign in (-1, 1)]
         least, most = values = [fixed_value(end) for end, _ in ends]
         if least is not None and most is not None and least >= 1 and most <= count:
             return True
@@ -189,8 +202,7 @@ class _Exposer:
             return False
         span = self.areas.around(array) if does and min(known) < 1 else self.areas.rest(array)
         self.spans[array] = span
-        what = f"a subscript {'does' if does else 'may'} run outside {array.name}"
-        self.warn(what, array, span, visit.statement.position, ())
+        self.warn(does, array, span, visit.statement)
         return True
 
     def by_call(self, call: Call) -> Call:
@@ -217,8 +229,7 @@ class _Exposer:
             span = self.areas.around(variable) if overrun.is_before else self.areas.rest(variable)
             if last:
                 span = replace(span, end=min(span.start + last * given.type.size, span.end))
-            what = f"{name} {'does' if does else 'may'} run outside {variable.name}"
-            self.warn(what, variable, span, call.position, (callee.name,))
+            self.warn(does, variable, span, call, callee.name)
             return span
         if not self.is_watched(variable):
             return self.spans.get(variable)
@@ -231,21 +242,24 @@ class _Exposer:
         return run
 
     def warn(
-        self, what: str, variable: Symbol, span: Place, position: Position, callees: tuple[str, ...]
+        self, does: bool, variable: Symbol, span: Place, statement: Statement, *callee: str
     ) -> None:
         where = f"COMMON /{span.area}/" if isinstance(span.area, str) else "its EQUIVALENCE class"
+        name, cell = variable.name, self.areas.onwards(variable)[0]
+        what = f"{''.join(callee) or 'a subscript'} {'does' if does else 'may'} run outside {name}"
         advice = "Fortran forbids this, and an optimising compiler may change the result. "
-        chain = (self.routine.name, *callees)
-        found = Diagnostic("warning", "implicit-aliasing", "", position, advice, chain)
-        is_word = is_stand_in(variable) and self.areas.onwards(variable)[0].place == span
-        is_word = is_word and span.end - span.start <= _WORD  # as an integer and as a real
-        if span == self.places[variable] or is_word:
+        chain = (self.routine.name, *callee)
+        found = Diagnostic("warning", "implicit-aliasing", "", statement.position, advice, chain)
+        is_sized = any(member.role is Role.TEMPORARY for member in cell.members)  # as by --size
+        is_pool = is_stand_in(variable) and not is_sized
+        is_word = cell.place == span and span.end - span.start <= _WORD
+        if span == self.places[variable] or (is_pool and is_word):
             message = f"{what}, and out of {where} as the sources declare it"
-            advice += f"No derivative has storage there: declare {variable.name} at its full size"
-            if isinstance(span.area, str) and self.areas.matters(variable):
+            advice += f"No derivative has storage there: declare {name} at its full size"
+            if (does or is_pool) and isinstance(span.area, str) and self.areas.matters(variable):
                 found = replace(found, severity="error", code="unknown-size")
-                advice += f", or give its last upper bound with --size {variable.name}=NUMBER"
+                advice += f", or give its last upper bound with --size {name}=NUMBER"
         else:
             message = f"{what}, into its neighbours in {where}"
-            advice += f"Derivatives treat {variable.name} and those neighbours as one array"
+            advice += f"Derivatives treat {name} and those neighbours as one array"
         self.found.append(replace(found, message=message, advice=f"{advice}."))

@@ -199,14 +199,36 @@ PROGRAMS = {
 }
 
 
-def case_of(source, folder):
-    (folder / "case.f").write_text("C     N=4 M=2\n" + fixed_form(TOP + source))
+def case_of(source, folder, settings=""):
+    (folder / "case.f").write_text(f"C     N=4 M=2\n{settings}" + fixed_form(TOP + source))
     return Case(folder / "case.f", folder)
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_derivatives(name, tmp_path):
     case = case_of(PROGRAMS[name], tmp_path)
+    case.check([Variant("tangent"), Variant("cotangent")], FAST, case.truth())
+
+
+@pytest.mark.parametrize(
+    ("passed", "declared"), [(",W", "REAL S(8)"), ("", "REAL S\nCOMMON /C/ S(8)")]
+)
+def test_scratch_reused_in_single_precision(passed, declared, tmp_path):
+    source = f"""COMMON /C/ W(8)
+        DO K = 1, 2
+        CALL MODEL(N,X,W,Y)
+        CALL ROUGH(N,X,Y{passed})
+        END DO
+        END
+        SUBROUTINE ROUGH(N,X,Y{passed.replace("W", "S")})
+        DIMENSION X(N),Y(2)
+        {declared}
+        DO I = 1, N
+        S(I) = X(I)*Y(2)
+        END DO
+        Y(1) = Y(1)*S(1)*S(2) + S(N)**2
+        END{MODEL}"""
+    case = case_of(source, tmp_path, "C     TOL=1e-5\n")
     case.check([Variant("tangent"), Variant("cotangent")], FAST, case.truth())
 
 
