@@ -12,7 +12,7 @@ from odyssey.ir import BlockData, Program, Symbol
 from odyssey.prepare.aliased import aliased_arguments
 from odyssey.prepare.aliasing import separate_arguments
 from odyssey.prepare.bounds import pass_bounds
-from odyssey.prepare.checks import check_calls, check_storage, fit_calls
+from odyssey.prepare.checks import check_calls, check_copies, check_storage, fit_calls
 from odyssey.prepare.copies import names_in, privatise
 from odyssey.prepare.lifetimes import lasting_state, uninitialised
 from odyssey.prepare.overlaps import Overlaps
@@ -79,7 +79,7 @@ def _unless_error(found: list[Diagnostic]) -> list[Diagnostic]:
 def _mismatches(effects: Effects) -> list[Diagnostic]:
     routines = effects.program.values()
     in_calls = (found for routine in routines for found in check_calls(routine, effects))
-    return [*in_calls, *check_storage(effects)]
+    return [*in_calls, *check_storage(effects), *check_copies(effects)]
 
 
 def _from_head(found: Iterable[Diagnostic], effects: Effects, head: str) -> tuple[Diagnostic, ...]:

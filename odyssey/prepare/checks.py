@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import networkx as nx
+
 from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import (
     TYPELESS,
+    Assign,
     Base,
     Call,
     Expr,
@@ -20,6 +23,7 @@ from odyssey.ir import (
     Type,
 )
 from odyssey.ir.build import ONE, temporary
+from odyssey.ir.traverse import walk
 from odyssey.prepare.copies import all_calls, edit_calls
 
 _PROCEDURES = (Role.PROCEDURE, Role.INTRINSIC)
@@ -126,6 +130,38 @@ def check_storage(effects: Effects) -> Iterator[Diagnostic]:
                 "A derivative can follow a value from one to the other only if their precisions "
                 "are the same.",
             )
+
+
+def check_copies(effects: Effects) -> Iterator[Diagnostic]:
+    """Copies between two integer variables that both lie over real storage."""
+    flows: nx.DiGraph[Base | Symbol] = nx.DiGraph()
+    flows.add_node(Base.REAL)
+    for cell in effects.storage.cells:
+        if any(member.type.is_differentiable for member in cell.members):
+            flows.add_edges_from(
+                (Base.REAL, m) for m in cell.members if m.type.base is Base.INTEGER
+            )
+    for call in (call for routine in effects.program.values() for call in all_calls(routine)):
+        callee = effects.callee(call)
+        for dummy, given in zip(callee.dummies if callee else (), call.args, strict=False):
+            if dummy.type.base is Base.INTEGER and type(given) is Ref:
+                flows.add_edge(Base.REAL if given.type.is_differentiable else given.symbol, dummy)
+    over_reals = nx.descendants(flows, Base.REAL)
+    for routine in effects.program.values() if over_reals else ():
+        for statement in walk(routine.body):
+            match statement:
+                case Assign(Ref(to), Ref(source)) if (
+                    to is not source and {to, source} <= over_reals
+                ):
+                    yield Diagnostic(
+                        "warning",
+                        "storage-type",
+                        f"{source.name} is copied to {to.name} as integers, and both lie in real "
+                        "storage",
+                        statement.position,
+                        "If these are reals, their derivatives are not copied: copy them as reals.",
+                        (routine.name,),
+                    )
 
 
 def fit_calls(effects: Effects) -> Program:

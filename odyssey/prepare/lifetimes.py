@@ -10,10 +10,13 @@ from odyssey.analysis.sections import Sections
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import Call, Do, Expr, If, Io, Op, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir.constants import element_count
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import operands
 
 Symbols = frozenset[Symbol]
+
+_LARGEST_ON_STACK = 65536  # bytes; gfortran makes a larger local static
 
 
 def _own_reads(statement: Statement) -> Iterator[Symbol]:
@@ -37,8 +40,15 @@ def _own_writes(statement: Statement, effects: Effects) -> Iterable[Location]:
     return effects.of(statement).writes
 
 
+def _is_static(array: Symbol) -> bool:
+    return (element_count(array) or 0) * array.type.size > _LARGEST_ON_STACK
+
+
 def uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Iterator[Diagnostic]:
-    """Locals that are read where no assignment can have come before. An ENTRY's dummies are not."""
+    """Locals that are read where no assignment can have come before. An ENTRY's dummies are not.
+
+    A large array does keep its values unasked, so for it one branch with no assignment is enough.
+    """
     unset: dict[Statement, list[Symbol]] = {}
     saved = set(routine.saved)
 
@@ -49,20 +59,32 @@ def uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Itera
             and not (location in dummies or location in saved or location in effects.storage.places)
         )
 
+    large = {
+        place
+        for place in effects.of_body(routine.body).writes
+        if type(place) is Symbol and is_local(place) and _is_static(place) and not routine.recursive
+    }
+
     def step(statement: Statement, assigned: frozenset[Location]) -> frozenset[Location]:
         new = [w for w in _own_writes(statement, effects) if w not in assigned and is_local(w)]
+        if type(statement) is Do:  # taken to run
+            new += large.intersection(effects.of(statement).writes)
         after = assigned.union(new) if new else assigned
         known = after if type(statement) is Io else assigned
         unset[statement] = [s for s in _own_reads(statement) if s not in known and is_local(s)]
         return after
 
-    forward(routine.body, frozenset[Location](), step, frozenset.union)
+    def join(one: frozenset[Location], other: frozenset[Location]) -> frozenset[Location]:
+        return (one | other) - large.intersection(one ^ other)
+
+    forward(routine.body, frozenset[Location](), step, join)
     first = {symbol: statement for statement in reversed(unset) for symbol in unset[statement]}
     for symbol, statement in reversed(first.items()):
         yield Diagnostic(
             "warning",
             "uninitialised",
-            f"{symbol.name} is read here before anything in {routine.source_name} has set it",
+            f"{symbol.name} {'may be' if symbol in large else 'is'} read here before anything in "
+            f"{routine.source_name} has set it",
             statement.position,
             "If it should keep its value from an earlier call, name it in a SAVE statement: "
             "the generated code keeps nothing else.",

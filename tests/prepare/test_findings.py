@@ -65,3 +65,24 @@ def test_an_input_overwritten_by_several_statements(first, is_lost, tmp_path):
 def test_with_no_head_only_wrong_fortran_is_an_error(line, severity, tmp_path):
     (tmp_path / "top.f").write_text(fixed_form(f"{TOP}{line}\nEND"))
     assert [found.severity for found in read([tmp_path]).diagnostics] == [severity]
+
+
+@pytest.mark.parametrize(("target", "expected"), [("Y", ["storage-type"]), ("L", [])])
+def test_reals_copied_as_integers(target, expected, tmp_path):
+    source = f"""{TOP}DIMENSION L(2)
+        CALL MOVE(X,{target})
+        END
+        SUBROUTINE MOVE(I,J)
+        DIMENSION I(2),J(2)
+        J(1) = I(1)
+        END"""
+    assert [found.code for found in prepared_of(source, tmp_path).diagnostics] == expected
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [("IF (K.EQ.0) W(5) = X(1)", ["uninitialised"]), ("DO I = 1, N\nW(I) = X(I)\nEND DO", [])],
+)
+def test_a_large_array_that_one_branch_sets(setting, expected, tmp_path):
+    source = f"{TOP}DIMENSION W(10000)\n{setting}\nY(1) = W(5)\nEND"
+    assert [found.code for found in prepared_of(source, tmp_path).diagnostics] == expected
