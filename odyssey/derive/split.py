@@ -8,10 +8,9 @@ from odyssey.derive.cotangent import Reversal
 from odyssey.derive.derivation import Derivation, call_of, entry_point
 from odyssey.derive.reverse.frames import Variables
 from odyssey.derive.reverse.sweeps import backward_name, forward_name
-from odyssey.diagnostics import SourceError
-from odyssey.ir import Assign, Body, Call, Const, Expr, Ref, Routine, Symbol
-from odyssey.ir.build import FALSE, TRUE, ZERO
-from odyssey.ir.traverse import symbols, walk
+from odyssey.ir import TYPELESS, Assign, Body, Call, Const, Expr, Ref, Routine, Symbol
+from odyssey.ir.build import FALSE, TRUE, ZERO, temporary
+from odyssey.ir.traverse import references, symbols, walk
 from odyssey.ir.types import character
 from odyssey.prepare.files import runtime_call
 
@@ -21,9 +20,10 @@ def split(
 ) -> list[Routine]:
     """The routine that records, the one that reads, and their callees."""
     head, (recorder, reader) = derived.head.routine, names
-    _refuse_changing_bounds(derived)
     variant, at = f"{head.name}#HEAD", replace(head.position, comments=())
     reversal = kind(replace(derived, variants=derived.variants | {variant: derived.head}), without)
+    bounds = _changing_bounds(derived)
+    reversal.callees[variant].clobbered |= derived.sections.effects.locations(bounds)
     callees = reversal.split_callees(())
     # Unlike our own callers, the user does not hand back the scalars that the head overwrites.
     frame = reversal.sweeps.frame(Variables(), True, None, at)
@@ -32,10 +32,14 @@ def split(
         frame.keep(f.name, Ref(f), 0, False) if f in writes and not f.shape else Ref(f)
         for f in reversal.backward[variant].needs
     ]
-    call = Call(Symbol(head.name, ZERO.type), (), at)
+    call = Call(Symbol(head.name, TYPELESS), (), at)
+    sweep: Body = (call_of(backward_name(variant), (*needs, *map(Ref, derived.derivatives)), call),)
+    for bound in bounds:  # it is lent its old value, for the declarations
+        old, new = frame.keep("BOUND", bound, 0, False), temporary("BOUND", bound.type)
+        sweep = (Assign(new, bound, at), Assign(bound, old, at), *sweep, Assign(bound, new, at))
     ahead, back = frame.close(
         [(call_of(forward_name(variant), tuple(map(Ref, head.formals)), call),)],
-        [(call_of(backward_name(variant), (*needs, *map(Ref, derived.derivatives)), call),)],
+        [sweep],
     )
     if head.alternates and head.result:
         back += (Assign(Ref(head.result), ZERO, at),)
@@ -53,11 +57,10 @@ def split(
     return [*map(derived.shadows.declared_in, entries + callees)]
 
 
-def _refuse_changing_bounds(derived: Derivation) -> None:
-    """The linear sweep would find such a bound as the original left it."""
+def _changing_bounds(derived: Derivation) -> list[Ref]:
+    """What the bounds of the head's arrays read in COMMON, and the head overwrites."""
     head, effects = derived.head.routine, derived.sections.effects
     changing = set(filter(is_global, effects.summaries[head.name].writes))
-    for array in (s for statement in walk(head.body) for s in symbols(statement)):
-        if array.shape and not changing.isdisjoint(effects.locations(array.shape)):
-            message = f"{head.name} changes a COMMON variable on which a size of its own depends"
-            raise SourceError("unsupported", message, head.position, "Pass it as an argument.")
+    arrays = (s for statement in walk(head.body) for s in symbols(statement))
+    read = dict.fromkeys(r for array in arrays for b in array.shape for r in references(b))
+    return [ref for ref in read if effects.storage.location(ref.symbol) in changing]

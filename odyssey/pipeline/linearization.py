@@ -53,9 +53,12 @@ def study(program: Program, request: Request) -> Study:
     if request.mode == "tangent" or request.order == 1:
         return _studied(prepared, ready, selection, sizes, request, carrying)
     first = _studied(prepared, ready, selection, sizes, replace(request, mode="tangent"), carrying)
-    tidy = (
-        (lambda routine: routine) if "reciprocals" in request.without else optimise.use_reciprocals
-    )
+
+    def tidy(routine: Routine) -> Routine:
+        """Partial derivatives get names, so that each is differentiated once."""
+        is_plain = not request.without.isdisjoint(("reciprocals", "simplify"))
+        return routine if is_plain else optimise.simplify(optimise.use_reciprocals(routine))
+
     ready, selection, sizes = as_program(first.derivation, selection, tidy)
     second = _studied(prepared, ready, selection, sizes, replace(request, head=selection.head), [])
     diagnostics = first.diagnostics + second.diagnostics

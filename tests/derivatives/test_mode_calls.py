@@ -110,6 +110,52 @@ def test_named_common_has_rows_whatever_their_number(tmp_path):
     assert printed(tmp_path, source, wanted, main) == expected
 
 
+def test_a_bound_in_common_that_the_head_overwrites(tmp_path):
+    source = """
+        SUBROUTINE TOP(X,Y)
+        COMMON /C/ LD
+        DIMENSION X(LD,2)
+        LD = 5
+        Y = LD*X(2,2)**2
+        END
+    """
+    main = f"""COMMON /C/ LD
+        {ARRAYS}
+        LD = 2
+        CALL TOPFW(X,Y)
+        YD = 1
+        CALL TOPBW(X,Y,XD,YD)
+        PRINT *, LD, XD"""
+    assert printed(tmp_path, source, KEPT, main) == rows([5, 0, 0, 0, 10])
+
+
+def test_functions_and_alternate_returns_as_heads(tmp_path):
+    source = """
+        FUNCTION TOP(X)
+        CALL ALT(X,*10,TOP)
+        10 END
+        SUBROUTINE ALT(X,*,Y)
+        Y = X**3
+        X = 0
+        RETURN 1
+        END
+    """
+    modes = [*KEPT, replace(TANGENT, vector=True), replace(COTANGENT, order=2)]
+    wanted = [replace(m, head=h, of=(of,)) for m in modes for h, of in [("top",) * 2, ("alt", "y")]]
+    main = """DIMENSION X(6),D(9)
+        DATA X,D/6*2D0,1D0,0D0,0D0,1D0,0D0,1D0,3*0D0/
+        CALL TOPTS(X(1),Y)
+        CALL TOPTF(X(1),Y,D(1),D(2))
+        CALL ALTFW(X(2),*10,Y)
+        STOP 1
+        10 CALL ALTBW(X(2),*99,Y,D(3),D(4))
+        CALL ALTTV(X(3),*20,Y,D(1),D(5),1)
+        99 STOP 2
+        20 CALL TOPC2(X(4),Y,D(1),YT,D(7),D(6),D(8),D(9))
+        PRINT *, Y, YT, D"""
+    assert printed(tmp_path, source, wanted, main) == rows([8, 12, 1, 12, 12, 0, 12, 0, 12, 12, 0])
+
+
 def test_complex_rows_are_copied_where_a_callee_takes_them_as_real(tmp_path):
     source = """
         SUBROUTINE TOP(X,Y)

@@ -117,5 +117,6 @@ def _rerun(region: Region, loop: Do, iteration: Body) -> Rerun:
         )
 
     return Rerun(
-        {s: copies[s] for s in entry}, transform(iteration, lambda s: [replace(rewrite(s, renamed))])
+        {s: copies[s] for s in entry},
+        transform(iteration, lambda s: [replace(rewrite(s, renamed))]),
     )
