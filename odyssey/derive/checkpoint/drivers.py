@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from odyssey.derive.checkpoint.state import State, box, state
+from odyssey.derive.clearing import has_unknown_size
 from odyssey.derive.derivation import call_of, subroutine
 from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.derive.reverse.frames import view
@@ -105,10 +106,14 @@ class Drivers:
         inner = (*(limit.symbol for limit in limits), *dummies)
         replay = subroutine(routine, self.variant + REPLAY, inner, self._replay(needs))
         back = (*_restored(limits, at), call_of(replay.name, tuple(map(Ref, inner)), self.call))
+        # Snapshots of an array declared (1) must pass a check of bounds.
+        starred = {d: _ending(d, None) for d in routine.dummies if has_unknown_size(d)}
+        given = tuple(starred.get(dummy, dummy) for dummy in routine.dummies)
+        ahead = _renamed(self._forward(), starred)
         return [
             replay,
             subroutine(routine, backward_name(self.variant), dummies, back),
-            subroutine(routine, forward_name(self.variant), routine.dummies, self._forward()),
+            subroutine(routine, forward_name(self.variant), given, ahead),
         ]
 
     def _forward(self) -> Body:
@@ -185,13 +190,16 @@ class Drivers:
             for dummy in self.routine.dummies
             if dummy.shape and dummy not in needs
         }
+        return _renamed(body, own)
 
-        def replaced(expr: Expr) -> Expr:
-            if type(expr) is Ref and expr.symbol in own:
-                return replace(expr, symbol=own[expr.symbol])
-            return expr
 
-        return transform(body, lambda statement: [rewrite(statement, replaced)])
+def _renamed(body: Body, arrays: Mapping[Symbol, Symbol]) -> Body:
+    def replaced(expr: Expr) -> Expr:
+        if type(expr) is Ref and expr.symbol in arrays:
+            return replace(expr, symbol=arrays[expr.symbol])
+        return expr
+
+    return transform(body, lambda statement: [rewrite(statement, replaced)])
 
 
 def _ranges(section: Ref) -> tuple[Range, ...]:
@@ -200,9 +208,11 @@ def _ranges(section: Ref) -> tuple[Range, ...]:
 
 def _stand_in(array: Symbol, used: Ref | None) -> Symbol:
     """The step indexes it as it would the array, so only the last dimension is cut."""
-    lower = array.shape[-1].lower
-    last = Range(lower, _ranges(used)[-1].upper if used else lower)
-    return replace(array, shape=(*array.shape[:-1], last))
+    return _ending(array, box(used)[-1][1] if used else array.shape[-1].lower)
+
+
+def _ending(array: Symbol, upper: Expr | None) -> Symbol:
+    return replace(array, shape=(*array.shape[:-1], Range(array.shape[-1].lower, upper)))
 
 
 def _saved(sections: Iterable[Ref], at: Position) -> Body:
