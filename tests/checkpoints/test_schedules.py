@@ -110,6 +110,13 @@ def test_steps_of_growing_size_stay_within_the_limit(plain, tmp_path):
     agree(found, plain(120))
 
 
+def test_large_chunks_come_back_from_the_disk_too(tmp_path):
+    source = COUNTED.replace("2000", "40000").replace("500", "40000").replace("501", "40001")
+    found = runs(build(tmp_path / "spilling", source, memory=2**21), 40, 30)
+    assert found[0].peak > 2**21
+    agree(found, runs(build(tmp_path / "plain", source), 40, 30))
+
+
 def test_what_cannot_fit_is_spilled_and_leaves_no_file(plain, tmp_path):
     folder = build(tmp_path, COUNTED, memory=6 * STATE)
     before = sorted(folder.iterdir())
