@@ -123,7 +123,7 @@ def _lay_out(
     for symbol in (*ranges, *interface.of):
         is_open = symbol in interface.bounds and not interface.bounds[symbol][-1].upper
         if is_open and symbol not in shaped and symbol not in interface.reach:
-            raise UsageError(f"The extent of {symbol.name} is not known. Give it as a size.")
+            raise UsageError(f"The extent of {symbol.name} is not known; give --size.")
     others = {s: shape_of(interface, s, {}) for s, _ in given if s not in layout.shapes}
     return layout.sizes, layout.shapes | others
 
