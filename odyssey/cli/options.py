@@ -42,8 +42,11 @@ class Reading:
     def show(self, diagnostics: Iterable[Diagnostic]) -> None:
         """Print them to standard error, and end the command if they fail it."""
         kept = self.kept(diagnostics)
+        shown = click.get_current_context().meta.setdefault("shown", set())  # by a project's jobs
         for diagnostic in kept:
-            click.echo(format_diagnostic(diagnostic), err=True)
+            if diagnostic not in shown:
+                click.echo(format_diagnostic(diagnostic), err=True)
+        shown.update(kept)
         self.judge(kept)
 
     def kept(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -92,5 +92,5 @@ def _pickled(lines: tuple[Line, ...], real8: bool) -> bytes:
     except SourceError as error:
         return pickle.dumps(error.diagnostic)
     except RecursionError:
-        message = "This program unit is nested too deeply."
+        message = "this program unit is nested too deeply"
         return pickle.dumps(Diagnostic("error", "too-large", message, lines[0].position))

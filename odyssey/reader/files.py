@@ -74,19 +74,19 @@ def load(path: Path) -> str:
     """A file's text. Like gfortran, this drops carriage returns and takes a byte for a column."""
     start = Position(str(path), 1, 1)
     if not os.path.isfile(path):
-        raise SourceError("unreadable-file", "This is not a regular file.", start)
+        raise SourceError("unreadable-file", "this is not a regular file", start)
     try:
         if path.stat().st_size > MOST_BYTES:
-            raise SourceError("too-large", f"This file is over {MOST_BYTES >> 20} MB.", start)
+            raise SourceError("too-large", f"this file is over {MOST_BYTES >> 20} MB", start)
         data = path.read_bytes()
     except OSError as error:
-        message = f"This file cannot be read: {error.strerror}."
+        message = f"this file cannot be read: {error.strerror}"
         raise SourceError("unreadable-file", message, start) from None
     if b"\0" in data:
         advice = "Sources are text in ASCII, Latin-1 or UTF-8."
-        raise SourceError("unreadable-file", "This is a binary file.", start, advice)
+        raise SourceError("unreadable-file", "this is a binary file", start, advice)
     if b"\r" in data.rstrip() and b"\n" not in data:
-        message = "Lines end in bare carriage returns, which gfortran does not take for line ends."
+        message = "lines end in bare carriage returns, which gfortran does not take for line ends"
         raise SourceError("unreadable-file", message, start)
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip(b"\x1a").decode("latin-1")
 
@@ -96,5 +96,5 @@ def find_included(name: str, folders: Sequence[Path], position: Position) -> Pat
         if os.path.isfile(path := folder / os.fsdecode(name.encode("latin-1"))):
             return path
     searched = ", ".join(dict.fromkeys(map(str, folders)))
-    message = f"The included file {name} is in none of these folders: {searched}"
+    message = f"the included file {name} is in none of these folders: {searched}"
     raise SourceError("missing-include", message, position, "Name its folder with -I.")

@@ -93,7 +93,7 @@ def _directive(card: Card) -> Iterator[Diagnostic]:
         yield Diagnostic(
             "warning",
             "ignored-directive",
-            "This directive is ignored, as gfortran ignores it.",
+            "this directive is ignored, as gfortran ignores it",
             Position(card.file, card.number, 1),
             "Only files named .F, .FOR, .FTN or .fpp, and what they #include, are preprocessed.",
         )
@@ -109,7 +109,7 @@ def _statement(
         yield error
         return
     if len(group) > MOST_CONTINUATIONS + 1:
-        message = f"This statement has more than {MOST_CONTINUATIONS:,} continuation lines."
+        message = f"this statement has more than {MOST_CONTINUATIONS:,} continuation lines"
         yield Diagnostic("error", "too-large", message, Position(file, number))
         return
     scanned = scan("\n".join([code.field for code in group]), bool(label))
@@ -127,7 +127,7 @@ def _statement(
     if scanned.problem:
         yield Diagnostic("error", "syntax", scanned.problem, position)
     elif label and not scanned.statements[0]:
-        yield Diagnostic("error", "syntax", f"Label {label} has no statement.", position)
+        yield Diagnostic("error", "syntax", f"label {label} has no statement", position)
     for text in filter(None, scanned.statements):
         yield Line(int(label) if label else None, text, position)
         label, position = "", Position(file, number, column)
@@ -137,16 +137,16 @@ def _bad_columns(card: Card, label: str) -> Diagnostic | None:
     """What is wrong with the first six columns of a statement's first line."""
     advice = ""
     if re.match(r"[Dd][ \t0-9]", card.text):
-        message = "A D in column 1 is neither a label nor a comment to gfortran."
+        message = "a D in column 1 is neither a label nor a comment to gfortran"
     elif label and not re.fullmatch(r"0*[1-9][0-9]*", label):
-        message = f"Columns 1 to 5 hold {label!r}, which is not a label."
+        message = f"columns 1 to 5 hold {label!r}, which is not a label"
         advice = "In fixed form, statements start in column 7. Free form is not read."
     elif expand_tab(card.text)[5:6] in " 0":
         return None
     elif label:
-        message = "Columns 1 to 5 of a continuation line must be blank."
+        message = "columns 1 to 5 of a continuation line must be blank"
     else:
-        message = "This continuation line has no statement to continue."
+        message = "this continuation line has no statement to continue"
     return Diagnostic("error", "syntax", message, Position(card.file, card.number, 1), advice)
 
 

@@ -162,14 +162,14 @@ def everything(tree: Tree, progress: Progress) -> Sources:
             gathered.fail(error.diagnostic)
             continue
         if is_free_form(path):
-            message = "This file is in free form, which is not read."
+            message = "this file is in free form, which is not read"
             position = Position(str(path), 1, 1)
             gathered.diagnostics.append(Diagnostic("warning", "unsupported", message, position))
             continue
         for unit in units:
             name = unit.names[0] if unit.kind == "ROUTINE" else ""
             if unit.kind == "MODULE":
-                message, position = "Modules are not read.", unit.lines[0].position
+                message, position = "modules are not read", unit.lines[0].position
                 gathered.diagnostics.append(Diagnostic("warning", "unsupported", message, position))
             elif not unit.lines and not unit.error:
                 gathered.diagnostics += unit.diagnostics
@@ -220,11 +220,11 @@ def _head(tree: Tree, name: str) -> _Found:
         return found
     for _, module in tree.definitions(name):
         if module.kind == "MODULE":
-            message = f"{name} is in this module, and modules are not read."
+            message = f"{name} is in this module, and modules are not read"
             raise SourceError("unsupported", message, module.lines[0].position)
     header = re.compile(rf"(?i)(subroutine|function) +{re.escape(name)} *[(\n]")
     _raise_text_error(tree, [path for path in tree.files if header.search(load(path))])
-    unreadable = "".join(f" {error.position}: {error.message}" for error in tree.unreadable[:3])
+    unreadable = "".join(f" {error.position}: {error.message}." for error in tree.unreadable[:3])
     others = tree.index.keys() - {name, BLOCK_DATA}
     raise UsageError(f"No routine is named {name}.{nearest(name, others)}{unreadable}")
 
@@ -240,7 +240,7 @@ def _definition(tree: Tree, name: str, kind: str, use: Position | None = None) -
             raise _duplicate(name, unit, other)
     if is_free_form(path):
         position = unit.lines[0].position
-        message = f"{name} is defined in free form, at {position}; only fixed form is read."
+        message = f"{name} is defined in free form, at {position}; only fixed form is read"
         advice = "If no derivative passes through it, leave its file out with --exclude."
         raise SourceError("unsupported", message, use or position, advice)
     return path, unit
@@ -260,7 +260,7 @@ def _exception(error: Diagnostic) -> SourceError:
 
 def _duplicate(name: str, first: Unit, second: Unit) -> SourceError:
     here, there = second.lines[0].position, first.lines[0].position
-    message = f"{name} has two different definitions, at {there} and at {here}."
+    message = f"{name} has two different definitions, at {there} and at {here}"
     advice = "Leave one of their files out with --exclude."
     return SourceError("duplicate-routine", message, here, advice)
 

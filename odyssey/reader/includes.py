@@ -60,7 +60,7 @@ class Includes:
         if (path, home) not in self._expanded:
             if os.path.realpath(path) in map(os.path.realpath, chain):
                 route = " includes ".join(file.name for file in (*chain, path))
-                raise SourceError("include-cycle", f"A file includes itself: {route}.", position)
+                raise SourceError("include-cycle", f"a file includes itself: {route}", position)
             check_depth(chain, position)
             self._expanded[path, home] = self._expand(_cards(path), (*chain, path))
         return self._expanded[path, home]
@@ -81,11 +81,11 @@ def _cards(path: Path) -> list[Card]:
 
 def check_depth(chain: Sequence[Path], position: Position) -> None:
     if len(chain) > MOST_DEPTH:
-        message = f"Included files are nested more than {MOST_DEPTH} deep."
+        message = f"included files are nested more than {MOST_DEPTH} deep"
         raise SourceError("too-large", message, position)
 
 
 def check_length(lines: int, position: Position) -> None:
     if lines > MOST_LINES:
-        message = f"With what it includes, the file has more than {MOST_LINES:,} lines."
+        message = f"with what it includes, the file has more than {MOST_LINES:,} lines"
         raise SourceError("too-large", message, position)

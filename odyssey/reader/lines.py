@@ -63,13 +63,13 @@ def scan(text: str, labelled: bool) -> Scanned:
             parts, code, is_format = [], "", False
         elif mark in "'\"":
             if not (constant := _STRING.match(text, start)):
-                return Scanned((), problem="A character constant is not closed.")
+                return Scanned((), problem="a character constant is not closed")
             parts += (code, constant[0].replace("\n", ""))
             code, at = "", constant.end()
         elif count := _hollerith_count(code, is_format, first=not parts):
             value, at = _take(text, at, int(count[-9:]))
             if not value:
-                return Scanned((), problem="A Hollerith constant runs past its statement's end.")
+                return Scanned((), problem="a Hollerith constant runs past its statement's end")
             marker = "" if is_format else "H_"
             parts += (code[: -len(count)] + marker, "'" + value.replace("'", "''") + "'")
             code = ""

@@ -11,6 +11,7 @@ from odyssey.reader.syntax import NAME, Entity, Node, Parsed, invalid, unsupport
 
 _ASSIGNMENT = re.compile(rf"{NAME}(?:\( *\)){{0,2}}(%[^=]*)?=(>?)[^,]*")
 _CONSTRUCT_NAME = re.compile(rf"({NAME}):(?=DO|IF\(|SELECTCASE\()")
+_STRINGS = re.compile(r"""'[^']*'|"[^"]*\"""")
 _LABELS = r"\d+(?:,\d+)*"
 
 _REFUSED = {
@@ -30,6 +31,11 @@ _REFUSAL = {word: what for what, words in _REFUSED.items() for word in words.spl
 @lru_cache(maxsize=1 << 15)
 def parse(text: str) -> Parsed:
     shape = outline(text)
+    if found := re.search(r"[^ -~]", _STRINGS.sub("", text)):
+        raise invalid(
+            f"the byte 0x{ord(found[0]):02X} is not part of Fortran",
+            "Outside strings and comments, use plain ASCII. A pasted blank or dash may not be.",
+        )
     if found := _ASSIGNMENT.fullmatch(shape):
         if found[2]:
             raise unsupported("a pointer assignment")

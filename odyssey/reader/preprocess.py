@@ -54,12 +54,12 @@ class _Macros(pcpp.Preprocessor):  # type: ignore[misc]
         return SourceError("preprocessor", message, self.position)
 
     def on_error(self, file: str, line: int, msg: str) -> None:
-        raise self.error(f"The preprocessor fails here: {msg}.")
+        raise self.error(f"the preprocessor fails here: {msg}")
 
     def expand_macros(self, tokens: list[Any], expanding_from: Collection[str] = ()) -> Any:
         self.expansions += 1
         if self.expansions > MOST_EXPANSIONS or len(expanding_from) > 100:
-            raise SourceError("too-large", "The macros here expand too far.", self.position)
+            raise SourceError("too-large", "the macros here expand too far", self.position)
         return super().expand_macros(tokens, list(expanding_from))
 
     def collect_args(self, tokenlist: list[Any], ignore_errors: bool = False) -> Any:
@@ -67,7 +67,7 @@ class _Macros(pcpp.Preprocessor):  # type: ignore[misc]
 
     def add(self, definition: str) -> None:
         if not (head := _MACRO_HEAD.match(definition)):
-            raise self.error(f"This does not define a macro: {definition}")
+            raise self.error(f"this does not define a macro: {definition}")
         body = self._tokens(" " + definition[head.end() :], _WORD.findall(head[1]))
         self.define(self.tokenize(head[0]) + body)
 
@@ -127,7 +127,7 @@ class _File:
             elif self.active:
                 yield Card(macros.expanded(text), file, number)
         if self.open:
-            raise SourceError("preprocessor", "This #if has no #endif.", self.open[-1].position)
+            raise SourceError("preprocessor", "this #if has no #endif", self.open[-1].position)
 
     def _obey(self, directive: str, rest: str) -> Iterator[Card]:
         macros = self.macros
@@ -136,7 +136,7 @@ class _File:
                 holds = self.active and macros.holds(directive, rest)
                 self.open.append(_Conditional(macros.position, holds, holds or not self.active))
             case "elif" | "else" | "endif" if not self.open:
-                raise macros.error(f"This #{directive} has no #if.")
+                raise macros.error(f"this #{directive} has no #if")
             case "elif" | "else":
                 last = self.open[-1]
                 last.active = not last.settled and (directive == "else" or macros.holds("if", rest))
@@ -179,7 +179,7 @@ def _logical_lines(path: Path) -> Iterator[tuple[int, str]]:
         if "/*" in line:
             if any(unseen[2] == "" for unseen in _UNSEEN.finditer(line)):
                 position = Position(str(path), number, 1)
-                raise SourceError("preprocessor", "This /* comment has no end.", position)
+                raise SourceError("preprocessor", "this /* comment has no end", position)
             if line.startswith("#"):
                 line = re.sub(r"(?<=\w)/\*\*/(?=\w)", "##", line)  # the traditional paste
             line = _UNSEEN.sub(r"\1", line)

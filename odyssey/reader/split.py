@@ -76,7 +76,7 @@ def _is_surely_header(text: str) -> bool:
 
 
 def _no_end(lines: list[Line]) -> Diagnostic:
-    return Diagnostic("error", "syntax", "This program unit has no END.", lines[0].position)
+    return Diagnostic("error", "syntax", "this program unit has no END", lines[0].position)
 
 
 def _nest(nesting: list[str], text: str) -> None:
@@ -106,6 +106,6 @@ def _unit(lines: list[Line], diagnostics: list[Diagnostic]) -> Unit:
     if kind == "MODULE":
         names = [header[1] or header[2] for header in map(_HEADER.fullmatch, texts) if header]
     if len(lines) > MOST_STATEMENTS:
-        message = f"This program unit has more than {MOST_STATEMENTS:,} statements."
+        message = f"this program unit has more than {MOST_STATEMENTS:,} statements"
         diagnostics.append(Diagnostic("error", "too-large", message, lines[0].position))
     return Unit(kind, tuple(names), tuple(lines), tuple(diagnostics))

@@ -17,9 +17,10 @@ def printable(text: str) -> str:
 def source_lines(file: str) -> tuple[str, ...]:
     """Empty if the file cannot be read: a diagnostic is still worth showing without its line."""
     try:
-        lines = Path(file).read_bytes().splitlines()
+        data = Path(file).read_bytes() if Path(file).is_file() else b""  # a pipe would block
     except OSError:
         return ()
+    lines = [] if b"\0" in data else data.splitlines()
     return tuple(printable(line.decode("utf-8-sig", errors="replace")) for line in lines)
 
 

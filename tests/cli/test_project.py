@@ -95,3 +95,12 @@ def test_one_bad_head_stops_all_writing(odyssey):
 def test_a_mistake_in_the_file_is_explained(odyssey, old, new, says):
     write_project(PROJECT.replace(old, new))
     assert says in odyssey("generate project", 2).stderr
+
+
+def test_a_finding_is_shown_once_for_all_modes(odyssey):
+    Path("noisy.f").write_text("      SUBROUTINE NOISY(X)\n      CALL BEEP\n      END\n")
+    Path("odyssey.toml").write_text(
+        'version = 1\nsources = "noisy.f"\nmodes = ["tangent", "cotangent"]\n'
+        '[[derivative]]\nhead = "noisy"\n'
+    )
+    assert odyssey("generate").stderr.count("BEEP has no source") == 1

@@ -52,6 +52,7 @@ INVALID = {
     "DO I = 1, 2; @IF (X > 0) THEN; END DO; END IF": "no END IF before the END DO",
     "@IF (X > 0) IF (X > 1) X = 1": "cannot hold another IF",
     "@END IF": "belongs to no block",
+    "@X = SIN(X \u2212 1)": "is not part of Fortran",
     "@EXIT": "outside any DO",
     "DO I = 1, 2; @I = 3; END DO": "changed inside",
 }
