@@ -8,9 +8,9 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 
-from odyssey.derive.cotangent import Reversal
 from odyssey.derive.linear import assignment
 from odyssey.derive.linearize import Linearized
+from odyssey.derive.reversal import Reversal
 from odyssey.derive.reverse.blocks import Copy
 from odyssey.derive.reverse.frames import Frame, Slots, view
 from odyssey.derive.reverse.sweeps import Both, Sweeps, slot_bounds

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from odyssey.analysis.storage import is_global
-from odyssey.derive.cotangent import Reversal
 from odyssey.derive.derivation import Derivation, call_of, entry_point
+from odyssey.derive.reversal import Reversal
 from odyssey.derive.reverse.frames import Variables
 from odyssey.derive.reverse.sweeps import backward_name, forward_name
 from odyssey.ir import TYPELESS, Assign, Body, Call, Const, Expr, Ref, Routine, Symbol

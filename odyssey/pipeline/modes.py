@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from odyssey.derive.cotangent import Reversal, cotangent
+from odyssey.derive.cotangent import cotangent
 from odyssey.derive.derivation import Derivation
 from odyssey.derive.reuse import Reuse
+from odyssey.derive.reversal import Reversal
 from odyssey.derive.split import split
 from odyssey.derive.tangent import tangent
 from odyssey.diagnostics import UsageError
