@@ -7,8 +7,9 @@ from odyssey.analysis.callgraph import bindings, calls_in
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
-from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Call, Ref, Role, Routine, Statement, Symbol
+from odyssey.analysis.storage import Cell
+from odyssey.diagnostics import Diagnostic, SourceError
+from odyssey.ir import Call, Program, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.traverse import bodies, calls, walk
 
 
@@ -29,6 +30,32 @@ def missing_sources(effects: Effects) -> Iterator[Diagnostic]:
                 "It is called as it is, and taken to pass no derivative on through COMMON. "
                 "To say what it reads and writes, start from `odyssey describe`.",
             )
+
+
+def refuse_active_callbacks(original: Program, effects: Effects, found: Activity) -> None:
+    """A routine without source gets at active COMMON through a procedure that it is given."""
+    given = [
+        (call, arg.symbol.name)
+        for routine in effects.program.values()
+        for call in calls(routine.body)
+        for arg in call.args
+        if type(arg) is Ref and arg.symbol.role is Role.PROCEDURE and not effects.callee(call)
+    ]
+    if not given:
+        return
+    summaries = Effects(original).summaries
+    ever = found.varied_on_return.union(*found.head.varied.values())
+    varied = [cell for cell in effects.storage.cells if cell in ever]
+    for call, name in given:
+        if name in summaries and summaries[name].writes:  # else it only prints
+            read = [place.place for place in summaries[name].reads if isinstance(place, Cell)]
+            if lost := next((c for c in varied if any(map(c.place.overlaps, read))), None):
+                message = (
+                    f"{call.callee.name} has no source, and the derivative of {lost.name} passes "
+                    f"through it, by way of {name}"
+                )
+                advice = f"Add the file that defines {call.callee.name} to the sources."
+                raise SourceError("missing-source", message, call.position, advice)
 
 
 def lost_derivatives(

@@ -9,7 +9,7 @@ from odyssey import optimise
 from odyssey.analysis.activity import Activity, activity
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.files import Channel, channels
-from odyssey.analysis.findings import lost_derivatives, missing_sources
+from odyssey.analysis.findings import lost_derivatives, missing_sources, refuse_active_callbacks
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection, find_variable, select
 from odyssey.derive.derivation import Derivation, derivation
@@ -50,9 +50,12 @@ def study(program: Program, request: Request) -> Study:
     ready, selection = declaring_all_common(ready, selection)
     carrying = _active_channels(ready, selection)
     ready = trace_files(ready, selection.head, dict.fromkeys(carrying, new_store()))
-    if request.mode == "tangent" or request.order == 1:
-        return _studied(prepared, ready, selection, sizes, request, carrying)
-    first = _studied(prepared, ready, selection, sizes, replace(request, mode="tangent"), carrying)
+    is_nested = request.mode == "cotangent" and request.order > 1
+    inner = replace(request, mode="tangent") if is_nested else request
+    first = _studied(prepared, ready, selection, sizes, inner, carrying)
+    refuse_active_callbacks(program, first.sections.effects, first.activity)
+    if not is_nested:
+        return first
 
     def tidy(routine: Routine) -> Routine:
         """Partial derivatives get names, so that each is differentiated once."""

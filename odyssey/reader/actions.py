@@ -24,10 +24,10 @@ from odyssey.ir.build import compare, number, temporary
 from odyssey.ir.traverse import symbols
 from odyssey.ir.types import TYPELESS
 from odyssey.reader import intrinsics
-from odyssey.reader.expressions import Translator
+from odyssey.reader.expressions import Translator, assignable
 from odyssey.reader.io import SPECIFIERS, translate_io, with_assigned_format
 from odyssey.reader.parse import label_number
-from odyssey.reader.scope import Scope, check_assignment
+from odyssey.reader.scope import Scope
 from odyssey.reader.structure import Goto
 from odyssey.reader.syntax import Node, Parsed, invalid, unsupported
 
@@ -140,7 +140,7 @@ class Actions:
 
     def _assignment(self, left: Node, right: Node) -> Draft:
         target, value = self.scalar_target(left), self.translator.value(right)
-        check_assignment(target.type, value.type)
+        value = assignable(value, target.type)
         last = self.translator.hoisted[-1] if self.translator.hoisted else None
         if type(last) is Call and last.result == value and self._can_take(target, last):
             self.translator.hoisted[-1] = replace(last, result=target)

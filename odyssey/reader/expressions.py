@@ -24,7 +24,7 @@ from odyssey.ir import (
     Symbol,
     Type,
 )
-from odyssey.ir.build import FALSE, ONE, TRUE, temporary
+from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, temporary
 from odyssey.ir.operations import ARITHMETIC, CONNECTIVES, INQUIRIES
 from odyssey.ir.traverse import operands, references, subexpressions
 from odyssey.ir.types import character, promoted
@@ -273,7 +273,7 @@ class Translator:
     def _as(self, name: str, expr: Expr) -> Expr:
         """Converted as by an assignment to the name."""
         wanted = self.scope.type_of(name)
-        check_assignment(wanted, expr.type)
+        expr = assignable(expr, wanted)
         if wanted.base is not Base.CHARACTER:
             return expr if expr.type == wanted else Op("convert", (expr,), wanted)
         if _length(expr) == wanted.length and not (type(expr) is Ref and expr.substring):
@@ -318,6 +318,16 @@ class Translator:
         if isinstance(expr, Op):
             return Op(expr.name, inner, expr.type), depth, size
         return Ref(expr.symbol, inner), depth, size
+
+
+def assignable(expr: Expr, to: Type) -> Expr:
+    """No intrinsic converts between INTEGER and LOGICAL, as an assignment does in gfortran."""
+    check_assignment(to, expr.type)
+    if (expr.type.base, to.base) == (Base.INTEGER, Base.LOGICAL):
+        return Op(".NE.", (expr, ZERO), LOGICAL)
+    if (expr.type.base, to.base) == (Base.LOGICAL, Base.INTEGER):
+        return Op("MERGE", (ONE, ZERO, expr), INTEGER)
+    return expr
 
 
 def _integer(expr: Expr, what: str, type: Type = INTEGER) -> Expr:

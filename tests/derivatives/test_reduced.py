@@ -102,6 +102,14 @@ PROGRAMS = {
         FUNCTION COS(A)
         COS = A
         END""",
+    "integers assigned to logicals, and Hollerith constants to reals": """
+        LOGICAL L
+        DATA B/8HABCDEFGH/
+        L = N
+        K = L
+        A = 8HABCDEFGH
+        IF (L .AND. A.EQ.B) Y(1) = X(K)**2
+        END""",
     "a real DO variable": """
         S = 0
         DO 10 T = X(1),X(1)+2.05D0,X(2)/4
@@ -308,3 +316,12 @@ def test_a_read_that_loses_its_subscripts_is_refused(tmp_path):
     assert generate(program_of(HEAD + body.format(""), tmp_path), request).routine == "TOPTL"
     with pytest.raises(SourceError, match="changes I, which picks from the active V"):
         generate(program_of(HEAD + body.format("V(1) = X(2)"), tmp_path), request)
+
+
+def test_active_common_in_a_callback_of_a_routine_without_source_is_refused(tmp_path):
+    body = """COMMON /C/ P,Q\nEXTERNAL F\nP = X(1)\nCALL QUAD(F,S)\nY(1) = S*X(2)\nEND
+        FUNCTION F(T)\nCOMMON /C/ P,Q\nF = T*{}\nEND"""
+    request = Request("top", ("x",), ("y",))
+    assert generate(program_of(HEAD + body.format("Q"), tmp_path), request).routine == "TOPTL"
+    with pytest.raises(SourceError, match="derivative of /C/P passes through it, by way of F"):
+        generate(program_of(HEAD + body.format("P"), tmp_path), request)
