@@ -100,6 +100,22 @@ def _bessel(op: Op) -> Expr:
     return mul(_constant(0.5, x), sub(Op(op.name, (sub(order, ONE), x), op.type), above))
 
 
+def _digamma(x: Expr) -> Expr:
+    """Good to double precision: reflection, ten steps of the recurrence, and Stirling's series."""
+    one, half = _constant(1, x), _constant(0.5, x)
+    z = function("MAX", x, sub(one, x))
+    far = add(z, _constant(10, x))
+    series: Expr = number(0)
+    for divisor in 12, -32760 / 691, 132, -240, 252, -120, 12:
+        series = div(add(_constant(1 / divisor, x), series), _square(far))
+    value = sub(sub(function("LOG", far), div(half, far)), series)
+    for step in range(10):
+        value = sub(value, div(one, add(z, _constant(step, x))))
+    pi = mul(_constant(4, x), function("ATAN", one))
+    reflection = div(pi, function("TAN", mul(pi, x)))
+    return sub(value, select(compare(x, ".LT.", half), reflection, number(0)))
+
+
 def _sign(x: Expr) -> Expr:
     return select(compare(x, ".GE.", number(0)), _constant(1, x), _constant(-1, x))
 
@@ -132,6 +148,8 @@ _UNARY: dict[str, Callable[[Expr, Expr, Expr], Expr]] = {
     "ASIND": lambda w, x, y: _UNARY["ASIN"](div(w, _degree(x)), x, y),
     "ACOSD": lambda w, x, y: _UNARY["ACOS"](div(w, _degree(x)), x, y),
     "ATAND": lambda w, x, y: _UNARY["ATAN"](div(w, _degree(x)), x, y),
+    "GAMMA": lambda w, x, y: mul(mul(w, y), _digamma(x)),
+    "LOG_GAMMA": lambda w, x, y: mul(w, _digamma(x)),
     "ERF": lambda w, x, y: mul(w, _gaussian(x)),
     "ERFC": lambda w, x, y: neg(mul(w, _gaussian(x))),
 }

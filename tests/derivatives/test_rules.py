@@ -1,16 +1,14 @@
 """The rules that the samples do not reach, each alone."""
 
-import pytest
 from prepare.harness import fixed_form
 
 from derivatives.harness import CHECKED, MODES, Case, Variant
-from odyssey.diagnostics import SourceError
 
 REAL = """
     ASINH(A) ACOSH(1+A) ATANH(A/2) ERF(A) ERFC(A) HYPOT(A,B) MODULO(-7*A,B) SCALE(A,3)
     MERGE(A*A,B,A.LT.B) MIN(A,B,A*B) SIGN(-A,-B) A**(N-N) (-A)**2.0 (A-B)**N A/3. A*1.1*1.1
     BESJ0(A) DBESY1(A) BESJN(N-2,A) BESSEL_YN(N,A) NEAREST(A,B)*B A+SPACING(B)
-    SIND(A) COSD(A) TAND(A) ASIND(A/2) ACOSD(A/2) ATAND(A)
+    SIND(A) COSD(A) TAND(A) ASIND(A/2) ACOSD(A/2) ATAND(A) GAMMA(A/9) GAMMA(-A) DLGAMA(30*B)
 """.split()  # noqa: SIM905
 COMPLEX = """
     ABS(Z)*Z DIMAG(Z*Z)*Z DCONJG(Z*Z)*Z Z**Z A**Z Z**A Z**3 COS(Z) TAN(Z) TANH(Z) SINH(Z) 1/Z
@@ -32,9 +30,3 @@ def test_each_rule(tmp_path):
         statements += [f"W = {text}", f"Y({k}) = DBLE(W) + 3*DIMAG(W)"]
     case = case_of(statements, len(REAL) + len(COMPLEX), tmp_path)
     case.check([Variant(mode) for mode in MODES], CHECKED, case.truth())
-
-
-def test_a_function_whose_derivative_fortran_lacks_is_refused(tmp_path):
-    case = case_of(["Y(1) = GAMMA(A)"], 1, tmp_path)
-    with pytest.raises(SourceError, match="GAMMA has no derivative"):
-        case.check([Variant("tangent")], CHECKED, {})
