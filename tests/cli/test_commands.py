@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from odyssey import pipeline
+from odyssey.cli.derive import CONVENTIONS
 
 MAIN = """\
       DOUBLE PRECISION X(2),Y,XD(2),YD,XB(2),YB
@@ -108,7 +108,7 @@ def test_a_warning_fails_only_under_strict_and_can_be_silenced(odyssey):
 
 
 def test_an_internal_fault_is_owned_up_to(odyssey, monkeypatch):
-    monkeypatch.setattr(pipeline, "generate", lambda *_: 1 / 0)
+    monkeypatch.setitem(CONVENTIONS, "odyssey", lambda *_: 1 / 0)
     assert "fault of Odyssey's" in odyssey("tangent src --head cost", 1).stderr
     with pytest.raises(ZeroDivisionError):
         odyssey("--traceback tangent src --head cost")

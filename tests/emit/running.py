@@ -17,9 +17,9 @@ def compile_in(folder, *arguments):
 def execute(folder, text, *arguments):
     """Run the fixed-form text, built with these flags and further files."""
     (folder / "text.f").write_text(text, "latin-1")
-    if "ODYSSEY_HIDE" in text:
+    if any(b"ODYSSEY_HIDE" in path.read_bytes() for path in folder.glob("*.f")):
         (folder / RUNTIME_FILE).write_text(runtime_source())
-        arguments = (*arguments, RUNTIME_FILE)
+        arguments = (RUNTIME_FILE, *arguments)
     built = compile_in(folder, *arguments, "text.f", "-o", "run")
     assert built.returncode == 0, built.stderr
     return subprocess.run(
