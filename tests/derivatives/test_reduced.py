@@ -110,6 +110,14 @@ PROGRAMS = {
         A = 8HABCDEFGH
         IF (L .AND. A.EQ.B) Y(1) = X(K)**2
         END""",
+    "a function that is given a scalar for an array": """
+        T = X(1)
+        Y(1) = F(T,1)*F(X,N)
+        END
+        RECURSIVE FUNCTION F(A,N) RESULT(R)
+        DIMENSION A(N)
+        R = A(N)**2
+        END""",
     "a real DO variable": """
         S = 0
         DO 10 T = X(1),X(1)+2.05D0,X(2)/4
