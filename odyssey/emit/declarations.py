@@ -47,7 +47,7 @@ def declarations(unit: Routine | BlockData, show: Expressions, pointers: list[Sy
         "SAVE": [s for s in used if s in static],
     }.items():
         texts += [f"{keyword} {', '.join(map(names, listed))}"] if listed else []
-    texts += [f"PROCEDURE({p.type.spelling}), POINTER :: {names(p)}" for p in pointers]
+    texts += [f"PROCEDURE({_head(p, True)}), POINTER :: {names(p)}" for p in pointers]
     texts += [f"NAMELIST /{group}/ {', '.join(items)}" for group, items in show.namelists.values()]
     return texts + storage
 

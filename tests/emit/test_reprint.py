@@ -95,6 +95,8 @@ def test_a_long_hollerith_constant_survives(tmp_path):
 def test_calls_with_other_types_compile_without_flags(tmp_path):
     source = """\
       DIMENSION W(4), L(3)
+      CHARACTER*3 WORD
+      PRINT *, WORD(W)
       CALL FILL(W(3), 2)
       CALL FILL(K, 1)
       CALL PAIR(L(3))
@@ -107,6 +109,9 @@ def test_calls_with_other_types_compile_without_flags(tmp_path):
       SUBROUTINE FILL(I, N)
       INTEGER I(N)
       I(N) = 7*N
+      END
+      CHARACTER*3 FUNCTION WORD(I)
+      WORD = 'ABC'
       END
       FUNCTION ITEM(I)
       ITEM = I
