@@ -51,7 +51,10 @@ class _Chain:
             term = Term(number(1, value.type), self.shadows.of(operand), conjugate=True)
             self.statements.append(Linear(self.shadows.of(assign.target), (term,), self.position))
         else:
-            value = map_operands(value, self._isolated) if type(value) is Op else value
+            if assign.target.type.base is Base.COMPLEX:  # only a real target takes a real part
+                value = self._isolated(value)
+            elif type(value) is Op:
+                value = map_operands(value, self._isolated)
             self._linear(assign.target, self._slopes(value))
         self.statements.append(Assign(assign.target, value, self.position))
 

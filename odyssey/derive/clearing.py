@@ -44,6 +44,8 @@ def used_part(routine: Routine, symbol: Symbol, sections: Sections) -> Used:
     place = effects.storage.location(symbol)
     body = routine.body
     first = next((i for i, s in enumerate(body) if place in effects.of(s).touches), len(body))
+    while first and type(body[first - 1]) is Linear:  # a statement's derivative comes before it
+        first -= 1
     hull = sections.hull(routine, body[first:], symbol)
     if hull.is_whole and hull.bounds:
         return Used(Ref(symbol, hull.bounds), first)

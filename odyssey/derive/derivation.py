@@ -58,7 +58,8 @@ def derivation(
     suffix: str,
 ) -> Derivation:
     """`suffix` ends the names of derivative variables."""
-    sized = extents(found.head.routine, sizes, sections)
+    work = set(found.head.formals) - set(selection.named)
+    sized = extents(found.head.routine, sizes, sections, work)
     shadows = Shadows(suffix, sized)
     linearized, variants = linearize(found.head, sections.effects, shadows)
     head = with_convention(linearized, selection, sized, shadows, sections)

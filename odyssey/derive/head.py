@@ -3,7 +3,7 @@
 It is written once, for the tangent; the cotangent's is its transpose.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
 from odyssey.analysis.sections import Sections
@@ -73,8 +73,13 @@ def _extended(common: Common, full: Common, places: dict[Symbol, Place]) -> Comm
     return Common(common.name, (*common.members, *rest))
 
 
-def extents(head: Routine, sizes: Mapping[Symbol, Expr], sections: Sections) -> dict[Symbol, Ref]:
-    """The section that each real dummy has, or failing that uses. Absent where neither is known."""
+def extents(
+    head: Routine, sizes: Mapping[Symbol, Expr], sections: Sections, work: Container[Symbol] = ()
+) -> dict[Symbol, Ref]:
+    """The section that each real dummy has, or failing that uses. Absent where neither is known.
+
+    The derivative of a `work` array is ours alone, so it may be longer than the array.
+    """
     found = {}
     for dummy in head.formals:
         if not dummy.type.is_differentiable and dummy not in sizes and not dummy.shape:
@@ -85,6 +90,8 @@ def extents(head: Routine, sizes: Mapping[Symbol, Expr], sections: Sections) -> 
             continue
         if upper is None and (hull := sections.hull(head, head.body, dummy)).is_whole:
             upper = hull.bounds[-1].upper if hull.bounds else number(0)
+        if upper is None and dummy in work:
+            upper = sections.reach(head, dummy)
         if upper is not None:
             found[dummy] = Ref(dummy, (*dummy.shape[:-1], Range(dummy.shape[-1].lower, upper)))
     return found

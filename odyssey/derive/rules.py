@@ -55,10 +55,10 @@ def _is_positive(x: Expr, or_zero: bool = False) -> bool:
                 or_zero or _is_positive(a) or _is_positive(b)
             )
         case Op("**", (_, Const(2))) | Op("ABS"):
-            return or_zero
+            return or_zero and x.type.base is not Base.COMPLEX
         case Op("*", (a, b)) if a == b:
-            return or_zero
-        case Op("SQRT" | "convert", (a,)):
+            return or_zero and x.type.base is not Base.COMPLEX
+        case Op("SQRT" | "convert", (a,)) if x.type.is_differentiable:
             return _is_positive(a, or_zero)
     value = constant_value(x)
     return isinstance(value, int | float) and value > 0

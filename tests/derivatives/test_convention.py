@@ -175,6 +175,28 @@ def test_an_extent_that_cannot_be_inferred_must_be_given(tmp_path):
     assert printed(tmp_path, source, requests(sizes=("w=2*n",)), WORK_MAIN) == WORK_ROWS
 
 
+def test_a_work_array_may_be_shorter_than_the_loop_that_fills_it(tmp_path):
+    source = """
+        SUBROUTINE TOP(N,X,Y,W)
+        DIMENSION X(N),W(*)
+        DO I = 1, N
+        W(I) = X(I)**2
+        IF (W(I).GT.1) GO TO 1
+        END DO
+        1 Y = W(1)**2
+        END"""
+    main = """
+        DIMENSION X(3),XD(3),W(1)
+        X = 2; XD = 1
+        CALL TOPTL(3,X,Y,W,XD,YD)
+        PRINT *, YD
+        XD = 0; YD = 1
+        CALL TOPCL(3,X,Y,W,XD,YD)
+        PRINT *, XD
+    """
+    assert printed(tmp_path, source, requests(), main) == rows([32], [32, 0, 0])
+
+
 def test_an_output_of_unknown_extent_is_set_where_it_is_touched(tmp_path):
     source = """
         SUBROUTINE TOP(N,X,Y)

@@ -295,6 +295,68 @@ PROGRAMS = {
         B = W(2)
         IF (C.EQ.'B') B = W(2)*A*LEN(C)
         END""",
+    "real parts of complex values that go straight into complex variables": """
+        COMPLEX*16 Z,W
+        W = DCMPLX(X(1),X(2))**2
+        Z = DBLE(W)
+        Y(1) = DIMAG(Z*W)
+        Z = ABS(W)
+        Y(2) = DIMAG(Z*W)
+        Z = DIMAG(W)
+        Y(3) = DIMAG(Z*W)
+        END""",
+    "a large array in COMMON that is cleared where it is first assigned": """
+        COMMON /B/ W(100)
+        W(1) = X(1)**2
+        Y(1) = W(1)*X(2) + W(2)*X(3)
+        END""",
+    "a power of an integer part that is zero": """
+        Y(1) = DBLE(INT(0.1D0+(X(1)/9)**2))**X(2) + X(1)
+        END""",
+    "text that picks the terms of a loop that could be reversed early": """
+        CHARACTER*5 C
+        C = 'ABABA'
+        S = 0
+        DO I = 1,N
+        S = S + SIN(X(I))
+        END DO
+        DO I = 1,M
+        IF (C(I:I).EQ.'A') Y(I) = Y(I) + S
+        END DO
+        END""",
+    "text that is partly assigned in a loop that could be run again": """
+        CHARACTER*4 C
+        C = 'ABAB'
+        T = X(1)
+        DO I = 1,N
+        C(1:1) = CHAR(65+MOD(I,2))
+        DO J = 1,N
+        IF (C(2:2).EQ.C(1:1)) T = SIN(T)*X(J)
+        END DO
+        T = T*T+X(I)
+        END DO
+        Y(1) = T*T
+        END""",
+    "a dummy that is overwritten up to its declared size and read beyond it": """
+        DIMENSION W(6)
+        DO I = 1,6
+        W(I) = X(MOD(I,N)+1)**2
+        END DO
+        CALL F(3,W,Y)
+        END
+        SUBROUTINE F(K,W,Y)
+        DIMENSION W(K),Y(*)
+        DO I = 1,K
+        W(I) = I
+        END DO
+        CALL G(2*K,W,Y)
+        END
+        SUBROUTINE G(K,W,Y)
+        DIMENSION W(K),Y(*)
+        DO I = 1,K
+        Y(1) = Y(1) + W(I)**2
+        END DO
+        END""",
 }
 
 

@@ -9,7 +9,7 @@ from odyssey.analysis.sections.answers import Access, Hull, Overlap, Overrun
 from odyssey.analysis.sections.constants import Constants
 from odyssey.analysis.sections.regions import Summaries
 from odyssey.analysis.sections.starts import Starts, compare_starts
-from odyssey.ir import Body, Call, Do, Ref, Routine, Statement, Symbol
+from odyssey.ir import Body, Call, Do, Expr, Ref, Routine, Statement, Symbol
 
 __all__ = ["Access", "Hull", "Overlap", "Overrun", "Sections", "Starts"]
 
@@ -77,6 +77,10 @@ class Sections:
         """A box around what may be read before it is assigned. It may pass the array's end."""
         found = self._ask(answers.hull, routine, array, routine.body, None, None, Use.EXPOSED)
         return found or Hull(None, False)
+
+    def reach(self, routine: Routine, array: Symbol) -> Expr | None:
+        """A last subscript that the routine never passes. The array may end before it."""
+        return self._ask(answers.reach, routine, array)
 
     def must_cover(self, routine: Routine, statement: Statement, array: Symbol) -> bool:
         """Whether the statement assigns every element, and reads none before assigning it."""

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from odyssey.analysis.sections import sets
 from odyssey.analysis.sections.accesses import Use
-from odyssey.analysis.sections.boxes import Scope, box, greatest
+from odyssey.analysis.sections.boxes import Scope, box, greatest, last_bound
 from odyssey.analysis.sections.layouts import Layout, overlay
 from odyssey.analysis.sections.regions import Regions
 from odyssey.analysis.sections.sets import Set, always_meets, for_some, since
@@ -154,6 +154,16 @@ def hull(
     return Hull(bounds, is_whole and bounds is not None)
 
 
+def reach(regions: Regions) -> Expr | None:
+    sites, layout = regions.walk.top, regions.layout.endless()
+    scope = Scope(regions.walk, sites[0])
+    touched = regions.at(sites[0], regions.of_run(sites, Use.TOUCH)) & layout.declared()
+    touched = sets.at_least(for_some(touched, scope.lacks))
+    if touched.is_empty() or not touched.is_bounded():
+        return None
+    return last_bound(touched, scope)
+
+
 def _some(regions: Regions, first: Site, accesses: Collection[Access]) -> Set:
     found = regions.nothing
     sites = [(regions.walk.site(statement), ref) for statement, ref in accesses]
@@ -174,7 +184,15 @@ def must_cover(regions: Regions, run: Body) -> bool:
         and regions.of_run(sites, Use.EXPOSED).params().is_disjoint(whole.params())
         # A declared size that the subscripts belie is not the size.
         and not always_meets(regions.at(site, written) - whole, whole)
+        and not (regions.array in regions.walk.routine.dummies and _is_outrun(regions))
     )
+
+
+def _is_outrun(regions: Regions) -> bool:
+    """Whether the routine always goes past the array's declared end."""
+    whole = regions.layout.declared()
+    beyond = regions.layout.endless().declared() - whole
+    return always_meets(regions.of_run(regions.walk.top, Use.MUST_TOUCH) & beyond, whole)
 
 
 def reads_entry_value(regions: Regions) -> bool:

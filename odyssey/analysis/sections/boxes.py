@@ -140,6 +140,11 @@ def _side(elements: Set, k: int, is_upper: bool, declared: _Side | None, scope: 
     return _joined(sides, True)
 
 
+def last_bound(elements: Set, scope: Scope) -> Expr:
+    """No last subscript of the elements is greater."""
+    return _side(elements, elements.dim(SUBSCRIPT) - 1, True, None, scope).expr
+
+
 def greatest(numbers: Set, context: Set, scope: Scope) -> Expr | None:
     """The greatest of some numbers; less than 1 where none is positive."""
     numbers &= sets.where(1, "s0 >= 1")

@@ -15,8 +15,8 @@ from odyssey.derive.linear import is_increment
 from odyssey.derive.linearize import Linearized
 from odyssey.derive.reverse.regions import Region
 from odyssey.derive.shadows import Shadows
-from odyssey.ir import Block, Call, Do, Linear, Loop, Ref, Statement
-from odyssey.ir.traverse import bodies, escapes, operands, walk
+from odyssey.ir import Base, Block, Call, Do, Linear, Loop, Ref, Statement
+from odyssey.ir.traverse import bodies, escapes, operands, symbols, walk
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,8 @@ class _Analysis:
                 *(t.coefficient for t in statement.terms),
                 *(e for p in places for e in operands(p)),
             )
+        if any(s.type.base is Base.CHARACTER for expr in exprs for s in symbols(expr)):
+            return None  # what is made of text is never recomputed
         needs = self.effects.locations(exprs) - bound
         if type(statement) is Do:
             bound |= self.effects.locations([statement.counter])

@@ -16,6 +16,7 @@ from odyssey.derive.reverse.regions import Region, Rerun
 from odyssey.derive.reverse.values import Values
 from odyssey.ir import (
     Assign,
+    Base,
     Body,
     Call,
     Do,
@@ -64,7 +65,7 @@ def _can_rerun(region: Region, loop: Do, later: Locations) -> bool:
         return False
 
     def is_at_hand(place: Location) -> bool:
-        if isinstance(place, Cell):
+        if isinstance(place, Cell) or place.type.base is Base.CHARACTER:
             return place not in written and place not in later
         if place.is_derivative or not place.shape:
             return True
