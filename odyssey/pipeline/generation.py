@@ -13,6 +13,7 @@ from odyssey.derive.order import of_order
 from odyssey.derive.vector import vector
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
 from odyssey.emit import RUNTIME_FILE, emit_units, runtime_source
+from odyssey.emit.spilling import spilling
 from odyssey.ir import BlockData, Program, Routine
 from odyssey.ir.verify import verify
 from odyssey.pipeline.linearization import Study, study
@@ -49,6 +50,8 @@ def derive(program: Program, request: Request) -> tuple[list[Routine | BlockData
     else:
         routines = [_optimised(routine, request.without) for routine in routines]
     routines = vector(routines) if request.vector else routines
+    if request.mode == "cotangent" and request.memory:
+        routines = spilling(routines, ready, request.memory)
     return link(routines, ready, studied.prepared.block_data, taken, len(names)), studied
 
 

@@ -50,7 +50,8 @@ def plain(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("snapshots", "n", "steps"), [(1, 9, 45), (3, 10, 25), (5, 100, 416), (20, 10000, 47976)]
+    ("snapshots", "n", "steps"),
+    [(1, 9, 45), (3, 10, 25), (5, 100, 416), (10, 1000, 4636), (20, 10000, 47976)],
 )
 def test_counted_loops_take_the_least_steps(snapshots, n, steps, plain, tmp_path):
     lengths = [n, *range(40)]

@@ -6,6 +6,7 @@ to its callers it is like any other: it changes nothing but derivatives and the 
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import reduce
 
 from odyssey.derive.checkpoint.state import State, box, state
 from odyssey.derive.clearing import has_unknown_size
@@ -44,10 +45,23 @@ from odyssey.ir import (
     Tag,
     Type,
 )
-from odyssey.ir.build import ONE, ZERO, add, compare, convert, div, neg, number, sub, temporary
+from odyssey.ir.build import (
+    ONE,
+    ZERO,
+    add,
+    compare,
+    convert,
+    div,
+    extent,
+    mul,
+    neg,
+    number,
+    sub,
+    temporary,
+)
 from odyssey.ir.constants import integer_value
 from odyssey.ir.layout import layout
-from odyssey.ir.traverse import calls, escapes, rewrite, transform, walk
+from odyssey.ir.traverse import calls, escapes, rewrite, symbols, transform, walk
 
 REPLAY = "#REPLAY"
 _SNAPSHOT, _ADVANCE, _RECORD, _RESTORE, _REVERSE = range(1, 6)  # as in the run-time module
@@ -105,7 +119,8 @@ class Drivers:
         dummies = (*needs, *derivatives)
         inner = (*(limit.symbol for limit in limits), *dummies)
         replay = subroutine(routine, self.variant + REPLAY, inner, self._replay(needs))
-        back = (*_restored(limits, at), call_of(replay.name, tuple(map(Ref, inner)), self.call))
+        start = call_of(replay.name, tuple(map(Ref, inner)), self.call)
+        back = (*_restored(limits, at), *_room_for(replay), start)
         # Snapshots of an array declared (1) must pass a check of bounds.
         starred = {d: _ending(d, None) for d in routine.dummies if has_unknown_size(d)}
         given = tuple(starred.get(dummy, dummy) for dummy in routine.dummies)
@@ -191,6 +206,19 @@ class Drivers:
             if dummy.shape and dummy not in needs
         }
         return _renamed(body, own)
+
+
+def _room_for(replay: Routine) -> Body:
+    """Stops with a message if its automatic arrays cannot be had."""
+    mentioned = dict.fromkeys(s for statement in walk(replay.body) for s in symbols(statement))
+    given = {*replay.dummies, *layout(replay)}
+    sizes = [
+        reduce(mul, [number(array.type.size, LONG), *map(extent, array.shape)])
+        for array in mentioned
+        if array.shape and array not in given and array.role is not Role.VIEW
+    ]
+    automatic = [size for size in sizes if integer_value(size) is None]
+    return (runtime("NEED", (reduce(add, automatic),), replay.position),) if automatic else ()
 
 
 def _renamed(body: Body, arrays: Mapping[Symbol, Symbol]) -> Body:

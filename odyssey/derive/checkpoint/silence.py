@@ -80,9 +80,16 @@ def _guarded(statement: Statement, effects: Effects) -> Body:
         got = [e for e in outputs if type(e) is Ref and e.symbol.role is not Role.CONSTANT]
     if not got:
         return ask, If(negation(is_replay), (statement,), again, at)
-    keep, fetch = (Io(keyword, (("UNIT", log),), tuple(got), at) for keyword in ("WRITE", "READ"))
-    first = (statement, If(compare(log, ".NE.", ZERO), (keep,), (), at))
-    return ask, runtime("LOG", (), at, log), If(is_replay, (*again, fetch), first, at)
+    status = temporary("STATUS", INTEGER)
+    keep, fetch = (
+        (
+            Io(keyword, (("UNIT", log), ("IOSTAT", status)), tuple(got), at),
+            runtime("LOGGED", (status,), at),
+        )
+        for keyword in ("WRITE", "READ")
+    )
+    first = (statement, If(compare(log, ".NE.", ZERO), keep, (), at))
+    return ask, runtime("LOG", (), at, log), If(is_replay, (*again, *fetch), first, at)
 
 
 def _counting(items: Iterable[Expr], io: Io) -> Body:
