@@ -124,7 +124,7 @@ C     WARNS=aliased-arguments
       USE ODYSSEY_RUNTIME, ONLY: R8, R8BACK, R8TOP
       IMPLICIT NONE
       INTEGER N
-      DOUBLE PRECISION Y_OLD, SEED
+      DOUBLE PRECISION SEED
       DOUBLE PRECISION, POINTER, CONTIGUOUS :: Y_OLD_KEPT(:),
      &    B_OLD_KEPT(:)
       INTEGER I
@@ -137,14 +137,13 @@ C     WARNS=aliased-arguments
       IF (R8TOP .LT. NTAPE) CALL R8BACK
       R8TOP = R8TOP - NTAPE
       B_OLD_KEPT(1:N) => R8(R8TOP+1:)
-!$OMP SIMD PRIVATE(Y_OLD,SEED)
+!$OMP SIMD PRIVATE(SEED)
 !GCC$ IVDEP
       DO I = 1, N
-        Y_OLD = Y_OLD_KEPT(I)
         SEED = YCCL(I)
         YCCL(I) = B_OLD_KEPT(I)*SEED
         XCCL(I) = XCCL(I) + SEED
-        BCCL(I) = BCCL(I) + Y_OLD*SEED
+        BCCL(I) = BCCL(I) + Y_OLD_KEPT(I)*SEED
       END DO
       END
 

@@ -8,7 +8,7 @@ C     N=3 M=3
       IMPLICIT NONE
       INTEGER N, M
       DOUBLE PRECISION TCCL, ACCL, W(3), C(3), A, T, U, Y_OLD, T2,
-     &    BUMP, Y_OLD2, T3, WCCL(3), SEED, UCCL
+     &    BUMP, Y_OLD2, WCCL(3), T3, SEED, UCCL
       INTEGER I, I2
       LOGICAL TEST
       DOUBLE PRECISION X(N), Y(M), XCCL(N), YCCL(M)
@@ -31,16 +31,16 @@ C     N=3 M=3
       T = X(3)
       CALL CALLSCL_BUMP_FW(T, U)
       Y_OLD = Y(1)
-      T2 = T
       Y(1) = Y(1)*U + T
+      T2 = T
       CALL CALLSCL_BUMP_2_FW(T, BUMP)
       TEST = BUMP .GT. 0
       IF (BUMP .GT. 0) THEN
         Y_OLD2 = Y(2)
         Y(2) = Y(2)*T
       END IF
-      T3 = X(3)
       WCCL(1:3) = 0D0
+      T3 = X(3)
       IF (TEST) THEN
         TCCL = Y_OLD2*YCCL(2)
         YCCL(2) = T*YCCL(2)
@@ -183,7 +183,7 @@ C     N=3 M=3
       IMPLICIT NONE
       DOUBLE PRECISION ACCL
       INTEGER N
-      DOUBLE PRECISION TEMP, TEMP2, SEED
+      DOUBLE PRECISION SEED
       DOUBLE PRECISION, POINTER, CONTIGUOUS :: TEMP_KEPT(:),
      &    TEMP_KEPT2(:), TEMP_KEPT3(:)
       INTEGER I
@@ -199,14 +199,12 @@ C     N=3 M=3
       IF (R8TOP .LT. NTAPE) CALL R8BACK
       R8TOP = R8TOP - NTAPE
       TEMP_KEPT3(1:N) => R8(R8TOP+1:)
-!$OMP SIMD REDUCTION(+:ACCL) PRIVATE(TEMP,TEMP2,SEED)
+!$OMP SIMD REDUCTION(+:ACCL) PRIVATE(SEED)
       DO I = 1, N
-        TEMP = TEMP_KEPT3(I)
-        TEMP2 = TEMP_KEPT(I)
         SEED = VCCL(I)
         VCCL(I) = TEMP_KEPT2(I)*SEED
-        ACCL = ACCL + TEMP*SEED
-        WCCL(I) = WCCL(I) + TEMP2*SEED
+        ACCL = ACCL + TEMP_KEPT3(I)*SEED
+        WCCL(I) = WCCL(I) + TEMP_KEPT(I)*SEED
       END DO
       END
 

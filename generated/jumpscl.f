@@ -8,8 +8,8 @@ C     N=5 M=3
      &    L1BACK, L1GROW, L1MAX, L1TOP, R8, R8BACK, R8GROW, R8MAX, R8TOP
       IMPLICIT NONE
       INTEGER N, M
-      DOUBLE PRECISION RCCL, R, TEMP, D, TEMP2, R2, T1, TEMP3, SEED,
-     &    TEMP4, R3, TEMP5, DCCL
+      DOUBLE PRECISION RCCL, R, D, TEMP, TEMP2, R2, T1, TEMP3, SEED,
+     &    TEMP4, R3, TEMP5
       INTEGER TRIPS2, I, TRIPS3, J, I2, TRIPS4, J2
       INTEGER*8 TRIPS, TRIP
       LOGICAL LEFT, LEFT2, TEST, TEST2, TEST3, LEFT3
@@ -18,9 +18,9 @@ C     N=5 M=3
       R = X(1) + 3
       TRIPS = 0
       DO
-        TEMP = 1D0/(2*R)
         D = (R*R - X(2)*X(3))/(2*R)
-        TEMP2 = 2D0*(TEMP*R) - 2D0*(TEMP*D)
+        TEMP = 1D0/(2*R)
+        TEMP2 = 2D0/(2*R)*R - 2D0*(TEMP*D)
         TRIPS = TRIPS + 1_8
         IF (R8TOP+2 .GT. R8MAX) CALL R8GROW(R8TOP+2, 0D0)
         R8(R8TOP+1) = TEMP
@@ -116,10 +116,9 @@ C     N=5 M=3
         R8TOP = R8TOP - 2
         TEMP4 = R8(R8TOP+1)
         TEMP5 = R8(R8TOP+2)
-        DCCL = -RCCL
-        RCCL = RCCL + TEMP5*DCCL
-        XCCL(2) = XCCL(2) - TEMP4*X(3)*DCCL
-        XCCL(3) = XCCL(3) - TEMP4*X(2)*DCCL
+        XCCL(2) = XCCL(2) + TEMP4*X(3)*RCCL
+        XCCL(3) = XCCL(3) + TEMP4*X(2)*RCCL
+        RCCL = RCCL - TEMP5*RCCL
       END DO
       XCCL(1) = XCCL(1) + RCCL
       YCCL(1:M) = 0D0

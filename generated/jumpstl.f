@@ -15,10 +15,10 @@ C     N=5 M=3
       DO
         D = (R*R - X(2)*X(3))/(2*R)
         T1 = 1D0/(2*R)
-        DTTL = (2D0*(T1*R) - 2D0*(T1*D))*RTTL - T1*X(3)*XTTL(2)
+        DTTL = (2D0*T1*R - 2D0*(T1*D))*RTTL - T1*X(3)*XTTL(2)
      &      - T1*X(2)*XTTL(3)
-        RTTL = RTTL - DTTL
         R = R - D
+        RTTL = RTTL - DTTL
         IF (.NOT.(ABS(D) .GT. 1.0D-3)) EXIT
       END DO
       YTTL(1) = RTTL
@@ -33,8 +33,8 @@ C     N=5 M=3
           END IF
         END DO
         T2 = SQRT(R)
-        RTTL = MERGE(0.5D0, 0D0, T2 .GT. 0)/MAX(T2, TINY(1D0))*RTTL
         R = T2
+        RTTL = MERGE(0.5D0, 0D0, T2 .GT. 0)/MAX(T2, TINY(1D0))*RTTL
    10   CONTINUE
       END DO
    20 CONTINUE

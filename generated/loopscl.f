@@ -9,11 +9,11 @@ C     N=6 M=3
      &    R8BACK, R8GROW, R8MAX, R8TOP
       IMPLICIT NONE
       INTEGER N, M
-      DOUBLE PRECISION P, X_OLD, P2, T1, TEMP2, T2, PCCL, XCCL2, TEMP3,
-     &    SEED
+      DOUBLE PRECISION P, X_OLD, P2, TEMP2, T1, PCCL, P3, P4, T2,
+     &    XCCL2, SEED
       DOUBLE PRECISION, POINTER, CONTIGUOUS :: P_KEPT(:), TEMP_KEPT(:),
      &    TEMP_KEPT2(:), TEMP_KEPT3(:)
-      INTEGER K, SLOT, I, TEMP, J, L, SLOT2, I2, J2, K2
+      INTEGER K, SLOT, I, TEMP, J, L, SLOT2, I2, I3, J2, J3, K2
       INTEGER*8 NTAPE
       INTEGER, POINTER, CONTIGUOUS :: K_KEPT(:)
       DOUBLE PRECISION X(N), Y(M), XCCL(N), YCCL(M)
@@ -34,38 +34,31 @@ C     N=6 M=3
         K_KEPT(SLOT) = K
         P = P*X(I) + X(K)
       END DO
+      Y(1) = P*X(I-2)
       TEMP = I - 2
       X_OLD = X(I-2)
       P2 = P
-      Y(1) = P*X(I-2)
       DO I = N, 2, -3
-        NTAPE = MAX(4 - I + 1, 0)
-        IF (R8TOP+NTAPE .GT. R8MAX) CALL R8GROW(R8TOP+NTAPE, 0D0)
-        TEMP_KEPT(I:4) => R8(R8TOP+1:)
-        R8TOP = R8TOP + NTAPE
-        IF (R8TOP+NTAPE .GT. R8MAX) CALL R8GROW(R8TOP+NTAPE, 0D0)
-        TEMP_KEPT2(I:4) => R8(R8TOP+1:)
-        R8TOP = R8TOP + NTAPE
+        IF (R8TOP+1 .GT. R8MAX) CALL R8GROW(R8TOP+1, 0D0)
+        R8(R8TOP+1) = P
+        R8TOP = R8TOP + 1
         DO J = I, 4
-          TEMP_KEPT(J) = X(J)*COS(P)
-          T1 = SIN(P)
-          TEMP_KEPT2(J) = T1
-          P = T1*X(J) + X(I)
+          P = SIN(P)*X(J) + X(I)
         END DO
       END DO
-      TEMP2 = J
       Y(2) = P*J
       L = -2
+      TEMP2 = J
       NTAPE = MAX((1 - N + L)/L, 0)
       IF (R8TOP+NTAPE .GT. R8MAX) CALL R8GROW(R8TOP+NTAPE, 0D0)
-      TEMP_KEPT3(1:(1-N+L)/L) => R8(R8TOP+1:)
+      TEMP_KEPT(1:(1-N+L)/L) => R8(R8TOP+1:)
       R8TOP = R8TOP + NTAPE
       SLOT2 = 0
       DO I = N, 1, L
+        T1 = P/X(I)
         SLOT2 = SLOT2 + 1
-        T2 = P/X(I)
-        TEMP_KEPT3(SLOT2) = 1D0/X(I)*T2
-        P = T2
+        TEMP_KEPT(SLOT2) = 1D0/X(I)*T1
+        P = T1
       END DO
       Y(3) = P
       PCCL = YCCL(3)
@@ -73,32 +66,49 @@ C     N=6 M=3
       NTAPE = MAX(-(1 - N - 2)/2, 0)
       IF (R8TOP .LT. NTAPE) CALL R8BACK
       R8TOP = R8TOP - NTAPE
-      TEMP_KEPT3(1:-(1-N-2)/2) => R8(R8TOP+1:)
+      TEMP_KEPT(1:-(1-N-2)/2) => R8(R8TOP+1:)
       SLOT2 = -(1 - N - 2)/2
       DO I2 = N-2*(-(1-N-2)/2-1), N, 2
-        XCCL(I2) = XCCL(I2) - TEMP_KEPT3(SLOT2)*PCCL
+        XCCL(I2) = XCCL(I2) - TEMP_KEPT(SLOT2)*PCCL
         PCCL = PCCL/X(I2)
         SLOT2 = SLOT2 - 1
       END DO
       PCCL = PCCL + TEMP2*YCCL(2)
       YCCL(2) = 0D0
       DO I2 = N-3*(-(2-N-3)/3-1), N, 3
-        NTAPE = MAX(4 - I2 + 1, 0)
+        IF (R8TOP .LT. 1) CALL R8BACK
+        R8TOP = R8TOP - 1
+        P3 = R8(R8TOP+1)
+        I3 = I2
+        P4 = P3
+        NTAPE = MAX(5 - I3, 0)
+        IF (R8TOP+NTAPE .GT. R8MAX) CALL R8GROW(R8TOP+NTAPE, 0D0)
+        TEMP_KEPT2(I3:4) => R8(R8TOP+1:)
+        R8TOP = R8TOP + NTAPE
+        IF (R8TOP+NTAPE .GT. R8MAX) CALL R8GROW(R8TOP+NTAPE, 0D0)
+        TEMP_KEPT3(I3:4) => R8(R8TOP+1:)
+        R8TOP = R8TOP + NTAPE
+        DO J2 = I3, 4
+          TEMP_KEPT2(J2) = X(J2)*COS(P4)
+          T2 = SIN(P4)
+          TEMP_KEPT3(J2) = T2
+          P4 = T2*X(J2) + X(I3)
+        END DO
+        NTAPE = MAX(5 - I3, 0)
         IF (R8TOP .LT. NTAPE) CALL R8BACK
         R8TOP = R8TOP - NTAPE
-        TEMP_KEPT2(I2:4) => R8(R8TOP+1:)
+        TEMP_KEPT3(I3:4) => R8(R8TOP+1:)
         IF (R8TOP .LT. NTAPE) CALL R8BACK
         R8TOP = R8TOP - NTAPE
-        TEMP_KEPT(I2:4) => R8(R8TOP+1:)
-        IF (I2 .LE. 4) THEN
+        TEMP_KEPT2(I3:4) => R8(R8TOP+1:)
+        IF (I3 .LE. 4) THEN
           XCCL2 = 0D0
-          DO J2 = 4, I2, -1
-            TEMP3 = TEMP_KEPT(J2)
-            XCCL(J2) = XCCL(J2) + TEMP_KEPT2(J2)*PCCL
+          DO J3 = 4, I3, -1
+            XCCL(J3) = XCCL(J3) + TEMP_KEPT3(J3)*PCCL
             XCCL2 = XCCL2 + PCCL
-            PCCL = TEMP3*PCCL
+            PCCL = TEMP_KEPT2(J3)*PCCL
           END DO
-          XCCL(I2) = XCCL(I2) + XCCL2
+          XCCL(I3) = XCCL(I3) + XCCL2
         END IF
       END DO
       SEED = YCCL(1)
@@ -114,8 +124,8 @@ C     N=6 M=3
       K_KEPT(1:(N+1)/2) => I4(I4TOP+1:)
       SLOT = (N + 1)/2
       DO I2 = 2*((N+1)/2-1)+1, 1, -2
-        K2 = K_KEPT(SLOT)
         XCCL(I2) = XCCL(I2) + P_KEPT(SLOT)*PCCL
+        K2 = K_KEPT(SLOT)
         XCCL(K2) = XCCL(K2) + PCCL
         PCCL = X(I2)*PCCL
         SLOT = SLOT - 1

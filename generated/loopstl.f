@@ -7,7 +7,7 @@ C     the counter read afterwards.
 C     N=6 M=3
       IMPLICIT NONE
       INTEGER N, M
-      DOUBLE PRECISION PTTL, P, T1, T2, T3
+      DOUBLE PRECISION PTTL, P, T1, T3, T2
       INTEGER K, I, J, L
       DOUBLE PRECISION X(N), Y(M), XTTL(N), YTTL(M)
       YTTL(1:M) = 0D0
@@ -32,10 +32,10 @@ C     N=6 M=3
       Y(2) = P*J
       L = -2
       DO I = N, 1, L
-        T2 = 1D0/X(I)
         T3 = P/X(I)
-        PTTL = PTTL*T2 - T2*T3*XTTL(I)
         P = T3
+        T2 = 1D0/X(I)
+        PTTL = PTTL*T2 - T2*T3*XTTL(I)
       END DO
       YTTL(3) = PTTL
       Y(3) = P

@@ -9,8 +9,9 @@
 !   r8back  when it would take more than the current chunk holds.
 !
 ! What one statement stores lies in one chunk, and no chunk below the current one is empty. Chunks
-! never move, so pointers into them stay valid; they are kept for the next call until released.
+! never move unless spilled, so pointers stay valid; they are kept for the next call until released.
 module odyssey_runtime
+  use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc, c_null_ptr, c_ptr
   use, intrinsic :: iso_fortran_env, only: error_unit
   implicit none
 
@@ -24,127 +25,159 @@ module odyssey_runtime
     subroutine odyssey_peak(bytes)
       integer(8), intent(out) :: bytes
     end subroutine
+    subroutine odyssey_hide(callee)
+      procedure(), pointer :: callee
+    end subroutine
   end interface
 
-  type, private :: r4chunk
-    real(4), allocatable :: values(:) ! moved out while the chunk is current
+  type, private :: chunk
+    real(4), allocatable :: r4(:)
+    real(8), allocatable :: r8(:)
+    real(extended), allocatable :: r10(:)
+    real(quadruple), allocatable :: r16(:)
+    complex(4), allocatable :: c4(:)
+    complex(8), allocatable :: c8(:)
+    complex(extended), allocatable :: c10(:)
+    complex(quadruple), allocatable :: c16(:)
+    integer(4), allocatable :: i4(:)
+    integer(8), allocatable :: i8(:)
+    logical(1), allocatable :: l1(:)
+    character, allocatable :: s1(:)
+    type(c_ptr) :: address = c_null_ptr
+    integer(8) :: length = 0 ! in elements; 0 while it has no memory
     integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(r4chunk), pointer :: below => null(), above => null()
+    integer(8) :: place = 0, room = 0, bytes = 0 ! in the scratch file
+    integer :: pins = 0 ! how many views may point into it
+    logical :: is_leaving = .false., is_arriving = .false., is_unwanted = .false.
+    type(chunk), pointer :: below => null(), above => null()
   end type
+  type, private :: stack
+    type(chunk), pointer :: now => null()
+    integer(8) :: width = 0, peak = 0 ! in bytes
+    integer(8) :: top = 0, most = -1 ! r8top and r8max, while the stack is closed
+  end type
+  type(stack), private, save :: stacks(12)
+  integer(8), private, save :: held = 0 ! the bytes of all chunks in memory
+  !$omp threadprivate(stacks, held)
+
   real(4), allocatable, target, save :: r4(:)
-  integer(8), save :: r4top = 0, r4max = -1, r4peak = 0
-  type(r4chunk), pointer, private, save :: r4now => null()
-  !$omp threadprivate(r4, r4top, r4max, r4peak, r4now)
+  integer(8), save :: r4top = 0, r4max = -1
+  !$omp threadprivate(r4, r4top, r4max)
 
-  type, private :: r8chunk
-    real(8), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(r8chunk), pointer :: below => null(), above => null()
-  end type
   real(8), allocatable, target, save :: r8(:)
-  integer(8), save :: r8top = 0, r8max = -1, r8peak = 0
-  type(r8chunk), pointer, private, save :: r8now => null()
-  !$omp threadprivate(r8, r8top, r8max, r8peak, r8now)
+  integer(8), save :: r8top = 0, r8max = -1
+  !$omp threadprivate(r8, r8top, r8max)
 
-  type, private :: r10chunk
-    real(extended), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(r10chunk), pointer :: below => null(), above => null()
-  end type
   real(extended), allocatable, target, save :: r10(:)
-  integer(8), save :: r10top = 0, r10max = -1, r10peak = 0
-  type(r10chunk), pointer, private, save :: r10now => null()
-  !$omp threadprivate(r10, r10top, r10max, r10peak, r10now)
+  integer(8), save :: r10top = 0, r10max = -1
+  !$omp threadprivate(r10, r10top, r10max)
 
-  type, private :: r16chunk
-    real(quadruple), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(r16chunk), pointer :: below => null(), above => null()
-  end type
   real(quadruple), allocatable, target, save :: r16(:)
-  integer(8), save :: r16top = 0, r16max = -1, r16peak = 0
-  type(r16chunk), pointer, private, save :: r16now => null()
-  !$omp threadprivate(r16, r16top, r16max, r16peak, r16now)
+  integer(8), save :: r16top = 0, r16max = -1
+  !$omp threadprivate(r16, r16top, r16max)
 
-  type, private :: c4chunk
-    complex(4), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(c4chunk), pointer :: below => null(), above => null()
-  end type
   complex(4), allocatable, target, save :: c4(:)
-  integer(8), save :: c4top = 0, c4max = -1, c4peak = 0
-  type(c4chunk), pointer, private, save :: c4now => null()
-  !$omp threadprivate(c4, c4top, c4max, c4peak, c4now)
+  integer(8), save :: c4top = 0, c4max = -1
+  !$omp threadprivate(c4, c4top, c4max)
 
-  type, private :: c8chunk
-    complex(8), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(c8chunk), pointer :: below => null(), above => null()
-  end type
   complex(8), allocatable, target, save :: c8(:)
-  integer(8), save :: c8top = 0, c8max = -1, c8peak = 0
-  type(c8chunk), pointer, private, save :: c8now => null()
-  !$omp threadprivate(c8, c8top, c8max, c8peak, c8now)
+  integer(8), save :: c8top = 0, c8max = -1
+  !$omp threadprivate(c8, c8top, c8max)
 
-  type, private :: c10chunk
-    complex(extended), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(c10chunk), pointer :: below => null(), above => null()
-  end type
   complex(extended), allocatable, target, save :: c10(:)
-  integer(8), save :: c10top = 0, c10max = -1, c10peak = 0
-  type(c10chunk), pointer, private, save :: c10now => null()
-  !$omp threadprivate(c10, c10top, c10max, c10peak, c10now)
+  integer(8), save :: c10top = 0, c10max = -1
+  !$omp threadprivate(c10, c10top, c10max)
 
-  type, private :: c16chunk
-    complex(quadruple), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(c16chunk), pointer :: below => null(), above => null()
-  end type
   complex(quadruple), allocatable, target, save :: c16(:)
-  integer(8), save :: c16top = 0, c16max = -1, c16peak = 0
-  type(c16chunk), pointer, private, save :: c16now => null()
-  !$omp threadprivate(c16, c16top, c16max, c16peak, c16now)
+  integer(8), save :: c16top = 0, c16max = -1
+  !$omp threadprivate(c16, c16top, c16max)
 
-  type, private :: i4chunk
-    integer(4), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(i4chunk), pointer :: below => null(), above => null()
-  end type
   integer(4), allocatable, target, save :: i4(:)
-  integer(8), save :: i4top = 0, i4max = -1, i4peak = 0
-  type(i4chunk), pointer, private, save :: i4now => null()
-  !$omp threadprivate(i4, i4top, i4max, i4peak, i4now)
+  integer(8), save :: i4top = 0, i4max = -1
+  !$omp threadprivate(i4, i4top, i4max)
 
-  type, private :: i8chunk
-    integer(8), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(i8chunk), pointer :: below => null(), above => null()
-  end type
   integer(8), allocatable, target, save :: i8(:)
-  integer(8), save :: i8top = 0, i8max = -1, i8peak = 0
-  type(i8chunk), pointer, private, save :: i8now => null()
-  !$omp threadprivate(i8, i8top, i8max, i8peak, i8now)
+  integer(8), save :: i8top = 0, i8max = -1
+  !$omp threadprivate(i8, i8top, i8max)
 
-  type, private :: l1chunk
-    logical(1), allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(l1chunk), pointer :: below => null(), above => null()
-  end type
   logical(1), allocatable, target, save :: l1(:)
-  integer(8), save :: l1top = 0, l1max = -1, l1peak = 0
-  type(l1chunk), pointer, private, save :: l1now => null()
-  !$omp threadprivate(l1, l1top, l1max, l1peak, l1now)
+  integer(8), save :: l1top = 0, l1max = -1
+  !$omp threadprivate(l1, l1top, l1max)
 
-  type, private :: s1chunk
-    character, allocatable :: values(:) ! moved out while the chunk is current
-    integer(8) :: base = 0 ! how many elements the chunks below hold
-    type(s1chunk), pointer :: below => null(), above => null()
-  end type
   character, allocatable, target, save :: s1(:)
-  integer(8), save :: s1top = 0, s1max = -1, s1peak = 0
-  type(s1chunk), pointer, private, save :: s1now => null()
-  !$omp threadprivate(s1, s1top, s1max, s1peak, s1now)
+  integer(8), save :: s1top = 0, s1max = -1
+  !$omp threadprivate(s1, s1top, s1max)
+
+  ! Spilling. The lowest chunks leave for a scratch file, and come back as the stack shrinks towards
+  ! them. A chunk that is current or pinned stays. Only code generated with --memory pins its views,
+  ! so under other code chunks are freed only between the steps of a checkpointed loop.
+  integer(8), parameter, private :: no_limit = 2_8**60
+  integer(8), parameter, private :: worth_a_thread = 2**18 ! bytes; fewer are quicker to wait for
+  integer(8), private, save :: limit = no_limit, file_end = 0
+  integer(8), private, save :: bound = no_limit ! the limit, while the running code pins its views
+  integer(8), private, save :: leaving = 0, spilled = 0 ! bytes on their way to the disk, and on it
+  integer, private, save :: spill_unit = 0
+  logical, private, save :: is_busy = .false. ! a transfer may be under way
+  !$omp threadprivate(limit, bound, file_end, leaving, spilled, spill_unit, is_busy)
+
+  ! Checkpointing. A loop's two sweeps ask odyssey_next what to do, until it says `finished`.
+  ! Snapshots lie on the tape, and above the newest lie the steps that are recorded.
+  integer, parameter, private :: finished = 0, snapshot = 1, advance = 2, record = 3, &
+                                 restore = 4, reverse = 5
+  integer, parameter, private :: most_repeats = 10 ! of one step, before the disk is preferred
+  integer(8), parameter, private :: cache = 2**22 ! a longer group costs more than it saves
+  type, private :: sweep
+    integer(8) :: at = 0, goal = 0 ! the variables are as after step `at`; `goal` is reversed next
+    integer(8) :: base = 0, snapshots = 0 ! where the newest snapshot was taken; how many there are
+    integer(8) :: recorded = 0 ! how many steps, up to `at`
+    integer(8) :: slots = 0, group = 1 ! snapshots and recorded steps allowed; no slots: what fits
+    integer(8) :: snapshot_bytes = 0, step_bytes = 0
+    integer(8) :: ceiling = 0 ! what the tape may hold in all
+    integer(8) :: mark(12) = 0, before = 0 ! the tape before the snapshot or the recorded steps
+    integer(8) :: overflows = 0 ! the count when the recorded steps began
+    integer :: action = finished
+    logical :: is_backward = .false., is_open = .false., is_hopeful = .false.
+    type(sweep), pointer :: outer => null()
+  end type
+  type(sweep), pointer, private, save :: now => null()
+  integer(8), private, save :: unreversed = 0, replays = 0, overflows = 0, log_end = 1
+  integer, private, save :: log_unit = 0
+  !$omp threadprivate(now, unreversed, replays, overflows, log_end, log_unit)
+
+  ! Which slots of the store hold the real values that one WRITE put in a file.
+  type, private :: span
+    integer(8) :: first = 0, next = 0 ! bytes, records or addresses
+    integer :: count = 0
+    integer, pointer :: slots(:) => null()
+  end type
+  type, private :: data_file
+    character(1024) :: name = ''
+    integer :: count = 0
+    type(span), pointer :: spans(:) => null() ! in order, and apart
+    integer :: span = 0, item = 0 ! what was last written or read
+    type(data_file), pointer :: other => null()
+  end type
+  type(data_file), pointer, private, save :: files => null(), file => null()
+  integer, allocatable, private, save :: free_slots(:)
+  integer, private, save :: free_count = 0, slots_used = 0
+  logical, private, save :: is_traced = .false., is_text = .false.
+  !$omp threadprivate(files, file, free_slots, free_count, slots_used, is_traced, is_text)
+
+  ! A tape that one head records once and reads any number of times.
+  type, private :: kept_tape
+    character(63) :: name = ''
+    type(stack) :: own(12), outer(12) ! as recorded, and those that it stands in for
+    logical :: is_open = .false., is_recording = .false.
+    type(kept_tape), pointer :: other => null()
+  end type
+  ! Memory for rows of derivatives. It is lent and given back in nested order, and kept.
+  type, private :: loan
+    integer(1), allocatable :: bytes(:)
+    type(loan), pointer :: below => null(), above => null()
+  end type
+  type(kept_tape), pointer, private, save :: kept_tapes => null()
+  type(loan), pointer, private, save :: next_loan => null()
+  !$omp threadprivate(kept_tapes, next_loan)
 
 contains
 
@@ -155,751 +188,1159 @@ contains
     stop 1
   end subroutine
 
-  subroutine out_of_memory(bytes)
+  subroutine out_of_memory(what, bytes)
+    character(*), intent(in) :: what
     integer(8), intent(in) :: bytes
     character(20) :: digits
     write (digits, '(i0)') bytes
-    call odyssey_stop('out of memory: the tape needs '//trim(digits)//' more bytes')
+    call odyssey_stop('out of memory: '//what//' needs '//trim(digits)//' more bytes; '// &
+                      'generate with --memory, or with a smaller one')
   end subroutine
 
   subroutine release_stacks()
-    call r4free
-    call r8free
-    call r10free
-    call r16free
-    call c4free
-    call c8free
-    call c10free
-    call c16free
-    call i4free
-    call i8free
-    call l1free
-    call s1free
+    integer :: k
+    call odyssey_forget_files
+    call forget_spill
+    call forget_checkpoints
+    call forget_kept
+    do k = 1, size(stacks)
+      call free_stack(k)
+    end do
   end subroutine
 
   subroutine sum_peaks(bytes)
     integer(8), intent(out) :: bytes
-    bytes = 0
-    bytes = bytes + r4peak
-    bytes = bytes + r8peak
-    bytes = bytes + r10peak
-    bytes = bytes + r16peak
-    bytes = bytes + c4peak
-    bytes = bytes + c8peak
-    bytes = bytes + c10peak
-    bytes = bytes + c16peak
-    bytes = bytes + i4peak
-    bytes = bytes + i8peak
-    bytes = bytes + l1peak
-    bytes = bytes + s1peak
+    bytes = sum(stacks%peak) + kept_peaks()
+  end subroutine
+
+  ! Takes the current chunk from the generated code, so that it can be handled whatever its type.
+  subroutine close_stack(k)
+    integer, intent(in) :: k
+    type(chunk), pointer :: now
+    if (.not. associated(stacks(k)%now)) allocate (stacks(k)%now)
+    now => stacks(k)%now
+    select case (k)
+    case (1); call move_alloc(r4, now%r4); stacks(k)%top = r4top
+    case (2); call move_alloc(r8, now%r8); stacks(k)%top = r8top
+    case (3); call move_alloc(r10, now%r10); stacks(k)%top = r10top
+    case (4); call move_alloc(r16, now%r16); stacks(k)%top = r16top
+    case (5); call move_alloc(c4, now%c4); stacks(k)%top = c4top
+    case (6); call move_alloc(c8, now%c8); stacks(k)%top = c8top
+    case (7); call move_alloc(c10, now%c10); stacks(k)%top = c10top
+    case (8); call move_alloc(c16, now%c16); stacks(k)%top = c16top
+    case (9); call move_alloc(i4, now%i4); stacks(k)%top = i4top
+    case (10); call move_alloc(i8, now%i8); stacks(k)%top = i8top
+    case (11); call move_alloc(l1, now%l1); stacks(k)%top = l1top
+    case (12); call move_alloc(s1, now%s1); stacks(k)%top = s1top
+    end select
+  end subroutine
+
+  subroutine open_stack(k)
+    integer, intent(in) :: k
+    type(chunk), pointer :: now
+    now => stacks(k)%now
+    select case (k)
+    case (1); call move_alloc(now%r4, r4); r4top = stacks(k)%top
+      r4max = stacks(k)%most
+    case (2); call move_alloc(now%r8, r8); r8top = stacks(k)%top
+      r8max = stacks(k)%most
+    case (3); call move_alloc(now%r10, r10); r10top = stacks(k)%top
+      r10max = stacks(k)%most
+    case (4); call move_alloc(now%r16, r16); r16top = stacks(k)%top
+      r16max = stacks(k)%most
+    case (5); call move_alloc(now%c4, c4); c4top = stacks(k)%top
+      c4max = stacks(k)%most
+    case (6); call move_alloc(now%c8, c8); c8top = stacks(k)%top
+      c8max = stacks(k)%most
+    case (7); call move_alloc(now%c10, c10); c10top = stacks(k)%top
+      c10max = stacks(k)%most
+    case (8); call move_alloc(now%c16, c16); c16top = stacks(k)%top
+      c16max = stacks(k)%most
+    case (9); call move_alloc(now%i4, i4); i4top = stacks(k)%top
+      i4max = stacks(k)%most
+    case (10); call move_alloc(now%i8, i8); i8top = stacks(k)%top
+      i8max = stacks(k)%most
+    case (11); call move_alloc(now%l1, l1); l1top = stacks(k)%top
+      l1max = stacks(k)%most
+    case (12); call move_alloc(now%s1, s1); s1top = stacks(k)%top
+      s1max = stacks(k)%most
+    end select
+  end subroutine
+
+  subroutine take_memory(k, it, length)
+    integer, intent(in) :: k
+    type(chunk), pointer :: it
+    integer(8), intent(in) :: length
+    integer :: status
+    status = 0
+    select case (k)
+    case (1); allocate (it%r4(length), stat=status)
+      if (status == 0) it%address = c_loc(it%r4(1))
+    case (2); allocate (it%r8(length), stat=status)
+      if (status == 0) it%address = c_loc(it%r8(1))
+    case (3); allocate (it%r10(length), stat=status)
+      if (status == 0) it%address = c_loc(it%r10(1))
+    case (4); allocate (it%r16(length), stat=status)
+      if (status == 0) it%address = c_loc(it%r16(1))
+    case (5); allocate (it%c4(length), stat=status)
+      if (status == 0) it%address = c_loc(it%c4(1))
+    case (6); allocate (it%c8(length), stat=status)
+      if (status == 0) it%address = c_loc(it%c8(1))
+    case (7); allocate (it%c10(length), stat=status)
+      if (status == 0) it%address = c_loc(it%c10(1))
+    case (8); allocate (it%c16(length), stat=status)
+      if (status == 0) it%address = c_loc(it%c16(1))
+    case (9); allocate (it%i4(length), stat=status)
+      if (status == 0) it%address = c_loc(it%i4(1))
+    case (10); allocate (it%i8(length), stat=status)
+      if (status == 0) it%address = c_loc(it%i8(1))
+    case (11); allocate (it%l1(length), stat=status)
+      if (status == 0) it%address = c_loc(it%l1(1))
+    case (12); allocate (it%s1(length), stat=status)
+      if (status == 0) it%address = c_loc(it%s1(1))
+    end select
+    if (status /= 0) call out_of_memory('the tape', length*stacks(k)%width)
+    it%length = length
+    held = held + length*stacks(k)%width
+  end subroutine
+
+  subroutine drop_memory(k, it)
+    integer, intent(in) :: k
+    type(chunk), pointer :: it
+    if (it%length == 0) return
+    select case (k)
+    case (1); deallocate (it%r4)
+    case (2); deallocate (it%r8)
+    case (3); deallocate (it%r10)
+    case (4); deallocate (it%r16)
+    case (5); deallocate (it%c4)
+    case (6); deallocate (it%c8)
+    case (7); deallocate (it%c10)
+    case (8); deallocate (it%c16)
+    case (9); deallocate (it%i4)
+    case (10); deallocate (it%i8)
+    case (11); deallocate (it%l1)
+    case (12); deallocate (it%s1)
+    end select
+    held = held - it%length*stacks(k)%width
+    it%length = 0
+  end subroutine
+
+  subroutine grow(k, count)
+    integer, intent(in) :: k
+    integer(8), intent(in) :: count
+    type(chunk), pointer :: now
+    integer(8) :: length, each
+    call close_stack(k)
+    now => stacks(k)%now
+    associate (top => stacks(k)%top, width => stacks(k)%width, peak => stacks(k)%peak)
+      if (top > 0 .and. top + count > now%length) then
+        if (.not. associated(now%above)) allocate (now%above)
+        now%above%below => now
+        now%above%base = now%base + top
+        now => now%above
+        now%is_unwanted = .false.
+        stacks(k)%now => now
+        top = 0
+      end if
+      each = max(count, 1_8)
+      if (top == 0 .and. now%length < each) then
+        call drop_memory(k, now)
+        length = max(min(smallest_chunk, limit/256/width), now%base)
+        length = max(min(length, usual_chunk, limit/32/width)/each, 1_8)*each
+        if (held + length*width > bound) call spill(bound, length*width)
+        call take_memory(k, now, length)
+      end if
+      peak = max(peak, (now%base + top + count)*width)
+      stacks(k)%most = min(now%length, (peak + peak/256)/width - now%base)
+    end associate
+    call open_stack(k)
+  end subroutine
+
+  subroutine back(k)
+    integer, intent(in) :: k
+    if (.not. associated(stacks(k)%now)) call odyssey_stop('the tape is empty')
+    call close_stack(k)
+    if (stacks(k)%top > 0 .or. stacks(k)%now%base == 0) call odyssey_stop('the tape holds too little')
+    call step_down(k)
+    call open_stack(k)
+  end subroutine
+
+  subroutine step_down(k)
+    integer, intent(in) :: k
+    stacks(k)%top = stacks(k)%now%base - stacks(k)%now%below%base
+    stacks(k)%most = stacks(k)%top
+    stacks(k)%now => stacks(k)%now%below
+    if (spill_unit /= 0) call fetch(k, stacks(k)%now)
+  end subroutine
+
+  ! How many elements each stack holds.
+  function positions()
+    integer(8) :: positions(12)
+    integer :: k
+    positions(1) = r4top
+    positions(2) = r8top
+    positions(3) = r10top
+    positions(4) = r16top
+    positions(5) = c4top
+    positions(6) = c8top
+    positions(7) = c10top
+    positions(8) = c16top
+    positions(9) = i4top
+    positions(10) = i8top
+    positions(11) = l1top
+    positions(12) = s1top
+    do k = 1, size(stacks)
+      if (associated(stacks(k)%now)) positions(k) = positions(k) + stacks(k)%now%base
+    end do
+  end function
+
+  integer(8) function tape_bytes()
+    tape_bytes = sum(positions()*stacks%width)
+  end function
+
+  subroutine rewind_stacks(mark)
+    integer(8), intent(in) :: mark(:)
+    integer :: k
+    do k = 1, size(stacks)
+      if (.not. associated(stacks(k)%now)) cycle
+      call close_stack(k)
+      do while (stacks(k)%now%base > mark(k))
+        call step_down(k)
+      end do
+      stacks(k)%top = mark(k) - stacks(k)%now%base
+      call open_stack(k)
+    end do
+  end subroutine
+
+  subroutine free_stack(k)
+    integer, intent(in) :: k
+    type(chunk), pointer :: now, below
+    call close_stack(k)
+    now => stacks(k)%now
+    do while (associated(now%above))
+      now => now%above
+    end do
+    do while (associated(now))
+      below => now%below
+      call drop_memory(k, now)
+      deallocate (now)
+      now => below
+    end do
+    stacks(k) = stack()
+    allocate (stacks(k)%now)
+    call open_stack(k)
+    deallocate (stacks(k)%now)
   end subroutine
 
   subroutine r4grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     real(4), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - r4top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(r4now)) allocate (r4now)
-    if (r4top > 0) then
-      if (top > size(r4, kind=8)) then
-        if (.not. associated(r4now%above)) allocate (r4now%above)
-        r4now%above%below => r4now
-        r4now%above%base = r4now%base + r4top
-        call move_alloc(r4, r4now%values)
-        r4now => r4now%above
-        call move_alloc(r4now%values, r4)
-        r4top = 0
-      end if
-    end if
-    if (allocated(r4)) then
-      if (size(r4, kind=8) < count) deallocate (r4)
-    end if
-    if (.not. allocated(r4)) then
-      length = max(count, smallest_chunk, min(r4now%base, usual_chunk))
-      allocate (r4(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    r4peak = max(r4peak, (r4now%base + r4top + count)*width)
-    r4max = min(size(r4, kind=8), (r4peak + r4peak/256)/width - r4now%base)
+    stacks(1)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(1, top - r4top)
   end subroutine
 
   subroutine r4back()
-    if (.not. associated(r4now)) call odyssey_stop('the tape is empty')
-    if (r4top > 0 .or. r4now%base == 0) call odyssey_stop('the tape holds too little')
-    r4top = r4now%base - r4now%below%base
-    r4max = r4top
-    call move_alloc(r4, r4now%values)
-    r4now => r4now%below
-    call move_alloc(r4now%values, r4)
-  end subroutine
-
-  subroutine r4free()
-    type(r4chunk), pointer :: chunk
-    do while (associated(r4now))
-      chunk => r4now
-      if (associated(chunk%above)) then
-        r4now => chunk%above
-      else
-        r4now => chunk%below
-        if (associated(r4now)) nullify (r4now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(r4)) deallocate (r4)
-    r4top = 0
-    r4max = -1
-    r4peak = 0
+    call back(1)
   end subroutine
 
   subroutine r8grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     real(8), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - r8top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(r8now)) allocate (r8now)
-    if (r8top > 0) then
-      if (top > size(r8, kind=8)) then
-        if (.not. associated(r8now%above)) allocate (r8now%above)
-        r8now%above%below => r8now
-        r8now%above%base = r8now%base + r8top
-        call move_alloc(r8, r8now%values)
-        r8now => r8now%above
-        call move_alloc(r8now%values, r8)
-        r8top = 0
-      end if
-    end if
-    if (allocated(r8)) then
-      if (size(r8, kind=8) < count) deallocate (r8)
-    end if
-    if (.not. allocated(r8)) then
-      length = max(count, smallest_chunk, min(r8now%base, usual_chunk))
-      allocate (r8(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    r8peak = max(r8peak, (r8now%base + r8top + count)*width)
-    r8max = min(size(r8, kind=8), (r8peak + r8peak/256)/width - r8now%base)
+    stacks(2)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(2, top - r8top)
   end subroutine
 
   subroutine r8back()
-    if (.not. associated(r8now)) call odyssey_stop('the tape is empty')
-    if (r8top > 0 .or. r8now%base == 0) call odyssey_stop('the tape holds too little')
-    r8top = r8now%base - r8now%below%base
-    r8max = r8top
-    call move_alloc(r8, r8now%values)
-    r8now => r8now%below
-    call move_alloc(r8now%values, r8)
-  end subroutine
-
-  subroutine r8free()
-    type(r8chunk), pointer :: chunk
-    do while (associated(r8now))
-      chunk => r8now
-      if (associated(chunk%above)) then
-        r8now => chunk%above
-      else
-        r8now => chunk%below
-        if (associated(r8now)) nullify (r8now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(r8)) deallocate (r8)
-    r8top = 0
-    r8max = -1
-    r8peak = 0
+    call back(2)
   end subroutine
 
   subroutine r10grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     real(extended), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - r10top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(r10now)) allocate (r10now)
-    if (r10top > 0) then
-      if (top > size(r10, kind=8)) then
-        if (.not. associated(r10now%above)) allocate (r10now%above)
-        r10now%above%below => r10now
-        r10now%above%base = r10now%base + r10top
-        call move_alloc(r10, r10now%values)
-        r10now => r10now%above
-        call move_alloc(r10now%values, r10)
-        r10top = 0
-      end if
-    end if
-    if (allocated(r10)) then
-      if (size(r10, kind=8) < count) deallocate (r10)
-    end if
-    if (.not. allocated(r10)) then
-      length = max(count, smallest_chunk, min(r10now%base, usual_chunk))
-      allocate (r10(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    r10peak = max(r10peak, (r10now%base + r10top + count)*width)
-    r10max = min(size(r10, kind=8), (r10peak + r10peak/256)/width - r10now%base)
+    stacks(3)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(3, top - r10top)
   end subroutine
 
   subroutine r10back()
-    if (.not. associated(r10now)) call odyssey_stop('the tape is empty')
-    if (r10top > 0 .or. r10now%base == 0) call odyssey_stop('the tape holds too little')
-    r10top = r10now%base - r10now%below%base
-    r10max = r10top
-    call move_alloc(r10, r10now%values)
-    r10now => r10now%below
-    call move_alloc(r10now%values, r10)
-  end subroutine
-
-  subroutine r10free()
-    type(r10chunk), pointer :: chunk
-    do while (associated(r10now))
-      chunk => r10now
-      if (associated(chunk%above)) then
-        r10now => chunk%above
-      else
-        r10now => chunk%below
-        if (associated(r10now)) nullify (r10now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(r10)) deallocate (r10)
-    r10top = 0
-    r10max = -1
-    r10peak = 0
+    call back(3)
   end subroutine
 
   subroutine r16grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     real(quadruple), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - r16top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(r16now)) allocate (r16now)
-    if (r16top > 0) then
-      if (top > size(r16, kind=8)) then
-        if (.not. associated(r16now%above)) allocate (r16now%above)
-        r16now%above%below => r16now
-        r16now%above%base = r16now%base + r16top
-        call move_alloc(r16, r16now%values)
-        r16now => r16now%above
-        call move_alloc(r16now%values, r16)
-        r16top = 0
-      end if
-    end if
-    if (allocated(r16)) then
-      if (size(r16, kind=8) < count) deallocate (r16)
-    end if
-    if (.not. allocated(r16)) then
-      length = max(count, smallest_chunk, min(r16now%base, usual_chunk))
-      allocate (r16(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    r16peak = max(r16peak, (r16now%base + r16top + count)*width)
-    r16max = min(size(r16, kind=8), (r16peak + r16peak/256)/width - r16now%base)
+    stacks(4)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(4, top - r16top)
   end subroutine
 
   subroutine r16back()
-    if (.not. associated(r16now)) call odyssey_stop('the tape is empty')
-    if (r16top > 0 .or. r16now%base == 0) call odyssey_stop('the tape holds too little')
-    r16top = r16now%base - r16now%below%base
-    r16max = r16top
-    call move_alloc(r16, r16now%values)
-    r16now => r16now%below
-    call move_alloc(r16now%values, r16)
-  end subroutine
-
-  subroutine r16free()
-    type(r16chunk), pointer :: chunk
-    do while (associated(r16now))
-      chunk => r16now
-      if (associated(chunk%above)) then
-        r16now => chunk%above
-      else
-        r16now => chunk%below
-        if (associated(r16now)) nullify (r16now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(r16)) deallocate (r16)
-    r16top = 0
-    r16max = -1
-    r16peak = 0
+    call back(4)
   end subroutine
 
   subroutine c4grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     complex(4), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - c4top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(c4now)) allocate (c4now)
-    if (c4top > 0) then
-      if (top > size(c4, kind=8)) then
-        if (.not. associated(c4now%above)) allocate (c4now%above)
-        c4now%above%below => c4now
-        c4now%above%base = c4now%base + c4top
-        call move_alloc(c4, c4now%values)
-        c4now => c4now%above
-        call move_alloc(c4now%values, c4)
-        c4top = 0
-      end if
-    end if
-    if (allocated(c4)) then
-      if (size(c4, kind=8) < count) deallocate (c4)
-    end if
-    if (.not. allocated(c4)) then
-      length = max(count, smallest_chunk, min(c4now%base, usual_chunk))
-      allocate (c4(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    c4peak = max(c4peak, (c4now%base + c4top + count)*width)
-    c4max = min(size(c4, kind=8), (c4peak + c4peak/256)/width - c4now%base)
+    stacks(5)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(5, top - c4top)
   end subroutine
 
   subroutine c4back()
-    if (.not. associated(c4now)) call odyssey_stop('the tape is empty')
-    if (c4top > 0 .or. c4now%base == 0) call odyssey_stop('the tape holds too little')
-    c4top = c4now%base - c4now%below%base
-    c4max = c4top
-    call move_alloc(c4, c4now%values)
-    c4now => c4now%below
-    call move_alloc(c4now%values, c4)
-  end subroutine
-
-  subroutine c4free()
-    type(c4chunk), pointer :: chunk
-    do while (associated(c4now))
-      chunk => c4now
-      if (associated(chunk%above)) then
-        c4now => chunk%above
-      else
-        c4now => chunk%below
-        if (associated(c4now)) nullify (c4now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(c4)) deallocate (c4)
-    c4top = 0
-    c4max = -1
-    c4peak = 0
+    call back(5)
   end subroutine
 
   subroutine c8grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     complex(8), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - c8top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(c8now)) allocate (c8now)
-    if (c8top > 0) then
-      if (top > size(c8, kind=8)) then
-        if (.not. associated(c8now%above)) allocate (c8now%above)
-        c8now%above%below => c8now
-        c8now%above%base = c8now%base + c8top
-        call move_alloc(c8, c8now%values)
-        c8now => c8now%above
-        call move_alloc(c8now%values, c8)
-        c8top = 0
-      end if
-    end if
-    if (allocated(c8)) then
-      if (size(c8, kind=8) < count) deallocate (c8)
-    end if
-    if (.not. allocated(c8)) then
-      length = max(count, smallest_chunk, min(c8now%base, usual_chunk))
-      allocate (c8(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    c8peak = max(c8peak, (c8now%base + c8top + count)*width)
-    c8max = min(size(c8, kind=8), (c8peak + c8peak/256)/width - c8now%base)
+    stacks(6)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(6, top - c8top)
   end subroutine
 
   subroutine c8back()
-    if (.not. associated(c8now)) call odyssey_stop('the tape is empty')
-    if (c8top > 0 .or. c8now%base == 0) call odyssey_stop('the tape holds too little')
-    c8top = c8now%base - c8now%below%base
-    c8max = c8top
-    call move_alloc(c8, c8now%values)
-    c8now => c8now%below
-    call move_alloc(c8now%values, c8)
-  end subroutine
-
-  subroutine c8free()
-    type(c8chunk), pointer :: chunk
-    do while (associated(c8now))
-      chunk => c8now
-      if (associated(chunk%above)) then
-        c8now => chunk%above
-      else
-        c8now => chunk%below
-        if (associated(c8now)) nullify (c8now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(c8)) deallocate (c8)
-    c8top = 0
-    c8max = -1
-    c8peak = 0
+    call back(6)
   end subroutine
 
   subroutine c10grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     complex(extended), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - c10top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(c10now)) allocate (c10now)
-    if (c10top > 0) then
-      if (top > size(c10, kind=8)) then
-        if (.not. associated(c10now%above)) allocate (c10now%above)
-        c10now%above%below => c10now
-        c10now%above%base = c10now%base + c10top
-        call move_alloc(c10, c10now%values)
-        c10now => c10now%above
-        call move_alloc(c10now%values, c10)
-        c10top = 0
-      end if
-    end if
-    if (allocated(c10)) then
-      if (size(c10, kind=8) < count) deallocate (c10)
-    end if
-    if (.not. allocated(c10)) then
-      length = max(count, smallest_chunk, min(c10now%base, usual_chunk))
-      allocate (c10(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    c10peak = max(c10peak, (c10now%base + c10top + count)*width)
-    c10max = min(size(c10, kind=8), (c10peak + c10peak/256)/width - c10now%base)
+    stacks(7)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(7, top - c10top)
   end subroutine
 
   subroutine c10back()
-    if (.not. associated(c10now)) call odyssey_stop('the tape is empty')
-    if (c10top > 0 .or. c10now%base == 0) call odyssey_stop('the tape holds too little')
-    c10top = c10now%base - c10now%below%base
-    c10max = c10top
-    call move_alloc(c10, c10now%values)
-    c10now => c10now%below
-    call move_alloc(c10now%values, c10)
-  end subroutine
-
-  subroutine c10free()
-    type(c10chunk), pointer :: chunk
-    do while (associated(c10now))
-      chunk => c10now
-      if (associated(chunk%above)) then
-        c10now => chunk%above
-      else
-        c10now => chunk%below
-        if (associated(c10now)) nullify (c10now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(c10)) deallocate (c10)
-    c10top = 0
-    c10max = -1
-    c10peak = 0
+    call back(7)
   end subroutine
 
   subroutine c16grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     complex(quadruple), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - c16top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(c16now)) allocate (c16now)
-    if (c16top > 0) then
-      if (top > size(c16, kind=8)) then
-        if (.not. associated(c16now%above)) allocate (c16now%above)
-        c16now%above%below => c16now
-        c16now%above%base = c16now%base + c16top
-        call move_alloc(c16, c16now%values)
-        c16now => c16now%above
-        call move_alloc(c16now%values, c16)
-        c16top = 0
-      end if
-    end if
-    if (allocated(c16)) then
-      if (size(c16, kind=8) < count) deallocate (c16)
-    end if
-    if (.not. allocated(c16)) then
-      length = max(count, smallest_chunk, min(c16now%base, usual_chunk))
-      allocate (c16(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    c16peak = max(c16peak, (c16now%base + c16top + count)*width)
-    c16max = min(size(c16, kind=8), (c16peak + c16peak/256)/width - c16now%base)
+    stacks(8)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(8, top - c16top)
   end subroutine
 
   subroutine c16back()
-    if (.not. associated(c16now)) call odyssey_stop('the tape is empty')
-    if (c16top > 0 .or. c16now%base == 0) call odyssey_stop('the tape holds too little')
-    c16top = c16now%base - c16now%below%base
-    c16max = c16top
-    call move_alloc(c16, c16now%values)
-    c16now => c16now%below
-    call move_alloc(c16now%values, c16)
-  end subroutine
-
-  subroutine c16free()
-    type(c16chunk), pointer :: chunk
-    do while (associated(c16now))
-      chunk => c16now
-      if (associated(chunk%above)) then
-        c16now => chunk%above
-      else
-        c16now => chunk%below
-        if (associated(c16now)) nullify (c16now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(c16)) deallocate (c16)
-    c16top = 0
-    c16max = -1
-    c16peak = 0
+    call back(8)
   end subroutine
 
   subroutine i4grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     integer(4), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - i4top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(i4now)) allocate (i4now)
-    if (i4top > 0) then
-      if (top > size(i4, kind=8)) then
-        if (.not. associated(i4now%above)) allocate (i4now%above)
-        i4now%above%below => i4now
-        i4now%above%base = i4now%base + i4top
-        call move_alloc(i4, i4now%values)
-        i4now => i4now%above
-        call move_alloc(i4now%values, i4)
-        i4top = 0
-      end if
-    end if
-    if (allocated(i4)) then
-      if (size(i4, kind=8) < count) deallocate (i4)
-    end if
-    if (.not. allocated(i4)) then
-      length = max(count, smallest_chunk, min(i4now%base, usual_chunk))
-      allocate (i4(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    i4peak = max(i4peak, (i4now%base + i4top + count)*width)
-    i4max = min(size(i4, kind=8), (i4peak + i4peak/256)/width - i4now%base)
+    stacks(9)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(9, top - i4top)
   end subroutine
 
   subroutine i4back()
-    if (.not. associated(i4now)) call odyssey_stop('the tape is empty')
-    if (i4top > 0 .or. i4now%base == 0) call odyssey_stop('the tape holds too little')
-    i4top = i4now%base - i4now%below%base
-    i4max = i4top
-    call move_alloc(i4, i4now%values)
-    i4now => i4now%below
-    call move_alloc(i4now%values, i4)
-  end subroutine
-
-  subroutine i4free()
-    type(i4chunk), pointer :: chunk
-    do while (associated(i4now))
-      chunk => i4now
-      if (associated(chunk%above)) then
-        i4now => chunk%above
-      else
-        i4now => chunk%below
-        if (associated(i4now)) nullify (i4now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(i4)) deallocate (i4)
-    i4top = 0
-    i4max = -1
-    i4peak = 0
+    call back(9)
   end subroutine
 
   subroutine i8grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     integer(8), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - i8top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(i8now)) allocate (i8now)
-    if (i8top > 0) then
-      if (top > size(i8, kind=8)) then
-        if (.not. associated(i8now%above)) allocate (i8now%above)
-        i8now%above%below => i8now
-        i8now%above%base = i8now%base + i8top
-        call move_alloc(i8, i8now%values)
-        i8now => i8now%above
-        call move_alloc(i8now%values, i8)
-        i8top = 0
-      end if
-    end if
-    if (allocated(i8)) then
-      if (size(i8, kind=8) < count) deallocate (i8)
-    end if
-    if (.not. allocated(i8)) then
-      length = max(count, smallest_chunk, min(i8now%base, usual_chunk))
-      allocate (i8(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    i8peak = max(i8peak, (i8now%base + i8top + count)*width)
-    i8max = min(size(i8, kind=8), (i8peak + i8peak/256)/width - i8now%base)
+    stacks(10)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(10, top - i8top)
   end subroutine
 
   subroutine i8back()
-    if (.not. associated(i8now)) call odyssey_stop('the tape is empty')
-    if (i8top > 0 .or. i8now%base == 0) call odyssey_stop('the tape holds too little')
-    i8top = i8now%base - i8now%below%base
-    i8max = i8top
-    call move_alloc(i8, i8now%values)
-    i8now => i8now%below
-    call move_alloc(i8now%values, i8)
-  end subroutine
-
-  subroutine i8free()
-    type(i8chunk), pointer :: chunk
-    do while (associated(i8now))
-      chunk => i8now
-      if (associated(chunk%above)) then
-        i8now => chunk%above
-      else
-        i8now => chunk%below
-        if (associated(i8now)) nullify (i8now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(i8)) deallocate (i8)
-    i8top = 0
-    i8max = -1
-    i8peak = 0
+    call back(10)
   end subroutine
 
   subroutine l1grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     logical(1), intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - l1top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(l1now)) allocate (l1now)
-    if (l1top > 0) then
-      if (top > size(l1, kind=8)) then
-        if (.not. associated(l1now%above)) allocate (l1now%above)
-        l1now%above%below => l1now
-        l1now%above%base = l1now%base + l1top
-        call move_alloc(l1, l1now%values)
-        l1now => l1now%above
-        call move_alloc(l1now%values, l1)
-        l1top = 0
-      end if
-    end if
-    if (allocated(l1)) then
-      if (size(l1, kind=8) < count) deallocate (l1)
-    end if
-    if (.not. allocated(l1)) then
-      length = max(count, smallest_chunk, min(l1now%base, usual_chunk))
-      allocate (l1(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    l1peak = max(l1peak, (l1now%base + l1top + count)*width)
-    l1max = min(size(l1, kind=8), (l1peak + l1peak/256)/width - l1now%base)
+    stacks(11)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(11, top - l1top)
   end subroutine
 
   subroutine l1back()
-    if (.not. associated(l1now)) call odyssey_stop('the tape is empty')
-    if (l1top > 0 .or. l1now%base == 0) call odyssey_stop('the tape holds too little')
-    l1top = l1now%base - l1now%below%base
-    l1max = l1top
-    call move_alloc(l1, l1now%values)
-    l1now => l1now%below
-    call move_alloc(l1now%values, l1)
-  end subroutine
-
-  subroutine l1free()
-    type(l1chunk), pointer :: chunk
-    do while (associated(l1now))
-      chunk => l1now
-      if (associated(chunk%above)) then
-        l1now => chunk%above
-      else
-        l1now => chunk%below
-        if (associated(l1now)) nullify (l1now%above)
-        deallocate (chunk)
-      end if
-    end do
-    if (allocated(l1)) deallocate (l1)
-    l1top = 0
-    l1max = -1
-    l1peak = 0
+    call back(11)
   end subroutine
 
   subroutine s1grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     character, intent(in) :: kind_must_match_the_real8_option
-    integer(8) :: count, length, width
-    integer :: status
-    count = top - s1top
-    width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    if (.not. associated(s1now)) allocate (s1now)
-    if (s1top > 0) then
-      if (top > size(s1, kind=8)) then
-        if (.not. associated(s1now%above)) allocate (s1now%above)
-        s1now%above%below => s1now
-        s1now%above%base = s1now%base + s1top
-        call move_alloc(s1, s1now%values)
-        s1now => s1now%above
-        call move_alloc(s1now%values, s1)
-        s1top = 0
-      end if
-    end if
-    if (allocated(s1)) then
-      if (size(s1, kind=8) < count) deallocate (s1)
-    end if
-    if (.not. allocated(s1)) then
-      length = max(count, smallest_chunk, min(s1now%base, usual_chunk))
-      allocate (s1(length), stat=status)
-      if (status /= 0) call out_of_memory(length*width)
-    end if
-    s1peak = max(s1peak, (s1now%base + s1top + count)*width)
-    s1max = min(size(s1, kind=8), (s1peak + s1peak/256)/width - s1now%base)
+    stacks(12)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(12, top - s1top)
   end subroutine
 
   subroutine s1back()
-    if (.not. associated(s1now)) call odyssey_stop('the tape is empty')
-    if (s1top > 0 .or. s1now%base == 0) call odyssey_stop('the tape holds too little')
-    s1top = s1now%base - s1now%below%base
-    s1max = s1top
-    call move_alloc(s1, s1now%values)
-    s1now => s1now%below
-    call move_alloc(s1now%values, s1)
+    call back(12)
   end subroutine
 
-  subroutine s1free()
-    type(s1chunk), pointer :: chunk
-    do while (associated(s1now))
-      chunk => s1now
-      if (associated(chunk%above)) then
-        s1now => chunk%above
+  ! 0 for none.
+  subroutine odyssey_limit(memory)
+    integer(8), intent(in) :: memory
+    bound = merge(memory, no_limit, memory > 0)
+    if (unreversed == 0) limit = bound
+  end subroutine
+
+  ! Keeps the current chunk of a stack where it is.
+  integer(8) function odyssey_pin(k) result(pin)
+    integer, intent(in) :: k
+    stacks(k)%now%pins = stacks(k)%now%pins + 1
+    pin = transfer(c_loc(stacks(k)%now), pin)
+  end function
+
+  subroutine odyssey_unpin(k, pin)
+    integer, intent(in) :: k
+    integer(8), intent(in) :: pin
+    type(chunk), pointer :: it
+    call c_f_pointer(transfer(pin, c_null_ptr), it)
+    it%pins = it%pins - 1
+    if (it%pins == 0 .and. it%is_unwanted) call drop_memory(k, it)
+  end subroutine
+
+  integer(8) function in_memory()
+    in_memory = tape_bytes() - spilled
+  end function
+
+  ! Keeps the chunks within `most` bytes while the tape grows by `wanted`.
+  subroutine make_room(most, wanted)
+    integer(8), intent(in) :: most, wanted
+    if (held + wanted <= most) return
+    if (held <= most) then
+      if (in_memory() + wanted <= most - most/8) return ! the spare chunks will do
+    end if
+    call spill(most, wanted)
+  end subroutine
+
+  subroutine spill(most, wanted)
+    integer(8), intent(in) :: most, wanted
+    call settle
+    if (held + wanted <= most .and. spilled == 0) return
+    call evict(most - wanted)
+    if (leaving > 0) call settle
+    call evict(most - wanted - max(wanted, most/8)) ! these leave while the next steps are computed
+  end subroutine
+
+  ! Starts the lowest chunks in memory on their way.
+  subroutine evict(most)
+    integer(8), intent(in) :: most
+    type(chunk), pointer :: it
+    integer :: k
+    do k = 1, size(stacks)
+      it => stacks(k)%now
+      if (.not. associated(it)) cycle
+      do while (associated(it%below))
+        if (it%below%length == 0 .or. it%below%is_leaving) exit
+        it => it%below
+      end do
+      do while (held - leaving > most .and. it%pins == 0 .and. .not. associated(it, stacks(k)%now))
+        it%bytes = (it%above%base - it%base)*stacks(k)%width
+        it%is_leaving = .true.
+        leaving = leaving + it%length*stacks(k)%width
+        call transfer_chunk(it)
+        it => it%above
+      end do
+    end do
+  end subroutine
+
+  ! Frees the spare chunks, and those that were leaving.
+  subroutine settle()
+    type(chunk), pointer :: it
+    integer :: k
+    call await
+    do k = 1, size(stacks)
+      if (.not. associated(stacks(k)%now)) cycle
+      call drop_spares(k)
+      it => stacks(k)%now%below
+      do while (associated(it))
+        if (it%length == 0) exit
+        if (it%is_leaving) spilled = spilled + it%bytes
+        if (it%is_leaving) call drop_memory(k, it)
+        it%is_leaving = .false.
+        it => it%below
+      end do
+    end do
+    leaving = 0
+  end subroutine
+
+  subroutine drop_spares(k)
+    integer, intent(in) :: k
+    type(chunk), pointer :: it
+    it => stacks(k)%now%above
+    do while (associated(it))
+      if (it%length == 0 .or. it%is_unwanted) exit
+      it%is_unwanted = .true.
+      if (it%pins == 0) call drop_memory(k, it)
+      it => it%above
+    end do
+  end subroutine
+
+  ! Has the chunk in memory, and the one below it on its way there.
+  subroutine fetch(k, it)
+    integer, intent(in) :: k
+    type(chunk), pointer :: it
+    call request(k, it)
+    if (it%is_leaving) leaving = leaving - it%length*stacks(k)%width
+    if (it%is_leaving .or. it%is_arriving) call await
+    it%is_leaving = .false.
+    it%is_arriving = .false.
+    if (associated(it%below)) call request(k, it%below)
+  end subroutine
+
+  subroutine request(k, it)
+    integer, intent(in) :: k
+    type(chunk), pointer :: it
+    if (it%length > 0) return
+    if (bound /= no_limit) call drop_spares(k)
+    call take_memory(k, it, it%bytes/stacks(k)%width)
+    it%is_arriving = .true.
+    spilled = spilled - it%bytes
+    call transfer_chunk(it)
+  end subroutine
+
+  subroutine transfer_chunk(it)
+    type(chunk), pointer :: it
+    integer(1), pointer :: content(:)
+    if (spill_unit == 0) call open_scratch(spill_unit, 'yes')
+    if (it%room < it%bytes) then
+      it%place = file_end + 1
+      it%room = it%bytes
+      file_end = file_end + it%bytes
+    end if
+    call c_f_pointer(it%address, content, [it%bytes])
+    call start_transfer(it, content)
+  end subroutine
+
+  ! gfortran moves an array of explicit shape in one piece, and a pointer byte by byte.
+  subroutine start_transfer(it, content)
+    type(chunk), intent(in) :: it
+    integer(1), asynchronous :: content(it%bytes)
+    integer :: status
+    is_busy = is_busy .or. it%bytes >= worth_a_thread
+    if (it%bytes < worth_a_thread) then
+      if (is_busy) call await
+      if (it%is_leaving) write (spill_unit, pos=it%place, iostat=status) content
+      if (.not. it%is_leaving) read (spill_unit, pos=it%place, iostat=status) content
+    else if (it%is_leaving) then
+      write (spill_unit, pos=it%place, asynchronous='yes', iostat=status) content
+    else
+      read (spill_unit, pos=it%place, asynchronous='yes', iostat=status) content
+    end if
+    call check_spill(status)
+  end subroutine
+
+  subroutine await()
+    integer :: status
+    if (.not. is_busy) return
+    is_busy = .false.
+    wait (spill_unit, iostat=status)
+    call check_spill(status)
+  end subroutine
+
+  subroutine check_spill(status)
+    integer, intent(in) :: status
+    character(20) :: digits
+    if (status == 0) return
+    write (digits, '(i0)') file_end
+    call odyssey_stop('the scratch file failed, and needs at least '//trim(digits)// &
+                      ' bytes; set TMPDIR to a folder with room, or raise --memory')
+  end subroutine
+
+  subroutine open_scratch(unit, asynchronous)
+    integer, intent(out) :: unit
+    character(*), intent(in) :: asynchronous
+    integer :: status
+    logical :: is_open
+    !$omp critical (odyssey_unit)
+    do unit = 2000000000, 1, -1
+      inquire (unit, opened=is_open)
+      if (.not. is_open) exit
+    end do
+    open (unit, status='scratch', access='stream', asynchronous=asynchronous, iostat=status)
+    !$omp end critical (odyssey_unit)
+    if (status /= 0) call odyssey_stop('cannot open a scratch file; set TMPDIR to a folder for it')
+  end subroutine
+
+  subroutine forget_spill()
+    if (spill_unit /= 0) close (spill_unit)
+    spill_unit = 0
+    bound = no_limit
+    is_busy = .false.
+    file_end = 0
+    leaving = 0
+    spilled = 0
+  end subroutine
+
+  ! An open loop may end early. The loop leaves (share - 1)/share of the memory to later ones.
+  subroutine odyssey_begin_forward(steps, is_open, slots, memory, share)
+    integer(8), intent(in) :: steps, slots, memory, share
+    logical(1), intent(in) :: is_open
+    if (slots < 1 .and. share == 0) call odyssey_stop('a checkpointed loop needs a snapshot')
+    if (.not. associated(now)) unreversed = unreversed + 1
+    limit = merge(memory, no_limit, memory > 0)
+    call begin_sweep
+    now%goal = max(steps, 0_8)
+    now%is_open = is_open
+    now%slots = slots
+    now%is_hopeful = slots == 0
+    now%ceiling = in_memory() + (budget() - in_memory())/max(share, 1_8)
+  end subroutine
+
+  ! A replay's arrays are automatic, and compilers do not check that there is room for those.
+  subroutine odyssey_need(bytes)
+    integer(8), intent(in) :: bytes
+    integer(1), allocatable, volatile :: trial(:)
+    integer :: status
+    allocate (trial(bytes), stat=status)
+    if (status == 0) return
+    call out_of_memory('the replay of a checkpointed loop', bytes)
+  end subroutine
+
+  subroutine odyssey_begin_backward()
+    call begin_sweep
+    call pop_count(limit)
+    call pop_count(now%step_bytes)
+    call pop_count(now%snapshot_bytes)
+    call pop_count(now%group)
+    call pop_count(now%slots)
+    call pop_count(now%recorded)
+    call pop_count(now%snapshots)
+    call pop_count(now%base)
+    call pop_count(now%goal)
+    now%at = now%goal
+    now%is_backward = .true.
+    now%ceiling = no_limit
+    if (replays == 0 .and. log_unit /= 0) inquire (log_unit, pos=log_end)
+    replays = replays + 1
+  end subroutine
+
+  subroutine begin_sweep()
+    type(sweep), pointer :: inner
+    allocate (inner)
+    inner%outer => now
+    now => inner
+  end subroutine
+
+  subroutine end_sweep()
+    type(sweep), pointer :: inner
+    integer :: status
+    if (now%is_backward) then
+      replays = replays - 1
+      status = 0
+      if (replays == 0 .and. log_unit /= 0) write (log_unit, pos=log_end, iostat=status)
+      call odyssey_logged(status)
+      if (.not. associated(now%outer)) unreversed = unreversed - 1
+    else
+      call push_counts([now%goal, now%base, now%snapshots, now%recorded, now%slots, now%group, &
+                        now%snapshot_bytes, now%step_bytes, limit])
+    end if
+    inner => now
+    now => inner%outer
+    deallocate (inner)
+    if (unreversed == 0) call forget_checkpoints
+  end subroutine
+
+  subroutine forget_checkpoints()
+    type(sweep), pointer :: inner
+    do while (associated(now))
+      inner => now
+      now => inner%outer
+      deallocate (inner)
+    end do
+    if (log_unit /= 0) close (log_unit)
+    log_unit = 0
+    log_end = 1
+    unreversed = 0
+    replays = 0
+    limit = bound
+  end subroutine
+
+  ! `count` is how many steps to advance or to reverse. It comes back as how many were advanced,
+  ! with `left` not 0 if the last of them left the loop, and below 0 if it did nothing else.
+  subroutine odyssey_next(action, count, left)
+    integer, intent(out) :: action
+    integer(8), intent(inout) :: count
+    integer, intent(in) :: left
+    call note_action(count, left)
+    if (now%slots == 0 .and. now%action == record) call discard_overflow
+    count = 1
+    if (now%at < now%goal) then
+      call choose_forwards(action, count)
+    else if (now%is_backward .and. now%recorded > 0) then
+      action = reverse
+      if (limit == no_limit) count = now%recorded
+    else
+      action = merge(restore, finished, now%is_backward .and. now%snapshots > 0)
+    end if
+    now%action = action
+    if (limit /= no_limit) call make_room(limit - set_aside(), bytes_for(action))
+    if (action == snapshot .or. (action == record .and. now%recorded == 0)) then
+      now%mark = positions()
+      now%before = tape_bytes()
+      now%overflows = overflows
+    end if
+    if (action == restore) call pop_snapshot
+    if (action == finished) call end_sweep
+  end subroutine
+
+  subroutine note_action(count, left)
+    integer(8), intent(in) :: count
+    integer, intent(in) :: left
+    integer(8) :: place
+    select case (now%action)
+    case (snapshot)
+      place = 1
+      if (log_unit /= 0) inquire (log_unit, pos=place)
+      call push_counts([now%base, place])
+      now%snapshot_bytes = tape_bytes() - now%before
+      now%base = now%at
+      now%snapshots = now%snapshots + 1
+    case (advance, record)
+      now%at = now%at + count
+      if (now%action == record) now%recorded = now%recorded + 1
+      if (left /= 0 .and. .not. now%is_backward) then
+        if (left < 0 .and. now%action == advance) now%at = now%at - 1
+        now%goal = now%at
+      end if
+    case (reverse)
+      now%recorded = now%recorded - count
+      now%goal = now%goal - count
+      now%at = now%goal
+    end select
+  end subroutine
+
+  subroutine pop_snapshot()
+    integer(8) :: place
+    integer :: status
+    now%at = now%base
+    now%snapshots = now%snapshots - 1
+    call pop_count(place)
+    call pop_count(now%base)
+    status = 0
+    if (log_unit /= 0) read (log_unit, pos=place, iostat=status)
+    call odyssey_logged(status)
+  end subroutine
+
+  ! Measures the recorded steps, and gives them up if the next would not fit.
+  subroutine discard_overflow()
+    integer(8) :: bytes, free
+    bytes = tape_bytes() - now%before
+    free = budget() - in_memory()
+    now%step_bytes = bytes/now%recorded
+    if (now%at < now%goal) then
+      if (free >= now%step_bytes) return
+    else if (free >= 0 .or. now%is_backward) then
+      return
+    end if
+    if (now%snapshots == 0 .or. bytes <= now%snapshot_bytes) return
+    ! A loop inside took what there was, and can do with less.
+    if (overflows > now%overflows) now%step_bytes = max(1_8, (free + bytes)/5*3)
+    call rewind_stacks(now%mark)
+    now%recorded = 0
+    now%is_hopeful = .false.
+    overflows = overflows + 1
+  end subroutine
+
+  subroutine choose_forwards(action, count)
+    integer, intent(out) :: action
+    integer(8), intent(out) :: count
+    integer(8) :: steps, slots, group, groups
+    logical :: has_snapshot
+    steps = now%goal - now%at
+    has_snapshot = now%snapshots > 0 .and. now%base == now%at
+    count = 1
+    action = record
+    if (now%recorded > 0) return
+    if (now%snapshots == 0 .and. (now%is_open .or. (now%slots == 0 .and. steps > 1))) then
+      action = snapshot
+    else if (now%is_open .and. .not. now%is_hopeful) then
+      action = advance
+      count = steps
+    else if (.not. now%is_hopeful) then
+      if (now%slots == 0) call fit(steps, has_snapshot, slots, group)
+      if (now%slots > 0) then
+        slots = now%slots - now%snapshots + merge(1, 0, has_snapshot)
+        group = now%group
+      end if
+      if (steps <= group) return
+      action = merge(advance, snapshot, has_snapshot .or. slots < 1)
+      groups = (steps - 1)/group + 1
+      count = steps - group*(groups - binomial_advance(groups, slots))
+    end if
+  end subroutine
+
+  ! Divides the free memory between snapshots and a group of recorded steps, for the least work.
+  ! If no division will do, it fixes a schedule of two repeats, which will spill.
+  subroutine fit(steps, has_snapshot, slots, group)
+    integer(8), intent(in) :: steps
+    logical, intent(in) :: has_snapshot
+    integer(8), intent(out) :: slots, group
+    integer(8) :: free, step, m, s, groups, repeats
+    real(8) :: reach, work, least
+    free = min(budget(), now%ceiling) - in_memory()
+    step = max(now%step_bytes, 1_8)
+    slots = 0
+    group = steps
+    if (steps <= max(1_8, max(free, now%snapshot_bytes)/step)) return
+    least = huge(least)
+    m = 1
+    do while (m <= free/step .and. (slots == 0 .or. m*step <= cache))
+      groups = (steps - 1)/m + 1
+      s = (free - m*step)/now%snapshot_bytes + merge(1, 0, has_snapshot)
+      if (groups <= 2) s = max(s, 1_8) ! the newest snapshot will serve
+      call binomial(groups, s, int(most_repeats, 8), repeats, reach)
+      ! A snapshot is taken to cost as much as a step.
+      work = m*(repeats*real(groups, 8) - reach*(s + repeats)/(s + 1)) + groups
+      if (repeats <= most_repeats .and. work < least) then
+        least = work
+        slots = s
+        group = m
+      end if
+      m = m + 1 + m/8
+    end do
+    if (slots > 0) return
+    now%group = max(1_8, limit/2/step, now%snapshot_bytes/step)
+    now%slots = now%snapshots + 1 + int(sqrt(2*real(steps/now%group, 8)), 8)
+  end subroutine
+
+  ! How often a step is repeated when s snapshots reverse n > 1 steps (Griewank 1992): the least r
+  ! with C(s+r, s) >= n, or most + 1. `reach` is C(s+r-1, s).
+  subroutine binomial(n, s, most, r, reach)
+    integer(8), intent(in) :: n, s, most
+    integer(8), intent(out) :: r
+    real(8), intent(out) :: reach
+    reach = 1
+    do r = 1, most
+      if (reach*(s + r)/r >= n) exit
+      reach = reach*(s + r)/r
+    end do
+  end subroutine
+
+  ! How far to go from one snapshot to the next, on the optimal schedule.
+  integer(8) function binomial_advance(n, s) result(steps)
+    integer(8), intent(in) :: n, s
+    integer(8) :: r
+    real(8) :: reach
+    steps = n - 1
+    if (s <= 1) return
+    call binomial(n, s, n, r, reach)
+    steps = nint(min(reach, n - reach*s/(s + r - 1)), 8)
+  end function
+
+  ! What the tape may hold. The ends of chunks go to waste.
+  integer(8) function budget()
+    budget = limit - limit/8 - set_aside()
+  end function
+
+  ! Each backward sweep has a state to replay on, and the final state to put back.
+  integer(8) function set_aside() result(bytes)
+    type(sweep), pointer :: outer
+    bytes = 0
+    outer => now
+    do while (associated(outer))
+      bytes = bytes + outer%snapshot_bytes + outer%snapshot_bytes/2
+      outer => outer%outer
+    end do
+  end function
+
+  integer(8) function bytes_for(action) result(bytes)
+    integer, intent(in) :: action
+    bytes = 0
+    if (action == snapshot) bytes = now%snapshot_bytes
+    if (action == record) bytes = now%step_bytes
+  end function
+
+  subroutine push_counts(counts)
+    integer(8), intent(in) :: counts(:)
+    if (i8top + size(counts) > i8max) call i8grow(i8top + size(counts), 0_8)
+    i8(i8top + 1:i8top + size(counts)) = counts
+    i8top = i8top + size(counts)
+  end subroutine
+
+  subroutine pop_count(count)
+    integer(8), intent(out) :: count
+    if (i8top < 1) call i8back
+    count = i8(i8top)
+    i8top = i8top - 1
+  end subroutine
+
+  ! Whether this step has been run before, so that its I/O is not to be done.
+  logical function odyssey_is_replay()
+    odyssey_is_replay = replays > 0
+  end function
+
+  ! The unit that keeps what steps got from outside; 0 if no step is running.
+  integer function odyssey_log() result(unit)
+    unit = 0
+    if (.not. associated(now)) return
+    if (log_unit == 0) call open_scratch(log_unit, 'no')
+    unit = log_unit
+  end function
+
+  ! A buffered write may fail only when the log is read.
+  subroutine odyssey_logged(status)
+    integer, intent(in) :: status
+    integer(8) :: place
+    character(20) :: digits
+    if (status == 0) return
+    inquire (log_unit, pos=place)
+    write (digits, '(i0)') max(place, log_end)
+    call odyssey_stop('the scratch file for input failed, and needs at least '//trim(digits)// &
+                      ' bytes; set TMPDIR to a folder with room')
+  end subroutine
+
+  subroutine odyssey_forget_files()
+    integer :: k
+    do while (associated(files))
+      file => files
+      files => file%other
+      do k = 1, file%count
+        deallocate (file%spans(k)%slots)
+      end do
+      deallocate (file%spans)
+      deallocate (file)
+    end do
+    free_count = 0
+    slots_used = 0
+  end subroutine
+
+  ! An absent unit stands for memory, where the internal files are.
+  subroutine choose_file(unit)
+    integer, intent(in), optional :: unit
+    character(1024) :: name
+    character(16) :: form
+    logical :: is_named
+    name = '/memory/'
+    form = 'FORMATTED'
+    if (present(unit)) then
+      inquire (unit, named=is_named, name=name, form=form)
+      if (.not. is_named) write (name, '(a, i0)') '/unit/', unit
+    end if
+    is_text = form == 'FORMATTED'
+    file => files
+    do while (associated(file))
+      if (file%name == name) return
+      file => file%other
+    end do
+    allocate (file)
+    allocate (file%spans(16))
+    file%name = name
+    file%other => files
+    files => file
+  end subroutine
+
+  ! How many spans of the file end at or before the place.
+  integer function spans_before(place) result(low)
+    integer(8), intent(in) :: place
+    integer :: high, middle
+    low = 0
+    high = file%count
+    do while (low < high)
+      middle = (low + high + 1)/2
+      if (file%spans(middle)%next <= place) then
+        low = middle
       else
-        s1now => chunk%below
-        if (associated(s1now)) nullify (s1now%above)
-        deallocate (chunk)
+        high = middle - 1
       end if
     end do
-    if (allocated(s1)) deallocate (s1)
-    s1top = 0
-    s1max = -1
-    s1peak = 0
+  end function
+
+  ! After a WRITE. A sequential one ends the file.
+  subroutine odyssey_written(first, next, is_last, unit)
+    integer(8), intent(in) :: first, next
+    logical, intent(in) :: is_last
+    integer, intent(in), optional :: unit
+    type(span), pointer :: longer(:)
+    integer :: low, high
+    call choose_file(unit)
+    low = spans_before(first)
+    do high = low + 1, file%count
+      if (.not. is_last .and. file%spans(high)%first >= next) exit
+      call release_span(file%spans(high))
+    end do
+    if (file%count == size(file%spans)) then
+      allocate (longer(2*file%count))
+      longer(:file%count) = file%spans
+      deallocate (file%spans)
+      file%spans => longer
+    end if
+    if (high /= low + 2) file%spans(low + 2:low + 2 + file%count - high) = file%spans(high:file%count)
+    file%count = low + 2 + file%count - high
+    file%span = low + 1
+    file%spans(file%span) = span(first, next, 0, null())
+    allocate (file%spans(file%span)%slots(4))
+  end subroutine
+
+  subroutine release_span(old)
+    type(span), intent(inout) :: old
+    if (.not. allocated(free_slots)) allocate (free_slots(0))
+    if (free_count + old%count > size(free_slots)) then
+      free_slots = [free_slots(:free_count), spread(0, 1, free_count + old%count)]
+    end if
+    free_slots(free_count + 1:free_count + old%count) = old%slots(:old%count)
+    free_count = free_count + old%count
+    deallocate (old%slots)
+  end subroutine
+
+  ! For the next real value of that WRITE.
+  integer function odyssey_new_slot(capacity) result(slot)
+    integer, intent(in) :: capacity
+    type(span), pointer :: last
+    integer, pointer :: longer(:)
+    if (free_count > 0) then
+      slot = free_slots(free_count)
+      free_count = free_count - 1
+    else
+      if (slots_used == capacity) call odyssey_stop('files hold more active values than can be traced')
+      slots_used = slots_used + 1
+      slot = slots_used
+    end if
+    last => file%spans(file%span)
+    if (last%count == size(last%slots)) then
+      allocate (longer(2*last%count))
+      longer(:last%count) = last%slots
+      deallocate (last%slots)
+      last%slots => longer
+    end if
+    last%count = last%count + 1
+    last%slots(last%count) = slot
+  end function
+
+  ! After a READ. One that starts inside a span goes on from where the last one stopped.
+  subroutine odyssey_read(first, unit)
+    integer(8), intent(in) :: first
+    integer, intent(in), optional :: unit
+    integer :: found
+    call choose_file(unit)
+    found = spans_before(first) + 1
+    is_traced = found <= file%count
+    if (is_traced) is_traced = file%spans(found)%first <= first
+    if (.not. is_traced) return
+    if (file%span /= found .or. file%spans(found)%first == first) file%item = 0
+    file%span = found
+  end subroutine
+
+  ! For the next real value of that READ, which is put in the slot. Slot 0 has no derivative.
+  integer function odyssey_old_slot(store, value) result(slot)
+    real(8), intent(inout) :: store(0:*)
+    real(8), intent(in) :: value
+    real(8) :: rounding
+    slot = 0
+    do while (is_traced)
+      if (file%item < file%spans(file%span)%count) then
+        file%item = file%item + 1
+        slot = file%spans(file%span)%slots(file%item)
+        ! A format may have left a single digit.
+        rounding = merge(0.5_8*max(abs(value), 1.0_8), 1e-6_8*abs(value), is_text)
+        if (abs(store(slot) - value) > rounding) then
+          call odyssey_stop('a READ does not match the WRITE of the same data in '//trim(file%name))
+        end if
+        exit
+      end if
+      is_traced = file%span < file%count
+      file%span = file%span + 1
+      file%item = 0
+    end do
+    store(slot) = value
+  end function
+
+  function tape_of(name) result(it)
+    character(*), intent(in) :: name
+    type(kept_tape), pointer :: it
+    it => kept_tapes
+    do while (associated(it))
+      if (it%name == name) return
+      it => it%other
+    end do
+  end function
+
+  subroutine change_stacks(old, new)
+    type(stack), intent(out) :: old(:)
+    type(stack), intent(in) :: new(:)
+    integer :: k
+    do k = 1, size(stacks)
+      call close_stack(k)
+      old(k) = stacks(k)
+      stacks(k) = new(k)
+      if (.not. associated(stacks(k)%now)) allocate (stacks(k)%now)
+      call open_stack(k)
+    end do
+  end subroutine
+
+  ! Puts the tape of the routine `name` in place of the usual one, at its start or at its end.
+  subroutine odyssey_open_tape(name, to_record, at_start)
+    character(*), intent(in) :: name
+    logical, intent(in) :: to_record, at_start
+    type(kept_tape), pointer :: it
+    it => tape_of(name)
+    if (.not. associated(it)) then
+      if (.not. to_record) call odyssey_stop('nothing is kept: call '//name//' first')
+      allocate (it)
+      it%name = name
+      it%other => kept_tapes
+      kept_tapes => it
+    end if
+    it%is_open = .true.
+    it%is_recording = to_record
+    call change_stacks(it%outer, it%own)
+    if (at_start) call rewind_stacks(spread(0_8, 1, size(stacks)))
+  end subroutine
+
+  subroutine odyssey_close_tape(name)
+    character(*), intent(in) :: name
+    type(kept_tape), pointer :: it
+    type(stack) :: left(12)
+    it => tape_of(name)
+    call change_stacks(left, it%outer)
+    if (it%is_recording) it%own = left
+    it%is_open = .false.
+  end subroutine
+
+  integer(8) function kept_peaks() result(bytes)
+    type(kept_tape), pointer :: it
+    bytes = 0
+    it => kept_tapes
+    do while (associated(it))
+      bytes = bytes + sum(it%own%peak)
+      it => it%other
+    end do
+  end function
+
+  ! The address of that many bytes.
+  integer(8) function odyssey_borrow(bytes) result(address)
+    integer(8), intent(in) :: bytes
+    integer :: status
+    if (.not. associated(next_loan)) allocate (next_loan)
+    if (allocated(next_loan%bytes)) then
+      if (size(next_loan%bytes, kind=8) < bytes) deallocate (next_loan%bytes)
+    end if
+    status = 0
+    if (.not. allocated(next_loan%bytes)) allocate (next_loan%bytes(max(bytes, 1_8)), stat=status)
+    if (status /= 0) call odyssey_stop('out of memory for the derivatives; take fewer directions')
+    address = transfer(c_loc(next_loan%bytes(1)), address)
+    if (.not. associated(next_loan%above)) allocate (next_loan%above)
+    next_loan%above%below => next_loan
+    next_loan => next_loan%above
+  end function
+
+  subroutine odyssey_give_back()
+    next_loan => next_loan%below
+  end subroutine
+
+  subroutine forget_kept()
+    type(kept_tape), pointer :: it
+    type(loan), pointer :: last
+    integer :: k
+    do while (associated(kept_tapes))
+      it => kept_tapes
+      if (it%is_open) call odyssey_close_tape(it%name) ! a STOP was caught
+      call change_stacks(it%outer, it%own)
+      do k = 1, size(stacks)
+        call free_stack(k)
+        stacks(k) = it%outer(k)
+        call open_stack(k)
+      end do
+      kept_tapes => it%other
+      deallocate (it)
+    end do
+    do while (associated(next_loan))
+      last => next_loan
+      next_loan => last%above
+      if (associated(last%above)) cycle
+      next_loan => last%below
+      if (associated(next_loan)) nullify (next_loan%above)
+      deallocate (last)
+    end do
   end subroutine
 end module
 
@@ -914,4 +1355,11 @@ subroutine odyssey_peak(bytes)
   use odyssey_runtime, only: sum_peaks
   integer(8), intent(out) :: bytes
   call sum_peaks(bytes)
+end subroutine
+
+! The optimiser then cannot see what is called, and so cannot assume that its arguments, whose types
+! differ from the caller's, are other storage. Under IMPLICIT NONE it could not be given a function.
+subroutine odyssey_hide(callee)
+  procedure(), pointer :: callee
+  if (.not. associated(callee)) stop 1
 end subroutine

@@ -6,8 +6,8 @@ C     Area of a surface over a square grid: a stencil with border tests.
 C     N=250000 M=1
       IMPLICIT NONE
       INTEGER N, M
-      DOUBLE PRECISION H, AREA, AREACCL, V, VR, VT, TEMP, DX, DY, T1,
-     &    T2, DXCCL, VTCCL, VRCCL, VCCL
+      DOUBLE PRECISION H, AREA, AREACCL, V, VR, VT, DX, DY, T1, TEMP,
+     &    T2, VTCCL, VRCCL, VCCL
       INTEGER NX, J, I, K
       LOGICAL TEST, TEST2, TEST3
       DOUBLE PRECISION X(N), Y(M), XCCL(N), YCCL(M)
@@ -28,15 +28,14 @@ C     N=250000 M=1
           IF (I .LT. NX .AND. J .GE. 1) VR = X(K+1)
           TEST3 = I .GE. 1 .AND. J .LT. NX
           IF (I .GE. 1 .AND. J .LT. NX) VT = X(K+NX)
-          TEMP = 1D0/H
           DX = (VR - V)/H
           DY = (VT - V)/H
           T1 = SQRT(1.0D0 + DX**2 + DY**2)
-          T2 = 2D0*(0.5D0/T1)
           AREA = AREA + T1
-          DXCCL = T2*DX*AREACCL
+          TEMP = 1D0/H
+          T2 = 1D0/T1
           VTCCL = TEMP*(T2*DY*AREACCL)
-          VRCCL = TEMP*DXCCL
+          VRCCL = TEMP*(T2*DX*AREACCL)
           VCCL = -VTCCL - VRCCL
           IF (TEST3) XCCL(K+NX) = XCCL(K+NX) + VTCCL
           IF (TEST2) XCCL(K+1) = XCCL(K+1) + VRCCL

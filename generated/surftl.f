@@ -6,8 +6,8 @@ C     Area of a surface over a square grid: a stencil with border tests.
 C     N=250000 M=1
       IMPLICIT NONE
       INTEGER N, M
-      DOUBLE PRECISION H, AREATTL, AREA, VTTL, V, VRTTL, VR, VTTTL, VT,
-     &    T1, DXTTL, DX, DYTTL, DY, T2, T3
+      DOUBLE PRECISION H, AREATTL, AREA, V, VR, VT, VTTL, VRTTL, VTTTL,
+     &    DX, DY, T2, T1, T3
       INTEGER NX, J, I, K
       DOUBLE PRECISION X(N), Y(M), XTTL(N), YTTL(M)
       YTTL(1:M) = 0D0
@@ -18,33 +18,32 @@ C     N=250000 M=1
       DO J = 0, NX
         DO I = 0, NX
           K = NX*(J - 1) + I
-          VTTL = 0D0
           V = 0.0D0
-          VRTTL = 0D0
           VR = 0.0D0
-          VTTTL = 0D0
           VT = 0.0D0
+          VTTL = 0D0
+          VRTTL = 0D0
+          VTTTL = 0D0
           IF (I .GE. 1 .AND. J .GE. 1) THEN
-            VTTL = XTTL(K)
             V = X(K)
+            VTTL = XTTL(K)
           END IF
           IF (I .LT. NX .AND. J .GE. 1) THEN
-            VRTTL = XTTL(K+1)
             VR = X(K+1)
+            VRTTL = XTTL(K+1)
           END IF
           IF (I .GE. 1 .AND. J .LT. NX) THEN
-            VTTTL = XTTL(K+NX)
             VT = X(K+NX)
+            VTTTL = XTTL(K+NX)
           END IF
-          T1 = 1D0/H
-          DXTTL = (VRTTL - VTTL)*T1
           DX = (VR - V)/H
-          DYTTL = (VTTTL - VTTL)*T1
           DY = (VT - V)/H
           T2 = SQRT(1.0D0 + DX**2 + DY**2)
-          T3 = 2D0*(0.5D0/T2)
-          AREATTL = AREATTL + T3*DX*DXTTL + T3*DY*DYTTL
           AREA = AREA + T2
+          T1 = 1D0/H
+          T3 = 1D0/T2
+          AREATTL = AREATTL + T3*DX*((VRTTL - VTTL)*T1)
+     &        + T3*DY*((VTTTL - VTTL)*T1)
         END DO
       END DO
       YTTL(1) = H*H*AREATTL
