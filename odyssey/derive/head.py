@@ -32,10 +32,10 @@ def declaring_all_common(program: Program, selection: Selection) -> tuple[Progra
     places: dict[Symbol, Place] = {}
     longest: dict[str, Common] = {}
     for routine in (head, *program.values()):
-        if routine.equivalences and routine is not head:  # the head will not have them
-            blocks = tuple(padded(common, layout(routine)) for common in routine.commons)
-            routine = replace(routine, commons=blocks)
         places |= layout(routine)
+        if routine.equivalences and routine is not head:  # the head will not have them
+            routine = replace(routine, commons=tuple(padded(c, places) for c in routine.commons))
+            places |= layout(routine)
         for common in routine.commons:
             known = longest.setdefault(common.name, common)
             if places[common.members[-1]].end > places[known.members[-1]].end:
