@@ -49,7 +49,7 @@ def declaring_all_common(program: Program, selection: Selection) -> tuple[Progra
         end = max(place.end for place in places.values() if place.area == common.name)
         if end > max(place.end for place in visible.values() if place.area == common.name):
             head = overlaid(head, last, last.type, end + last.type.size - 1)[0]
-    by_place = {(place, symbol.type): symbol for symbol, place in reversed(visible.items())}
+    by_place = {(place, symbol.type): symbol for symbol, place in reversed([*visible.items()])}
 
     def seen(symbol: Symbol) -> Symbol:
         if symbol in head.formals or symbol in visible:

@@ -1,6 +1,8 @@
 """Where the variables of COMMON and EQUIVALENCE lie, as gfortran lays them out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from odyssey.diagnostics import SourceError
 from odyssey.ir.build import ONE, number, temporary
@@ -38,9 +40,16 @@ def byte_offset(ref: Ref) -> int | None:
     return None if first is None else offset + first - 1
 
 
-def layout(unit: Routine | BlockData) -> dict[Symbol, Place]:
+def layout(unit: Routine | BlockData) -> Mapping[Symbol, Place]:
+    return _layout(unit.commons, unit.equivalences)
+
+
+@lru_cache(512)  # most passes leave a routine's declarations as they are
+def _layout(
+    commons: tuple[Common, ...], equivalences: tuple[tuple[Ref, ...], ...]
+) -> Mapping[Symbol, Place]:
     groups: dict[Symbol, list[tuple[Ref, ...]]] = {}
-    for group in unit.equivalences:
+    for group in equivalences:
         for ref in group:
             groups.setdefault(ref.symbol, []).append(group)
     places: dict[Symbol, Place] = {}
@@ -60,7 +69,7 @@ def layout(unit: Routine | BlockData) -> dict[Symbol, Place]:
         for symbol, start in starts.items():
             places.setdefault(symbol, Place(area, offset + start, offset + start + _size(symbol)))
 
-    for common in unit.commons:
+    for common in commons:
         offset = 0
         for member in common.members:
             starts = class_of(member)
@@ -99,7 +108,7 @@ def _start(ref: Ref) -> int:
     return offset
 
 
-def padded(common: Common, places: dict[Symbol, Place]) -> Common:
+def padded(common: Common, places: Mapping[Symbol, Place]) -> Common:
     """With its gaps filled, so that it lies the same whatever is equivalenced to it."""
     members, end = [], 0
     for member in common.members:

@@ -56,6 +56,8 @@ def operands(node: Expr | Statement | Term) -> tuple[Expr, ...]:
     """The expressions directly in a node."""
     if type(node) is Op:
         return node.args
+    if type(node) is Ref and not node.substring:  # with the above, nearly all nodes
+        return node.subscripts
     found: list[Expr] = []
     for name in _FIELDS.get(type(node), ()):
         _gather(getattr(node, name), found)

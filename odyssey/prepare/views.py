@@ -1,6 +1,6 @@
 """Storage as a row of elements: flat arrays over shared storage, and linear subscripts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -47,7 +47,7 @@ class Frame:
         self._frozen: dict[Expr, Ref] = {}
 
     @cached_property
-    def places(self) -> dict[Symbol, Place]:
+    def places(self) -> Mapping[Symbol, Place]:
         return layout(self._declared)
 
     def view(self, place: Place, type: Type, owner: Routine | None = None) -> View:
