@@ -26,10 +26,9 @@ from odyssey.ir import (
     Routine,
     Symbol,
 )
-from odyssey.ir.build import ONE, TRUE, number, temporary
+from odyssey.ir.build import ONE, TRUE, number, runtime_call, temporary
 from odyssey.ir.traverse import calls, walk
 from odyssey.ir.types import character
-from odyssey.prepare.files import runtime_call
 
 
 class Described:

@@ -31,12 +31,11 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
-from odyssey.ir.build import ONE, add, compare, mul, number, temporary
+from odyssey.ir.build import ONE, add, compare, mul, number, runtime_call, temporary
 from odyssey.ir.constants import element_count
 from odyssey.ir.layout import Place, layout
 from odyssey.ir.traverse import rewrite, symbols, transform, walk
 from odyssey.ir.types import character
-from odyssey.prepare.files import runtime_call
 
 _ALIGNMENT = 16
 _LARGE = 1 << 15  # bytes of one row: a local array this large is borrowed too, to spare the stack

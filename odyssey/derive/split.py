@@ -9,10 +9,9 @@ from odyssey.derive.reversal import Reversal
 from odyssey.derive.reverse.frames import Variables
 from odyssey.derive.reverse.sweeps import backward_name, forward_name
 from odyssey.ir import TYPELESS, Assign, Body, Call, Const, Expr, Ref, Routine, Symbol
-from odyssey.ir.build import FALSE, TRUE, ZERO, temporary
+from odyssey.ir.build import FALSE, TRUE, ZERO, runtime_call, temporary
 from odyssey.ir.traverse import references, symbols, walk
 from odyssey.ir.types import character
-from odyssey.prepare.files import runtime_call
 
 
 def split(

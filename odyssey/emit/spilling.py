@@ -10,7 +10,6 @@ from itertools import chain
 import networkx as nx
 
 from odyssey.analysis.callgraph import call_graph
-from odyssey.derive.checkpoint.drivers import runtime
 from odyssey.emit.runtime import STACKS, stack_name
 from odyssey.emit.tape import stored_type
 from odyssey.ir import (
@@ -27,7 +26,7 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
-from odyssey.ir.build import number, temporary
+from odyssey.ir.build import number, runtime_call, temporary
 from odyssey.ir.traverse import map_bodies, symbols, transform, walk
 
 _NUMBERS = {name: k for k, name in enumerate(STACKS, 1)}  # the emitter refuses other types
@@ -41,7 +40,9 @@ def spilling(derived: list[Routine], program: Program, memory: int) -> list[Rout
 
     def limited(body: Body, inside: int, after: int) -> Body:
         at = replace(body[0].position, comments=())
-        first, last = (runtime("LIMIT", (number(size, LONG),), at) for size in (inside, after))
+        first, last = (
+            runtime_call("ODYSSEY_LIMIT", (number(size, LONG),), at) for size in (inside, after)
+        )
         return first, *body, last
 
     def lifted(statement: Statement) -> Body:
@@ -66,8 +67,8 @@ def _pinned(body: Body) -> Body:
             at, pin = statement.position, temporary("PIN", LONG)
             if (last := last_use.pop(statement.view, index)) >= next_move:
                 stack = number(_NUMBERS.get(stack_name(stored_type(statement.view.type)), 0))
-                after[index].insert(0, runtime("PIN", (stack,), at, pin))
-                after[last].append(runtime("UNPIN", (stack, pin), at))
+                after[index].insert(0, runtime_call("ODYSSEY_PIN", (stack,), at, pin))
+                after[last].append(runtime_call("ODYSSEY_UNPIN", (stack, pin), at))
         for inner in walk([statement]):
             for symbol in symbols(inner):
                 last_use.setdefault(symbol, index)

@@ -3,9 +3,11 @@
 They reorder and fold, so they are never applied to the user's own real arithmetic.
 """
 
+from odyssey.diagnostics import Position
 from odyssey.ir.constants import constant_value
 from odyssey.ir.expressions import Const, Expr, Op, Range, Ref, Role, Symbol
-from odyssey.ir.types import INTEGER, LOGICAL, Base, Type, promoted
+from odyssey.ir.statements import Call
+from odyssey.ir.types import INTEGER, LOGICAL, TYPELESS, Base, Type, promoted
 
 ZERO = Const(0, INTEGER)
 ONE = Const(1, INTEGER)
@@ -23,6 +25,14 @@ def number(value: float, type: Type = INTEGER) -> Const:
 
 def temporary(name: str, type: Type, shape: tuple[Range, ...] = ()) -> Ref:
     return Ref(Symbol(name, type, shape, Role.TEMPORARY))
+
+
+def runtime_call(
+    name: str, args: tuple[Expr, ...], at: Position, result: Ref | None = None
+) -> Call:
+    """Of a routine that is not the user's: the run-time module's, or the compiler's."""
+    callee = Symbol(name, result.type if result else TYPELESS, role=Role.INTRINSIC)
+    return Call(callee, args, at, result)
 
 
 def is_number(expr: Expr, value: float) -> bool:

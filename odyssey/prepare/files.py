@@ -14,12 +14,10 @@ from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import (
     INTEGER,
     LONG,
-    TYPELESS,
     Apply,
     Assign,
     Base,
     Body,
-    Call,
     Common,
     Do,
     Expr,
@@ -37,7 +35,7 @@ from odyssey.ir import (
     Type,
     build,
 )
-from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, convert, number, temporary
+from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, convert, number, runtime_call, temporary
 from odyssey.ir.traverse import subexpressions, transform, walk
 from odyssey.ir.types import complex_of, real_of
 from odyssey.prepare.copies import by_value
@@ -79,14 +77,6 @@ def file_dependency(channel: Channel) -> Diagnostic:
         advice = "Derivatives follow the text in this variable, and not copies of the text."
     message = f"active data may come back through a file: this READ can get what {where} writes"
     return Diagnostic("warning", "file-dependency", message, read, advice)
-
-
-def runtime_call(
-    name: str, args: tuple[Expr, ...], at: Position, result: Ref | None = None
-) -> Call:
-    return Call(
-        Symbol(name, result.type if result else TYPELESS, role=Role.INTRINSIC), args, at, result
-    )
 
 
 def _traced(io: Io, store: Symbol) -> Iterator[Statement]:

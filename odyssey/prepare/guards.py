@@ -12,7 +12,6 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections.accesses import LAZY
 from odyssey.diagnostics import Position
 from odyssey.ir import (
-    TYPELESS,
     Body,
     Call,
     Const,
@@ -22,12 +21,10 @@ from odyssey.ir import (
     If,
     Op,
     Ref,
-    Role,
     Statement,
     Stop,
-    Symbol,
 )
-from odyssey.ir.build import ONE, add, both, compare, function, mul, neg, number, sub
+from odyssey.ir.build import ONE, add, both, compare, function, mul, neg, number, runtime_call, sub
 from odyssey.ir.constants import constant_value, integer_value
 from odyssey.ir.traverse import (
     bodies,
@@ -36,8 +33,6 @@ from odyssey.ir.traverse import (
     walk,
 )
 from odyssey.ir.types import character
-
-_STOP = Symbol("ODYSSEY_STOP", TYPELESS, role=Role.INTRINSIC)
 
 Terms = frozenset[tuple[Expr, int]]  # a sum of multiples of expressions
 
@@ -205,5 +200,5 @@ def _stop(test: _Test, position: Position) -> Statement:
     position = replace(position, comments=())
     parts = (compare(total, ".GT.", number(limit)) for total, limit in test.limits.values())
     text = f"{PurePath(position.file).name}:{position.line}: {test.what} [implicit-aliasing]"
-    stop = Call(_STOP, (Const(text, character(len(text))),), position)
+    stop = runtime_call("ODYSSEY_STOP", (Const(text, character(len(text))),), position)
     return If(reduce(both, parts), (stop,), (), position)

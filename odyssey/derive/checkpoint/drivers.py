@@ -20,12 +20,10 @@ from odyssey.diagnostics import Position
 from odyssey.ir import (
     INTEGER,
     LONG,
-    TYPELESS,
     Assign,
     Base,
     Block,
     Body,
-    Call,
     Const,
     Do,
     Exit,
@@ -56,6 +54,7 @@ from odyssey.ir.build import (
     mul,
     neg,
     number,
+    runtime_call,
     sub,
     temporary,
 )
@@ -67,11 +66,6 @@ REPLAY = "#REPLAY"
 _SNAPSHOT, _ADVANCE, _RECORD, _RESTORE, _REVERSE = range(1, 6)  # as in the run-time module
 _ENDLESS = number(2**60, LONG)
 _FLAG = Type(Base.LOGICAL, 1, "LOGICAL*1")
-
-
-def runtime(name: str, args: tuple[Expr, ...], at: Position, result: Ref | None = None) -> Call:
-    type = result.type if result else TYPELESS
-    return Call(Symbol(f"ODYSSEY_{name}", type, role=Role.INTRINSIC), args, at, result)
 
 
 def spread_into_step(loop: Region, callees: dict[str, Region]) -> bool:
@@ -144,7 +138,7 @@ class Drivers:
         settings = map(Ref, self.routine.dummies[:3])
         return (
             *body,
-            runtime("BEGIN_FORWARD", (steps, is_open, *settings), at),
+            runtime_call("ODYSSEY_BEGIN_FORWARD", (steps, is_open, *settings), at),
             *self._dispatch(self._forward_actions(self.is_open)),
             *_saved(self.state.constants, at),
             *_saved(self.frozen.values(), at),
@@ -175,7 +169,7 @@ class Drivers:
         choice: Body = (Exit(finished, at),)
         for code, body in reversed(actions.items()):
             choice = (If(compare(action, ".EQ.", number(code)), body, choice, at),)
-        ask = runtime("NEXT", (action, self.count, self.left), at)
+        ask = runtime_call("ODYSSEY_NEXT", (action, self.count, self.left), at)
         start = Assign(self.left, ZERO, at), Assign(self.count, ZERO, at)
         return *start, Block(finished, (Loop((ask, *choice), at),), at)
 
@@ -196,7 +190,7 @@ class Drivers:
         body = (
             *(Assign(Ref(c.symbol, s.subscripts), s, at) for s, c in finals.items()),
             *_restored(kept.constants, at),
-            runtime("BEGIN_BACKWARD", (), at),
+            runtime_call("ODYSSEY_BEGIN_BACKWARD", (), at),
             *self._dispatch(actions),
             *(Assign(s, Ref(c.symbol, s.subscripts), at) for s, c in finals.items()),
         )
@@ -218,7 +212,11 @@ def _room_for(replay: Routine) -> Body:
         if array.shape and array not in given and array.role is not Role.VIEW
     ]
     automatic = [size for size in sizes if integer_value(size) is None]
-    return (runtime("NEED", (reduce(add, automatic),), replay.position),) if automatic else ()
+    return (
+        (runtime_call("ODYSSEY_NEED", (reduce(add, automatic),), replay.position),)
+        if automatic
+        else ()
+    )
 
 
 def _renamed(body: Body, arrays: Mapping[Symbol, Symbol]) -> Body:

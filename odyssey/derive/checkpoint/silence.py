@@ -10,7 +10,7 @@ import networkx as nx
 
 from odyssey.analysis.callgraph import call_graph, calls_in
 from odyssey.analysis.effects import Effects, io_items, io_targets
-from odyssey.derive.checkpoint.drivers import REPLAY, runtime
+from odyssey.derive.checkpoint.drivers import REPLAY
 from odyssey.derive.clearing import has_unknown_size
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
@@ -29,7 +29,7 @@ from odyssey.ir import (
     Routine,
     Statement,
 )
-from odyssey.ir.build import ZERO, compare, negation, temporary
+from odyssey.ir.build import ZERO, compare, negation, runtime_call, temporary
 from odyssey.ir.traverse import operands, subexpressions, symbols, transform, walk
 
 
@@ -65,7 +65,7 @@ def _is_seen(statement: Statement) -> bool:
 def _guarded(statement: Statement, effects: Effects) -> Body:
     at = replace(statement.position, comments=())
     is_replay, log = temporary("REPLAY", LOGICAL), temporary("LOG", INTEGER)
-    ask = runtime("IS_REPLAY", (), at, is_replay)
+    ask = runtime_call("ODYSSEY_IS_REPLAY", (), at, is_replay)
     got: Sequence[Expr]
     again: Body = ()
     if type(statement) is Io:
@@ -84,12 +84,12 @@ def _guarded(statement: Statement, effects: Effects) -> Body:
     keep, fetch = (
         (
             Io(keyword, (("UNIT", log), ("IOSTAT", status)), tuple(got), at),
-            runtime("LOGGED", (status,), at),
+            runtime_call("ODYSSEY_LOGGED", (status,), at),
         )
         for keyword in ("WRITE", "READ")
     )
     first = (statement, If(compare(log, ".NE.", ZERO), keep, (), at))
-    return ask, runtime("LOG", (), at, log), If(is_replay, (*again, *fetch), first, at)
+    return ask, runtime_call("ODYSSEY_LOG", (), at, log), If(is_replay, (*again, *fetch), first, at)
 
 
 def _counting(items: Iterable[Expr], io: Io) -> Body:
