@@ -133,7 +133,7 @@ class Translator:
                 kind = self.scope.integer(named, "a literal's kind") if suffix else None
                 return kinds.number(digits, kind, self.scope.real8)
             case "apply":
-                self._operators += 1
+                self._operators += max(1, len(node.args) - 1)
                 return self._apply(node)
             case "list":
                 self._operators += 1
@@ -302,6 +302,11 @@ class Translator:
         """The expression with its largest parts in temporaries; then its depth and size."""
         if type(expr) is not Op and not (type(expr) is Ref and not expr.substring):
             return expr, 1, 1
+        if type(expr) is Op and expr.name in ("MAX", "MIN") and len(expr.args) > MAX_DEPTH:
+            # Each argument's derivative compares it with all the others.
+            middle = len(expr.args) // 2
+            halves = (replace(expr, args=half) for half in (expr.args[:middle], expr.args[middle:]))
+            expr = replace(expr, args=tuple([self.keep(self._cut(h)[0], "PART") for h in halves]))
         parts = [self._cut(operand) for operand in operands(expr)]
         if sum(size for _, _, size in parts) >= MAX_SIZE or any(
             d >= MAX_DEPTH for _, d, _ in parts

@@ -3,6 +3,7 @@
 from prepare.harness import fixed_form
 
 from derivatives.harness import CHECKED, MODES, Case, Variant
+from odyssey.pipeline import generate
 
 REAL = """
     ASINH(A) ACOSH(1+A) ATANH(A/2) ERF(A) ERFC(A) HYPOT(A,B) MODULO(-7*A,B) SCALE(A,3)
@@ -30,3 +31,16 @@ def test_each_rule(tmp_path):
         statements += [f"W = {text}", f"Y({k}) = DBLE(W) + 3*DIMAG(W)"]
     case = case_of(statements, len(REAL) + len(COMPLEX), tmp_path)
     case.check([Variant(mode) for mode in MODES], CHECKED, case.truth())
+
+
+def test_a_long_list_of_extremes_gives_code_in_proportion(tmp_path):
+    def case_with(count):
+        args = ",".join(f"A*{k % 37}-B*{k % 41}" for k in range(count))
+        return case_of([f"Y(1) = MAX({args})", f"Y(2) = MIN({args})"], 2, tmp_path)
+
+    def length(case):
+        return len(generate(case.program, case.request(mode="tangent")).files["toptl.f"])
+
+    case = case_with(100)
+    case.check([Variant(mode) for mode in MODES], CHECKED, case.truth())
+    assert length(case_with(400)) < 5 * length(case)
