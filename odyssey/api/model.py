@@ -28,6 +28,8 @@ def load(
     *,
     setup: str = "",
     sizes: Names = (),
+    checkpoints: Names = (),
+    memory: str | int | None = None,
     libraries: Paths = (),
     library_dirs: Paths = (),
     **reading: Unpack[Reading],
@@ -41,7 +43,18 @@ def load(
     how = replace(how, include_dirs=tuple(map(Path.absolute, how.include_dirs)))
     compiler = find_compiler(["-O2"], paths(libraries), paths(library_dirs))
     files = tuple(map(Path.absolute, paths(sources)))
-    recipe = Recipe(files, how, head, names(wrt), names(of), several(sizes), setup, compiler)
+    recipe = Recipe(
+        files,
+        how,
+        head,
+        names(wrt),
+        names(of),
+        several(sizes),
+        several(checkpoints),
+        memory,
+        setup,
+        compiler,
+    )
     return Model(Instance(settle(recipe)), uuid.uuid4().hex)
 
 

@@ -32,6 +32,8 @@ class Recipe:
     wrt: tuple[str, ...]
     of: tuple[str, ...]
     sizes: tuple[str, ...]
+    checkpoints: tuple[str, ...]
+    memory: str | int | None
     setup: str
     compiler: Compiler
     included: tuple[Path, ...] = ()
@@ -93,10 +95,17 @@ def build(recipe: Recipe, mode: str) -> Built:
 
     def work() -> Built:
         from odyssey.native.project import Project
-        from odyssey.pipeline import Request
+        from odyssey.pipeline import Request, memory_limit
 
         sources = read_unchanged(recipe)
-        request = Request(recipe.head, recipe.wrt, recipe.of, sizes=recipe.sizes)
+        request = Request(
+            recipe.head,
+            recipe.wrt,
+            recipe.of,
+            sizes=recipe.sizes,
+            checkpoints=recipe.checkpoints,
+            memory=memory_limit(recipe.memory),
+        )
         project = Project(sources, recipe.options, request, recipe.setup, recipe.compiler)
         return Built(project.interface, project.build([mode]), project.diagnostics)
 

@@ -100,6 +100,12 @@ def generate(
     sizes: Names = (),
     name: str = "",
     values: bool = True,
+    vector: bool = False,
+    order: int = 1,
+    split: bool = False,
+    reuse: bool = False,
+    checkpoints: Names = (),
+    memory: str | int | None = None,
     **reading: Unpack[Reading],
 ) -> Generated:
     """Fortran for a derivative, as `odyssey tangent` and `odyssey cotangent` write it."""
@@ -108,7 +114,19 @@ def generate(
     if mode not in ("tangent", "cotangent"):
         raise UsageError(f"The mode is 'tangent' or 'cotangent', not {mode!r}.")
     request = pipeline.Request(
-        head, names(wrt), names(of), mode, name=name, sizes=several(sizes), values=values
+        head,
+        names(wrt),
+        names(of),
+        mode,
+        name=name,
+        sizes=several(sizes),
+        values=values,
+        vector=vector,
+        order=order,
+        split=split,
+        reuse=reuse,
+        checkpoints=several(checkpoints),
+        memory=pipeline.memory_limit(memory),
     )
 
     def work() -> Generated:

@@ -1,17 +1,16 @@
 """`odyssey bounds`."""
 
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
 
 from odyssey import pipeline
-from odyssey.cli.options import PATH, Reading, options, reading_options, selection_options
-from odyssey.diagnostics import SourceError, UsageError
+from odyssey.cli.options import Reading, options, reading_options, selection_options
+from odyssey.cli.running import input_options, result_options
+from odyssey.diagnostics import SourceError
 
-PLOT_FORMATS = (".png", ".svg", ".pdf")
 SAMPLES = 20
 
 Ranges = dict[str, tuple[list[float], list[float]]]
@@ -41,17 +40,7 @@ _OWN = options(
         metavar="NAME=LOW:HIGH",
         help="The range of an input. An end is one number, or a list for an array.",
     ),
-    click.option(
-        "--set",
-        "settings",
-        multiple=True,
-        metavar="NAME=V[,V...]",
-        help="The value of an argument or a COMMON variable.",
-    ),
-    click.option(
-        "--inputs", type=PATH, metavar="F.npz", help="Values, by name, from a NumPy file."
-    ),
-    click.option("--setup", default="", metavar="ROUTINE", help="Call this first, to fill COMMON."),
+    input_options,
     click.option(
         "--order", type=int, default=1, metavar="D", help="The highest derivative to bound. [1]"
     ),
@@ -68,12 +57,7 @@ _OWN = options(
         metavar="N",
         help="Cut the box into N pieces, for tighter bounds. [1]",
     ),
-    click.option(
-        "--plot", "picture", type=PATH, metavar="FILE", help="Plot the bounds beside samples."
-    ),
-    click.option(
-        "--format", "form", type=click.Choice(["text", "json"]), default="text", help="[text]"
-    ),
+    result_options("Plot the bounds beside samples."),
 )
 
 
@@ -84,7 +68,7 @@ _OWN = options(
 def bounds(
     reading: Reading,
     box: Ranges,
-    settings: tuple[str, ...],
+    values: tuple[str, ...],
     inputs: Path | None,
     setup: str,
     order: int,
@@ -106,17 +90,13 @@ def bounds(
     from odyssey.check.inputs import given_values
     from odyssey.report.bounds import as_json, as_text, plot
 
-    if picture and picture.suffix not in PLOT_FORMATS:
-        raise UsageError(f"--plot {picture}: the name must end in {' or '.join(PLOT_FORMATS)}.")
-    if picture and not find_spec("matplotlib"):
-        raise UsageError("--plot needs Matplotlib: pip install matplotlib")
     head, wrt, of, sizes = (selection[key] for key in ("head", "wrt", "of", "sizes"))
     sources = reading.read(head, *filter(None, [setup]))
     of = of or outputs_of(sources.program, head)
     interface = interface_for(
         sources.program, pipeline.Request(head, wrt or tuple(box), of, sizes=sizes)
     )
-    shaped, listed = given_values(interface, settings, inputs)
+    shaped, listed = given_values(interface, values, inputs)
     ranges = {
         interface.variable(name): (np.squeeze(a), np.squeeze(b)) for name, (a, b) in box.items()
     }

@@ -1,30 +1,18 @@
 """`odyssey check`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
 
 from odyssey import pipeline
+from odyssey.cli.checkpoints import checkpoint_options
 from odyssey.cli.options import PATH, Reading, options, reading_options, selection_options
-from odyssey.diagnostics import UsageError
+from odyssey.cli.running import input_options, result_options
 from odyssey.report.check import as_json, as_text, plot
 
-PLOT_FORMATS = (".png", ".svg", ".pdf")
-
 _OWN = options(
-    click.option(
-        "--set",
-        "values",
-        multiple=True,
-        metavar="NAME=V[,V...]",
-        help="The value of an argument or a COMMON variable.",
-    ),
-    click.option(
-        "--inputs", type=PATH, metavar="F.npz", help="Values, by name, from a NumPy file."
-    ),
-    click.option("--setup", default="", metavar="ROUTINE", help="Call this first, to fill COMMON."),
+    input_options,
     click.option(
         "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For random values. [0]"
     ),
@@ -46,16 +34,14 @@ _OWN = options(
         metavar="DIR",
         help="Look for libraries here too.",
     ),
-    click.option("--plot", "picture", type=PATH, metavar="FILE", help="Plot error against step."),
-    click.option(
-        "--format", "form", type=click.Choice(["text", "json"]), default="text", help="[text]"
-    ),
+    result_options("Plot error against step."),
 )
 
 
 @click.command()
 @selection_options()
 @_OWN
+@checkpoint_options
 @reading_options
 def check(
     reading: Reading,
@@ -79,10 +65,6 @@ def check(
     from odyssey.native.compiler import find_compiler
     from odyssey.native.project import Project
 
-    if picture and picture.suffix not in PLOT_FORMATS:
-        raise UsageError(f"--plot {picture}: the name must end in {' or '.join(PLOT_FORMATS)}.")
-    if picture and not find_spec("matplotlib"):
-        raise UsageError("--plot needs Matplotlib: pip install matplotlib")
     request = pipeline.Request(**selection)
     sources = reading.read(request.head, *filter(None, [setup]))
     compiler = find_compiler([], libraries, folders)

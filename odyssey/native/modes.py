@@ -11,6 +11,8 @@ class Mode:
     derivatives: tuple[str, ...]  # after the original's arguments, a set of each of these
 
 
+_KEEPS_ALL = {"memory": 0, "checkpoints": ()}  # for any number of later sweeps
+
 ORIGINAL = "original"
 MODES = {
     ORIGINAL: Mode({}, ()),
@@ -18,7 +20,7 @@ MODES = {
     "cotangent": Mode({"mode": "cotangent"}, ("CCL",)),
     "vector": Mode({"mode": "tangent", "vector": True}, ("TTL",)),
     "covector": Mode({"mode": "cotangent", "vector": True}, ("CCL",)),
-    "reuse": Mode({"mode": "tangent", "reuse": True}, ("TTL",)),
-    "split": Mode({"mode": "cotangent", "split": True}, ("CCL",)),
+    "reuse": Mode({"mode": "tangent", "reuse": True, **_KEEPS_ALL}, ("TTL",)),
+    "split": Mode({"mode": "cotangent", "split": True, **_KEEPS_ALL}, ("CCL",)),
     "hessian": Mode({"mode": "cotangent", "order": 2}, ("TTL", "CCL", "CTL")),
 }

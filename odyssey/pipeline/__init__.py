@@ -2,7 +2,7 @@
 
 from odyssey.pipeline.generation import Output, derive, generate
 from odyssey.pipeline.linearization import Study, given_sizes, study
-from odyssey.pipeline.request import OPTIMISATIONS, Request
+from odyssey.pipeline.request import OPTIMISATIONS, Request, memory_limit
 from odyssey.pipeline.survey import Analysis, RoutineFacts, analyze, tape_costs
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "derive",
     "generate",
     "given_sizes",
+    "memory_limit",
     "study",
     "tape_costs",
 ]

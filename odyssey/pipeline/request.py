@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Literal
+
+from odyssey.diagnostics import UsageError
+
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)([KMGT]?)(?:I?B)?", re.ASCII)
 
 OPTIMISATIONS = {
     "inline": "put small routines into the loops that call them",
@@ -36,3 +41,14 @@ class Request:
     reuse: bool = False
     checkpoints: tuple[str, ...] = ()  # each ROUTINE:LOOP=SNAPSHOTS
     memory: int = 0  # the most bytes for a cotangent's tape; 0 for no limit
+
+
+def memory_limit(size: str | int | None) -> int:
+    """For `Request.memory`, from a size such as 32M."""
+    if size is None:
+        return 0
+    match = _SIZE.fullmatch(str(size).strip().upper())
+    count = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
+    if not 0 < count < 2**60:
+        raise UsageError(f"The memory, {size}, is not a size such as 32M or 1.5G.")
+    return count

@@ -241,6 +241,9 @@ def test_generation_and_analysis_need_no_compiler(fortran, monkeypatch):
     source = fortran(COUNTING)
     generated = odyssey.generate(source, "f", "x", "y", mode="cotangent", name="adj")
     assert "SUBROUTINE ADJ(" in generated.write("out")[-1].read_text()
+    assert odyssey.generate(source, "f", mode="tangent", order=3).routine == "FT3"
+    with pytest.raises(odyssey.UsageError, match="lots, is not a size"):
+        odyssey.generate(source, "f", mode="cotangent", memory="lots")
     assert odyssey.analyze(source, "f", "x", "y").routines["F"].active == ("X", "Y")
     with pytest.raises(odyssey.SourceError) as caught:
         odyssey.generate(fortran("SUBROUTINE F(X,Y)\nY = (X\nEND"), "f", mode="tangent")
@@ -253,3 +256,32 @@ def test_flags_that_change_types_are_followed(fortran, monkeypatch):
     monkeypatch.setenv("FFLAGS", "-fdefault-real-8 -fdefault-integer-8")
     f = odyssey.load(fortran(COUNTING), "f", "x", "y")
     assert_allclose(f.grad(0.1, k=2), 0.6, rtol=1e-15)
+
+
+LONG_RUN = """
+    SUBROUTINE F(N,X,Y)
+    DOUBLE PRECISION X,Y,U(1000)
+    DO 10 I = 1, 1000
+    10 U(I) = X
+    DO 20 K = 1, N
+    DO 20 I = 1, 1000
+    20 U(I) = U(I) - 1D-4*U(I)*U(1001-I)
+    Y = U(1)
+    END
+"""
+
+
+@pytest.mark.parametrize("bound", ["memory='2M'", "checkpoints='f:20=30'"])
+def test_a_long_run_keeps_to_its_memory_and_still_has_a_pullback(fortran, bound):
+    script = f"""if True:
+        import resource, odyssey
+        peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        f = odyssey.load({fortran(LONG_RUN)!r}, "f", "x", "y", {bound})
+        f.grad(1, n=2)
+        before, gradient = peak(), f.grad(1, n=20_000)
+        print(peak() - before, gradient, f.vjp(1, n=20_000)[1](1))
+    """
+    printed = subprocess.check_output([sys.executable, "-c", script])
+    kilobytes, gradient, pulled = map(float, printed.split())
+    assert kilobytes < 10_000  # the whole tape takes 160 MB or more
+    assert_allclose(gradient, pulled, rtol=1e-12)

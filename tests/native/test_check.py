@@ -120,6 +120,12 @@ def test_a_wrong_transpose_is_placed(fortran, monkeypatch, spoil):
     assert "of STEP" in message
 
 
+def test_a_checkpointed_cotangent_is_checked(fortran):
+    fortran(NESTED)
+    assert digits(check("--checkpoint f:10=2 --memory 1M"))["dot product"] >= 14
+    assert "99" in run("f.f --head f --checkpoint f:99=2", 2).output
+
+
 def test_a_fault_late_in_a_long_run_is_placed(fortran, monkeypatch):
     monkeypatch.setitem(rules._UNARY, "EXP", lambda weight, x, value: weight)
     fortran(scalar("S = 0", "DO 10 I = 1, 300000", "10 S = S + X/300000", "Y = EXP(S)"))
