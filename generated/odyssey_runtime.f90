@@ -160,8 +160,9 @@ module odyssey_runtime
   type(data_file), pointer, private, save :: files => null(), file => null()
   integer, allocatable, private, save :: free_slots(:)
   integer, private, save :: free_count = 0, slots_used = 0
-  logical, private, save :: is_traced = .false., is_text = .false.
-  !$omp threadprivate(files, file, free_slots, free_count, slots_used, is_traced, is_text)
+  integer, private, save :: passed(2) = 0 ! the first and last spans that a READ went over
+  logical, private, save :: is_complete = .false., is_text = .false.
+  !$omp threadprivate(files, file, free_slots, free_count, slots_used, passed, is_complete, is_text)
 
   ! A tape that one head records once and reads any number of times.
   type, private :: kept_tape
@@ -1100,6 +1101,8 @@ contains
     character(1024) :: name
     character(16) :: form
     logical :: is_named
+    integer :: connected, status
+    is_named = .false.
     name = '/memory/'
     form = 'FORMATTED'
     if (present(unit)) then
@@ -1110,6 +1113,12 @@ contains
     file => files
     do while (associated(file))
       if (file%name == name) return
+      file => file%other
+    end do
+    file => files
+    do while (associated(file) .and. is_named) ! it may have been opened under another name
+      inquire (file=file%name, number=connected, iostat=status)
+      if (status == 0 .and. connected == unit) return
       file => file%other
     end do
     allocate (file)
@@ -1157,6 +1166,7 @@ contains
     if (high /= low + 2) file%spans(low + 2:low + 2 + file%count - high) = file%spans(high:file%count)
     file%count = low + 2 + file%count - high
     file%span = low + 1
+    file%item = 0
     file%spans(file%span) = span(first, next, 0, null())
     allocate (file%spans(file%span)%slots(4))
   end subroutine
@@ -1196,42 +1206,79 @@ contains
     last%slots(last%count) = slot
   end function
 
-  ! After a READ. One that starts inside a span goes on from where the last one stopped.
-  subroutine odyssey_read(first, unit)
-    integer(8), intent(in) :: first
+  ! After a READ: whether it went over any span. One that starts inside a span goes on from where
+  ! the last one stopped.
+  logical function odyssey_read(first, next, has_succeeded, unit) result(is_traced)
+    integer(8), intent(in) :: first, next
+    logical, intent(in) :: has_succeeded
     integer, intent(in), optional :: unit
-    integer :: found
     call choose_file(unit)
-    found = spans_before(first) + 1
-    is_traced = found <= file%count
-    if (is_traced) is_traced = file%spans(found)%first <= first
+    is_complete = has_succeeded
+    passed = [spans_before(first) + 1, spans_before(next)]
+    if (passed(2) < file%count) then
+      if (file%spans(passed(2) + 1)%first < next) passed(2) = passed(2) + 1
+    end if
+    is_traced = passed(1) <= passed(2)
     if (.not. is_traced) return
-    if (file%span /= found .or. file%spans(found)%first == first) file%item = 0
-    file%span = found
-  end subroutine
+    if (file%span /= passed(1) .or. file%spans(passed(1))%first >= first) file%item = 0
+    file%span = passed(1)
+  end function
 
-  ! For the next real value of that READ, which is put in the slot. Slot 0 has no derivative.
+  ! For the next real value of that READ, which is put in the slot; 0 if no WRITE gave it. It is the
+  ! next that was written or, if the READ skips some, the only one that it can be.
   integer function odyssey_old_slot(store, value) result(slot)
     real(8), intent(inout) :: store(0:*)
     real(8), intent(in) :: value
-    real(8) :: rounding
-    slot = 0
-    do while (is_traced)
-      if (file%item < file%spans(file%span)%count) then
-        file%item = file%item + 1
-        slot = file%spans(file%span)%slots(file%item)
-        ! A format may have left a single digit.
-        rounding = merge(0.5_8*max(abs(value), 1.0_8), 1e-6_8*abs(value), is_text)
-        if (abs(store(slot) - value) > rounding) then
-          call odyssey_stop('a READ does not match the WRITE of the same data in '//trim(file%name))
-        end if
-        exit
-      end if
-      is_traced = file%span < file%count
+    real(8) :: margin
+    logical :: has_next, is_missing
+    integer :: matches, k, item
+    do while (file%span < passed(2) .and. file%item == file%spans(file%span)%count)
       file%span = file%span + 1
       file%item = 0
     end do
+    margin = rounding(value)
+    has_next = file%item < file%spans(file%span)%count
+    matches = 0
+    if (has_next) call try(file%span, file%item + 1)
+    if (matches == 0 .and. is_complete) then
+      do k = passed(1), passed(2)
+        do item = 1, file%spans(k)%count
+          call try(k, item)
+        end do
+      end do
+      ! A whole number may have been written as an integer.
+      is_missing = matches == 0 .and. has_next .and. .not. (is_text .and. value == aint(value))
+      if (matches > 1 .or. is_missing) then
+        call odyssey_stop('a READ does not match the WRITE of the same data in '//trim(file%name))
+      end if
+    end if
+    slot = 0
+    if (matches == 1) slot = file%spans(file%span)%slots(file%item)
     store(slot) = value
+  contains
+    subroutine try(which, place)
+      integer, value :: which, place
+      if (abs(store(file%spans(which)%slots(place)) - value) > margin) return
+      matches = matches + 1
+      file%span = which
+      file%item = place
+    end subroutine
+  end function
+
+  ! How far a value that was read may be from the one written. Text has lost what came after its last
+  ! digit; a whole number counts as having two, or any integer would pass for some real.
+  real(8) function rounding(value)
+    real(8), intent(in) :: value
+    real(8) :: digit
+    rounding = 1e-6_8*abs(value)
+    if (.not. is_text) return
+    digit = 0.1_8
+    if (value /= 0) digit = 10**real(floor(log10(min(abs(value), huge(value)))), 8)
+    if (value /= 0 .and. value == aint(value)) digit = digit/10
+    do while (digit > rounding .and. abs(value - digit*anint(value/digit)) > rounding/4)
+      digit = digit/10
+    end do
+    rounding = rounding + digit/2
   end function
 
   function tape_of(name) result(it)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import networkx as nx
 
@@ -68,10 +69,10 @@ def _unit(io: Io) -> Unit:
 
 
 def _names(opening: Io) -> set[str]:
-    """None for a scratch file."""
+    """None for a scratch file. Folders are left out, as there are many ways to spell one."""
     name = dict(opening.specifiers).get("FILE")
     value = name and constant_value(name)
-    return {value.strip() if isinstance(value, str) else _ANY} if name else set()
+    return {PurePath(value.strip()).name if isinstance(value, str) else _ANY} if name else set()
 
 
 def _may_be_one_file(first: Unit, second: Unit, names: dict[Unit, set[str]]) -> bool:

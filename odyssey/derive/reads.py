@@ -12,9 +12,9 @@ from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import Assign, Body, Expr, Format, If, ImpliedDo, Io, Linear, Ref, Symbol
 from odyssey.ir.build import ZERO, compare, is_number, number, temporary
-from odyssey.ir.traverse import map_operands, operands, substitute, symbols
+from odyssey.ir.traverse import operands, symbols
 from odyssey.ir.types import real_of
-from odyssey.prepare.files import for_each
+from odyssey.prepare.files import for_each, with_own_counters
 
 _MARK = -7.3518649e37
 
@@ -30,7 +30,7 @@ def linear_read(
     marked: list[Expr] = []
     plain: list[Expr] = []
     for place, item in enumerate(items):
-        item = _with_own_counters(item)
+        item = with_own_counters(item)
         refs = [ref for ref in io_items([item]) if type(ref) is Ref and ref.symbol in useful]
         if not refs:
             continue
@@ -76,14 +76,6 @@ def _marking(
 
     kept = each(lambda ref: (Assign(old(ref), ref, at),))
     return kept + each(lambda ref: (Assign(ref, mark(ref), at),)), each(settled)
-
-
-def _with_own_counters(item: Expr) -> Expr:
-    """So that running through the list again leaves the user's counters as they are."""
-    if type(item) is not ImpliedDo:
-        return item
-    own = {item.counter.symbol: temporary(item.counter.symbol.name, item.counter.type)}
-    return map_operands(substitute(item, own), _with_own_counters)
 
 
 def _selectors(item: Expr, among: Collection[Symbol]) -> Iterable[Symbol]:

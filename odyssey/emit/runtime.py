@@ -55,7 +55,7 @@ def runtime_source() -> str:
     parts = [
         [
             each(half) if name == "stack" else Template(half).safe_substitute(lists).rstrip()
-            for half in template(name).split("contains\n")
+            for half in template(name).split("contains\n", 1)
         ]
         for name in _PARTS
     ]

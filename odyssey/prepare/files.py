@@ -7,12 +7,14 @@ position in the file, which no other statement needs to keep up, and the file st
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 
 from odyssey.analysis.effects import io_items
 from odyssey.analysis.files import Channel, data_items
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import (
     INTEGER,
+    LOGICAL,
     LONG,
     Apply,
     Assign,
@@ -36,7 +38,7 @@ from odyssey.ir import (
     build,
 )
 from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, convert, number, runtime_call, temporary
-from odyssey.ir.traverse import subexpressions, transform, walk
+from odyssey.ir.traverse import map_operands, subexpressions, substitute, transform, walk
 from odyssey.ir.types import complex_of, real_of
 from odyssey.prepare.copies import by_value
 
@@ -86,27 +88,53 @@ def _traced(io: Io, store: Symbol) -> Iterator[Statement]:
         if item.type.is_differentiable and not is_plain:
             message = "derivatives cannot be traced through a file for this list"
             raise SourceError("unsupported", message, at, "Write it as REAL*8 variables.")
-    unit, record = specifiers["UNIT"], specifiers.get("REC")
+    unit, items = specifiers["UNIT"], tuple(map(with_own_counters, data_items(io)))
     first, after = temporary("FIRST", LONG), temporary("AFTER", LONG)
     units: tuple[Expr, ...] = (by_value(convert(unit, INTEGER)),)
-    before: Statement
+    before: Statement = runtime_call("FTELL", units, at, first)
+    ending: Statement = runtime_call("FTELL", units, at, after)
     if unit.type.base is Base.CHARACTER:
         units, before = (), runtime_call("LOC", (unit,), at, first)
-        ending: Statement = Assign(after, build.add(first, Op("LEN", (unit,), INTEGER)), at)
-    elif record:
-        before, ending = Assign(first, record, at), Assign(after, build.add(first, ONE), at)
-    else:
-        before, ending = (runtime_call("FTELL", units, at, place) for place in (first, after))
-    if io.keyword == "WRITE":
-        is_last = TRUE if units and not record and "POS" not in specifiers else FALSE
-        noted: Body = (ending, runtime_call("ODYSSEY_WRITTEN", (first, after, is_last, *units), at))
-        noted += for_each(data_items(io), lambda item: _written(item, store, at), at)
-    else:
-        noted = (runtime_call("ODYSSEY_READ", (first, *units), at),)
-        noted += for_each(data_items(io), lambda item: _read(item, store, at), at)
+        ending = Assign(after, build.add(first, _length(unit)), at)
+    elif "REC" in specifiers:
+        asked = ("UNIT", units[0]), ("NEXTREC", after)
+        before, ending = Assign(first, specifiers["REC"], at), Io("INQUIRE", asked, (), at)
+    elif "POS" in specifiers:
+        before = Assign(first, build.sub(specifiers["POS"], ONE), at)
     status = io.result or specifiers.get("IOSTAT")
+    is_done = build.compare(status, ".EQ.", ZERO) if status else TRUE
+    if io.keyword == "WRITE":
+        is_last = TRUE if units and specifiers.keys().isdisjoint(("REC", "POS")) else FALSE
+        noted: Body = (ending, runtime_call("ODYSSEY_WRITTEN", (first, after, is_last, *units), at))
+        noted += for_each(items, lambda item: _written(item, store, at), at)
+    else:
+        is_traced = temporary("TRACED", LOGICAL)
+        asking = runtime_call("ODYSSEY_READ", (first, after, is_done, *units), at, is_traced)
+        reads = for_each(items, lambda item: _read(item, store, at), at)
+        noted = (ending, asking, If(is_traced, reads, (), at))
+        if status and not io.result:  # what came before the end of the data has been read
+            is_done = build.compare(status, ".LE.", ZERO)
+        elif status and "END" in io.branches:
+            is_at_end = build.compare(status, ".EQ.", number(io.branches.index("END") + 1))
+            is_done = Op(".OR.", (is_done, is_at_end), LOGICAL)
     yield from (before, io)
-    yield from [If(build.compare(status, ".EQ.", ZERO), noted, (), at)] if status else noted
+    yield from [If(is_done, noted, (), at)] if status else noted
+
+
+def _length(text: Expr) -> Expr:
+    """Of an internal file, with all its records."""
+    length: Expr = Op("LEN", (text,), INTEGER)
+    if type(text) is Ref and not text.subscripts:
+        length = reduce(build.mul, map(build.extent, text.symbol.shape), length)
+    return length
+
+
+def with_own_counters(item: Expr) -> Expr:
+    """So that running through the list again leaves the user's counters as they are."""
+    if type(item) is not ImpliedDo:
+        return item
+    own = {item.counter.symbol: temporary(item.counter.symbol.name, item.counter.type)}
+    return map_operands(substitute(item, own), with_own_counters)
 
 
 def for_each(items: Iterable[Expr], action: Callable[[Expr], Body], at: Position) -> Body:
@@ -155,4 +183,5 @@ def _read(item: Expr, store: Symbol, at: Position) -> Body:
     )
     parts = tuple(Ref(store, (slot,)) for slot in slots)
     value = Op("CMPLX", parts, complex_of(_STORED)) if len(parts) == 2 else parts[0]
-    return (*finding, Assign(item, value, at))
+    is_found = build.compare(reduce(build.add, list[Expr](slots)), ".GT.", ZERO)
+    return (*finding, If(is_found, (Assign(item, value, at),), (), at))

@@ -64,6 +64,35 @@ PROGRAMS = {
         REWIND LU
         READ (LU) V, Z
         END""",
+    "reads that start in a header, skip fields, take an integer for a real, or meet the end": """
+        DIMENSION V(9)
+        OPEN (11,FILE='table.txt')
+        WRITE (11,*) N
+        WRITE (11,'(2ES45.35)') (X(I)**2, I = 1, N)
+        WRITE (11,*) 7, X(1)*X(2)
+        CLOSE (11)
+        OPEN (12,FILE='./table.txt')
+        READ (12,*) K, V(1)
+        READ (12,'(45X,ES45.35)') V(2)
+        READ (12,*) T, V(3)
+        Y(1) = V(1)*V(2)*V(3)*T
+        REWIND 12
+        READ (12,*)
+        V(7) = X(3)**3
+        V(8) = X(4)**3
+        READ (12,*,END=20) (V(I), I = 1, 9)
+        20 CLOSE (12)
+        Y(2) = V(4)*V(6)*V(7)
+        END""",
+    "one record of many that were written at once": """
+        CHARACTER*50 LINES(4)
+        WRITE (LINES,'(ES45.35)') (X(I)**2, I = 1, 4)
+        READ (LINES(3),*) Y(1)
+        OPEN (11,STATUS='SCRATCH',ACCESS='DIRECT',FORM='FORMATTED',RECL=50)
+        WRITE (11,'(ES45.35)',REC=2) X
+        READ (11,'(ES45.35)',REC=4) Y(2), Y(3)
+        CLOSE (11)
+        END""",
 }
 
 
@@ -104,11 +133,11 @@ def test_a_file_without_active_data_costs_nothing(tmp_path):
     assert "FTELL(12)" not in output.files["toptl.f"]
 
 
-def test_a_value_that_is_skipped_as_text_stops_the_run(tmp_path):
+def test_a_value_that_could_be_either_of_two_stops_the_run(tmp_path):
     source = """
         SUBROUTINE TOP(X,Y)
         CHARACTER*30 WORD
-        WRITE (11,*) X, 100*X
+        WRITE (11,*) X, 100*X, X*X*X*X + 219
         REWIND 11
         READ (11,*) WORD, Y
         END"""
