@@ -98,6 +98,14 @@ def test_a_loop_in_a_recursive_routine_with_changed_bounds(tmp_path):
     assert found.results == pytest.approx(plain.results, rel=1e-11)
 
 
+def test_a_number_of_snapshots_that_is_an_argument_reaches_a_nested_loop(tmp_path):
+    inner = "!$ODYSSEY CHECKPOINT N-2", "DO 5 J = 1, 4", "5 Y = SIN(Y*X(2))"
+    source = looping("DO 10 K = 1, 3", *inner, "10 CONTINUE")
+    (plain,) = runs(build(tmp_path / "plain", source), 5)
+    (found,) = runs(build(tmp_path / "kept", source, checkpoints=("top:10=2",)), 5)
+    assert found.results == pytest.approx(plain.results, rel=1e-11)
+
+
 def looping(*lines):
     return "\n".join(["SUBROUTINE TOP(N,X,Y)", "DIMENSION X(*)", "Y = X(1)", *lines, "END"])
 

@@ -76,14 +76,15 @@ def outline(
             if (site := site_of(host, statement)) is None or site not in sites:
                 return (map_bodies(statement, moved),)
             count = sum(r.copy_of == host.source_name and is_loop(r) for r in result.values()) + 1
-            loop, step, call = _Outliner(host, statement, effects, sizes, entry).parts(
-                count, sites[site], memory
-            )
+            outliner = _Outliner(host, statement, effects, sizes, entry)
+            nested = (site_of(host, s) for s in walk([statement]) if s is not statement)
+            inside = {s: outliner.passed_on(sites[s]) for s in nested if s and s in sites}
+            loop, step, call = outliner.parts(count, sites[site], memory)
             result.update({loop.name: loop, step.name: step})
             result.update(declaring_all_common(result, Selection(step.name, (), (), ()))[0])
             step = result[step.name]
             result[loop.name] = replace(loop, commons=step.commons, equivalences=step.equivalences)
-            visit(step, {other: sites[other] for other in sites if other != site})
+            visit(step, {other: inside[other] for other in inside if other != site})
             return call
 
         if any(site_of(host, statement) in sites for statement in walk(host.body)):
@@ -199,6 +200,11 @@ class _Outliner:
         if jumps and type(statement) is Loop:  # control never passes its end
             jumps[-1:] = bodies(jumps[-1])[0]
         return loop, step, (_call(loop, actuals, statement.position), *jumps)
+
+    def passed_on(self, allowance: Allowance) -> Allowance:
+        """For a loop inside the step, which has to be given what counts its snapshots."""
+        snapshots = self._renamed(rewrite(allowance.snapshots, self._renamed))
+        return replace(allowance, snapshots=snapshots)
 
     def _procedures(self) -> set[Symbol]:
         return {dummy for dummy in self.host.dummies if dummy.role is Role.PROCEDURE}
