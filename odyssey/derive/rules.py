@@ -189,6 +189,8 @@ def partial(op: Op, index: int, weight: Expr) -> Partial | None:
             return Partial(weight if is_first else neg(weight))
         case "*":
             return Partial(mul(weight, b if is_first else a))
+        case "/" if constant_value(b, roughly=True) == 0:  # the compiler would refuse 1/0
+            return Partial(_constant(0, op))
         case "/":
             scaled = mul(weight, div(_constant(1, b), b))  # one division serves every partial
             return Partial(scaled if is_first else neg(mul(scaled, op)))
@@ -219,6 +221,10 @@ def _power_partial(op: Op, in_base: bool, weight: Expr) -> Partial:
         exponent = number(known)
     zero = number(0)
     if not in_base:
+        fixed = constant_value(base, roughly=True)
+        is_negative = op.type.base is Base.REAL and isinstance(fixed, int | float) and fixed < 0
+        if fixed == 0 or is_negative:
+            return Partial(_constant(0, op))  # the compiler would refuse its logarithm
         relation = ".NE." if op.type.base is Base.COMPLEX else ".GT."
         is_defined = TRUE if _is_positive(base) else compare(base, relation, zero)
         return Partial(mul(mul(weight, op), function("LOG", base)), is_defined)

@@ -48,25 +48,28 @@ _EVALUATE: dict[str, Callable[..., Any]] = {
 }
 
 
-def constant_value(expr: Expr) -> Value | None:
+def constant_value(expr: Expr, roughly: bool = False) -> Value | None:
     """The value of a literal or PARAMETER, or of integer or logical arithmetic on them.
 
-    Real arithmetic is left to the compiler, whose rounding is the one that counts.
+    Real arithmetic is left to the compiler, whose rounding is the one that counts, unless it is
+    enough to know the value `roughly`.
     """
     match expr:
         case Const(value) if expr.type.base is not Base.TYPELESS:
             return value
         case Ref(Symbol(value=value), (), None) if value is not None:
-            return constant_value(value) if value.type.base is expr.type.base else None
+            is_widened = roughly and value.type.base < expr.type.base
+            is_kept = is_widened or value.type.base is expr.type.base
+            return constant_value(value, roughly) if is_kept else None
         case Op(name, args) if name in _EVALUATE:
-            if name not in ("neg", "paren") and any(
+            if not (roughly or name in ("neg", "paren")) and any(
                 part.type.base not in (Base.INTEGER, Base.LOGICAL) for part in (expr, *args)
             ):
                 return None
-            values = [constant_value(arg) for arg in args]
+            values = [constant_value(arg, roughly) for arg in args]
             try:
                 result = None if None in values else _EVALUATE[name](*values)
-            except (ArithmeticError, ValueError):
+            except (ArithmeticError, TypeError, ValueError):
                 return None
             return (
                 int(result) if type(result) is float and expr.type.base is Base.INTEGER else result

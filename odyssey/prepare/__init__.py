@@ -14,6 +14,7 @@ from odyssey.prepare.aliasing import separate_arguments
 from odyssey.prepare.bounds import pass_bounds
 from odyssey.prepare.checks import check_calls, check_copies, check_storage, fit_calls
 from odyssey.prepare.copies import names_in, privatise
+from odyssey.prepare.counters import free_counters
 from odyssey.prepare.lifetimes import lasting_state, uninitialised
 from odyssey.prepare.overlaps import Overlaps
 from odyssey.prepare.overruns import expose_overruns
@@ -39,6 +40,7 @@ def prepare(program: Program, head: str, wrt: Collection[Symbol] = ()) -> Prepar
         found += uninitialised(routine, resolved, dummies)
 
     known = _analysed(fit_calls(resolved), known)
+    known = _analysed(free_counters(known), known)
     state = changing_state(known.effects, program)
     refuse_split_state(resolved.program, program, state)
     found += lasting_state(known.sections, head, state)

@@ -14,6 +14,7 @@ import networkx as nx
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import INTEGER, Assign, Block, Body, Do, Exit, Expr, If, Loop, Ref, Statement, Tag
 from odyssey.ir.build import add, compare, negation, number, temporary, trip_count
+from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, map_bodies
 from odyssey.reader.exits import Exits, with_plain_test
 
@@ -253,12 +254,20 @@ class _Structurer:
 def _with_jumps(loop: Do, again: Hashable, done: Hashable) -> list[Any]:
     """A DO that is left and entered again, the "extended range" of Fortran 66."""
     counter, at = loop.counter, replace(loop.position, comments=())
-    last, step = temporary("LAST", counter.type), temporary("STEP", counter.type)
+    # A constant needs no variable, so it outlasts a RETURN from the loop and a later jump into it.
+    setting: list[Statement] = []
+
+    def fixed(bound: Expr, name: str) -> Expr:
+        if integer_value(bound) is not None:
+            return bound
+        setting.append(Assign(kept := temporary(name, counter.type), bound, at))
+        return kept
+
+    last, step = fixed(loop.stop, "LAST"), fixed(loop.step, "STEP")
     is_over = compare(trip_count(counter, last, step), ".LE.", number(0))
     return [
-        Assign(last, loop.stop, loop.position),
-        Assign(step, loop.step, at),
-        Assign(counter, loop.start, at),
+        *setting,
+        Assign(counter, loop.start, loop.position),
         Label(again, at),
         If(is_over, (cast(Statement, Goto(done, at)),), (), at),
         *loop.body,

@@ -357,6 +357,43 @@ PROGRAMS = {
         Y(1) = Y(1) + W(I)**2
         END DO
         END""",
+    "loops that callees disturb or resume, and constants that have no inverse or logarithm": """
+        PARAMETER (EPS=0, B=-2)
+        COMMON /I/ I
+        DO I = 1,N
+        CALL SKIP(X,Y(1))
+        END DO
+        DO J = N,1,-2
+        CALL BACK(J,X,Y(2))
+        END DO
+        K = 0
+        10 CALL RESUME(K,X,Y(3))
+        IF (K.NE.0) GO TO 10
+        IF (X(1).GT.9) Y(4) = X(1)/(2*EPS) + B**X(2) + 0D0**X(3)
+        Y(5) = X(1)*I*J
+        END
+        SUBROUTINE SKIP(X,S)
+        DIMENSION X(*)
+        COMMON /I/ I
+        S = S*X(I) + X(I)**2
+        IF (I.EQ.2) I = 3
+        END
+        SUBROUTINE BACK(J,X,S)
+        DIMENSION X(*)
+        S = S*X(J) + X(J)**2
+        IF (J.EQ.5) J = 6
+        END
+        SUBROUTINE RESUME(K,X,S)
+        DIMENSION X(*)
+        SAVE I
+        IF (K.EQ.1) GO TO 10
+        DO 20 I = 1,3
+        K = 1
+        RETURN
+        10 S = S*X(I) + X(I+1)
+        20 CONTINUE
+        K = 0
+        END""",
 }
 
 
