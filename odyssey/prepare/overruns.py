@@ -225,7 +225,7 @@ class _Exposer:
         last, count = integer_value(overrun.last), element_count(variable) or 0
         does = overrun.verdict is Overlap.DOES
         is_likely = (last or 0) > count or self.is_shown(call, overrun.last, variable)
-        if does or is_likely or self.is_open(variable):
+        if does or is_likely or self.is_open(variable) or not variable.shape:
             span = self.areas.around(variable) if overrun.is_before else self.areas.rest(variable)
             if last:
                 span = replace(span, end=min(span.start + last * given.type.size, span.end))

@@ -34,6 +34,17 @@ POOL = f"""COMMON /POOL/ W(1)
     END{MODEL}"""
 
 PROGRAMS = {
+    "a scalar passed as an array whose size is known at run time": """
+        COMMON /C/ A,B,C,D
+        CALL SQUARE(N,X,A)
+        Y(1) = B*D
+        END
+        SUBROUTINE SQUARE(N,X,V)
+        DIMENSION X(N),V(N)
+        DO I = 1, N
+        V(I) = X(I)**2
+        END DO
+        END""",
     "a conditional subscript": f"""COMMON /C/ A(2),B(2)
         DO I = 1, N
         IF (X(I).GT.0) A(I) = X(I)**3
