@@ -1,6 +1,7 @@
 """Rewrites for speed and readability. Each keeps the values of the user's own operations."""
 
 from odyssey.ir import Routine
+from odyssey.optimise.counted import count_loops
 from odyssey.optimise.dead import remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.inline import inline
@@ -11,7 +12,7 @@ from odyssey.optimise.slicing import without_values
 from odyssey.optimise.vectorise import vectorise
 from odyssey.optimise.zeros import propagate_zeros
 
-__all__ = ["inline", "simplify", "use_reciprocals", "vectorise", "without_values"]
+__all__ = ["count_loops", "inline", "simplify", "use_reciprocals", "vectorise", "without_values"]
 
 
 def simplify(routine: Routine) -> Routine:

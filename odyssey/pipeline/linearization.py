@@ -45,6 +45,8 @@ def study(program: Program, request: Request) -> Study:
         _with_sized_common(program, selection.head, request.sizes), selection.head, selection.wrt
     )
     ready = prepared.program
+    if "count" not in request.without:
+        ready = optimise.count_loops(ready)
     if "inline" not in request.without:
         ready = optimise.inline(ready, selection.head)
     ready, selection = declaring_all_common(ready, selection)

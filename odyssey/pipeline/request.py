@@ -11,6 +11,7 @@ from odyssey.diagnostics import UsageError
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)([KMGT]?)(?:I?B)?", re.ASCII)
 
 OPTIMISATIONS = {
+    "count": "make a DO of a GO TO or DO WHILE loop that only counts",
     "inline": "put small routines into the loops that call them",
     "intact": "read a value where it still stands, and do not push it",
     "recompute": "compute a value again where that is cheaper than pushing it",

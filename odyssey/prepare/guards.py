@@ -133,7 +133,7 @@ def _test(positives: list[Expr], what: str) -> _Test | None:
     return _Test(limits, what) if limits else None
 
 
-def _is_harmless(part: Expr) -> bool:
+def is_harmless(part: Expr) -> bool:
     """Whether it can be evaluated early, where the original might not have evaluated it."""
     if type(part) is Op and part.name in ("/", "MOD"):
         return bool(integer_value(part.args[1]))
@@ -186,7 +186,7 @@ class Guards:
             for excess, what in self.excesses.get(visit.statement, {}).items():
                 furthest, trips = extreme(visit.loops, excess, 1)
                 parts = (part for expr in (furthest, *trips) for part in subexpressions(expr))
-                is_fit = visit.is_sure and all(map(_is_harmless, parts))
+                is_fit = visit.is_sure and all(map(is_harmless, parts))
                 if (
                     is_fit
                     and (test := _test([furthest, *trips], what))

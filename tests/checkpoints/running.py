@@ -50,7 +50,7 @@ def derived(folder, source, **options):
     (folder / "top.f").write_text(fixed_form(source))
     (folder / "tick.f").write_text(fixed_form("SUBROUTINE TICK\nEND"))
     program = read([folder / "top.f", folder / "tick.f"], heads=["top"]).program
-    without = frozenset(["inline"])
+    without = frozenset(["count", "inline"])
     return generate(
         program, Request("top", ("x",), ("y",), "cotangent", without=without, **options)
     )

@@ -61,6 +61,12 @@ def test_an_input_overwritten_by_several_statements(first, is_lost, tmp_path):
     assert ("overwritten-input" in [d.code for d in found]) == is_lost
 
 
+def test_an_input_overwritten_by_a_go_to_loop_and_read_at_a_constant_subscript(tmp_path):
+    text = "X(1) = 0\nI = 1\n10 I = I + 1\nX(I) = I\nIF (I.LT.N) GO TO 10\nY(1) = X(3)"
+    found = findings(text, tmp_path, Request("TOP", ("x",), ("y",)))
+    assert "overwritten-input" in [d.code for d in found]
+
+
 @pytest.mark.parametrize(("line", "severity"), [("X(1:2) = 0", "warning"), ("X(1 = 0", "error")])
 def test_with_no_head_only_wrong_fortran_is_an_error(line, severity, tmp_path):
     (tmp_path / "top.f").write_text(fixed_form(f"{TOP}{line}\nEND"))

@@ -87,8 +87,9 @@ class Sections:
         return bool(self._ask(answers.must_cover, routine, array, (statement,)))
 
     def is_overwritten(self, routine: Routine, array: Symbol) -> bool:
-        """The same for the routine's statements together."""
-        return bool(routine.body and self._ask(answers.must_cover, routine, array, routine.body))
+        """The same for the routine's statements together. Reads past the end do not count."""
+        body = routine.body
+        return bool(body and self._ask(answers.must_cover, routine, array, body, True))
 
     def reads_entry_value(self, routine: Routine, array: Symbol) -> bool:
         """Whether some element may be read before the routine has assigned it."""

@@ -173,7 +173,7 @@ def _some(regions: Regions, first: Site, accesses: Collection[Access]) -> Set:
     return found
 
 
-def must_cover(regions: Regions, run: Body) -> bool:
+def must_cover(regions: Regions, run: Body, only_inside: bool = False) -> bool:
     sites, layout = [regions.walk.site(statement) for statement in run], regions.layout
     site = sites[0]
     whole = regions.at(site, layout.declared())
@@ -181,11 +181,17 @@ def must_cover(regions: Regions, run: Body) -> bool:
         layout.has_end
         and whole.is_subset(written := regions.may_run(sites, Use.WRITE))
         and whole.is_subset(regions.of_run(sites, Use.MUST_WRITE))
-        and regions.of_run(sites, Use.EXPOSED).params().is_disjoint(whole.params())
+        and _is_unread(regions.of_run(sites, Use.EXPOSED), whole, only_inside)
         # A declared size that the subscripts belie is not the size.
         and not always_meets(regions.at(site, written) - whole, whole)
         and not (regions.array in regions.walk.routine.dummies and _is_outrun(regions))
     )
+
+
+def _is_unread(exposed: Set, whole: Set, only_inside: bool) -> bool:
+    if only_inside:
+        return exposed.is_disjoint(whole)
+    return exposed.params().is_disjoint(whole.params())
 
 
 def _is_outrun(regions: Regions) -> bool:
