@@ -39,6 +39,8 @@ class SourceError(Exception):
     ) -> None:
         super().__init__(code, message, position, advice)
         self.diagnostic = Diagnostic("error", code, message, position, advice)
+        if advice:
+            self.add_note(advice)  # which a traceback shows
 
     def __str__(self) -> str:
         position, message = self.diagnostic.position, self.diagnostic.message

@@ -96,6 +96,8 @@ def bounds(
     `at` gives other arguments and COMMON variables by name. `split` cuts the box into that many
     pieces, which takes as many times longer and gives tighter bounds.
     """
+    if not isinstance(model, Model):
+        raise TypeError(f"Bounds are of a model, as odyssey.load returns it, not of {model!r}.")
     instance = model._instance
     with instance.lock:
         blocks = instance.blocks()

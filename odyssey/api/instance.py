@@ -192,7 +192,8 @@ class Instance:
             raise TypeError(f"{missing} Pass {missing.symbol.name.lower()}=...") from None
         absent = [s for s in dict.fromkeys([*interface.arguments, *layout.sizes]) if s not in given]
         if needed := [s.name for s in absent if s in interface.inputs and s not in layout.sizes]:
-            raise TypeError(f"{interface.head} reads {', '.join(needed)}; pass each by name.")
+            keywords = ", ".join(f"{name.lower()}=..." for name in needed)
+            raise TypeError(f"{interface.head} reads {', '.join(needed)}. Pass {keywords}")
         for symbol in (*given, *interface.of):
             if library.kinds[symbol] == 16:
                 raise TypeError(f"{symbol.name} has a kind of 16, which NumPy lacks.")

@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from odyssey.api.instance import ONE, Instance, Values
 from odyssey.api.matrices import Matrices
 from odyssey.api.recipe import Recipe, settle
@@ -91,6 +93,10 @@ class Model:
         output = self._cost()
         given, wanted = self._given(point, others), {"CCL": self._interface.wrt}
         outputs, gradient = self._instance.call("cotangent", given, {"CCL": {output: ONE}}, wanted)
+        for index, symbol in enumerate(self._interface.wrt):
+            if symbol.type.kind == 4:  # some optimisers refuse one less precise than their point
+                precision = np.promote_types(gradient[index].dtype, given[symbol].dtype)
+                gradient[index] = gradient[index].astype(precision)
         return _joined(outputs), _joined(gradient)
 
     def grad(self, point: Any, /, **others: Any) -> Any:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, Unpack
 
@@ -46,14 +47,17 @@ class Generated:
     diagnostics: tuple[Diagnostic, ...]
 
     def write(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Returns the files to compile, in order."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, text in self.files.items():
-            Path(folder, name).write_text(text, encoding="latin-1")
-        return [Path(folder, name) for name in self.files]
+        """As the commands write them. Returns the files to compile, in order."""
+        from odyssey.pipeline.writing import placed, write_files
+
+        files = placed(self.files, Path(folder))
+        write_files(files)
+        return list(files)
 
 
 def several(items: str | Sequence[str]) -> tuple[str, ...]:
+    if isinstance(items, Mapping):  # its values would be lost
+        raise TypeError(f"Give strings such as 'NAME=VALUE', not {items}.")
     return (items,) if isinstance(items, str) else tuple(items)
 
 
@@ -151,11 +155,6 @@ def analyze(
 
     if not head and (wrt or of or sizes):
         raise UsageError("wrt, of and sizes need a head.")
-
-    def work() -> Analysis:
-        read = reader.read(paths(sources), options(reading), [head] if head else [])
-        request = pipeline.Request(head, names(wrt), names(of), sizes=several(sizes))
-        analysis = pipeline.analyze(read.program, request if head else None)
-        return replace(analysis, diagnostics=read.diagnostics + analysis.diagnostics)
-
-    return on_deep_stack(work)
+    request = pipeline.Request(head, names(wrt), names(of), sizes=several(sizes))
+    read = partial(reader.read, paths(sources), options(reading), [head] if head else [])
+    return on_deep_stack(lambda: pipeline.analyze_sources(read, request))

@@ -37,7 +37,7 @@ class Enclosure:
         return all(diagnostic.code == KINK for diagnostic in self.diagnostics)
 
     def of_order(self, order: int) -> Interval:
-        if order >= len(self.derivatives):
+        if order not in range(len(self.derivatives)):
             raise UsageError(f"That needs bounds of order {order} or more.")
         return self.derivatives[order]
 

@@ -1,13 +1,14 @@
 """`odyssey analyze` and `odyssey graph`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
 
 from odyssey import pipeline
 from odyssey.cli.options import Reading, reading_options, selection_options
-from odyssey.diagnostics import Diagnostic, SourceError, UsageError
+from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Routine
 from odyssey.report import graphviz
 from odyssey.report.analysis import as_json, as_text, build_report
@@ -69,21 +70,8 @@ def _operations(reading: Reading, show: str, request: pipeline.Request) -> str:
 def _analysis(
     reading: Reading, head: str, wrt: tuple[str, ...], of: tuple[str, ...], sizes: tuple[str, ...]
 ) -> tuple[pipeline.Analysis, list[Diagnostic]]:
-    """An error in the sources is a finding too, beside whatever can still be reported."""
     if not head and (wrt or of or sizes):
         raise UsageError("--wrt, --of and --size need a --head.")
-    try:
-        sources = reading.read(head) if head else reading.read()
-    except SourceError as error:
-        return pipeline.analyze({}, None), [error.diagnostic]
-    program, found = sources.program, [*sources.diagnostics]
-    # A main program, say, has nothing to differentiate, yet what it reaches can be reported.
-    formals = program[head.upper()].formals if head else ()
-    is_derived = wrt or of or any(formal.type.is_differentiable for formal in formals)
-    request = pipeline.Request(head, wrt, of, sizes=sizes) if is_derived else None
-    try:
-        analysis = pipeline.analyze(program, request)
-    except SourceError as error:
-        analysis = pipeline.analyze(program if request else {}, None)
-        found.append(error.diagnostic)
-    return analysis, reading.kept([*found, *analysis.diagnostics])
+    read = partial(reading.read, head) if head else reading.read
+    analysis = pipeline.analyze_sources(read, pipeline.Request(head, wrt, of, sizes=sizes))
+    return analysis, reading.kept(analysis.diagnostics)

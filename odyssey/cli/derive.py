@@ -15,12 +15,13 @@ from odyssey.cli.options import (
     Reading,
     list_option,
     options,
+    print_paths,
     reading_options,
     selection_options,
 )
-from odyssey.cli.writing import print_paths, write_files
 from odyssey.diagnostics import UsageError, nearest
 from odyssey.pipeline.tapenade import as_tapenade
+from odyssey.pipeline.writing import placed, write_files
 
 CONVENTIONS = {"odyssey": pipeline.generate, "tapenade": as_tapenade}
 
@@ -35,10 +36,10 @@ class Job:
     convention: str = "odyssey"
 
     def generate(self, sources: reader.Sources) -> dict[Path, bytes]:
-        """The files, in compile order. Latin-1 gives back the bytes of the user's strings."""
+        """The files, in compile order."""
         output = CONVENTIONS[self.convention](sources.program, self.request)
         self.reading.show(output.diagnostics)
-        return {self.folder / name: text.encode("latin-1") for name, text in output.files.items()}
+        return placed(output.files, self.folder)
 
 
 without_option = list_option(

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from odyssey.cli.options import PATH, Reading, reading_options, selection_options
-from odyssey.cli.writing import print_paths, write_files
+from odyssey.cli.options import PATH, Reading, print_paths, reading_options, selection_options
 from odyssey.diagnostics import UsageError
 from odyssey.pipeline import Request
 from odyssey.pipeline import library as descriptions
+from odyssey.pipeline.writing import placed, write_files
 
 
 @click.command()
@@ -24,7 +24,7 @@ def library(reading: Reading, output: Path, **selection: Any) -> None:
     sources = reading.load(selection["head"])
     texts, diagnostics = descriptions.library(sources.program, Request(**selection))
     reading.show(diagnostics)
-    files = {output / name: text.encode("latin-1") for name, text in texts.items()}
+    files = placed(texts, output)
     write_files(files, sources.files)
     print_paths([*files][:-1])
 
@@ -42,7 +42,7 @@ def describe(reading: Reading, output: Path, **selection: Any) -> None:
     if selection["head"].upper() in sources.program:
         sources = reading.load(selection["head"])
     texts = descriptions.skeleton(sources.program, Request(**selection))
-    files = {output / name: text.encode("latin-1") for name, text in texts.items()}
+    files = placed(texts, output)
     for path in filter(Path.exists, files):
         raise UsageError(f"{path} exists, and is not overwritten. Give another folder with -o.")
     write_files(files, sources.files)

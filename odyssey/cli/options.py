@@ -1,6 +1,7 @@
-"""What the commands share: reading the sources, choosing the head, showing diagnostics."""
+"""What the commands share: reading the sources, choosing the head, showing the outcome."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -61,6 +62,11 @@ class Reading:
         if self.strict and "warning" in severities:
             click.echo("odyssey: error: --strict allows no warnings.", err=True)
             raise click.exceptions.Exit(1)
+
+
+def print_paths(paths: Iterable[Path]) -> None:
+    for path in paths:
+        click.echo(os.fsencode(path))
 
 
 @contextmanager

@@ -14,9 +14,9 @@ from typing import Any
 import click
 
 from odyssey.cli.derive import Job, job_command
-from odyssey.cli.options import PATH
-from odyssey.cli.writing import print_paths, stale, write_files
+from odyssey.cli.options import PATH, print_paths
 from odyssey.diagnostics import UsageError, nearest
+from odyssey.pipeline.writing import stale, write_files
 
 PROJECT_FILE = "odyssey.toml"
 VERSION = 1

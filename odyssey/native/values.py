@@ -25,7 +25,7 @@ def checked(symbol: Symbol, value: object) -> Array:
     array = np.asarray(value)
     base = symbol.type.base
     if array.dtype.kind not in _KINDS[base] and array.size:
-        given = type(value).__name__ if array.ndim == 0 else f"an array of {array.dtype}"
+        given = repr(array.item()) if array.ndim == 0 else f"an array of {array.dtype}"
         raise TypeError(f"{symbol.name} is {base.name}, but was given {given}.")
     if base is Base.INTEGER and array.size:
         limit = 1 << (8 * symbol.type.kind - 1)

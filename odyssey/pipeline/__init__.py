@@ -3,7 +3,7 @@
 from odyssey.pipeline.generation import Output, derive, generate
 from odyssey.pipeline.linearization import Study, given_sizes, study
 from odyssey.pipeline.request import OPTIMISATIONS, Request, memory_limit
-from odyssey.pipeline.survey import Analysis, RoutineFacts, analyze, tape_costs
+from odyssey.pipeline.survey import Analysis, RoutineFacts, analyze, analyze_sources, tape_costs
 
 __all__ = [
     "OPTIMISATIONS",
@@ -13,6 +13,7 @@ __all__ = [
     "RoutineFacts",
     "Study",
     "analyze",
+    "analyze_sources",
     "derive",
     "generate",
     "given_sizes",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import networkx as nx
@@ -15,7 +15,7 @@ from odyssey.derive.clearing import whole
 from odyssey.derive.cotangent import cotangent
 from odyssey.derive.derivation import Derivation
 from odyssey.derive.reverse.cost import Cost
-from odyssey.diagnostics import Diagnostic, Position
+from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.emit import fortran
 from odyssey.ir import Program, Ref
 from odyssey.ir.constants import integer_value
@@ -23,6 +23,7 @@ from odyssey.ir.traverse import operands
 from odyssey.pipeline.linearization import Study, study
 from odyssey.pipeline.request import Request
 from odyssey.prepare import hazards
+from odyssey.reader import Sources
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,27 @@ class Analysis:
             name: nx.DiGraph(sorted((source.name, target.name) for source, target in graph.edges))
             for name, graph in dependencies(self.effects).items()
         }
+
+
+def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
+    """An error in the sources is a finding too, beside whatever can still be reported.
+
+    The request's head is empty for a whole tree.
+    """
+    try:
+        sources = read()
+    except SourceError as error:
+        return replace(analyze({}, None), diagnostics=(error.diagnostic,))
+    program, found = sources.program, [*sources.diagnostics]
+    # A main program, say, has nothing to differentiate, yet what it reaches can be reported.
+    formals = program[request.head.upper()].formals if request.head else ()
+    is_derived = request.wrt or request.of or any(f.type.is_differentiable for f in formals)
+    try:
+        analysis = analyze(program, request if is_derived else None)
+    except SourceError as error:
+        analysis = analyze(program if is_derived else {}, None)
+        found.append(error.diagnostic)
+    return replace(analysis, diagnostics=(*found, *analysis.diagnostics))
 
 
 def analyze(program: Program, request: Request | None) -> Analysis:

@@ -285,3 +285,29 @@ def test_a_long_run_keeps_to_its_memory_and_still_has_a_pullback(fortran, bound)
     kilobytes, gradient, pulled = map(float, printed.split())
     assert kilobytes < 10_000  # the whole tape takes 160 MB or more
     assert_allclose(gradient, pulled, rtol=1e-12)
+
+
+def test_writing_spares_what_is_not_generated_or_not_changed(fortran):
+    generated = odyssey.generate(fortran(COUNTING), "f", mode="tangent")
+    path = generated.write("out")[-1]
+    written = path.stat().st_mtime_ns
+    assert generated.write("out")[-1].stat().st_mtime_ns == written
+    path.write_text("mine")
+    with pytest.raises(odyssey.UsageError, match="not overwritten"):
+        generated.write("out")
+
+
+def test_an_error_is_a_finding_of_the_analysis_and_has_its_advice_when_raised(fortran):
+    source = fortran("SUBROUTINE F(X,Y)\nCALL G(X,Y)\nEND")
+    analysis = odyssey.analyze(source, "f")
+    assert list(analysis.graph["F"]) == ["G"]
+    assert "error" in [diagnostic.severity for diagnostic in analysis.diagnostics]
+    with pytest.raises(odyssey.SourceError, match="odyssey describe"):
+        odyssey.generate(source, "f", mode="tangent")
+    with pytest.raises(TypeError, match="NAME=VALUE"):
+        odyssey.analyze(source, defines={"N": 5})
+
+
+def test_a_gradient_is_as_precise_as_its_point(fortran):
+    f = odyssey.load(fortran("SUBROUTINE F(X,Y)\nY = X*X\nEND"), "f", "x", "y")
+    assert [f.grad(x).dtype for x in (2.0, np.float32(2))] == [np.float64, np.float32]
