@@ -78,7 +78,7 @@ class Memory:
         if origins == _PASSIVE if index.ndim == 0 else (origins == _PASSIVE).all():
             return np.asarray(elements.numbers[index], elements.numbers.dtype)
         if not origins.all():
-            advice = "If it is an argument of the head, give its value."
+            advice = "If it is an argument of the head or is in COMMON, give its value."
             raise SourceError("bad-run", f"{area.name} is read before it is set", None, advice)
         if (origins == origins.flat[0]).all():
             jet: Jet = elements.jets[index.flat[0]]

@@ -85,7 +85,9 @@ def pose(
     `blocks` are the bytes of COMMON, if they are known as the setup and any calls have left them.
     """
     program, first, holders = _runnable(sources, interface.head, setup.upper(), blocks is not None)
-    statics = Statics(holders, blocks or {})
+    # Zero in place of a forgotten constant would give the bounds of another function.
+    unset = interface.inputs if blocks is None and not setup else frozenset()
+    statics = Statics(holders, blocks or {}, unset)
     ranges = {s: (values[s], values[s]) for s in interface.wrt if s in values} | dict(ranges)
     sizes, shapes = _lay_out(interface, values, ranges, statics)
     ranged = tuple(dict.fromkeys([*interface.wrt, *ranges]))

@@ -1,6 +1,6 @@
 """Where in memory the variables of a running routine are."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,8 +79,10 @@ def start_of(area: Area, index: int = 0) -> Place:
 class Statics:
     """The storage that outlasts a call: COMMON, SAVE and EQUIVALENCE."""
 
-    def __init__(self, routines: Sequence[Routine], blocks: Mapping[str, Array]) -> None:
-        """`blocks` are the bytes that COMMON starts with, where they are known."""
+    def __init__(
+        self, routines: Sequence[Routine], blocks: Mapping[str, Array], unset: Set[Symbol]
+    ) -> None:
+        """`blocks` are the bytes that COMMON starts with. Else it is zero, but for the `unset`."""
         self._storage, self._blocks = Storage(routines), blocks
         self._areas: dict[Location, Area] = {
             symbol: Area(symbol.name, symbol.type, element_count(symbol) or 0, starts_zero=True)
@@ -93,7 +95,8 @@ class Statics:
                 m.type == first.type and self._offset(m, cell) % width == 0 for m in cell.members
             ):
                 size = (cell.place.end - cell.place.start) // width
-                self._areas[cell] = Area(first.name, first.type, size, starts_zero=True)
+                starts_zero = unset.isdisjoint(cell.members)
+                self._areas[cell] = Area(first.name, first.type, size, starts_zero)
 
     def _offset(self, symbol: Symbol, cell: Cell) -> int:
         return self._storage.places[symbol].start - cell.place.start

@@ -62,6 +62,13 @@ def test_wrong_calls(options, words):
     assert words in run(*COOL, *options, status=2).stderr
 
 
+def test_a_constant_in_common_must_be_given(tmp_path):
+    options = [write(tmp_path, "COMMON /C/ A;Y(1) = A*X(1)"), "--head=f", "--box=x=0:1"]
+    options += ["--set=n=1", "--set=m=1"]
+    assert "A is read before it is set" in run(*options, status=1).stderr
+    assert "increasing" in run(*options, "--set=a=2").stdout
+
+
 def test_shapes_setup_and_common(tmp_path):
     (tmp_path / "f.f").write_text(
         fixed_form("""
