@@ -103,6 +103,11 @@ def taylor_order(found: Sequence[Difference]) -> float | None:
     return math.log(more / less) / math.log(large / small)
 
 
+def settles(found: Sequence[Difference], floors: Vector) -> bool:
+    """Whether two steps agree with each other far better than with the tangent."""
+    return any(error(a.central, b.central, floors) < b.error / 10 for a, b in pairwise(found))
+
+
 def plateau(found: Sequence[Difference], least: float, floors: Vector) -> Difference | None:
     """Where both sides and two steps agree on a slope that is not the tangent's."""
     for larger, smaller in reversed(list(pairwise(found))):

@@ -51,9 +51,8 @@ class Room:
     def _restore(self) -> None:
         for entry in self.folder.iterdir():
             if self._stamps.get(entry.name) != _stamp(entry):
-                shutil.rmtree(
-                    entry
-                ) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+                remove = shutil.rmtree if entry.is_dir() and not entry.is_symlink() else os.unlink
+                remove(entry)
         for original in self.originals:
             if not os.path.lexists(entry := self.folder / original.name):
                 is_small = original.is_file() and original.stat().st_size <= LARGEST_COPY

@@ -27,6 +27,7 @@ class Inputs:
     layout: Layout
     random: list[Symbol]  # those that matter, of the variables with random values
     guessed: list[Symbol]  # the arrays whose extent is a guess
+    unset: list[Symbol]  # the COMMON variables that are read, and are zero for want of a value
 
 
 def given_values(
@@ -51,10 +52,9 @@ def given_values(
             ]
             value = checked(symbol, words if len(words) > 1 else words[0])
         except (ValueError, KeyError, TypeError):
-            kind = symbol.type.base.name
-            raise UsageError(
-                f"--set {setting}: {symbol.name} cannot hold that; it is {kind}."
-            ) from None
+            why = f"{symbol.name} cannot hold that; it is {symbol.type.base.name}"
+            why = "each variable needs a --set of its own" if "=" in text else why
+            raise UsageError(f"--set {setting}: {why}.") from None
         shaped.pop(symbol, None)
         is_flat = len(symbol.shape) > 1 or (symbol.shape and len(words) == 1)
         (listed if is_flat else shaped)[symbol] = value
@@ -111,7 +111,7 @@ def choose_inputs(
         settings = " ".join(f"--set {name}=VALUE" for name in needed)
         raise UsageError(f"{interface.head} reads {', '.join(needed)}. Give {settings}.")
 
-    random = []
+    random, unset = [], []
     for symbol in (s for s in (*interface.arguments, *state) if s not in point):
         is_set_up = symbol in state and (state[symbol].any() or SETUP in library.numbers)
         if is_set_up and symbol in interface.wrt:
@@ -123,19 +123,21 @@ def choose_inputs(
             random += [symbol] if symbol in interface.inputs or symbol in interface.wrt else []
         elif symbol.type.base is Base.CHARACTER:
             point[symbol] = checked(symbol, "")
+        elif symbol in state and symbol in interface.inputs and not is_set_up:
+            unset.append(symbol)
+    if not any(point[symbol].size for symbol in interface.wrt):
+        raise UsageError(f"{interface.wrt[0].name} has no elements at these sizes.")
     guessed = [a for a in interface.bounds if a not in shaped and _is_unknown(interface, a)]
-    return Inputs(
-        {s: _as_declared(s, value) for s, value in point.items()}, layout, random, guessed
-    )
+    point = {symbol: _as_declared(symbol, value) for symbol, value in point.items()}
+    return Inputs(point, layout, random, guessed, unset)
 
 
 def _state(library: Library, room: Room, seconds: float) -> dict[Symbol, Array]:
     """The COMMON variables that the point may need, as BLOCK DATA and the setup leave them."""
     interface = library.interface
-    reals = [
-        s for s in interface.names.values() if s in interface.inputs and s.type.is_differentiable
-    ]
-    wanted = dict.fromkeys([*interface.wrt, *interface.sizes, *reals])
+    read = (s for s in interface.names.values() if s in interface.inputs)
+    numbers = (s for s in read if s.type.base is not Base.CHARACTER)
+    wanted = dict.fromkeys([*interface.wrt, *interface.sizes, *numbers])
     variables = [s for s in wanted if s not in interface.arguments and library.kinds[s] < 16]
 
     def work() -> list[Array]:

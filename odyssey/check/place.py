@@ -31,6 +31,11 @@ _CAUSES = {
         "does this: it takes no step, and only its steps depend on the inputs. Start it elsewhere, "
         "or if it is Newton's method, make it always take one step.",
     ),
+    "branch-dependence": (
+        "the result follows the inputs through which branch is taken here",
+        "A branch has no derivative, so the tangent misses that slope. Bisection does this. End "
+        "it with a step of Newton's method or of the secant method, or give the routine a rule.",
+    ),
     "wrong-tangent": ("the tangent first leaves the differences here", _REPORT),
     "wrong-cotangent": ("the dot product first breaks here", _REPORT),
 }
@@ -91,11 +96,11 @@ def first_departure(
         index, code = min(((i, c) for c, i in found.items() if i is not None), default=(None, ""))
         if index is not None and parted[index]:
             is_alone = path_up[index] == path_down[index]
-            code = "kink" if not is_smooth else "skipped-steps" if is_alone else ""
+            code = "kink" if not is_smooth else "skipped-steps" if is_alone else "branch-dependence"
         return path, index
 
     place = trace.search(look)
-    return _diagnostic(code, place) if code else None
+    return _diagnostic(code, place)
 
 
 def first_break(trace: Trace, direction: Vector, tolerance: float) -> Diagnostic | None:

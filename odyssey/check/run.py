@@ -44,6 +44,8 @@ def check(project: Project, settings: Settings) -> Results:
             inputs = choose_inputs(library, room, settings.seconds, given, generator)
             results.random = [symbol.name for symbol in inputs.random]
             guessed = [symbol.name for symbol in inputs.guessed]
+            if unset := ", ".join(dict.fromkeys(symbol.name for symbol in inputs.unset)):
+                results.notes.append(f"Left at zero in COMMON: {unset}. Give --set or --setup.")
             epsilon = float(np.finfo(results.precision).eps)
             bench = Bench(library, inputs.point, inputs.layout, room, settings.seconds, epsilon)
             _test(Trial(project, bench, results.precision, generator), settings, results)

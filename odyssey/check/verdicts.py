@@ -15,6 +15,7 @@ from odyssey.check.agreement import (
     errors,
     is_finite,
     plateau,
+    settles,
     taylor_order,
 )
 from odyssey.check.bench import Outcome
@@ -34,6 +35,10 @@ _UNPLACED = {
     "wrong-tangent": "the tangent and the differences disagree",
     "wrong-cotangent": "the tangent and the cotangent disagree",
     "no-differences": "the original fails, or gives a NaN, however small a step from the point",
+    "unsettled": (
+        "the differences change from each step to the next, so they cannot judge the tangent. A "
+        "chaotic run does this: check a shorter one"
+    ),
     "rounding": "the derivative is right in quadruple precision, but rounding leaves no digit",
     "second-call": (
         "a second call gives other derivatives or values. A solver that starts from the last "
@@ -83,7 +88,10 @@ def values(trial: Trial) -> Test:
     if gap <= trial.native.tolerance:
         return Test("values", gap)
     message = f"the generated code leaves {name} with another value than the original does"
-    advice = "Look for a variable that is read before it is set, or a SAVE that the setup fills."
+    advice = (
+        "Look for a variable that is read before it is set, a SAVE that the setup fills, or "
+        "random numbers with no fixed seed."
+    )
     return Test("values", gap, "", Diagnostic("error", "values-differ", message, None, advice))
 
 
@@ -117,7 +125,11 @@ def tangent(trial: Trial, results: Results, whole_sweep: bool) -> Test:
         at = min(found, key=lambda d: abs(math.log(d.step / math.cbrt(runs.bench.epsilon))))
         least, is_smooth = min(at.error, 1) / 1000, at.spread < at.error / 10
         cause = _placed(trial, runs, place.first_departure, at.step, least, is_smooth)
-        return replace(test, cause=cause or _unplaced("wrong-tangent"))
+        cause = cause or _unplaced("wrong-tangent")
+        is_judged = any(settles(sweep, trial.floors) for sweep in (swept, found))
+        if cause.code == "wrong-tangent" and not is_judged:
+            cause = _unplaced("unsettled")
+        return replace(test, cause=cause)
     return _missed_slope(trial, swept, results) or _with_rounding(trial, test, "tangent")
 
 
@@ -127,7 +139,7 @@ def _missed_slope(trial: Trial, swept: list[Difference], results: Results) -> Te
     if other is None:
         return None
     cause = _placed(trial, trial.native, place.first_departure, other.step, math.inf, True)
-    if cause and cause.code == "skipped-steps":
+    if cause and cause.code in ("skipped-steps", "branch-dependence"):
         return Test("tangent", other.error, f"differences at step {other.step:g}", cause)
     results.notes.append(
         f"From a step of {other.step:g} up, differences agree on another slope. Does a value pass "

@@ -153,6 +153,27 @@ def test_a_solver_that_starts_from_its_last_answer_fails(fortran):
     assert cause()[0] == "second-call"
 
 
+@pytest.mark.parametrize("tolerance", ["1D-15", "1D-8"])
+def test_bisection_fails(fortran, tolerance):
+    halve = ["10 C = (A+B)/2", "IF (C*C.GT.X) B = C", "IF (B.NE.C) A = C"]
+    fortran(scalar("A = 0", "B = 2", *halve, f"IF (B-A.GT.{tolerance}) GO TO 10", "Y = C + X"))
+    assert cause()[:2] == ("branch-dependence", 6)
+
+
+def test_chaos_is_not_a_wrong_derivative(fortran):
+    fortran(scalar("Y = X/2", "DO 10 I = 1, 200", "10 Y = 3.9*Y*(1-Y)"))
+    assert cause()[0] == "unsettled"
+
+
+def test_a_check_of_nothing_is_pointed_out(fortran):
+    loop = "DO 10 I = 1, NSTEP\n10 Y = Y*X(N)"
+    fortran(f"SUBROUTINE F(N,X,Y)\nDIMENSION X(N)\nCOMMON NSTEP\n{loop}\nEND")
+    assert "NSTEP" in check("--set n=1")["notes"][0]
+    assert check("--set n=1 --set nstep=2")["notes"] == []
+    assert "no elements" in run("f.f --head f --wrt x --set n=0", 2).stderr
+    assert "of its own" in run("f.f --head f --set n=1,nstep=2", 2).stderr
+
+
 def test_the_first_nan_is_placed(fortran):
     fortran(scalar("A = X - 2", "B = LOG(A)", "Y = B*X"))
     assert cause()[:2] == ("nan", 4)
