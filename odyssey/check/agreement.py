@@ -84,7 +84,9 @@ def differences(
         remainder = 0.0
         for symbol, slope in slopes.items():
             left = step * largest(forward[symbol] - slope, backward[symbol] - slope)
-            if left > 1000 * bench.epsilon * largest(up.values[symbol]):
+            # Slopes are held as doubles, whatever the arithmetic.
+            noise = bench.epsilon * largest(up.values[symbol]) + math.ulp(step * largest(slope))
+            if left > 1000 * noise:
                 remainder = max(remainder, left / (largest(slope, floors[symbol]) or 1))
         if is_finite(central):
             spread = error(forward, backward, {s: abs(slopes[s]) + floors[s] for s in slopes})

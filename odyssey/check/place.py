@@ -33,8 +33,8 @@ _CAUSES = {
     ),
     "branch-dependence": (
         "the result follows the inputs through which branch is taken here",
-        "A branch has no derivative, so the tangent misses that slope. Bisection does this. End "
-        "it with a step of Newton's method or of the secant method, or give the routine a rule.",
+        "A branch has no derivative, so the tangent misses that slope. Bisection does this, and so "
+        "does stepping up to an event. End with an interpolation or a step of Newton's method.",
     ),
     "wrong-tangent": ("the tangent first leaves the differences here", _REPORT),
     "wrong-cotangent": ("the dot product first breaks here", _REPORT),

@@ -186,6 +186,11 @@ def test_rounding_is_told_from_a_fault(fortran):
     assert "rounding" in report["tests"][1]["detail"]
 
 
+def test_a_linear_function_has_no_taylor_order(fortran):
+    fortran(scalar("Y = X/3"))
+    assert check()["taylor_order"] is None
+
+
 def test_a_conserved_quantity_passes(fortran):
     fortran(scalar("A = EXP(X)/3", "Y = LOG(3*A)/X + SIN(A)**2 + COS(A)**2"))
     check()
