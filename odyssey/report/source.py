@@ -13,13 +13,17 @@ def printable(text: str) -> str:
     return text.translate(_REPLACEMENTS)
 
 
-@lru_cache(maxsize=32)
 def source_lines(file: str) -> tuple[str, ...]:
     """Empty if the file cannot be read: a diagnostic is still worth showing without its line."""
     try:
         data = Path(file).read_bytes() if Path(file).is_file() else b""  # a pipe would block
     except OSError:
         return ()
+    return _lines(data)
+
+
+@lru_cache(maxsize=32)  # by content, as a file may be edited while Python runs
+def _lines(data: bytes) -> tuple[str, ...]:
     lines = [] if b"\0" in data else data.splitlines()
     return tuple(printable(line.decode("utf-8-sig", errors="replace")) for line in lines)
 

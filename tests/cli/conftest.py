@@ -4,7 +4,6 @@ import pytest
 from click.testing import CliRunner
 
 from odyssey.cli import odyssey as command_line
-from odyssey.report.source import source_lines
 
 COST = """\
       SUBROUTINE COST(N,X,Y)
@@ -38,7 +37,6 @@ C     </script><b>a remark</b>
 def odyssey(tmp_path, monkeypatch):
     """Runs a command line in a folder that holds src/cost.f and aliased.f."""
     monkeypatch.chdir(tmp_path)
-    source_lines.cache_clear()
     Path("src").mkdir()
     Path("src/cost.f").write_text(COST)
     Path("aliased.f").write_text(ALIASED)

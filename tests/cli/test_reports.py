@@ -94,3 +94,9 @@ def test_control_characters_do_not_reach_the_terminal(tmp_path):
     text = format_diagnostic(Diagnostic("error", "syntax", "\x1b[2J", Position(str(source), 1)))
     assert "X = 1" in text
     assert "\x1b" not in text
+
+
+def test_an_edited_line_is_shown_as_it_is_now(odyssey):
+    for text in "Y = (X", "Y = (2*X":
+        Path("bad.f").write_text(f"      SUBROUTINE F(X,Y)\n      {text}\n      END\n")
+        assert text in odyssey("analyze bad.f", 1).stdout

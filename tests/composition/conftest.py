@@ -2,14 +2,12 @@ import pytest
 from click.testing import CliRunner
 
 from odyssey.cli import odyssey as command_line
-from odyssey.report.source import source_lines
 
 
 @pytest.fixture
 def odyssey(tmp_path, monkeypatch):
     """Runs a command line in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    source_lines.cache_clear()
 
     def run(arguments, status=0):
         result = CliRunner().invoke(
