@@ -20,7 +20,7 @@ FORMATS = {"text": as_text, "json": as_json}
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text", help="[text]")
 @reading_options
 def cost(reading: Reading, form: str, without: tuple[str, ...], **fields: Any) -> None:
-    """Report what the cotangent keeps on its tape, why, and in how many bytes."""
+    """Report what the cotangent keeps on its tape, and why."""
     request = pipeline.Request(mode="cotangent", without=switched_off(without), **fields)
     costs, studied = pipeline.tape_costs(reading.load(request.head).program, request)
     reading.show(studied.diagnostics)

@@ -17,9 +17,9 @@ from odyssey.pipeline.writing import placed, write_files
 @click.option("-o", "--output", type=PATH, default="generated", metavar="DIR", help="[generated]")
 @reading_options
 def library(reading: Reading, output: Path, **selection: Any) -> None:
-    """Write both derivatives, and a summary that stands for the source.
+    """Write both derivatives, and a summary for callers.
 
-    Prints the files to compile, in compile order.
+    The summary stands for the source. Prints the files to compile, in compile order.
     """
     sources = reading.load(selection["head"])
     texts, diagnostics = descriptions.library(sources.program, Request(**selection))
