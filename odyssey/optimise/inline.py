@@ -103,18 +103,21 @@ def _keeps_arrays_whole(call: Call, callee: Routine) -> bool:
     )
 
 
+def _loops(routine: Routine) -> list[Do | Loop]:
+    return [statement for statement in walk(routine.body) if isinstance(statement, Do | Loop)]
+
+
 def _has_nest(routine: Routine) -> bool:
-    loops = (statement for statement in walk(routine.body) if isinstance(statement, Do | Loop))
-    return any(type(inner) in (Do, Loop, Call) for loop in loops for inner in walk(loop.body))
+    return any(type(s) in (Do, Loop, Call) for loop in _loops(routine) for s in walk(loop.body))
 
 
 def _as_leaf(routine: Routine) -> Routine | None:
-    """The routine ready to be copied, if it is small and has no calls or long loops."""
+    """The routine ready to be copied, if it is small and has no calls."""
     if len([*walk(routine.body)]) > _SMALL:
         return None
     leaf = replace(routine, body=unrolled(routine.body))
     kinds = [type(statement) for statement in walk(leaf.body)]
-    is_plain = len(kinds) <= _SMALL and {Do, Loop, Call}.isdisjoint(kinds)
+    is_plain = len(kinds) <= _SMALL and Call not in kinds
     return leaf if is_plain and _can_move(leaf) else None
 
 
@@ -150,7 +153,9 @@ def _expanded(caller: Routine, wanted: list[Call], leaves: Program, effects: Eff
     room = _GROWTH
     for call in wanted:
         leaf = leaves.get(call.callee.name) if effects.callee(call) else None
-        if leaf and (size := len([*walk(leaf.body)])) <= room:
+        if leaf is None or (_loops(leaf) and not _keeps_arrays_whole(call, leaf)):
+            continue
+        if (size := len([*walk(leaf.body)])) <= room:
             site = _Site(caller, leaf, call, effects)
             if site.bind():
                 replacements[call] = site.body()

@@ -67,9 +67,11 @@ def test_a_stencil_keeps_one_copy_of_each_field(tmp_path):
     assert rows["U(1:N)"]["bytes"] == "(8*N+8*N)*NSTEP"
 
 
-def test_a_matrix_is_copied_when_it_is_written_and_not_when_it_is_read(tmp_path):
-    rows = kept(Case(KERNELS / "reread" / "krylov.f", tmp_path))
-    assert rows["A(1:LDA,1:N)"]["inside"] == ["DO NEWTON (line 10)"]
+@pytest.mark.parametrize("without", [[], ["inline"]])
+def test_a_matrix_is_copied_when_it_is_written_and_not_when_it_is_read(without, tmp_path):
+    rows = kept(Case(KERNELS / "reread" / "krylov.f", tmp_path), without=frozenset(without))
+    copies = [row["inside"] for what, row in rows.items() if what.startswith("A(")]
+    assert copies == [["DO NEWTON (line 10)"]]
 
 
 def test_paths_that_cannot_be_fused_are_run_again_from_their_seeds(tmp_path):

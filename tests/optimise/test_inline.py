@@ -67,7 +67,8 @@ CALLERS = [
     ("COMMON /BLOCK/ A(2),B\nCALL RESET(S)\nDO I = 1, N\nCALL TALLY(X(I))\nENDDO\nS = B", 1),
     ("COMMON /BLOCK/ A(3)\nCALL RESET(S)\nDO I = 1, N\nCALL TALLY(X(I))\nENDDO\nS = A(3)", 2),
     ("DO I = 1, N\nCALL RESET(S)\nCALL TALLY(X(I))\nENDDO", 0),
-    ("DO I = 1, 2\nCALL LONG(N,X)\nENDDO", 1),
+    ("DO I = 1, 2\nCALL LONG(N,X)\nENDDO", 0),
+    ("DO I = 1, 2\nCALL LONG(N,X(I))\nENDDO", 1),
 ]
 
 
