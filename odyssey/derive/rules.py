@@ -11,6 +11,7 @@ from odyssey.ir import Base, Const, Expr, Op, Type
 from odyssey.ir.build import (
     ONE,
     TRUE,
+    ZERO,
     add,
     bare,
     compare,
@@ -19,16 +20,19 @@ from odyssey.ir.build import (
     function,
     mul,
     neg,
+    negated,
     negation,
     number,
     power,
     select,
     sub,
 )
-from odyssey.ir.constants import constant_value
+from odyssey.ir.constants import constant_value, integer_value
+from odyssey.ir.operations import SIMPLE
 from odyssey.ir.types import LOGICAL, complex_of
 
 TWO = number(2)
+_FINITE = SIMPLE | {"SQRT", "SIN", "COS", "TANH"}
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,45 @@ def _is_positive(x: Expr, or_zero: bool = False) -> bool:
     return isinstance(value, int | float) and value > 0
 
 
+def only_if(when: Expr, value: Expr) -> Expr:
+    """The value, or zero. A product with one or zero vectorises, but would not stop an infinity."""
+    if when == TRUE:
+        return value
+    if (positive := negated(value)) is not None:
+        return neg(only_if(when, positive))
+    return mul(_switch(when, value), value) if _is_finite(value) else select(when, value, ZERO)
+
+
+def _switch(when: Expr, like: Expr) -> Expr:
+    match when:
+        case Op(".AND.", (a, b)):  # as a branch, it would keep a loop from vectorising
+            return mul(_switch(a, like), _switch(b, like))
+        case Op(".NOT.", (a,)):
+            return sub(_constant(1, like), _switch(a, like))
+    return select(when, _constant(1, like), _constant(0, like))
+
+
+def _is_divided(product: Expr, by: Expr) -> bool:
+    match product:
+        case Op("/", (a, b)):
+            return b == by or _is_divided(a, by)
+        case Op("*" | "neg", factors):
+            return any(_is_divided(factor, by) for factor in factors)
+    return False
+
+
+def _is_finite(x: Expr) -> bool:
+    """Whether its form shows it, for finite variables."""
+    match x:
+        case Op("/", (a, b)):
+            return _is_finite(a) and _is_positive(b)
+        case Op("**", (a, b)):
+            return _is_finite(a) and (integer_value(b) or 0) > 0
+        case Op(name, args):
+            return name in _FINITE and all(map(_is_finite, args))
+    return True
+
+
 def _over(weight: Expr, size: Expr) -> Expr:
     """The weight over a size that is never negative, or zero where the size is.
 
@@ -73,7 +116,9 @@ def _over(weight: Expr, size: Expr) -> Expr:
         return select(compare(size, ".NE.", number(0)), div(weight, size), number(0))
     if _is_positive(size):
         return div(weight, size)
-    guarded = select(compare(size, ".GT.", number(0)), weight, _constant(0, size))
+    if _is_divided(weight, size):  # so the program itself needs it to be positive
+        return mul(weight, div(_constant(1, size), size))
+    guarded = mul(_switch(compare(size, ".GT.", number(0)), size), weight)
     return div(guarded, function("MAX", size, function("TINY", _constant(1, size))))
 
 

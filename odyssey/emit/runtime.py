@@ -16,6 +16,7 @@ STACKS = {
     "C8": "complex(8)",
     "C10": "complex(extended)",
     "C16": "complex(quadruple)",
+    "I1": "integer(1)",
     "I4": "integer(4)",
     "I8": "integer(8)",
     "L1": "logical(1)",

@@ -32,7 +32,7 @@ def stored_type(type: Type) -> Type:
     """The type in which the tape holds a value, and so the type of a view's elements."""
     if type.base is Base.LOGICAL:
         return Type(Base.LOGICAL, 1, "LOGICAL*1")
-    return INTEGER if type.base is Base.INTEGER and type.kind < INTEGER.kind else type
+    return INTEGER if type.base is Base.INTEGER and type.kind == 2 else type
 
 
 def as_declared(argument: Expr) -> Expr:

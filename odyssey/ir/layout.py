@@ -9,9 +9,7 @@ from odyssey.ir.build import ONE, number, temporary
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.expressions import Range, Ref, Symbol
 from odyssey.ir.statements import BlockData, Common, Routine
-from odyssey.ir.types import Base, Type
-
-_BYTE = Type(Base.INTEGER, 1, "INTEGER*1")
+from odyssey.ir.types import BYTE, Base, Type
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +111,7 @@ def padded(common: Common, places: Mapping[Symbol, Place]) -> Common:
     members, end = [], 0
     for member in common.members:
         if gap := places[member].start - end:
-            members.append(temporary("GAP", _BYTE, (Range(ONE, number(gap)),)).symbol)
+            members.append(temporary("GAP", BYTE, (Range(ONE, number(gap)),)).symbol)
         members.append(member)
         end = places[member].end
     return replace(common, members=tuple(members))

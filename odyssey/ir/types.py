@@ -41,6 +41,7 @@ class Type:
 
 
 INTEGER = Type(Base.INTEGER, 4, "INTEGER")
+BYTE = Type(Base.INTEGER, 1, "INTEGER*1")
 LONG = Type(Base.INTEGER, 8, "INTEGER*8")
 REAL = Type(Base.REAL, 4, "REAL")
 DOUBLE = Type(Base.REAL, 8, "DOUBLE PRECISION")

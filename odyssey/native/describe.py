@@ -12,12 +12,11 @@ from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell
 from odyssey.derive.clearing import has_unknown_size
 from odyssey.diagnostics import UsageError
-from odyssey.ir import Base, Call, Common, Expr, Program, Range, Ref, Role, Routine, Symbol, Type
+from odyssey.ir import Call, Common, Expr, Program, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.build import ONE, number
 from odyssey.ir.traverse import symbols, walk
+from odyssey.ir.types import BYTE
 from odyssey.native.interface import Interface
-
-_BYTE = Type(Base.INTEGER, 1, "INTEGER*1")
 
 
 def describe(program: Program, selection: Selection, sizes: Mapping[Symbol, Expr]) -> Interface:
@@ -74,7 +73,7 @@ def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[
         if isinstance(place.area, str) and place.area in ends:
             ends[place.area] = max(ends[place.area], place.end)
     for block, end in ends.items():
-        commons.append(Common(block, (Symbol("", _BYTE, (Range(ONE, number(end)),)),)))
+        commons.append(Common(block, (Symbol("", BYTE, (Range(ONE, number(end)),)),)))
     return tuple(commons), qualified | names
 
 

@@ -12,13 +12,13 @@ from dataclasses import replace
 
 from odyssey.ir import Assign, Body, Do, Expr, If, Op, Statement, build
 from odyssey.ir.constants import integer_value
+from odyssey.ir.operations import SIMPLE
 from odyssey.ir.traverse import subexpressions
 from odyssey.optimise.dependence import Access, Iterations
 from odyssey.optimise.unroll import iteration, moved
 from odyssey.optimise.variables import reads
 
 _WIDEST = 8  # elements between the ends of a stencil
-_CHEAP = frozenset("+ - * neg paren convert ABS MAX MIN SIGN MERGE .LT. .LE. .GT. .GE.".split())  # noqa: SIM905
 
 
 def gathered(loop: Do, found: Iterations) -> Body | None:
@@ -125,7 +125,7 @@ def _slice(found: Iterations, wanted: Collection[Statement]) -> Body:
 
 def _is_cheap(statement: Statement) -> bool:
     return all(
-        expr.name in _CHEAP or (expr.name == "**" and integer_value(expr.args[1]) in (2, 3))
+        expr.name in SIMPLE or (expr.name == "**" and integer_value(expr.args[1]) in (2, 3))
         for expr in subexpressions(statement)
         if type(expr) is Op
     )

@@ -10,6 +10,7 @@ from odyssey.optimise.dead import Liveness, remove_dead
 from odyssey.optimise.dependence import Iterations, affine, examine, increment, is_positive, limits
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.gather import gathered
+from odyssey.optimise.switches import without_branches
 from odyssey.optimise.variables import mentioned, reads
 
 
@@ -21,7 +22,8 @@ def vectorise(routine: Routine) -> Routine:
     if gathers := {found.loop: new for found in loops if (new := _gathered(found))}:
         # Folded once for the temporaries, then for the additions that they stood between.
         routine = fold_temporaries(fold_temporaries(remove_dead(_with(routine, gathers))))
-        loops = _examined(routine)
+    routine = replace(routine, body=without_branches(routine.body))
+    loops = _examined(routine)
     listed = _in_namelists(routine)
     shaped = {f.loop: (replace(_upwards(f), simd=_promise(f, listed)),) for f in loops}
     return _with(routine, shaped) if shaped else routine

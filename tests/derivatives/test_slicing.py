@@ -44,7 +44,9 @@ def test_the_adjoint_of_a_linear_routine_has_no_forward_sweep(tmp_path):
         W(I) = W(I) + W(I-1)/3
         10 Y(I) = W(I)
         END"""
-    request = Request("top", ("x",), ("y",), "cotangent", values=False, without=frozenset(["inline"]))
+    request = Request(
+        "top", ("x",), ("y",), "cotangent", values=False, without=frozenset(["inline"])
+    )
     assert all(s.target.symbol.is_derivative for s in statements(source, tmp_path, request, Assign))
     assert len(statements(source, tmp_path, request, Call)) == 1
 

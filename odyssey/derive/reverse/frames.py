@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from odyssey.diagnostics import Position
 from odyssey.ir import (
     Assign,
+    Base,
     Body,
     Expr,
     Pop,
@@ -20,7 +21,8 @@ from odyssey.ir import (
     Symbol,
     Type,
 )
-from odyssey.ir.build import ONE, temporary
+from odyssey.ir.build import ONE, ZERO, compare, select, temporary
+from odyssey.ir.types import BYTE
 
 
 def view(name: str, type: Type, rank: int) -> Symbol:
@@ -87,11 +89,13 @@ class Frame:
             return self.held(name, source, index)
         variable = self.variable(name, source.type)
         if self.slots:
-            self.slots.views.append(kept := view(name, source.type, 1))
-            self.before[index].append(
-                Assign(Ref(kept, (self.slots.forward,)), source, self.position)
-            )
-            self.restore.append(Assign(variable, Ref(kept, (self.slots.backward,)), self.position))
+            is_test = source.type.base is Base.LOGICAL  # loops over LOGICAL*1 do not vectorise
+            self.slots.views.append(kept := view(name, BYTE if is_test else source.type, 1))
+            into, back = (Ref(kept, (slot,)) for slot in (self.slots.forward, self.slots.backward))
+            stored = select(source, ONE, ZERO) if is_test else source
+            fetched = compare(back, ".NE.", ZERO) if is_test else back
+            self.before[index].append(Assign(into, stored, self.position))
+            self.restore.append(Assign(variable, fetched, self.position))
         else:
             self.pushed.append((source if lasts else self.held(name, source, index), variable))
         return variable

@@ -1,0 +1,39 @@
+"""Take the branch out of a factor that is one or zero, so that its loop vectorises.
+
+gfortran makes a branch of `MERGE(1D0, 0D0, C)*X`, but not of `ON = MERGE(1, 0, C)` and then `ON*X`.
+"""
+
+from dataclasses import replace
+
+from odyssey.ir import INTEGER, Assign, Base, Body, Const, Do, Expr, Op, Statement, Type
+from odyssey.ir.build import ONE, ZERO, select, temporary
+from odyssey.ir.traverse import transform
+
+
+def without_branches(body: Body) -> Body:
+    """In the loops that have nothing else to branch on."""
+
+    def visit(loop: Statement) -> Body:
+        if type(loop) is not Do or any(type(inner) is not Assign for inner in loop.body):
+            return (loop,)
+        return (replace(loop, body=transform(loop.body, _switched)),)
+
+    return transform(body, visit)
+
+
+def _switched(assign: Statement) -> Body:
+    assert type(assign) is Assign
+    switches: dict[Expr, Assign] = {}
+    at = replace(assign.position, comments=())
+
+    def change(expr: Expr) -> Expr:
+        match expr:
+            case Op("MERGE", (Const(1), Const(0), test), Type(Base.REAL)):
+                switch = Assign(temporary("ON", INTEGER), select(test, ONE, ZERO), at)
+                return Op("convert", (switches.setdefault(test, switch).target,), expr.type)
+            case Op(name, args) if name != "MERGE":  # which may guard its operands
+                return replace(expr, args=tuple(map(change, args)))
+        return expr
+
+    value = change(assign.value)
+    return (*switches.values(), replace(assign, value=value)) if switches else (assign,)

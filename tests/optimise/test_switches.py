@@ -1,0 +1,47 @@
+import pytest
+from derivatives.harness import FAST, MODES, Case, Variant, gfortran
+from prepare.harness import fixed_form
+
+from odyssey.emit import RUNTIME_FILE, runtime_source
+
+LIMITED = """
+    SUBROUTINE TOP(N,X,M,Y)
+    DIMENSION X(N),Y(M),U(1000)
+    DO 10 I = 1, N
+    10 U(I) = X(I)*X(I)
+    DO 40 K = 1, M
+    DO 20 I = 1, N
+    20 Y(I) = MAX(MIN(U(I)*X(I),U(I)),0.7D0)*SQRT(U(I)) + 1/SQRT(X(I))
+    DO 30 I = 1, N
+    30 U(I) = MAX(U(I) - Y(I)/3,X(I))
+    40 CONTINUE
+    END"""
+POLES = """
+    SUBROUTINE TOP(N,X,M,Y)
+    DIMENSION X(N),Y(M)
+    DO 10 I = 1, N
+    10 Y(I) = MIN(1/(X(I)-1)**2,9D0) + MIN(EXP(900*X(I)),X(I)) + SQRT((X(I)-1)**4)
+    END"""
+
+
+def case_of(source, settings, folder):
+    path = folder / "top.f"
+    path.write_text(settings + fixed_form(source))
+    return Case(path, folder)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_kinks_and_roots_leave_no_branch_in_a_loop(mode, tmp_path):
+    case = case_of(LIMITED, "C     N=5 M=5\n", tmp_path)
+    case.check([Variant(mode)], FAST, case.truth())
+    (tmp_path / RUNTIME_FILE).write_text(runtime_source())
+    gfortran(tmp_path, "-c", RUNTIME_FILE)
+    gfortran(tmp_path, "-c", "derived.f", "-O3", "-fopenmp-simd", "-fopt-info-vec-all=report")
+    report = (tmp_path / "report").read_text()
+    assert "vectorized" in report
+    assert "control flow in loop" not in report
+
+
+def test_an_infinity_that_is_cut_off_has_no_slope(tmp_path):
+    case = case_of(POLES, "C     N=2 M=2\nC     X=1.0,1.5\n", tmp_path)
+    case.check([Variant(mode) for mode in MODES], FAST, case.truth())
