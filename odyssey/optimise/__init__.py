@@ -4,6 +4,7 @@ from odyssey.ir import Routine
 from odyssey.optimise.counted import count_loops
 from odyssey.optimise.dead import remove_dead
 from odyssey.optimise.fold import fold_temporaries
+from odyssey.optimise.indices import close_indices
 from odyssey.optimise.inline import inline
 from odyssey.optimise.reciprocals import use_reciprocals
 from odyssey.optimise.share import share_subexpressions
@@ -12,7 +13,15 @@ from odyssey.optimise.slicing import without_values
 from odyssey.optimise.vectorise import vectorise
 from odyssey.optimise.zeros import propagate_zeros
 
-__all__ = ["count_loops", "inline", "simplify", "use_reciprocals", "vectorise", "without_values"]
+__all__ = [
+    "close_indices",
+    "count_loops",
+    "inline",
+    "simplify",
+    "use_reciprocals",
+    "vectorise",
+    "without_values",
+]
 
 
 def simplify(routine: Routine) -> Routine:

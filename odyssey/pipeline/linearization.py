@@ -49,6 +49,8 @@ def study(program: Program, request: Request) -> Study:
         ready = optimise.count_loops(ready)
     if "inline" not in request.without:
         ready = optimise.inline(ready, selection.head)
+    if "indices" not in request.without:
+        ready = optimise.close_indices(ready)
     ready, selection = declaring_all_common(ready, selection)
     carrying = _active_channels(ready, selection)
     ready = trace_files(ready, selection.head, dict.fromkeys(carrying, new_store()))

@@ -13,6 +13,7 @@ _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)([KMGT]?)(?:I?B)?", re.ASCII)
 OPTIMISATIONS = {
     "count": "make a DO of a GO TO or DO WHILE loop that only counts",
     "inline": "put small routines into the loops that call them",
+    "indices": "compute a running index from the counter of its loop",
     "intact": "read a value where it still stands, and do not push it",
     "recompute": "compute a value again where that is cheaper than pushing it",
     "blocks": "copy the section that a loop nest reads, in place of each element",
