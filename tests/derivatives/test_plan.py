@@ -39,6 +39,26 @@ ELIMINATION = """
     DO 30 I = 1, N
     30 A(I,J) = 0
     END"""
+COLUMNS = """
+    DIMENSION A(6,6)
+    DO 10 J = 1, N
+    DO 10 I = 1, N
+    10 A(I,J) = X(I)/(I+J)
+    CALL FACTOR(A,6,N)
+    Y(1) = A(N,N)
+    END
+    SUBROUTINE FACTOR(A,LDA,N)
+    DIMENSION A(LDA,*)
+    DO 10 K = 1, N-1
+    DO 10 J = K+1, N
+    10 CALL AXPY(N-K,-A(K,J),A(K+1,K),A(K+1,J))
+    A(N,N) = 1/A(N,N)
+    END
+    SUBROUTINE AXPY(N,S,U,V)
+    DIMENSION U(*),V(*)
+    DO 10 I = 1, N
+    10 V(I) = V(I) + S*U(I)
+    END"""
 
 
 def kept(case, **options):
@@ -72,6 +92,11 @@ def test_a_matrix_is_copied_when_it_is_written_and_not_when_it_is_read(without, 
     rows = kept(Case(KERNELS / "reread" / "krylov.f", tmp_path), without=frozenset(without))
     copies = [row["inside"] for what, row in rows.items() if what.startswith("A(")]
     assert copies == [["DO NEWTON (line 10)"]]
+
+
+def test_a_finished_column_is_read_in_place_by_a_callee(tmp_path):
+    rows = kept(checked(COLUMNS, tmp_path), without=frozenset(["inline"]))
+    assert all(row["routine"] != "AXPY" for row in rows.values())
 
 
 def test_paths_that_cannot_be_fused_are_run_again_from_their_seeds(tmp_path):

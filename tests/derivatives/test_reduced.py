@@ -3,7 +3,7 @@
 import pytest
 from prepare.harness import fixed_form, program_of
 
-from derivatives.harness import CHECKED, FAST, MODES, Case, Variant
+from derivatives.harness import CHECKED, FAST, MODES, UNSET, Case, Variant
 from odyssey.diagnostics import SourceError
 from odyssey.pipeline import OPTIMISATIONS, Request, generate
 
@@ -407,6 +407,20 @@ def test_program(name, tmp_path):
         [Variant(mode, options) for mode in MODES for options in ({}, plain)], CHECKED, truth
     )
     case.check([Variant(mode) for mode in MODES], FAST, truth)
+
+
+@pytest.mark.parametrize(
+    "scale",
+    ["DO I = 1, N\nA(I,1) = A(I,1)*X(I)", "K = 0\nDO I = 1, N\nK = K+I/I\nA(K,1) = A(K,1)*2"],
+)
+def test_a_matrix_that_is_run_through_as_one_column(scale, tmp_path):
+    body = f"""DIMENSION A(2,3)\nDO I = 1, N\nA(I,1) = X(I)\nEND DO
+        Y(1) = 0\nDO I = 1, 2\nY(1) = Y(1) + A(I,2)**2*A(I,3)\nEND DO
+        {scale}\nEND DO\nY(1) = Y(1) + A(2,3)\nEND"""
+    path = tmp_path / "top.f"
+    path.write_text("C     N=6 M=1\n" + fixed_form(HEAD + body))
+    case = Case(path, tmp_path)
+    case.check([Variant(mode) for mode in MODES], UNSET, case.truth())
 
 
 def test_a_side_effect_in_an_implied_do_is_refused(tmp_path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, lru_cache, partial
@@ -16,6 +16,7 @@ from odyssey.analysis.sections.sets import Set
 from odyssey.analysis.sections.values import GiveUpError, Site, Value, Walk, evaluate, tick_of
 from odyssey.analysis.storage import is_global
 from odyssey.ir import Base, Call, Do, Expr, Io, Linear, Op, Range, Ref, Role, Routine, Symbol
+from odyssey.ir.build import offset
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import operands, references, subexpressions
 
@@ -56,7 +57,7 @@ class Accesses:
     def __post_init__(self) -> None:
         self.effects, self.storage = self.walk.effects, self.walk.effects.storage
         self.location = self.storage.location(self.array)
-        self._layout = cache(self._lay_out)
+        self._layout, self._rows = cache(self._lay_out), cache(self._rows_of_later_columns)
         self.layout = self._layout(self.array)
         self.nothing = sets.nothing(self.layout.rank)
 
@@ -101,7 +102,7 @@ class Accesses:
         if is_several:
             return self._as_array(layout.declared(), ref.symbol, use)
         subscripts = self.start(site, ref)
-        if self._runs_on(site, subscripts[0], layout):
+        if self._runs_on(site, ref):
             column = Layout(layout.lowers[:1], (), layout.size)
             start = (layout.lowers[0], *subscripts[1:])
             found = associate(
@@ -215,16 +216,49 @@ class Accesses:
         names = (term for term, _ in subscript.terms if term.startswith("v") and tick_of(term))
         return any("x" in name or self.walk.names.thing(name) != "counter" for name in names)
 
-    def _runs_on(self, site: Site, first: Value, layout: Layout) -> bool:
-        """Whether a first subscript looks set to pass its bound, as in A(I,1) for I up to N*M."""
+    def _runs_on(self, site: Site, ref: Ref) -> bool:
+        """Whether a first subscript may be meant to pass its bound, as in A(I,1) for I up to N*M.
+
+        In the first column it may, unless the routine goes about as far down another column.
+        """
+        layout = self._layout(ref.symbol)
         if layout.rank == 1:
             return False
+        excess = self._last_row(site, ref) - layout.uppers[0]
+        if excess.constant is not None:
+            return excess.constant > 0
+        if any(n > 0 for term, n in excess.terms if "x" in term and "(" not in term):
+            return True
+        return self._is_in_first_column(ref) and self._row(site, ref) not in self._rows(ref.symbol)
+
+    def _last_row(self, site: Site, ref: Ref) -> Value:
+        first = self.walk.value(site, ref.subscripts[0])
         for loop in site.outwards():
             if type(loop.statement) is Do and first.terms[-1:] == ((self.walk.counter(loop), 1),):
-                first += self.walk.value(loop, loop.statement.stop) - Value(first.terms[-1:])
-        excess = first - layout.uppers[0]
-        products = (n > 0 for term, n in excess.terms if "x" in term and "(" not in term)
-        return (excess.constant or 0) > 0 or any(products)
+                end = loop.statement.start if self.walk.step(loop) == -1 else loop.statement.stop
+                first += self.walk.value(loop, end) - Value(first.terms[-1:])
+        return first
+
+    def _row(self, site: Site, ref: Ref) -> Hashable:
+        """How far down its column a reference goes, give or take a constant."""
+        if self._is_opaque(self.walk.value(site, ref.subscripts[0])):
+            return offset(ref.subscripts[0])[0]
+        return tuple(term for term in self._last_row(site, ref).terms if term[0])
+
+    def _is_in_first_column(self, ref: Ref) -> bool:
+        return ref.subscripts[1] == ref.symbol.shape[1].lower
+
+    def _rows_of_later_columns(self, symbol: Symbol) -> set[Hashable]:
+        later = (
+            self._row(site, ref)
+            for site in self.walk.sites.values()
+            for ref in references(site.statement)
+            if ref.symbol is symbol
+            and ref.subscripts
+            and not _is_section(ref)
+            and not self._is_in_first_column(ref)
+        )
+        return {(), *later}
 
 
 @lru_cache(maxsize=4096)

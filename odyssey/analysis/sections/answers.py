@@ -59,6 +59,8 @@ def overlap(regions: Regions, call: Call, first: int, second: int | None) -> Ove
         touched(first, Use.MUST_TOUCH) & touched(second, Use.MUST_TOUCH), both
     ):
         return Overlap.DOES
+    if _meet_only_unlawfully(regions, one, other):
+        return Overlap.NEVER
     if not (one.is_bounded() and other.is_bounded()):  # what follows is dear, and would not help
         return Overlap.MAY
     legal = _legal_call(regions, site)
@@ -67,6 +69,12 @@ def overlap(regions: Regions, call: Call, first: int, second: int | None) -> Ove
     if both.intersect_params(legal).is_empty():  # the program breaks the rule, so it is no help
         return Overlap.MAY
     return Overlap.NEVER if (one & other).intersect_params(legal).is_empty() else Overlap.MAY
+
+
+def _meet_only_unlawfully(regions: Regions, one: Set, other: Set) -> bool:
+    """Not so if only unlawful values touch them: then the program breaks the rule."""
+    one = one.intersect_params(regions.lawful)
+    return not one.is_empty() and one.is_disjoint(other)
 
 
 def _legal_call(regions: Regions, site: Site) -> Set:
@@ -211,7 +219,8 @@ def survives(regions: Regions, access: Access, within: Body) -> bool:
         if within[0] in (last.statement, regions.walk.siblings(last)[0].statement):
             break
     read = regions.at(site, regions.of_reference(site, access[1], Use.READ))
-    return read.is_disjoint(regions.written_later(site, last, len(within) > 1))
+    written = regions.written_later(site, last, len(within) > 1)
+    return read.is_disjoint(written) or _meet_only_unlawfully(regions, read, written)
 
 
 def is_private(regions: Regions, loop: Do) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import TypeVar
 
 from odyssey.analysis.effects import Effects
@@ -117,6 +117,20 @@ class Regions(Accesses):
     def at(self, site: Site, elements: Set) -> Set:
         """For the values with which control can get to the site."""
         return reduce(self._given, self.walk.facts(site), elements)
+
+    @cached_property
+    def lawful(self) -> Set:
+        """The values for which the routine's own subscripts need not run out of a column.
+
+        One that always reads A(N,N) has N <= LDA, so a callee that is given N elements of a column
+        does not run on into the next.
+        """
+        anything = sets.where(0).params()
+        if self.layout.rank == 1:
+            return anything
+        outside = self.of_run(self.walk.top, Use.MUST_TOUCH) - self.layout.leading()
+        found = anything - outside.params()
+        return anything if found.is_empty() else found
 
     def written_later(self, site: Site, last: Site, with_rest: bool) -> Set:
         """From the start of a statement to the end of `last` around it, or of `last`'s body."""
