@@ -53,7 +53,7 @@ C     N=5 M=3
         TEST = .NOT.(LEFT2 .OR. LEFT)
         IF (.NOT.(LEFT2 .OR. LEFT)) THEN
           T1 = SQRT(R)
-          TEMP3 = MERGE(0.5D0, 0D0, T1 .GT. 0)/MAX(T1, TINY(1D0))
+          TEMP3 = 0.5D0*MERGE(1D0, 0D0, T1 .GT. 0)/MAX(T1, TINY(1D0))
           IF (R8TOP+1 .GT. R8MAX) CALL R8GROW(R8TOP+1, 0D0)
           R8(R8TOP+1) = TEMP3
           R8TOP = R8TOP + 1

@@ -34,7 +34,7 @@ C     N=5 M=3
         END DO
         T2 = SQRT(R)
         R = T2
-        RTTL = MERGE(0.5D0, 0D0, T2 .GT. 0)/MAX(T2, TINY(1D0))*RTTL
+        RTTL = 0.5D0*MERGE(1D0, 0D0, T2 .GT. 0)/MAX(T2, TINY(1D0))*RTTL
    10   CONTINUE
       END DO
    20 CONTINUE

@@ -39,6 +39,7 @@ module odyssey_runtime
     complex(8), allocatable :: c8(:)
     complex(extended), allocatable :: c10(:)
     complex(quadruple), allocatable :: c16(:)
+    integer(1), allocatable :: i1(:)
     integer(4), allocatable :: i4(:)
     integer(8), allocatable :: i8(:)
     logical(1), allocatable :: l1(:)
@@ -56,7 +57,7 @@ module odyssey_runtime
     integer(8) :: width = 0, peak = 0 ! in bytes
     integer(8) :: top = 0, most = -1 ! r8top and r8max, while the stack is closed
   end type
-  type(stack), private, save :: stacks(12)
+  type(stack), private, save :: stacks(13)
   integer(8), private, save :: held = 0 ! the bytes of all chunks in memory
   !$omp threadprivate(stacks, held)
 
@@ -91,6 +92,10 @@ module odyssey_runtime
   complex(quadruple), allocatable, target, save :: c16(:)
   integer(8), save :: c16top = 0, c16max = -1
   !$omp threadprivate(c16, c16top, c16max)
+
+  integer(1), allocatable, target, save :: i1(:)
+  integer(8), save :: i1top = 0, i1max = -1
+  !$omp threadprivate(i1, i1top, i1max)
 
   integer(4), allocatable, target, save :: i4(:)
   integer(8), save :: i4top = 0, i4max = -1
@@ -133,7 +138,7 @@ module odyssey_runtime
     integer(8) :: slots = 0, group = 1 ! snapshots and recorded steps allowed; no slots: what fits
     integer(8) :: snapshot_bytes = 0, step_bytes = 0
     integer(8) :: ceiling = 0 ! what the tape may hold in all
-    integer(8) :: mark(12) = 0, before = 0 ! the tape before the snapshot or the recorded steps
+    integer(8) :: mark(13) = 0, before = 0 ! the tape before the snapshot or the recorded steps
     integer(8) :: overflows = 0 ! the count when the recorded steps began
     integer :: action = finished
     logical :: is_backward = .false., is_open = .false., is_hopeful = .false.
@@ -167,7 +172,7 @@ module odyssey_runtime
   ! A tape that one head records once and reads any number of times.
   type, private :: kept_tape
     character(63) :: name = ''
-    type(stack) :: own(12), outer(12) ! as recorded, and those that it stands in for
+    type(stack) :: own(13), outer(13) ! as recorded, and those that it stands in for
     logical :: is_open = .false., is_recording = .false.
     type(kept_tape), pointer :: other => null()
   end type
@@ -229,10 +234,11 @@ contains
     case (6); call move_alloc(c8, now%c8); stacks(k)%top = c8top
     case (7); call move_alloc(c10, now%c10); stacks(k)%top = c10top
     case (8); call move_alloc(c16, now%c16); stacks(k)%top = c16top
-    case (9); call move_alloc(i4, now%i4); stacks(k)%top = i4top
-    case (10); call move_alloc(i8, now%i8); stacks(k)%top = i8top
-    case (11); call move_alloc(l1, now%l1); stacks(k)%top = l1top
-    case (12); call move_alloc(s1, now%s1); stacks(k)%top = s1top
+    case (9); call move_alloc(i1, now%i1); stacks(k)%top = i1top
+    case (10); call move_alloc(i4, now%i4); stacks(k)%top = i4top
+    case (11); call move_alloc(i8, now%i8); stacks(k)%top = i8top
+    case (12); call move_alloc(l1, now%l1); stacks(k)%top = l1top
+    case (13); call move_alloc(s1, now%s1); stacks(k)%top = s1top
     end select
   end subroutine
 
@@ -257,13 +263,15 @@ contains
       c10max = stacks(k)%most
     case (8); call move_alloc(now%c16, c16); c16top = stacks(k)%top
       c16max = stacks(k)%most
-    case (9); call move_alloc(now%i4, i4); i4top = stacks(k)%top
+    case (9); call move_alloc(now%i1, i1); i1top = stacks(k)%top
+      i1max = stacks(k)%most
+    case (10); call move_alloc(now%i4, i4); i4top = stacks(k)%top
       i4max = stacks(k)%most
-    case (10); call move_alloc(now%i8, i8); i8top = stacks(k)%top
+    case (11); call move_alloc(now%i8, i8); i8top = stacks(k)%top
       i8max = stacks(k)%most
-    case (11); call move_alloc(now%l1, l1); l1top = stacks(k)%top
+    case (12); call move_alloc(now%l1, l1); l1top = stacks(k)%top
       l1max = stacks(k)%most
-    case (12); call move_alloc(now%s1, s1); s1top = stacks(k)%top
+    case (13); call move_alloc(now%s1, s1); s1top = stacks(k)%top
       s1max = stacks(k)%most
     end select
   end subroutine
@@ -291,13 +299,15 @@ contains
       if (status == 0) it%address = c_loc(it%c10(1))
     case (8); allocate (it%c16(length), stat=status)
       if (status == 0) it%address = c_loc(it%c16(1))
-    case (9); allocate (it%i4(length), stat=status)
+    case (9); allocate (it%i1(length), stat=status)
+      if (status == 0) it%address = c_loc(it%i1(1))
+    case (10); allocate (it%i4(length), stat=status)
       if (status == 0) it%address = c_loc(it%i4(1))
-    case (10); allocate (it%i8(length), stat=status)
+    case (11); allocate (it%i8(length), stat=status)
       if (status == 0) it%address = c_loc(it%i8(1))
-    case (11); allocate (it%l1(length), stat=status)
+    case (12); allocate (it%l1(length), stat=status)
       if (status == 0) it%address = c_loc(it%l1(1))
-    case (12); allocate (it%s1(length), stat=status)
+    case (13); allocate (it%s1(length), stat=status)
       if (status == 0) it%address = c_loc(it%s1(1))
     end select
     if (status /= 0) call out_of_memory('the tape', length*stacks(k)%width)
@@ -318,10 +328,11 @@ contains
     case (6); deallocate (it%c8)
     case (7); deallocate (it%c10)
     case (8); deallocate (it%c16)
-    case (9); deallocate (it%i4)
-    case (10); deallocate (it%i8)
-    case (11); deallocate (it%l1)
-    case (12); deallocate (it%s1)
+    case (9); deallocate (it%i1)
+    case (10); deallocate (it%i4)
+    case (11); deallocate (it%i8)
+    case (12); deallocate (it%l1)
+    case (13); deallocate (it%s1)
     end select
     held = held - it%length*stacks(k)%width
     it%length = 0
@@ -377,7 +388,7 @@ contains
 
   ! How many elements each stack holds.
   function positions()
-    integer(8) :: positions(12)
+    integer(8) :: positions(13)
     integer :: k
     positions(1) = r4top
     positions(2) = r8top
@@ -387,10 +398,11 @@ contains
     positions(6) = c8top
     positions(7) = c10top
     positions(8) = c16top
-    positions(9) = i4top
-    positions(10) = i8top
-    positions(11) = l1top
-    positions(12) = s1top
+    positions(9) = i1top
+    positions(10) = i4top
+    positions(11) = i8top
+    positions(12) = l1top
+    positions(13) = s1top
     do k = 1, size(stacks)
       if (associated(stacks(k)%now)) positions(k) = positions(k) + stacks(k)%now%base
     end do
@@ -522,48 +534,59 @@ contains
     call back(8)
   end subroutine
 
+  subroutine i1grow(top, kind_must_match_the_real8_option)
+    integer(8), intent(in) :: top
+    integer(1), intent(in) :: kind_must_match_the_real8_option
+    stacks(9)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(9, top - i1top)
+  end subroutine
+
+  subroutine i1back()
+    call back(9)
+  end subroutine
+
   subroutine i4grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     integer(4), intent(in) :: kind_must_match_the_real8_option
-    stacks(9)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    call grow(9, top - i4top)
+    stacks(10)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(10, top - i4top)
   end subroutine
 
   subroutine i4back()
-    call back(9)
+    call back(10)
   end subroutine
 
   subroutine i8grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     integer(8), intent(in) :: kind_must_match_the_real8_option
-    stacks(10)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    call grow(10, top - i8top)
+    stacks(11)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(11, top - i8top)
   end subroutine
 
   subroutine i8back()
-    call back(10)
+    call back(11)
   end subroutine
 
   subroutine l1grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     logical(1), intent(in) :: kind_must_match_the_real8_option
-    stacks(11)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    call grow(11, top - l1top)
+    stacks(12)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(12, top - l1top)
   end subroutine
 
   subroutine l1back()
-    call back(11)
+    call back(12)
   end subroutine
 
   subroutine s1grow(top, kind_must_match_the_real8_option)
     integer(8), intent(in) :: top
     character, intent(in) :: kind_must_match_the_real8_option
-    stacks(12)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
-    call grow(12, top - s1top)
+    stacks(13)%width = size(transfer(kind_must_match_the_real8_option, [' ']))
+    call grow(13, top - s1top)
   end subroutine
 
   subroutine s1back()
-    call back(12)
+    call back(13)
   end subroutine
 
   ! 0 for none.
@@ -1326,7 +1349,7 @@ contains
   subroutine odyssey_close_tape(name)
     character(*), intent(in) :: name
     type(kept_tape), pointer :: it
-    type(stack) :: left(12)
+    type(stack) :: left(13)
     it => tape_of(name)
     call change_stacks(left, it%outer)
     if (it%is_recording) it%own = left
