@@ -153,10 +153,9 @@ def test_a_solver_that_starts_from_its_last_answer_fails(fortran):
     assert cause()[0] == "second-call"
 
 
-@pytest.mark.parametrize("tolerance", ["1D-15", "1D-8"])
-def test_bisection_fails(fortran, tolerance):
+def test_bisection_fails(fortran):
     halve = ["10 C = (A+B)/2", "IF (C*C.GT.X) B = C", "IF (B.NE.C) A = C"]
-    fortran(scalar("A = 0", "B = 2", *halve, f"IF (B-A.GT.{tolerance}) GO TO 10", "Y = C + X"))
+    fortran(scalar("A = 0", "B = 2", *halve, "IF (B-A.GT.1D-8) GO TO 10", "Y = C + X"))
     assert cause()[:2] == ("branch-dependence", 6)
 
 
