@@ -34,6 +34,20 @@ POOL = f"""COMMON /POOL/ W(1)
     END{MODEL}"""
 
 PROGRAMS = {
+    "a dummy declared (2) and indexed through a list": """
+        DIMENSION U(200),IX(2)
+        DATA IX /100,7/
+        Y(1) = X(3)
+        CALL GATHER(U,IX,X,Y)
+        CALL GATHER(U,IX,X,Y)
+        END
+        SUBROUTINE GATHER(U,IX,X,Y)
+        DIMENSION U(2),IX(2),X(2),Y(2)
+        DO I = 1, 2
+        U(IX(I)+1) = X(I)*Y(1)
+        Y(I) = SIN(U(IX(I)+1))
+        END DO
+        END""",
     "a scalar passed as an array whose size is known at run time": """
         COMMON /C/ A,B,C,D
         CALL SQUARE(N,X,A)

@@ -15,7 +15,21 @@ from odyssey.analysis.sections.layouts import Layout, associate, onwards, overla
 from odyssey.analysis.sections.sets import Set
 from odyssey.analysis.sections.values import GiveUpError, Site, Value, Walk, evaluate, tick_of
 from odyssey.analysis.storage import is_global
-from odyssey.ir import Base, Call, Do, Expr, Io, Linear, Op, Range, Ref, Role, Routine, Symbol
+from odyssey.ir import (
+    Base,
+    Call,
+    Const,
+    Do,
+    Expr,
+    Io,
+    Linear,
+    Op,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Symbol,
+)
 from odyssey.ir.build import offset
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import operands, references, subexpressions
@@ -111,7 +125,8 @@ class Accesses:
             return self._as_array(found, ref.symbol, use)
         conditions = [f"s{k} = {value}" for k, value in enumerate(subscripts)]
         if not use.must:
-            conditions += (layout.bounds(k) for k, s in enumerate(subscripts) if self._is_opaque(s))
+            limits = self.believed(ref.symbol)
+            conditions += (limits.bounds(k) for k, s in enumerate(subscripts) if self._is_opaque(s))
         return self._as_array(sets.where(layout.rank, *conditions), ref.symbol, use)
 
     def through(self, site: Site, index: int, use: Use) -> Set:
@@ -192,6 +207,12 @@ class Accesses:
 
     def _unknown(self, use: Use) -> Set:
         return self.nothing if use.must else self.layout.declared()
+
+    def believed(self, symbol: Symbol) -> Layout:
+        """What bounds a subscript that is not understood. Old code writes `(2)` for `(*)` too."""
+        is_literal = bool(symbol.shape) and type(symbol.shape[-1].upper) is Const
+        layout = self._layout(symbol)
+        return layout.endless() if is_literal and symbol in self.walk.routine.dummies else layout
 
     def _lay_out(self, symbol: Symbol) -> Layout:
         if symbol.role is Role.VIEW:

@@ -177,7 +177,8 @@ def _some(regions: Regions, first: Site, accesses: Collection[Access]) -> Set:
     sites = [(regions.walk.site(statement), ref) for statement, ref in accesses]
     for site, ref in sorted(sites, key=lambda access: (access[0].tick, repr(access[1]))):
         part = regions.at(site, regions.of_reference(site, ref, Use.TOUCH))
-        found = sets.at_least(found | regions.layout.confine(for_some(part, since(first.tick))))
+        part = regions.believed(regions.array).confine(for_some(part, since(first.tick)))
+        found = sets.at_least(found | part)
     return found
 
 

@@ -108,7 +108,8 @@ class Regions(Accesses):
             return self.nothing
         inner = since(run[0].tick)
         if not use.must:
-            return at_least(self.layout.confine(for_some(self.may_run(run, use), inner)))
+            elements = for_some(self.may_run(run, use), inner)
+            return at_least(self.believed(self.array).confine(elements))
         endings = self._must_body(run, use)
         # Nothing reads an element after a STOP, but one that is not reached need not exist.
         parts = [part for way, part in endings.items() if way is not STOP or use.reads]
