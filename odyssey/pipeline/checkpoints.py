@@ -1,16 +1,18 @@
 """Where a request's checkpoints go."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from odyssey.analysis.selection import Selection
-from odyssey.derive.checkpoint.choice import replayable, worthwhile
+from odyssey.derive.checkpoint.choice import replayable, run_once, worthwhile
+from odyssey.derive.checkpoint.extents import with_extents
 from odyssey.derive.checkpoint.outline import outline
-from odyssey.derive.checkpoint.sites import marked
+from odyssey.derive.checkpoint.sites import Site, marked, site_of
 from odyssey.derive.cotangent import cotangent
 from odyssey.derive.derivation import Derivation
 from odyssey.derive.head import declaring_all_common
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import Expr, Program, Symbol
+from odyssey.ir.traverse import walk
 from odyssey.pipeline.request import Request
 from odyssey.reader import read_expression
 
@@ -26,15 +28,26 @@ def with_checkpoints(
     if request.mode != "cotangent" or request.split:
         return ready, []
     sites, warnings = marked(prepared, request.checkpoints, read_expression), list[Diagnostic]()
+    name = request.head.upper()
+    hosts = _hosts(ready, sites)
     if request.memory:
         derived = plain()
         costs = cotangent(derived, request.head, request.without).costs
         chosen = worthwhile(derived.sections.effects, derived.head.routine.name, costs)
+        # A copy of all the rest of a work array is too dear to take unasked inside a loop.
+        hosts += filter(run_once(derived.sections.effects).__contains__, _hosts(ready, chosen))
+    ready = with_extents(ready, name, dict.fromkeys(hosts), sizes)
+    if request.memory:
         chosen, warnings = replayable(ready, chosen, sizes)
         sites = chosen | sites
     if not sites:
         return ready, warnings
     outlined = outline(ready, sites, request.memory, sizes)
     # Outlining may add private COMMON, whose shadows the head has to clear.
-    head = Selection(request.head.upper(), (), (), ())
+    head = Selection(name, (), (), ())
     return declaring_all_common(outlined, head)[0], warnings
+
+
+def _hosts(program: Program, sites: Collection[Site]) -> list[str]:
+    routines = program.values() if sites else ()
+    return [r.name for r in routines if any(site_of(r, s) in sites for s in walk(r.body))]

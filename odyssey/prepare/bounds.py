@@ -13,7 +13,7 @@ from odyssey.ir import Call, Expr, Program, Ref, Routine, Symbol
 from odyssey.ir.build import ONE, temporary
 from odyssey.ir.layout import Place, byte_offset
 from odyssey.ir.traverse import references, rewrite
-from odyssey.prepare.copies import by_value, edit, edit_calls
+from odyssey.prepare.copies import by_value, edit_calls, redeclared
 from odyssey.prepare.merge import arrays_of
 from odyssey.prepare.views import Frame
 
@@ -76,13 +76,5 @@ def _taking(routine: Routine, needed: list[Ref], arrays: list[Symbol]) -> Routin
     for array in arrays:
         shape = tuple(rewrite(bounds, lambda e: values.get(e, e)) for bounds in array.shape)
         declared[array] = array if shape == array.shape else replace(array, shape=shape)
-
-    def redeclared(expr: Expr) -> Expr:
-        if type(expr) is Ref and expr.symbol in declared:
-            return replace(expr, symbol=declared[expr.symbol])
-        return expr
-
-    dummies = [declared.get(dummy, dummy) for dummy in routine.dummies]
-    dummies += (value.symbol for value in values.values())
-    routine = edit(routine, lambda statement: [rewrite(statement, redeclared)])
-    return replace(routine, dummies=tuple(dummies))
+    dummies = (*routine.dummies, *(value.symbol for value in values.values()))
+    return redeclared(replace(routine, dummies=dummies), declared)

@@ -1,6 +1,6 @@
 """What the passes share: editing routines, cloning them, and telling ours from the user's."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import TypeVar
@@ -8,7 +8,7 @@ from typing import TypeVar
 import networkx as nx
 
 from odyssey.analysis.callgraph import call_graph, callees, calls_in
-from odyssey.ir import Apply, Call, Expr, Io, Op, Program, Ref, Role, Routine, Statement
+from odyssey.ir import Apply, Call, Expr, Io, Op, Program, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.operations import FUNCTIONS
 from odyssey.ir.traverse import rewrite, transform, walk
 
@@ -60,6 +60,18 @@ def edit_calls(routine: Routine, change: Callable[[Call], Call]) -> Routine:
         return [change(statement) if type(statement) is Call else statement]
 
     return edit(routine, in_statement)
+
+
+def redeclared(routine: Routine, arrays: Mapping[Symbol, Symbol]) -> Routine:
+    """With other symbols for these arrays, as dummies and in statements."""
+
+    def change(expr: Expr) -> Expr:
+        if type(expr) is Ref and expr.symbol in arrays:
+            return replace(expr, symbol=arrays[expr.symbol])
+        return expr
+
+    routine = edit(routine, lambda statement: [rewrite(statement, change)])
+    return replace(routine, dummies=tuple(arrays.get(dummy, dummy) for dummy in routine.dummies))
 
 
 def by_value(actual: Expr) -> Expr:

@@ -106,6 +106,37 @@ def test_a_number_of_snapshots_that_is_an_argument_reaches_a_nested_loop(tmp_pat
     assert found.results == pytest.approx(plain.results, rel=1e-11)
 
 
+@pytest.mark.parametrize("options", [{"checkpoints": ("run:20=2",)}, {"memory": 100}])
+def test_sizes_come_from_the_owners_of_arrays(options, tmp_path):
+    source = """
+    SUBROUTINE TOP(N,X,Y)
+    DIMENSION X(3),U(3,2),W(12)
+    DO 10 I = 1, 3
+    10 U(I,1) = X(I)
+    W(1) = 1
+    CALL MIDDLE(N,U,W(2))
+    Y = U(1,1)*U(3,2)*W(1)
+    END
+    SUBROUTINE MIDDLE(N,U,W)
+    DIMENSION U(3,*),W(*)
+    CALL RUN(N,U,W(4))
+    END
+    SUBROUTINE RUN(N,U,W)
+    DIMENSION U(3,*),W(*)
+    L = 1
+    DO 20 K = 1, N
+    DO 10 I = 1, 3
+    W(I*L) = U(I,L)
+    10 U(I,3-L) = SIN(W(I*L)*W(L))+1
+    20 L = 3 - L
+    END
+    """
+    assert not derived(tmp_path, source, **options).diagnostics
+    (plain,) = runs(build(tmp_path / "plain", source), 5)
+    (found,) = runs(build(tmp_path / "kept", source, **options), 5)
+    assert found.results == pytest.approx(plain.results, rel=1e-11)
+
+
 def looping(*lines):
     return "\n".join(["SUBROUTINE TOP(N,X,Y)", "DIMENSION X(*)", "Y = X(1)", *lines, "END"])
 

@@ -41,23 +41,45 @@ def replayable(
 ) -> tuple[dict[Site, Allowance], list[Diagnostic]]:
     """Without those that cannot be replayed. Missing source in a loop is the user's to mend."""
     sites, warnings = dict(chosen), list[Diagnostic]()
-    while True:
-        try:
-            sections = Sections(Effects(outline(program, sites, 0, sizes)))
-            for loop in filter(is_loop, sections.effects.program.values()):
-                state(loop, sections, sections.effects.summaries[loop.name].reads)
-            return sites, warnings
-        except SourceError as error:
+    while faults := _faults(program, sites, sizes):
+        for error in faults:
             fault = error.diagnostic
-            site = next(site for site in sites if site.position == fault.position)
+            if not (site := next((s for s in sites if s.position == fault.position), None)):
+                continue  # a clone has said the same
             if not site.callee and fault.code == "missing-source":
-                raise
+                raise error
             del sites[site]
             if not site.callee:
                 advice = f"Its whole tape is kept, which may exceed --memory. {fault.advice}"
                 warnings.append(
                     Diagnostic("warning", fault.code, fault.message, fault.position, advice.strip())
                 )
+    return sites, warnings
+
+
+def _faults(
+    program: Program, sites: Mapping[Site, Allowance], sizes: Mapping[Symbol, Expr]
+) -> list[SourceError]:
+    """As many as one trial can find, since each costs an analysis of the whole program."""
+    try:
+        sections = Sections(Effects(outline(program, sites, 0, sizes)))
+    except SourceError as error:
+        return [error]
+    found = []
+    for loop in filter(is_loop, sections.effects.program.values()):
+        try:
+            state(loop, sections, sections.effects.summaries[loop.name].reads)
+        except SourceError as error:
+            found.append(error)
+    return found
+
+
+def run_once(effects: Effects) -> set[str]:
+    """The routines that no loop calls, at any depth."""
+    program = effects.program
+    loops = (s for r in program.values() for s in walk(r.body) if isinstance(s, Do | Loop))
+    called = {call.callee.name for loop in loops for call in calls(loop.body)} & program.keys()
+    return set(program).difference(*nx.bfs_layers(effects.graph, [*called]))
 
 
 class _Choice:

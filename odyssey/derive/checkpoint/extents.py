@@ -1,0 +1,153 @@
+"""Carry sizes down the call graph, to arrays of assumed size that a snapshot may have to copy.
+
+A size counts the elements from the actual argument to the end of the variable that owns them.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+
+import networkx as nx
+
+from odyssey.analysis.callgraph import bindings
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.sections import Sections
+from odyssey.derive.clearing import has_unknown_size
+from odyssey.ir import LONG, Base, Call, Const, Expr, Program, Range, Ref, Routine, Symbol
+from odyssey.ir.build import ONE, add, convert, div, extent, function, mul, number, sub, temporary
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import substitute, symbols
+from odyssey.prepare.copies import all_calls, by_value, edit_calls, redeclared
+from odyssey.prepare.views import Frame
+
+_Dummy = tuple[str, Symbol]  # with its routine's name, as clones and entries share symbols
+
+
+def with_extents(
+    program: Program, head: str, hosts: Collection[str], sizes: Mapping[Symbol, Expr]
+) -> Program:
+    """The hosts' arrays get a last bound wherever all callers can give one."""
+    if not (hosts := [name for name in hosts if name != head]):
+        return program
+    sections = Sections(Effects(program))
+    carrier = _Carrier(sections.effects, head, sizes)
+    wanted = [(name, array) for name in hosts for array in _unsized(program[name], sections)]
+    wanted = [dummy for dummy in wanted if carrier.is_known(dummy)]
+    for dummy in wanted:
+        carrier.carry(dummy)
+    return {
+        name: carrier.changed(routine, [array for host, array in wanted if host == name])
+        for name, routine in program.items()
+    }
+
+
+def _unsized(routine: Routine, sections: Sections) -> Iterator[Symbol]:
+    """A literal may stand for `*` too. An array that other bounds mention cannot be replaced."""
+    bounds = {s for dummy in routine.dummies for limits in dummy.shape for s in symbols(limits)}
+    for array in (dummy for dummy in routine.dummies if dummy.shape and dummy not in bounds):
+        is_literal = type(array.shape[-1].upper) is Const
+        if has_unknown_size(array) or (
+            is_literal and not sections.hull(routine, routine.body, array).is_whole
+        ):
+            yield array
+
+
+class _Carrier:
+    def __init__(self, effects: Effects, head: str, sizes: Mapping[Symbol, Expr]) -> None:
+        self.effects, self.head, self.sizes = effects, head, sizes
+        self.counts: dict[str, dict[Symbol, Ref]] = {}  # the new dummies of each routine
+        self.givers = cache(self._givers)
+        self.is_known = cache(self._is_known)
+
+    def _givers(self, dummy: _Dummy) -> list[tuple[Routine, Call, Expr]]:
+        program, (name, array) = self.effects.program, dummy
+        return [
+            (program[caller], call, bindings(call, program[name])[array])
+            for caller in self.effects.graph.predecessors(name)
+            for call in all_calls(program[caller])
+            if self.effects.callee(call) is program[name]
+        ]
+
+    def _is_passed_on(self, caller: Routine, actual: Ref) -> bool:
+        """Then only its owner is believed: old code runs past the declared sizes of dummies."""
+        return caller.name != self.head and actual.symbol in caller.dummies
+
+    def _lacks_size(self, argument: Symbol) -> bool:
+        return has_unknown_size(argument) and argument not in self.sizes
+
+    def _is_known(self, dummy: _Dummy, in_columns: bool = False) -> bool:
+        """An array of higher rank must end with a whole column."""
+        (name, array), graph = dummy, self.effects.graph
+        in_columns |= len(array.shape) > 1
+        if array.type.base is Base.CHARACTER or any(
+            nx.has_path(graph, callee, name) for callee in graph.successors(name)
+        ):
+            return False
+        for caller, call, actual in self.givers(dummy):
+            if type(actual) is not Ref or not actual.type.size:
+                return False
+            if in_columns and not _has_columns(actual, array, call, self.effects.program[name]):
+                return False
+            if self._is_passed_on(caller, actual):
+                if not self.is_known((caller.name, actual.symbol), in_columns):
+                    return False
+            elif (given := actual.symbol) in caller.dummies and self._lacks_size(given):
+                return False
+        return True
+
+    def carry(self, dummy: _Dummy) -> None:
+        name, array = dummy
+        if array not in self.counts.setdefault(name, {}):
+            self.counts[name][array] = temporary(f"{array.name}_SIZE", LONG)
+            for caller, _, actual in self.givers(dummy):
+                if type(actual) is Ref and self._is_passed_on(caller, actual):
+                    self.carry((caller.name, actual.symbol))
+
+    def changed(self, routine: Routine, arrays: list[Symbol]) -> Routine:
+        """It passes the sizes that callees need, takes its own, and declares `arrays` by them."""
+        effects, own = self.effects, self.counts.get(routine.name, {})
+        written = effects.of_body(routine.body).writes
+        frame = Frame(routine, lambda symbol: effects.storage.location(symbol) in written)
+
+        def size(actual: Expr, dummy: Symbol) -> Expr:
+            assert type(actual) is Ref
+            array, shape = actual.symbol, actual.symbol.shape
+            if routine.name == self.head and array in self.sizes:
+                shape = (*shape[:-1], Range(shape[-1].lower, self.sizes[array]))
+            whole = own[array] if self._is_passed_on(routine, actual) else frame.count(shape)
+            rest = convert(sub(whole, sub(frame.index(actual), ONE)), LONG)
+            if actual.type.size != dummy.type.size:
+                rest = div(mul(rest, number(actual.type.size)), number(dummy.type.size))
+            return by_value(rest)
+
+        def extended(call: Call) -> Call:
+            if not (callee := effects.callee(call)) or callee.name not in self.counts:
+                return call
+            bound = bindings(call, callee)
+            more = (size(bound[dummy], dummy) for dummy in self.counts[callee.name])
+            return replace(call, args=(*call.args, *more))
+
+        new = frame.finish(edit_calls(routine, extended))
+        if not own:
+            return new
+        dummies = (*new.dummies, *(count.symbol for count in own.values()))
+        new = replace(new, dummies=dummies, copy_of=new.source_name)
+        return redeclared(new, {array: _sized(array, own[array]) for array in arrays})
+
+
+def _has_columns(actual: Ref, dummy: Symbol, call: Call, callee: Routine) -> bool:
+    """Whether the actual is a whole array, with columns as long as the dummy's."""
+
+    def lengths(array: Symbol, values: Mapping[Symbol, Expr]) -> list[object]:
+        found = (substitute(extent(bounds), values) for bounds in array.shape[:-1])
+        return [integer_value(length) or length for length in found]
+
+    passed = lengths(dummy, bindings(call, callee))
+    return not actual.subscripts and passed == lengths(actual.symbol, {})
+
+
+def _sized(array: Symbol, count: Expr) -> Symbol:
+    *leading, last = array.shape
+    for bounds in leading:
+        count = div(count, function("MAX", extent(bounds), number(1, extent(bounds).type)))
+    return replace(array, shape=(*leading, Range(last.lower, add(count, sub(last.lower, ONE)))))
