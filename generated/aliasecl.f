@@ -24,7 +24,7 @@ C     WARNS=aliased-arguments
 !GCC$ IVDEP
       DO I = 1, N
         Y(I) = X(I)**2
-        TEMP_KEPT(I) = COS(X(I))
+        TEMP_KEPT(I) = COS((X(I)))
         A(I) = SIN(X(I))
         B(I) = X(N+1-I)
       END DO

@@ -82,7 +82,7 @@ C     N=3 M=3
 !GCC$ IVDEP
       DO I = 1, N
         T1 = A*V(I)
-        TEMP_KEPT(I) = W(I)*COS(T1)*A
+        TEMP_KEPT(I) = W(I)*COS((T1))*A
         V(I) = SIN(T1)*W(I)
       END DO
       END
@@ -109,7 +109,7 @@ C     N=3 M=3
 !GCC$ IVDEP
       DO I = 1, N
         T1 = A*V(I)
-        T2 = W(I)*COS(T1)
+        T2 = W(I)*COS((T1))
         TEMP_KEPT(I) = T2*V(I)
         TEMP_KEPT2(I) = T2*A
         V(I) = SIN(T1)*W(I)
@@ -141,7 +141,7 @@ C     N=3 M=3
 !GCC$ IVDEP
       DO I = 1, N
         T1 = A*V(I)
-        T2 = W(I)*COS(T1)
+        T2 = W(I)*COS((T1))
         TEMP_KEPT(I) = T2*V(I)
         TEMP_KEPT2(I) = T2*A
         T3 = SIN(T1)

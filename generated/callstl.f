@@ -48,7 +48,7 @@ C     N=3 M=3
       DOUBLE PRECISION V(N), W(N), VTTL(N)
       DO I = 1, N
         T1 = A*V(I)
-        VTTL(I) = W(I)*COS(T1)*A*VTTL(I)
+        VTTL(I) = W(I)*COS((T1))*A*VTTL(I)
         V(I) = SIN(T1)*W(I)
       END DO
       END
@@ -62,7 +62,7 @@ C     N=3 M=3
       DOUBLE PRECISION V(N), W(N), VTTL(N)
       DO I = 1, N
         T1 = A*V(I)
-        T2 = W(I)*COS(T1)
+        T2 = W(I)*COS((T1))
         VTTL(I) = T2*V(I)*ATTL + T2*A*VTTL(I)
         V(I) = SIN(T1)*W(I)
       END DO
@@ -77,7 +77,7 @@ C     N=3 M=3
       DOUBLE PRECISION V(N), W(N), VTTL(N), WTTL(N)
       DO I = 1, N
         T1 = A*V(I)
-        T2 = W(I)*COS(T1)
+        T2 = W(I)*COS((T1))
         T3 = SIN(T1)
         VTTL(I) = T2*V(I)*ATTL + T2*A*VTTL(I) + T3*WTTL(I)
         V(I) = T3*W(I)

@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from odyssey.analysis.activity import differentiable_arguments, differentiable_operands
-from odyssey.derive.rules import only_if, partial
+from odyssey.derive.rules import partial
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Assign, Base, Expr, Linear, Op, Ref, Statement, Symbol, Term
@@ -18,6 +18,7 @@ from odyssey.ir.build import (
     neg,
     negated,
     number,
+    select,
     temporary,
 )
 from odyssey.ir.traverse import map_operands
@@ -93,7 +94,7 @@ class _Chain:
     def _descend(self, expr: Expr, weight: Expr, when: Expr, slopes: Slopes) -> None:
         """Add `weight` times the expression's slopes, where `when` holds."""
         if type(expr) is Ref:
-            slope = only_if(when, weight)
+            slope = _selected(weight, when)
             slopes[expr] = _sum(slopes[expr], slope) if expr in slopes else slope
             return
         assert type(expr) is Op
@@ -112,6 +113,14 @@ class _Chain:
                     message = f"{expr.name} has no derivative in Fortran's intrinsics"
                     raise SourceError("unsupported", message, self.position)
                 self._descend(arg, step.value, both(when, step.when), slopes)
+
+
+def _selected(slope: Expr, when: Expr) -> Expr:
+    if when == TRUE:
+        return slope
+    if (positive := negated(slope)) is not None:
+        return neg(_selected(positive, when))
+    return select(when, slope, ZERO)
 
 
 def _unsigned(slope: Expr) -> Expr:

@@ -11,7 +11,6 @@ from odyssey.ir import Base, Const, Expr, Op, Type
 from odyssey.ir.build import (
     ONE,
     TRUE,
-    ZERO,
     add,
     bare,
     compare,
@@ -20,7 +19,6 @@ from odyssey.ir.build import (
     function,
     mul,
     neg,
-    negated,
     negation,
     number,
     power,
@@ -32,7 +30,7 @@ from odyssey.ir.operations import SIMPLE
 from odyssey.ir.types import LOGICAL, complex_of
 
 TWO = number(2)
-_FINITE = SIMPLE | {"SQRT", "SIN", "COS", "TANH"}
+_FINITE = SIMPLE - {"MERGE"} | {"SQRT", "SIN", "COS", "TANH"}
 
 
 @dataclass(frozen=True)
@@ -68,13 +66,11 @@ def _is_positive(x: Expr, or_zero: bool = False) -> bool:
     return isinstance(value, int | float) and value > 0
 
 
-def only_if(when: Expr, value: Expr) -> Expr:
-    """The value, or zero. A product with one or zero vectorises, but would not stop an infinity."""
-    if when == TRUE:
-        return value
-    if (positive := negated(value)) is not None:
-        return neg(only_if(when, positive))
-    return mul(_switch(when, value), value) if _is_finite(value) else select(when, value, ZERO)
+def _only_if(when: Expr, weight: Expr, operand: Expr) -> Partial:
+    """A factor of one or zero vectorises, but would not stop an infinity in the operand."""
+    if _is_finite(operand):
+        return Partial(mul(_switch(when, operand), weight))
+    return Partial(weight, when)
 
 
 def _switch(when: Expr, like: Expr) -> Expr:
@@ -220,7 +216,7 @@ def partial(op: Op, index: int, weight: Expr) -> Partial | None:
     if op.name == "**":
         return _power_partial(op, is_first, weight)
     if op.name in ("MAX", "MIN"):
-        return Partial(weight, _is_chosen(op, index))
+        return _only_if(_is_chosen(op, index), weight, op.args[index])
     if len(op.args) < 2:
         return None
     # Converted first, so that X/3. is not given the slope 1/3. in single precision.
@@ -249,7 +245,9 @@ def partial(op: Op, index: int, weight: Expr) -> Partial | None:
         case "SIGN":
             return Partial(mul(mul(weight, _sign(a)), function("SIGN", _constant(1, a), b)))
         case "DIM":
-            return Partial(weight if is_first else neg(weight), compare(a, ".GE.", b))
+            return _only_if(
+                compare(a, ".GE.", b), weight if is_first else neg(weight), op.args[index]
+            )
         case "MERGE":
             return Partial(weight, op.args[2] if is_first else negation(op.args[2]))
         case "SCALE":
@@ -270,18 +268,21 @@ def _power_partial(op: Op, in_base: bool, weight: Expr) -> Partial:
         is_negative = op.type.base is Base.REAL and isinstance(fixed, int | float) and fixed < 0
         if fixed == 0 or is_negative:
             return Partial(_constant(0, op))  # the compiler would refuse its logarithm
-        relation = ".NE." if op.type.base is Base.COMPLEX else ".GT."
-        is_defined = TRUE if _is_positive(base) else compare(base, relation, zero)
-        return Partial(mul(mul(weight, op), function("LOG", base)), is_defined)
+        if op.type.base is Base.COMPLEX:
+            return Partial(mul(mul(weight, op), function("LOG", base)), compare(base, ".NE.", zero))
+        if not _is_positive(base):  # where it has no logarithm, it counts as one
+            base = function("MAX", base, _switch(compare(base, ".LE.", zero), op))
+        return Partial(mul(mul(weight, op), function("LOG", base)))
     if exponent.type.base is Base.INTEGER:
         slope = mul(mul(weight, convert(exponent, op.type)), power(base, sub(exponent, ONE)))
         return Partial(slope, TRUE if known is not None else compare(exponent, ".NE.", zero))
     # The value over the base spares a second power.
-    slope = div(mul(convert(exponent, op.type), op), base)
+    scaled = mul(convert(exponent, op.type), op)
     if _is_positive(base):
-        return Partial(mul(weight, slope))
-    at_zero = select(compare(exponent, ".EQ.", ONE), ONE, zero) if known is None else zero
-    return Partial(mul(weight, select(compare(base, ".NE.", zero), slope, at_zero)))
+        return Partial(mul(weight, div(scaled, base)))
+    at_zero = _switch(compare(base, ".EQ.", zero), op)  # then the value, zero, is divided by one
+    is_linear = _switch(compare(exponent, ".EQ.", ONE), op) if known is None else zero
+    return Partial(mul(weight, add(div(scaled, add(base, at_zero)), mul(at_zero, is_linear))))
 
 
 def _is_chosen(op: Op, index: int) -> Expr:

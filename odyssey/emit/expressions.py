@@ -126,6 +126,8 @@ class Expressions:
                 return ".NOT." + self._operand(args[0], _ATOM, tight), _NOT
             case "%VAL" | "%REF":
                 return f"{name}({self(args[0])})", _ATOM
+            case "COS":  # its parentheses keep it apart from the sine
+                return f"{self.names.intrinsic(name)}({self._text(args[0], tight)[0]})", _ATOM
             case "convert" | "CMPLX":
                 return self._conversion(args, op.type, tight), _ATOM
         if name in _OF_ONE_TYPE:

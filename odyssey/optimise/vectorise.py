@@ -3,9 +3,24 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from odyssey.ir import Assign, Body, Do, If, Io, Ref, Role, Routine, Simd, Statement, Symbol, build
+from odyssey.ir import (
+    Assign,
+    Body,
+    Do,
+    Expr,
+    If,
+    Io,
+    Op,
+    Ref,
+    Role,
+    Routine,
+    Simd,
+    Statement,
+    Symbol,
+    build,
+)
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import bodies, map_bodies, walk
+from odyssey.ir.traverse import bodies, map_bodies, rewrite, subexpressions, walk
 from odyssey.optimise.dead import Liveness, remove_dead
 from odyssey.optimise.dependence import Iterations, affine, examine, increment, is_positive, limits
 from odyssey.optimise.fold import fold_temporaries
@@ -25,7 +40,12 @@ def vectorise(routine: Routine) -> Routine:
     routine = replace(routine, body=without_branches(routine.body))
     loops = _examined(routine)
     listed = _in_namelists(routine)
-    shaped = {f.loop: (replace(_upwards(f), simd=_promise(f, listed)),) for f in loops}
+    shaped = {
+        found.loop: (
+            replace(_upwards(found), body=_sines_apart(found), simd=_promise(found, listed)),
+        )
+        for found in loops
+    }
     return _with(routine, shaped) if shaped else routine
 
 
@@ -116,6 +136,22 @@ def _gathered(found: Iterations) -> Body | None:
         return None
     loop = _upwards(found)
     return gathered(loop, found) if integer_value(loop.step) == 1 else None
+
+
+def _sines_apart(found: Iterations) -> Body:
+    """gfortran joins SIN(X) and COS(X) in one call that has no vector form, but not COS((X))."""
+    body = found.loop.body
+    if found.carried or found.conflicts or any(map(bodies, body)):
+        return body
+    if not any(type(e) is Op and e.name == "SIN" for s in body for e in subexpressions(s)):
+        return body
+
+    def apart(expr: Expr) -> Expr:
+        if type(expr) is Op and expr.name == "COS":
+            return replace(expr, args=(Op("paren", expr.args, expr.type),))
+        return expr
+
+    return tuple(rewrite(statement, apart) for statement in body)
 
 
 def _in_namelists(routine: Routine) -> set[Symbol]:

@@ -13,7 +13,7 @@ LIMITED = """
     DO 20 I = 1, N
     20 Y(I) = MAX(MIN(U(I)*X(I),U(I)),0.7D0)*SQRT(U(I)) + 1/SQRT(X(I))
     DO 30 I = 1, N
-    30 U(I) = MAX(U(I) - Y(I)/3,X(I))
+    30 U(I) = MAX(U(I) - Y(I)/3,X(I))**X(I) + SIN(X(I))**2
     40 CONTINUE
     END"""
 POLES = """
@@ -31,15 +31,16 @@ def case_of(source, settings, folder):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_kinks_and_roots_leave_no_branch_in_a_loop(mode, tmp_path):
+def test_kinks_roots_powers_and_sines_leave_a_loop_fit_to_vectorise(mode, tmp_path):
     case = case_of(LIMITED, "C     N=5 M=5\n", tmp_path)
     case.check([Variant(mode)], FAST, case.truth())
     (tmp_path / RUNTIME_FILE).write_text(runtime_source())
     gfortran(tmp_path, "-c", RUNTIME_FILE)
-    gfortran(tmp_path, "-c", "derived.f", "-O3", "-fopenmp-simd", "-fopt-info-vec-all=report")
+    gfortran(tmp_path, "-S", "derived.f", "-O3", "-fopenmp-simd", "-fopt-info-vec-all=report")
     report = (tmp_path / "report").read_text()
     assert "vectorized" in report
     assert "control flow in loop" not in report
+    assert "sincos" not in (tmp_path / "derived.s").read_text()
 
 
 def test_an_infinity_that_is_cut_off_has_no_slope(tmp_path):
