@@ -61,18 +61,26 @@ class Compiler:
     stamp: str  # changes when the compiler or a library does
 
 
+def _words(variable: str) -> list[str]:
+    try:
+        return shlex.split(os.environ.get(variable, ""))
+    except ValueError as error:
+        raise UsageError(f"{variable} cannot be split into words: {error}.") from None
+
+
 def find_compiler(
     flags: Sequence[str], libraries: Sequence[str | Path], folders: Sequence[Path]
 ) -> Compiler:
     """As FC and FFLAGS say; FFLAGS come after `flags`. A library is a name or a file."""
-    name, *arguments = shlex.split(os.environ.get("FC", "")) or ["gfortran"]
+    name, *arguments = _words("FC") or ["gfortran"]
     program = shutil.which(name)
     if program is None:
         message = f"there is no Fortran compiler: {name} was not found"
         raise SourceError("no-compiler", message, advice=_NO_COMPILER)
     folders = [folder.absolute() for folder in folders]
     files = [Path(program)]
-    linked = [word for folder in folders for word in (f"-L{folder}", f"-Wl,-rpath,{folder}")]
+    # -Wl would split a folder's name at its commas.
+    linked = [w for f in folders for w in (f"-L{f}", "-Xlinker", "-rpath", "-Xlinker", str(f))]
     for library in map(Path, libraries):
         if library.suffix in (".a", ".o", ".so", ".dylib") or len(library.parts) > 1:
             if not library.is_file():
@@ -84,7 +92,7 @@ def find_compiler(
             linked.append(f"-l{library}")
     return Compiler(
         (os.path.abspath(program), *arguments),
-        (*_LEGACY, *flags, *shlex.split(os.environ.get("FFLAGS", ""))),
+        (*_LEGACY, *flags, *_words("FFLAGS")),
         tuple(linked),
         digest([(file.stat().st_size, file.stat().st_mtime_ns) for file in files]),
     )
@@ -133,7 +141,7 @@ def _bridge(compiler: Compiler) -> Path:
 
     def make(path: Path) -> None:
         _run([sys.executable, "-m", "numpy.f2py", own[0]], "run f2py", path.parent)
-        c = shlex.split(os.environ.get("CC", "")) or compiler.command
+        c = _words("CC") or compiler.command
         flags = ["-w", "-fPIC", "-r", "-nostdlib", *(f"-I{folder}" for folder in headers)]
         sources = [f"{MODULE}module.c", support / "fortranobject.c", own[1]]
         task = "compile f2py's wrapper, which needs a C compiler and Python's headers (python3-dev)"
@@ -158,14 +166,13 @@ def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[Pat
             (folder / name).write_text(text, encoding="latin-1")
         fortran = [*compiler.command, *compiler.flags]
         _run([*fortran, "-c", *names], "compile the generated code", folder)
-        exports = folder / "exports"
-        exports.write_text(f"{{ global: PyInit_{MODULE}; local: *; }};")
-        hide = f"-Wl,--version-script={exports},--gc-sections,--allow-multiple-definition"
+        (folder / "exports").write_text(f"{{ global: PyInit_{MODULE}; local: *; }};")
+        hide = "-Wl,--version-script=exports,--gc-sections,--allow-multiple-definition"
         if sys.platform == "darwin":
             hide = f"-Wl,-exported_symbol,_PyInit_{MODULE},-dead_strip,-undefined,dynamic_lookup"
         own = [(folder / name).with_suffix(".o") for name in names]
-        _run([*fortran, "-shared", hide, bridge, *own, *objects, *compiler.libraries, "-o", path],
-             "link")  # fmt: skip
+        inputs = [bridge, *own, *objects, *compiler.libraries]
+        _run([*fortran, "-shared", hide, *inputs, "-o", path], "link", folder)
 
     return cached("library.so", (compiler, dict(generated), objects, bridge), make)
 

@@ -311,3 +311,11 @@ def test_an_error_is_a_finding_of_the_analysis_and_has_its_advice_when_raised(fo
 def test_a_gradient_is_as_precise_as_its_point(fortran):
     f = odyssey.load(fortran("SUBROUTINE F(X,Y)\nY = X*X\nEND"), "f", "x", "y")
     assert [f.grad(x).dtype for x in (2.0, np.float32(2))] == [np.float64, np.float32]
+
+
+def test_odd_settings_work_or_are_named(fortran, monkeypatch, tmp_path):
+    monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / "a, b"))
+    assert odyssey.load(fortran(COUNTING), "f", "x", "y", library_dirs=tmp_path / "a, b")(2) == 4
+    monkeypatch.setenv("FFLAGS", "-O2 '")
+    with pytest.raises(odyssey.UsageError, match="FFLAGS"):
+        odyssey.load(fortran(COUNTING), "f", "x", "y")
