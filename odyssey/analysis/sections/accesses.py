@@ -148,7 +148,8 @@ class Accesses:
             dummy = callee.dummies[index]
             own, inside = self.dummy_layout(site, dummy), self.in_callee(site, dummy, use)
             if inside is None:
-                inside = sets.nothing(own.rank) if use.must else own.declared()
+                limits = own.endless() if has_literal_size(dummy) else own
+                inside = sets.nothing(own.rank) if use.must else limits.declared()
             found = associate(inside, own, layout, start, use.must)
         return self._as_array(found, actual.symbol, use)
 
@@ -206,13 +207,12 @@ class Accesses:
         return self.storage.may_overlap(ref.symbol, self.array)
 
     def _unknown(self, use: Use) -> Set:
-        return self.nothing if use.must else self.layout.declared()
+        return self.nothing if use.must else self.believed(self.array).declared()
 
     def believed(self, symbol: Symbol) -> Layout:
-        """What bounds a subscript that is not understood. Old code writes `(2)` for `(*)` too."""
-        is_literal = bool(symbol.shape) and type(symbol.shape[-1].upper) is Const
-        layout = self._layout(symbol)
-        return layout.endless() if is_literal and symbol in self.walk.routine.dummies else layout
+        """What bounds a subscript that is not understood."""
+        is_doubted = has_literal_size(symbol) and symbol in self.walk.routine.dummies
+        return self._layout(symbol).endless() if is_doubted else self._layout(symbol)
 
     def _lay_out(self, symbol: Symbol) -> Layout:
         if symbol.role is Role.VIEW:
@@ -280,6 +280,11 @@ class Accesses:
             and not self._is_in_first_column(ref)
         )
         return {(), *later}
+
+
+def has_literal_size(dummy: Symbol) -> bool:
+    """Old code writes `(2)` for `(*)` too."""
+    return bool(dummy.shape) and type(dummy.shape[-1].upper) is Const
 
 
 @lru_cache(maxsize=4096)
