@@ -3,10 +3,10 @@
 It is written once, for the tangent; the cotangent's is its transpose.
 """
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from odyssey.analysis.sections import Sections
+from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
 from odyssey.derive.clearing import (
@@ -24,6 +24,7 @@ from odyssey.ir import Call, Common, Expr, Linear, Program, Range, Ref, Routine,
 from odyssey.ir.build import ONE, number
 from odyssey.ir.layout import Place, layout, overlaid, padded
 from odyssey.ir.traverse import walk
+from odyssey.prepare.overlaps import Overlaps
 
 
 def declaring_all_common(program: Program, selection: Selection) -> tuple[Program, Selection]:
@@ -133,7 +134,7 @@ def with_convention(
     outward = [copy(s, False) for s in selection.of if s in copied]
     beside = variables_in(routine, map(location, shared))
     zeros = [Used(whole(s)) for s in beside if s not in selection.wrt]
-    diagnostics: list[Diagnostic] = []
+    diagnostics = [*_undeclared_arrays(head, sections)]
     for output in selection.of:
         if output in head.inputs and output not in selection.wrt:
             zeros += _output_zeros(output, routine, sized, sections, diagnostics)
@@ -146,6 +147,17 @@ def with_convention(
     inputs = head.inputs - named - set(selection.named)
     linearized = Linearized(routine, passed, inputs, head.active | named)
     return Head(linearized, tuple(dummies.values()), tuple(diagnostics))
+
+
+def _undeclared_arrays(head: Linearized, sections: Sections) -> Iterator[Diagnostic]:
+    for scalar, verdict in dict(Overlaps(sections).scalars_as_arrays(head.routine)).items():
+        if scalar in head.active:
+            code, position = "unknown-size", scalar.position or head.routine.position
+            message = f"{scalar.name} is declared as a scalar, and passed on as an array"
+            advice = "Its derivative is right for one element only: declare it as an array."
+            if verdict is Overlap.DOES:
+                raise SourceError(code, message, position, advice)
+            yield Diagnostic("warning", code, message, position, advice)
 
 
 def _assigned_derivatives(routine: Routine, shadows: Shadows, sections: Sections) -> set[Location]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.choice import replayable, run_once, worthwhile
-from odyssey.derive.checkpoint.extents import with_extents
+from odyssey.derive.checkpoint.extents import with_arrays, with_extents
 from odyssey.derive.checkpoint.outline import outline
 from odyssey.derive.checkpoint.sites import Site, marked, site_of
 from odyssey.derive.cotangent import cotangent
@@ -29,14 +29,15 @@ def with_checkpoints(
         return ready, []
     sites, warnings = marked(prepared, request.checkpoints, read_expression), list[Diagnostic]()
     name = request.head.upper()
-    hosts = _hosts(ready, sites)
+    hosts = sized = _hosts(ready, sites)
     if request.memory:
         derived = plain()
         costs = cotangent(derived, request.head, request.without).costs
         chosen = worthwhile(derived.sections.effects, derived.head.routine.name, costs)
         # A copy of all the rest of a work array is too dear to take unasked inside a loop.
-        hosts += filter(run_once(derived.sections.effects).__contains__, _hosts(ready, chosen))
-    ready = with_extents(ready, name, dict.fromkeys(hosts), sizes)
+        once, hosts = run_once(derived.sections.effects), _hosts(ready, chosen | sites)
+        sized = [host for host in hosts if host in once or host in sized]
+    ready = with_extents(with_arrays(ready, name, hosts), name, sized, sizes)
     if request.memory:
         chosen, warnings = replayable(ready, chosen, sizes)
         sites = chosen | sites

@@ -9,11 +9,11 @@ from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.storage import Cell, Location, is_global
-from odyssey.ir import Call, Ref, Role, Routine, Symbol
+from odyssey.ir import Base, Call, Ref, Role, Routine, Symbol
 from odyssey.ir.build import add, number
 from odyssey.ir.constants import integer_value
 from odyssey.ir.layout import byte_offset
-from odyssey.ir.traverse import walk
+from odyssey.ir.traverse import calls, walk
 from odyssey.prepare.copies import all_calls
 
 Party = int | Cell  # an argument by its index, or COMMON storage that the callee reaches by name
@@ -75,6 +75,19 @@ class Overlaps:
         for caller, given in found:
             found += [new for new in self._passes(caller).get(given, ()) if new not in found]
         return found
+
+    def scalars_as_arrays(self, routine: Routine) -> Iterator[tuple[Symbol, Overlap]]:
+        """The scalar dummies that a callee does or may run past, as the start of an array."""
+        for call in calls(routine.body):
+            callee = self.effects.callee(call)
+            for index, given in enumerate(call.args):
+                if not (callee and type(given) is Ref and given.symbol in routine.dummies):
+                    continue
+                if given.symbol.shape or given.type.base is Base.CHARACTER:
+                    continue
+                if any(to.shape for _, to in self.receivers(callee, callee.dummies[index])):
+                    verdict = self.sections.overrun(routine, call, index).verdict
+                    yield from [(given.symbol, verdict)] * (verdict is not Overlap.NEVER)
 
     def few_elements(self, given: Ref, callee: Routine, dummy: Symbol) -> list[Ref]:
         """All that a callee touches of an argument, if that is a short run within one column."""

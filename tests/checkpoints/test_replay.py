@@ -110,25 +110,32 @@ def test_a_number_of_snapshots_that_is_an_argument_reaches_a_nested_loop(tmp_pat
 def test_sizes_come_from_the_owners_of_arrays(options, tmp_path):
     source = """
     SUBROUTINE TOP(N,X,Y)
-    DIMENSION X(3),U(3,2),W(12)
+    DIMENSION X(3),U(3,2),W(12),V(2)
     DO 10 I = 1, 3
     10 U(I,1) = X(I)
     W(1) = 1
-    CALL MIDDLE(N,U,W(2))
+    CALL MIDDLE(N,U,W(2),V)
     Y = U(1,1)*U(3,2)*W(1)
     END
-    SUBROUTINE MIDDLE(N,U,W)
+    SUBROUTINE MIDDLE(N,U,W,V)
     DIMENSION U(3,*),W(*)
-    CALL RUN(N,U,W(4))
+    CALL RUN(N,U,W(4),V)
     END
-    SUBROUTINE RUN(N,U,W)
+    SUBROUTINE RUN(N,U,W,V)
     DIMENSION U(3,*),W(*)
     L = 1
     DO 20 K = 1, N
     DO 10 I = 1, 3
     W(I*L) = U(I,L)
     10 U(I,3-L) = SIN(W(I*L)*W(L))+1
+    CALL MIX(K,V,U(1,3-L))
     20 L = 3 - L
+    END
+    SUBROUTINE MIX(K,V,S)
+    DIMENSION V(*)
+    IF (K.EQ.1) V(2) = S
+    V(2) = SIN(V(2)*S)
+    S = S + V(2)
     END
     """
     assert not derived(tmp_path, source, **options).diagnostics

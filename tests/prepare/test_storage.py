@@ -257,6 +257,13 @@ def test_scratch_reused_in_single_precision(passed, declared, tmp_path):
     case.check([Variant("tangent"), Variant("cotangent")], FAST, case.truth())
 
 
+def test_a_scalar_of_the_head_that_is_used_as_an_array_is_refused(tmp_path):
+    callee = "SUBROUTINE F(X,Y)\nDIMENSION Y(2)\nY(2) = X\nEND"
+    source = f"SUBROUTINE TOP(X,Y)\nCALL F(X,Y)\nEND\n{callee}"
+    with pytest.raises(SourceError, match="Y is declared as a scalar, and passed on as an array"):
+        generate(program_of(source, tmp_path), Request("top", ("x",), ("y",)))
+
+
 def test_a_pool_of_unknown_size_needs_one(tmp_path):
     truth = case_of(PROGRAMS["a pool that BLOCK DATA sizes"], tmp_path).truth()
     case = case_of(POOL, tmp_path)

@@ -12,12 +12,15 @@ import networkx as nx
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Sections
+from odyssey.analysis.sections.accesses import has_literal_size
 from odyssey.derive.clearing import has_unknown_size
-from odyssey.ir import LONG, Base, Call, Const, Expr, Program, Range, Ref, Routine, Symbol
+from odyssey.ir import LONG, Base, Call, Expr, Program, Range, Ref, Routine, Symbol
 from odyssey.ir.build import ONE, add, convert, div, extent, function, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import substitute, symbols
-from odyssey.prepare.copies import all_calls, by_value, edit_calls, redeclared
+from odyssey.ir.traverse import rewrite, substitute, symbols
+from odyssey.prepare.copies import all_calls, by_value, edit, edit_calls, redeclared
+from odyssey.prepare.merge import arrays_of
+from odyssey.prepare.overlaps import Overlaps
 from odyssey.prepare.views import Frame
 
 _Dummy = tuple[str, Symbol]  # with its routine's name, as clones and entries share symbols
@@ -41,13 +44,37 @@ def with_extents(
     }
 
 
+def with_arrays(program: Program, head: str, hosts: Collection[str]) -> Program:
+    """A host's scalar dummy becomes an array if it is passed on as the start of one."""
+    if not (hosts := [name for name in hosts if name != head]):
+        return program
+    overlaps = Overlaps(Sections(Effects(program)))
+    return program | {name: _with_arrays(program[name], overlaps) for name in hosts}
+
+
+def _with_arrays(routine: Routine, overlaps: Overlaps) -> Routine:
+    free = _replaceable(routine, overlaps.effects)
+    arrays = {
+        scalar: replace(scalar, shape=(Range(ONE, None),))
+        for scalar, _ in overlaps.scalars_as_arrays(routine)
+        if scalar in free
+    }
+    firsts: dict[Expr, Expr] = {Ref(old): Ref(new, (ONE,)) for old, new in arrays.items()}
+    changed = redeclared(edit(routine, lambda s: [rewrite(s, lambda e: firsts.get(e, e))]), arrays)
+    return replace(changed, copy_of=routine.source_name) if arrays else routine
+
+
+def _replaceable(routine: Routine, effects: Effects) -> list[Symbol]:
+    """The dummies that no bounds mention."""
+    arrays = *routine.dummies, *arrays_of(routine, effects)
+    mentioned = {s for array in arrays for bounds in array.shape for s in symbols(bounds)}
+    return [dummy for dummy in routine.dummies if dummy not in mentioned]
+
+
 def _unsized(routine: Routine, sections: Sections) -> Iterator[Symbol]:
-    """A literal may stand for `*` too. An array that other bounds mention cannot be replaced."""
-    bounds = {s for dummy in routine.dummies for limits in dummy.shape for s in symbols(limits)}
-    for array in (dummy for dummy in routine.dummies if dummy.shape and dummy not in bounds):
-        is_literal = type(array.shape[-1].upper) is Const
+    for array in _replaceable(routine, sections.effects):
         if has_unknown_size(array) or (
-            is_literal and not sections.hull(routine, routine.body, array).is_whole
+            has_literal_size(array) and not sections.hull(routine, routine.body, array).is_whole
         ):
             yield array
 
