@@ -1270,7 +1270,7 @@ contains
         end do
       end do
       ! A whole number may have been written as an integer.
-      is_missing = matches == 0 .and. has_next .and. .not. (is_text .and. value == aint(value))
+      is_missing = matches == 0 .and. has_next .and. .not. (is_text .and. is_whole(value))
       if (matches > 1 .or. is_missing) then
         call odyssey_stop('a READ does not match the WRITE of the same data in '//trim(file%name))
       end if
@@ -1288,6 +1288,11 @@ contains
     end subroutine
   end function
 
+  logical function is_whole(value)
+    real(8), intent(in) :: value
+    is_whole = abs(value - aint(value)) <= 0
+  end function
+
   ! How far a value that was read may be from the one written. Text has lost what came after its last
   ! digit; a whole number counts as having two, or any integer would pass for some real.
   real(8) function rounding(value)
@@ -1296,8 +1301,10 @@ contains
     rounding = 1e-6_8*abs(value)
     if (.not. is_text) return
     digit = 0.1_8
-    if (value /= 0) digit = 10**real(floor(log10(min(abs(value), huge(value)))), 8)
-    if (value /= 0 .and. value == aint(value)) digit = digit/10
+    if (abs(value) > 0) then
+      digit = 10**real(floor(log10(min(abs(value), huge(value)))), 8)
+      if (is_whole(value)) digit = digit/10
+    end if
     do while (digit > rounding .and. abs(value - digit*anint(value/digit)) > rounding/4)
       digit = digit/10
     end do

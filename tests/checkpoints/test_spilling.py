@@ -10,20 +10,20 @@ from checkpoints.test_schedules import agree
 
 SCRIBBLING = "export MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0"
 
-# The size of L is not known, so no loop round it is replayed. The inner loop has several slots a
-# trip, and the copy of V is read while the tape of all the calls is popped.
+# The size of the block L is not known, so no loop round it is replayed. The inner loop has several
+# slots a trip, and the copy of V is read while the tape of all the calls is popped.
 UNCHECKPOINTED = """
 SUBROUTINE TOP(N,X,Y)
-DIMENSION X(3),U(500),V(500),L(2)
+DIMENSION X(3),U(500),V(500),L(2,2)
 DO 10 I = 1, 500
 V(I) = 1 + 1D-3/I
 10 U(I) = X(1) + X(2)/I
-L(1) = 2
-CALL RUN(N,U,V,L(1))
+L(1,2) = 2
+CALL RUN(N,U,V,L(1,2))
 Y = U(1)*U(500)*X(3)
 END
 SUBROUTINE RUN(N,U,V,L)
-DIMENSION U(500),V(500),L(*)
+DIMENSION U(500),V(500),L(2,*)
 DO 30 J = 1, 3
 DO 10 K = 1, N
 10 CALL STEP(U,V,L)
@@ -64,9 +64,9 @@ def test_a_tape_that_is_not_checkpointed_keeps_to_the_limit(plain, tmp_path):
 
 
 def test_the_tape_of_one_step_keeps_to_the_limit(plain, tmp_path):
-    source = UNCHECKPOINTED.replace("V(500),L(*)", "V(500),L(2)", 1)
+    source = UNCHECKPOINTED.replace("V(500),L(2,*)", "V(500),L(2)", 1)
     source = source.replace("DO 10 K = 1, N\n10 CALL STEP(U,V,L)", "CALL STEPS(N,U,V,L)")
-    source += "SUBROUTINE STEPS(N,U,V,L)\nDIMENSION U(500),V(500),L(*)\n"
+    source += "SUBROUTINE STEPS(N,U,V,L)\nDIMENSION U(500),V(500),L(2,*)\n"
     source += "DO 10 K = 1, N\n10 CALL STEP(U,V,L)\nEND"
     folder = build(tmp_path, source, memory=2**20, checkpoints=("run:30=2",))
     found = runs(folder, 800, before="ulimit -s 1024; ulimit -d 6000")
