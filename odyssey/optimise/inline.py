@@ -112,13 +112,12 @@ def _has_nest(routine: Routine) -> bool:
 
 
 def _as_leaf(routine: Routine) -> Routine | None:
-    """The routine ready to be copied, if it is small and has no calls."""
+    """The routine ready to be copied, if it is small and calls nothing but a guard's STOP."""
     if len([*walk(routine.body)]) > _SMALL:
         return None
     leaf = replace(routine, body=unrolled(routine.body))
-    kinds = [type(statement) for statement in walk(leaf.body)]
-    is_plain = len(kinds) <= _SMALL and Call not in kinds
-    return leaf if is_plain and _can_move(leaf) else None
+    only_guards = all(call.callee.name == "ODYSSEY_STOP" for call in calls(leaf.body))
+    return leaf if only_guards and len([*walk(leaf.body)]) <= _SMALL and _can_move(leaf) else None
 
 
 def _can_move(routine: Routine) -> bool:

@@ -87,6 +87,11 @@ def test_a_stencil_keeps_one_copy_of_each_field(tmp_path):
     assert rows["U(1:N)"]["bytes"] == "(8*N+8*N)*NSTEP"
 
 
+def test_the_sweeps_of_a_time_step_share_their_copies(tmp_path):
+    rows = kept(Case(KERNELS / "basin.f", tmp_path))
+    assert sorted(what[:2] for what in rows) == ["H(", "U(", "V("]
+
+
 @pytest.mark.parametrize("without", [[], ["inline"]])
 def test_a_matrix_is_copied_when_it_is_written_and_not_when_it_is_read(without, tmp_path):
     rows = kept(Case(KERNELS / "reread" / "krylov.f", tmp_path), without=frozenset(without))

@@ -73,14 +73,20 @@ class Region:
         cells: list[Cell] = self.sections.effects.storage.cells
         return frozenset(c for c in cells if is_global(c) and "%" not in str(c.place.area))
 
-    def is_constant(self, expr: Expr) -> bool:
-        """Whether it has one value all through both sweeps."""
-        places = self.sections.effects.locations([expr])
-        return places.isdisjoint(self._written) and all(map(self.outlasts, places))
+    def is_constant(self, expr: Expr, since: int) -> bool:
+        """Whether it has one value from that statement to the end of both sweeps."""
+        if self.is_split:  # a backward routine is given its dummies as they were on entry
+            since = 0
+        return all(
+            self._last_write.get(place, -1) < since and self.outlasts(place)
+            for place in self.sections.effects.locations([expr])
+        )
 
     @cached_property
-    def _written(self) -> Locations:
-        return NOTHING.union(*map(self.writes, self.body))
+    def _last_write(self) -> dict[Location, int]:
+        return {
+            place: k for k, statement in enumerate(self.body) for place in self.writes(statement)
+        }
 
     def survives(self, statement: Statement, ref: Ref) -> bool:
         """Whether the part read is intact at the end, though the array is written later."""

@@ -134,12 +134,13 @@ class Sweeps:
 
     def _copy(self, copy: Copy, frame: Frame) -> Both:
         region, position = self.values.region, frame.position
+        since = [copy.first, *(scope.index for scope in copy.scope.lineage() if scope.parent)][-1]
         in_backward: dict[Expr, Expr] = {}
 
         def frozen(bound: Expr) -> Expr:
             if type(bound) is Range:
                 return map_operands(bound, frozen)
-            if region.is_constant(bound):
+            if region.is_constant(bound, since):
                 return bound
             held = frame.held("BOUND", bound, copy.first)
             in_backward[held] = frame.keep("BOUND", held, copy.first, lasts=True)
