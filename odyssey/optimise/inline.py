@@ -5,7 +5,7 @@ where no derivative of it is needed, generated code still calls the user's own.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
 import networkx as nx
@@ -45,7 +45,7 @@ _SMALL = 40  # statements in a callee
 _GROWTH = 200  # statements that one caller may gain
 
 
-def inline(program: Program, head: str) -> Program:
+def inline(program: Program, head: str, staying: Container[str] = ()) -> Program:
     effects = Effects(program)
     repeated = {name: _calls_in_loops(routine) for name, routine in program.items()}
     hot = {call.callee.name for found in repeated.values() for call in found}
@@ -60,7 +60,9 @@ def inline(program: Program, head: str) -> Program:
             wanted = [*calls(program[name].body)] if name in hot else repeated[name]
             wanted = [*wanted, *(c for c in calls(program[name].body) if c.callee.name in wrapped)]
             result[name] = split_arrays(_expanded(program[name], wanted, leaves, effects))
-            if name in hot and name != head and (leaf := _as_leaf(result[name])):
+            if name == head or name in staying:
+                continue
+            if name in hot and (leaf := _as_leaf(result[name])):
                 leaves[name] = leaf
             elif name in wrapped and _has_nest(result[name]) and _can_move(result[name]):
                 leaves[name] = result[name]

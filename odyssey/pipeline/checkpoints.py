@@ -17,6 +17,18 @@ from odyssey.pipeline.request import Request
 from odyssey.reader import read_expression
 
 
+def marked_routines(prepared: Program, request: Request) -> set[str]:
+    """Those with a checkpoint of the user's in them or on a call. Inlining would lose it."""
+    if not _applies(request):
+        return set()
+    sites = marked(prepared, request.checkpoints, read_expression)
+    return {*_hosts(prepared, sites), *(site.callee for site in sites)}
+
+
+def _applies(request: Request) -> bool:
+    return request.mode == "cotangent" and not request.split
+
+
 def with_checkpoints(
     prepared: Program,
     ready: Program,
@@ -25,7 +37,7 @@ def with_checkpoints(
     plain: Callable[[], Derivation],
 ) -> tuple[Program, list[Diagnostic]]:
     """`ready` with its loops outlined. Options name what `prepared` has, before any inlining."""
-    if request.mode != "cotangent" or request.split:
+    if not _applies(request):
         return ready, []
     sites, warnings = marked(prepared, request.checkpoints, read_expression), list[Diagnostic]()
     name = request.head.upper()

@@ -19,7 +19,7 @@ from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Expr, Program, Ref, Routine, Symbol
 from odyssey.ir.build import ONE
 from odyssey.ir.layout import byte_offset, layout, overlaid
-from odyssey.pipeline.checkpoints import with_checkpoints
+from odyssey.pipeline.checkpoints import marked_routines, with_checkpoints
 from odyssey.pipeline.request import Request
 from odyssey.prepare import Prepared, prepare
 from odyssey.prepare.files import file_dependency, new_store, trace_files
@@ -48,7 +48,7 @@ def study(program: Program, request: Request) -> Study:
     if "count" not in request.without:
         ready = optimise.count_loops(ready)
     if "inline" not in request.without:
-        ready = optimise.inline(ready, selection.head)
+        ready = optimise.inline(ready, selection.head, marked_routines(prepared.program, request))
     if "indices" not in request.without:
         ready = optimise.close_indices(ready)
     ready, selection = declaring_all_common(ready, selection)

@@ -5,10 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from prepare.harness import fixed_form
+from prepare.harness import fixed_form, program_of
 
 from checkpoints.running import build, derived, runs
 from odyssey.diagnostics import SourceError, UsageError
+from odyssey.pipeline import Request, generate
 
 TALKING = """
 SUBROUTINE TOP(N,X,Y)
@@ -203,3 +204,21 @@ def test_the_cost_report_lists_the_snapshot(tmp_path):
     report = json.loads(subprocess.check_output(command))
     kept = (kept for row in report["tape"] for kept in row["kept"])
     assert {item["what"] for item in kept if "snapshot" in item["why"]} == {"K", "Y"}
+
+
+@pytest.mark.parametrize("option", ["run:20=3", "step:10=3", "run:step", "top:run"])
+def test_a_checkpoint_is_not_lost_to_inlining(option, tmp_path):
+    source = """
+        SUBROUTINE TOP(N,X,Y)
+        CALL RUN(N,X,Y)
+        END
+        SUBROUTINE RUN(N,X,Y)
+        DO 20 K = 1, N
+        20 CALL STEP(N,X,Y)
+        END
+        SUBROUTINE STEP(N,X,Y)
+        DO 10 I = 1, N
+        10 Y = SIN(X*Y)
+        END"""
+    request = Request("top", ("x",), ("y",), "cotangent", checkpoints=(option,))
+    assert "ODYSSEY_NEXT" in generate(program_of(source, tmp_path), request).files["topcl.f"]
