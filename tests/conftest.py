@@ -1,5 +1,7 @@
 import pytest
 
+pytest.register_assert_rewrite("derivatives.harness")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
