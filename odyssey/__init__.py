@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from odyssey.api.bounds import Bounds, bounds
     from odyssey.api.model import Model, load
     from odyssey.api.sources import Generated, SourceWarning, analyze, generate
-    from odyssey.native.library import FortranError
+    from odyssey.native.loading import FortranError
 
 __all__ = [
     "Bounds",
@@ -33,7 +33,7 @@ if not TYPE_CHECKING:
         """The API is imported on first use, so that the command line starts without NumPy."""
         if name not in __all__:
             raise AttributeError(f"module 'odyssey' has no attribute {name!r}")
-        for module in ("api.sources", "api.model", "native.library", "api.bounds"):
+        for module in ("api.sources", "api.model", "native.loading", "api.bounds"):
             if found := getattr(import_module(f"odyssey.{module}"), name, None):
                 return found
 

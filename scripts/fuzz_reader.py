@@ -12,11 +12,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["odyssey"]):
-    import odyssey.reader.preprocess  # noqa: F401
+    import odyssey.frontend.source.preprocess  # noqa: F401
     from odyssey.diagnostics import SourceError
-    from odyssey.reader import Options
-    from odyssey.reader.lines import scan
-    from odyssey.reader.tree import Tree
+    from odyssey.frontend import Options
+    from odyssey.frontend.source.lines import scan
+    from odyssey.frontend.source.tree import Tree
 
 
 def read(data: bytes, folder: Path) -> None:

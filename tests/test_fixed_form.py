@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from odyssey.diagnostics import SourceError
-from odyssey.reader import Options
-from odyssey.reader.fixed_form import MOST_CONTINUATIONS
-from odyssey.reader.tree import Tree
+from odyssey.frontend import Options
+from odyssey.frontend.source.fixed_form import MOST_CONTINUATIONS
+from odyssey.frontend.source.tree import Tree
 
 CASES = Path(__file__).parent / "reader_cases"
 

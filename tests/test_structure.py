@@ -5,6 +5,7 @@ import random
 import pytest
 
 from odyssey.diagnostics import Position, SourceError
+from odyssey.frontend.lower.structure import Goto, Label, structure
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
@@ -25,7 +26,6 @@ from odyssey.ir import (
 from odyssey.ir.build import ONE, number
 from odyssey.ir.traverse import bodies, walk
 from odyssey.ir.verify import verify
-from odyssey.reader.structure import Goto, Label, structure
 
 AT = Position("a.f", 1)
 COUNTER = Ref(Symbol("I", INTEGER))

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from odyssey.diagnostics import SourceError, UsageError
+from odyssey.frontend import Options, batch, read
 from odyssey.ir.traverse import walk
-from odyssey.reader import Options, batch, read
 
 
 def unit(header, *statements):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Generic, TypeVar
 
-from odyssey.analysis import flow
+from odyssey.analysis import dataflow
 from odyssey.analysis.callgraph import bindings, calls_in
 from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import Sections
@@ -209,7 +209,7 @@ class _Analysis:
 
         def solve(state: Locations) -> Locations:
             self.varied.setdefault(key, {})
-            return flow.forward(routine.body, state, step, frozenset.union) or NOTHING
+            return dataflow.forward(routine.body, state, step, frozenset.union) or NOTHING
 
         return self.forward.ask(key, entry, solve, NOTHING)
 
@@ -242,7 +242,7 @@ class _Analysis:
             return useful - self._covered(routine, statement, useful)
 
         def solve(state: Locations) -> tuple[Locations, Locations]:
-            inputs = flow.backward(routine.body, state, step, frozenset.union, NOTHING)
+            inputs = dataflow.backward(routine.body, state, step, frozenset.union, NOTHING)
             variant.inputs |= inputs
             return variant.inputs, variant.active
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from odyssey.ir import Routine, Symbol
-from odyssey.ir.layout import Place, layout
+from odyssey.ir.storage_layout import Place, layout
 
 
 @dataclass(frozen=True, slots=True, eq=False)

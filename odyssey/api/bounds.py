@@ -16,11 +16,11 @@ from odyssey.bounding.problem import Problem, interface_for, pose
 from odyssey.bounding.results import Enclosure
 from odyssey.bounding.run import enclose
 from odyssey.diagnostics import Diagnostic
+from odyssey.driver import Request
+from odyssey.frontend import Sources
 from odyssey.ir import Symbol
+from odyssey.native.arguments import checked
 from odyssey.native.interface import Interface
-from odyssey.native.values import checked
-from odyssey.pipeline import Request
-from odyssey.reader import Sources
 from odyssey.report.text import format_diagnostic
 
 

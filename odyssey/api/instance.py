@@ -13,10 +13,10 @@ from odyssey.api.recipe import Recipe, build
 from odyssey.api.sources import SourceWarning
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
+from odyssey.native.arguments import lay_out
 from odyssey.native.interface import MissingValue, Shape
-from odyssey.native.library import SETUP, Array, Frame, Library
+from odyssey.native.loading import SETUP, Array, Frame, Library
 from odyssey.native.modes import ORIGINAL
-from odyssey.native.values import lay_out
 from odyssey.report.text import format_diagnostic
 
 Values = Mapping[Symbol, Array]

@@ -12,7 +12,7 @@ from odyssey.api.instance import Instance, Seeds, Sweep, Values
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Base, Symbol
 from odyssey.native.interface import Shape
-from odyssey.native.library import Array, FortranError
+from odyssey.native.loading import Array, FortranError
 
 _BATCH = 32  # directions in one call: each takes as much memory as the active variables do
 

@@ -16,10 +16,10 @@ from odyssey.api.recipe import Recipe, settle
 from odyssey.api.sources import Names, Paths, Reading, names, options, paths, several
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
+from odyssey.native.arguments import checked
 from odyssey.native.compiler import find_compiler
-from odyssey.native.library import Array
+from odyssey.native.loading import Array
 from odyssey.native.modes import ORIGINAL
-from odyssey.native.values import checked
 
 
 def load(

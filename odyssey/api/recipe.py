@@ -10,14 +10,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from odyssey import reader
+from odyssey import frontend
 from odyssey.api.sources import on_deep_stack
 from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.frontend.cache import cache_folder
+from odyssey.frontend.source.files import find
 from odyssey.native.compiler import Compiler, cached, contents, digest
 from odyssey.native.interface import Interface
-from odyssey.native.library import Binary
-from odyssey.reader.cache import cache_folder
-from odyssey.reader.files import find
+from odyssey.native.loading import Binary
 
 Item = TypeVar("Item")
 
@@ -27,7 +27,7 @@ _PACKAGE = Path(__file__).parents[1]
 @dataclass(frozen=True)
 class Recipe:
     paths: tuple[Path, ...]
-    options: reader.Options
+    options: frontend.Options
     head: str
     wrt: tuple[str, ...]
     of: tuple[str, ...]
@@ -59,8 +59,8 @@ def _version() -> str:
     return digest(contents(own), sys.version, np.__version__)
 
 
-def _read(recipe: Recipe) -> reader.Sources:
-    return reader.read(recipe.paths, recipe.options, [recipe.head, *filter(None, [recipe.setup])])
+def _read(recipe: Recipe) -> frontend.Sources:
+    return frontend.read(recipe.paths, recipe.options, [recipe.head, *filter(None, [recipe.setup])])
 
 
 def _remembered(key: object, work: Callable[[], Item]) -> Item:
@@ -83,7 +83,7 @@ def settle(recipe: Recipe) -> Recipe:
         recipe = _stamped(recipe, tuple(dict.fromkeys(recipe.included + included)))
 
 
-def read_unchanged(recipe: Recipe) -> reader.Sources:
+def read_unchanged(recipe: Recipe) -> frontend.Sources:
     """The sources of a settled recipe."""
     if _stamped(recipe, recipe.included) != recipe:
         raise UsageError("The sources have changed since the model was loaded. Load it again.")
@@ -94,8 +94,8 @@ def build(recipe: Recipe, mode: str) -> Built:
     """One mode of a settled recipe."""
 
     def work() -> Built:
-        from odyssey.native.project import Project
-        from odyssey.pipeline import Request, memory_limit
+        from odyssey.driver import Request, memory_limit
+        from odyssey.native.build import Builder
 
         sources = read_unchanged(recipe)
         request = Request(
@@ -106,7 +106,7 @@ def build(recipe: Recipe, mode: str) -> Built:
             checkpoints=recipe.checkpoints,
             memory=memory_limit(recipe.memory),
         )
-        project = Project(sources, recipe.options, request, recipe.setup, recipe.compiler)
-        return Built(project.interface, project.build([mode]), project.diagnostics)
+        builder = Builder(sources, recipe.options, request, recipe.setup, recipe.compiler)
+        return Built(builder.interface, builder.build([mode]), builder.diagnostics)
 
     return _remembered((recipe, mode), work)

@@ -12,11 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, Unpack
 
-from odyssey import reader
+from odyssey import frontend
 from odyssey.diagnostics import Diagnostic, UsageError
 
 if TYPE_CHECKING:
-    from odyssey.pipeline import Analysis
+    from odyssey.driver import Analysis
 
 Item = TypeVar("Item")
 Names = str | Sequence[str]
@@ -48,7 +48,7 @@ class Generated:
 
     def write(self, folder: str | os.PathLike[str]) -> list[Path]:
         """As the commands write them. Returns the files to compile, in order."""
-        from odyssey.pipeline.writing import placed, write_files
+        from odyssey.driver.writing import placed, write_files
 
         files = placed(self.files, Path(folder))
         write_files(files)
@@ -69,10 +69,10 @@ def paths(items: Paths) -> tuple[Path, ...]:
     return tuple(map(Path, [items] if isinstance(items, str | os.PathLike) else items))
 
 
-def options(reading: Reading) -> reader.Options:
+def options(reading: Reading) -> frontend.Options:
     if unknown := sorted(reading.keys() - Reading.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    return reader.Options(
+    return frontend.Options(
         paths(reading.get("include_dirs", ())),
         several(reading.get("defines", ())),
         reading.get("line_length", 72),
@@ -113,11 +113,11 @@ def generate(
     **reading: Unpack[Reading],
 ) -> Generated:
     """Fortran for a derivative, as `odyssey tangent` and `odyssey cotangent` write it."""
-    from odyssey import pipeline
+    from odyssey import driver
 
     if mode not in ("tangent", "cotangent"):
         raise UsageError(f"The mode is 'tangent' or 'cotangent', not {mode!r}.")
-    request = pipeline.Request(
+    request = driver.Request(
         head,
         names(wrt),
         names(of),
@@ -130,12 +130,12 @@ def generate(
         split=split,
         reuse=reuse,
         checkpoints=several(checkpoints),
-        memory=pipeline.memory_limit(memory),
+        memory=driver.memory_limit(memory),
     )
 
     def work() -> Generated:
-        read = reader.read(paths(sources), options(reading), [head])
-        output = pipeline.generate(read.program, request)
+        read = frontend.read(paths(sources), options(reading), [head])
+        output = driver.generate(read.program, request)
         return Generated(output.routine, output.files, read.diagnostics + output.diagnostics)
 
     return on_deep_stack(work)
@@ -151,10 +151,10 @@ def analyze(
     **reading: Unpack[Reading],
 ) -> Analysis:
     """The call graph, the facts about each routine and the diagnostics of `odyssey analyze`."""
-    from odyssey import pipeline
+    from odyssey import driver
 
     if not head and (wrt or of or sizes):
         raise UsageError("wrt, of and sizes need a head.")
-    request = pipeline.Request(head, names(wrt), names(of), sizes=several(sizes))
-    read = partial(reader.read, paths(sources), options(reading), [head] if head else [])
-    return on_deep_stack(lambda: pipeline.analyze_sources(read, request))
+    request = driver.Request(head, names(wrt), names(of), sizes=several(sizes))
+    read = partial(frontend.read, paths(sources), options(reading), [head] if head else [])
+    return on_deep_stack(lambda: driver.analyze_sources(read, request))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from odyssey.diagnostics import UsageError
-from odyssey.native.library import Array
+from odyssey.native.loading import Array
 
 Pattern = Any  # a sparse array of booleans
 # Given a group for each column, and a seed: each group's sum of columns, as a row.

@@ -13,10 +13,10 @@ import numpy as np
 from odyssey.bounding.elementary import function_range, power_range
 from odyssey.bounding.interval import WHOLE, Array, Interval, holds, where
 from odyssey.bounding.jets import Jet
-from odyssey.derive.rules import partial
 from odyssey.ir import DOUBLE, Const, Expr, Op
 from odyssey.ir.build import TRUE, add, function, is_number, mul, neg, number, select, temporary
 from odyssey.ir.operations import RELATIONS
+from odyssey.rules.partials import partial
 
 VARIABLE = temporary("Z", DOUBLE)
 GIVEN = "given"  # an operation that hides a passive expression from the rules

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from odyssey import pipeline
+from odyssey import driver
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.selection import select
 from odyssey.bounding.interval import Array, Interval
 from odyssey.bounding.variables import Statics
 from odyssey.diagnostics import UsageError
+from odyssey.frontend import Sources
 from odyssey.ir import Base, Program, Routine, Symbol
+from odyssey.native.arguments import lay_out
 from odyssey.native.describe import describe
 from odyssey.native.interface import Interface, MissingValue, Shape, shape_of, value_of
-from odyssey.native.values import lay_out
-from odyssey.prepare.copies import names_in
-from odyssey.prepare.procedures import resolve_procedures
-from odyssey.reader import Sources
+from odyssey.normalise.cloning import names_in
+from odyssey.normalise.procedures import resolve_procedures
 
 MOST_ELEMENTS = 100_000  # for an array of unknown extent that is not given, as a work array
 
@@ -66,9 +66,9 @@ def outputs_of(program: Program, name: str) -> tuple[str, ...]:
     return tuple(head.name if symbol is head.result else symbol.name for symbol in outputs)
 
 
-def interface_for(program: Program, request: pipeline.Request) -> Interface:
+def interface_for(program: Program, request: driver.Request) -> Interface:
     selection = select(program, request.head, request.wrt, request.of)
-    sizes = pipeline.given_sizes(program, program[selection.head], request.sizes)
+    sizes = driver.given_sizes(program, program[selection.head], request.sizes)
     return describe(program, selection, sizes)
 
 

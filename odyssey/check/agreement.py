@@ -10,7 +10,7 @@ import numpy as np
 from odyssey.check.bench import NOTHING, Bench, Outcome, Vector
 from odyssey.check.child import Failure
 from odyssey.ir import Symbol
-from odyssey.native.library import Array
+from odyssey.native.loading import Array
 from odyssey.native.modes import ORIGINAL
 
 

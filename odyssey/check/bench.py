@@ -7,9 +7,9 @@ import numpy as np
 
 from odyssey.check.child import Room
 from odyssey.ir import Base, Symbol
-from odyssey.native.library import SETUP, Array, Frame, Library
+from odyssey.native.arguments import Layout
+from odyssey.native.loading import SETUP, Array, Frame, Library
 from odyssey.native.modes import ORIGINAL
-from odyssey.native.values import Layout
 
 # Each variable's elements in Fortran's order, as doubles: two for a complex number, so that the
 # plain dot product is the one under which the cotangent is the tangent's transpose.

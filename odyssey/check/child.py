@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TypeVar
 
-from odyssey.native.library import FortranError
+from odyssey.native.loading import FortranError
 
 Result = TypeVar("Result")
 

@@ -7,7 +7,7 @@ from odyssey.check.child import Failure
 from odyssey.diagnostics import Diagnostic, Position
 from odyssey.ir import Const, Format, Io, Statement, Stop
 from odyssey.ir.traverse import walk
-from odyssey.native.project import Project
+from odyssey.native.build import Builder
 
 _ADVICE = {
     "stop": "Check at a point that the program accepts: give it with --set, --inputs or --setup.",
@@ -16,25 +16,25 @@ _ADVICE = {
 }
 
 
-def _statements(project: Project) -> Iterator[Statement]:
-    return (s for routine in project.sources.program.values() for s in walk(routine.body))
+def _statements(builder: Builder) -> Iterator[Statement]:
+    return (s for routine in builder.sources.program.values() for s in walk(routine.body))
 
 
-def uses_files(project: Project) -> bool:
+def uses_files(builder: Builder) -> bool:
     """Whether the program may touch a file: it does more I/O than to print."""
-    units = (dict(s.specifiers).get("UNIT") for s in _statements(project) if type(s) is Io)
+    units = (dict(s.specifiers).get("UNIT") for s in _statements(builder) if type(s) is Io)
     is_printing = (type(u) is Format or (type(u) is Const and u.value == 6) for u in units)
-    return bool(project.compiler.libraries) or not all(is_printing)
+    return bool(builder.compiler.libraries) or not all(is_printing)
 
 
-def explain(failure: Failure, project: Project, guessed: Sequence[str]) -> Diagnostic:
+def explain(failure: Failure, builder: Builder, guessed: Sequence[str]) -> Diagnostic:
     """`guessed` names the arrays whose extent is a guess."""
     message, position = str(failure), None
     advice = [_ADVICE.get(failure.code, "")]
     if located := re.fullmatch(r"At line (\d+) of file (?:\./)?(.*?): (.*)", message):
         position, message = Position(located[2], int(located[1])), located[3]
     elif failure.code == "stop":
-        stops = {s.position for s in _statements(project) if _text(s) == message}
+        stops = {s.position for s in _statements(builder) if _text(s) == message}
         position = stops.pop() if len(stops) == 1 else None
     elif failure.code == "crash":
         advice += (

@@ -10,9 +10,9 @@ import numpy as np
 from odyssey.check.child import Room
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Base, Symbol
+from odyssey.native.arguments import Layout, checked, lay_out
 from odyssey.native.interface import Interface, MissingValue
-from odyssey.native.library import SETUP, Array, Library
-from odyssey.native.values import Layout, checked, lay_out
+from odyssey.native.loading import SETUP, Array, Library
 
 # For the last extent of a (*) array of which nothing is known. Elements that are never touched do
 # no harm, and an overrun is a crash.

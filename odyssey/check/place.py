@@ -8,7 +8,7 @@ from odyssey.check.agreement import dot_product_error, scaled
 from odyssey.check.bench import Bench, Vector
 from odyssey.check.trace import Place, Trace
 from odyssey.diagnostics import Diagnostic
-from odyssey.native.library import Array
+from odyssey.native.loading import Array
 
 _REPORT = "This is a fault of Odyssey's, or the program breaks a rule that a warning names."
 _CAUSES = {

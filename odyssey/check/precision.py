@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from odyssey.analysis.activity import differentiable_operands
+from odyssey.driver import linearize_head
 from odyssey.ir import Const, Expr, Role, Statement
 from odyssey.ir.traverse import calls, subexpressions, walk
-from odyssey.native.project import Project
-from odyssey.pipeline import study
+from odyssey.native.build import Builder
 
 
 def _singles(statement: Statement) -> Iterator[Expr]:
@@ -15,14 +15,14 @@ def _singles(statement: Statement) -> Iterator[Expr]:
             yield expr
 
 
-def is_single(project: Project) -> bool:
+def is_single(builder: Builder) -> bool:
     """Whether a value with a derivative is ever in single precision."""
-    program, request = project.sources.program, project.request
+    program, request = builder.sources.program, builder.request
     if not any(any(_singles(s)) for routine in program.values() for s in walk(routine.body)):
         return False
-    studied = study(program, request)
-    location = studied.sections.effects.storage.location
-    for variant in studied.activity.variants():
+    linearization = linearize_head(program, request)
+    location = linearization.sections.effects.storage.location
+    for variant in linearization.activity.variants():
         for statement in (*variant.useful, *variant.callees):
             operands = (ref for e in _singles(statement) for ref in differentiable_operands(e))
             if any(location(ref.symbol) in variant.active for ref in operands):
@@ -30,9 +30,9 @@ def is_single(project: Project) -> bool:
     return False
 
 
-def absent_routines(project: Project) -> list[str]:
+def absent_routines(builder: Builder) -> list[str]:
     """Those that come from a library, which expects its arguments as they are."""
-    program = project.sources.program
+    program = builder.sources.program
     return sorted(
         {
             call.callee.name

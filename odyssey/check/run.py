@@ -16,8 +16,8 @@ from odyssey.check.precision import is_single
 from odyssey.check.results import Results
 from odyssey.check.trial import MODES, Trial
 from odyssey.diagnostics import SourceError, UsageError
-from odyssey.native.library import Library
-from odyssey.native.project import Project
+from odyssey.native.build import Builder
+from odyssey.native.loading import Library
 
 
 @dataclass(frozen=True)
@@ -29,18 +29,18 @@ class Settings:
     whole_sweep: bool  # every step in quadruple precision too, for a plot
 
 
-def check(project: Project, settings: Settings) -> Results:
-    interface = project.interface
+def check(builder: Builder, settings: Settings) -> Results:
+    interface = builder.interface
     given = given_values(interface, settings.values, settings.file)
     wrt, of = ([symbol.name for symbol in group] for group in (interface.wrt, interface.of))
     results = Results(interface.head, wrt, of)
     generator = np.random.default_rng(settings.seed)
     guessed: list[str] = []
     with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
-        room = Room(Path(scratch), uses_files(project))
+        room = Room(Path(scratch), uses_files(builder))
         try:
-            results.precision = "single" if is_single(project) else "double"
-            library = Library(project.build(MODES), interface)
+            results.precision = "single" if is_single(builder) else "double"
+            library = Library(builder.build(MODES), interface)
             inputs = choose_inputs(library, room, settings.seconds, given, generator)
             results.random = [symbol.name for symbol in inputs.random]
             guessed = [symbol.name for symbol in inputs.guessed]
@@ -48,11 +48,11 @@ def check(project: Project, settings: Settings) -> Results:
                 results.notes.append(f"Left at zero in COMMON: {unset}. Give --set or --setup.")
             epsilon = float(np.finfo(results.precision).eps)
             bench = Bench(library, inputs.point, inputs.layout, room, settings.seconds, epsilon)
-            _test(Trial(project, bench, results.precision, generator), settings, results)
+            _test(Trial(builder, bench, results.precision, generator), settings, results)
         except SourceError as fault:
             results.fault = fault.diagnostic
         except Failure as failure:
-            results.fault = explain(failure, project, guessed)
+            results.fault = explain(failure, builder, guessed)
         except MemoryError:
             raise UsageError("The arrays do not fit in memory. Check at smaller sizes.") from None
     return results

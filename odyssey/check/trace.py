@@ -15,6 +15,7 @@ import numpy as np
 
 from odyssey.check.bench import Bench
 from odyssey.diagnostics import Position
+from odyssey.frontend import read
 from odyssey.ir import (
     TYPELESS,
     Assign,
@@ -32,9 +33,8 @@ from odyssey.ir import (
 from odyssey.ir.build import convert, number
 from odyssey.ir.traverse import transform
 from odyssey.ir.types import real_of
-from odyssey.native.library import Array, Library
-from odyssey.native.project import Project
-from odyssey.reader import read
+from odyssey.native.build import Builder
+from odyssey.native.loading import Array, Library
 
 _PROBE_FILE = Path(__file__).with_name("probe.f")
 _PROBE = Symbol("ODYSSEY_PROBE", TYPELESS, role=Role.PROCEDURE)
@@ -89,16 +89,16 @@ def _instrumented(routine: Routine, sites: list[Site]) -> Routine:
 
 
 class Trace:
-    def __init__(self, project: Project, bench: Bench, widened: Sequence[int]) -> None:
+    def __init__(self, builder: Builder, bench: Bench, widened: Sequence[int]) -> None:
         """At the bench's point. `widened` is as for its build."""
         self.sites: list[Site] = []
-        sources = project.sources
+        sources = builder.sources
         program = {name: _instrumented(r, self.sites) for name, r in sources.program.items()}
         program |= read([_PROBE_FILE]).program
         traced = replace(
-            project,
+            builder,
             sources=replace(sources, program=program, files=(*sources.files, _PROBE_FILE)),
-            request=replace(project.request, of=("/ODYSSEY_TRACE/RECORD",)),
+            request=replace(builder.request, of=("/ODYSSEY_TRACE/RECORD",)),
         )
         library = Library(traced.build(["tangent", "cotangent"], widened), traced.interface)
         [self.records] = traced.interface.of

@@ -10,9 +10,9 @@ from odyssey.check.bench import Bench, Outcome, Vector, flat
 from odyssey.check.child import Failure
 from odyssey.check.precision import absent_routines
 from odyssey.diagnostics import SourceError
-from odyssey.native.library import Library
+from odyssey.native.build import Builder
+from odyssey.native.loading import Library
 from odyssey.native.modes import ORIGINAL
-from odyssey.native.project import Project
 
 MODES = (ORIGINAL, "tangent", "cotangent")
 QUADRUPLE_EPSILON = 2.0**-106  # of a pair of doubles
@@ -31,18 +31,18 @@ class Runs:
 
 class Trial:
     def __init__(
-        self, project: Project, bench: Bench, precision: str, generator: np.random.Generator
+        self, builder: Builder, bench: Bench, precision: str, generator: np.random.Generator
     ) -> None:
-        self.project = project
+        self.builder = builder
         started = time.monotonic()
         self.original = bench.run(ORIGINAL)
         self.seconds = time.monotonic() - started
-        self.outputs = {symbol: self.original.values[symbol] for symbol in project.interface.of}
+        self.outputs = {symbol: self.original.values[symbol] for symbol in builder.interface.of}
         # A slope below its floor is lost beside the value, so it is not held to its own size.
         share = bench.epsilon**0.5
         self.floors = {symbol: np.array(share * largest(y)) for symbol, y in self.outputs.items()}
 
-        sizes = {symbol: abs(flat(bench.point[symbol])) for symbol in project.interface.wrt}
+        sizes = {symbol: abs(flat(bench.point[symbol])) for symbol in builder.interface.wrt}
         self.direction = _random({s: np.where(x, x, 1) for s, x in sizes.items()}, generator)
         tangent = bench.run("tangent", self.direction)
         slopes = tangent.derivatives.items()
@@ -55,12 +55,12 @@ class Trial:
 
     def widen(self) -> str:
         """Run in quadruple precision too, or say why the code does not allow it."""
-        if absent := absent_routines(self.project):
+        if absent := absent_routines(self.builder):
             return f"{absent[0]} has no source"
         # Promoting single precision changes the value of its literals, so it is done only at need.
         widened = (4, 8) if self.native.precision == "single" else (8,)
         try:
-            library = Library(self.project.build(MODES, widened), self.project.interface)
+            library = Library(self.builder.build(MODES, widened), self.builder.interface)
             bench = replace(self.native.bench, library=library, epsilon=QUADRUPLE_EPSILON)
             tangent = bench.run("tangent", self.direction)
             if error(self.outputs, tangent.values) > NO_DIGITS:

@@ -55,7 +55,7 @@ def _placed(
     trial: Trial, runs: Runs, search: Callable[..., Diagnostic | None], *arguments: object
 ) -> Diagnostic | None:
     with suppress(SourceError, Failure):
-        return search(Trace(trial.project, runs.bench, runs.widened), trial.direction, *arguments)
+        return search(Trace(trial.builder, runs.bench, runs.widened), trial.direction, *arguments)
     return None
 
 

@@ -23,7 +23,7 @@ COMMANDS = {
     "analyze": "analyze",
     "graph": "analyze",
     "cost": "cost",
-    "generate": "project",
+    "generate": "project_file",
     "library": "library",
     "describe": "library",
 }

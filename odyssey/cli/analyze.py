@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from odyssey import pipeline
+from odyssey import driver
 from odyssey.cli.options import Reading, reading_options, selection_options
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Routine
@@ -45,14 +45,14 @@ def graph(reading: Reading, show: str, **selection: Any) -> None:
     For example: odyssey graph src --head cost | dot -Tsvg > calls.svg
     """
     if show in OPERATIONS:
-        click.echo(_operations(reading, show, pipeline.Request(**selection)))
+        click.echo(_operations(reading, show, driver.Request(**selection)))
         return
     analysis, diagnostics = _analysis(reading, **selection)
     click.echo(GRAPHS[show](analysis))
     reading.show(diagnostics)
 
 
-def _operations(reading: Reading, show: str, request: pipeline.Request) -> str:
+def _operations(reading: Reading, show: str, request: driver.Request) -> str:
     if not request.head:
         raise UsageError(f"--show {show} needs a --head.")
     program = reading.load(request.head).program
@@ -61,17 +61,17 @@ def _operations(reading: Reading, show: str, request: pipeline.Request) -> str:
     mode: Any = show
     # These would only hide where a value comes from.
     request = replace(request, mode=mode, without=frozenset(["blocks", "slots", "vectorise"]))
-    units, studied = pipeline.derive(program, request)
-    reading.show(studied.diagnostics)
+    units, linearization = driver.derive(program, request)
+    reading.show(linearization.diagnostics)
     derived = {unit.name: unit for unit in units if isinstance(unit, Routine)}
     return computation(program | derived, units[0].name)
 
 
 def _analysis(
     reading: Reading, head: str, wrt: tuple[str, ...], of: tuple[str, ...], sizes: tuple[str, ...]
-) -> tuple[pipeline.Analysis, list[Diagnostic]]:
+) -> tuple[driver.Analysis, list[Diagnostic]]:
     if not head and (wrt or of or sizes):
         raise UsageError("--wrt, --of and --size need a --head.")
     read = partial(reading.read, head) if head else reading.read
-    analysis = pipeline.analyze_sources(read, pipeline.Request(head, wrt, of, sizes=sizes))
+    analysis = driver.analyze_sources(read, driver.Request(head, wrt, of, sizes=sizes))
     return analysis, reading.kept(analysis.diagnostics)

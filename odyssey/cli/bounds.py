@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from odyssey import pipeline
+from odyssey import driver
 from odyssey.cli.options import Reading, options, reading_options, selection_options
 from odyssey.cli.running import input_options, result_options
 from odyssey.diagnostics import SourceError
@@ -94,7 +94,7 @@ def bounds(
     sources = reading.read(head, *filter(None, [setup]))
     of = of or outputs_of(sources.program, head)
     interface = interface_for(
-        sources.program, pipeline.Request(head, wrt or tuple(box), of, sizes=sizes)
+        sources.program, driver.Request(head, wrt or tuple(box), of, sizes=sizes)
     )
     shaped, listed = given_values(interface, values, inputs)
     ranges = {

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from odyssey import pipeline
-from odyssey.cli.checkpoints import checkpoint_options
+from odyssey import driver
+from odyssey.cli.checkpoint_options import checkpoint_options
 from odyssey.cli.options import PATH, Reading, options, reading_options, selection_options
 from odyssey.cli.running import input_options, result_options
 from odyssey.report.check import as_json, as_text, plot
@@ -62,15 +62,15 @@ def check(
     FFLAGS choose the compiler and its flags.
     """
     from odyssey.check import run
+    from odyssey.native.build import Builder
     from odyssey.native.compiler import find_compiler
-    from odyssey.native.project import Project
 
-    request = pipeline.Request(**selection)
+    request = driver.Request(**selection)
     sources = reading.read(request.head, *filter(None, [setup]))
     compiler = find_compiler([], libraries, folders)
-    project = Project(sources, reading.options, request, setup, compiler)
-    results = run.check(project, run.Settings(values, inputs, seed, timeout, bool(picture)))
-    diagnostics = reading.kept([*project.diagnostics, *filter(None, [results.cause])])
+    builder = Builder(sources, reading.options, request, setup, compiler)
+    results = run.check(builder, run.Settings(values, inputs, seed, timeout, bool(picture)))
+    diagnostics = reading.kept([*builder.diagnostics, *filter(None, [results.cause])])
     click.echo(as_json(results, diagnostics) if form == "json" else as_text(results))
     if picture and results.sweeps:
         plot(results, picture)

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from odyssey import pipeline
-from odyssey.cli.checkpoints import checkpoint_options
+from odyssey import driver
+from odyssey.cli.checkpoint_options import checkpoint_options
 from odyssey.cli.derive import switched_off, without_option
 from odyssey.cli.options import Reading, reading_options, selection_options
 from odyssey.report.cost import as_json, as_text
@@ -21,7 +21,7 @@ FORMATS = {"text": as_text, "json": as_json}
 @reading_options
 def cost(reading: Reading, form: str, without: tuple[str, ...], **fields: Any) -> None:
     """Report what the cotangent keeps on its tape, and why."""
-    request = pipeline.Request(mode="cotangent", without=switched_off(without), **fields)
-    costs, studied = pipeline.tape_costs(reading.load(request.head).program, request)
-    reading.show(studied.diagnostics)
+    request = driver.Request(mode="cotangent", without=switched_off(without), **fields)
+    costs, linearization = driver.tape_costs(reading.load(request.head).program, request)
+    reading.show(linearization.diagnostics)
     click.echo(FORMATS[form](costs))

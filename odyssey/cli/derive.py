@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import click
 
-from odyssey import pipeline, reader
-from odyssey.cli.checkpoints import checkpoint_options
+from odyssey import driver, frontend
+from odyssey.cli.checkpoint_options import checkpoint_options
 from odyssey.cli.options import (
     PATH,
     Decorator,
@@ -20,10 +20,10 @@ from odyssey.cli.options import (
     selection_options,
 )
 from odyssey.diagnostics import UsageError, nearest
-from odyssey.pipeline.tapenade import as_tapenade
-from odyssey.pipeline.writing import placed, write_files
+from odyssey.driver.tapenade import as_tapenade
+from odyssey.driver.writing import placed, write_files
 
-CONVENTIONS = {"odyssey": pipeline.generate, "tapenade": as_tapenade}
+CONVENTIONS = {"odyssey": driver.generate, "tapenade": as_tapenade}
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,11 @@ class Job:
     """One head in one mode."""
 
     reading: Reading
-    request: pipeline.Request
+    request: driver.Request
     folder: Path
     convention: str = "odyssey"
 
-    def generate(self, sources: reader.Sources) -> dict[Path, bytes]:
+    def generate(self, sources: frontend.Sources) -> dict[Path, bytes]:
         """The files, in compile order."""
         output = CONVENTIONS[self.convention](sources.program, self.request)
         self.reading.show(output.diagnostics)
@@ -43,7 +43,7 @@ class Job:
 
 
 without_option = list_option(
-    "--without", "NAME", f"Switch optimisations off: {', '.join(pipeline.OPTIMISATIONS)}, all."
+    "--without", "NAME", f"Switch optimisations off: {', '.join(driver.OPTIMISATIONS)}, all."
 )
 
 
@@ -87,19 +87,19 @@ def job_command(
         reading: Reading, output: Path, no_values: bool, without: tuple[str, ...], **fields: Any
     ) -> object:
         off, convention = switched_off(without), fields.pop("convention")
-        request = pipeline.Request(mode=mode, values=not no_values, without=off, **fields)
+        request = driver.Request(mode=mode, values=not no_values, without=off, **fields)
         return action(Job(reading, request, output, convention))
 
     return command
 
 
 def switched_off(names: tuple[str, ...]) -> frozenset[str]:
-    known = [*pipeline.OPTIMISATIONS, "all"]
+    known = [*driver.OPTIMISATIONS, "all"]
     for name in names:
         if name not in known:
             hint = nearest(name, known) or f" Choose from {', '.join(known)}."
             raise UsageError(f"--without {name}: there is no such optimisation.{hint}")
-    return frozenset(pipeline.OPTIMISATIONS if "all" in names else names)
+    return frozenset(driver.OPTIMISATIONS if "all" in names else names)
 
 
 def _run(job: Job) -> None:

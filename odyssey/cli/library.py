@@ -7,9 +7,9 @@ import click
 
 from odyssey.cli.options import PATH, Reading, print_paths, reading_options, selection_options
 from odyssey.diagnostics import UsageError
-from odyssey.pipeline import Request
-from odyssey.pipeline import library as descriptions
-from odyssey.pipeline.writing import placed, write_files
+from odyssey.driver import Request
+from odyssey.driver import descriptions as descriptions
+from odyssey.driver.writing import placed, write_files
 
 
 @click.command()

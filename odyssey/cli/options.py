@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from odyssey import reader
+from odyssey import frontend
 from odyssey.diagnostics import Diagnostic, UsageError, nearest
 from odyssey.report.codes import WHY
 from odyssey.report.text import format_diagnostic
@@ -26,19 +26,19 @@ class Reading:
     """The sources, how to read them, and what to make of the diagnostics."""
 
     paths: tuple[Path, ...]
-    options: reader.Options
+    options: frontend.Options
     silenced: tuple[str, ...]
     strict: bool
 
-    def load(self, *heads: str) -> reader.Sources:
+    def load(self, *heads: str) -> frontend.Sources:
         """Read what the heads reach, and show the reader's diagnostics."""
         sources = self.read(*heads)
         self.show(sources.diagnostics)
         return sources
 
-    def read(self, *heads: str) -> reader.Sources:
+    def read(self, *heads: str) -> frontend.Sources:
         with _progress_bar() as progress:
-            return reader.read(self.paths, self.options, heads, progress)
+            return frontend.read(self.paths, self.options, heads, progress)
 
     def show(self, diagnostics: Iterable[Diagnostic]) -> None:
         """Print them to standard error, and end the command if they fail it."""
@@ -178,7 +178,7 @@ def reading_options(callback: Callback) -> Callback:
             if code not in WHY:
                 hint = nearest(code, WHY)
                 raise UsageError(f"--silence {code}: no warning or note has that code.{hint}")
-        how = reader.Options(include, define, line_length, real8, exclude)
+        how = frontend.Options(include, define, line_length, real8, exclude)
         return callback(reading=Reading(sources, how, silence, strict), **others)
 
     return _READING(gather)

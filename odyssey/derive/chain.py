@@ -3,7 +3,6 @@
 from collections.abc import Container
 
 from odyssey.analysis.activity import differentiable_arguments, differentiable_operands
-from odyssey.derive.rules import partial
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Assign, Base, Expr, Linear, Op, Ref, Statement, Symbol, Term
@@ -22,6 +21,7 @@ from odyssey.ir.build import (
     temporary,
 )
 from odyssey.ir.traverse import map_operands
+from odyssey.rules.partials import partial
 
 Slopes = dict[Ref, Expr]  # the partial derivative in each varied reference
 

@@ -9,7 +9,7 @@ from odyssey.derive.shadows import Shadows
 from odyssey.ir import Assign, Base, Body, Expr, Linear, Range, Ref, Routine, Statement, Symbol
 from odyssey.ir.build import temporary
 from odyssey.ir.constants import element_count, integer_value
-from odyssey.ir.layout import layout
+from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import map_operands, symbols, transform, walk
 
 _SMALL = 64  # elements: an array this short is cleared whole

@@ -14,7 +14,7 @@ from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import Body, Call, Expr, Ref, Role, Routine, Symbol
 from odyssey.ir.types import TYPELESS
-from odyssey.prepare.files import STORE_BLOCK
+from odyssey.normalise.file_stores import STORE_BLOCK
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ It is written once, for the tangent; the cotangent's is its transpose.
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
@@ -22,9 +23,8 @@ from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import Call, Common, Expr, Linear, Program, Range, Ref, Routine, Symbol, Term
 from odyssey.ir.build import ONE, number
-from odyssey.ir.layout import Place, layout, overlaid, padded
+from odyssey.ir.storage_layout import Place, layout, overlaid, padded
 from odyssey.ir.traverse import walk
-from odyssey.prepare.overlaps import Overlaps
 
 
 def declaring_all_common(program: Program, selection: Selection) -> tuple[Program, Selection]:
@@ -150,7 +150,7 @@ def with_convention(
 
 
 def _undeclared_arrays(head: Linearized, sections: Sections) -> Iterator[Diagnostic]:
-    for scalar, verdict in dict(Overlaps(sections).scalars_as_arrays(head.routine)).items():
+    for scalar, verdict in dict(Aliasing(sections).scalars_as_arrays(head.routine)).items():
         if scalar in head.active:
             code, position = "unknown-size", scalar.position or head.routine.position
             message = f"{scalar.name} is declared as a scalar, and passed on as an array"

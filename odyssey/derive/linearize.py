@@ -7,7 +7,7 @@ from odyssey.analysis.activity import Locations, Variant, differentiable_operand
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects
 from odyssey.derive import chain
-from odyssey.derive.reads import linear_read
+from odyssey.derive.read_statements import linear_read
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
+from odyssey.emit.columns import quoted
 from odyssey.emit.expressions import Expressions
-from odyssey.emit.layout import quoted
 from odyssey.emit.tape import stored_type
 from odyssey.ir import (
     TYPELESS,

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable
 
-from odyssey.emit.layout import quoted, shielded
+from odyssey.emit.columns import quoted, shielded
 from odyssey.emit.names import Names
 from odyssey.ir import (
     TYPELESS,

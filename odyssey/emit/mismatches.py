@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from odyssey.ir import Call, Expr, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.constants import element_count
-from odyssey.ir.layout import byte_offset
+from odyssey.ir.storage_layout import byte_offset
 from odyssey.ir.traverse import calls
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from odyssey.diagnostics import Position
+from odyssey.emit.columns import Line
 from odyssey.emit.expressions import Expressions
-from odyssey.emit.layout import Line
 from odyssey.emit.tape import Tape, as_declared
 from odyssey.ir import (
     Assign,

@@ -6,7 +6,6 @@ from functools import reduce
 
 from odyssey.diagnostics import Position, SourceError
 from odyssey.emit.expressions import Expressions, literal
-from odyssey.emit.runtime import STACKS, stack_name
 from odyssey.ir import (
     INTEGER,
     LONG,
@@ -26,6 +25,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import ZERO, convert, extent, function, mul, number, temporary
 from odyssey.ir.constants import integer_value
+from odyssey.runtime import STACKS, stack_name
 
 
 def stored_type(type: Type) -> Type:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from odyssey.emit import layout
+from odyssey.emit import columns
+from odyssey.emit.columns import Line
 from odyssey.emit.declarations import declarations
 from odyssey.emit.expressions import Expressions
-from odyssey.emit.layout import Line
 from odyssey.emit.mismatches import mismatched_calls
 from odyssey.emit.names import Names
 from odyssey.emit.statements import Statements
@@ -16,7 +16,7 @@ from odyssey.ir.traverse import calls
 
 def emit_units(units: Sequence[Routine | BlockData], banner: str = "") -> str:
     mismatched = mismatched_calls([unit for unit in units if isinstance(unit, Routine)])
-    parts = [[line for text in banner.splitlines() for line in layout.comment(f" {text}")]]
+    parts = [[line for text in banner.splitlines() for line in columns.comment(f" {text}")]]
     for unit in with_unions_alike(units):
         lines = _routine(unit, mismatched) if isinstance(unit, Routine) else _block_data(unit)
         parts.append(list(lines))
@@ -94,8 +94,8 @@ def _block_data(unit: BlockData) -> Iterator[str]:
 def _laid_out(lines: list[Line], spellings: dict[int, str]) -> Iterator[str]:
     for depth, text, margin in lines:
         if margin == "C":
-            yield from layout.comment(text)
+            yield from columns.comment(text)
         else:
-            yield from layout.statement(
+            yield from columns.statement(
                 depth, text.translate(spellings), margin.translate(spellings)
             )

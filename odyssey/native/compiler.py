@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 
 from odyssey.diagnostics import SourceError, UsageError
-from odyssey.reader import Options
-from odyssey.reader.cache import cache_folder
-from odyssey.reader.files import is_preprocessed
+from odyssey.frontend import Options
+from odyssey.frontend.cache import cache_folder
+from odyssey.frontend.source.files import is_preprocessed
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf
 _HERE = Path(__file__).parent

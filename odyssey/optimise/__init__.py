@@ -1,11 +1,11 @@
 """Rewrites for speed and readability. Each keeps the values of the user's own operations."""
 
 from odyssey.ir import Routine
-from odyssey.optimise.counted import count_loops
-from odyssey.optimise.dead import remove_dead
+from odyssey.normalise.counted_loops import count_loops
+from odyssey.normalise.inline import inline
+from odyssey.normalise.running_indices import close_indices
+from odyssey.optimise.dead_code import remove_dead
 from odyssey.optimise.fold import fold_temporaries
-from odyssey.optimise.indices import close_indices
-from odyssey.optimise.inline import inline
 from odyssey.optimise.reciprocals import use_reciprocals
 from odyssey.optimise.share import share_subexpressions
 from odyssey.optimise.sink import sink_temporaries

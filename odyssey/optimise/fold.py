@@ -3,11 +3,11 @@
 import operator
 from dataclasses import replace
 
+from odyssey.analysis.locals import is_element, is_elemental, is_scalar, mentioned, reads
 from odyssey.ir import Assign, Base, Body, Expr, Op, Push, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.build import bare, neg, negated
 from odyssey.ir.traverse import map_bodies, map_operands, operands
-from odyssey.optimise.dead import Liveness
-from odyssey.optimise.variables import is_element, is_elemental, is_scalar, mentioned, reads
+from odyssey.optimise.dead_code import Liveness
 
 _REACH = 40  # statements over which a copy is followed
 _SOON = 3  # statements over which any other value is moved

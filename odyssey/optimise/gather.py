@@ -10,13 +10,13 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
+from odyssey.analysis.dependence import Access, Iterations
+from odyssey.analysis.locals import reads
 from odyssey.ir import Assign, Body, Do, Expr, If, Op, Statement, build
 from odyssey.ir.constants import integer_value
 from odyssey.ir.operations import SIMPLE
 from odyssey.ir.traverse import subexpressions
-from odyssey.optimise.dependence import Access, Iterations
-from odyssey.optimise.unroll import iteration, moved
-from odyssey.optimise.variables import reads
+from odyssey.normalise.unroll import iteration, moved
 
 _WIDEST = 8  # elements between the ends of a stencil
 

@@ -8,16 +8,16 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from odyssey.analysis.locals import Locals, mentioned
 from odyssey.analysis.storage import Location
 from odyssey.ir import Assign, Base, Body, Do, Expr, Loop, Op, Routine, Statement, build
 from odyssey.ir.traverse import map_bodies
-from odyssey.optimise.variables import Variables, mentioned
 
 _ARITHMETIC = ("+", "-", "*", "/", "neg", "paren")
 
 
 def use_reciprocals(routine: Routine) -> Routine:
-    variables = Variables(routine)
+    variables = Locals(routine)
 
     def visit(body: Body, varying: set[Location] | None) -> Body:
         """`varying` is what the nearest loop changes."""

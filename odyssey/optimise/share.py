@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 
+from odyssey.analysis.locals import Locals, is_elemental, is_scalar, reads
 from odyssey.analysis.storage import Location
 from odyssey.ir import (
     Assign,
@@ -24,7 +25,6 @@ from odyssey.ir import (
     build,
 )
 from odyssey.ir.traverse import bodies, map_bodies, map_operands, operands
-from odyssey.optimise.variables import Variables, is_elemental, is_scalar, reads
 
 # The operands that are evaluated whatever the others are.
 _UNGUARDED = {"MERGE": (2,), ".AND.": (), ".OR.": ()}
@@ -50,7 +50,7 @@ def share_subexpressions(routine: Routine) -> Routine:
 
 class _Sharing:
     def __init__(self, routine: Routine) -> None:
-        self.variables = Variables(routine)
+        self.variables = Locals(routine)
         self.fresh = count(1)
         self.names = count(1)
         self.run = 0

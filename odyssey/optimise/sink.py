@@ -8,17 +8,17 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
+from odyssey.analysis.locals import Locals, is_scalar, reads
 from odyssey.analysis.storage import Location
 from odyssey.ir import Assign, Body, Do, Loop, Role, Routine, Statement, Symbol
 from odyssey.ir.traverse import map_bodies
-from odyssey.optimise.variables import Variables, is_scalar, reads
 
 
 def sink_temporaries(routine: Routine) -> Routine:
-    return replace(routine, body=_sunk(routine.body, Variables(routine), False))
+    return replace(routine, body=_sunk(routine.body, Locals(routine), False))
 
 
-def _sunk(body: Body, variables: Variables, in_loop: bool) -> Body:
+def _sunk(body: Body, variables: Locals, in_loop: bool) -> Body:
     result: list[Statement] = []
     held: dict[Symbol, Assign] = {}
     readers: dict[Location, list[Symbol]] = defaultdict(list)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import networkx as nx
 
-from odyssey.analysis import flow
+from odyssey.analysis import dataflow
 from odyssey.analysis.activity import NOTHING, Locations
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects
@@ -67,7 +67,7 @@ class _Slice:
                 self._visit(routine)
 
     def _visit(self, routine: Routine) -> None:
-        live = flow.backward(
+        live = dataflow.backward(
             routine.body, self.outputs[routine.name], self._step, frozenset.union, NOTHING
         )
         self.inputs[routine.name] |= live

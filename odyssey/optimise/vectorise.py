@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from odyssey.analysis.dependence import Iterations, affine, examine, increment, is_positive, limits
+from odyssey.analysis.locals import mentioned, reads
 from odyssey.ir import (
     Assign,
     Body,
@@ -21,12 +23,10 @@ from odyssey.ir import (
 )
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, map_bodies, rewrite, subexpressions, walk
-from odyssey.optimise.dead import Liveness, remove_dead
-from odyssey.optimise.dependence import Iterations, affine, examine, increment, is_positive, limits
+from odyssey.optimise.dead_code import Liveness, remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.gather import gathered
 from odyssey.optimise.switches import without_branches
-from odyssey.optimise.variables import mentioned, reads
 
 
 def vectorise(routine: Routine) -> Routine:

@@ -3,10 +3,10 @@
 import operator
 from dataclasses import replace
 
-from odyssey.analysis import flow
+from odyssey.analysis import dataflow
+from odyssey.analysis.locals import Locals, is_elemental, is_scalar, reads, writes
 from odyssey.ir import Assign, Body, Do, Expr, Op, Ref, Role, Routine, Statement, Symbol, build
 from odyssey.ir.traverse import map_bodies, walk
-from odyssey.optimise.variables import Variables, is_elemental, is_scalar, reads, writes
 
 _ARITHMETIC = {"+": build.add, "-": build.sub, "*": build.mul}
 _ZERO_WITH_FIRST = ("/", "neg", "paren", "convert", "CONJG", "AIMAG")
@@ -14,13 +14,13 @@ _ZERO_WITH_FIRST = ("/", "neg", "paren", "convert", "CONJG", "AIMAG")
 
 def propagate_zeros(routine: Routine) -> Routine:
     zeros = _Zeros(routine)
-    flow.forward(routine.body, 0, zeros.step, operator.and_)
+    dataflow.forward(routine.body, 0, zeros.step, operator.and_)
     return replace(routine, body=zeros.rewritten(routine.body))
 
 
 class _Zeros:
     def __init__(self, routine: Routine) -> None:
-        self.variables = Variables(routine)
+        self.variables = Locals(routine)
         self.before: dict[Statement, int] = {}
         self.reductions: dict[Statement, tuple[int, Expr]] = {}
 

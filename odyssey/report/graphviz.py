@@ -1,6 +1,6 @@
 """Graphs in Graphviz's language. Active routines and variables are filled."""
 
-from odyssey.pipeline import Analysis
+from odyssey.driver import Analysis
 
 ACTIVE = ' [style=filled, fillcolor="#cfe3ff"]'
 

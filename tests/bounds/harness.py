@@ -3,13 +3,13 @@
 from itertools import pairwise
 
 import numpy as np
-from prepare.harness import fixed_form
+from normalise.harness import fixed_form
 
 from odyssey.bounding.problem import interface_for, pose
 from odyssey.bounding.run import enclose
-from odyssey.native.values import checked
-from odyssey.pipeline import Request
-from odyssey.reader import read
+from odyssey.driver import Request
+from odyssey.frontend import read
+from odyssey.native.arguments import checked
 
 DOMAINS = ("interval", "zonotope")
 

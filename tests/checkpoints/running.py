@@ -5,11 +5,11 @@ import subprocess
 from dataclasses import dataclass
 
 from derivatives.harness import CHECKED, link
-from prepare.harness import fixed_form
+from normalise.harness import fixed_form
 
+from odyssey.driver import Request, generate
 from odyssey.emit import RUNTIME_FILE
-from odyssey.pipeline import Request, generate
-from odyssey.reader import read
+from odyssey.frontend import read
 
 # Odyssey is shown a TICK that does nothing, and the program is linked with one that counts.
 DRIVER = """

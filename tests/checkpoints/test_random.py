@@ -10,13 +10,13 @@ from derivatives.programs import program
 from odyssey.derive.checkpoint.sites import site_of
 from odyssey.diagnostics import SourceError
 from odyssey.ir.traverse import walk
-from odyssey.prepare import prepare
+from odyssey.normalise import normalise
 
 SEEDS = range(*map(int, os.environ.get("ODYSSEY_SEEDS", "0:6").split(":")))
 
 
 def options(case, random, share):
-    routines = prepare(case.program, case.head).program.values()
+    routines = normalise(case.program, case.head).program.values()
     sites = (
         site_of(routine, statement) for routine in routines for statement in walk(routine.body)
     )

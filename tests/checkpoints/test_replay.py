@@ -5,11 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from prepare.harness import fixed_form, program_of
+from normalise.harness import fixed_form, program_of
 
 from checkpoints.running import build, derived, runs
 from odyssey.diagnostics import SourceError, UsageError
-from odyssey.pipeline import Request, generate
+from odyssey.driver import Request, generate
 
 TALKING = """
 SUBROUTINE TOP(N,X,Y)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from derivatives.harness import CHECKED, Case, Variant
 
-from odyssey.reader import read
+from odyssey.frontend import read
 
 HERE = Path(__file__).parent
 SOLVE = HERE.parents[1] / "examples/solve"

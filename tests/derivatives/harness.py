@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from odyssey.driver import Request, generate
 from odyssey.emit import RUNTIME_FILE, runtime_source
-from odyssey.pipeline import Request, generate
-from odyssey.reader import read
+from odyssey.frontend import read
 
 UNSET = ("-finit-real=nan", "-finit-integer=-99999")
 CHECKED = (*UNSET, "-fcheck=all")

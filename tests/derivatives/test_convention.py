@@ -5,12 +5,12 @@ from random import Random
 
 import numpy as np
 import pytest
-from prepare.harness import fixed_form, program_of
+from normalise.harness import fixed_form, program_of
 
 from derivatives.harness import CHECKED, UNSET, link, run
 from odyssey.diagnostics import SourceError
+from odyssey.driver import Request, generate
 from odyssey.emit import RUNTIME_FILE
-from odyssey.pipeline import Request, generate
 
 BOTH = ("tangent", "cotangent")
 

@@ -1,11 +1,11 @@
 """Derivatives that pass through files."""
 
 import pytest
-from prepare.harness import fixed_form, program_of
+from normalise.harness import fixed_form, program_of
 
 from derivatives.harness import CHECKED, FAST, MODES, Case, Variant
 from derivatives.test_convention import printed, requests
-from odyssey.pipeline import Request, generate
+from odyssey.driver import Request, generate
 
 HEAD = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 PROGRAMS = {

@@ -6,7 +6,7 @@ import pytest
 
 from derivatives.test_convention import printed, rows
 from odyssey.diagnostics import UsageError
-from odyssey.pipeline import Request, generate
+from odyssey.driver import Request, generate
 
 LEGACY = ("-std=legacy", "-fcheck=all")
 TANGENT = Request("top", ("x",), ("y",))

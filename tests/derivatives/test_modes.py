@@ -6,12 +6,12 @@ Each case takes some of the modes, in turn. With ODYSSEY_ALL_MODES=1 it takes th
 import os
 
 import pytest
-from prepare.harness import fixed_form
+from normalise.harness import fixed_form
 
 from derivatives.harness import CHECKED, FAST, UNSET, Case, Variant
 from derivatives.programs import program
 from derivatives.test_samples import OUT_OF_BOUNDS, SAMPLES
-from odyssey.pipeline import OPTIMISATIONS
+from odyssey.driver import OPTIMISATIONS
 
 SEEDS = range(*map(int, os.environ.get("ODYSSEY_SEEDS", "0:9").split(":")))
 TURNS = [("", ["vector", "reuse"]), ("", ["covector", "split"]), (2, ["order2", "hessian"])]

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pytest
-from prepare.harness import fixed_form
+from normalise.harness import fixed_form
 
 from derivatives.harness import CHECKED, FAST, Case, Variant
-from odyssey.pipeline import tape_costs
+from odyssey.driver import tape_costs
 from odyssey.report.cost import as_data
 
 KERNELS = Path(__file__).parents[2] / "benchmark" / "kernels"

@@ -6,7 +6,7 @@ import pytest
 
 from derivatives.harness import CHECKED, FAST, MODES, Case, Variant
 from derivatives.programs import program
-from odyssey.pipeline import OPTIMISATIONS
+from odyssey.driver import OPTIMISATIONS
 
 SEEDS = range(*map(int, os.environ.get("ODYSSEY_SEEDS", "0:24").split(":")))
 

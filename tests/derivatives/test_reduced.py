@@ -1,11 +1,11 @@
 """Programs that once came out wrong, and hard ones of kinds that the random programs lack."""
 
 import pytest
-from prepare.harness import fixed_form, program_of
+from normalise.harness import fixed_form, program_of
 
 from derivatives.harness import CHECKED, FAST, MODES, UNSET, Case, Variant
 from odyssey.diagnostics import SourceError
-from odyssey.pipeline import OPTIMISATIONS, Request, generate
+from odyssey.driver import OPTIMISATIONS, Request, generate
 
 HEAD = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 PROGRAMS = {

@@ -1,9 +1,9 @@
 """The rules that the samples do not reach, each alone."""
 
-from prepare.harness import fixed_form
+from normalise.harness import fixed_form
 
 from derivatives.harness import CHECKED, MODES, Case, Variant
-from odyssey.pipeline import generate
+from odyssey.driver import generate
 
 REAL = """
     ASINH(A) ACOSH(1+A) ATANH(A/2) ERF(A) ERFC(A) HYPOT(A,B) MODULO(-7*A,B) SCALE(A,3)

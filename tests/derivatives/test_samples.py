@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from derivatives.harness import CHECKED, FAST, MODES, UNSET, Case, Variant
-from odyssey.pipeline import analyze, generate
+from odyssey.driver import analyze, generate
 
 SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples").rglob("*.[fF]"))
 ALSO_OPTIMISED = {"basics", "hazards", "singular"}

@@ -1,12 +1,12 @@
 """--no-values."""
 
 import pytest
-from prepare.harness import program_of
+from normalise.harness import program_of
 
 from derivatives.test_convention import printed, requests
+from odyssey.driver import Request, derive
 from odyssey.ir import Assign, Call
 from odyssey.ir.traverse import walk
-from odyssey.pipeline import Request, derive
 
 FAURE_17 = """
     SUBROUTINE TOP(X1,X2,ALPHA,BETA,Y,Z,V)

@@ -8,8 +8,8 @@ import pytest
 
 from emit.running import output
 from odyssey.emit import emit_units
-from odyssey.prepare import prepare
-from odyssey.reader import read
+from odyssey.frontend import read
+from odyssey.normalise import normalise
 
 SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples").glob("*/*.f"))
 
@@ -36,8 +36,8 @@ def reprint(path):
     units = [*sources.program.values(), *sources.block_data]
     saved = [symbol for routine in sources.program.values() for symbol in routine.saved]
     if len(set(saved)) < len(saved):  # ENTRY points share these only once they are in COMMON
-        prepared = prepare(sources.program, units[0].name)
-        units = [*map(public, [*prepared.program.values(), *prepared.block_data])]
+        normalised = normalise(sources.program, units[0].name)
+        units = [*map(public, [*normalised.program.values(), *normalised.block_data])]
     text = emit_units(units)
     assert max(map(len, text.split("\n"))) <= 72
     return text

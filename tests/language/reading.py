@@ -3,8 +3,8 @@
 from emit.running import output
 
 from odyssey.emit import emit_units
+from odyssey.frontend import Options, read
 from odyssey.ir.verify import verify
-from odyssey.reader import Options, read
 
 
 def write(folder, statements):

@@ -7,13 +7,13 @@ import pytest
 
 from language.reading import routines, write
 from odyssey.diagnostics import Position, SourceError, UsageError
+from odyssey.frontend import read
+from odyssey.frontend.lower.routines import read_expression, read_unit
+from odyssey.frontend.source.lines import Line
 from odyssey.ir import BlockData
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import symbols
 from odyssey.ir.verify import verify
-from odyssey.reader import read
-from odyssey.reader.lines import Line
-from odyssey.reader.units import read_expression, read_unit
 
 # The statement that is at fault is marked with `@`.
 INVALID = {

@@ -10,10 +10,10 @@ import pytest
 from click.testing import CliRunner
 
 from odyssey.cli import odyssey
-from odyssey.derive import rules
 from odyssey.derive.reverse import sweeps
 from odyssey.ir import DOUBLE, Const
 from odyssey.ir.build import function, mul
+from odyssey.rules import partials
 
 SAMPLES = Path(__file__).parents[2] / "fortran_samples"
 
@@ -88,7 +88,7 @@ def test_a_wrong_rule_is_placed(fortran, monkeypatch, factor):
     def wrong(weight, x, value):
         return mul(mul(weight, Const(factor, DOUBLE)), function("COS", x))
 
-    monkeypatch.setitem(rules._UNARY, "SIN", wrong)
+    monkeypatch.setitem(partials._UNARY, "SIN", wrong)
     fortran(NESTED)
     report = check(status=1)
     assert [test["name"] for test in report["tests"] if not test["passed"]] == ["tangent"]
@@ -127,7 +127,7 @@ def test_a_checkpointed_cotangent_is_checked(fortran):
 
 
 def test_a_fault_late_in_a_long_run_is_placed(fortran, monkeypatch):
-    monkeypatch.setitem(rules._UNARY, "EXP", lambda weight, x, value: weight)
+    monkeypatch.setitem(partials._UNARY, "EXP", lambda weight, x, value: weight)
     fortran(scalar("S = 0", "DO 10 I = 1, 300000", "10 S = S + X/300000", "Y = EXP(S)"))
     assert cause()[:2] == ("wrong-tangent", 6)
 

@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 
 from odyssey.emit import emit_units
+from odyssey.frontend import Options, read
 from odyssey.ir import Ref, Role
 from odyssey.ir.traverse import rewrite, transform, walk
 from odyssey.ir.verify import verify
-from odyssey.reader import Options, read
 
 HEADER = """\
 SUBROUTINE {}(N,X,Y,XD,YD,G,GD,S,SD)

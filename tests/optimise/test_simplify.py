@@ -5,7 +5,7 @@ import pytest
 from odyssey.ir import Assign, Call, Do, If, Io, Op
 from odyssey.ir.traverse import subexpressions, walk
 from odyssey.optimise import simplify, use_reciprocals
-from odyssey.optimise.dead import remove_dead
+from odyssey.optimise.dead_code import remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.share import share_subexpressions
 from odyssey.optimise.sink import sink_temporaries

@@ -1,6 +1,6 @@
 import pytest
 from derivatives.harness import FAST, MODES, Case, Variant, gfortran
-from prepare.harness import fixed_form
+from normalise.harness import fixed_form
 
 from odyssey.emit import RUNTIME_FILE, runtime_source
 

@@ -6,9 +6,9 @@ import pytest
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Hull, Overlap, Sections
+from odyssey.frontend import read
 from odyssey.ir import Assign, Block, Do, Ref
 from odyssey.ir.traverse import calls, references, walk
-from odyssey.reader import read
 
 from .tracing import local_arrays, value
 

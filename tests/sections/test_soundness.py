@@ -8,8 +8,8 @@ from itertools import product
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Overlap, Sections
+from odyssey.frontend import Options, read
 from odyssey.ir import Call, Do
-from odyssey.reader import Options, read
 
 from .tracing import IllegalError, Trace, address, local_arrays, source, value
 

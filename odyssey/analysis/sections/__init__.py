@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import answers
-from odyssey.analysis.sections.accesses import Use
 from odyssey.analysis.sections.answers import Access, Hull, Overlap, Overrun
-from odyssey.analysis.sections.constants import Constants
-from odyssey.analysis.sections.regions import Summaries
+from odyssey.analysis.sections.elements import Summaries
+from odyssey.analysis.sections.known_values import Constants
+from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.starts import Starts, compare_starts
 from odyssey.ir import Body, Call, Do, Expr, Ref, Routine, Statement, Symbol
 

@@ -8,9 +8,9 @@ from typing import Any
 import islpy as isl
 
 from odyssey.analysis.sections import sets
+from odyssey.analysis.sections.integers import GiveUpError, Integers, Occurrence, Value
 from odyssey.analysis.sections.layouts import Layout
 from odyssey.analysis.sections.sets import SUBSCRIPT, Set
-from odyssey.analysis.sections.values import GiveUpError, Site, Value, Walk
 from odyssey.ir import INTEGER, LOGICAL, Expr, Op, Range, build
 
 _OPERATORS: dict[str, Callable[..., Expr]] = {
@@ -33,10 +33,10 @@ def _name(member: Any) -> str:
     return str(member.name)
 
 
-class Scope:
+class Speller:
     """Expressions for names, from the routine's own variables as they are at a site."""
 
-    def __init__(self, walk: Walk, site: Site) -> None:
+    def __init__(self, walk: Integers, site: Occurrence) -> None:
         self.walk, self.site = walk, site
 
     @cached_property
@@ -109,14 +109,16 @@ def _joined(sides: Sequence[_Side], widest: bool) -> _Side:
     return _Side(first.k, first.is_upper, bound, expr)
 
 
-def _declared(layout: Layout, k: int, is_upper: bool, scope: Scope) -> _Side | None:
+def _declared(layout: Layout, k: int, is_upper: bool, speller: Speller) -> _Side | None:
     given = (layout.uppers if is_upper else layout.lowers)[k : k + 1]
-    if not given or any(map(scope.lacks, sets.names((bound := sets.function(given[0])).domain()))):
+    if not given or any(
+        map(speller.lacks, sets.names((bound := sets.function(given[0])).domain()))
+    ):
         return None
-    return _Side(k, is_upper, bound, scope.expression(bound))
+    return _Side(k, is_upper, bound, speller.expression(bound))
 
 
-def _side(elements: Set, k: int, is_upper: bool, declared: _Side | None, scope: Scope) -> _Side:
+def _side(elements: Set, k: int, is_upper: bool, declared: _Side | None, speller: Speller) -> _Side:
     """The plainest bound of the elements, looked for among the pieces of the exact one."""
 
     def covers(sides: Sequence[_Side]) -> bool:
@@ -126,7 +128,7 @@ def _side(elements: Set, k: int, is_upper: bool, declared: _Side | None, scope: 
     candidates: dict[Expr, _Side] = {}
     for _, piece in (elements.dim_max(k) if is_upper else elements.dim_min(k)).get_pieces():
         bound = isl.PwAff.from_aff(piece.floor())
-        side = _Side(k, is_upper, bound, scope.expression(bound))
+        side = _Side(k, is_upper, bound, speller.expression(bound))
         candidates[side.expr] = side
     sides = [side for expr, side in candidates.items() if not declared or expr != declared.expr]
     if alone := [side for side in sides if covers([side])]:
@@ -140,21 +142,21 @@ def _side(elements: Set, k: int, is_upper: bool, declared: _Side | None, scope: 
     return _joined(sides, True)
 
 
-def last_bound(elements: Set, scope: Scope) -> Expr:
+def last_bound(elements: Set, speller: Speller) -> Expr:
     """No last subscript of the elements is greater."""
-    return _side(elements, elements.dim(SUBSCRIPT) - 1, True, None, scope).expr
+    return _side(elements, elements.dim(SUBSCRIPT) - 1, True, None, speller).expr
 
 
-def greatest(numbers: Set, context: Set, scope: Scope) -> Expr | None:
+def greatest(numbers: Set, context: Set, speller: Speller) -> Expr | None:
     """The greatest of some numbers; less than 1 where none is positive."""
     numbers &= sets.where(1, "s0 >= 1")
     if numbers.is_empty() or not numbers.is_bounded():
         return None
-    side = _side(numbers, 0, True, None, scope)
+    side = _side(numbers, 0, True, None, speller)
     exact = (numbers | sets.where(1, "s0 = 0")).dim_max(0)
     if side.bound.max(sets.function(Value.of(0))).ne_set(exact).is_disjoint(context):
         return side.expr
-    return scope.expression(exact.gist(context))
+    return speller.expression(exact.gist(context))
 
 
 def _existing(certain: Set, layout: Layout) -> Set:
@@ -171,7 +173,7 @@ def _existing(certain: Set, layout: Layout) -> Set:
 
 
 def box(
-    elements: Set, certain: Set, context: Set, layout: Layout, scope: Scope
+    elements: Set, certain: Set, context: Set, layout: Layout, speller: Speller
 ) -> tuple[Range, ...] | None:
     """Bounds that hold the elements, wherever the names are in `context`.
 
@@ -179,8 +181,10 @@ def box(
     """
     rank = layout.rank
     keys = [(k, is_upper) for k in range(rank) for is_upper in (False, True)]
-    declared = [_declared(layout, *key, scope) for key in keys]
-    sides = [_side(elements, *key, limit, scope) for key, limit in zip(keys, declared, strict=True)]
+    declared = [_declared(layout, *key, speller) for key in keys]
+    sides = [
+        _side(elements, *key, limit, speller) for key, limit in zip(keys, declared, strict=True)
+    ]
     exists = layout.declared() if layout.has_end else sets.nothing(rank)
     exists |= _existing(certain, layout)
 
@@ -197,7 +201,7 @@ def box(
     if not unsafe.is_empty():  # then perhaps only when nothing is touched, as in a loop of no trips
         if not unsafe.params().is_disjoint(elements.params()):
             return None
-        wanted = scope.condition(elements.params(), sets.for_some(context, scope.lacks))
+        wanted = speller.condition(elements.params(), sets.for_some(context, speller.lacks))
         lower, upper = sides[-2].expr, sides[-1].expr
         bounds[-1] = Range(lower, build.select(wanted, upper, build.sub(lower, build.ONE)))
     return tuple(bounds)

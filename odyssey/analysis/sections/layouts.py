@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from odyssey.analysis.sections import sets
+from odyssey.analysis.sections.integers import Value
 from odyssey.analysis.sections.sets import Set
-from odyssey.analysis.sections.values import Value
 from odyssey.ir import Expr, Symbol
 from odyssey.ir.constants import integer_value
 

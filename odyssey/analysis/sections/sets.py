@@ -12,7 +12,7 @@ from typing import Any
 import islpy as isl
 from islpy import Set
 
-from odyssey.analysis.sections.values import TRUE, Value, tick_of
+from odyssey.analysis.sections.integers import TRUE, Value, tick_of
 
 __all__ = ["Set"]
 

@@ -2,8 +2,8 @@
 
 from enum import Enum, auto
 
-from odyssey.analysis.sections.regions import Regions
-from odyssey.analysis.sections.values import Value
+from odyssey.analysis.sections.elements import ElementSets
+from odyssey.analysis.sections.integers import Value
 from odyssey.ir import Base, Call, Ref
 
 
@@ -14,9 +14,9 @@ class Starts(Enum):
     UNRELATED = auto()
 
 
-def compare_starts(regions: Regions, call: Call, one: Ref, other: Ref) -> Starts:
-    walk, site = regions.walk, regions.walk.site(call)
-    pairs = zip(regions.start(site, one), regions.start(site, other), strict=True)
+def compare_starts(element_sets: ElementSets, call: Call, one: Ref, other: Ref) -> Starts:
+    walk, site = element_sets.walk, element_sets.walk.site(call)
+    pairs = zip(element_sets.start(site, one), element_sets.start(site, other), strict=True)
     gaps = [gap for first, second in pairs if (gap := second - first).terms]
     if not gaps:
         return Starts.SAME

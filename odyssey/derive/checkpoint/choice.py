@@ -13,7 +13,7 @@ from odyssey.analysis.effects import Effects, targets
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.storage import Cell
 from odyssey.derive.checkpoint.outline import is_loop, live_scalars, outline
-from odyssey.derive.checkpoint.sites import Allowance, Site, site_of
+from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, site_of
 from odyssey.derive.checkpoint.state import state
 from odyssey.derive.reverse.cost import Cost
 from odyssey.diagnostics import Diagnostic, SourceError
@@ -25,7 +25,9 @@ from odyssey.ir.traverse import bodies, calls, references, symbols, walk
 _FEW_TRIPS = 16
 
 
-def worthwhile(effects: Effects, head: str, costs: Iterable[Cost]) -> dict[Site, Allowance]:
+def worthwhile(
+    effects: Effects, head: str, costs: Iterable[Cost]
+) -> dict[CheckpointSite, Allowance]:
     """`costs` are those of the cotangent without checkpoints."""
     choice = _Choice(effects, list(costs))
     choice.visit(head, None)
@@ -37,8 +39,8 @@ def worthwhile(effects: Effects, head: str, costs: Iterable[Cost]) -> dict[Site,
 
 
 def replayable(
-    program: Program, chosen: Mapping[Site, Allowance], sizes: Mapping[Symbol, Expr]
-) -> tuple[dict[Site, Allowance], list[Diagnostic]]:
+    program: Program, chosen: Mapping[CheckpointSite, Allowance], sizes: Mapping[Symbol, Expr]
+) -> tuple[dict[CheckpointSite, Allowance], list[Diagnostic]]:
     """Without those that cannot be replayed. Missing source in a loop is the user's to mend."""
     sites, warnings = dict(chosen), list[Diagnostic]()
     while faults := _faults(program, sites, sizes):
@@ -58,7 +60,7 @@ def replayable(
 
 
 def _faults(
-    program: Program, sites: Mapping[Site, Allowance], sizes: Mapping[Symbol, Expr]
+    program: Program, sites: Mapping[CheckpointSite, Allowance], sizes: Mapping[Symbol, Expr]
 ) -> list[SourceError]:
     """As many as one trial can find, since each costs an analysis of the whole program."""
     try:
@@ -85,7 +87,7 @@ def run_once(effects: Effects) -> set[str]:
 class _Choice:
     def __init__(self, effects: Effects, costs: list[Cost]) -> None:
         self.effects = effects
-        self.found: dict[Site, bool] = {}  # whether it is outside all loops
+        self.found: dict[CheckpointSite, bool] = {}  # whether it is outside all loops
         self.reversed = {(c.routine, s.position) for c in costs for s in c.around}
         self.keeping = {(c.routine, s.position) for c in costs if c.kept for s in c.around}
         owners = {cost.routine for cost in costs if cost.kept}
@@ -129,7 +131,7 @@ class _Choice:
             self._body(routine, statement.body, not self._indexed(statement, only_written=True))
         return is_taken
 
-    def _tapes(self, site: Site, loop: Do | Loop) -> bool:
+    def _tapes(self, site: CheckpointSite, loop: Do | Loop) -> bool:
         has_call = any(call.callee.name in self.taping for call in calls(loop.body))
         return site[:2] in self.keeping or (has_call and site[:2] in self.reversed)
 

@@ -15,7 +15,7 @@ from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.derive.reverse.frames import view
 from odyssey.derive.reverse.regions import Region, spread_clobbering
 from odyssey.derive.reverse.sweeps import backward_name, forward_name
-from odyssey.derive.reverse.values import Backward
+from odyssey.derive.reverse.value_numbering import Backward
 from odyssey.diagnostics import Position
 from odyssey.ir import (
     INTEGER,
@@ -59,7 +59,7 @@ from odyssey.ir.build import (
     temporary,
 )
 from odyssey.ir.constants import integer_value
-from odyssey.ir.layout import layout
+from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls, escapes, rewrite, symbols, transform, walk
 
 REPLAY = "#REPLAY"
@@ -195,7 +195,7 @@ class Drivers:
             *(Assign(s, Ref(c.symbol, s.subscripts), at) for s, c in finals.items()),
         )
         own = {
-            dummy: _stand_in(dummy, disturbed.get(dummy))
+            dummy: _own_array(dummy, disturbed.get(dummy))
             for dummy in self.routine.dummies
             if dummy.shape and dummy not in needs
         }
@@ -232,7 +232,7 @@ def _ranges(section: Ref) -> tuple[Range, ...]:
     return tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
 
 
-def _stand_in(array: Symbol, used: Ref | None) -> Symbol:
+def _own_array(array: Symbol, used: Ref | None) -> Symbol:
     """The step indexes it as it would the array, so only the last dimension is cut."""
     return _ending(array, box(used)[-1][1] if used else array.shape[-1].lower)
 

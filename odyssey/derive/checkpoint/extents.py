@@ -9,19 +9,19 @@ from functools import cache
 
 import networkx as nx
 
+from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Sections
-from odyssey.analysis.sections.accesses import has_literal_size
+from odyssey.analysis.sections.references import has_literal_size
 from odyssey.derive.clearing import has_unknown_size
 from odyssey.ir import LONG, Base, Call, Expr, Program, Range, Ref, Routine, Symbol
 from odyssey.ir.build import ONE, add, convert, div, extent, function, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import rewrite, substitute, symbols
-from odyssey.prepare.copies import all_calls, by_value, edit, edit_calls, redeclared
-from odyssey.prepare.merge import arrays_of
-from odyssey.prepare.overlaps import Overlaps
-from odyssey.prepare.views import Frame
+from odyssey.normalise.aliasing.merge import arrays_of
+from odyssey.normalise.cloning import all_calls, by_value, edit, edit_calls, redeclared
+from odyssey.normalise.flat_views import Prologue
 
 _Dummy = tuple[str, Symbol]  # with its routine's name, as clones and entries share symbols
 
@@ -48,11 +48,11 @@ def with_arrays(program: Program, head: str, hosts: Collection[str]) -> Program:
     """A host's scalar dummy becomes an array if it is passed on as the start of one."""
     if not (hosts := [name for name in hosts if name != head]):
         return program
-    overlaps = Overlaps(Sections(Effects(program)))
+    overlaps = Aliasing(Sections(Effects(program)))
     return program | {name: _with_arrays(program[name], overlaps) for name in hosts}
 
 
-def _with_arrays(routine: Routine, overlaps: Overlaps) -> Routine:
+def _with_arrays(routine: Routine, overlaps: Aliasing) -> Routine:
     free = _replaceable(routine, overlaps.effects)
     arrays = {
         scalar: replace(scalar, shape=(Range(ONE, None),))
@@ -134,15 +134,15 @@ class _Carrier:
         """It passes the sizes that callees need, takes its own, and declares `arrays` by them."""
         effects, own = self.effects, self.counts.get(routine.name, {})
         written = effects.of_body(routine.body).writes
-        frame = Frame(routine, lambda symbol: effects.storage.location(symbol) in written)
+        prologue = Prologue(routine, lambda symbol: effects.storage.location(symbol) in written)
 
         def size(actual: Expr, dummy: Symbol) -> Expr:
             assert type(actual) is Ref
             array, shape = actual.symbol, actual.symbol.shape
             if routine.name == self.head and array in self.sizes:
                 shape = (*shape[:-1], Range(shape[-1].lower, self.sizes[array]))
-            whole = own[array] if self._is_passed_on(routine, actual) else frame.count(shape)
-            rest = convert(sub(whole, sub(frame.index(actual), ONE)), LONG)
+            whole = own[array] if self._is_passed_on(routine, actual) else prologue.count(shape)
+            rest = convert(sub(whole, sub(prologue.index(actual), ONE)), LONG)
             if actual.type.size != dummy.type.size:
                 rest = div(mul(rest, number(actual.type.size)), number(dummy.type.size))
             return by_value(rest)
@@ -154,7 +154,7 @@ class _Carrier:
             more = (size(bound[dummy], dummy) for dummy in self.counts[callee.name])
             return replace(call, args=(*call.args, *more))
 
-        new = frame.finish(edit_calls(routine, extended))
+        new = prologue.finish(edit_calls(routine, extended))
         if not own:
             return new
         dummies = (*new.dummies, *(count.symbol for count in own.values()))

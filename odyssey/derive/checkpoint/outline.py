@@ -11,13 +11,13 @@ from itertools import chain
 
 import networkx as nx
 
-from odyssey.analysis import flow
+from odyssey.analysis import dataflow
 from odyssey.analysis.activity import NOTHING, Locations
 from odyssey.analysis.callgraph import calls_in
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell
-from odyssey.derive.checkpoint.sites import Allowance, Site, site_of
+from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, site_of
 from odyssey.derive.head import declaring_all_common
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import (
@@ -44,7 +44,7 @@ from odyssey.ir import (
     Tag,
 )
 from odyssey.ir.build import ONE, ZERO, compare, convert, number, temporary
-from odyssey.ir.layout import Place, layout
+from odyssey.ir.storage_layout import Place, layout
 from odyssey.ir.traverse import bodies, map_bodies, operands, rewrite, symbols, transform, walk
 
 _LOOP = "%LOOP"
@@ -61,12 +61,15 @@ def replaying(effects: Effects) -> frozenset[str]:
 
 
 def outline(
-    program: Program, sites: Mapping[Site, Allowance], memory: int, sizes: Mapping[Symbol, Expr]
+    program: Program,
+    sites: Mapping[CheckpointSite, Allowance],
+    memory: int,
+    sizes: Mapping[Symbol, Expr],
 ) -> Program:
     result = {name: _sharing_moved(routine, sites) for name, routine in program.items()}
     effects = Effects(result.copy())
 
-    def visit(host: Routine, sites: Mapping[Site, Allowance]) -> None:
+    def visit(host: Routine, sites: Mapping[CheckpointSite, Allowance]) -> None:
         entry: list[Statement] = []
 
         def moved(body: Body) -> Body:
@@ -116,7 +119,7 @@ def live_scalars(
                 return live | effects.locations([condition])
         return live | effects.of(statement).reads
 
-    return flow.backward(body, end, step, frozenset.union, NOTHING)
+    return dataflow.backward(body, end, step, frozenset.union, NOTHING)
 
 
 def _mentioned(body: Iterable[Statement]) -> list[Symbol]:
@@ -126,7 +129,7 @@ def _mentioned(body: Iterable[Statement]) -> list[Symbol]:
     return list(dict.fromkeys(found))
 
 
-def _sharing_moved(routine: Routine, sites: Mapping[Site, Allowance]) -> Routine:
+def _sharing_moved(routine: Routine, sites: Mapping[CheckpointSite, Allowance]) -> Routine:
     """Locals that share storage cannot be separate arguments, so they go in a private COMMON."""
     for loop in (s for s in walk(routine.body) if site_of(routine, s) in sites):
         places = layout(routine)

@@ -19,7 +19,7 @@ _ADVICE = "Write C$ODYSSEY CHECKPOINT n above a loop, or C$ODYSSEY CHECKPOINT ab
 Reader = Callable[[str, Routine], Expr]
 
 
-class Site(NamedTuple):
+class CheckpointSite(NamedTuple):
     """A loop or a call, told in a way that outlasts rewrites and holds for a routine's clones."""
 
     routine: str
@@ -33,24 +33,26 @@ class Allowance:
     share: int = 0  # if not 0, the memory decides, and the forward sweep plans on 1/share of it
 
 
-def site_of(routine: Routine, statement: Statement) -> Site | None:
+def site_of(routine: Routine, statement: Statement) -> CheckpointSite | None:
     if not isinstance(statement, Do | Loop | Call):
         return None
     callee = statement.callee.name.partition("#")[0] if type(statement) is Call else ""
-    return Site(routine.source_name, statement.position, callee)
+    return CheckpointSite(routine.source_name, statement.position, callee)
 
 
-def marked(program: Program, options: Iterable[str], read: Reader) -> dict[Site, Allowance]:
+def marked(
+    program: Program, options: Iterable[str], read: Reader
+) -> dict[CheckpointSite, Allowance]:
     """Each option is ROUTINE:LOOP=SNAPSHOTS or ROUTINE:CALLEE, and overrides a comment."""
     found = [pair for routine in program.values() for pair in _commented(routine, read)]
     return dict(found + [pair for text in options for pair in _named(program, text)])
 
 
-def _sites(routine: Routine) -> dict[Statement, Site]:
+def _sites(routine: Routine) -> dict[Statement, CheckpointSite]:
     return {s: site for s in walk(routine.body) if (site := site_of(routine, s))}
 
 
-def _named(program: Program, text: str) -> list[tuple[Site, Allowance]]:
+def _named(program: Program, text: str) -> list[tuple[CheckpointSite, Allowance]]:
     def wrong(fault: str) -> UsageError:
         return UsageError(f"--checkpoint {text}: {fault}")
 
@@ -82,7 +84,7 @@ def _named(program: Program, text: str) -> list[tuple[Site, Allowance]]:
     return found
 
 
-def _commented(routine: Routine, read: Reader) -> Iterator[tuple[Site, Allowance]]:
+def _commented(routine: Routine, read: Reader) -> Iterator[tuple[CheckpointSite, Allowance]]:
     counts = {
         statement.position: match[1].partition("!")[0].strip()
         for statement in walk(routine.body)

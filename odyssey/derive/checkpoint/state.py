@@ -14,9 +14,9 @@ from odyssey.derive.clearing import has_unknown_size
 from odyssey.diagnostics import SourceError
 from odyssey.ir import RULE, Base, Do, Expr, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.build import convert, function
-from odyssey.ir.layout import layout
+from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls, walk
-from odyssey.prepare.files import STORE_BLOCK
+from odyssey.normalise.file_stores import STORE_BLOCK
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from odyssey.derive.reverse.blocks import versions
-from odyssey.derive.reverse.exits import unsealed
+from odyssey.derive.reverse.exit_flags import unsealed
 from odyssey.derive.reverse.plan import Plan, is_taped
-from odyssey.derive.reverse.values import Scope, Value, Values
+from odyssey.derive.reverse.section_copies import versions
+from odyssey.derive.reverse.value_numbering import Segment, Value, ValueNumbering
 from odyssey.diagnostics import Position
 from odyssey.ir import Assign, Base, Do, Expr, If, Loop, Op, Ref, Statement
 from odyssey.ir.traverse import subexpressions
@@ -29,20 +29,20 @@ class Cost:
     operations: int  # of the original, on real and complex numbers
 
 
-def costs(values: Values, plan: Plan) -> Iterator[Cost]:
+def costs(values: ValueNumbering, plan: Plan) -> Iterator[Cost]:
     sections = dict.fromkeys(plan.copied.values(), "a loop reads it, and it is overwritten later")
     for copy in versions(values).values():
         sections[copy] = "the calls in a loop read it, and it is overwritten later"
-    for scope in values.scopes:
-        kept = [_kept(v) for v in scope.values if v in plan.kept and is_taped(values, scope)]
+    for segment in values.segments:
+        kept = [_kept(v) for v in segment.values if v in plan.kept and is_taped(values, segment)]
         for copy, why in sections.items():
-            if copy.scope is scope:
+            if copy.segment is segment:
                 kept.append(
-                    Kept(Ref(copy.array, copy.bounds), why, scope.body[copy.first].position)
+                    Kept(Ref(copy.array, copy.bounds), why, segment.body[copy.first].position)
                 )
-        outer = [unsealed(s.parent.body[s.index]) for s in scope.lineage() if s.parent]
+        outer = [unsealed(s.parent.body[s.index]) for s in segment.lineage() if s.parent]
         around = tuple(s for s in reversed(outer) if isinstance(s, Do | Loop | If))
-        yield Cost(values.region.routine.source_name, around, tuple(kept), _operations(scope))
+        yield Cost(values.region.routine.source_name, around, tuple(kept), _operations(segment))
 
 
 def _kept(value: Value) -> Kept:
@@ -55,6 +55,6 @@ def _kept(value: Value) -> Kept:
     return Kept(Ref(value.holders[0][0]) if value.holders else value.source, why, value.position)
 
 
-def _operations(scope: Scope) -> int:
-    exprs = (e for s in scope.body if type(s) is Assign for e in subexpressions(s.value))
+def _operations(segment: Segment) -> int:
+    exprs = (e for s in segment.body if type(s) is Assign for e in subexpressions(s.value))
     return sum(type(e) is Op and e.type.is_differentiable and e.name != "paren" for e in exprs)

@@ -1,4 +1,4 @@
-"""What a scope puts on the tape, and how its backward sweep gets it back."""
+"""What a segment puts on the tape, and how its backward sweep gets it back."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -29,8 +29,8 @@ def view(name: str, type: Type, rank: int) -> Symbol:
     return Symbol(f"{name}_KEPT", type, (Range(ONE, None),) * rank, Role.VIEW)
 
 
-class Variables:
-    """The backward sweep's own scalars. Scopes that are not nested share them."""
+class ScalarPool:
+    """The backward sweep's own scalars. Segments that are not nested share them."""
 
     def __init__(self) -> None:
         self._spare: dict[tuple[str, Type], list[Ref]] = defaultdict(list)
@@ -60,15 +60,15 @@ class Slots:
 
 
 class Frame:
-    """Values are pushed together after a scope's last active statement, unless they have slots."""
+    """Values are pushed together after a segment's last active statement, unless they have slots."""
 
     def __init__(
-        self, variables: Variables, is_taped: bool, slots: Slots | None, position: Position
+        self, variables: ScalarPool, is_taped: bool, slots: Slots | None, position: Position
     ) -> None:
         self.variables, self.is_taped, self.slots = variables, is_taped, slots
         self.position = position
         self.before: dict[int, list[Statement]] = defaultdict(list)  # in the forward sweep
-        self.first = 0  # the scope's first active statement
+        self.first = 0  # the segment's first active statement
         self.restore: list[Statement] = []  # opens the backward sweep
         self.pushed: list[tuple[Expr, Ref]] = []
         self.taken: list[Ref] = []

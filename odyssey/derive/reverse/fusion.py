@@ -8,31 +8,31 @@ its loop if the iterations only add to what they share, else left for the backwa
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from odyssey.analysis import flow
+from odyssey.analysis import dataflow
 from odyssey.analysis.activity import NOTHING, Locations
 from odyssey.analysis.storage import Cell, Location, is_global
-from odyssey.derive.linear import is_increment
 from odyssey.derive.linearize import Linearized
 from odyssey.derive.reverse.regions import Region
 from odyssey.derive.shadows import Shadows
+from odyssey.derive.transpose import is_increment
 from odyssey.ir import Base, Block, Call, Do, Linear, Loop, Ref, Statement
 from odyssey.ir.traverse import bodies, escapes, operands, symbols, walk
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Fusion:
     """A region, and the statements whose transposes are moved out of its backward sweep."""
 
     region: Region
     early: tuple[Region, ...] = ()  # of one statement each, all after the first fused loop
-    fused: tuple[tuple[Do, "Schedule"], ...] = ()
+    fused: tuple[tuple[Do, "Fusion"], ...] = ()
 
     def regions(self) -> list[Region]:
         return [self.region, *(inner for _, body in self.fused for inner in body.regions())]
 
 
 @dataclass(frozen=True)
-class _Use:
+class _DerivativeUse:
     """What linear statements do to derivatives, which are named by their variables' locations."""
 
     reads: Locations = NOTHING
@@ -40,27 +40,27 @@ class _Use:
     sets: Locations = NOTHING
     scratch: Locations = NOTHING  # set and read inside, and of no account outside
 
-    def __or__(self, other: "_Use") -> "_Use":
-        return _Use(
+    def __or__(self, other: "_DerivativeUse") -> "_DerivativeUse":
+        return _DerivativeUse(
             *(a | b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
 
-    def commutes_with(self, other: "_Use") -> bool:
-        def disturbs(first: _Use, second: _Use) -> bool:
+    def commutes_with(self, other: "_DerivativeUse") -> bool:
+        def disturbs(first: _DerivativeUse, second: _DerivativeUse) -> bool:
             touched = second.reads | second.adds | second.sets
             return bool((first.sets | first.scratch) & touched or first.adds & second.reads)
 
         return not (disturbs(self, other) or disturbs(other, self))
 
 
-def schedule(
+def fuse(
     region: Region, live: Locations, variants: Mapping[str, Linearized], shadows: Shadows
-) -> Schedule:
+) -> Fusion:
     """`live` holds the derivatives that are read after the region."""
-    analysis = _Analysis(region, live, variants, shadows)
+    analysis = _Commutation(region, live, variants, shadows)
     early: list[Statement] = []
-    fused: list[tuple[Do, Schedule]] = []
-    overtaken = _Use()  # by a transpose that is moved ahead of those passed so far
+    fused: list[tuple[Do, Fusion]] = []
+    overtaken = _DerivativeUse()  # by a transpose that is moved ahead of those passed so far
     at_hand = NOTHING  # what the early transposes read
     moved: list[Statement] = []
     for index, statement in reversed([*enumerate(region.body)]):
@@ -78,13 +78,13 @@ def schedule(
         if can_move and type(statement) is Do and analysis.is_independent(statement, use):
             iteration = replace(region, body=statement.body)
             around = analysis.live_before[statement] | analysis.live_after[statement]
-            fused.insert(0, (statement, schedule(iteration, around, variants, shadows)))
+            fused.insert(0, (statement, fuse(iteration, around, variants, shadows)))
             moved = [*early]
     rest = replace(region, elsewhere=frozenset([*moved, *(loop for loop, _ in fused)]))
-    return Schedule(rest, tuple(replace(region, body=(s,)) for s in moved), tuple(fused))
+    return Fusion(rest, tuple(replace(region, body=(s,)) for s in moved), tuple(fused))
 
 
-class _Analysis:
+class _Commutation:
     def __init__(
         self, region: Region, live: Locations, variants: Mapping[str, Linearized], shadows: Shadows
     ) -> None:
@@ -94,7 +94,7 @@ class _Analysis:
         self.live_after: dict[Statement, Locations] = {}
         for statement in reversed(region.body):
             self.live_after[statement] = live
-            live = flow.backward((statement,), live, self._live, frozenset.union, NOTHING)
+            live = dataflow.backward((statement,), live, self._live, frozenset.union, NOTHING)
             self.live_before[statement] = live
 
     def _place(self, derivative: Ref) -> Location:
@@ -106,15 +106,15 @@ class _Analysis:
         killed = {place for place in use.sets if not isinstance(place, Cell) and not place.shape}
         return live - killed | use.reads | use.adds
 
-    def _own_use(self, statement: Statement) -> _Use:
+    def _own_use(self, statement: Statement) -> _DerivativeUse:
         if type(statement) is Linear:
             target = frozenset([self._place(statement.target)])
             reads = [self._place(term.operand) for term in statement.terms]
             if is_increment(statement) and sum(place in target for place in reads) == 1:
-                return _Use(frozenset(reads) - target, adds=target)
-            return _Use(frozenset(reads), sets=target)
+                return _DerivativeUse(frozenset(reads) - target, adds=target)
+            return _DerivativeUse(frozenset(reads), sets=target)
         if type(statement) is not Call or not statement.variant:
-            return _Use()
+            return _DerivativeUse()
         callee = self.variants[statement.variant]
         passed = dict(zip(callee.formals, map(self._place, statement.derivatives), strict=True))
         writes = self.effects.summaries[callee.routine.name].writes
@@ -124,16 +124,16 @@ class _Analysis:
                 filter(is_global, places)
             )
 
-        return _Use(here(callee.inputs), sets=here(callee.active & writes))
+        return _DerivativeUse(here(callee.inputs), sets=here(callee.active & writes))
 
-    def use(self, statement: Statement) -> _Use:
+    def use(self, statement: Statement) -> _DerivativeUse:
         own = [self._own_use(inner) for inner in walk([statement])]
         reads, adds, sets = (
             NOTHING.union(*(getattr(use, part) for use in own))
             for part in ("reads", "adds", "sets")
         )
         scratch = (adds | sets) - self.live_before[statement] - self.live_after[statement]
-        return _Use(reads - scratch, adds - scratch, sets - scratch, scratch)
+        return _DerivativeUse(reads - scratch, adds - scratch, sets - scratch, scratch)
 
     def residuals(self, statement: Statement, bound: Locations = NOTHING) -> Locations | None:
         """What its transpose reads, beside its own counters. None if it needs a tape."""
@@ -168,7 +168,7 @@ class _Analysis:
                 return True
         return False
 
-    def is_independent(self, loop: Do, use: _Use) -> bool:
+    def is_independent(self, loop: Do, use: _DerivativeUse) -> bool:
         """Whether derivatives pass from one iteration to the next only in sums."""
         carried = use.sets | (use.adds & use.reads)
         routine, sections = self.region.routine, self.region.sections

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 
-from odyssey.derive.reverse.blocks import Copy, copies
-from odyssey.derive.reverse.values import TRIPS, Scope, Value, Values
+from odyssey.derive.reverse.section_copies import Copy, copies
+from odyssey.derive.reverse.value_numbering import TRIPS, Segment, Value, ValueNumbering
 from odyssey.ir import Base, Expr, Op, Ref, Symbol
 from odyssey.ir.constants import constant_value
 from odyssey.ir.operations import FUNCTIONS
@@ -32,19 +32,19 @@ class Plan:
     needed: set[Value] = field(default_factory=set)
 
 
-def is_taped(values: Values, scope: Scope) -> bool:
-    """A scope that runs once, in the routine that reverses it, keeps values in variables."""
-    return values.region.is_split or scope.depth > 0
+def is_taped(values: ValueNumbering, segment: Segment) -> bool:
+    """A segment that runs once, in the routine that reverses it, keeps values in variables."""
+    return values.region.is_split or segment.depth > 0
 
 
-def plan(values: Values, without: Collection[str]) -> Plan:
+def plan(values: ValueNumbering, without: Collection[str]) -> Plan:
     result = Plan()
     lost: list[Value] = []  # elements that have been overwritten
     leaves: set[Value] = set()
     wanted = dict(values.needed)
     fragile = _fragile_decisions(values)
     for value in reversed(values.named.values()):
-        if value not in wanted or value is value.scope.counter:
+        if value not in wanted or value is value.segment.counter:
             continue
         if holder := _intact_in(values, value, "intact" not in without):
             result.intact[value] = Ref(holder)
@@ -74,13 +74,13 @@ def plan(values: Values, without: Collection[str]) -> Plan:
     return result
 
 
-def untaped(values: Values) -> Plan:
+def untaped(values: ValueNumbering) -> Plan:
     """For a region that changes none of its residuals: all are read where they were on entry."""
-    unmade = (v for v in values.named.values() if v.recipe is None and v is not v.scope.counter)
+    unmade = (v for v in values.named.values() if v.recipe is None and v is not v.segment.counter)
     return Plan(intact={value: value.source for value in unmade})
 
 
-def _fragile_decisions(values: Values) -> set[Value]:
+def _fragile_decisions(values: ValueNumbering) -> set[Value]:
     """Branches and integers that rest on the last bit of a value that may be rounded otherwise.
 
     A compiler may fuse a product into a sum, or call a vector library, in one sweep alone.
@@ -120,7 +120,7 @@ def _is_library_call(op: Op) -> bool:
     return op.name in FUNCTIONS and op.name not in _INLINE
 
 
-def _intact_in(values: Values, value: Value, anywhere: bool) -> Symbol | None:
+def _intact_in(values: ValueNumbering, value: Value, anywhere: bool) -> Symbol | None:
     region = values.region
     for variable, content in value.holders:
         place = values.storage.location(variable)
@@ -133,21 +133,21 @@ def _intact_in(values: Values, value: Value, anywhere: bool) -> Symbol | None:
     return None
 
 
-def _is_intact_element(values: Values, element: Value) -> bool:
+def _is_intact_element(values: ValueNumbering, element: Value) -> bool:
     statement, ref = element.access
     place = values.storage.location(ref.symbol)
     if element.array is values.current[place]:
         return values.region.outlasts(place) or ref.symbol.value is not None
-    return element.scope.depth > 0 and values.region.survives(statement, ref)
+    return element.segment.depth > 0 and values.region.survives(statement, ref)
 
 
-def _keeping_cost(values: Values, value: Value) -> int:
-    size = max(value.name.type.size, _LEAST_BYTES) * _BYTE if is_taped(values, value.scope) else 1
-    return int(size * TRIPS**value.scope.depth)
+def _keeping_cost(values: ValueNumbering, value: Value) -> int:
+    size = max(value.name.type.size, _LEAST_BYTES) * _BYTE if is_taped(values, value.segment) else 1
+    return int(size * TRIPS**value.segment.depth)
 
 
-def _recomputing_cost(values: Values, value: Value) -> int:
-    """The compiler lifts what does not change in a loop, so that costs as the outer scope does."""
+def _recomputing_cost(values: ValueNumbering, value: Value) -> int:
+    """The compiler lifts what does not change in a loop, so that costs as the outer segment does."""
     recipe = value.recipe
     assert recipe is not None
     if value.name.type.base is Base.INTEGER and not value.array:
@@ -155,12 +155,15 @@ def _recomputing_cost(values: Values, value: Value) -> int:
     cost = 1
     if type(recipe) is Op:
         cost = _LIBRARY_CALL if _is_library_call(recipe) else _SLOW.get(recipe.name, 1)
-    depth = max((operand.scope.depth for operand in values.operands(recipe)), default=0)
-    return int(cost * TRIPS ** (value.scope.depth if cost == _LIBRARY_CALL else depth))
+    depth = max((operand.segment.depth for operand in values.operands(recipe)), default=0)
+    return int(cost * TRIPS ** (value.segment.depth if cost == _LIBRARY_CALL else depth))
 
 
 def _cheapest(
-    values: Values, undecided: list[Value], leaves: set[Value], candidates: dict[Value, Copy]
+    values: ValueNumbering,
+    undecided: list[Value],
+    leaves: set[Value],
+    candidates: dict[Value, Copy],
 ) -> set[Value]:
     """Each value is two nodes, (n, "made") and (n, "had"); cutting between them keeps it."""
     graph: nx.DiGraph[tuple[int, str]] = nx.DiGraph()
@@ -173,7 +176,7 @@ def _cheapest(
         making[n] = cost
 
     for value in undecided:
-        if value is value.scope.counter:
+        if value is value.segment.counter:
             continue
         if value in leaves:
             add(value, _keeping_cost(values, value), None)
@@ -183,10 +186,10 @@ def _cheapest(
         if copy := candidates.get(value):
             if copy not in number:
                 size = copy.array.type.size * _BYTE * copy.elements
-                add(copy, size * TRIPS**copy.scope.depth + 1, None)
+                add(copy, size * TRIPS**copy.segment.depth + 1, None)
             inputs.append(copy)
         cost = _recomputing_cost(values, value)
-        if inputs or cost > (type(value.recipe) is Ref) * TRIPS**value.scope.depth:
+        if inputs or cost > (type(value.recipe) is Ref) * TRIPS**value.segment.depth:
             add(value, _keeping_cost(values, value), cost)
             graph.add_edges_from(((number[v], "had"), (number[value], "made")) for v in inputs)
     needed = {number[value] for value in values.needed if value in number}

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from odyssey.analysis import flow
+from odyssey.analysis import dataflow
 from odyssey.analysis.activity import NOTHING, Locations
 from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.storage import Cell, Location, is_global
-from odyssey.derive.linear import active_statements
+from odyssey.derive.transpose import active_statements
 from odyssey.ir import Base, Body, Call, Do, Expr, Loop, Range, Ref, Routine, Statement, Symbol
 from odyssey.ir.traverse import bodies, calls
 
@@ -106,7 +106,7 @@ def spread_clobbering(region: Region, callees: dict[str, Region], by_version: bo
             return written
         return written if (new := region.writes(statement)) <= written else written | new
 
-    flow.backward(region.body, NOTHING, step, frozenset.union, NOTHING)
+    dataflow.backward(region.body, NOTHING, step, frozenset.union, NOTHING)
     is_news = False
     for call, loops in _active_calls(region, region.body, ()):
         callee = callees[call.variant]

@@ -7,13 +7,13 @@ private copies of what it writes and reverses it at once, so the tape holds one 
 from collections.abc import Callable
 from dataclasses import replace
 
-from odyssey.analysis import flow
+from odyssey.analysis import dataflow
 from odyssey.analysis.activity import NOTHING, Locations
 from odyssey.analysis.storage import Cell, Location
-from odyssey.derive.reverse.blocks import versions
 from odyssey.derive.reverse.plan import Plan
 from odyssey.derive.reverse.regions import Region, Rerun
-from odyssey.derive.reverse.values import Values
+from odyssey.derive.reverse.section_copies import versions
+from odyssey.derive.reverse.value_numbering import ValueNumbering
 from odyssey.ir import (
     Assign,
     Base,
@@ -33,18 +33,20 @@ from odyssey.ir import (
 from odyssey.ir.traverse import escapes, operands, rewrite, symbols, transform, walk
 
 
-def with_reruns(values: Values, plan: Plan, both_sweeps: Callable[[Region], Body]) -> Region:
+def with_reruns(
+    values: ValueNumbering, plan: Plan, both_sweeps: Callable[[Region], Body]
+) -> Region:
     """The region, with a marker in each loop that would keep more than a frame a trip."""
     region = values.region
     copies = [*plan.copied.values(), *versions(values).values()]
-    heavy = [v.scope for v in plan.kept if v.scope.depth > 1]
-    heavy += (copy.scope for copy in copies if copy.scope.depth > 0)
-    wanted = {s.index for scope in heavy for s in scope.lineage() if s.parent is values.top}
+    heavy = [v.segment for v in plan.kept if v.segment.depth > 1]
+    heavy += (copy.segment for copy in copies if copy.segment.depth > 0)
+    wanted = {s.index for segment in heavy for s in segment.lineage() if s.parent is values.top}
     body = list(region.body)
     reruns: dict[Statement, Rerun] = {}
     for index in sorted(wanted):
         # A rerun's tape would overwrite a copy that was retrieved before it and is read after.
-        is_spanned = any(c.scope is values.top and c.first < index <= c.last for c in copies)
+        is_spanned = any(c.segment is values.top and c.first < index <= c.last for c in copies)
         loop = body[index]
         later = NOTHING.union(*map(region.writes, region.body[index + 1 :]))
         if type(loop) is not Do or is_spanned or not _can_rerun(region, loop, later):
@@ -103,7 +105,7 @@ def _rerun(region: Region, loop: Do, iteration: Body) -> Rerun:
         return live.union(*map(symbols, exprs))
 
     iteration = transform(iteration, without_results)
-    live = flow.backward(iteration, frozenset(), step, frozenset.union, frozenset[Symbol]())
+    live = dataflow.backward(iteration, frozenset(), step, frozenset.union, frozenset[Symbol]())
     own = effects.of(loop).touches
     mentioned = dict.fromkeys(s for statement in walk(iteration) for s in symbols(statement))
     entry = [s for s in mentioned if s in live and s in own and not (s.shape or s.is_derivative)]

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from odyssey.derive.derivation import call_of, primal_actuals
-from odyssey.derive.linear import assignment, transposed
-from odyssey.derive.reverse.blocks import Copy, versions
-from odyssey.derive.reverse.exits import unsealed
-from odyssey.derive.reverse.frames import Frame, Slots, Variables, view
+from odyssey.derive.reverse.exit_flags import unsealed
+from odyssey.derive.reverse.frames import Frame, ScalarPool, Slots, view
 from odyssey.derive.reverse.plan import Plan, is_taped
-from odyssey.derive.reverse.values import Scope, Value, Values
+from odyssey.derive.reverse.section_copies import Copy, versions
+from odyssey.derive.reverse.value_numbering import Segment, Value, ValueNumbering
 from odyssey.derive.shadows import Shadows
+from odyssey.derive.transpose import assignment, transposed
 from odyssey.diagnostics import Position
 from odyssey.ir import (
     LONG,
@@ -53,7 +53,7 @@ class Sweeps:
 
     def __init__(
         self,
-        values: Values,
+        values: ValueNumbering,
         plan: Plan,
         shadows: Shadows,
         elsewhere: Mapping[Statement, Body],
@@ -63,17 +63,17 @@ class Sweeps:
         self.values, self.plan, self.elsewhere = values, plan, elsewhere
         self.may_overlap = partial(shadows.may_overlap, storage=values.storage)
         self.reserves_slots = reserves_slots
-        self.variables = Variables()
+        self.variables = ScalarPool()
         self.known = dict(plan.intact)
         self.versions = versions(values)
         copies = dict.fromkeys([*plan.copied.values(), *self.versions.values()])
         self.views = {c: view(c.array.name, c.array.type, len(c.bounds)) for c in copies}
-        self.copies: dict[tuple[Scope, int], list[Copy]] = defaultdict(list)
+        self.copies: dict[tuple[Segment, int], list[Copy]] = defaultdict(list)
         for copy in copies:
-            self.copies[copy.scope, copy.last].append(copy)
+            self.copies[copy.segment, copy.last].append(copy)
 
     def both(self) -> Both:
-        return self._scope(self.values.top, None)
+        return self._segment(self.values.top, None)
 
     def _spelt(self, expr: Expr) -> Expr:
         """A residual, as the backward sweep has it."""
@@ -91,39 +91,39 @@ class Sweeps:
     def _passive(self, body: Body) -> Body:
         return tuple([new for old in body for new in self.elsewhere.get(old, (old,))])
 
-    def _scope(self, scope: Scope, slots: Slots | None, trips: Ref | None = None) -> Both:
-        """`trips` counts the times that the scope's active statements are run."""
-        if not scope.end:
-            return self._passive(scope.body), ()
-        position = replace(scope.body[scope.end - 1].position, comments=())
-        frame = self.frame(self.variables, is_taped(self.values, scope), slots, position)
-        frame.first = min(scope.residual)
-        self._provide(scope, frame)
+    def _segment(self, segment: Segment, slots: Slots | None, trips: Ref | None = None) -> Both:
+        """`trips` counts the times that the segment's active statements are run."""
+        if not segment.end:
+            return self._passive(segment.body), ()
+        position = replace(segment.body[segment.end - 1].position, comments=())
+        frame = self.frame(self.variables, is_taped(self.values, segment), slots, position)
+        frame.first = min(segment.residual)
+        self._provide(segment, frame)
         forward: list[Body] = []
         backward: list[Body] = []
-        for index, statement in enumerate(scope.body[: scope.end]):
+        for index, statement in enumerate(segment.body[: segment.end]):
             ahead, back = self._passive((statement,)), self._passive(())
-            if index in scope.residual:
-                ahead, back = self._active(scope, index, frame)
-            for copy in self.copies.get((scope, index), ()):
+            if index in segment.residual:
+                ahead, back = self._active(segment, index, frame)
+            for copy in self.copies.get((segment, index), ()):
                 keep, fetch = self._copy(copy, frame)
                 ahead, back = ahead + keep, fetch + back
             forward.append(ahead)
             backward.append(back)
         if trips:
-            frame.before[scope.end].append(Assign(trips, add(trips, ONE), position))
+            frame.before[segment.end].append(Assign(trips, add(trips, ONE), position))
         ahead, back = frame.close(forward, backward)
-        return ahead + self._passive(scope.body[scope.end :]), back
+        return ahead + self._passive(segment.body[segment.end :]), back
 
-    def _provide(self, scope: Scope, frame: Frame) -> None:
-        """Keep or recompute the scope's values. Those that the user named get that name again."""
-        for value in scope.values:
+    def _provide(self, segment: Segment, frame: Frame) -> None:
+        """Keep or recompute the segment's values. Those that the user named get that name again."""
+        for value in segment.values:
             if value not in self.plan.needed or value in self.known:
                 continue
-            holders = [(name, held) for name, held in value.holders if held.scope is scope]
+            holders = [(name, held) for name, held in value.holders if held.segment is segment]
             if value in self.plan.kept and holders:
                 variable, held = holders[0]
-                lasts = held.until >= scope.end
+                lasts = held.until >= segment.end
                 self.known[value] = frame.keep(variable.name, Ref(variable), held.start, lasts)
             elif value in self.plan.kept:
                 self.known[value] = frame.keep(_name(value), value.source, value.index, False)
@@ -134,7 +134,10 @@ class Sweeps:
 
     def _copy(self, copy: Copy, frame: Frame) -> Both:
         region, position = self.values.region, frame.position
-        since = [copy.first, *(scope.index for scope in copy.scope.lineage() if scope.parent)][-1]
+        since = [
+            copy.first,
+            *(segment.index for segment in copy.segment.lineage() if segment.parent),
+        ][-1]
         in_backward: dict[Expr, Expr] = {}
 
         def frozen(bound: Expr) -> Expr:
@@ -152,16 +155,16 @@ class Sweeps:
         fill = Assign(Ref(kept, ahead), Ref(copy.array, ahead), position)
         return (Reserve(kept, ahead, position), fill), (Retrieve(kept, back, position),)
 
-    def _active(self, scope: Scope, index: int, frame: Frame) -> Both:
-        statement, residual = scope.body[index], scope.residual[index]
-        inner = scope.inner.get(index, [])
+    def _active(self, segment: Segment, index: int, frame: Frame) -> Both:
+        statement, residual = segment.body[index], segment.residual[index]
+        inner = segment.inner.get(index, [])
         if isinstance(loop := unsealed(statement), Do | Loop) and type(statement) is Block:
             (start, counting), back = self._open_loop(
                 loop, map_operands(residual, self._spelt), inner[0], frame
             )
             return (start, replace(statement, body=(counting,))), back
         if type(statement) is Block:
-            ahead, back = self._scope(inner[0], frame.slots)
+            ahead, back = self._segment(inner[0], frame.slots)
             return (replace(statement, body=ahead),), back
         match statement, map_operands(residual, self._spelt):
             case Linear(), Linear() as linear:
@@ -174,7 +177,7 @@ class Sweeps:
                 return self._call(call, spelt)
             case If() as branch, If(condition):
                 (then, undo_then), (other, undo_other) = (
-                    self._scope(s, frame.slots) for s in inner
+                    self._segment(s, frame.slots) for s in inner
                 )
                 if not undo_then:
                     condition, undo_then, undo_other = negation(condition), undo_other, ()
@@ -212,13 +215,13 @@ class Sweeps:
         ahead = call_of(forward_name(call.variant), primal_actuals(call, backward.callee), call)
         return (ahead,), (call_of(backward_name(call.variant), (*args, *spelt.derivatives), call),)
 
-    def _counter(self, loop: Do, body: Scope) -> Ref:
+    def _counter(self, loop: Do, body: Segment) -> Ref:
         assert body.counter is not None
         counter = self.variables.take(loop.counter.symbol.name, loop.counter.type)
         self.known[body.counter] = counter
         return counter
 
-    def _counted_loop(self, loop: Do, spelt: Do, body: Scope, frame: Frame) -> Both:
+    def _counted_loop(self, loop: Do, spelt: Do, body: Segment, frame: Frame) -> Both:
         position, step = frame.position, integer_value(loop.step)
         counter = self._counter(loop, body)
         # With a step of one the counter is the slot's index.
@@ -226,7 +229,7 @@ class Sweeps:
         slots = None
         if self.reserves_slots and self._is_flat(body):
             slots = Slots(index or loop.counter, index or counter)
-        ahead, back = self._scope(body, slots)
+        ahead, back = self._segment(body, slots)
         self.variables.give_back([counter])
         last = spelt.stop if index is None else _last(spelt, _trips(spelt))
         before: Body = ()
@@ -240,11 +243,11 @@ class Sweeps:
         undo = self._revisit(spelt, counter, last, back)
         return (*before, replace(loop, body=ahead)), (*after, undo)
 
-    def _open_loop(self, loop: Do | Loop, spelt: Statement, body: Scope, frame: Frame) -> Both:
-        """A loop that an exit ends. Its trips are counted, and kept by the scope around it."""
+    def _open_loop(self, loop: Do | Loop, spelt: Statement, body: Segment, frame: Frame) -> Both:
+        """A loop that an exit ends. Its trips are counted, and kept by the segment around it."""
         trips = temporary("TRIPS", loop.counter.type if type(loop) is Do else LONG)
         counter = self._counter(loop, body) if type(loop) is Do else temporary("TRIP", LONG)
-        ahead, back = self._scope(body, None, trips)
+        ahead, back = self._segment(body, None, trips)
         if type(spelt) is Do:
             self.variables.give_back([counter])
         counted = frame.count(trips, body.index)
@@ -254,17 +257,17 @@ class Sweeps:
             undo = Do(counter, ONE, counted, ONE, back, loop.position)
         return (Assign(trips, ZERO, frame.position), replace(loop, body=ahead)), (undo,)
 
-    def _is_flat(self, scope: Scope, may_keep: bool = True) -> bool:
-        """Whether each run of the scope needs at most a fixed amount of tape."""
-        if not may_keep and not self.plan.kept.isdisjoint(scope.values):
+    def _is_flat(self, segment: Segment, may_keep: bool = True) -> bool:
+        """Whether each run of the segment needs at most a fixed amount of tape."""
+        if not may_keep and not self.plan.kept.isdisjoint(segment.values):
             return False
-        for index in scope.residual:
-            statement = unsealed(scope.body[index])
+        for index in segment.residual:
+            statement = unsealed(segment.body[index])
             is_loop = isinstance(statement, Do | Loop)
-            if type(statement) in (Call, Push) or (scope, index) in self.copies:
+            if type(statement) in (Call, Push) or (segment, index) in self.copies:
                 return False
-            for inner in scope.inner.get(index, ()):
-                is_open = is_loop and statement is not scope.body[index]
+            for inner in segment.inner.get(index, ()):
+                is_open = is_loop and statement is not segment.body[index]
                 if is_open or not self._is_flat(inner, may_keep and not is_loop):
                     return False
         return True

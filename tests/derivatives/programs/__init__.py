@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from random import Random
 
-from prepare.harness import fixed_form
+from normalise.harness import fixed_form
 
 from derivatives.programs.scope import M, N
 from derivatives.programs.statements import STATEMENTS, Statements

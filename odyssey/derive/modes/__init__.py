@@ -1,0 +1,1 @@
+"""The modes, each a use of the linearized program."""

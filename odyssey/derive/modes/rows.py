@@ -1,0 +1,175 @@
+"""Several derivatives of each variable, as rows: a leading dimension on every shadow.
+
+COMMON and EQUIVALENCE cannot take a bound that is known only at run time, so shared shadows become
+views of borrowed memory. A byte of the original is `count` bytes there, which keeps every overlap.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeGuard
+
+from odyssey.derive.described import in_each_row
+from odyssey.derive.modes.complex_pairs import as_pairs, has_puns
+from odyssey.diagnostics import Position
+from odyssey.ir import (
+    INTEGER,
+    LONG,
+    RULE,
+    Assign,
+    Body,
+    Call,
+    Const,
+    Expr,
+    If,
+    Op,
+    Point,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+)
+from odyssey.ir.build import ONE, add, compare, mul, number, runtime_call, temporary
+from odyssey.ir.constants import element_count
+from odyssey.ir.storage_layout import Place, layout
+from odyssey.ir.traverse import rewrite, symbols, transform, walk
+from odyssey.ir.types import character
+
+_ALIGNMENT = 16
+_LARGE = 1 << 15  # bytes of one row: a local array this large is borrowed too, to spare the stack
+
+Places = Mapping[Symbol, Place]
+
+
+class Rows:
+    """The widened symbols of one routine."""
+
+    def __init__(self, count: Expr, places: Places) -> None:
+        self.all, self.places = Range(ONE, count), places
+        self.wide: dict[Symbol, Symbol] = {}
+
+    def __getitem__(self, symbol: Symbol) -> Symbol:
+        if symbol not in self.wide:
+            role = Role.VIEW if symbol in self.places else symbol.role
+            self.wide[symbol] = replace(symbol, shape=(self.all, *symbol.shape), role=role)
+        return self.wide[symbol]
+
+    def at(self, ref: Ref, row: Expr) -> Ref:
+        return Ref(self[ref.symbol], (row, *ref.subscripts))
+
+
+def is_elemental(statement: Statement) -> TypeGuard[Assign]:
+    """Whether it assigns one value, and not a section or a whole array."""
+    if type(statement) is not Assign:
+        return False
+    return Range not in map(type, statement.target.subscripts or statement.target.symbol.shape)
+
+
+def with_rows(
+    routines: Sequence[Routine], count: Expr, lower: Callable[[Routine, Rows], Body]
+) -> list[Routine]:
+    """The head comes first. `lower` rewrites the assignments of one value, and this the rest."""
+    places = [_places(routine) for routine in routines]
+    is_punned = has_puns(routines, places)
+    shared = _Buffer("SHARED", (p for own in places for p in own.values() if type(p.area) is str))
+    counts = (count,) if type(count) is Ref else ()
+    handed = (*counts, *[shared.start] * bool(shared.size))
+    ours = {routine.name for routine in routines}
+    done: list[Routine] = []
+    for routine, own in zip(routines, places, strict=True):
+        rows = Rows(count, own)
+        dummies = [rows[dummy] if dummy.is_derivative else dummy for dummy in routine.dummies]
+        dummies += (ref.symbol for ref in (handed if done else counts))
+        body = lower(replace(routine, body=_in_bulk(routine, rows, ours, handed)), rows)
+        body = _with_rules(routine, body, rows) if routine.rule else body
+        local = _Buffer("LOCAL", (place for place in own.values() if type(place.area) is not str))
+        at = replace(routine.position, comments=())
+        body = (*shared.views(rows, at), *local.views(rows, at), *body)
+        for buffer in (local,) if done else (local, shared):
+            body = buffer.around(body, count, at)
+        # The shadows of COMMON and EQUIVALENCE are no longer mentioned, so are not declared.
+        routine = replace(routine, dummies=tuple(dummies), body=body)
+        done.append(as_pairs(routine, [*rows.wide.values()], not done) if is_punned else routine)
+    return done
+
+
+def _in_bulk(routine: Routine, rows: Rows, ours: set[str], handed: tuple[Ref, ...]) -> Body:
+    """Calls, and assignments to sections, take all rows at once."""
+
+    def widened(expr: Expr, row: Expr) -> Expr:
+        if type(expr) is not Ref or not expr.symbol.is_derivative:
+            return expr
+        return rows.at(expr, row) if expr.subscripts else Ref(rows[expr.symbol])
+
+    passed, section = partial(widened, row=ONE), partial(widened, row=rows.all)
+
+    def change(statement: Statement) -> list[Statement]:
+        match statement:
+            case Call(callee, args) if callee.name in ours and callee not in routine.dummies:
+                return [replace(statement, args=(*map(passed, args), *handed))]
+            case Call(callee, args) if callee.name.endswith(RULE):
+                return [replace(statement, args=(*map(passed, args),))]
+            case Assign() if not is_elemental(statement):
+                return [rewrite(statement, section)]
+        return [statement]
+
+    return transform(routine.body, change)
+
+
+def _with_rules(routine: Routine, body: Body, rows: Rows) -> Body:
+    def change(statement: Statement) -> Body:
+        is_linear = any(symbol.is_derivative for symbol in symbols(statement))
+        if type(statement) is Call and is_linear:
+            return in_each_row(routine, statement, rows.all)
+        return (statement,)
+
+    return transform(body, change)
+
+
+def _places(routine: Routine) -> Places:
+    """Of the shadows that it mentions and that lie in borrowed memory."""
+    shared, found = layout(routine), {}
+    for symbol in dict.fromkeys(s for statement in walk(routine.body) for s in symbols(statement)):
+        if symbol.is_derivative and symbol not in routine.dummies:
+            size = (element_count(symbol) or 0) * symbol.type.size
+            if symbol in shared or size >= _LARGE:
+                found[symbol] = shared.get(symbol, Place(symbol, 0, size))
+    return found
+
+
+class _Buffer:
+    """Borrowed memory that holds some areas, one after another. Sizes are in bytes of one row."""
+
+    def __init__(self, name: str, places: Iterable[Place]) -> None:
+        self.start, self.size = temporary(name, LONG), 0
+        spans: dict[str | Symbol, tuple[int, int]] = {}
+        for place in places:
+            low, high = spans.get(place.area, (place.start, place.end))
+            spans[place.area] = min(low, place.start), max(high, place.end)
+        self.offsets = {}
+        for area, (low, high) in spans.items():
+            self.offsets[area] = self.size - low + low % _ALIGNMENT
+            self.size = self.offsets[area] + high + -high % _ALIGNMENT
+
+    def views(self, rows: Rows, at: Position) -> Body:
+        assert rows.all.upper is not None
+        own = {rows[s]: place for s, place in rows.places.items() if place.area in self.offsets}
+        found: list[Statement] = []
+        for view, place in own.items():
+            skipped = mul(number(self.offsets[place.area] + place.start, LONG), rows.all.upper)
+            found.append(Point(view, view.shape, add(self.start, skipped), at))
+        text = "a compiler flag has changed the size of a type, and so the layout of derivatives"
+        stop = (Const(text, character(len(text))),)
+        for view in {view.type.spelling: view for view in own}.values():
+            differs = compare(Op("KIND", (Ref(view),), INTEGER), ".NE.", number(view.type.kind))
+            found.append(If(differs, (runtime_call("ODYSSEY_STOP", stop, at),), (), at))
+        return tuple(found)
+
+    def around(self, body: Body, count: Expr, at: Position) -> Body:
+        if not self.size:
+            return body
+        size = mul(number(self.size, LONG), count)
+        borrow = runtime_call("ODYSSEY_BORROW", (size,), at, self.start)
+        return (borrow, *body, runtime_call("ODYSSEY_GIVE_BACK", (), at))

@@ -1,0 +1,141 @@
+"""Where one copy of an array section can stand in for many pushes (Faure 5.2)."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from odyssey.derive.reverse.exit_flags import unsealed
+from odyssey.derive.reverse.regions import Version
+from odyssey.derive.reverse.value_numbering import TRIPS, Content, Segment, Value, ValueNumbering
+from odyssey.ir import Call, Expr, Op, Range, Ref, Symbol
+from odyssey.ir.build import extent
+from odyssey.ir.constants import integer_value
+
+
+@dataclass(eq=False)
+class Copy:
+    """A section that statements `first` to `last` of a segment read and do not write."""
+
+    array: Symbol
+    bounds: tuple[Range, ...]  # valid before `first`
+    segment: Segment
+    first: int
+    last: int
+
+    @property
+    def elements(self) -> int:
+        """A guess, on the scale of TRIPS."""
+        count = 1
+        for bounds in self.bounds:
+            known = integer_value(extent(bounds))
+            count *= TRIPS if known is None else max(1, min(known, TRIPS))
+        return count
+
+
+@dataclass(frozen=True)
+class Lifetime:
+    """The segment in each run of which an element that is read has one value."""
+
+    segment: Segment
+    since: Content | int  # the whole array's content, or the statement that reads the element
+
+
+def copies(values: ValueNumbering, elements: Iterable[Value]) -> dict[Value, Copy]:
+    """For elements that are not intact, the copy that each could be read from."""
+    groups: dict[tuple[Symbol, Lifetime, object], list[Value]] = {}
+    for element in elements:
+        assert type(element.recipe) is Ref
+        subscripts = [_terms(values, subscript) for subscript in element.recipe.subscripts]
+        lifetime = _lifetime(values, element, frozenset().union(*subscripts))
+        inside = [
+            {v for v in terms if v.segment.depth > lifetime.segment.depth} for terms in subscripts
+        ]
+        # Only subscripts that are sums of counters on one base lie close together. With others,
+        # the section could be far larger than what is read.
+        is_dense = all(value is value.segment.counter for terms in inside for value in terms)
+        if element.segment.depth > lifetime.segment.depth and is_dense:
+            bases = tuple(
+                terms - varying for terms, varying in zip(subscripts, inside, strict=True)
+            )
+            groups.setdefault((element.recipe.symbol, lifetime, bases), []).append(element)
+    found: dict[Value, Copy] = {}
+    for (array, lifetime, _), readers in groups.items():
+        if copy := _copy_for(values, array, lifetime, readers):
+            found |= dict.fromkeys(readers, copy)
+    return found
+
+
+def _terms(values: ValueNumbering, subscript: Expr) -> frozenset[Value]:
+    """The values that it is a sum or product of."""
+    terms, pending = {}, values.operands(subscript)
+    while pending:
+        value = pending.pop()
+        if value not in terms:
+            terms[value] = type(value.recipe) is not Op or value.recipe.name not in ("+", "-", "*")
+            pending += values.operands(value.recipe) if value.recipe and not terms[value] else []
+    return frozenset(value for value, is_term in terms.items() if is_term)
+
+
+def _lifetime(values: ValueNumbering, element: Value, terms: frozenset[Value]) -> Lifetime:
+    """That of the whole array's content, unless loops that write other parts read this again."""
+    assert element.array is not None
+    region = values.region
+    for inner in reversed([*element.segment.lineage()]):
+        segment = inner.parent
+        if segment is None or inner.depth == segment.depth:
+            continue
+        if segment.depth >= element.array.segment.depth:
+            break
+        counters = sum(value.segment.depth > segment.depth for value in terms)
+        is_reread = counters < element.segment.depth - segment.depth
+        loop = segment.body[inner.index]
+        if is_reread and region.sections.survives(region.routine, element.access, (loop,)):
+            return Lifetime(segment, inner.index)
+    return Lifetime(element.array.segment, element.array)
+
+
+def versions(values: ValueNumbering) -> dict[tuple[Call, Symbol], Copy]:
+    """The copies that backward callees are handed in place of an array."""
+    made: dict[Version, Copy] = {}
+    found = {}
+    for segment in values.segments:
+        for call in (segment.body[index] for index in segment.residual):
+            for formal in values.callees[call.variant].needs if type(call) is Call else ():
+                assert type(call) is Call
+                if version := values.region.versions.get((call, formal)):
+                    found[call, formal] = made.setdefault(version, _copy_of(version, segment))
+    return found
+
+
+def _copy_of(version: Version, inside: Segment) -> Copy:
+    loop = next(
+        s for s in inside.lineage() if s.parent and unsealed(s.parent.body[s.index]) is version.loop
+    )
+    assert loop.parent is not None
+    return Copy(version.array, version.bounds, loop.parent, loop.index, loop.index)
+
+
+def _copy_for(
+    values: ValueNumbering, array: Symbol, lifetime: Lifetime, readers: list[Value]
+) -> Copy | None:
+    region = values.region
+    # The innermost segment around all readers that runs no more often than what they read changes.
+    shared = set.intersection(*(set(reader.segment.lineage()) for reader in readers))
+    segment = next(
+        s for s in readers[0].segment.lineage() if s in shared and s.depth == lifetime.segment.depth
+    )
+    places = [index for reader in readers for index in _index_in(segment, reader)]
+    run = segment.body[min(places) : max(places) + 1]
+    place = values.storage.location(array)
+    if isinstance(lifetime.since, Content) and any(place in region.writes(s) for s in run):
+        return None
+    if any(map(region.replays, run)):
+        return None
+    accesses = [reader.access for reader in readers]
+    hull = region.sections.hull(region.routine, run, array, accesses)
+    if not (hull.is_whole and hull.bounds):
+        return None
+    return Copy(array, hull.bounds, segment, min(places), max(places))
+
+
+def _index_in(segment: Segment, reader: Value) -> Iterator[int]:
+    return (inner.index for inner in reader.segment.lineage() if inner.parent is segment)

@@ -1,0 +1,77 @@
+"""What lets `spill.f90.in` free chunks whenever the tape grows or shrinks.
+
+It comes after every pass that moves statements, since it goes by where each view is last used.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import chain
+
+import networkx as nx
+
+from odyssey.analysis.callgraph import call_graph
+from odyssey.emit.tape import stored_type
+from odyssey.ir import (
+    LONG,
+    Body,
+    Call,
+    Pop,
+    Program,
+    Push,
+    Reserve,
+    Retrieve,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+)
+from odyssey.ir.build import number, runtime_call, temporary
+from odyssey.ir.traverse import map_bodies, symbols, transform, walk
+from odyssey.runtime import STACKS, stack_name
+
+_NUMBERS = {name: k for k, name in enumerate(STACKS, 1)}  # the emitter refuses other types
+
+
+def spilling(derived: list[Routine], program: Program, memory: int) -> list[Routine]:
+    """The head, which comes first, sets the limit."""
+    callers = call_graph(program).reverse(copy=False)
+    unseen = [name for name in callers if name not in program or program[name].rule]
+    known = program.keys() - chain(*nx.bfs_layers(callers, unseen)) | {r.name for r in derived}
+
+    def limited(body: Body, inside: int, after: int) -> Body:
+        at = replace(body[0].position, comments=())
+        first, last = (
+            runtime_call("ODYSSEY_LIMIT", (number(size, LONG),), at) for size in (inside, after)
+        )
+        return first, *body, last
+
+    def lifted(statement: Statement) -> Body:
+        """Code without source may use the tape too, and pin nothing."""
+        if type(statement) is not Call or statement.callee.role is Role.INTRINSIC:
+            return (statement,)
+        return (statement,) if statement.callee.name in known else limited((statement,), 0, memory)
+
+    if not any(isinstance(s, Push | Reserve) for routine in derived for s in walk(routine.body)):
+        return derived
+    head, *others = (replace(r, body=transform(_pinned(r.body), lifted)) for r in derived)
+    return [replace(head, body=limited(head.body, memory, 0)), *others]
+
+
+def _pinned(body: Body) -> Body:
+    """With a pin for each view that is still used once the tape may have moved on."""
+    after: dict[int, list[Statement]] = defaultdict(list)
+    last_use: dict[Symbol, int] = {}
+    next_move = len(body)
+    for index, statement in reversed([*enumerate(body)]):
+        if isinstance(statement, Reserve | Retrieve):
+            at, pin = statement.position, temporary("PIN", LONG)
+            if (last := last_use.pop(statement.view, index)) >= next_move:
+                stack = number(_NUMBERS.get(stack_name(stored_type(statement.view.type)), 0))
+                after[index].insert(0, runtime_call("ODYSSEY_PIN", (stack,), at, pin))
+                after[last].append(runtime_call("ODYSSEY_UNPIN", (stack, pin), at))
+        for inner in walk([statement]):
+            for symbol in symbols(inner):
+                last_use.setdefault(symbol, index)
+            if isinstance(inner, Push | Pop | Reserve | Retrieve | Call):
+                next_move = index
+    return tuple(chain(*((map_bodies(s, _pinned), *after[k]) for k, s in enumerate(body))))

@@ -1,0 +1,263 @@
+"""Nests a unit's executable statements into IF, SELECT CASE and DO blocks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+from odyssey.diagnostics import Position, SourceError
+from odyssey.frontend.lower.actions import RETURN, Actions, Construct, Draft
+from odyssey.frontend.lower.structure import Goto, Label
+from odyssey.frontend.resolve.scope import Scope
+from odyssey.frontend.source.lines import Line
+from odyssey.frontend.syntax.nodes import Node, Parsed, invalid, located, unsupported
+from odyssey.ir import (
+    INTEGER,
+    LOGICAL,
+    Assign,
+    Base,
+    Block,
+    Const,
+    Do,
+    Exit,
+    Expr,
+    If,
+    Loop,
+    Op,
+    Ref,
+    Statement,
+    Tag,
+)
+from odyssey.ir.build import ONE, ZERO, both, compare, negation, number, temporary
+
+MAX_NESTING = 1000  # blocks inside one another; each ELSE IF or CASE counts as one more
+
+_CLOSERS = {
+    "ELSEIF": "ELSE IF",
+    "ELSE": "ELSE",
+    "ENDIF": "END IF",
+    "CASE": "CASE",
+    "CASEDEFAULT": "CASE DEFAULT",
+    "ENDSELECT": "END SELECT",
+    "ENDDO": "END DO",
+    "END": "END",
+}
+Arm = tuple[Draft, Expr, Draft, Position]  # what a condition needs, the condition, what it guards
+
+
+def entry_label(name: str) -> str:
+    return f"entry {name}"
+
+
+class Blocks(Actions):
+    def __init__(
+        self, scope: Scope, statements: Sequence[tuple[Line, Parsed]], labelled: dict[int, Parsed]
+    ) -> None:
+        """The statements end with END."""
+        super().__init__(scope, labelled, statements[0][0].position)
+        self._ahead = [*reversed(statements)]
+        self._comments: tuple[str, ...] = ()  # those that wait for a statement to stand above
+        self._last_label: int | None = None
+        self._depth = 0
+
+    def body(self) -> Draft:
+        try:
+            body = self._sequence()
+            self._close("END", body=body)
+        except SourceError as error:
+            raise located(error, self.position) from None
+        return [*body, Label(RETURN, self.position)]
+
+    def _take(self, body: Draft) -> Parsed:
+        line, parsed = self._ahead.pop()
+        self.move_to(line.position)
+        self._comments += line.position.comments
+        self._last_label = line.label
+        if line.label:
+            body.append(Label(line.label, self.position))
+        return parsed
+
+    def _at_terminal(self) -> bool:
+        return bool(self._last_label and self.open and self.open[-1].terminal == self._last_label)
+
+    def _sequence(self) -> Draft:
+        """The statements up to the end of the block that is open."""
+        body: Draft = []
+        self._last_label = None
+        while not self._at_terminal() and self._ahead[-1][1].keyword not in _CLOSERS:
+            parsed = self._take(body)
+            comments, self._comments = self._comments, ()
+            statements = self._statement(parsed)
+            if comments and statements and not isinstance(statements[0], Goto | Label):
+                statements[0] = _commented(statements[0], comments)
+            elif parsed.keyword == "CONTINUE":
+                self._comments = comments
+            body += statements
+        return body
+
+    def _statement(self, parsed: Parsed) -> Draft:
+        if parsed.header:
+            if self.open:
+                raise invalid("an ENTRY is inside a block")
+            return [Label(entry_label(parsed.header.name), self.position)]
+        if parsed.keyword not in ("DO", "DOWHILE", "IFTHEN", "SELECTCASE"):
+            return self.action(parsed)
+        depth, place = self._depth, len(self._ahead)
+        self._deepen()
+        construct = Construct(parsed.name, f"exit {place}")
+        self.open.append(construct)
+        if parsed.keyword.startswith("DO"):
+            construct.cycle, construct.terminal = f"cycle {place}", next(iter(parsed.labels), None)
+            statements = self._do(parsed) if parsed.keyword == "DO" else self._while(parsed)
+        else:
+            statements = self._if(parsed) if parsed.keyword == "IFTHEN" else self._select(parsed)
+        self.open.pop()
+        self._depth = depth
+        return statements + self._label_if_used(construct.exit)
+
+    def _deepen(self) -> None:
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise unsupported(f"nesting more than {MAX_NESTING} blocks and branches")
+
+    def _label_if_used(self, name: str) -> Draft:
+        return [Label(name, self.position)] if name in self.targets else []
+
+    def _close(self, *keywords: str, body: Draft, opened: Position | None = None) -> Parsed:
+        """Take the next statement, which must be one of these. Its label goes to `body`."""
+        parsed = self._take(body)
+        if parsed.keyword in keywords:
+            return parsed
+        found = _CLOSERS[parsed.keyword]
+        if opened is None:
+            raise invalid(f"{found} belongs to no block")
+        terminal = self.open[-1].terminal
+        missing = f"statement labelled {terminal}" if terminal else _CLOSERS[keywords[0]]
+        message = f"this block has no {missing} before the {found} of line {self.position.line}"
+        raise located(invalid(message), opened)
+
+    def _if(self, parsed: Parsed) -> Draft:
+        opened = self.position
+        arms: list[Arm] = []
+        ends: Draft = []
+        while parsed.keyword in ("IFTHEN", "ELSEIF"):
+            condition, before, position = self.condition(parsed), self.hoisted(), self.position
+            arms.append((before, condition, self._sequence(), position))
+            parsed = self._close("ENDIF", "ELSEIF", "ELSE", body=ends, opened=opened)
+            self._deepen()
+        otherwise = []
+        if parsed.keyword == "ELSE":
+            otherwise = self._sequence()
+            self._close("ENDIF", body=ends, opened=opened)
+        return _chain(arms, otherwise) + ends
+
+    def _select(self, parsed: Parsed) -> Draft:
+        opened = self.position
+        bases = Base.INTEGER, Base.CHARACTER, Base.LOGICAL
+        value = self.simple(self.translator.typed(parsed.operands[0], "the case", *bases), "CHOICE")
+        before = self.hoisted()
+        if self._sequence():
+            raise invalid("a statement stands before the first CASE")
+        arms: list[Arm] = []
+        ends: Draft = []
+        otherwise = None
+        closers = "ENDSELECT", "CASE", "CASEDEFAULT"
+        while (case := self._close(*closers, body=ends, opened=opened)).keyword != "ENDSELECT":
+            self._deepen()
+            if case.keyword == "CASE":
+                tests = [self._is_case(value, node) for node in case.operands]
+                position = self.position
+                arms.append((self.hoisted(), _any(tests), self._sequence(), position))
+            elif otherwise is None:
+                otherwise = self._sequence()
+            else:
+                raise invalid("there is a CASE DEFAULT already")
+        return before + _chain(arms, otherwise or []) + ends
+
+    def _is_case(self, value: Expr, node: Node) -> Expr:
+        base = value.type.base
+        if node.kind == "range":
+            bounds = zip((".GE.", ".LE."), node.args, strict=False)
+            tests = [(relation, bound) for relation, bound in bounds if bound.kind != "omitted"]
+        else:
+            tests = [(".EQV." if base is Base.LOGICAL else ".EQ.", node)]
+        if not tests:
+            raise invalid("a range of cases needs a bound")
+        typed = self.translator.typed
+        return reduce(both, [compare(value, name, typed(n, "a case", base)) for name, n in tests])
+
+    def _loop_body(self) -> Draft:
+        opened, construct = self.position, self.open[-1]
+        body = self._sequence()
+        if not self._at_terminal():
+            self._close("ENDDO", body=body, opened=opened)
+            if construct.terminal and not self._at_terminal():
+                raise invalid(f"this END DO needs the label {construct.terminal}")
+        return body + self._label_if_used(construct.cycle)
+
+    def _while(self, parsed: Parsed) -> Draft:
+        position, label = self.position, self.open[-1].terminal
+        if not parsed.operands:
+            return [Loop(tuple(self._loop_body()), position, label)]
+        tag = Tag()
+        test = If(negation(self.condition(parsed)), (Exit(tag, position),), (), position)
+        body = (*self.hoisted(), test, *self._loop_body())
+        return [Block(tag, (Loop(body, position, label),), position)]
+
+    def _do(self, parsed: Parsed) -> Draft:
+        position, construct = self.position, self.open[-1]
+        counter = self.scalar_target(parsed.operands[0])
+        construct.counter = counter.symbol
+        if counter.type.base is Base.REAL:
+            return self._real_do(counter, parsed.operands[1:])
+        if counter.type.base is not Base.INTEGER:
+            raise invalid(f"the variable of a DO is {counter.type.base.name}, not INTEGER")
+        start, stop, step, *_ = [
+            *(
+                self.translator.integer(n, "a DO's bound", counter.type)
+                for n in parsed.operands[1:]
+            ),
+            ONE,
+        ]
+        if step == ZERO:
+            raise invalid("the step of a DO is zero")
+        before, body = self.hoisted(), tuple(self._loop_body())
+        return [*before, Do(counter, start, stop, step, body, position, construct.terminal)]
+
+    def _real_do(self, variable: Ref, nodes: Sequence[Node]) -> Draft:
+        """As gfortran runs it: the trips are counted first, and the step is added on each."""
+        position, real, keep = self.position, variable.type, self.translator.keep
+        bounds = [self.translator.typed(n, "a DO's bound", Base.REAL, Base.INTEGER) for n in nodes]
+        stop, step = keep(bounds[1], "LAST", real), bounds[2] if bounds[2:] else number(1, real)
+        if type(step) is not Const or step.type != real:
+            step = keep(step, "STEP", real)
+        # The first trip is made if this is not negative.
+        ratio = Op("/", (Op("-", (stop, variable), real), step), real)
+        last = Op("FLOOR", (ratio,), INTEGER)
+        before = [*self.hoisted(), Assign(variable, bounds[0], position)]
+        advance = Assign(variable, Op("+", (variable, step), real), position)
+        body, label = (*self._loop_body(), advance), self.open[-1].terminal
+        trips = temporary("TRIPS", INTEGER)
+        count = Assign(trips, Op("+", (last, ONE), INTEGER), position)
+        return [
+            *before,
+            count,
+            Do(temporary("TRIP", INTEGER), ONE, trips, ONE, body, position, label),
+        ]
+
+
+def _commented(statement: Statement, comments: tuple[str, ...]) -> Statement:
+    if type(statement) is Block:  # of a DO WHILE; only its loop is sure to be kept
+        return replace(statement, body=(_commented(statement.body[0], comments),))
+    return replace(statement, position=replace(statement.position, comments=comments))
+
+
+def _chain(arms: Sequence[Arm], otherwise: Draft) -> Draft:
+    for before, condition, then, position in reversed(arms):
+        otherwise = [*before, If(condition, tuple(then), tuple(otherwise), position)]
+    return otherwise
+
+
+def _any(tests: Sequence[Expr]) -> Expr:
+    """A balanced tree, as the list may be long."""
+    half = len(tests) // 2
+    return Op(".OR.", (_any(tests[:half]), _any(tests[half:])), LOGICAL) if half else tests[0]

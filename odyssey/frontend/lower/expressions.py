@@ -1,0 +1,376 @@
+"""Gives expressions their meaning and type, and moves their effects into statements."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from odyssey.diagnostics import Position
+from odyssey.frontend.resolve import intrinsics, kinds
+from odyssey.frontend.resolve.scope import Scope, check_assignment
+from odyssey.frontend.syntax.nodes import Node, invalid, unsupported
+from odyssey.ir import (
+    INTEGER,
+    LOGICAL,
+    TYPELESS,
+    Apply,
+    Assign,
+    Base,
+    Call,
+    Const,
+    Expr,
+    ImpliedDo,
+    Op,
+    Range,
+    Ref,
+    Role,
+    Statement,
+    Symbol,
+    Type,
+)
+from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, temporary
+from odyssey.ir.operations import ARITHMETIC, CONNECTIVES, INQUIRIES
+from odyssey.ir.traverse import operands, references, subexpressions
+from odyssey.ir.types import character, promoted
+
+MAX_DEPTH = 40  # an expression is cut where it gets deeper than this,
+MAX_SIZE = 200  # or has more nodes
+MAX_EXPANDED = 200_000  # operators in one expression, once statement functions are expanded
+
+_ARRAY_SYNTAX = "Write it as a DO loop."
+
+
+def specification(scope: Scope, node: Node) -> Expr:
+    """An expression in a declaration, which has no place before it for statements."""
+    if node.kind == "name" and (symbol := scope.symbol(node.text)).role is Role.CONSTANT:
+        return Ref(symbol)
+    expr = Translator(scope, None).value(node)
+    if node.kind != "number" and any(type(part) is Apply for part in subexpressions(expr)):
+        raise unsupported("a call of a function in a declaration")
+    return expr
+
+
+class Translator:
+    """Appends to `hoisted` what must run before the expressions that it returns.
+
+    Without a position it hoists nothing, and a function reference is an `Apply`.
+    """
+
+    def __init__(self, scope: Scope, position: Position | None) -> None:
+        self.scope = scope
+        self.position = position
+        self.hoisted: list[Statement] = []
+        self.bound: dict[str, Expr] = {}  # the dummies of the statement function at hand
+        self._expanding: set[str] = set()
+        self._operators = 0
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        position, self.position = self.position, None
+        yield
+        self.position = position
+
+    def value(self, node: Node) -> Expr:
+        """A scalar."""
+        self._operators = 0
+        return self._bounded(self._scalar(node))
+
+    def argument(self, node: Node) -> Expr:
+        """A scalar, a whole array or a procedure."""
+        self._operators = 0
+        return self._bounded(self._argument(node))
+
+    def typed(self, node: Node, what: str, *bases: Base) -> Expr:
+        expr = self.value(node)
+        if expr.type.base not in bases:
+            raise invalid(f"{what} is {expr.type.base.name}, not {bases[0].name}")
+        return expr
+
+    def integer(self, node: Node, what: str, type: Type = INTEGER) -> Expr:
+        return _integer(self.value(node), what, type)
+
+    def target(self, node: Node) -> Ref:
+        """A variable, whole array, array element or substring."""
+        if node.kind == "apply" and not self._is_variable(node):
+            raise invalid(f"{node.text} is not an array")
+        expr = self.argument(node)
+        if type(expr) is not Ref or expr.symbol.role is not Role.VARIABLE:
+            raise invalid(f"{node.text if node.kind == 'name' else 'this'} is not a variable")
+        return expr
+
+    def item(self, node: Node, is_target: bool) -> Expr:
+        """An item of an I/O list or of DATA."""
+        places = [place for place, arg in enumerate(node.args) if arg.kind == "keyword"]
+        if node.kind != "list" or not places:
+            return self.target(node) if is_target else self.argument(node)
+        items, (control, *limits) = node.args[: places[0]], node.args[places[0] :]
+        counter = self.target(Node("name", control.text))
+        if not items or len(limits) not in (1, 2) or counter.symbol.shape:
+            raise invalid("this is not a valid implied DO")
+        if counter.type.base is not Base.INTEGER:
+            raise unsupported("an implied DO whose variable is not an integer")
+        with self.in_place():
+            bounds = [self.integer(n, "a bound of an implied DO") for n in (*control.args, *limits)]
+            inner = tuple([self.item(item, is_target) for item in items])
+        return ImpliedDo(inner, counter, bounds[0], bounds[1], bounds[2] if bounds[2:] else ONE)
+
+    def keep(self, expr: Expr, name: str, type: Type | None = None) -> Ref:
+        """A temporary that holds the value."""
+        assert self.position
+        holder = temporary(name, type or expr.type)
+        self.hoisted.append(Assign(holder, expr, self.position))
+        return holder
+
+    def _scalar(self, node: Node) -> Expr:
+        match node.kind:
+            case "name":
+                return self._name(node.text)
+            case "binary":
+                self._operators += 1
+                return _binary(node.text, self._scalar(node.args[0]), self._scalar(node.args[1]))
+            case "number":
+                digits, _, suffix = node.text.partition("_")
+                named = Node("number" if suffix.isdecimal() else "name", suffix)
+                kind = self.scope.integer(named, "a literal's kind") if suffix else None
+                return kinds.number(digits, kind, self.scope.real8)
+            case "apply":
+                self._operators += max(1, len(node.args) - 1)
+                return self._apply(node)
+            case "list":
+                self._operators += 1
+                return self._parenthesised([self._scalar(arg) for arg in node.args])
+            case "unary":
+                self._operators += 1
+                return _unary(node.text, self._scalar(node.args[0]))
+            case "string":
+                return kinds.string(node.text)
+            case "logical":
+                return replace(TRUE if node.text == ".TRUE." else FALSE, text=node.text)
+            case "hollerith":
+                return kinds.hollerith(node.text)
+            case "boz":
+                return kinds.typeless(node.text)
+            case "substring" if self.scope.is_array(node.args[0].text):
+                return self._substring(self._element(node.args[0]), node.args[1])
+            case "substring":
+                raise invalid(f"{node.args[0].text} is not an array")
+            case "range":
+                raise unsupported("an array section", _ARRAY_SYNTAX)
+            case "keyword":
+                raise unsupported(f"a keyword argument ({node.text}=)")
+        raise invalid("an expression is missing")
+
+    def _argument(self, node: Node) -> Expr:
+        if node.kind == "name" and node.text not in self.bound:
+            return Ref(self.scope.symbol(node.text))
+        if node.text in ("%VAL", "%REF") and len(node.args) == 1:
+            passed = self._argument(node.args[0])
+            is_as_usual = node.text == "%REF" and passed.type.base is not Base.CHARACTER
+            return passed if is_as_usual else Op(node.text, (passed,), passed.type)
+        expr = self._scalar(node)
+        # A callee must not write to the variable that a value merely equals.
+        is_value = node.kind in ("name", "unary") or node.text in self.scope.statement_functions
+        return Op("paren", (expr,), expr.type) if is_value and type(expr) is Ref else expr
+
+    def _name(self, name: str) -> Expr:
+        if name in self.bound:
+            if self.position is None:
+                self._operators += sum(1 for _ in subexpressions(self.bound[name]))
+            return self.bound[name]
+        symbol = self.scope.symbol(name)
+        if symbol.shape:
+            raise unsupported(f"array syntax, here the whole of {name},", _ARRAY_SYNTAX)
+        if symbol.role in (Role.PROCEDURE, Role.INTRINSIC):
+            raise invalid(f"the procedure {name} is used as a variable")
+        return Ref(symbol)
+
+    def _is_variable(self, node: Node) -> bool:
+        return self.scope.is_array(node.text) or [arg.kind for arg in node.args] == ["range"]
+
+    def _apply(self, node: Node) -> Expr:
+        name, scope = node.text, self.scope
+        if scope.is_array(name):
+            return self._element(node)
+        if self._is_variable(node):
+            return self._substring(self._name(name), node.args[0])
+        if name in scope.statement_functions:
+            return self._expand(name, [self._scalar(arg) for arg in node.args])
+        if name.startswith("%"):
+            raise unsupported(f"{name} in this place")
+        if not scope.is_intrinsic(name, intrinsics.FUNCTIONS):
+            return self._call(scope.procedure(name, is_function=True), node.args)
+        if name in intrinsics.IMPURE_FUNCTIONS:
+            function = Symbol(name, intrinsics.IMPURE_FUNCTIONS[name], role=Role.INTRINSIC)
+            return self._call(function, node.args)
+        return self._intrinsic(name, node.args)
+
+    def _intrinsic(self, name: str, nodes: tuple[Node, ...]) -> Expr:
+        intrinsics.check_supported(name)
+        args: list[Expr] = []
+        kind = None
+        for node in nodes:
+            if node.kind == "keyword" and node.text == "KIND":
+                kind = self._scalar(node.args[0])
+            elif node.kind == "keyword" and node.text in ("DIM", "BACK", "MASK"):  # always last
+                args.append(self._scalar(node.args[0]))
+            else:
+                args.append(self._argument(node) if name in INQUIRIES else self._scalar(node))
+        return intrinsics.apply_intrinsic(name, args, self.scope.real8, kind)
+
+    def _element(self, node: Node) -> Ref:
+        symbol = self.scope.symbol(node.text)
+        subscripts = [_integer(self._scalar(arg), "a subscript") for arg in node.args]
+        if len(subscripts) != len(symbol.shape):
+            raise invalid(f"{symbol.name} has rank {len(symbol.shape)}, not {len(subscripts)}")
+        return Ref(symbol, tuple(subscripts))
+
+    def _substring(self, whole: Expr, node: Node) -> Ref:
+        if type(whole) is not Ref or whole.type.base is not Base.CHARACTER:
+            raise invalid("only a CHARACTER variable has substrings")
+        if node.kind != "range" or len(node.args) != 2:
+            raise invalid("a substring is written (first:last)")
+        lower, upper = [
+            None
+            if bound.kind == "omitted"
+            else _integer(self._scalar(bound), "a substring's bound")
+            for bound in node.args
+        ]
+        return Ref(whole.symbol, whole.subscripts, Range(lower or ONE, upper))
+
+    def _parenthesised(self, parts: list[Expr]) -> Expr:
+        if len(parts) == 1:
+            return Op("paren", (parts[0],), parts[0].type)
+        if len(parts) != 2 or any(part.type.base > Base.REAL for part in parts):
+            raise invalid("parentheses hold one expression, or the two parts of a complex number")
+        return kinds.complex_number(parts[0], parts[1], self.scope.real8)
+
+    def _call(self, function: Symbol, nodes: tuple[Node, ...]) -> Expr:
+        args = tuple([self._bounded(self._argument(node)) for node in nodes])
+        if self.position is None:
+            return Apply(function, args)
+        if function.type == character(None):
+            raise unsupported(f"a call of the CHARACTER*(*) function {function.name}")
+        result = temporary(function.name, function.type)
+        self.hoisted.append(Call(function, args, self.position, result))
+        return result
+
+    def _expand(self, name: str, args: list[Expr]) -> Expr:
+        dummies, body = self.scope.statement_functions[name]
+        if len(args) != len(dummies):
+            raise invalid(f"{name} takes {len(dummies)} arguments, not {len(args)}")
+        if name in self._expanding:
+            raise invalid(f"the statement function {name} is defined in terms of itself")
+        if self._operators > MAX_EXPANDED:
+            raise unsupported(f"a statement that expands to over {MAX_EXPANDED} operations")
+        outer = self.bound
+        own = {d: self._once(self._as(d, a), d) for d, a in zip(dummies, args, strict=True)}
+        self.bound = outer | own  # in gfortran, a caller's dummies hide variables here too
+        self._expanding.add(name)
+        result = self._as(name, self._scalar(body))
+        self._expanding.remove(name)
+        self.bound = outer
+        return result
+
+    def _as(self, name: str, expr: Expr) -> Expr:
+        """Converted as by an assignment to the name."""
+        wanted = self.scope.type_of(name)
+        expr = assignable(expr, wanted)
+        if wanted.base is not Base.CHARACTER:
+            return expr if expr.type == wanted else Op("convert", (expr,), wanted)
+        if _length(expr) == wanted.length and not (type(expr) is Ref and expr.substring):
+            return expr
+        if self.position is None or wanted.length is None:
+            raise unsupported(f"a change of length for {name}, of a statement function, here")
+        return self.keep(self._bounded(expr), name, wanted)
+
+    def _once(self, expr: Expr, name: str) -> Expr:
+        """Something as cheap to repeat as a variable."""
+        is_plain = type(expr) is Const or (
+            type(expr) is Ref and not any(ref.subscripts for ref in references(expr) if ref != expr)
+        )
+        return expr if is_plain or self.position is None else self.keep(self._bounded(expr), name)
+
+    def _bounded(self, expr: Expr) -> Expr:
+        if self._operators <= MAX_DEPTH:
+            return expr
+        if self.position:
+            return self._cut(expr)[0]
+        if self._operators > 5 * MAX_SIZE:
+            raise unsupported("an expression this long in a declaration or an implied DO")
+        return expr
+
+    def _cut(self, expr: Expr) -> tuple[Expr, int, int]:
+        """The expression with its largest parts in temporaries; then its depth and size."""
+        if type(expr) is not Op and not (type(expr) is Ref and not expr.substring):
+            return expr, 1, 1
+        if type(expr) is Op and expr.name in ("MAX", "MIN") and len(expr.args) > MAX_DEPTH:
+            # Each argument's derivative compares it with all the others.
+            middle = len(expr.args) // 2
+            halves = (replace(expr, args=half) for half in (expr.args[:middle], expr.args[middle:]))
+            expr = replace(expr, args=tuple([self.keep(self._cut(h)[0], "PART") for h in halves]))
+        parts = [self._cut(operand) for operand in operands(expr)]
+        if sum(size for _, _, size in parts) >= MAX_SIZE or any(
+            d >= MAX_DEPTH for _, d, _ in parts
+        ):
+            parts = [
+                (self.keep(part, "PART"), 1, 1)
+                if size > MAX_DEPTH // 2 and part.type.base < Base.CHARACTER
+                else (part, depth, size)
+                for part, depth, size in parts
+            ]
+        inner = tuple([part for part, _, _ in parts])
+        depth = 1 + max([depth for _, depth, _ in parts], default=0)
+        size = 1 + sum(size for _, _, size in parts)
+        if isinstance(expr, Op):
+            return Op(expr.name, inner, expr.type), depth, size
+        return Ref(expr.symbol, inner), depth, size
+
+
+def assignable(expr: Expr, to: Type) -> Expr:
+    """No intrinsic converts between INTEGER and LOGICAL, as an assignment does in gfortran."""
+    check_assignment(to, expr.type)
+    if (expr.type.base, to.base) == (Base.INTEGER, Base.LOGICAL):
+        return Op(".NE.", (expr, ZERO), LOGICAL)
+    if (expr.type.base, to.base) == (Base.LOGICAL, Base.INTEGER):
+        return Op("MERGE", (ONE, ZERO, expr), INTEGER)
+    return expr
+
+
+def _integer(expr: Expr, what: str, type: Type = INTEGER) -> Expr:
+    if expr.type.base is Base.INTEGER:
+        return expr
+    if expr.type.base is not Base.REAL:
+        raise invalid(f"{what} is {expr.type.base.name}, not INTEGER")
+    return Op("convert", (expr,), type)
+
+
+def _length(expr: Expr) -> int | None:
+    return None if type(expr) is Ref and expr.substring else expr.type.length
+
+
+def _unary(name: str, operand: Expr) -> Expr:
+    base = operand.type.base
+    if base is not Base.LOGICAL if name == ".NOT." else base > Base.COMPLEX:
+        raise invalid(f"{name} does not apply to {base.name}")
+    return operand if name == "+" else Op("neg" if name == "-" else name, (operand,), operand.type)
+
+
+def _binary(name: str, left: Expr, right: Expr) -> Expr:
+    one, other = left.type, right.type
+    numeric = one.base <= Base.COMPLEX and other.base <= Base.COMPLEX
+    textual = one.base is other.base is Base.CHARACTER
+    if name in ARITHMETIC:
+        if numeric:
+            return Op(name, (left, right), one if one is other else promoted(one, other))
+    elif name in CONNECTIVES:
+        if one.base is other.base is Base.LOGICAL:
+            return Op(name, (left, right), promoted(one, other))
+    elif name == "//":
+        if textual:
+            first, second = _length(left), _length(right)
+            length = None if first is None or second is None else first + second
+            return Op(name, (left, right), character(length))
+    elif (numeric or textual or TYPELESS in (one, other)) and (
+        name in (".EQ.", ".NE.") or Base.COMPLEX not in (one.base, other.base)
+    ):
+        return Op(name, (left, right), LOGICAL)
+    raise invalid(f"{name} does not apply to {one.base.name} and {other.base.name}")

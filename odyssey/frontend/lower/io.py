@@ -1,0 +1,132 @@
+"""Brings I/O statements into their long form."""
+
+from dataclasses import replace
+
+from odyssey.diagnostics import Position
+from odyssey.frontend.lower.expressions import Translator
+from odyssey.frontend.syntax.nodes import Node, Parsed, invalid
+from odyssey.frontend.syntax.parser import label_number
+from odyssey.ir import (
+    INTEGER,
+    Apply,
+    Base,
+    Body,
+    Expr,
+    Format,
+    If,
+    ImpliedDo,
+    Io,
+    Namelist,
+    Ref,
+    Role,
+)
+from odyssey.ir.build import ONE, compare, number, temporary
+from odyssey.ir.traverse import subexpressions
+
+_MODES = "ASYNCHRONOUS BLANK DECIMAL DELIM PAD ROUND SIGN"
+_CONNECTION = f"{_MODES} ACCESS ACTION CONVERT ENCODING FILE FORM POSITION RECL"
+_TRANSFER = f"{_MODES} ADVANCE FMT ID NML POS REC"
+_OWN_SPECIFIERS = {
+    "READ": f"{_TRANSFER} END EOR SIZE",
+    "WRITE": _TRANSFER,
+    "OPEN": f"{_CONNECTION} NEWUNIT STATUS",
+    "CLOSE": "STATUS",
+    "INQUIRE": f"""{_CONNECTION} DIRECT EXIST FORMATTED ID IOLENGTH NAME NAMED NEXTREC NUMBER OPENED
+        PENDING POS READ READWRITE SEQUENTIAL SIZE STREAM UNFORMATTED WRITE""",
+    **dict.fromkeys(("REWIND", "BACKSPACE", "ENDFILE", "FLUSH"), ""),
+}
+SPECIFIERS = {
+    keyword: frozenset(f"UNIT ERR IOSTAT IOMSG {own}".split())
+    for keyword, own in _OWN_SPECIFIERS.items()
+}
+
+
+def translate_io(
+    parsed: Parsed, translator: Translator, position: Position
+) -> tuple[Io, tuple[int, ...]]:
+    """The statement, and the label of each of its branches."""
+    specifiers, branches = [], {}
+    for name, node in _named(parsed).items():
+        if name in ("ERR", "END", "EOR"):
+            branches[name] = label_number(node.text)
+        else:
+            specifiers.append(_specifier(name, node, translator))
+    items = _items(parsed, translator)
+    result = temporary("BRANCH", INTEGER) if branches else None
+    io = Io(parsed.keyword, tuple(specifiers), items, position, result, tuple(branches))
+    return io, tuple(branches.values())
+
+
+def with_assigned_format(io: Io, translator: Translator) -> Body:
+    """Where the format is a variable that ASSIGN sets, one statement for each that it can be."""
+    scope, variable = translator.scope, dict(io.specifiers).get("FMT")
+    if type(variable) is not Ref or variable.symbol.shape or variable.type.base is not Base.INTEGER:
+        return (io,)
+    chain: Body = ()
+    for label in reversed(scope.assigned.get(variable.symbol.name, {})):
+        if label in scope.formats:
+            specifiers = dict(io.specifiers) | {"FMT": Format(scope.formats[label])}
+            chosen = (replace(io, specifiers=tuple(specifiers.items())),)
+            is_chosen = compare(variable, ".EQ.", number(label))
+            chain = (If(is_chosen, chosen, chain, io.position),) if chain else chosen
+    if not chain:
+        raise invalid(f"no ASSIGN statement gives {variable.symbol.name} a format")
+    return chain
+
+
+def _named(parsed: Parsed) -> dict[str, Node]:
+    named: dict[str, Node] = {}
+    for place, node in enumerate(parsed.operands):
+        if node.kind == "keyword":
+            name, node = node.text, node.args[0]
+        elif place < 2:
+            name = ("UNIT", "FMT")[place]
+        else:
+            raise invalid(f"specifier {place + 1} of {parsed.keyword} needs a name")
+        if name not in SPECIFIERS[parsed.keyword]:
+            raise invalid(f"{parsed.keyword} has no specifier {name}")
+        if name in named:
+            raise invalid(f"{name} is given twice")
+        named[name] = node
+    if not named.keys() & {"UNIT", "NEWUNIT", "FILE", "IOLENGTH"}:
+        raise invalid(f"{parsed.keyword} needs a unit")
+    return named
+
+
+def _specifier(name: str, node: Node, translator: Translator) -> tuple[str, Expr]:
+    scope = translator.scope
+    if name in ("UNIT", "FMT") and node.kind == "star" and not node.text:
+        return name, Format("*")
+    if name in ("FMT", "NML") and node.kind == "name" and node.text in scope.namelists:
+        return "NML", Namelist(node.text, tuple(map(scope.variable, scope.namelists[node.text])))
+    if name == "NML":
+        raise invalid("NML does not name a NAMELIST")
+    if name == "FMT" and node.kind == "number":
+        if (label := label_number(node.text)) not in scope.formats:
+            raise invalid(f"no FORMAT statement has the label {label}")
+        return name, Format(scope.formats[label])
+    is_target = name in ("IOSTAT", "IOMSG", "NEWUNIT")
+    return name, translator.target(node) if is_target else translator.argument(node)
+
+
+def _items(parsed: Parsed, translator: Translator) -> tuple[Expr, ...]:
+    """An item may depend on those before it, if they are read or are implied DOs.
+
+    Its function references then stay in place, in an implied DO of one trip.
+    """
+    is_read = parsed.keyword == "READ"
+    items: list[Expr] = []
+    depends = False
+    for node in parsed.items:
+        if depends:
+            with translator.in_place():
+                item = translator.item(node, is_read)
+            if type(item) is not ImpliedDo and Apply in map(type, subexpressions(item)):
+                item = ImpliedDo((item,), temporary("ONCE", INTEGER), ONE, ONE, ONE)
+        else:
+            item = translator.item(node, is_read)
+        if type(item) is Ref and item.symbol.role in (Role.PROCEDURE, Role.INTRINSIC):
+            raise invalid(f"the procedure {item.symbol.name} is used as a variable")
+        depends = depends or is_read or type(item) is ImpliedDo
+        items.append(item)
+    return tuple(items)

@@ -1,0 +1,316 @@
+"""Turns the statements of one program unit into routines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from odyssey.diagnostics import Position, SourceError, UsageError, nearest
+from odyssey.frontend.lower import statics
+from odyssey.frontend.lower.constructs import Blocks, entry_label
+from odyssey.frontend.lower.expressions import specification
+from odyssey.frontend.lower.structure import Goto, structure
+from odyssey.frontend.resolve import intrinsics
+from odyssey.frontend.resolve.scope import Scope, is_constant
+from odyssey.frontend.source.lines import Line
+from odyssey.frontend.syntax.nodes import (
+    NAME,
+    Entity,
+    Header,
+    Node,
+    Parsed,
+    invalid,
+    located,
+    unsupported,
+)
+from odyssey.frontend.syntax.operands import parse_expression
+from odyssey.frontend.syntax.parser import parse
+from odyssey.frontend.syntax.specification import parse_header
+from odyssey.ir import (
+    Assign,
+    Base,
+    BlockData,
+    Call,
+    Data,
+    Expr,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Stop,
+    Symbol,
+    Type,
+)
+from odyssey.ir.build import ONE, ZERO
+from odyssey.ir.traverse import rewrite, symbols, transform, walk
+from odyssey.ir.types import character
+
+_DECLARATIONS = frozenset({"DECLARE", "IMPLICIT", "EQUIVALENCE", "SAVEALL"})
+_ANYWHERE = frozenset({"DATA", "FORMAT", "NAMELIST"})
+
+
+def read_unit(lines: Sequence[Line], real8: bool) -> tuple[Routine, ...] | BlockData:
+    """One program unit, from its header to its END: a routine and one for each ENTRY.
+
+    It recurses once for each term of an expression, so the caller provides a deep stack.
+    """
+    unit = _Unit(real8, lines[0].position)
+    try:
+        return unit.read(lines)
+    except SourceError as error:
+        raise located(error, unit.position) from None
+    except RecursionError:
+        position = unit.blocks.position if unit.blocks else unit.position
+        raise located(unsupported("a statement this long or this deep"), position) from None
+
+
+def read_expression(text: str, routine: Routine) -> Expr:
+    """An integer expression over a routine's dummies, COMMON variables and PARAMETERs."""
+    scope = Scope(False, specification)
+    members = [member for common in routine.commons for member in common.members]
+    scope.symbols = {s.name: s for s in (*_parameters(routine), *members, *routine.dummies)}
+    squeezed = "".join(text.split()).upper()
+    try:
+        node = parse_expression(squeezed)
+        for name in _names(node):
+            if name not in scope.symbols:
+                raise invalid(
+                    f"{name} is not an argument, COMMON variable or PARAMETER of {routine.name}."
+                    + nearest(name, scope.symbols)
+                )
+        expr = specification(scope, node)
+        if expr.type.base is not Base.INTEGER:
+            raise invalid("it is not an integer")
+    except (SourceError, RecursionError) as error:
+        raise UsageError(f"cannot use {text!r}: {error}") from None
+    return expr
+
+
+def _names(node: Node) -> Iterator[str]:
+    if node.kind == "name" or (node.kind == "apply" and node.text not in intrinsics.FUNCTIONS):
+        yield node.text
+    for arg in node.args:
+        yield from _names(arg)
+
+
+def _parameters(routine: Routine) -> list[Symbol]:
+    found = [*routine.formals, *(member for block in routine.commons for member in block.members)]
+    found += [symbol for statement in walk(routine.body) for symbol in symbols(statement)]
+    seen = set()
+    for symbol in found:  # which grows
+        if symbol not in seen:
+            seen.add(symbol)
+            parts = (*symbol.shape, symbol.value) if symbol.value else symbol.shape
+            found += [used for part in parts for used in symbols(part)]
+    return [symbol for symbol in found if symbol.role is Role.CONSTANT]
+
+
+class _Unit:
+    def __init__(self, real8: bool, position: Position) -> None:
+        self.scope = Scope(real8, specification)
+        self.position = position  # of the statement at hand
+        self.headers: list[tuple[Header, Position]] = []
+        self.executable: list[tuple[Line, Parsed]] = []
+        self.deferred: list[tuple[Line, Parsed]] = []  # what needs all declarations to be known
+        self.is_running = False  # past the first executable statement
+        self.saves_all = False
+        self.labelled: dict[int, Parsed] = {}
+        self.blocks: Blocks | None = None
+
+    def read(self, lines: Sequence[Line]) -> tuple[Routine, ...] | BlockData:
+        scope = self.scope
+        header = parse_header(lines[0].text)
+        if header and header.keyword == "ENTRY":
+            raise invalid("an ENTRY is outside any subroutine or function")
+        self._enter(header or Header("PROGRAM", ""))
+        self._sort(lines[1:] if header else lines)
+        header, position = self.headers[0]
+        self._bind_results()
+        commons = scope.commons()
+        data, equivalences = self._statics()
+        if header.keyword == "BLOCKDATA":
+            if self.executable[1:]:
+                raise located(invalid("BLOCK DATA runs nothing"), self.executable[0][0].position)
+            return BlockData(header.name, commons, equivalences, data)
+        shared = Routine("", (), (), position, None, (), commons, equivalences, data)
+        shared = replace(shared, recursive=header.recursive, is_main=header.keyword == "PROGRAM")
+        routines = [self._routine(shared, *entry) for entry in self.headers]
+        if scope.is_revised:
+            routines = [self._routine(shared, *entry) for entry in self.headers]
+        saved = statics.saved_locals(scope, data, equivalences, self.saves_all)
+        return tuple(replace(routine, saved=saved) for routine in routines)
+
+    def _enter(self, header: Header) -> None:
+        is_function = (self.headers[0][0] if self.headers else header).keyword == "FUNCTION"
+        self.headers.append((header, self.position))
+        names = [name for name in header.dummies if name != "*"]
+        if len(set(names)) < len(names):
+            raise invalid(f"{header.name} has two dummy arguments of the same name")
+        if is_function and len(names) < len(header.dummies):
+            raise invalid("a function has no alternate returns")
+        for name in names:
+            self.scope.declare(Entity(name, attributes=frozenset({"DUMMY"})), self.position)
+        if is_function:
+            result = Entity(header.result, header.type, attributes=frozenset({"RESULT"}))
+            self.scope.declare(result, self.position)
+
+    def _sort(self, lines: Sequence[Line]) -> None:
+        """Declare what the statements declare, and set the others aside."""
+        for line in lines:
+            self.position = line.position
+            parsed = parse(line.text)
+            if not self.is_running and self._is_bare_parameter(parsed):
+                parsed = parse(f"PARAMETER({line.text.removeprefix('PARAMETER')})")
+            if line.label:
+                if line.label in self.labelled:
+                    raise invalid(f"the label {line.label} is used twice")
+                self.labelled[line.label] = parsed
+            if parsed.keyword in _DECLARATIONS and self.is_running:
+                raise invalid("a declaration follows an executable statement")
+            if parsed.keyword in _DECLARATIONS or parsed.keyword in _ANYWHERE:
+                self._declare(line, parsed)
+            elif self.is_running or not self._define_function(parsed):
+                self._execute(line, parsed)
+        if not self.executable or self.executable[-1][1].keyword != "END":
+            raise invalid("END is missing")
+
+    def _declare(self, line: Line, parsed: Parsed) -> None:
+        scope, entities = self.scope, parsed.entities
+        match parsed.keyword:
+            case "DECLARE":
+                for entity in entities:
+                    scope.declare(entity, line.position)
+                    if entity.values and "PARAMETER" not in entity.attributes:
+                        self.deferred.append((line, Parsed("DECLARE", entities=(entity,))))
+            case "IMPLICIT":
+                letters = {entity.name: entity.type for entity in entities if entity.type}
+                scope.implicit = scope.implicit | letters if letters else {}
+            case "NAMELIST":
+                for entity in entities:
+                    scope.namelists.setdefault(entity.group or "", []).append(entity.name)
+            case "FORMAT":
+                if not line.label:
+                    raise invalid("a FORMAT statement needs a label")
+                scope.formats[line.label] = parsed.name
+            case "SAVEALL":
+                self.saves_all = True
+            case _:
+                self.deferred.append((line, parsed))
+
+    def _is_bare_parameter(self, parsed: Parsed) -> bool:
+        """`PARAMETER K=3` looks like an assignment, and is one unless the value is constant."""
+        if parsed.keyword != "=":
+            return False
+        left, right = parsed.operands
+        return (
+            left.kind == "name"
+            and re.fullmatch(f"PARAMETER{NAME}", left.text) is not None
+            and all(self.scope.facts(name).value for name in _names(right))
+        )
+
+    def _define_function(self, parsed: Parsed) -> bool:
+        """Note a statement function, if this is one."""
+        if parsed.keyword != "=":
+            return False
+        left, body = parsed.operands
+        if left.kind != "apply" or self.scope.is_array(left.text):
+            return False
+        if any(arg.kind != "name" for arg in left.args) or self.scope.facts(left.text).attributes:
+            return False
+        self.scope.statement_functions[left.text] = tuple(arg.text for arg in left.args), body
+        return True
+
+    def _execute(self, line: Line, parsed: Parsed) -> None:
+        self.executable.append((line, parsed))
+        if parsed.header:
+            if self.headers[0][0].keyword not in ("SUBROUTINE", "FUNCTION"):
+                raise invalid("an ENTRY is outside any subroutine or function")
+            self._enter(parsed.header)
+            return
+        self.is_running = True
+        if (action := parsed.action or parsed).keyword == "ASSIGN":
+            self.scope.assigned.setdefault(action.name, {})[action.labels[0]] = None
+
+    def _bind_results(self) -> None:
+        """The results of a function's entries are one variable, where their types agree."""
+        if self.headers[0][0].keyword != "FUNCTION":
+            return
+        scope = self.scope
+        results: dict[Type, Symbol] = {}
+        for header, position in self.headers:
+            result = scope.symbol(header.result)
+            scope.symbols[header.result] = results.setdefault(result.type, result)
+            if header.result != header.name:
+                itself = Symbol(header.name, result.type, (), Role.PROCEDURE, None, position)
+                scope.symbols[header.name] = itself
+                scope.declare(Entity(header.name, attributes=frozenset({"EXTERNAL"})), position)
+
+    def _statics(self) -> tuple[tuple[Data, ...], tuple[tuple[Ref, ...], ...]]:
+        scope, data, equivalences = self.scope, [], []
+        for line, parsed in self.deferred:
+            self.position, lists = line.position, [node.args for node in parsed.operands]
+            if parsed.keyword == "EQUIVALENCE":
+                equivalences += [statics.read_equivalence(scope, nodes) for nodes in lists]
+            elif parsed.keyword == "DATA":
+                pairs = zip(lists[::2], lists[1::2], strict=True)
+                data += [statics.read_data(scope, *pair) for pair in pairs]
+            else:
+                data += [statics.read_initialiser(scope, e.name, e.values) for e in parsed.entities]
+        scope.equivalenced = {ref.symbol.name for members in equivalences for ref in members}
+        return tuple(data), tuple(equivalences)
+
+    def _routine(self, shared: Routine, header: Header, position: Position) -> Routine:
+        """The statements are translated anew for each ENTRY, as no two routines share one."""
+        self.blocks = Blocks(self.scope, self.executable, self.labelled)
+        body = self.blocks.body()
+        self.position, plain = position, replace(position, comments=())
+        if header.keyword == "ENTRY":
+            body.insert(0, Goto(entry_label(header.name), plain))
+        alternates = tuple(place for place, name in enumerate(header.dummies) if name == "*")
+        result = None
+        if alternates:
+            body.insert(0, Assign(self.blocks.alternate, ZERO, plain))
+            result = self.blocks.alternate.symbol
+        elif self.headers[0][0].keyword == "FUNCTION":
+            result = self.scope.symbol(header.result)
+        routine = replace(
+            shared,
+            name=header.name or "MAIN",
+            dummies=tuple(self.scope.symbol(name) for name in header.dummies if name != "*"),
+            body=structure(tuple(body)),
+            position=position,
+            result=result,
+            alternates=alternates,
+        )
+        return _without_absent_dummies(routine, self.scope) if self.headers[1:] else routine
+
+
+def _without_absent_dummies(routine: Routine, scope: Scope) -> Routine:
+    """The dummies of other entries may be named where this entry never goes at run time.
+
+    They become locals, which need a size of their own; a use of a procedure becomes a STOP.
+    """
+    substitutes: dict[Symbol, Symbol] = {}
+    unreachable: set[Statement] = set()
+    for statement in walk(routine.body):
+        callees = [statement.callee] if type(statement) is Call else []
+        for symbol in (*callees, *symbols(statement)):
+            is_dummy = symbol is scope.symbols.get(symbol.name) and (
+                "DUMMY" in scope.facts(symbol.name).attributes
+            )
+            if not is_dummy or symbol in routine.dummies or symbol in substitutes:
+                continue
+            if symbol.role is Role.PROCEDURE:
+                unreachable.add(statement)
+                continue
+            type_ = character(1) if symbol.type == character(None) else symbol.type
+            shape = [b if b.upper and is_constant(b) else Range(ONE, ONE) for b in symbol.shape]
+            substitutes[symbol] = replace(symbol, type=type_, shape=tuple(shape))
+
+    def change(expr: Expr) -> Expr:
+        if type(expr) is Ref and expr.symbol in substitutes:
+            return replace(expr, symbol=substitutes[expr.symbol])
+        return expr
+
+    body = transform(routine.body, lambda s: [Stop(ONE, s.position) if s in unreachable else s])
+    return replace(routine, body=transform(body, lambda s: [rewrite(s, change)]))

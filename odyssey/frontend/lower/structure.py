@@ -1,0 +1,305 @@
+"""Turns labels and jumps into loops, blocks and exits.
+
+Each list of statements is done alone, innermost first. It is cut into pieces that end in exits;
+each cycle among them becomes a loop, and the rest is ordered so that all jumps go forward.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import networkx as nx
+
+from odyssey.diagnostics import Position, SourceError
+from odyssey.frontend.lower.exit_blocks import Exits, with_plain_test
+from odyssey.ir import INTEGER, Assign, Block, Body, Do, Exit, Expr, If, Loop, Ref, Statement, Tag
+from odyssey.ir.build import add, compare, negation, number, temporary, trip_count
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import bodies, map_bodies
+
+# Past these limits the pieces are run from one flat loop, which keeps depth and time in bounds.
+_DEEPEST = 60  # levels of nesting that jumps may add
+_MOST_OPEN = 250  # places that have been jumped to and are still to come
+_DEEPEST_MOVE = 8  # how deeply code that was moved to its jump may nest
+
+_Path = tuple[tuple[Statement, int], ...]  # the statements around a place, and which arm of each
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Label:
+    name: Hashable
+    position: Position
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Goto:
+    name: Hashable
+    position: Position
+
+
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    """Entered only by exits with its tag, and never left through its end."""
+
+    tag: Tag
+    body: Body
+    position: Position
+    label: int | None = None
+
+
+class _TooTangled(Exception):
+    pass
+
+
+def structure(body: Sequence[Statement | Label | Goto]) -> Body:
+    return _Structurer(_entered(body)).body(body)
+
+
+def _entered(body: Sequence[Any]) -> set[Statement]:
+    """The statements into which some jump leads from outside."""
+    around: dict[Hashable, _Path] = {}
+    jumps: list[tuple[Goto, _Path]] = []
+
+    def visit(items: Sequence[Any], path: _Path) -> None:
+        for item in items:
+            if type(item) is Label:
+                if item.name in around:
+                    raise SourceError("syntax", f"label {item.name} is used twice", item.position)
+                around[item.name] = path
+            elif type(item) is Goto:
+                jumps.append((item, path))
+            for arm, inner in enumerate(bodies(item)):
+                visit(inner, (*path, (item, arm)))
+
+    visit(body, ())
+    entered: set[Statement] = set()
+    for jump, path in jumps:
+        if jump.name not in around:
+            raise SourceError("syntax", f"no statement has the label {jump.name}", jump.position)
+        entered |= {statement for statement, _ in set(around[jump.name]).difference(path)}
+    return entered
+
+
+class _Structurer:
+    def __init__(self, entered: set[Statement]) -> None:
+        self.entered = entered
+        self.exits = Exits()
+        self.tags: dict[Hashable, Tag] = defaultdict(Tag)
+
+    def body(self, items: Sequence[Any]) -> Body:
+        flat = list(_with_label_comments(self._flatten(items)))
+        if not any(type(item) is Label for item in flat):
+            ends = (i + 1 for i, item in enumerate(flat) if not self.exits.continues([item]))
+            return tuple(flat[: next(ends, None)])
+        end = Tag()
+        pieces = self._pieces(flat, end)
+        deepest = _DEEPEST + max(self.exits.depth(piece.body) for piece in pieces)
+        try:
+            result = self._sequence(self._order(pieces, 0), deepest, 0)
+        except _TooTangled:
+            result = self._flat_loop(pieces)
+        return self.exits.close(end, result)
+
+    def _flatten(self, items: Sequence[Any]) -> Iterator[Any]:
+        """Structured statements and labels. Blocks, and what jumps enter, are taken apart."""
+        for item in items:
+            first, second, at = object(), object(), item.position
+            match item:
+                case Goto(name) | Exit(name):
+                    yield Exit(self.tags[name], at)
+                case Block(tag, inner):
+                    yield from self._flatten([*inner, Label(tag, replace(at, comments=()))])
+                case If(condition, then, otherwise) if item in self.entered:
+                    yield If(negation(condition), (Exit(self.tags[first], at),), (), at)
+                    at = replace(at, comments=())
+                    yield from self._flatten([*then, Goto(second, at), Label(first, at)])
+                    yield from self._flatten([*otherwise, Label(second, at)])
+                case Loop(inner) if item in self.entered:
+                    yield from self._flatten([Label(first, at), *inner, Goto(first, at)])
+                case Do() if item in self.entered:
+                    yield from self._flatten(_with_jumps(item, first, second))
+                case _:
+                    yield map_bodies(item, self.body)
+
+    def _pieces(self, flat: list[Any], end: Tag) -> list[_Piece]:
+        """The pieces that can be reached, in the order of the text."""
+        local = {self.tags[item.name] for item in flat if type(item) is Label}
+        pieces: dict[Tag, _Piece] = {}
+        head, body = _Piece(Tag(), (), flat[0].position), list[Statement]()
+
+        def cut(tag: Tag, at: Position, name: Hashable = None) -> None:
+            nonlocal head, body
+            onward = [Exit(tag, replace(at, comments=()))] if self.exits.continues(body) else []
+            pieces[head.tag] = replace(head, body=(*body, *onward))
+            head, body = _Piece(tag, (), at, name if type(name) is int else None), []
+
+        for item in flat:
+            if type(item) is Label:
+                cut(self.tags[item.name], item.position, item.name)
+            elif self.exits.continues(body):
+                body.append(item)
+                if not local.isdisjoint(self.exits.targets([item])):
+                    cut(Tag(), item.position)
+        cut(end, flat[-1].position)
+
+        reached, pending = set(), [next(iter(pieces))]
+        while pending:
+            if (tag := pending.pop()) in pieces and tag not in reached:
+                reached.add(tag)
+                pending += self.exits.targets(pieces[tag].body)
+        return [piece for tag, piece in pieces.items() if tag in reached]
+
+    def _jumps(self, pieces: list[_Piece]) -> list[tuple[int, int]]:
+        """From which piece to which. Jumps to the first are a loop's, and are left out."""
+        index = {piece.tag: i for i, piece in enumerate(pieces) if i}
+        return [
+            (i, index[tag])
+            for i, piece in enumerate(pieces)
+            for tag in self.exits.targets(piece.body)
+            if tag in index
+        ]
+
+    def _order(self, pieces: list[_Piece], level: int) -> list[_Piece]:
+        """Make each cycle one piece, and sort so that jumps go forward, keeping near the text."""
+        jumps = self._jumps(pieces)
+        if all(source < target for source, target in jumps):
+            return pieces
+        if 2 * level > _DEEPEST:  # a loop and its block
+            raise _TooTangled
+        graph: nx.DiGraph[int] = nx.DiGraph(jumps)
+        parts = nx.condensation(graph)
+        members = {part: sorted(parts.nodes[part]["members"]) for part in parts}
+        ordered: list[_Piece] = []
+        for part in nx.lexicographical_topological_sort(parts, key=lambda p: members[p][0]):
+            first, inside = members[part][0], set(members[part])
+            if len(inside) == 1 and not graph.has_edge(first, first):
+                ordered.append(pieces[first])
+                continue
+            entries = [pieces[i] for i in members[part] if not inside.issuperset(graph.pred[i])]
+            cycle = [pieces[i] for i in members[part]]
+            if len(entries) == 1:
+                cycle = [*entries, *(piece for piece in cycle if piece is not entries[0])]
+            else:
+                gates, cycle = self._with_one_entry(cycle, entries)
+                ordered += gates
+            ordered.append(self._loop(cycle, level + 1))
+        return ordered
+
+    def _with_one_entry(
+        self, cycle: list[_Piece], entries: list[_Piece]
+    ) -> tuple[list[_Piece], list[_Piece]]:
+        """Pieces that note which entry is meant, and the cycle under a head that goes there."""
+        which, head, at = temporary("JUMP", INTEGER), Tag(), entries[0].position
+        notes = _notes(which, entries, head)
+        tests = [
+            If(_equals(which, k), (Exit(entry.tag, at),), (), at) for k, entry in enumerate(entries)
+        ]
+        dispatch = _Piece(head, (*tests[:-1], *tests[-1].then), at, entries[0].label)
+        return (
+            [replace(entry, body=notes[entry.tag]) for entry in entries],
+            [dispatch, *(replace(p, body=self.exits.redirect(p.body, notes)) for p in cycle)],
+        )
+
+    def _loop(self, cycle: list[_Piece], level: int) -> _Piece:
+        head, pieces = cycle[0], self._order(cycle, level)
+        deepest = _DEEPEST + max(self.exits.depth(piece.body) for piece in pieces)
+        body = self.exits.close(head.tag, self._sequence(pieces, deepest, 0))
+        return replace(head, body=(with_plain_test(Loop(body, head.position, head.label)),))
+
+    def _sequence(self, pieces: list[_Piece], deepest: int, level: int) -> Body:
+        """Join pieces among which all jumps go forward."""
+        earliest = {target: source for source, target in reversed(self._jumps(pieces))}
+        done: list[Statement] = []
+        start: dict[Tag, int] = {}  # no exit with the tag stands before this place in `done`
+
+        def extend(body: Body) -> None:
+            for statement in body:
+                for tag in self.exits.targets([statement]):
+                    start[tag] = min(start.get(tag, len(done)), len(done))
+                done.append(statement)
+
+        extend(pieces[0].body)
+        i = 1
+        while i < len(pieces):
+            tag, after = pieces[i].tag, i + 1
+            before = self.exits.absorb(tag, tuple(done[start[tag] :]))
+            del done[start.pop(tag) :]
+            is_only_way = not self.exits.continues(before) and self.exits.has_one_exit(tag, before)
+            if is_only_way and level < _DEEPEST_MOVE:
+                # The piece takes the place of its exit, along with what only it leads to.
+                while after < len(pieces) and earliest[after] >= i:
+                    after += 1
+                moved = self._sequence(pieces[i:after], deepest, level + 1)
+                joined = self.exits.redirect(before, {tag: moved})
+            else:
+                joined = self.exits.enclose(tag, before) + pieces[i].body
+            if self.exits.depth(joined) > deepest or len(start) > _MOST_OPEN:
+                raise _TooTangled
+            extend(joined)
+            i = after
+        return tuple(done)
+
+    def _flat_loop(self, pieces: list[_Piece]) -> Body:
+        """One loop that tests, piece by piece, whose turn it is."""
+        which, onward, at = temporary("JUMP", INTEGER), Tag(), pieces[0].position
+        notes = _notes(which, pieces, onward)
+        turns = []
+        for k, piece in enumerate(pieces):
+            body = self.exits.close(onward, self.exits.redirect(piece.body, notes))
+            turns.append(If(_equals(which, k), body, (), piece.position))
+        return Assign(which, number(1), at), Loop(tuple(turns), at)
+
+
+def _with_jumps(loop: Do, again: Hashable, done: Hashable) -> list[Any]:
+    """A DO that is left and entered again, the "extended range" of Fortran 66."""
+    counter, at = loop.counter, replace(loop.position, comments=())
+    # A constant needs no variable, so it outlasts a RETURN from the loop and a later jump into it.
+    setting: list[Statement] = []
+
+    def fixed(bound: Expr, name: str) -> Expr:
+        if integer_value(bound) is not None:
+            return bound
+        setting.append(Assign(kept := temporary(name, counter.type), bound, at))
+        return kept
+
+    last, step = fixed(loop.stop, "LAST"), fixed(loop.step, "STEP")
+    is_over = compare(trip_count(counter, last, step), ".LE.", number(0))
+    return [
+        *setting,
+        Assign(counter, loop.start, loop.position),
+        Label(again, at),
+        If(is_over, (cast(Statement, Goto(done, at)),), (), at),
+        *loop.body,
+        Assign(counter, add(counter, step), at),
+        Goto(again, at),
+        Label(done, at),
+    ]
+
+
+def _notes(which: Ref, pieces: list[_Piece], onward: Tag) -> dict[Tag, Body]:
+    """What stands for a jump to each piece, once a variable says where to go."""
+    places = [replace(piece.position, comments=()) for piece in pieces]
+    return {
+        piece.tag: (Assign(which, number(k + 1), at), Exit(onward, at))
+        for k, (piece, at) in enumerate(zip(pieces, places, strict=True))
+    }
+
+
+def _equals(which: Ref, k: int) -> Expr:
+    return compare(which, ".EQ.", number(k + 1))
+
+
+def _with_label_comments(items: Iterator[Any]) -> Iterator[Any]:
+    """Move the comments above a labelled CONTINUE, which vanishes, to the next statement."""
+    waiting: dict[Position, tuple[str, ...]] = {}
+    for item in items:
+        at = item.position
+        if type(item) is Label:
+            waiting[at] = waiting.get(at) or at.comments
+            item = replace(item, position=replace(at, comments=()))
+        elif waiting:
+            waiting[at] = at.comments
+            item = replace(item, position=replace(at, comments=sum(waiting.values(), ())))
+            waiting = {}
+        yield item

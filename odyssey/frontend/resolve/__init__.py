@@ -1,0 +1,1 @@
+"""What names mean: declarations, types and intrinsics."""

@@ -1,0 +1,247 @@
+"""What the names of one program unit mean.
+
+Declarations come in any order, so facts are gathered first, and a name becomes a `Symbol` when it
+is first asked for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from odyssey.diagnostics import Position, SourceError, nearest
+from odyssey.frontend.resolve import intrinsics
+from odyssey.frontend.resolve.kinds import default_type, of_kind
+from odyssey.frontend.syntax.nodes import Entity, Node, TypeSpec, invalid, located, unsupported
+from odyssey.ir import TYPELESS, Base, Common, Expr, Op, Range, Ref, Role, Symbol, Type
+from odyssey.ir.build import ONE
+from odyssey.ir.constants import integer_value
+from odyssey.ir.operations import INQUIRIES
+from odyssey.ir.traverse import operands, symbols
+from odyssey.ir.types import character
+
+_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+_IMPLICIT = {letter: TypeSpec("INTEGER" if "I" <= letter <= "N" else "REAL") for letter in _LETTERS}
+_EXCLUSIVE = frozenset({"COMMON", "DUMMY", "PARAMETER", "SAVE", "INTRINSIC"})
+
+
+@dataclass(slots=True)
+class Facts:
+    """`attributes` also has COMMON, DUMMY and RESULT."""
+
+    position: Position | None = None
+    type: TypeSpec | None = None
+    bounds: tuple[Node, ...] = ()
+    attributes: frozenset[str] = frozenset()
+    value: Node | None = None
+
+
+_UNDECLARED = Facts()
+
+
+class Scope:
+    def __init__(self, real8: bool, translate: Callable[[Scope, Node], Expr]) -> None:
+        self.real8 = real8
+        self.implicit = dict(_IMPLICIT)
+        self.declared: dict[str, Facts] = {}
+        self.symbols: dict[str, Symbol] = {}
+        self.blocks: dict[str, list[str]] = {}
+        self.namelists: dict[str, list[str]] = {}
+        self.statement_functions: dict[str, tuple[tuple[str, ...], Node]] = {}
+        self.equivalenced: set[str] = set()
+        self.assigned: dict[str, dict[int, None]] = {}  # the labels that ASSIGN gives to each
+        self.formats: dict[int, str] = {}
+        self.is_revised = False  # whether a symbol was replaced after it had been handed out
+        self._translate = translate
+        self._called: set[str] = set()
+        self._pending: set[str] = set()
+
+    def declare(self, entity: Entity, position: Position) -> None:
+        name = entity.name
+        facts = self.declared.get(name) or self.declared.setdefault(name, Facts(position))
+        if entity.type:
+            if facts.type:
+                raise invalid(f"{name} has a type already")
+            facts.type, facts.position = entity.type, position
+        if entity.bounds:
+            if facts.bounds:
+                raise invalid(f"{name} has bounds already")
+            facts.bounds, facts.position = entity.bounds, position
+        added = entity.attributes
+        if entity.group is not None:
+            added = frozenset({"COMMON"})
+            self.blocks.setdefault(entity.group, []).append(name)
+        if added:
+            if facts.attributes & added & {"COMMON", "PARAMETER"}:
+                raise invalid(f"{name} is declared {min(added)} twice")
+            facts.attributes |= added
+            if len(clash := facts.attributes & _EXCLUSIVE) > 1:
+                raise invalid(f"{name} cannot be both {' and '.join(sorted(clash))}")
+            if "PARAMETER" in added:
+                if len(entity.values) != 1:
+                    raise invalid(f"the PARAMETER {name} needs one value")
+                facts.value, facts.position = entity.values[0], position
+
+    def facts(self, name: str) -> Facts:
+        return self.declared.get(name, _UNDECLARED)
+
+    def is_array(self, name: str) -> bool:
+        symbol = self.symbols.get(name)
+        return bool(symbol.shape if symbol else self.facts(name).bounds)
+
+    def is_shared(self, name: str) -> bool:
+        """Whether a callee could reach the variable without being passed it."""
+        return name in self.equivalenced or bool(self.facts(name).attributes & {"COMMON", "SAVE"})
+
+    def is_intrinsic(self, name: str, among: frozenset[str]) -> bool:
+        """As in gfortran, a type declaration alone does not make the name the user's."""
+        return name in among and self.facts(name).attributes <= {"INTRINSIC"}
+
+    def symbol(self, name: str) -> Symbol:
+        """What a name means where it is not called."""
+        if symbol := self.symbols.get(name):
+            return symbol
+        facts = self.facts(name)
+        if name in self._pending:
+            raise invalid(f"{name} is defined in terms of itself")
+        self._pending.add(name)
+        try:
+            symbol = self.symbols[name] = self._create(name, facts)
+        except SourceError as error:
+            raise located(error, facts.position) if facts.position else error from None
+        self._pending.remove(name)
+        return symbol
+
+    def procedure(self, name: str, is_function: bool) -> Symbol:
+        """What a name means where it is called."""
+        facts, known = self.facts(name), self.symbols.get(name)
+        if known and known.role is Role.PROCEDURE and (known.type != TYPELESS) == is_function:
+            return known
+        is_open = not facts.bounds and facts.attributes <= {"DUMMY", "EXTERNAL"}
+        if known:  # so far it may only have been passed on, which does not tell what it is
+            is_open = is_open and bool(facts.attributes) and name not in self._called
+        if not is_open or (facts.type and not is_function):
+            kind = "an array or a function" if is_function else "a subroutine"
+            raise invalid(f"{name} is not {kind}")
+        self._called.add(name)
+        self.is_revised |= known is not None
+        type = self.type_of(name) if is_function else TYPELESS
+        self.symbols[name] = Symbol(name, type, (), Role.PROCEDURE, None, facts.position)
+        return self.symbols[name]
+
+    def commons(self) -> tuple[Common, ...]:
+        return tuple(
+            Common(block, tuple(map(self.symbol, names))) for block, names in self.blocks.items()
+        )
+
+    def type_of(self, name: str) -> Type:
+        spec = self.facts(name).type or self.implicit.get(name[0])
+        if spec is None:
+            raise invalid(
+                f"{name} has no type", nearest(name, self.declared.keys() - {name}).strip()
+            )
+        type = default_type(spec.keyword, self.real8)
+        if spec.kind:
+            type = of_kind(type.base, self.integer(spec.kind, f"the kind of {name}"))
+        if spec.size is None:
+            return type
+        if type.base is not Base.CHARACTER:
+            size = self.integer(spec.size, f"the size of {name}")
+            return of_kind(type.base, size / 2 if type.base is Base.COMPLEX else size)
+        if spec.size.kind == "star":
+            return character(None)
+        if (length := integer_value(self._translate(self, spec.size))) is None:
+            raise unsupported(f"a length that is neither constant nor `*`, as that of {name},")
+        return character(max(0, length))
+
+    def integer(self, node: Node, what: str) -> int:
+        if (value := integer_value(self._translate(self, node))) is None:
+            raise invalid(f"{what} is not an integer constant")
+        return value
+
+    def _create(self, name: str, facts: Facts) -> Symbol:
+        attributes, position = facts.attributes, facts.position
+        if name in self.statement_functions or name in self.namelists:
+            raise invalid(f"{name} is not a variable")
+        if "INTRINSIC" in attributes:
+            if name not in intrinsics.FUNCTIONS | intrinsics.SUBROUTINES:
+                raise invalid(f"{name} is not an intrinsic")
+            return Symbol(name, TYPELESS, (), Role.INTRINSIC, None, position)
+        if "EXTERNAL" in attributes:
+            type = self.type_of(name) if facts.type else TYPELESS
+            return Symbol(name, type, (), Role.PROCEDURE, None, position)
+        type = self.type_of(name)
+        if facts.value:
+            return self._constant(name, type, facts.value, facts)
+        shape = tuple([self._bounds(name, node) for node in facts.bounds])
+        if any(bounds.upper is None for bounds in shape[:-1]):
+            raise invalid(f"only the last bound of {name} can be `*`")
+        if not attributes & {"DUMMY", "RESULT"} and (
+            (shape and shape[-1].upper is None) or type == character(None)
+        ):
+            raise invalid(f"{name} is declared with `*`, but is not a dummy argument")
+        if shape and "RESULT" in attributes:
+            raise unsupported("a function whose result is an array")
+        return Symbol(name, type, shape, Role.VARIABLE, None, position)
+
+    def _constant(self, name: str, type: Type, node: Node, facts: Facts) -> Symbol:
+        if facts.bounds:
+            raise unsupported("an array PARAMETER")
+        value = self._translate(self, node.args[0] if is_parenthesised(node) else node)
+        if not is_constant(value):
+            raise invalid(f"the value of the PARAMETER {name} is not a constant")
+        check_assignment(type, value.type)
+        if type == character(None):
+            type = replace(type, length=value.type.length)
+        return Symbol(name, type, (), Role.CONSTANT, value, facts.position)
+
+    def _bounds(self, name: str, node: Node) -> Range:
+        if node.kind != "range":
+            return Range(ONE, None if node.kind == "star" else self._bound(name, node))
+        if len(node.args) > 2 or any(bound.kind == "omitted" for bound in node.args):
+            raise unsupported(f"an array of assumed or deferred shape, as {name},")
+        lower, upper = node.args
+        return Range(
+            self._bound(name, lower), None if upper.kind == "star" else self._bound(name, upper)
+        )
+
+    def _bound(self, name: str, node: Node) -> Expr:
+        bound = self._translate(self, node)
+        if bound.type.base is not Base.INTEGER:
+            raise invalid(f"a bound of {name} is not an integer")
+        if not is_constant(bound):
+            for used in symbols(bound):
+                known = self.facts(used.name).attributes & {"DUMMY", "COMMON", "PARAMETER"}
+                if not known and not used.shape:
+                    raise invalid(
+                        f"{used.name}, in the bounds of {name}, is not a dummy argument, "
+                        "a PARAMETER or in COMMON"
+                    )
+        return bound
+
+    def variable(self, name: str) -> Ref:
+        symbol = self.symbol(name)
+        if symbol.role is not Role.VARIABLE:
+            raise invalid(f"{name} is not a variable")
+        return Ref(symbol)
+
+
+def is_constant(expr: Expr) -> bool:
+    if type(expr) is Op and expr.name in INQUIRIES:
+        return True
+    if type(expr) is Ref and expr.symbol.role is not Role.CONSTANT:
+        return False
+    return all(map(is_constant, operands(expr)))
+
+
+def is_parenthesised(node: Node) -> bool:
+    return node.kind == "list" and len(node.args) == 1
+
+
+def check_assignment(target: Type, value: Type) -> None:
+    """gfortran also converts between INTEGER and LOGICAL, and from Hollerith to anything."""
+    if target.base is value.base or value.base is Base.TYPELESS:
+        return
+    bases = {target.base, value.base}
+    if max(bases) > Base.COMPLEX and bases != {Base.INTEGER, Base.LOGICAL}:
+        raise invalid(f"a {value.base.name} value cannot be converted to {target.base.name}")

@@ -1,0 +1,1 @@
+"""Files to statements: finding them, cpp, INCLUDE, columns, and cutting into program units."""

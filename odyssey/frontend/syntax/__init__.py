@@ -1,0 +1,1 @@
+"""Statements to syntax trees, before any name has a meaning."""

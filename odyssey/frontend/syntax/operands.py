@@ -1,0 +1,182 @@
+"""Parses expressions, and lists of them, in linear time.
+
+fparser is not used here: it takes time exponential in the depth of calls, and refuses `X**-2`.
+"""
+
+import re
+
+from odyssey.diagnostics import SourceError
+from odyssey.frontend.syntax.nodes import NAME, Node, invalid, unsupported
+
+_STRING = r"""(?:'[^']*')+|(?:"[^"]*")+"""
+_TOKEN = re.compile(
+    rf"""(?:H_|[BOZX])?(?:{_STRING}) | {NAME}
+    | (?:\d+(?:\.(?![A-Z]+\.)\d*)? | \.\d+) (?:[EDQ][+-]?\d+)? (?:_\w+)?
+    | \.[A-Z]+\. | \*\* | // | [=/<>]= | .""",
+    re.VERBOSE | re.ASCII | re.DOTALL,
+)
+_NESTING = re.compile(rf"""{_STRING}|[()'"]""")
+
+_SYNONYMS = {"<": ".LT.", "<=": ".LE.", ">": ".GT.", ">=": ".GE.", "==": ".EQ.", "/=": ".NE."}
+_LEVELS = (
+    (".EQV.", ".NEQV.", ".XOR."),
+    (".OR.",),
+    (".AND.",),
+    (*_SYNONYMS, *_SYNONYMS.values()),
+    ("//",),
+    ("+", "-"),
+    ("*", "/"),
+    ("**",),
+)
+_SYNONYMS[".XOR."] = ".NEQV."
+_PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names}
+_END = " "
+_OMITTED = Node("omitted")
+
+
+def outline(text: str) -> str:
+    """The text with blanks in place of strings and of all that is between parentheses."""
+    pieces, depth, done = [], 0, 0
+    for found in _NESTING.finditer(text):
+        mark = found[0]
+        if mark == "(":
+            depth += 1
+            if depth == 1:
+                pieces.append(text[done : found.end()])
+                done = found.end()
+        elif mark == ")":
+            depth -= 1
+            if depth < 0:
+                raise invalid("a ')' has no '(' to match")
+            if depth == 0:
+                pieces.append(" " * (found.start() - done))
+                done = found.start()
+        elif len(mark) == 1:
+            raise invalid("a character constant is not closed")
+        elif depth == 0:
+            pieces += (text[done : found.start()], " " * len(mark))
+            done = found.end()
+    if depth:
+        raise invalid("a '(' is not closed")
+    return "".join(pieces) + text[done:]
+
+
+def split(text: str, separator: str) -> list[str]:
+    """Split at a character, but not inside parentheses or strings."""
+    parts, start = [], 0
+    for part in outline(text).split(separator):
+        parts.append(text[start : start + len(part)])
+        start += len(part) + 1
+    return parts
+
+
+def parse_expression(text: str) -> Node:
+    parser = _Parser(text)
+    node = parser.expression(0)
+    parser.expect(_END)
+    return node
+
+
+def parse_list(text: str) -> tuple[Node, ...]:
+    return _Parser(text).items(_END)
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.ahead: list[str] = [_END, _END, *reversed(_TOKEN.findall(text))]  # the next is last
+
+    def expect(self, token: str) -> None:
+        if (found := self.ahead.pop()) != token:
+            raise _unexpected(found)
+
+    def items(self, closer: str) -> tuple[Node, ...]:
+        found = []
+        if self.ahead[-1] != closer:
+            found.append(self.item())
+            while self.ahead[-1] == ",":
+                self.ahead.pop()
+                found.append(self.item())
+        self.expect(closer)
+        return tuple(found)
+
+    def item(self) -> Node:
+        ahead = self.ahead
+        if ahead[-2] == "=" and ahead[-1][0].isalpha():
+            name, _ = ahead.pop(), ahead.pop()
+            return Node("keyword", name, (self.bound(),))
+        parts = [self.bound()]
+        while ahead[-1] == ":":
+            ahead.pop()
+            parts.append(self.bound())
+        if len(parts) > 1:
+            return Node("range", "", tuple(parts))
+        if parts[0] is _OMITTED:
+            raise _unexpected(ahead[-1])
+        return parts[0]
+
+    def bound(self) -> Node:
+        ahead = self.ahead
+        if ahead[-1] in (":", ",", ")", _END):
+            return _OMITTED
+        if ahead[-1] in ("*", "&"):
+            ahead.pop()
+            return Node("star", ahead.pop() if ahead[-1].isdecimal() else "")
+        return self.expression(0)
+
+    def expression(self, weakest: int) -> Node:
+        """As much as operators of this precedence and above bind."""
+        ahead = self.ahead
+        token = ahead.pop()
+        if token in ("+", "-"):
+            left = Node("unary", token, (self.expression(max(weakest, _PRECEDENCE["*"])),))
+        elif token == ".NOT.":
+            left = Node("unary", token, (self.expression(_PRECEDENCE[".EQ."]),))
+        else:
+            left = self.primary(token)
+        while (level := _PRECEDENCE.get(ahead[-1], -1)) >= weakest:
+            name = ahead.pop()
+            right = self.expression(level if name == "**" else level + 1)
+            left = Node("binary", _SYNONYMS.get(name, name), (left, right))
+        return left
+
+    def primary(self, token: str) -> Node:
+        ahead, first = self.ahead, token[0]
+        if token[-1] in "'\"" and len(token) > 1:
+            if ahead[-1] == "(":
+                raise unsupported("a substring of a literal")
+            return Node(
+                "string" if first in "'\"" else "hollerith" if first == "H" else "boz", token
+            )
+        if "A" <= first <= "Z":
+            return self.designator(token) if ahead[-1] == "(" else Node("name", token)
+        if token == "(":
+            if ahead[-1] in ("/", "//"):
+                raise _unexpected("[")
+            return Node("list", "", self.items(")"))
+        if token in (".TRUE.", ".FALSE."):
+            return Node("logical", token)
+        if "0" <= first <= "9" or (first == "." and token[1:2].isdecimal()):
+            return Node("number", token)
+        if token == "%" and ahead[-1] in ("VAL", "REF", "LOC") and ahead[-2] == "(":
+            return self.designator("%" + ahead.pop())
+        raise _unexpected(token)
+
+    def designator(self, name: str) -> Node:
+        self.ahead.pop()
+        node = Node("apply", name, self.items(")"))
+        if self.ahead[-1] != "(":
+            return node
+        self.ahead.pop()
+        node = Node("substring", "", (node, self.item()))
+        self.expect(")")
+        return node
+
+
+def _unexpected(token: str) -> SourceError:
+    if token == "%":
+        return unsupported("a component of a derived type")
+    if token == "[":
+        return unsupported("an array constructor")
+    if token == _END:
+        return invalid("the statement ends too soon")
+    return invalid(f"{token[:40]!r} is not expected here")

@@ -1,0 +1,71 @@
+"""Python's values as Fortran's: types checked, sizes inferred, shapes fitted."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from odyssey.diagnostics import UsageError
+from odyssey.ir import Base, Symbol
+from odyssey.native.interface import Interface, Shape, infer_sizes, shape_of
+from odyssey.native.loading import Array
+
+# The kinds of NumPy type that lose no meaning as each Fortran type.
+_KINDS = {
+    Base.INTEGER: "iu",
+    Base.REAL: "iuf",
+    Base.COMPLEX: "iufc",
+    Base.LOGICAL: "b",
+    Base.CHARACTER: "SU",
+}
+
+
+def checked(symbol: Symbol, value: object) -> Array:
+    """The value as an array, which may be the caller's own. Strings are padded with blanks."""
+    array = np.asarray(value)
+    base = symbol.type.base
+    if array.dtype.kind not in _KINDS[base] and array.size:
+        given = repr(array.item()) if array.ndim == 0 else f"an array of {array.dtype}"
+        raise TypeError(f"{symbol.name} is {base.name}, but was given {given}.")
+    if base is Base.INTEGER and array.size:
+        limit = 1 << (8 * symbol.type.kind - 1)
+        low, high = (array.min(), array.max()) if array.ndim else (array.item(),) * 2
+        if not -limit <= low <= high < limit:
+            raise UsageError(f"{symbol.name} is given a value too large for its type.")
+    elif base is Base.CHARACTER:
+        array = (
+            np.asarray(np.strings.encode(array, "latin-1")) if array.dtype.kind == "U" else array
+        )
+        length = int(np.strings.str_len(array).max(initial=1))
+        if length > (symbol.type.length or length):
+            raise UsageError(f"{symbol.name} holds at most {symbol.type.length} characters.")
+        array = np.asarray(np.strings.ljust(array, symbol.type.length or length))
+    return array
+
+
+@dataclass(frozen=True)
+class Layout:
+    sizes: dict[Symbol, int]  # given or inferred
+    shapes: dict[Symbol, Shape]  # of the arguments, and the COMMON variables given or named
+    lengths: dict[Symbol, int]  # of the strings given
+
+
+def lay_out(
+    interface: Interface,
+    given: Mapping[Symbol, Array],
+    common: Callable[[Symbol], Array],
+    guess: int | None = None,
+) -> Layout:
+    """`common` gives a COMMON variable's present value; `guess`, any extent that is not known."""
+    shapes = {symbol: value.shape for symbol, value in given.items()}
+    for symbol in interface.sizes:
+        if symbol in given:
+            shape_of(interface, symbol, {}, shapes[symbol])
+    scalars = [size for size in interface.sizes if not size.shape]
+    sizes = {s: int(common(s)) for s in scalars if s not in interface.arguments and common(s)}
+    sizes |= {size: int(given[size]) for size in scalars if size in given}
+    sizes = infer_sizes(interface, shapes, sizes)
+    for symbol in dict.fromkeys([*given, *interface.arguments, *interface.named, *sizes]):
+        shapes[symbol] = shape_of(interface, symbol, sizes, shapes.get(symbol), guess)
+    lengths = {symbol: value.itemsize for symbol, value in given.items()}
+    return Layout(sizes, shapes, lengths)

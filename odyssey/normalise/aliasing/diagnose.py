@@ -1,0 +1,132 @@
+"""What to tell the user about arguments that share storage.
+
+Merging must allow for every overlap that is not disproved. A warning should be worth reading, so
+it needs some evidence; with none either way, there is only a note.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum, auto
+from functools import cache
+
+import networkx as nx
+
+from odyssey.analysis.aliasing import Aliasing, Clash, actual
+from odyssey.analysis.sections import Overlap, Starts
+from odyssey.analysis.storage import Cell
+from odyssey.diagnostics import Diagnostic, Severity
+from odyssey.ir import Base, Call, Const, Expr, Routine, Symbol
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import walk
+from odyssey.normalise.cloning import all_calls
+
+_LIGHT = 300  # statements that a callee reaches: with more, its sections are dear and seldom known
+
+
+class _Evidence(IntEnum):
+    AGAINST = auto()
+    NONE = auto()
+    SOME = auto()
+    PROOF = auto()
+
+
+def aliased_arguments(overlaps: Aliasing) -> Iterator[Diagnostic]:
+    """A finding for each call at which shared storage is written, about its surest pair."""
+    effects, judge = overlaps.effects, _Judge(overlaps)
+    for routine in effects.program.values():
+        for call in all_calls(routine):
+            if callee := effects.callee(call):
+                clashes = overlaps.candidates(call, callee, effects.storage.location)
+                found = {
+                    c: judge.evidence(routine, call, callee, c) for c in clashes if c.is_written
+                }
+                surest = max(found, key=found.__getitem__, default=None)
+                if surest and found[surest] is not _Evidence.AGAINST:
+                    yield _finding(routine, call, callee, surest, found[surest], overlaps)
+
+
+class _Judge:
+    def __init__(self, overlaps: Aliasing) -> None:
+        self.overlaps, self.effects = overlaps, overlaps.effects
+        self.length = cache(lambda routine: sum(1 for _ in walk(routine.body)))
+        self.is_light, self.is_bounded = cache(self._is_light), cache(self._is_bounded)
+
+    def evidence(self, routine: Routine, call: Call, callee: Routine, clash: Clash) -> _Evidence:
+        one, starts = actual(call, clash.first), Starts.SAME
+        if isinstance(clash.second, int) and one.symbol is actual(call, clash.second).symbol:
+            starts = self.overlaps.sections.starts(routine, call, clash.first, clash.second)
+        if starts is Starts.SAME:
+            # Under some options an argument is unused, and any variable will do for it.
+            if any(map(_is_option, call.args)) and not self.is_light(callee):
+                return _Evidence.NONE
+            return self._asked(routine, call, clash, _Evidence.SOME)
+        assert isinstance(clash.second, int)
+        # A block of a matrix is taken to stay within its rows and columns.
+        is_matrix = len(one.symbol.shape) > 1
+        if starts is Starts.SIZE_APART and is_matrix:
+            return _Evidence.AGAINST
+        is_apart = starts is Starts.SIZE_APART or (starts is Starts.CLOSE and is_matrix)
+        guess = _Evidence.AGAINST if is_apart else _Evidence.NONE
+        dummies = [callee.dummies[index] for index in (clash.first, clash.second)]
+        if not (self.is_light(callee) and all(self.is_bounded(callee, d) for d in dummies)):
+            return guess
+        is_near = starts is Starts.CLOSE and (not is_matrix or any(d.shape for d in dummies))
+        return self._asked(routine, call, clash, _Evidence.SOME if is_near else guess)
+
+    def _asked(self, routine: Routine, call: Call, clash: Clash, may: _Evidence) -> _Evidence:
+        sure = {Overlap.NEVER: _Evidence.AGAINST, Overlap.DOES: _Evidence.PROOF}
+        return sure.get(self.overlaps.of(routine, call, clash), may)
+
+    def _is_light(self, callee: Routine) -> bool:
+        program = self.effects.program
+        reached = {callee.name, *nx.descendants(self.effects.graph, callee.name)} & program.keys()
+        return sum(self.length(program[name]) for name in reached) <= _LIGHT
+
+    def _is_bounded(self, callee: Routine, dummy: Symbol) -> bool:
+        return not dummy.shape or self.overlaps.sections.hull(callee, callee.body, dummy).is_whole
+
+
+def _is_option(argument: Expr) -> bool:
+    is_text = type(argument) is Const and argument.type.base is Base.CHARACTER
+    return is_text or (integer_value(argument) or 0) < 0
+
+
+def _finding(
+    routine: Routine,
+    call: Call,
+    callee: Routine,
+    clash: Clash,
+    evidence: _Evidence,
+    overlaps: Aliasing,
+) -> Diagnostic:
+    dummy, name, given = callee.dummies[clash.first], callee.source_name, actual(call, clash.first)
+    if isinstance(clash.second, Cell):
+        declared = {member for common in callee.commons for member in common.members}
+        other = next((m for m in clash.second.members if m in declared), given.symbol)
+        described = f"{other.name} in COMMON /{clash.second.place.area}/, which it also uses"
+    else:
+        other = callee.dummies[clash.second]
+        described = f"its argument {other.name}, as both are in {given.symbol.name}"
+    is_sure = evidence is _Evidence.PROOF
+    message = (
+        f"argument {dummy.name} of {name} {'does' if is_sure else 'may'} overlap {described}, "
+        f"and {name} writes {dummy.name if overlaps.writes(callee, dummy) else other.name}"
+    )
+    advice = "Fortran forbids such an overlap, and an optimising compiler may change the result. "
+    is_alike = dummy.type == other.type and dummy.type.base is not Base.CHARACTER
+    severity: Severity = "note" if evidence is _Evidence.NONE else "warning"
+    if is_alike and dummy.type.size <= given.type.size:
+        advice += (
+            f"Derivatives come from a copy of {name} in which the two are one variable, "
+            "as they are without optimisation."
+        )
+    elif is_sure and (dummy.type.is_differentiable or other.type.is_differentiable):
+        severity = "error"
+        advice += (
+            f"Declare {given.symbol.name} as {dummy.type.spelling}, as {name} does."
+            if is_alike
+            else "Their types differ, so they cannot be made one: give each its own storage."
+        )
+    else:
+        advice += "The two are passed as they are: if they do overlap, a derivative can be wrong."
+    chain = (routine.name, callee.name)
+    return Diagnostic(severity, "aliased-arguments", message, call.position, advice, chain)

@@ -1,0 +1,246 @@
+"""Aliasing through calls, removed top-down: by passing a copy, or by calling a merged clone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import networkx as nx
+
+from odyssey.analysis.aliasing import Aliasing, Clash, actual
+from odyssey.analysis.callgraph import bindings
+from odyssey.analysis.sections import Overlap
+from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.diagnostics import SourceError
+from odyssey.ir import (
+    LONG,
+    RULE,
+    Assign,
+    Base,
+    Call,
+    Expr,
+    Program,
+    Range,
+    Ref,
+    Routine,
+    Statement,
+    Symbol,
+)
+from odyssey.ir.build import ONE, add, convert, mul, number, sub, temporary
+from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.storage_layout import Place, byte_offset
+from odyssey.ir.traverse import calls, rewrite
+from odyssey.normalise.aliasing.merge import Merge, Pattern, bound_copies, dropped, merged
+from odyssey.normalise.cloning import Clones, by_value, edit, redirected
+from odyssey.normalise.flat_views import Prologue
+
+
+@dataclass
+class _Origin:
+    """What a clone was made from. Sections cannot see through an integer that was merged."""
+
+    routine: Routine
+    merges_integers: bool
+    calls: dict[Call, Call] = field(default_factory=dict)
+
+
+def separate_arguments(overlaps: Aliasing, head: str, taken: set[str]) -> Program:
+    separator = _Separator(overlaps, taken)
+    return separator.clones.descend(head, separator.visit)
+
+
+class _Separator:
+    def __init__(self, overlaps: Aliasing, taken: set[str]) -> None:
+        self.overlaps, self.effects = overlaps, overlaps.effects
+        self.clones = Clones(self.effects.program, taken)
+        self.origins: dict[str, _Origin] = {}
+        self.views: dict[Symbol, Cell] = {}  # arrays of ours, which the analyses have not seen
+
+    def locate(self, symbol: Symbol) -> Location:
+        return self.views.get(symbol) or self.effects.storage.location(symbol)
+
+    def visit(self, routine: Routine) -> Routine:
+        if origin := self.origins.get(routine.name):
+            origin.calls = dict(zip(calls(routine.body), calls(origin.routine.body), strict=True))
+        written = self.effects.of_body(routine.body).writes
+        prologue = Prologue(routine, lambda symbol: self.locate(symbol) in written)
+
+        def is_constant(symbol: Symbol) -> bool:
+            location = self.locate(symbol)
+            return not (location in written or is_global(location) or symbol in routine.formals)
+
+        def in_statement(call: Statement) -> list[Statement]:
+            if type(call) is not Call or not (callee := self.effects.callee(call)) or callee.rule:
+                return [call]
+            clashes = [
+                clash
+                for clash in self.clashes(routine, call, callee)
+                if not is_constant(actual(call, clash.first).symbol)
+            ]
+            self.refuse_described(routine, call, callee, clashes)
+            copies: list[Statement] = []
+            call, clashes = _with_copies(call, callee, clashes, self.overlaps, copies)
+            return [*copies, self.with_merges(routine, prologue, call, callee, clashes)]
+
+        return prologue.finish(edit(routine, in_statement))
+
+    def refuse_described(
+        self, routine: Routine, call: Call, callee: Routine, clashes: list[Clash]
+    ) -> None:
+        """What a routine does to arguments that overlap depends on its statements."""
+        stub = self.effects.program.get(callee.source_name + RULE)
+        if not (stub and stub.rule and stub.rule.wrt):
+            return
+        is_new = any(type(arg) is Ref and arg.symbol in self.views for arg in call.args)
+        for clash in (clash for clash in clashes if clash.is_written):
+            if is_new or self.overlaps.of(routine, call, clash) is Overlap.DOES:
+                name, dummy = callee.source_name, callee.dummies[clash.first].name
+                message = f"{name} writes storage that {dummy} shares, and is only described"
+                raise SourceError("aliased-arguments", message, call.position, "Pass it a copy.")
+
+    def clashes(self, routine: Routine, call: Call, callee: Routine) -> list[Clash]:
+        possible = list(self.overlaps.candidates(call, callee, self.locate))
+        real = [clash for clash in possible if not self.is_disjoint(routine, call, clash)]
+        # Sections takes the callee's integers to be distinct when it works out subscripts.
+        is_unsound = any(
+            callee.dummies[clash.first].type.base
+            is call.args[clash.first].type.base
+            is Base.INTEGER
+            and not callee.dummies[clash.first].shape
+            for clash in real
+        )
+        return possible if is_unsound else real
+
+    def is_disjoint(self, routine: Routine, call: Call, clash: Clash) -> bool:
+        parties = [party for party in (clash.first, clash.second) if isinstance(party, int)]
+        if origin := self.origins.get(routine.name):
+            if origin.merges_integers:
+                return False
+            # Where the pair was there before the merge, its subscripts were easier to read.
+            before = origin.calls[call]
+            places = {self.locate(actual(before, index).symbol) for index in parties}
+            if len(places) == 1 and (len(parties) == 2 or clash.second in places):
+                routine, call = origin.routine, before
+        if any(actual(call, index).symbol in self.views for index in parties):
+            return False
+        return self.overlaps.of(routine, call, clash) is Overlap.NEVER
+
+    def with_merges(
+        self,
+        routine: Routine,
+        prologue: Prologue,
+        call: Call,
+        callee: Routine,
+        clashes: list[Clash],
+    ) -> Call:
+        args, merges = list(call.args), []
+        for members, in_common in _groups(callee, clashes):
+            if merge := _passed(call, callee, members, in_common, prologue, args):
+                merges.append(merge)
+        if not merges:
+            return call
+        pattern = tuple(merges)
+        args += (by_value(call.args[i]) for i in bound_copies(callee, pattern, self.effects))
+        name = self.clones.name(callee, pattern, lambda: self.clone(callee, pattern, routine))
+        is_integer = any(callee.dummies[m.members[0]].type.base is Base.INTEGER for m in pattern)
+        self.origins.setdefault(name, _Origin(callee, is_integer))
+        return redirected(replace(call, args=tuple(args)), name, dropped(pattern))
+
+    def clone(self, callee: Routine, pattern: Pattern, caller: Routine) -> Routine:
+        clone, made = merged(callee, pattern, caller, self.effects)
+        for view, place in made.items():
+            cells = self.effects.storage.cells
+            self.views[view] = next(cell for cell in cells if cell.place.overlaps(place))
+        return clone
+
+
+def _with_copies(
+    call: Call, callee: Routine, clashes: list[Clash], overlaps: Aliasing, copies: list[Statement]
+) -> tuple[Call, list[Clash]]:
+    """Pass a copy of each small argument whose storage the callee only reads, while that helps."""
+    writes = overlaps.effects.summaries[callee.name].writes  # routines without source included
+    written = {index for index, dummy in enumerate(callee.dummies) if dummy in writes}
+    for index in reversed(range(len(call.args))):
+        own = [clash for clash in clashes if index in (clash.first, clash.second)]
+        if not own or any(c.is_written or written & {c.first, c.second} for c in own):
+            continue
+        given, dummy = actual(call, index), callee.dummies[index]
+        if elements := overlaps.few_elements(given, callee, dummy):
+            size = number(max(len(elements), element_count(dummy) or 0))
+            copy = temporary(dummy.name, dummy.type, (Range(ONE, size),) if dummy.shape else ())
+            for k, element in enumerate(elements, 1):
+                target = replace(copy, subscripts=(number(k),)) if dummy.shape else copy
+                copies.append(Assign(target, element, replace(call.position, comments=())))
+            call = replace(call, args=(*call.args[:index], copy, *call.args[index + 1 :]))
+            clashes = [clash for clash in clashes if clash not in own]
+    return call, clashes
+
+
+def _groups(callee: Routine, clashes: list[Clash]) -> Iterator[tuple[tuple[int, ...], bool]]:
+    """The arguments that must become one, and whether with COMMON. Types are kept apart."""
+    graph: nx.Graph[object] = nx.Graph()
+    for clash in clashes:
+        kind = callee.dummies[clash.first].type
+        if isinstance(clash.second, Cell):
+            graph.add_edge(clash.first, (clash.second, kind))
+        elif callee.dummies[clash.second].type == kind:
+            graph.add_edge(clash.first, clash.second)
+    for parties in nx.connected_components(graph):
+        members = tuple(sorted(party for party in parties if isinstance(party, int)))
+        yield members, len(members) < len(parties)
+
+
+def _passed(
+    call: Call,
+    callee: Routine,
+    members: tuple[int, ...],
+    in_common: bool,
+    prologue: Prologue,
+    args: list[Expr],
+) -> Merge | None:
+    """How a group is merged, with its base and offsets put into `args`."""
+    given, kind = [actual(call, index) for index in members], callee.dummies[members[0]].type
+    if not in_common and _are_alike(call, callee, members):
+        return Merge(members, has_offsets=False)
+    if kind.base is Base.CHARACTER:
+        return None
+    starts, span = [0] * len(given), None
+    if in_common or any(ref.symbol is not given[0].symbol for ref in given):
+        places = [prologue.places[ref.symbol] for ref in given]
+        span = Place(places[0].area, min(p.start for p in places), max(p.end for p in places))
+        starts = [place.start - span.start for place in places]
+    if any(size % kind.size for size in (*starts, *(ref.type.size for ref in given))):
+        return None  # pieces that are passed as a wider type have no common row of elements
+    offsets = [
+        add(
+            mul(sub(prologue.index(ref), ONE), number(ref.type.size // kind.size)),
+            number(s // kind.size),
+        )
+        for ref, s in zip(given, starts, strict=True)
+    ]
+    if in_common and all(integer_value(offset) == 0 for offset in offsets):
+        return Merge(members, has_offsets=False, common=span)
+    if span and not in_common:
+        base = prologue.view(span, kind)
+        args[members[0]] = Ref(base.symbol)
+        offsets = [add(offset, number(base.shift)) for offset in offsets]
+    elif not in_common:
+        args[members[0]] = Ref(given[0].symbol)
+    args += (by_value(convert(offset, LONG)) for offset in offsets)
+    return Merge(members, has_offsets=True, common=span if in_common else None)
+
+
+def _are_alike(call: Call, callee: Routine, members: tuple[int, ...]) -> bool:
+    """Whether the dummies get the same storage, and have the same bounds in this call."""
+    values = bindings(call, callee)
+
+    def here(expr: Expr) -> Expr:
+        is_dummy = type(expr) is Ref and not expr.subscripts
+        expr = values.get(expr.symbol, expr) if type(expr) is Ref and is_dummy else expr
+        return expr if (value := integer_value(expr)) is None else number(value)
+
+    def form(index: int) -> object:
+        given = actual(call, index)
+        start = () if byte_offset(given) == 0 else given.subscripts
+        shape = tuple(rewrite(bounds, here) for bounds in callee.dummies[index].shape)
+        return given.symbol, start, given.substring, shape
+
+    return len({form(index) for index in members}) == 1

@@ -1,0 +1,204 @@
+"""Tests of sizes at run time, before a loop nest or a call.
+
+One fires only where a subscript is sure to pass the end of its array.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, reduce
+from pathlib import PurePath
+
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.sections.references import LAZY
+from odyssey.diagnostics import Position
+from odyssey.ir import (
+    Body,
+    Call,
+    Const,
+    Do,
+    Exit,
+    Expr,
+    If,
+    Op,
+    Ref,
+    Statement,
+    Stop,
+)
+from odyssey.ir.build import ONE, add, both, compare, function, mul, neg, number, runtime_call, sub
+from odyssey.ir.constants import constant_value, integer_value
+from odyssey.ir.traverse import (
+    bodies,
+    subexpressions,
+    substitute,
+    walk,
+)
+from odyssey.ir.types import character
+
+Terms = frozenset[tuple[Expr, int]]  # a sum of multiples of expressions
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A statement, and the counted loops around it."""
+
+    statement: Statement
+    loops: tuple[Do, ...]
+    is_sure: bool  # it is evaluated in every iteration of them all
+
+
+@lru_cache(maxsize=1024)  # many arrays have the same subscripts
+def extreme(loops: tuple[Do, ...], subscript: Expr, sign: int) -> tuple[Expr, list[Expr]]:
+    """The subscript in the iteration that makes it greatest, or with a sign of -1 least, and
+    what must be positive for there to be such an iteration."""
+    trips: list[Expr] = []
+    for loop in reversed(loops):
+        step = integer_value(loop.step) or 0
+        span = sub(loop.stop, loop.start)
+        last = loop.stop if abs(step) == 1 else sub(loop.stop, function("MOD", span, loop.step))
+        is_last = sign * step * _sum(subscript).get(loop.counter, 1) > 0
+        at = {loop.counter.symbol: last if is_last else loop.start}
+        subscript = substitute(subscript, at)
+        trips = [*(substitute(t, at) for t in trips), add(span if step > 0 else neg(span), ONE)]
+    return subscript, trips
+
+
+def visits(body: Body, loops: tuple[Do, ...] = (), is_sure: bool = True) -> Iterator[Visit]:
+    for statement in body:
+        is_lazy = any(type(e) is Op and e.name in LAZY for e in subexpressions(statement))
+        yield Visit(statement, loops, is_sure and not is_lazy)
+        if type(statement) is Do and integer_value(statement.step):
+            is_whole = not any(isinstance(s, Exit | Stop) for s in walk(statement.body))
+            yield from visits(statement.body, (*loops, statement), is_whole and is_sure)
+        else:
+            known = constant_value(statement.condition) if type(statement) is If else None
+            for branch, nested in enumerate(bodies(statement)):
+                if known is None or known == (branch == 0):
+                    yield from visits(nested, loops, not loops)
+
+
+def _sum(expr: Expr) -> dict[Expr, int]:
+    """An integer expression as multiples of its parts. The constant is a multiple of ONE."""
+    if (value := integer_value(expr)) is not None:
+        return {ONE: value}
+    match expr:
+        case Op("paren" | "neg" as name, (inner,)):
+            parts = [(inner, 1 if name == "paren" else -1)]
+        case Op("+" | "-" as name, (left, right)):
+            parts = [(left, 1), (right, 1 if name == "+" else -1)]
+        case Op("*", (left, right)) if (factor := integer_value(left)) is not None:
+            parts = [(right, factor)]
+        case Op("*", (left, right)) if (factor := integer_value(right)) is not None:
+            parts = [(left, factor)]
+        case _:
+            return {expr: 1}
+    total: dict[Expr, int] = {}
+    for part, factor in parts:
+        for term, n in _sum(part).items():
+            total[term] = total.get(term, 0) + n * factor
+    return {term: n for term, n in total.items() if n}
+
+
+@lru_cache(maxsize=1024)
+def fixed_value(expr: Expr) -> int | None:
+    """Its value, if its variables cancel."""
+    terms = _sum(expr)
+    return terms.get(ONE, 0) if terms.keys() <= {ONE} else None
+
+
+@dataclass(frozen=True)
+class _Test:
+    """It fires if each sum is greater than its limit."""
+
+    limits: dict[Terms, tuple[Expr, int]]
+    what: str  # for the message
+
+    def covers(self, other: "_Test") -> bool:
+        return all(
+            terms in other.limits and other.limits[terms][1] >= limit
+            for terms, (_, limit) in self.limits.items()
+        )
+
+
+def _test(positives: list[Expr], what: str) -> _Test | None:
+    """None if it could never fire."""
+    limits: dict[Terms, tuple[Expr, int]] = {}
+    for terms in map(_sum, positives):
+        limit = -terms.pop(ONE, 0)
+        if terms:
+            total = reduce(add, [mul(number(n), term) for term, n in terms.items()])
+            key = frozenset(terms.items())
+            limits[key] = total, max(limit, limits.get(key, (total, limit))[1])
+        elif limit >= 0:
+            return None
+    return _Test(limits, what) if limits else None
+
+
+def is_harmless(part: Expr) -> bool:
+    """Whether it can be evaluated early, where the original might not have evaluated it."""
+    if type(part) is Op and part.name in ("/", "MOD"):
+        return bool(integer_value(part.args[1]))
+    return not part.type.is_differentiable and not (type(part) is Ref and part.subscripts)
+
+
+class Guards:
+    """`excesses` holds what is positive where a statement runs past the end of an array."""
+
+    def __init__(self, effects: Effects, excesses: dict[Statement, dict[Expr, str]]) -> None:
+        self.effects, self.excesses = effects, excesses
+        self.before: dict[Statement, list[Statement]] = {}
+        self.hoisted: set[tuple[Statement, Expr]] = set()
+
+    def place(self, body: Body, passed: list[_Test], is_in_nest: bool = False) -> None:
+        """`passed` holds the tests made so far whose variables have not changed since."""
+        for statement in body:
+            is_counted = type(statement) is Do and bool(integer_value(statement.step))
+            is_nest = is_counted and not any(map(self._may_leave, walk([statement])))
+            tests = (
+                self._of_nest(statement) if is_nest and not is_in_nest else self._of_call(statement)
+            )
+            new: list[_Test] = []
+            for test in tests:
+                if not any(other.covers(test) for other in (*passed, *new)):
+                    new = [*(other for other in new if not test.covers(other)), test]
+            if new:
+                self.before[statement] = [_stop(test, statement.position) for test in new]
+            passed = [test for test in (*passed, *new) if self._outlasts(test, statement)]
+            for nested in bodies(statement):
+                self.place(nested, passed, is_in_nest or is_nest)
+
+    def _may_leave(self, statement: Statement) -> bool:
+        if type(statement) is Call:
+            return self.effects.of(statement).is_visible
+        return isinstance(statement, Exit | Stop)
+
+    def _outlasts(self, test: _Test, statement: Statement) -> bool:
+        read = self.effects.locations(total for total, _ in test.limits.values())
+        return read.isdisjoint(self.effects.of(statement).writes)
+
+    def _of_call(self, statement: Statement) -> Iterator[_Test]:
+        for excess, what in self.excesses.get(statement, {}).items():
+            is_due = type(statement) is Call and (statement, excess) not in self.hoisted
+            if is_due and (test := _test([excess], what)):
+                yield test
+
+    def _of_nest(self, nest: Statement) -> Iterator[_Test]:
+        for visit in visits((nest,)):
+            for excess, what in self.excesses.get(visit.statement, {}).items():
+                furthest, trips = extreme(visit.loops, excess, 1)
+                parts = (part for expr in (furthest, *trips) for part in subexpressions(expr))
+                is_fit = visit.is_sure and all(map(is_harmless, parts))
+                if (
+                    is_fit
+                    and (test := _test([furthest, *trips], what))
+                    and self._outlasts(test, nest)
+                ):
+                    self.hoisted.add((visit.statement, excess))
+                    yield test
+
+
+def _stop(test: _Test, position: Position) -> Statement:
+    position = replace(position, comments=())
+    parts = (compare(total, ".GT.", number(limit)) for total, limit in test.limits.values())
+    text = f"{PurePath(position.file).name}:{position.line}: {test.what} [implicit-aliasing]"
+    stop = runtime_call("ODYSSEY_STOP", (Const(text, character(len(text))),), position)
+    return If(reduce(both, parts), (stop,), (), position)

@@ -1,0 +1,265 @@
+"""Implicit aliasing: running past a member of COMMON or an EQUIVALENCE class into the next.
+
+Where that is shown, an array over the whole span takes the member's place, which makes the
+neighbours one location. Where it depends on sizes at run time, the code tests them and stops.
+Where no test can tell, a short span is made one array too.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cache
+from typing import TypeGuard
+
+from odyssey.analysis.aliasing import Aliasing
+from odyssey.analysis.sections import Overlap
+from odyssey.analysis.storage import Cell
+from odyssey.diagnostics import Diagnostic
+from odyssey.ir import (
+    Assign,
+    Base,
+    Body,
+    Call,
+    Expr,
+    Op,
+    Program,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+)
+from odyssey.ir.build import number, sub
+from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.storage_layout import Place, is_stand_in
+from odyssey.ir.traverse import calls, map_bodies, references, rewrite, symbols
+from odyssey.normalise.flat_views import Prologue
+from odyssey.normalise.guards import Guards, Visit, extreme, fixed_value, visits
+
+_SHORT = 256  # elements: little is lost by taking so few for one array
+_WORD = 8  # bytes
+
+
+def expose_overruns(
+    overlaps: Aliasing, inputs: Collection[Symbol] = ()
+) -> tuple[Program, list[Diagnostic]]:
+    """`inputs` have derivatives, even if nothing writes them."""
+    areas = _Areas(overlaps, inputs)
+    program, found = dict(overlaps.effects.program), list[Diagnostic]()
+    for name, routine in program.items():
+        if routine.commons or routine.equivalences:
+            program[name] = _Exposer(routine, areas, overlaps, found).exposed()
+    return program, found
+
+
+class _Areas:
+    """What lies after a variable, in any routine."""
+
+    def __init__(self, overlaps: Aliasing, inputs: Collection[Symbol]) -> None:
+        self.storage = overlaps.effects.storage
+        self.cells: dict[str | Symbol, list[Cell]] = {}
+        for cell in self.storage.cells:
+            self.cells.setdefault(cell.place.area, []).append(cell)
+        written = (summary.writes for summary in overlaps.effects.summaries.values())
+        self.changing = set(map(self.storage.location, inputs)).union(*written)
+        self.matters = cache(self._matters)
+
+    def onwards(self, variable: Symbol) -> list[Cell]:
+        place = self.storage.places[variable]
+        return [cell for cell in self.cells[place.area] if cell.place.end > place.start]
+
+    def rest(self, variable: Symbol) -> Place:
+        place = self.storage.places[variable]
+        return replace(place, end=self.cells[place.area][-1].place.end)
+
+    def around(self, variable: Symbol) -> Place:
+        """What lies before it too, in whole elements."""
+        rest = self.rest(variable)
+        first = self.cells[rest.area][0].place.start
+        return replace(rest, start=first + (rest.start - first) % variable.type.size)
+
+    def _matters(self, variable: Symbol) -> bool:
+        """Storage that is constant has no derivative to spoil."""
+        is_local = not isinstance(self.storage.places[variable].area, str)
+        return is_local or not self.changing.isdisjoint(self.onwards(variable))
+
+    def short_run(self, variable: Symbol) -> Place | None:
+        """The variable and the neighbours of its type, if there are any and they are few."""
+        run = place = self.storage.places[variable]
+        for cell in self.onwards(variable):
+            if any(member.type != variable.type for member in cell.members):
+                break
+            run = replace(run, end=cell.place.end)
+        return run if place.end < run.end <= run.start + _SHORT * variable.type.size else None
+
+
+class _Exposer:
+    def __init__(
+        self, routine: Routine, areas: _Areas, overlaps: Aliasing, found: list[Diagnostic]
+    ) -> None:
+        self.routine, self.areas, self.overlaps, self.found = routine, areas, overlaps, found
+        self.effects, self.places = overlaps.effects, areas.storage.places
+        self.prologue = Prologue(routine)
+        self.spans: dict[Symbol, Place] = {}  # of arrays that the routine's subscripts may leave
+        self.excesses: dict[Statement, dict[Expr, str]] = {}
+
+    def exposed(self) -> Routine:
+        visited = list(visits(self.routine.body))
+        own = ((visit, ref) for visit in visited for ref in references(visit.statement))
+        unsure = [
+            (visit, ref)
+            for visit, ref in own
+            if ref.subscripts and self.is_shared(ref) and not self.by_subscript(visit, ref)
+        ]
+        swept = [
+            (visit.statement, ref.symbol, self.excess(visit.statement, ref))
+            for visit, ref in unsure
+            if self.is_watched(ref.symbol) and type(visit.statement) is Assign
+            if any(loop.counter.symbol in symbols(ref) for loop in visit.loops)
+        ]
+        changed = {call: self.by_call(call) for call in calls(self.routine.body)}
+        guards = Guards(self.effects, self.excesses)
+        guards.place(self.routine.body if self.excesses else (), [])
+        tested = {array for at, array, excess in swept if (at, excess) in guards.hoisted}
+        for _, array, _ in swept:
+            if array not in tested and (run := self.areas.short_run(array)):
+                self.spans[array] = run
+
+        def widened(expr: Expr) -> Expr:
+            if type(expr) is Ref and expr.subscripts and expr.symbol in self.spans:
+                return self.within(self.spans[expr.symbol], expr)
+            return expr
+
+        def rebuilt(body: Body) -> Body:
+            new: list[Statement] = []
+            for old in body:
+                statement = changed[old] if type(old) is Call else map_bodies(old, rebuilt)
+                new += (*guards.before.get(old, ()), rewrite(statement, widened))
+            return tuple(new)
+
+        is_widened = any(span != self.places[array] for array, span in self.spans.items())
+        if is_widened or guards.before or any(new is not old for old, new in changed.items()):
+            return self.prologue.finish(replace(self.routine, body=rebuilt(self.routine.body)))
+        return self.routine
+
+    def is_shared(self, expr: Expr) -> TypeGuard[Ref]:
+        """Characters are left alone: they have no derivatives, and no others for neighbours."""
+        is_placed = type(expr) is Ref and expr.symbol in self.places
+        return is_placed and expr.type.base is not Base.CHARACTER
+
+    def is_watched(self, variable: Symbol) -> bool:
+        is_real = variable.type.is_differentiable
+        return is_real and variable not in self.spans and self.areas.matters(variable)
+
+    def is_open(self, array: Symbol) -> bool:
+        """Whether its size is plainly not meant: it is 1, or it ends a block that is longer in
+        another routine, where the same storage goes on."""
+        is_last = any(array is common.members[-1] for common in self.routine.commons)
+        goes_on = self.areas.onwards(array)[0].place.end > self.places[array].end
+        return is_stand_in(array) or (is_last and goes_on and bool(array.shape))
+
+    def is_shown(self, statement: Statement, element: Expr | None, array: Symbol) -> bool:
+        """Whether constants, here or in a caller, put an element past the end."""
+        if element is None or not self.is_watched(array):
+            return False
+        if type(element) is Op and element.name in ("MAX", "MERGE"):
+            choices = (arg for arg in element.args if arg.type.base is Base.INTEGER)
+            return any(self.is_shown(statement, choice, array) for choice in choices)
+        values = self.overlaps.sections.constants.at(self.routine, statement, element)
+        return max(values, default=0) > (element_count(array) or 0)
+
+    def within(self, span: Place, ref: Ref) -> Ref:
+        if span == self.places[ref.symbol]:
+            return ref
+        view = self.prologue.view(span, ref.type)
+        shift = (self.places[ref.symbol].start - span.start) // ref.type.size
+        return replace(view, shift=view.shift + shift).at(self.prologue.index(ref))
+
+    def excess(self, statement: Statement, ref: Ref) -> Expr:
+        """Note what is positive where the element is past the end. One subscript often tells."""
+        array, last = ref.symbol, ref.subscripts[-1]
+        excess = sub(self.prologue.index(ref), number(element_count(array) or 0))
+        if integer_value(last) is None:
+            excess = sub(last, number(integer_value(array.shape[-1].upper) or 0))
+        what = f"{self.routine.source_name} runs past the end of {array.name}"
+        self.excesses.setdefault(statement, {}).setdefault(excess, what)
+        return excess
+
+    def by_subscript(self, visit: Visit, ref: Ref) -> bool:
+        """Note the span of an array that a subscript leaves. False if it cannot be told yet."""
+        array = ref.symbol
+        if array in self.spans:
+            return True
+        index, count = self.prologue.index(ref), element_count(array) or 0
+        ends = [extreme(visit.loops, index, sign) for sign in (-1, 1)]
+        least, most = values = [fixed_value(end) for end, _ in ends]
+        if least is not None and most is not None and least >= 1 and most <= count:
+            return True
+        is_sure = visit.is_sure and all((fixed_value(n) or 0) > 0 for _, ns in ends for n in ns)
+        known = [v for v in (values if is_sure else [fixed_value(index)]) if v is not None]
+        does = any(not 1 <= value <= count for value in known)
+        is_shown = visit.is_sure and self.is_shown(visit.statement, ends[1][0], array)
+        if not (does or is_shown or self.is_open(array)):
+            return False
+        span = self.areas.around(array) if does and min(known) < 1 else self.areas.rest(array)
+        self.spans[array] = span
+        self.warn(does, array, span, visit.statement)
+        return True
+
+    def by_call(self, call: Call) -> Call:
+        """The call with its overrun arguments widened."""
+        callee, args = self.effects.callee(call), list(call.args)
+        for index, given in enumerate(call.args[: len(callee.dummies)] if callee else ()):
+            if callee and self.is_shared(given) and (span := self.span(call, callee, index, given)):
+                args[index] = self.within(self.spans.get(given.symbol, span), given)
+        return call if args == list(call.args) else replace(call, args=tuple(args))
+
+    def span(self, call: Call, callee: Routine, index: int, given: Ref) -> Place | None:
+        """What an argument must be widened to. If a test will do, it is noted instead."""
+        variable, name = given.symbol, callee.source_name
+        few = self.overlaps.few_elements(given, callee, callee.dummies[index])
+        if len(few) == 1 or (few and len(variable.shape) > 1):
+            return None  # it stays inside if the caller's own subscripts do
+        overrun = self.overlaps.sections.overrun(self.routine, call, index)
+        if overrun.verdict is Overlap.NEVER:
+            return None
+        last, count = integer_value(overrun.last), element_count(variable) or 0
+        does = overrun.verdict is Overlap.DOES
+        is_likely = (last or 0) > count or self.is_shown(call, overrun.last, variable)
+        if does or is_likely or self.is_open(variable) or not variable.shape:
+            span = self.areas.around(variable) if overrun.is_before else self.areas.rest(variable)
+            if last:
+                span = replace(span, end=min(span.start + last * given.type.size, span.end))
+            self.warn(does, variable, span, call, callee.name)
+            return span
+        if not self.is_watched(variable):
+            return self.spans.get(variable)
+        run = self.areas.short_run(variable)
+        if overrun.reached and (overrun.reached == overrun.last or not run):
+            excesses = self.excesses.setdefault(call, {})
+            what = f"{name} runs past the end of {variable.name}"
+            excesses.setdefault(sub(overrun.reached, number(count)), what)
+            return None
+        return run
+
+    def warn(
+        self, does: bool, variable: Symbol, span: Place, statement: Statement, *callee: str
+    ) -> None:
+        where = f"COMMON /{span.area}/" if isinstance(span.area, str) else "its EQUIVALENCE class"
+        name, cell = variable.name, self.areas.onwards(variable)[0]
+        what = f"{''.join(callee) or 'a subscript'} {'does' if does else 'may'} run outside {name}"
+        advice = "Fortran forbids this, and an optimising compiler may change the result. "
+        chain = (self.routine.name, *callee)
+        found = Diagnostic("warning", "implicit-aliasing", "", statement.position, advice, chain)
+        is_sized = any(member.role is Role.TEMPORARY for member in cell.members)  # as by --size
+        is_pool = is_stand_in(variable) and not is_sized
+        is_word = cell.place == span and span.end - span.start <= _WORD
+        if span == self.places[variable] or (is_pool and is_word):
+            message = f"{what}, and out of {where} as the sources declare it"
+            advice += f"No derivative has storage there: declare {name} at its full size"
+            if (does or is_pool) and isinstance(span.area, str) and self.areas.matters(variable):
+                found = replace(found, severity="error", code="unknown-size")
+                advice += f", or give its last upper bound with --size {name}=NUMBER"
+        else:
+            message = f"{what}, into its neighbours in {where}"
+            advice += f"Derivatives treat {name} and those neighbours as one array"
+        self.found.append(replace(found, message=message, advice=f"{advice}."))

@@ -1,0 +1,62 @@
+"""Compute a running index, as in `K = K + INC`, from the counter of its loop.
+
+The backward sweep can then compute it too, where it would have had to keep every value.
+"""
+
+from collections import Counter
+from dataclasses import replace
+
+from odyssey.analysis.dependence import increment
+from odyssey.analysis.locals import Locals, elements, is_scalar, mentioned
+from odyssey.ir import INTEGER, Assign, Body, Do, Expr, Program, Routine, Statement
+from odyssey.ir.build import add, mul, sub, temporary
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import operands, subexpressions, transform, walk
+from odyssey.normalise.guards import is_harmless
+
+
+def close_indices(program: Program) -> Program:
+    return {name: _in_routine(routine) for name, routine in program.items()}
+
+
+def _in_routine(routine: Routine) -> Routine:
+    variables = Locals(routine)
+
+    def change(statement: Statement) -> Body:
+        if type(statement) is Do and integer_value(statement.step) in (1, -1):
+            return _closed(statement, variables)
+        return (statement,)
+
+    return replace(routine, body=transform(routine.body, change))
+
+
+def _closed(loop: Do, variables: Locals) -> Body:
+    """Each trip starts by setting the index to the value that it has anyway."""
+    steps = {
+        statement.target: added
+        for statement in loop.body
+        if type(statement) is Assign
+        and is_scalar(statement.target)
+        and statement.target.type == loop.counter.type == INTEGER
+        and (added := increment(statement))
+    }
+    if not steps:
+        return (loop,)
+    writers = Counter(place for inner in loop.body for place in variables.written([inner]))
+    writers[variables.location(loop.counter.symbol)] += 1
+    used = elements(expr for inner in walk(loop.body) for expr in operands(inner))
+    subscripts = mentioned(subscript for ref in used for subscript in ref.subscripts)
+
+    def is_fixed(expr: Expr) -> bool:
+        is_changed = any(writers[variables.location(symbol)] for symbol in mentioned([expr]))
+        return not is_changed and all(map(is_harmless, subexpressions(expr)))
+
+    done, at = mul(sub(loop.counter, loop.start), loop.step), replace(loop.position, comments=())
+    before, first = [], []
+    for index, added in steps.items():
+        is_own = index.symbol in subscripts and writers[variables.location(index.symbol)] == 1
+        if is_own and is_fixed(added) and is_fixed(loop.start):
+            origin = temporary(f"{index.symbol.name}0", INTEGER)
+            before.append(Assign(origin, index, at))
+            first.append(Assign(index, add(origin, mul(done, added)), at))
+    return (*before, replace(loop, body=(*first, *loop.body)))

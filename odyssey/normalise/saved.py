@@ -1,0 +1,160 @@
+"""SAVE variables that change move to private COMMON, where all variants of a routine see them."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from odyssey.analysis.callgraph import callees
+from odyssey.analysis.effects import Effects, io_items
+from odyssey.analysis.storage import Cell, is_global
+from odyssey.diagnostics import SourceError
+from odyssey.ir import BlockData, Common, Data, Expr, ImpliedDo, Program, Ref, Routine, Symbol
+from odyssey.ir.build import number
+from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.storage_layout import layout
+from odyssey.ir.traverse import substitute
+from odyssey.normalise.cloning import fresh_name, passed_procedures
+
+
+def changing_state(effects: Effects, original: Program) -> dict[Symbol, Routine]:
+    """The saved locals that may be written, or that share storage with one, and their hosts."""
+    saved = {symbol for routine in effects.program.values() for symbol in routine.saved}
+    hosts = [routine for routine in original.values() if not saved.isdisjoint(routine.saved)]
+    written: set[Symbol] = set()
+    for routine in effects.program.values():
+        written |= _written(routine, effects)
+    # An ENTRY that the head does not reach may write them too.
+    reached = {routine.source_name for routine in effects.program.values()}
+    if others := {host.name: host for host in hosts if host.name not in reached}:
+        wider = Effects(effects.program | others)
+        written = written.union(*(_written(other, wider) for other in others.values()))
+    state: dict[Symbol, Routine] = {}
+    for host in hosts:
+        places = layout(host)
+        for symbol in host.saved:
+            area = places[symbol].area if symbol in places else None
+            members = [s for s in places if places[s].area == area] if area else [symbol]
+            if not isinstance(area, str) and not written.isdisjoint(members):
+                state |= {member: host for member in members if member not in state}
+    return state
+
+
+def _written(routine: Routine, effects: Effects) -> set[Symbol]:
+    writes = effects.of_body(routine.body).writes if routine.saved else ()
+    return {
+        symbol
+        for location in writes
+        if not is_global(location)
+        for symbol in (location.members if isinstance(location, Cell) else [location])
+    }
+
+
+def refuse_split_state(program: Program, original: Program, state: dict[Symbol, Routine]) -> None:
+    """A routine without source calls back the user's own routines, which cannot see our copy."""
+    pending = [name for routine in program.values() for name in passed_procedures(routine)]
+    for name in pending if state else ():
+        if routine := original.get(name):
+            if shared := next((symbol for symbol in routine.saved if symbol in state), None):
+                message = (
+                    f"{name} keeps {shared.name} between calls, and is called both from here "
+                    "and from a routine without source"
+                )
+                advice = f"Put {shared.name} in COMMON, or add the missing source."
+                raise SourceError("saved-state", message, routine.position, advice)
+            reached = dict.fromkeys([*callees(routine), *passed_procedures(routine)])
+            pending += [other for other in reached if other not in pending]
+
+
+def move_state(
+    program: Program, state: dict[Symbol, Routine]
+) -> tuple[Program, tuple[BlockData, ...]]:
+    blocks: dict[str, Common] = {}
+    block_data: list[BlockData] = []
+    for host in dict.fromkeys(state.values()):
+        moved = [symbol for symbol in state if state[symbol] is host]
+        commons = []
+        for members in _blocks(host, moved):
+            name = fresh_name(f"%{host.name}", blocks)
+            blocks[name] = Common(name, members)
+            commons.append(blocks[name])
+        if data := _data_for(host, set(moved)):
+            shared = tuple(group for group in host.equivalences if group[0].symbol in state)
+            block_data.append(BlockData(f"%{host.name}_DATA", tuple(commons), shared, data))
+
+    def stateless(routine: Routine) -> Routine:
+        if not any(symbol in state for symbol in routine.saved):
+            return routine
+        own = {*routine.saved, *layout(routine)}
+        commons = [block for block in blocks.values() if not own.isdisjoint(block.members)]
+        staying = {_variable(target) for data in routine.data for target in _targets(data)}
+        return replace(
+            routine,
+            commons=(*routine.commons, *commons),
+            data=_data_for(routine, staying - state.keys()),
+            saved=tuple(symbol for symbol in routine.saved if symbol not in state),
+        )
+
+    return {name: stateless(routine) for name, routine in program.items()}, tuple(block_data)
+
+
+def _blocks(host: Routine, moved: list[Symbol]) -> Iterator[tuple[Symbol, ...]]:
+    """An EQUIVALENCE class gets a block to itself, since it may reach beyond any one member."""
+    places = layout(host)
+    if plain := [symbol for symbol in moved if symbol not in places]:
+        yield tuple(sorted(plain, key=lambda symbol: -symbol.type.kind))  # needs no padding
+    for area in dict.fromkeys(places[symbol].area for symbol in moved if symbol in places):
+        members = [symbol for symbol, place in places.items() if place.area == area]
+        yield (min(members, key=lambda symbol: places[symbol].start),)
+
+
+def _targets(data: Data) -> Iterator[Expr]:
+    return io_items(data.targets)
+
+
+def _variable(target: Expr) -> Symbol:
+    assert type(target) is Ref
+    return target.symbol
+
+
+def _data_for(routine: Routine, wanted: Collection[Symbol]) -> tuple[Data, ...]:
+    """The part of the routine's DATA that sets these variables."""
+    found = []
+    for data in routine.data:
+        chosen = [_variable(target) in wanted for target in _targets(data)]
+        if all(chosen):
+            found.append(data)
+        elif any(chosen):
+            found += (
+                part for part in _split(data, routine) if _variable(part.targets[0]) in wanted
+            )
+    return tuple(found)
+
+
+def _split(data: Data, routine: Routine) -> Iterator[Data]:
+    """One list for each array or element."""
+    values = list(reversed(data.values))
+    for target in _unrolled(data.targets, routine):
+        needed = 1 if target.subscripts else element_count(target.symbol) or 0
+        taken = []
+        while needed and values:
+            repeats, value = values.pop()
+            if repeats > needed:
+                values.append((repeats - needed, value))
+            taken.append((min(repeats, needed), value))
+            needed -= taken[-1][0]
+        if taken:
+            yield Data((target,), tuple(taken))
+
+
+def _unrolled(targets: tuple[Expr, ...], routine: Routine) -> Iterator[Ref]:
+    for target in targets:
+        if type(target) is Ref:
+            yield target
+            continue
+        assert type(target) is ImpliedDo
+        start, stop, step = map(integer_value, (target.start, target.stop, target.step))
+        if start is None or stop is None or not step:
+            message = f"the bounds of an implied DO in the DATA of {routine.name} are not constant"
+            raise SourceError("unsupported", message, routine.position)
+        for index in range(start, stop + (1 if step > 0 else -1), step):
+            value = {target.counter.symbol: number(index)}
+            yield from _unrolled(tuple(substitute(item, value) for item in target.items), routine)

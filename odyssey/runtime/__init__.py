@@ -1,0 +1,64 @@
+"""The run-time module: `runtime.f90.in` and its parts, `stack.f90.in` once for each type."""
+
+from importlib.resources import files
+from string import Template
+
+from odyssey.ir import Base, Type
+
+RUNTIME_FILE = "odyssey_runtime.f90"
+
+STACKS = {
+    "R4": "real(4)",
+    "R8": "real(8)",
+    "R10": "real(extended)",
+    "R16": "real(quadruple)",
+    "C4": "complex(4)",
+    "C8": "complex(8)",
+    "C10": "complex(extended)",
+    "C16": "complex(quadruple)",
+    "I1": "integer(1)",
+    "I4": "integer(4)",
+    "I8": "integer(8)",
+    "L1": "logical(1)",
+    "S1": "character",
+}
+
+# Each has data, `contains`, and procedures.
+_PARTS = ("chunks", "stack", "spill", "checkpoints", "files", "kept")
+_FOR_EACH_STACK = {
+    "components": "    $type, allocatable :: $s(:)\n",
+    "closes": "    case ($k); call move_alloc($s, now%$s); stacks(k)%top = ${s}top\n",
+    "opens": "    case ($k); call move_alloc(now%$s, $s); ${s}top = stacks(k)%top\n"
+    "      ${s}max = stacks(k)%most\n",
+    "takes": "    case ($k); allocate (it%$s(length), stat=status)\n"
+    "      if (status == 0) it%address = c_loc(it%$s(1))\n",
+    "drops": "    case ($k); deallocate (it%$s)\n",
+    "tops": "    positions($k) = ${s}top\n",
+}
+
+
+def stack_name(type: Type) -> str:
+    return f"{'S' if type.base is Base.CHARACTER else type.base.name[0]}{type.kind}"
+
+
+def runtime_source() -> str:
+    def each(part: str) -> str:
+        copies = (
+            Template(part).substitute(s=name.lower(), type=type, k=k)
+            for k, (name, type) in enumerate(STACKS.items(), 1)
+        )
+        return "".join(copies).rstrip("\n")
+
+    def template(name: str) -> str:
+        return (files("odyssey.runtime") / f"{name}.f90.in").read_text()
+
+    lists = {name: each(line) for name, line in _FOR_EACH_STACK.items()} | {"stacks": len(STACKS)}
+    parts = [
+        [
+            each(half) if name == "stack" else Template(half).safe_substitute(lists).rstrip()
+            for half in template(name).split("contains\n", 1)
+        ]
+        for name in _PARTS
+    ]
+    data, procedures = map("\n".join, zip(*parts, strict=True))
+    return Template(template("runtime")).substitute(data=data, procedures=procedures)
