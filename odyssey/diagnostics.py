@@ -17,6 +17,11 @@ class Position:
     column: int = 7
     comments: tuple[str, ...] = field(default=(), compare=False)
 
+    @property
+    def uncommented(self) -> "Position":
+        """For a statement of ours, which must not take the comments of the user's."""
+        return Position(self.file, self.line, self.column) if self.comments else self
+
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
 

@@ -13,15 +13,28 @@ from functools import cache
 from typing import Generic, TypeVar
 
 from odyssey.analysis import dataflow
-from odyssey.analysis.callgraph import bindings, calls_in
 from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Assign, Call, Do, Expr, Io, Op, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir import (
+    Assign,
+    Call,
+    Do,
+    Expr,
+    GlobalName,
+    Io,
+    Op,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+)
 from odyssey.ir.build import is_number
 from odyssey.ir.operations import INQUIRIES
+from odyssey.ir.traverse import bindings, calls_in
 
 Locations = frozenset[Location]
 NOTHING: Locations = frozenset()
@@ -131,7 +144,7 @@ def activity(sections: Sections, selection: Selection) -> Activity:
     return Activity(variant, on_return)
 
 
-_Key = tuple[str, Locations]  # a routine and its varied dummies
+_Key = tuple[GlobalName, Locations]  # a routine and its varied dummies
 
 
 class _Analysis:
@@ -271,7 +284,7 @@ class _Analysis:
         """A function in an implied DO stays in its statement, where it can have no derivative."""
         for call in calls_in(statement) if type(statement) is Io else ():
             if changed := sorted(place.name for place in self.effects.of(call).writes & useful):
-                message = f"{call.callee.name}, in an implied DO, changes the active {changed[0]}"
+                message = f"{call.callee_name}, in an implied DO, changes the active {changed[0]}"
                 advice = "Call it in a DO loop before this statement."
                 raise SourceError("unsupported", message, statement.position, advice)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
-from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.storage import Cell, Location, is_global
@@ -13,13 +12,11 @@ from odyssey.ir import Base, Call, Ref, Role, Routine, Symbol
 from odyssey.ir.build import add, number
 from odyssey.ir.constants import integer_value
 from odyssey.ir.storage_layout import byte_offset
-from odyssey.ir.traverse import calls, walk
-from odyssey.normalise.cloning import all_calls
+from odyssey.ir.traverse import all_calls, bindings, calls, walk
 
 Party = int | Cell  # an argument by its index, or COMMON storage that the callee reaches by name
 Dummy = tuple[Routine, Symbol]
 
-_VARIABLES = (Role.VARIABLE, Role.TEMPORARY)
 _FEW = 16  # elements; the compiler keeps a copy this small in registers
 
 
@@ -47,7 +44,7 @@ class Aliasing:
         touched = self.effects.summaries[callee.name].touches
         passed: dict[Location, list[int]] = {}
         for index, (dummy, given) in enumerate(zip(callee.dummies, call.args, strict=False)):
-            if dummy in touched and type(given) is Ref and given.symbol.role in _VARIABLES:
+            if dummy in touched and type(given) is Ref and given.symbol.role is Role.VARIABLE:
                 passed.setdefault(locate(given.symbol), []).append(index)
         for location, indices in passed.items():
             pairs: list[tuple[int, Party]] = list(combinations(indices, 2))

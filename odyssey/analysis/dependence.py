@@ -6,20 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
-from odyssey.analysis.locals import (
-    elements,
-    is_element,
-    is_elemental,
-    is_scalar,
-    mentioned,
-    reads,
-    writes,
-)
+from odyssey.analysis.liveness import Liveness
+from odyssey.analysis.locals import elements, mentioned, reads, writes
 from odyssey.analysis.storage import Location
 from odyssey.ir import Assign, Base, Do, Expr, If, Op, Ref, Statement, Symbol, build
+from odyssey.ir.arrays import assigns_element, is_element, is_scalar
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import operands, substitute, walk
-from odyssey.optimise.dead_code import Liveness
 
 _MOST_ACCESSES = 64  # to one array; they are compared in pairs
 
@@ -170,7 +163,9 @@ class Iterations:
 def examine(loop: Do, nest: tuple[Do, ...], liveness: Liveness) -> Iterations | None:
     """`nest` is as for `is_positive`. None if the loop holds anything that is not understood."""
     statements = [*walk(loop.body)]
-    if not all(type(statement) in (If, Do) or is_elemental(statement) for statement in statements):
+    if not all(
+        type(statement) in (If, Do) or assigns_element(statement) for statement in statements
+    ):
         return None
     assigns: dict[Symbol, list[Statement]] = defaultdict(list)
     readers: dict[Symbol, list[Statement]] = defaultdict(list)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from odyssey.analysis.callgraph import bindings, bottom_up, call_graph, calls_in, is_cycle
+from odyssey.analysis.callgraph import bottom_up, call_graph, is_cycle
 from odyssey.analysis.storage import Location, Storage, is_global
 from odyssey.ir import (
     Assign,
@@ -24,7 +24,7 @@ from odyssey.ir import (
     Stop,
     Symbol,
 )
-from odyssey.ir.traverse import bodies, operands, subexpressions, symbols
+from odyssey.ir.traverse import bindings, bodies, calls_in, operands, subexpressions, symbols
 
 _INQUIRE_INPUTS = ("UNIT", "FILE")
 _STATUS_OUTPUTS = ("IOSTAT", "IOMSG", "SIZE", "NEWUNIT")
@@ -129,7 +129,7 @@ class Effects:
 
     def callee(self, call: Call) -> Routine | None:
         """None for a dummy procedure, or when there is no source."""
-        return None if call.callee in self._dummies else self.program.get(call.callee.name)
+        return None if call.callee in self._dummies else self.program.get(call.callee_name)
 
     def locations(self, exprs: Iterable[Expr]) -> frozenset[Location]:
         """The variables that the expressions mention."""
@@ -137,7 +137,7 @@ class Effects:
             self.storage.location(symbol)
             for expr in exprs
             for symbol in symbols(expr)
-            if symbol.role in (Role.VARIABLE, Role.TEMPORARY, Role.VIEW)
+            if symbol.role in (Role.VARIABLE, Role.VIEW)
         )
 
     def of_body(self, body: Iterable[Statement]) -> Effect:

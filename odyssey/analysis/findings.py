@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 
 from odyssey.analysis.activity import Activity, Variant, overwritten
-from odyssey.analysis.callgraph import bindings, calls_in
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.ir import Call, Program, Ref, Role, Routine, Statement, Symbol
-from odyssey.ir.traverse import bodies, calls, walk
+from odyssey.ir import Call, GlobalName, Program, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir.traverse import bindings, bodies, calls, calls_in, walk
 
 
 def missing_sources(effects: Effects) -> Iterator[Diagnostic]:
     """One note for each routine without source. Where active data reaches one, that is an error."""
-    noted: set[str] = set()
+    noted: set[GlobalName] = set()
     for routine in effects.program.values():
         for call in (call for statement in walk(routine.body) for call in calls_in(statement)):
-            name = call.callee.name
+            name = call.callee_name
             if effects.callee(call) or call.callee.role is Role.INTRINSIC or name in noted:
                 continue
             noted.add(name)
@@ -51,10 +50,10 @@ def refuse_active_callbacks(original: Program, effects: Effects, found: Activity
             read = [place.place for place in summaries[name].reads if isinstance(place, Cell)]
             if lost := next((c for c in varied if any(map(c.place.overlaps, read))), None):
                 message = (
-                    f"{call.callee.name} has no source, and the derivative of {lost.name} passes "
+                    f"{call.callee_name} has no source, and the derivative of {lost.name} passes "
                     f"through it, by way of {name}"
                 )
-                advice = f"Add the file that defines {call.callee.name} to the sources."
+                advice = f"Add the file that defines {call.callee_name} to the sources."
                 raise SourceError("missing-source", message, call.position, advice)
 
 

@@ -6,19 +6,19 @@ from itertools import product
 
 import networkx as nx
 
-from odyssey.analysis.callgraph import bindings, bottom_up, is_cycle
+from odyssey.analysis.callgraph import bottom_up, is_cycle
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.storage import Location, is_global
-from odyssey.ir import Assign, Call, Ref, Routine
-from odyssey.ir.traverse import walk
+from odyssey.ir import Assign, Call, GlobalName, Ref, Routine
+from odyssey.ir.traverse import bindings, walk
 
 Flows = frozenset[tuple[Location, Location]]  # from an input of a routine to an output
 
 
-def dependencies(effects: Effects) -> dict[str, nx.DiGraph[Location]]:
+def dependencies(effects: Effects) -> dict[GlobalName, nx.DiGraph[Location]]:
     """For each routine, with an edge from operand to result, through calls as well."""
-    graphs: dict[str, nx.DiGraph[Location]] = {}
-    flows: dict[str, Flows] = {}
+    graphs: dict[GlobalName, nx.DiGraph[Location]] = {}
+    flows: dict[GlobalName, Flows] = {}
     for group in bottom_up(effects.graph):
         routines = [effects.program[name] for name in group if name in effects.program]
         while True:
@@ -31,7 +31,9 @@ def dependencies(effects: Effects) -> dict[str, nx.DiGraph[Location]]:
     return graphs
 
 
-def _graph(routine: Routine, effects: Effects, flows: dict[str, Flows]) -> nx.DiGraph[Location]:
+def _graph(
+    routine: Routine, effects: Effects, flows: dict[GlobalName, Flows]
+) -> nx.DiGraph[Location]:
     graph: nx.DiGraph[Location] = nx.DiGraph()
     for statement in walk(routine.body):
         effect = effects.of(statement)

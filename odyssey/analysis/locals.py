@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from odyssey.analysis.callgraph import calls_in
 from odyssey.analysis.effects import targets
 from odyssey.analysis.storage import Location, Storage
 from odyssey.diagnostics import Position
@@ -17,7 +16,6 @@ from odyssey.ir import (
     Expr,
     Op,
     Pop,
-    Range,
     Ref,
     Reserve,
     Retrieve,
@@ -26,7 +24,7 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
-from odyssey.ir.traverse import operands, walk
+from odyssey.ir.traverse import calls_in, operands, walk
 
 _REMEMBERED = 1 << 16  # statements; most of them go through every pass unchanged
 
@@ -68,21 +66,6 @@ def writes(statement: Statement) -> list[Symbol]:
         return [statement.view]
     passed = (actual for call in calls_in(statement) for actual in call.actuals)
     return [ref.symbol for ref in (*targets(statement), *passed) if type(ref) is Ref]
-
-
-def is_scalar(expr: Expr) -> bool:
-    """Whether it is the whole of a scalar variable."""
-    return type(expr) is Ref and not expr.symbol.shape and not expr.substring
-
-
-def is_element(ref: Ref) -> bool:
-    """Whether it is one value, not an array or a section."""
-    return len(ref.subscripts) == len(ref.symbol.shape) and Range not in map(type, ref.subscripts)
-
-
-def is_elemental(statement: Statement) -> bool:
-    """Whether it is an assignment of one value."""
-    return type(statement) is Assign and is_element(statement.target)
 
 
 class Locals:

@@ -7,14 +7,14 @@ import networkx as nx
 
 from odyssey.analysis.callgraph import call_graph
 from odyssey.diagnostics import UsageError, nearest
-from odyssey.ir import Program, Role, Routine, Symbol
+from odyssey.ir import GlobalName, Program, Role, Routine, Symbol
 
 
 @dataclass(frozen=True)
 class Selection:
     """A COMMON variable is the head's symbol for it, or else that of its nearest callee."""
 
-    head: str
+    head: GlobalName
     wrt: tuple[Symbol, ...]
     of: tuple[Symbol, ...]
     named: tuple[Symbol, ...]  # all of them, in the order of their derivatives in the signature
@@ -61,8 +61,8 @@ def find_variable(program: Program, head: Routine, name: str, option: str) -> Sy
     """An argument of the head, its result, or a COMMON variable as `name` or `/block/name`."""
     known = {formal.name: formal for formal in head.formals}
     if head.result and not head.alternates:
-        known[head.name] = head.result
-    blocks: dict[str, dict[str, Symbol]] = {}
+        known[head.source_name] = head.result
+    blocks: dict[str, dict[GlobalName, Symbol]] = {}
     for reached in nx.bfs_tree(call_graph(program), head.name):
         for common in program[reached].commons if reached in program else ():
             for member in common.members:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from odyssey.ir import Routine, Symbol
-from odyssey.ir.storage_layout import Place, layout
+from odyssey.ir.storage_layout import Area, Place, layout
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,7 +27,7 @@ Location = Symbol | Cell
 
 
 def is_global(location: Location) -> bool:
-    return isinstance(location, Cell) and isinstance(location.place.area, str)
+    return isinstance(location, Cell) and location.place.is_common
 
 
 class Storage:
@@ -37,7 +37,7 @@ class Storage:
         self.places: dict[Symbol, Place] = {}
         for routine in routines:
             self.places |= layout(routine)
-        areas: dict[str | Symbol, list[Symbol]] = defaultdict(list)
+        areas: dict[Area, list[Symbol]] = defaultdict(list)
         for symbol, place in self.places.items():
             areas[place.area].append(symbol)
         self.cells = [cell for members in areas.values() for cell in self._cut(members)]

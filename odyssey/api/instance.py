@@ -137,7 +137,9 @@ class Instance:
 
     def state(self) -> Blocks:
         """A copy of the COMMON that a call may change."""
-        return {name: self._current.blocks[name].copy() for name in self.interface.changing}
+        return {
+            str(name): self._current.blocks[str(name)].copy() for name in self.interface.changing
+        }
 
     def set_state(self, state: Blocks) -> None:
         for name, block in state.items():

@@ -215,9 +215,9 @@ class Interpreter:
             self.lanes.memory, self.is_live = other, True
 
     def _call(self, call: Call) -> None:
-        callee = self.program.get(call.callee.name)
+        callee = self.program.get(call.callee_name)
         if callee is None:
-            raise SourceError("missing-source", f"{call.callee.name} has no source")
+            raise SourceError("missing-source", f"{call.callee_name} has no source")
         if callee.rule:
             raise SourceError("missing-source", "bounds need a routine's source, not a description")
         if len(call.actuals) != len(callee.formals):

@@ -63,7 +63,7 @@ def outputs_of(program: Program, name: str) -> tuple[str, ...]:
     outputs = [s for s in head.formals if s in written and s.type.base is Base.REAL]
     if not outputs:
         raise UsageError(f"{head.name} sets no real argument; give --of.")
-    return tuple(head.name if symbol is head.result else symbol.name for symbol in outputs)
+    return tuple(head.source_name if symbol is head.result else symbol.name for symbol in outputs)
 
 
 def interface_for(program: Program, request: driver.Request) -> Interface:

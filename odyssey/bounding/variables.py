@@ -48,7 +48,7 @@ def variables_of(routine: Routine) -> list[Symbol]:
     """Those that it uses, scalars first, as the bounds of arrays may need them."""
     used = [s for statement in walk(routine.body) for s in symbols(statement)]
     used += [s for array in dict.fromkeys(used) for bounds in array.shape for s in symbols(bounds)]
-    found = [s for s in dict.fromkeys(used) if s.role in (Role.VARIABLE, Role.TEMPORARY)]
+    found = [s for s in dict.fromkeys(used) if s.role is Role.VARIABLE]
     return sorted(found, key=lambda symbol: bool(symbol.shape))
 
 
@@ -114,9 +114,9 @@ class Statics:
         """What the blocks hold of a variable; one zero if they do not have it."""
         place = variable.place if isinstance(variable, Cell) else self._storage.places[variable]
         type = self._areas[variable].type if isinstance(variable, Cell) else variable.type
-        if not isinstance(place.area, str) or place.area not in self._blocks:
+        if not place.is_common or place.area not in self._blocks:
             return np.zeros(1, int)
-        raw = self._blocks[place.area][place.start : place.end]
+        raw = self._blocks[str(place.area)][place.start : place.end]
         if type.base is Base.CHARACTER:
             return np.strings.decode(raw.view(f"S{type.size}"), "latin-1")
         return raw.view(f"i{type.size}" if type.base is Base.LOGICAL else dtype(type))

@@ -38,7 +38,7 @@ def absent_routines(builder: Builder) -> list[str]:
             call.callee.name
             for routine in program.values()
             for call in calls(routine.body)
-            if call.callee.name not in program
+            if call.callee_name not in program
             and call.callee.role is Role.PROCEDURE
             and call.callee not in routine.dummies
             and any(actual.type.is_differentiable for actual in call.actuals)

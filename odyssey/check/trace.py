@@ -61,7 +61,7 @@ class Place:
 
 def _instrumented(routine: Routine, sites: list[Site]) -> Routine:
     def probe(kind: Kind, position: Position, value: Expr | None = None) -> Call:
-        sites.append(Site(kind, routine.name, position))
+        sites.append(Site(kind, routine.source_name, position))
         return Call(_PROBE, (number(len(sites)), convert(value or number(0), _VALUE)), position)
 
     def record(value: Expr, position: Position) -> list[Statement]:

@@ -64,7 +64,7 @@ def _operations(reading: Reading, show: str, request: driver.Request) -> str:
     units, linearization = driver.derive(program, request)
     reading.show(linearization.diagnostics)
     derived = {unit.name: unit for unit in units if isinstance(unit, Routine)}
-    return computation(program | derived, units[0].name)
+    return computation(program | derived, str(units[0].name))
 
 
 def _analysis(

@@ -7,8 +7,9 @@ from odyssey.analysis.sections import Sections
 from odyssey.analysis.storage import Cell, Location
 from odyssey.derive.shadows import Shadows
 from odyssey.ir import Assign, Base, Body, Expr, Linear, Range, Ref, Routine, Statement, Symbol
+from odyssey.ir.arrays import has_assumed_size, whole
 from odyssey.ir.build import temporary
-from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.constants import element_count
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import map_operands, symbols, transform, walk
 
@@ -23,19 +24,8 @@ class Used:
     first: int = 0
 
 
-def whole(symbol: Symbol) -> Ref:
-    return Ref(symbol, symbol.shape)
-
-
-def has_unknown_size(dummy: Symbol) -> bool:
-    """Old code writes `(1)` for `(*)`."""
-    return bool(dummy.shape) and (
-        dummy.shape[-1].upper is None or integer_value(dummy.shape[-1].upper) == 1
-    )
-
-
 def used_part(routine: Routine, symbol: Symbol, sections: Sections) -> Used:
-    if symbol in routine.formals and has_unknown_size(symbol):
+    if symbol in routine.formals and has_assumed_size(symbol):
         return Used(Ref(symbol))  # its shadow is declared with the size that is used
     count = element_count(symbol)
     if count is not None and count <= _SMALL:

@@ -12,22 +12,22 @@ from odyssey.derive.head import extents, with_convention
 from odyssey.derive.linearize import Linearized, linearize
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Body, Call, Expr, Ref, Role, Routine, Symbol
-from odyssey.ir.types import TYPELESS
-from odyssey.normalise.file_stores import STORE_BLOCK
+from odyssey.ir import Body, Call, Expr, GlobalName, Ref, Routine, Symbol
+from odyssey.ir.build import procedure
+from odyssey.ir.names import holds_files
 
 
 @dataclass(frozen=True)
 class Derivation:
     head: Linearized
     derivatives: tuple[Symbol, ...]  # the head's dummies that follow the original's
-    variants: dict[str, Linearized]  # callees first, cycles apart
+    variants: dict[GlobalName, Linearized]  # callees first, cycles apart
     shadows: Shadows
     sections: Sections
     diagnostics: tuple[Diagnostic, ...]
     named: tuple[Symbol, ...]  # in --wrt or --of; a shadow of ours for one is copied whole
 
-    def passed(self, variant: str) -> list[Symbol]:
+    def passed(self, variant: GlobalName) -> list[Symbol]:
         """The derivatives among a variant's dummies."""
         if self.variants[variant] is self.head:
             return list(self.derivatives)
@@ -42,7 +42,7 @@ class Derivation:
             if place not in linearized.formals and (linearized is self.head or not is_global(place))
         )
         # A slot of the store for files is always assigned before it is read.
-        store = [s for block in routine.commons if STORE_BLOCK in block.name for s in block.members]
+        store = [s for block in routine.commons if holds_files(block.name) for s in block.members]
         variables = (s for s in variables_in(routine, places) if s not in store)
         return [
             Used(Ref(s)) if s in self.named else used_part(routine, s, self.sections)
@@ -74,7 +74,9 @@ def derivation(
     )
 
 
-def subroutine(original: Routine, name: str, dummies: tuple[Symbol, ...], body: Body) -> Routine:
+def subroutine(
+    original: Routine, name: GlobalName, dummies: tuple[Symbol, ...], body: Body
+) -> Routine:
     """A subroutine of ours with the original's declarations."""
     return replace(
         original,
@@ -87,7 +89,9 @@ def subroutine(original: Routine, name: str, dummies: tuple[Symbol, ...], body: 
     )
 
 
-def entry_point(head: Routine, name: str, derivatives: tuple[Symbol, ...], body: Body) -> Routine:
+def entry_point(
+    head: Routine, name: GlobalName, derivatives: tuple[Symbol, ...], body: Body
+) -> Routine:
     """A function's result follows its arguments; alternate returns stay where they are."""
     if head.alternates:
         derived = subroutine(head, name, (*head.dummies, *derivatives), body)
@@ -95,12 +99,12 @@ def entry_point(head: Routine, name: str, derivatives: tuple[Symbol, ...], body:
     return subroutine(head, name, (*head.formals, *derivatives), body)
 
 
-def call_of(name: str, args: tuple[Expr, ...], call: Call) -> Call:
-    return Call(Symbol(name, TYPELESS, role=Role.PROCEDURE), args, call.position)
+def call_of(name: GlobalName, args: tuple[Expr, ...], call: Call) -> Call:
+    return Call(procedure(name), args, call.position)
 
 
 def primal_actuals(call: Call, callee: Routine) -> tuple[Expr, ...]:
     """For a subroutine made of the callee, which has a place for the result even if unwanted."""
     if callee.result and not call.result:
-        return (*call.args, Ref(replace(callee.result, role=Role.TEMPORARY)))
+        return (*call.args, Ref(callee.result.as_temporary()))
     return call.actuals

@@ -9,37 +9,37 @@ from odyssey.derive.reverse.regions import Region
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     INTEGER,
-    RULE,
     TYPELESS,
     Assign,
     Base,
     Body,
     Call,
-    Const,
     Do,
+    GlobalName,
     Linear,
     Range,
     Ref,
     Reserve,
     Retrieve,
-    Role,
     Routine,
+    Substring,
     Symbol,
 )
-from odyssey.ir.build import ONE, TRUE, number, runtime_call, temporary
+from odyssey.ir.build import ONE, TRUE, number, procedure, runtime_call, string, temporary
+from odyssey.ir.names import stub_of
 from odyssey.ir.traverse import calls, walk
 from odyssey.ir.types import character
 
 
 class Described:
-    """One variant of a stand-in. Raises SourceError if its rule does not cover it."""
+    """One variant of a stub. Raises SourceError if its rule does not cover it."""
 
-    def __init__(self, derived: Derivation, variant: str) -> None:
+    def __init__(self, derived: Derivation, variant: GlobalName) -> None:
         self.derived, self.variant = derived, variant
         self.routine = routine = derived.variants[variant].routine
         assert routine.rule is not None
         self.rule = rule = routine.rule
-        self.name = routine.name.removesuffix(RULE)
+        self.name = routine.source_name
         original = derived.shadows.original
         linear = [s for s in walk(routine.body) if type(s) is Linear]
         read = {original[term.operand.symbol] for s in linear for term in s.terms}
@@ -87,7 +87,7 @@ class Described:
         self.section(symbol)
         if symbol.type.base is Base.CHARACTER and not symbol.type.length:
             self.refuse(f"no length for {symbol.name}", "unknown-size")
-        return replace(symbol, role=Role.TEMPORARY)
+        return symbol.as_temporary()
 
     def zeros(self, symbols: list[Symbol]) -> Body:
         shadows, position = self.derived.shadows, self.routine.position
@@ -97,7 +97,7 @@ class Described:
     def original(self) -> Call:
         routine = self.routine
         result = Ref(routine.result) if routine.result else None
-        callee = Symbol(routine.name, result.type if result else TYPELESS, role=Role.PROCEDURE)
+        callee = procedure(routine.name, result.type if result else TYPELESS)
         return Call(callee, tuple(map(Ref, routine.dummies)), routine.position, result)
 
     def call(self, name: str, mode: str, copies: dict[Symbol, Symbol]) -> Call:
@@ -106,7 +106,7 @@ class Described:
         for symbol in self.derivatives:
             self.section(symbol)
         args = (*(copies.get(f, f) for f in self.routine.formals), *self.derivatives.values())
-        callee = Symbol(name + RULE, TYPELESS, role=Role.PROCEDURE)
+        callee = procedure(stub_of(name))
         return Call(callee, tuple(map(Ref, args)), self.routine.position)
 
     def tangent(self, copies: dict[Symbol, Symbol]) -> Body:
@@ -118,7 +118,7 @@ class Described:
         call: Body = (self.call(rule.backward or rule.cotangent, "cotangent", copies),)
         if any(variant is self.derived.head for variant in self.derived.variants.values()):
             # A split head reads its tape again, so a rule of ours must not write over it.
-            name = Const(self.routine.name, character(len(self.routine.name)))
+            name = string(f"{self.name} (described)")
             opening = runtime_call("ODYSSEY_OPEN_TAPE", (name, TRUE, TRUE), at)
             call = (opening, *call, runtime_call("ODYSSEY_CLOSE_TAPE", (name,), at))
         before = [s for s in self.unvaried if s not in self.outputs] + self.constant
@@ -136,7 +136,7 @@ class Described:
         kept = view(symbol.name, character(1) if is_string else symbol.type, len(bounds) or 1)
         pairs = [(Ref(kept, bounds or (ONE,)), section)]
         if is_string:
-            pairs = [(Ref(kept, (k,)), Ref(symbol, (), Range(k, k))) for k in slots]
+            pairs = [(Ref(kept, (k,)), Ref(symbol, (), (Substring(Range(k, k)),))) for k in slots]
         room = bounds or (Range(ONE, slots[-1]),)
         find = (Retrieve if is_reversed else Reserve)(kept, room, at)
         return (
@@ -145,7 +145,7 @@ class Described:
         )
 
 
-def described_tangent(derived: Derivation, variant: str) -> Routine:
+def described_tangent(derived: Derivation, variant: GlobalName) -> Routine:
     use = Described(derived, variant)
     dummies = (*use.routine.formals, *derived.passed(variant))
     routine = subroutine(use.routine, variant, dummies, use.tangent({}))
@@ -153,7 +153,7 @@ def described_tangent(derived: Derivation, variant: str) -> Routine:
 
 
 def described_sweeps(
-    derived: Derivation, variant: str, region: Region, is_reversed: bool
+    derived: Derivation, variant: GlobalName, region: Region, is_reversed: bool
 ) -> tuple[Body, Body]:
     """The original with what it must keep, and the linear sweep.
 
@@ -194,8 +194,8 @@ def in_each_row(routine: Routine, call: Call, rows: Range) -> Body:
     for symbol in filter(rule.reads.__contains__, rule.writes):
         if symbol not in rule.sections:
             message = f"the description of {routine.source_name} gives no size for {symbol.name}"
-            raise SourceError("unknown-size", message.replace(RULE, ""), at)
-        part, copy = rule.sections[symbol].subscripts, replace(symbol, role=Role.TEMPORARY)
+            raise SourceError("unknown-size", message, at)
+        part, copy = rule.sections[symbol].subscripts, symbol.as_temporary()
         held.append((Ref(by_name.get(symbol.name, symbol), part), Ref(copy, part)))
     single = {s: temporary(s.name, s.type, s.shape[1:]) for s in actuals if s.is_derivative}
     pairs = [(one, Ref(wide, (row, *wide.shape[1:]))) for wide, one in single.items()]

@@ -10,18 +10,24 @@ from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
-from odyssey.derive.clearing import (
-    Used,
-    cleared_on_entry,
-    has_unknown_size,
-    variables_in,
-    whole,
-    without_first_zeros,
-)
+from odyssey.derive.clearing import Used, cleared_on_entry, variables_in, without_first_zeros
 from odyssey.derive.linearize import Linearized
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, Position, SourceError
-from odyssey.ir import Call, Common, Expr, Linear, Program, Range, Ref, Routine, Symbol, Term
+from odyssey.ir import (
+    Call,
+    Common,
+    Expr,
+    GlobalName,
+    Linear,
+    Program,
+    Range,
+    Ref,
+    Routine,
+    Symbol,
+    Term,
+)
+from odyssey.ir.arrays import has_assumed_size, whole, with_last_upper
 from odyssey.ir.build import ONE, number
 from odyssey.ir.storage_layout import Place, layout, overlaid, padded
 from odyssey.ir.traverse import walk
@@ -31,7 +37,7 @@ def declaring_all_common(program: Program, selection: Selection) -> tuple[Progra
     """Let the head see the whole of every block, since it is the one to clear their shadows."""
     head = program[selection.head]
     places: dict[Symbol, Place] = {}
-    longest: dict[str, Common] = {}
+    longest: dict[GlobalName, Common] = {}
     for routine in (head, *program.values()):
         places |= layout(routine)
         if routine.equivalences and routine is not head:  # the head will not have them
@@ -86,7 +92,7 @@ def extents(
         if not dummy.type.is_differentiable and dummy not in sizes and not dummy.shape:
             continue
         upper = sizes.get(dummy)
-        if upper is None and not has_unknown_size(dummy):
+        if upper is None and not has_assumed_size(dummy):
             found[dummy] = whole(dummy)
             continue
         if upper is None and (hull := sections.hull(head, head.body, dummy)).is_whole:
@@ -94,7 +100,7 @@ def extents(
         if upper is None and dummy in work:
             upper = sections.reach(head, dummy)
         if upper is not None:
-            found[dummy] = Ref(dummy, (*dummy.shape[:-1], Range(dummy.shape[-1].lower, upper)))
+            found[dummy] = Ref(dummy, with_last_upper(dummy.shape, upper))
     return found
 
 

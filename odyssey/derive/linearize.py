@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from odyssey.analysis.activity import Locations, Variant, differentiable_operands, overwritten
-from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects
 from odyssey.derive import chain
 from odyssey.derive.read_statements import linear_read
@@ -14,8 +13,11 @@ from odyssey.ir import (
     Assign,
     Body,
     Call,
+    GlobalName,
     Io,
     Linear,
+    OwnName,
+    Purpose,
     Ref,
     Role,
     Routine,
@@ -23,7 +25,7 @@ from odyssey.ir import (
     Symbol,
 )
 from odyssey.ir.build import temporary
-from odyssey.ir.traverse import map_bodies, symbols
+from odyssey.ir.traverse import bindings, map_bodies, symbols
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,11 @@ class Linearized:
 
 def linearize(
     head: Variant, effects: Effects, shadows: Shadows
-) -> tuple[Linearized, dict[str, Linearized]]:
+) -> tuple[Linearized, dict[GlobalName, Linearized]]:
     """The head, and the variants that it reaches by the names that active calls give them."""
-    names: dict[Variant, str] = {}
-    by_content: dict[object, str] = {}
-    found: dict[str, Linearized] = {}
+    names: dict[Variant, OwnName] = {}
+    by_content: dict[object, OwnName] = {}
+    found: dict[GlobalName, Linearized] = {}
 
     def linearized(variant: Variant) -> Linearized:
         body = _Linearizer(variant, effects, shadows, names).body(variant.routine.body)
@@ -50,7 +52,7 @@ def linearize(
     def visit(variant: Variant) -> None:
         if variant in names:
             return
-        name = names[variant] = f"{variant.routine.name}#{len(names)}"
+        name = names[variant] = OwnName(variant.routine.name, Purpose.VARIANT, len(names))
         for callee in variant.callees.values():
             visit(callee)
         # Contexts that lead to the same code are merged, unless a cycle has used this name.
@@ -66,7 +68,7 @@ def linearize(
     return linearized(head), found
 
 
-def _content(variant: Variant, names: dict[Variant, str], effects: Effects) -> object:
+def _content(variant: Variant, names: dict[Variant, OwnName], effects: Effects) -> object:
     def read(statement: Statement) -> Locations:
         return variant.varied[statement] & effects.of(statement).reads
 
@@ -85,7 +87,7 @@ class _Linearizer:
     variant: Variant
     effects: Effects
     shadows: Shadows
-    names: dict[Variant, str]
+    names: dict[Variant, OwnName]
 
     def body(self, body: Body) -> Body:
         return tuple([new for statement in body for new in self._statement(statement)])
@@ -118,7 +120,7 @@ class _Linearizer:
         for formal in callee.formals:
             actual = bound.get(formal)
             if actual is None:
-                message = f"{call.callee.name} needs {formal.name}, which this call does not give"
+                message = f"{call.callee_name} needs {formal.name}, which this call does not give"
                 raise SourceError("argument-count", message, call.position)
             if type(actual) is not Ref or actual.symbol.role is Role.CONSTANT:
                 before = self.variant.varied[call]
@@ -138,11 +140,11 @@ class _Linearizer:
         passed = (ref.symbol for arg in call.args for ref in differentiable_operands(arg))
         active = [s.name for s in passed if s in varied and s.type.is_differentiable]
         if active and call.callee.role is not Role.INTRINSIC:
+            name = call.callee.name
             raise SourceError(
                 "missing-source",
-                f"{call.callee.name} has no source, and the derivative of {active[0]} passes "
-                "through it",
+                f"{call.callee_name} has no source, and the derivative of {active[0]} passes through it",
                 call.position,
-                f"Add the file that defines {call.callee.name} to the sources, or give it a rule: "
-                f"`odyssey describe SOURCES --head {call.callee.name}` writes the skeleton.",
+                f"Add the file that defines {name} to the sources, or give it a rule: "
+                f"`odyssey describe SOURCES --head {name}` writes the skeleton.",
             )

@@ -8,21 +8,35 @@ from itertools import count
 
 from odyssey.analysis.callgraph import callees
 from odyssey.ir import (
-    RULE,
     Apply,
     BlockData,
     Call,
     Common,
     Expr,
+    GlobalName,
     Io,
+    Maker,
+    OwnName,
     Program,
+    Purpose,
     Routine,
     Statement,
     Symbol,
 )
+from odyssey.ir.build import procedure
+from odyssey.ir.names import has_purpose, root_of
 from odyssey.ir.traverse import rewrite, transform
 
 _LONGEST_NAME = 63
+_WORDS = {
+    Purpose.FORWARD: "FW",
+    Purpose.BACKWARD: "BW",
+    Purpose.TANGENT: "TL",
+    Purpose.STUB: "RULE",
+    Purpose.DATA: "DATA_DATA",
+    Purpose.EQUIVALENCE: "",
+    Purpose.SHADOW: "",
+}
 
 
 def link(
@@ -38,7 +52,7 @@ def link(
     names = _Names(tuple(reached), taken)
     for name in reached:
         for callee in callees(routines[name]):
-            if callee.endswith(RULE):
+            if has_purpose(callee, Purpose.STUB):
                 continue
             if callee not in routines and callee in program and program[callee].copy_of:
                 routines[callee] = program[callee]
@@ -46,28 +60,35 @@ def link(
                 reached.append(callee)
     linked = [_renamed(routines[name], routines, names) for name in reached]
     data = (
-        replace(unit, name=names.qualified(f"{unit.name}#DATA"), commons=names.blocks(unit.commons))
+        replace(unit, name=names.qualified(unit.name), commons=names.blocks(unit.commons))
         for unit in block_data
     )
     return [*linked, *data]
 
 
 class _Names:
-    """Our names hold a `#` or `%` between their parts, or are the names of private copies."""
+    """Spells our names, and those of private copies."""
 
-    def __init__(self, heads: Sequence[str], taken: Collection[str]) -> None:
+    def __init__(self, heads: Sequence[GlobalName], taken: Collection[str]) -> None:
         self.heads = heads
         self._taken = {*heads, *taken}
-        self._stems: dict[str, list[str]] = {}
+        self._variants: dict[GlobalName, list[OwnName]] = {}
         self.qualified = cache(self._qualified)
 
-    def _qualified(self, name: str) -> str:
-        parts = [part for part in name.replace("%", "#").split("#") if part]
-        if len(parts) > 1 and parts[1].isdigit():  # a variant: only the second on shows a number
-            seen = self._stems.setdefault(parts[0], [])
-            seen += [parts[1]] * (parts[1] not in seen)
-            parts[1:2] = [str(seen.index(parts[1]) + 1)] * (parts[1] != seen[0])
-        wish = "_".join([self.heads[0], *parts])
+    def _words(self, name: GlobalName) -> list[str]:
+        if isinstance(name, str):
+            return [name]
+        word = f"{_WORDS.get(name.purpose, name.purpose.name)}{name.detail}"
+        if name.purpose is Purpose.VARIANT and isinstance(name.base, str):
+            seen = self._variants.setdefault(name.base, [])
+            seen += [name] * (name not in seen)
+            word = str(seen.index(name) + 1) if seen.index(name) else ""
+        elif name.purpose in (Purpose.VARIANT, Purpose.SAVED):
+            word = "" if name == OwnName(name.base, Purpose.SAVED, 1) else str(name.detail)
+        return [*self._words(name.base), word]
+
+    def _qualified(self, name: GlobalName) -> str:
+        wish = "_".join([root_of(self.heads[0]), *filter(None, self._words(name))])
         if len(wish) > _LONGEST_NAME - 4:
             wish = f"{wish[:48]}_{sha256(wish.encode()).hexdigest()[:8].upper()}"
         choices = (wish + "X" * extra for extra in count())
@@ -76,24 +97,27 @@ class _Names:
 
     def blocks(self, commons: tuple[Common, ...]) -> tuple[Common, ...]:
         return tuple(
-            replace(common, name=self.qualified(common.name)) if "%" in common.name else common
+            replace(common, name=self.qualified(common.name))
+            if type(common.name) is OwnName
+            else common
             for common in commons
         )
 
 
-def _renamed(routine: Routine, ours: Collection[str], names: _Names) -> Routine:
-    def procedure(symbol: Symbol) -> Symbol:
-        if symbol.name.endswith(RULE):
-            return replace(symbol, name=symbol.name.removesuffix(RULE))
-        is_ours = symbol.name in ours and symbol not in routine.dummies
-        return replace(symbol, name=names.qualified(symbol.name)) if is_ours else symbol
+def _renamed(routine: Routine, ours: Collection[GlobalName], names: _Names) -> Routine:
+    def spelt(symbol: Symbol) -> Symbol:
+        name = symbol.global_name
+        if has_purpose(name, Purpose.STUB):
+            return procedure(root_of(name), symbol.type)
+        is_ours = name in ours and symbol not in routine.dummies
+        return replace(symbol, name=names.qualified(name), origin=Maker.USER) if is_ours else symbol
 
     def applied(expr: Expr) -> Expr:
-        return Apply(procedure(expr.function), expr.args) if type(expr) is Apply else expr
+        return Apply(spelt(expr.function), expr.args) if type(expr) is Apply else expr
 
     def calling(statement: Statement) -> list[Statement]:
         if type(statement) is Call:
-            return [replace(statement, callee=procedure(statement.callee))]
+            return [replace(statement, callee=spelt(statement.callee))]
         return [rewrite(statement, applied) if type(statement) is Io else statement]
 
     name = routine.name if routine.name in names.heads else names.qualified(routine.name)

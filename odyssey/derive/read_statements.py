@@ -11,7 +11,8 @@ from odyssey.analysis.effects import io_items, io_targets
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import Assign, Body, Expr, Format, If, ImpliedDo, Io, Linear, Ref, Symbol
-from odyssey.ir.build import ZERO, compare, is_number, number, temporary
+from odyssey.ir.arrays import has_assumed_size
+from odyssey.ir.build import ZERO, compare, number, temporary
 from odyssey.ir.traverse import operands, symbols
 from odyssey.ir.types import real_of
 from odyssey.normalise.file_stores import for_each, with_own_counters
@@ -22,7 +23,7 @@ _MARK = -7.3518649e37
 def linear_read(
     io: Io, useful: Collection[Symbol], varied: Collection[Symbol], shadows: Shadows
 ) -> Body:
-    at, specifiers = replace(io.position, comments=()), dict(io.specifiers)
+    at, specifiers = io.position.uncommented, dict(io.specifiers)
     status = io.result or specifiers.get("IOSTAT")
     has_nulls = "NML" in specifiers or specifiers.get("FMT") == Format("*")
     items = [*io_items([specifiers["NML"]])] if "NML" in specifiers else io.items
@@ -41,7 +42,9 @@ def linear_read(
                 message = f"this READ changes {index}, which picks from the active {name}"
                 raise SourceError("unsupported", message, at, "Read the subscripts into an array.")
         may_stay = status or (has_nulls and any(ref.symbol in varied for ref in refs))
-        can_mark = selectors.isdisjoint(changed) and all(map(_has_room, refs))
+        can_mark = selectors.isdisjoint(changed) and not any(
+            has_assumed_size(r.symbol) for r in refs
+        )
         (marked if may_stay and can_mark else plain).append(item)
 
     def zeroed(ref: Ref) -> Body:
@@ -86,8 +89,3 @@ def _selectors(item: Expr, among: Collection[Symbol]) -> Iterable[Symbol]:
     assert type(item) is ImpliedDo
     bounds = [s for bound in (item.start, item.stop, item.step) for s in symbols(bound)]
     return bounds + [symbol for inner in item.items for symbol in _selectors(inner, among)]
-
-
-def _has_room(ref: Ref) -> bool:
-    """Whether a variable of the same shape can hold a copy. A last bound of 1 may stand for `*`."""
-    return all(b.upper and not is_number(b.upper, 1) for b in ref.symbol.shape[-1:])

@@ -4,7 +4,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from odyssey.analysis.storage import Storage
-from odyssey.ir import Base, Common, Range, Ref, Role, Routine, Symbol, Type
+from odyssey.ir import (
+    Base,
+    Common,
+    Derivative,
+    OwnName,
+    Purpose,
+    Range,
+    Ref,
+    Routine,
+    Symbol,
+    TangentValue,
+    Type,
+)
 
 
 class Shadows:
@@ -28,8 +40,10 @@ class Shadows:
         type_ = symbol.type
         if type_.base is Base.LOGICAL:  # real storage may lie under it, and must be cleared
             type_ = Type(Base.INTEGER, type_.kind, type_.spelling.replace("LOGICAL", "INTEGER"))
-        name = (symbol.name + self.suffix).replace("TTLCTL", "CCL")  # see `order.as_program`
-        return Symbol(name, type_, shape, Role.TEMPORARY, is_derivative=True)
+        name = symbol.name + self.suffix
+        if type(symbol.origin) is TangentValue and symbol.origin.primal:
+            name = symbol.origin.primal.name + "CCL"  # the adjoint of a tangent is the gradient
+        return Symbol(name, type_, shape, origin=Derivative(symbol))
 
     def may_overlap(self, first: Symbol, second: Symbol, storage: Storage) -> bool:
         return storage.may_overlap(
@@ -37,7 +51,7 @@ class Shadows:
         )
 
     def of(self, ref: Ref) -> Ref:
-        return Ref(self[ref.symbol], ref.subscripts, ref.substring)
+        return Ref(self[ref.symbol], ref.subscripts, ref.path)
 
     def declared_in(self, routine: Routine) -> Routine:
         """Mirror the routine's COMMON and EQUIVALENCE, member for member.
@@ -46,7 +60,7 @@ class Shadows:
         whatever sizes the compiler gives the types.
         """
         commons = tuple(
-            Common(f"%{common.name}%{self.suffix}", self._all(common.members))
+            Common(OwnName(common.name, Purpose.SHADOW, self.suffix), self._all(common.members))
             for common in routine.commons
         )
         equivalences = tuple(tuple(map(self.of, group)) for group in routine.equivalences)

@@ -7,12 +7,12 @@ from odyssey.ir import (
     Base,
     Body,
     Call,
+    Derivative,
     Expr,
     Linear,
     Op,
     Push,
     Ref,
-    Role,
     Statement,
     Symbol,
     Term,
@@ -91,7 +91,7 @@ def transposed(linear: Linear, may_overlap: Callable[[Symbol, Symbol], bool]) ->
     if not (may_coincide or is_reread):
         reset = Linear(target, tuple(flipped(term, target) for term in own), position)
         return increments(others, target) + ([] if is_kept else [reset])
-    seed = Ref(Symbol("SEED", target.type, role=Role.TEMPORARY, is_derivative=True))
+    seed = Ref(Symbol("SEED", target.type, origin=Derivative()))
     reset = Linear(target, tuple(flipped(term, seed) for term in own), position)
     fetch = Linear(seed, (Term(ONE, target),), position)
     return [fetch, *([] if is_kept else [reset]), *increments(others, seed)]

@@ -13,11 +13,11 @@ from odyssey.derive.modes.cotangent import cotangent
 from odyssey.diagnostics import Diagnostic
 from odyssey.driver.request import Request
 from odyssey.frontend import read_expression
-from odyssey.ir import Expr, Program, Symbol
+from odyssey.ir import Expr, GlobalName, Program, Symbol
 from odyssey.ir.traverse import walk
 
 
-def marked_routines(normalised: Program, request: Request) -> set[str]:
+def marked_routines(normalised: Program, request: Request) -> set[GlobalName]:
     """Those with a checkpoint of the user's in them or on a call. Inlining would lose it."""
     if not _applies(request):
         return set()
@@ -32,6 +32,7 @@ def _applies(request: Request) -> bool:
 def with_checkpoints(
     normalised: Program,
     ready: Program,
+    name: GlobalName,
     request: Request,
     sizes: Mapping[Symbol, Expr],
     plain: Callable[[], Derivation],
@@ -40,7 +41,7 @@ def with_checkpoints(
     if not _applies(request):
         return ready, []
     sites, warnings = marked(normalised, request.checkpoints, read_expression), list[Diagnostic]()
-    name = request.head.upper()
+
     hosts = sized = _hosts(ready, sites)
     if request.memory:
         derived = plain()
@@ -61,6 +62,6 @@ def with_checkpoints(
     return declaring_all_common(outlined, head)[0], warnings
 
 
-def _hosts(program: Program, sites: Collection[CheckpointSite]) -> list[str]:
+def _hosts(program: Program, sites: Collection[CheckpointSite]) -> list[GlobalName]:
     routines = program.values() if sites else ()
     return [r.name for r in routines if any(site_of(r, s) in sites for s in walk(r.body))]

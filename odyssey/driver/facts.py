@@ -11,7 +11,6 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.findings import missing_sources
 from odyssey.analysis.influence import dependencies
 from odyssey.analysis.storage import Location
-from odyssey.derive.clearing import whole
 from odyssey.derive.derivation import Derivation
 from odyssey.derive.modes.cotangent import cotangent
 from odyssey.derive.reverse.cost import Cost
@@ -20,8 +19,10 @@ from odyssey.driver.linearization import Linearization, linearize_head
 from odyssey.driver.request import Request
 from odyssey.emit import fortran
 from odyssey.frontend import Sources
-from odyssey.ir import Program, Ref
+from odyssey.ir import GlobalName, Program, Ref
+from odyssey.ir.arrays import whole
 from odyssey.ir.constants import integer_value
+from odyssey.ir.names import root_of
 from odyssey.ir.traverse import operands
 from odyssey.normalise import hazards
 
@@ -44,8 +45,11 @@ class Analysis:
 
     def dependencies(self) -> dict[str, nx.DiGraph[str]]:
         return {
-            name: nx.DiGraph(sorted((source.name, target.name) for source, target in graph.edges))
+            root_of(name): nx.DiGraph(
+                sorted((source.name, target.name) for source, target in graph.edges)
+            )
             for name, graph in dependencies(self.effects).items()
+            if type(name) is str
         }
 
 
@@ -72,17 +76,17 @@ def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
 
 def analyze(program: Program, request: Request | None) -> Analysis:
     effects = Effects(program)
-    active: dict[str, set[str]] = {name: set() for name in program}
+    active: dict[GlobalName, set[str]] = {name: set() for name in program}
     if request is None:
         diagnostics = (*hazards(effects), *missing_sources(effects))
     else:
         linearization = linearize_head(program, replace(request, without=frozenset(["inline"])))
         diagnostics = (*linearization.diagnostics, *_used_sizes(linearization.derivation))
-        for variant in linearization.activity.variants():
+        for variant in (v for v in linearization.activity.variants() if not v.routine.rule):
             active[variant.routine.source_name].update(_names(variant.active))
     routines = {
-        name: RoutineFacts(
-            name,
+        root_of(name): RoutineFacts(
+            root_of(name),
             routine.position,
             tuple(sorted(_names(effects.summaries[name].reads))),
             tuple(sorted(_names(effects.summaries[name].writes))),
@@ -91,8 +95,11 @@ def analyze(program: Program, request: Request | None) -> Analysis:
         for name, routine in program.items()
         if not routine.rule
     }
-    graph = effects.graph.copy()
-    graph.remove_nodes_from(program.keys() - routines)
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(name for name in effects.graph if type(name) is str)
+    graph.add_edges_from(
+        (a, b) for a, b in effects.graph.edges if type(a) is str and type(b) is str
+    )
     return Analysis(graph, routines, diagnostics, effects)
 
 

@@ -19,11 +19,14 @@ from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.driver.checkpointing import marked_routines, with_checkpoints
 from odyssey.driver.request import Request
 from odyssey.frontend import read_expression
-from odyssey.ir import Expr, Program, Ref, Routine, Symbol
+from odyssey.ir import Expr, GlobalName, Program, Ref, Routine, Symbol
 from odyssey.ir.build import ONE
 from odyssey.ir.storage_layout import byte_offset, layout, overlaid
 from odyssey.normalise import Normalised, normalise
+from odyssey.normalise.counted_loops import count_loops
 from odyssey.normalise.file_stores import file_dependency, new_store, trace_files
+from odyssey.normalise.inline import inline
+from odyssey.normalise.running_indices import close_indices
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,11 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     )
     ready = normalised.program
     if "count" not in request.without:
-        ready = optimise.count_loops(ready)
+        ready = count_loops(ready)
     if "inline" not in request.without:
-        ready = optimise.inline(ready, selection.head, marked_routines(normalised.program, request))
+        ready = inline(ready, selection.head, marked_routines(normalised.program, request))
     if "indices" not in request.without:
-        ready = optimise.close_indices(ready)
+        ready = close_indices(ready)
     ready, selection = declaring_all_common(ready, selection)
     carrying = _active_channels(ready, selection)
     ready = trace_files(ready, selection.head, dict.fromkeys(carrying, new_store()))
@@ -67,9 +70,7 @@ def linearize_head(program: Program, request: Request) -> Linearization:
         return routine if is_plain else optimise.simplify(optimise.use_reciprocals(routine))
 
     ready, selection, sizes = as_program(first.derivation, selection, tidy)
-    second = _linearization(
-        normalised, ready, selection, sizes, replace(request, head=selection.head), []
-    )
+    second = _linearization(normalised, ready, selection, sizes, request, [])
     diagnostics = first.diagnostics + second.diagnostics
     return replace(second, selection=first.selection, diagnostics=diagnostics)
 
@@ -89,7 +90,7 @@ def _linearization(
         return found, derivation(found, selection, sizes, sections, suffix)
 
     outlined, unbounded = with_checkpoints(
-        normalised.program, ready, request, sizes, lambda: linearized(ready)[1]
+        normalised.program, ready, selection.head, request, sizes, lambda: linearized(ready)[1]
     )
     found, derived = linearized(outlined)
     sections = derived.sections
@@ -131,7 +132,7 @@ def _sizes(program: Program, head: Routine, given: Iterable[str]) -> Iterator[tu
         yield array, read_expression(size, head)
 
 
-def _with_sized_common(program: Program, head: str, given: Iterable[str]) -> Program:
+def _with_sized_common(program: Program, head: GlobalName, given: Iterable[str]) -> Program:
     for array, size in _sizes(program, program[head], given):
         if array not in program[head].dummies:
             owner = next(routine for routine in program.values() if array in layout(routine))

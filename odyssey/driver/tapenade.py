@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from odyssey.analysis.selection import Selection, select
-from odyssey.derive.clearing import whole
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
 from odyssey.driver.generation import Output, derived_name, generate
 from odyssey.driver.linearization import Linearization, linearize_head
@@ -12,9 +11,9 @@ from odyssey.driver.request import Request
 from odyssey.emit import columns, emit_units
 from odyssey.ir import (
     INTEGER,
-    TYPELESS,
     Assign,
     Call,
+    Maker,
     Program,
     Range,
     Ref,
@@ -23,7 +22,8 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
-from odyssey.ir.build import ONE, number, temporary
+from odyssey.ir.arrays import whole
+from odyssey.ir.build import ONE, number, procedure, temporary
 from odyssey.normalise.cloning import names_in
 
 _ROWS = "INTEGER FUNCTION {0}_ROWS();INCLUDE 'DIFFSIZES.inc';{0}_ROWS = NBDIRSMAX;END"
@@ -37,7 +37,7 @@ def as_tapenade(program: Program, request: Request) -> Output:
     if head.alternates or not set(chosen.named) <= set(head.formals):
         raise UsageError("--convention tapenade takes no alternate returns or COMMON variables.")
     suffix = "_DV" if request.vector else "_D" if is_tangent else "_B"
-    name = derived_name(head, request.name.upper() or head.name + suffix, names_in(program))
+    name = derived_name(head, request.name.upper() or head.source_name + suffix, names_in(program))
     # An overwritten input has the tangent of its new value; an output the cotangent of its old.
     arguments = tuple(symbol.name for symbol in chosen.named if symbol is not head.result)
     wrt, of = (tuple(symbol.name for symbol in side) for side in (chosen.wrt, chosen.of))
@@ -62,13 +62,13 @@ def _around(
     request: Request,
     linearization: Linearization,
 ) -> Routine:
-    position, result = replace(head.position, comments=()), head.result
+    position, result = head.position.uncommented, head.result
     is_tangent, shadows = request.mode == "tangent", linearization.derivation.shadows
     derivative = {}
     for symbol in chosen.named:
         shape = (Range(ONE, None),) if request.vector else shadows.apart(symbol).shape
         letter = "D" if is_tangent else "B"
-        derivative[symbol] = Symbol(symbol.name + letter, symbol.type, shape, Role.TEMPORARY)
+        derivative[symbol] = Symbol(symbol.name + letter, symbol.type, shape, origin=Maker.ODYSSEY)
     dummies = [s for formal in head.formals for s in (formal, derivative.get(formal)) if s]
     body: list[Statement] = []
     returned, rows = None, []
@@ -93,8 +93,8 @@ def _around(
             body.append(Assign(seed, Ref(derivative[result]), position))
             derivative[result] = seed.symbol
     args = (*map(Ref, (*head.formals, *derivative.values())), *rows)
-    body.append(Call(Symbol(core, TYPELESS, role=Role.PROCEDURE), args, position))
-    commons = tuple(c for c in linearization.activity.head.routine.commons if "%" not in c.name)
+    body.append(Call(procedure(core), args, position))
+    commons = tuple(c for c in linearization.activity.head.routine.commons if type(c.name) is str)
     return Routine(name, tuple(dummies), tuple(body), position, returned, commons=commons)
 
 

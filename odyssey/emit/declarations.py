@@ -7,7 +7,6 @@ from graphlib import TopologicalSorter
 
 from odyssey.emit.columns import quoted
 from odyssey.emit.expressions import Expressions
-from odyssey.emit.tape import stored_type
 from odyssey.ir import (
     TYPELESS,
     Base,
@@ -17,6 +16,7 @@ from odyssey.ir import (
     Data,
     Expr,
     ImpliedDo,
+    Maker,
     Range,
     Ref,
     Role,
@@ -25,6 +25,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import is_number
 from odyssey.ir.traverse import map_operands, symbols
+from odyssey.runtime import stored_type
 
 Storage = Common | tuple[Ref, ...] | Data  # the tuple is an EQUIVALENCE
 
@@ -110,7 +111,9 @@ def _local_data(routine: Routine) -> list[Data]:
 
     def spared(target: Expr) -> Expr:
         if isinstance(target, Ref) and target.symbol in shared:
-            return replace(target, symbol=replace(target.symbol, name="SPARE", role=Role.TEMPORARY))
+            return replace(
+                target, symbol=replace(target.symbol, name="SPARE", origin=Maker.ODYSSEY)
+            )
         return map_operands(target, spared) if isinstance(target, ImpliedDo) else target
 
     return [replace(data, targets=tuple(map(spared, data.targets))) for data in routine.data]

@@ -9,10 +9,12 @@ from odyssey.ir import (
     TYPELESS,
     Apply,
     Base,
+    Component,
     Const,
     Expr,
     Format,
     ImpliedDo,
+    Maker,
     Namelist,
     Op,
     Range,
@@ -22,6 +24,7 @@ from odyssey.ir import (
     Type,
 )
 from odyssey.ir.build import bare, is_number
+from odyssey.ir.expressions import Step
 from odyssey.ir.operations import ARITHMETIC, RELATIONS
 from odyssey.ir.types import promoted, real_of
 
@@ -64,7 +67,7 @@ class Expressions:
     def procedure(self, symbol: Symbol) -> str:
         if symbol.role is not Role.INTRINSIC:
             return self.names(symbol)
-        is_ours = symbol.name.startswith("ODYSSEY_")
+        is_ours = symbol.origin is Maker.RUNTIME
         return self.names.imported(symbol.name) if is_ours else self.names.intrinsic(symbol.name)
 
     def steps(self, start: Expr, stop: Expr, step: Expr) -> str:
@@ -74,10 +77,9 @@ class Expressions:
     def _text(self, expr: Expr, tight: bool) -> tuple[str, int]:
         """The text, and how tightly it binds."""
         match expr:
-            case Ref(symbol, subscripts, substring):
-                text = self.names(symbol)
-                text += f"({self.joined(subscripts, tight=True)})" if subscripts else ""
-                return text + (f"({self(substring)})" if substring else ""), _ATOM
+            case Ref(symbol, subscripts, path):
+                steps = "".join(map(self._step, path))
+                return self.names(symbol) + self._subscripts(subscripts) + steps, _ATOM
             case Op():
                 return self._operation(expr, tight)
             case Format("*"):
@@ -104,6 +106,14 @@ class Expressions:
                     group = self.names.required(Symbol(name, TYPELESS))
                     self.namelists[name] = group, [self.names.required(m.symbol) for m in members]
                 return self.namelists[name][0], _ATOM
+
+    def _subscripts(self, subscripts: tuple[Expr, ...]) -> str:
+        return f"({self.joined(subscripts, tight=True)})" if subscripts else ""
+
+    def _step(self, step: Step) -> str:
+        if isinstance(step, Component):
+            return f"%{step.field.name}{self._subscripts(step.subscripts)}"
+        return f"({self(step.bounds)})"
 
     def _operand(self, expr: Expr, least: int, tight: bool) -> str:
         text, precedence = self._text(expr, tight)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from odyssey.ir import Call, Expr, Range, Ref, Role, Routine, Symbol
+from odyssey.ir import Call, Expr, GlobalName, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.constants import element_count
 from odyssey.ir.storage_layout import byte_offset
 from odyssey.ir.traverse import calls
@@ -22,11 +22,11 @@ class _Form(NamedTuple):
 
 def mismatched_calls(routines: Sequence[Routine]) -> set[Call]:
     defined = {routine.name: routine for routine in routines}
-    accepted: dict[str | Symbol, set[tuple[_Form, ...]]] = defaultdict(set)
+    accepted: dict[GlobalName | Symbol, set[tuple[_Form, ...]]] = defaultdict(set)
     found = set()
     for routine in routines:
         for call in calls(routine.body):
-            name = call.callee if call.callee in routine.dummies else call.callee.name
+            name = call.callee if call.callee in routine.dummies else call.callee_name
             forms = tuple(map(_form, call.args))
             if call.callee.role is Role.INTRINSIC or forms in accepted[name]:
                 continue

@@ -6,7 +6,7 @@ is printed as one character beyond Unicode's first plane, and `spellings` says w
 
 from itertools import count
 
-from odyssey.ir import TYPELESS, Role, Symbol
+from odyssey.ir import TYPELESS, GlobalName, Maker, Role, Symbol
 
 _LONGEST = 63
 _FIRST_MARK = 0x10000
@@ -43,7 +43,7 @@ class Names:
         return self(symbol)
 
     def intrinsic(self, name: str) -> str:
-        return self(self.intrinsics.setdefault(name, Symbol(name, TYPELESS, role=Role.TEMPORARY)))
+        return self(self.intrinsics.setdefault(name, Symbol(name, TYPELESS, origin=Maker.ODYSSEY)))
 
     def renames(self, wanted: dict[str, Symbol], table: dict[int, str]) -> dict[str, str]:
         """The name that each of these intrinsics or imports has in the routine."""
@@ -51,10 +51,12 @@ class Names:
 
     def imported(self, name: str) -> str:
         if name not in self.imports:
-            self.imports[name] = Symbol(name, TYPELESS, role=Role.TEMPORARY)
+            self.imports[name] = Symbol(name, TYPELESS, origin=Maker.ODYSSEY)
         return self(self.imports[name])
 
-    def spellings(self, unit: str, result: Symbol | None, commons: set[str]) -> dict[int, str]:
+    def spellings(
+        self, unit: str, result: Symbol | None, commons: set[GlobalName]
+    ) -> dict[int, str]:
         """A table for `str.translate`. `result` is to take the unit's name."""
         fixed = [s for s in self.symbols if s.role is Role.PROCEDURE or s in self._required]
         chosen = {symbol: symbol.name for symbol in fixed} | ({result: unit} if result else {})
@@ -64,10 +66,10 @@ class Names:
         taken.update(chosen.values())
 
         def is_free(name: str, symbol: Symbol) -> bool:
-            return name not in taken and (symbol.role is Role.VARIABLE or name not in commons)
+            return name not in taken and (symbol.is_user_variable or name not in commons)
 
         # The user's symbols choose first, and everyone's wish comes before anyone's second choice.
-        waiting = sorted(self.symbols, key=lambda s: s.role in (Role.TEMPORARY, Role.VIEW))
+        waiting = sorted(self.symbols, key=lambda s: s.is_temporary or s.role is Role.VIEW)
         for symbol in waiting:
             if symbol not in chosen and is_free(wish := symbol.name[:_LONGEST], symbol):
                 chosen[symbol] = wish

@@ -25,14 +25,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import ZERO, convert, extent, function, mul, number, temporary
 from odyssey.ir.constants import integer_value
-from odyssey.runtime import STACKS, stack_name
-
-
-def stored_type(type: Type) -> Type:
-    """The type in which the tape holds a value, and so the type of a view's elements."""
-    if type.base is Base.LOGICAL:
-        return Type(Base.LOGICAL, 1, "LOGICAL*1")
-    return INTEGER if type.base is Base.INTEGER and type.kind == 2 else type
+from odyssey.runtime import STACKS, stack_name, stored_type
 
 
 def as_declared(argument: Expr) -> Expr:

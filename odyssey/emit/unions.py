@@ -7,7 +7,7 @@ takes variables that another unit equivalences there for disjoint.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from odyssey.ir import BlockData, Ref, Routine
+from odyssey.ir import BlockData, GlobalName, Ref, Routine
 
 
 def with_unions_alike(units: Sequence[Routine | BlockData]) -> Iterator[Routine | BlockData]:
@@ -20,6 +20,6 @@ def with_unions_alike(units: Sequence[Routine | BlockData]) -> Iterator[Routine 
         yield replace(unit, equivalences=(*unit.equivalences, *idle))
 
 
-def _equivalenced_blocks(unit: Routine | BlockData) -> set[str]:
+def _equivalenced_blocks(unit: Routine | BlockData) -> set[GlobalName]:
     shared = {ref.symbol for group in unit.equivalences for ref in group}
     return {common.name for common in unit.commons if not shared.isdisjoint(common.members)}

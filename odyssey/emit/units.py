@@ -10,7 +10,7 @@ from odyssey.emit.mismatches import mismatched_calls
 from odyssey.emit.names import Names
 from odyssey.emit.statements import Statements
 from odyssey.emit.unions import with_unions_alike
-from odyssey.ir import TYPELESS, BlockData, Call, Expr, Role, Routine, Symbol
+from odyssey.ir import TYPELESS, BlockData, Call, Expr, GlobalName, Maker, Routine, Symbol
 from odyssey.ir.traverse import calls
 
 
@@ -41,13 +41,13 @@ def _routine(routine: Routine, mismatched: set[Call]) -> Iterator[str]:
     is_named_result = not (routine.alternates or routine.recursive)
     result = routine.result if is_named_result else None
     commons = {common.name for common in routine.commons}
-    table = names.spellings(routine.name, result, commons)
+    table = names.spellings(str(routine.name), result, commons)
     lines = [Line(0, header), *body.heading]
     if names.imports:
         lines.append(_use("ODYSSEY_RUNTIME", names.renames(names.imports, table)))
     # Only a module can give another name to an intrinsic whose own the user has taken.
     if hidden := {n: own for n, own in names.renames(names.intrinsics, table).items() if own != n}:
-        module = f"INTRINSICS_{routine.name[-52:]}"
+        module = f"INTRINSICS_{str(routine.name)[-52:]}"
         texts = f"MODULE {module}", f"INTRINSIC {', '.join(hidden)}", "END MODULE"
         lines = [*(Line(0, text) for text in texts), *lines, _use(module, hidden)]
     lines += (Line(0, text) for text in specification)
@@ -74,20 +74,20 @@ def _header(routine: Routine, names: Names) -> str:
 
 def _disguises(routine: Routine, mismatched: set[Call]) -> dict[Call, Symbol]:
     """The procedure pointer through which each mismatched call goes."""
-    pointers: dict[str, Symbol] = {}
+    pointers: dict[GlobalName, Symbol] = {}
     disguises = {}
     for call in calls(routine.body) if mismatched else ():
         if call in mismatched:
             type = call.callee.type if call.result and not call.alternates else TYPELESS
-            pointer = Symbol(f"{call.callee.name}_ANY", type, role=Role.TEMPORARY)
-            disguises[call] = pointers.setdefault(call.callee.name, pointer)
+            pointer = Symbol(f"{call.callee_name}_ANY", type, origin=Maker.ODYSSEY)
+            disguises[call] = pointers.setdefault(call.callee_name, pointer)
     return disguises
 
 
 def _block_data(unit: BlockData) -> Iterator[str]:
     names = Names()
     texts = [f"BLOCK DATA {unit.name}", *declarations(unit, Expressions(names), []), "END"]
-    table = names.spellings(unit.name, None, {common.name for common in unit.commons})
+    table = names.spellings(str(unit.name), None, {common.name for common in unit.commons})
     return _laid_out([Line(0, text) for text in texts], table)
 
 

@@ -12,8 +12,9 @@ from odyssey.frontend.source.lines import Line, squeeze
 from odyssey.frontend.source.program_units import NAME
 from odyssey.frontend.source.tree import Tree
 from odyssey.ir import Program, Range, Ref, Role, Routine, Rule, Symbol
+from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.build import convert, function
-from odyssey.ir.constants import integer_value
+from odyssey.ir.names import root_of
 from odyssey.ir.traverse import symbols
 from odyssey.rules.stubs import stubs
 
@@ -42,7 +43,7 @@ def described_in(tree: Tree) -> Program:
                 message = f"{name} is described here and at {found[name].position}"
                 advice = "Leave one of their files out with --exclude."
                 raise SourceError("duplicate-routine", message, routine.position, advice)
-            if not (is_ours and tree.definitions(name)):
+            if not (is_ours and tree.definitions(root_of(name))):
                 found |= pair
     return summaries | written
 
@@ -112,7 +113,9 @@ def _routine(table: dict[str, Any], position: Position, real8: bool) -> Routine:
     depends = {symbol: inputs for symbol in writes if symbol.type.is_differentiable}
     for name, sources in table.get("depends", {}).items():
         depends[listed("depends", [name], "writes")[0]] = listed("depends", sources, "reads")
-    sections = {s: Ref(s, s.shape) for s in known.values() if s in members or not _is_open(s)}
+    sections = {
+        s: Ref(s, s.shape) for s in known.values() if s in members or not has_assumed_size(s)
+    }
     sections |= given
     for array in routine.dummies:
         for size in (s for ref in (Ref(array, array.shape), sections.get(array)) if ref
@@ -148,12 +151,6 @@ def _variable(name: str, known: dict[str, Symbol]) -> Symbol:
     return known[name]
 
 
-def _is_open(dummy: Symbol) -> bool:
-    """Old code writes `(1)` for `(*)`."""
-    last = dummy.shape[-1].upper if dummy.shape else None
-    return bool(dummy.shape) and (last is None or integer_value(last) == 1)
-
-
 def _with_sections(routine: Routine, texts: list[str]) -> tuple[Routine, dict[Symbol, Ref]]:
     """An array is declared anew, so that a copy of it has room for its section."""
     from odyssey.frontend.lower.routines import read_expression
@@ -173,7 +170,7 @@ def _with_sections(routine: Routine, texts: list[str]) -> tuple[Routine, dict[Sy
         limits = [read_expression(part, routine) for part in parts[::2]]
         bounds = tuple(map(Range, limits[::2], limits[1::2]))
         end, last = limits[-1], array.shape[-1]
-        if last.upper and last.upper != end and not _is_open(array):
+        if last.upper and last.upper != end and not has_assumed_size(array):
             end = function("MAX", end, convert(last.upper, end.type))
         array = dummies[name] = replace(array, shape=(*array.shape[:-1], Range(last.lower, end)))
         sections[array] = Ref(array, bounds)

@@ -14,8 +14,10 @@ from odyssey.frontend.source.files import is_free_form, load
 from odyssey.frontend.source.program_units import NAME, Unit
 from odyssey.frontend.source.survey import BLOCK_DATA
 from odyssey.frontend.source.tree import Tree
-from odyssey.ir import RULE, Apply, BlockData, Call, Io, Program, Ref, Role, Routine
-from odyssey.ir.storage_layout import Place, is_stand_in, layout, overlaid
+from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Role, Routine
+from odyssey.ir.arrays import has_assumed_size
+from odyssey.ir.names import root_of
+from odyssey.ir.storage_layout import Place, layout, overlaid
 from odyssey.ir.traverse import subexpressions, walk
 
 Progress = Callable[[int, int], None]  # units parsed, and units known to be needed
@@ -105,7 +107,7 @@ def reached(tree: Tree, heads: Sequence[str], progress: Progress) -> Sources:
                     incomplete |= not found
     if incomplete:  # one of these may hold what is missing
         gathered.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
-    used = {name: r for name, r in described.items() if name.removesuffix(RULE) in seen}
+    used = {name: r for name, r in described.items() if root_of(name) in seen}
     gathered.program |= used
     gathered.files |= _behind(tree, used)
     routines = [*gathered.program.values(), *gathered.mains]
@@ -121,7 +123,7 @@ def _lengthen_blocks(program: Program, tree: Tree) -> None:
         common.name: (name, common.members[-1])
         for name, routine in program.items()
         for common in routine.commons
-        if is_stand_in(common.members[-1]) or (not common.name and common.members[-1].shape)
+        if has_assumed_size(common.members[-1]) or (not common.name and common.members[-1].shape)
     }
     files = [path for path in tree.files if not is_free_form(path)] if ends else []
     units: list[Unit] = []
@@ -187,7 +189,10 @@ def everything(tree: Tree, progress: Progress) -> Sources:
 def _behind(tree: Tree, described: Program) -> set[Path]:
     """The files that described routines and their rules need. They are compiled, not understood."""
     rules = (routine.rule for routine in described.values() if routine.rule)
-    names = [*described, *(n for r in rules for n in (r.tangent, r.cotangent, r.backward))]
+    names = [
+        *map(root_of, described),
+        *(n for r in rules for n in (r.tangent, r.cotangent, r.backward)),
+    ]
     gathered, seen = _Gathered(tree, lambda done, total: None, tolerant=True), set(names)
     for name in names:  # which grows
         with suppress(SourceError):
@@ -265,7 +270,7 @@ def _duplicate(name: str, first: Unit, second: Unit) -> SourceError:
     return SourceError("duplicate-routine", message, here, advice)
 
 
-def _block_data(tree: Tree, blocks: set[str]) -> list[_Found]:
+def _block_data(tree: Tree, blocks: set[GlobalName]) -> list[_Found]:
     """The BLOCK DATA units that declare any of these COMMON blocks, without copies."""
     found: list[_Found] = []
     for path in tree.index.get(BLOCK_DATA, ()):

@@ -3,11 +3,14 @@
 They reorder and fold, so they are never applied to the user's own real arithmetic.
 """
 
+from dataclasses import replace
+
 from odyssey.diagnostics import Position
 from odyssey.ir.constants import constant_value
-from odyssey.ir.expressions import Const, Expr, Op, Range, Ref, Role, Symbol
+from odyssey.ir.expressions import Const, Expr, Maker, Op, Range, Ref, Role, Symbol
+from odyssey.ir.names import GlobalName, OwnName, root_of
 from odyssey.ir.statements import Call
-from odyssey.ir.types import INTEGER, LOGICAL, TYPELESS, Base, Type, promoted
+from odyssey.ir.types import INTEGER, LOGICAL, TYPELESS, Base, Type, character, promoted
 
 ZERO = Const(0, INTEGER)
 ONE = Const(1, INTEGER)
@@ -23,16 +26,32 @@ def number(value: float, type: Type = INTEGER) -> Const:
     return Const(int(value) if type.base is Base.INTEGER else float(value), type)
 
 
+def string(text: str) -> Const:
+    return Const(text, character(len(text)))
+
+
 def temporary(name: str, type: Type, shape: tuple[Range, ...] = ()) -> Ref:
-    return Ref(Symbol(name, type, shape, Role.TEMPORARY))
+    return Ref(Symbol(name, type, shape, origin=Maker.ODYSSEY))
+
+
+def procedure(name: GlobalName, type: Type = TYPELESS) -> Symbol:
+    """The symbol by which a routine is called."""
+    origin = name if isinstance(name, OwnName) else Maker.USER
+    return Symbol(root_of(name), type, role=Role.PROCEDURE, origin=origin)
+
+
+def intrinsic_call(
+    name: str, args: tuple[Expr, ...], at: Position, result: Ref | None = None
+) -> Call:
+    callee = Symbol(name, result.type if result else TYPELESS, role=Role.INTRINSIC)
+    return Call(callee, args, at, result)
 
 
 def runtime_call(
     name: str, args: tuple[Expr, ...], at: Position, result: Ref | None = None
 ) -> Call:
-    """Of a routine that is not the user's: the run-time module's, or the compiler's."""
-    callee = Symbol(name, result.type if result else TYPELESS, role=Role.INTRINSIC)
-    return Call(callee, args, at, result)
+    call = intrinsic_call(name, args, at, result)
+    return replace(call, callee=replace(call.callee, origin=Maker.RUNTIME))
 
 
 def is_number(expr: Expr, value: float) -> bool:

@@ -57,7 +57,7 @@ def constant_value(expr: Expr, roughly: bool = False) -> Value | None:
     match expr:
         case Const(value) if expr.type.base is not Base.TYPELESS:
             return value
-        case Ref(Symbol(value=value), (), None) if value is not None:
+        case Ref(Symbol(value=value), (), ()) if value is not None:
             is_widened = roughly and value.type.base < expr.type.base
             is_kept = is_widened or value.type.base is expr.type.base
             return constant_value(value, roughly) if is_kept else None

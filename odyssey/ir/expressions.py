@@ -2,20 +2,43 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from odyssey.diagnostics import Position
+from odyssey.ir.names import GlobalName, OwnName
 from odyssey.ir.types import INTEGER, TYPELESS, Type
 
 
 class Role(Enum):
     VARIABLE = auto()
-    TEMPORARY = auto()  # a variable of ours: it gives way when names clash
     CONSTANT = auto()  # a PARAMETER
     PROCEDURE = auto()  # external, or a dummy procedure
-    INTRINSIC = auto()  # passed as an argument, under its specific name
+    INTRINSIC = auto()  # a procedure that needs no source: the compiler's, or the run-time module's
     VIEW = auto()  # an array whose bounds and storage come from the tape
+
+
+class Maker(Enum):
+    USER = auto()
+    ODYSSEY = auto()  # a pass; its symbols give way when names clash
+    RUNTIME = auto()  # the run-time module
+
+
+@dataclass(frozen=True, slots=True)
+class Derivative:
+    """The origin of a derivative. The arithmetic on one is ours, and may be reordered."""
+
+    primal: Symbol | None = None  # None for an intermediate result
+
+
+@dataclass(frozen=True, slots=True)
+class TangentValue:
+    """The origin of a tangent that is differentiated in turn, and so is an ordinary value."""
+
+    primal: Symbol | None
+
+
+Origin = Maker | Derivative | TangentValue | OwnName  # the last, of a routine of ours
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -32,7 +55,30 @@ class Symbol:
     role: Role = Role.VARIABLE
     value: Expr | None = None  # of a constant
     position: Position | None = None
-    is_derivative: bool = False  # then the arithmetic on it is ours, and may be reordered
+    origin: Origin = Maker.USER
+
+    @property
+    def is_derivative(self) -> bool:
+        return type(self.origin) is Derivative
+
+    @property
+    def is_temporary(self) -> bool:
+        """Whether it is a variable of ours."""
+        return self.role is Role.VARIABLE and self.origin is not Maker.USER
+
+    @property
+    def is_user_variable(self) -> bool:
+        return self.role is Role.VARIABLE and self.origin is Maker.USER
+
+    @property
+    def global_name(self) -> GlobalName:
+        """Of the routine that a procedure stands for."""
+        return self.origin if type(self.origin) is OwnName else self.name
+
+    def as_temporary(self) -> Symbol:
+        """A new variable of ours that is like this one."""
+        origin = Maker.ODYSSEY if self.origin is Maker.USER else self.origin
+        return replace(self, role=Role.VARIABLE, origin=origin)
 
     def __repr__(self) -> str:
         return self.name
@@ -51,16 +97,45 @@ class Const:
 
 
 @dataclass(frozen=True, slots=True)
+class Component:
+    """A step into a derived type, `%FIELD(SUBSCRIPTS)`."""
+
+    field: Symbol
+    subscripts: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Substring:
+    """A step into a string. It can only be the last."""
+
+    bounds: Range
+
+
+Step = Component | Substring
+
+
+@dataclass(frozen=True, slots=True)
 class Ref:
-    """A symbol and an access path. With no subscripts, an array is meant whole."""
+    """A variable, its subscripts, and a path into that element.
+
+    With no subscripts, an array is meant whole. With a path, only a part of the element is.
+    """
 
     symbol: Symbol
     subscripts: tuple[Expr, ...] = ()
-    substring: Range | None = None
+    path: tuple[Step, ...] = ()
 
     @property
     def type(self) -> Type:
+        for step in reversed(self.path):
+            if isinstance(step, Component):
+                return step.field.type
         return self.symbol.type
+
+    @property
+    def substring(self) -> Range | None:
+        last = self.path[-1] if self.path else None
+        return last.bounds if isinstance(last, Substring) else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from odyssey.diagnostics import Position
 from odyssey.ir.expressions import Expr, Range, Ref, Symbol
+from odyssey.ir.names import GlobalName, root_of
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,8 +34,12 @@ class Call:
     position: Position
     result: Ref | None = None
     alternates: tuple[int, ...] = ()
-    variant: str = ""
+    variant: GlobalName = ""
     derivatives: tuple[Ref, ...] = ()
+
+    @property
+    def callee_name(self) -> GlobalName:
+        return self.callee.global_name
 
     @property
     def actuals(self) -> tuple[Expr, ...]:
@@ -199,7 +204,7 @@ Body = tuple[Statement, ...]
 class Common:
     """A COMMON block as one routine declares it. Blank COMMON has the empty name."""
 
-    name: str
+    name: GlobalName
     members: tuple[Symbol, ...]
 
 
@@ -209,10 +214,6 @@ class Data:
 
     targets: tuple[Expr, ...]
     values: tuple[tuple[int, Expr], ...]
-
-
-# Ends the name of a routine's stand-in. In a call, it means the user's routine of the name before.
-RULE = "%RULE"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -239,7 +240,7 @@ class Routine:
     returns, `alternates` is as in `Call`, and `result` is set to the number of the one to take.
     """
 
-    name: str
+    name: GlobalName
     dummies: tuple[Symbol, ...]
     body: Body
     position: Position
@@ -252,7 +253,7 @@ class Routine:
     recursive: bool = False
     is_main: bool = False
     copy_of: str = ""  # for a routine of ours, the user's routine that it was made from
-    rule: Rule | None = None  # of a stand-in, whose body only mimics the routine's effects
+    rule: Rule | None = None  # of a stub, whose body only mimics the routine's effects
 
     @property
     def formals(self) -> tuple[Symbol, ...]:
@@ -261,15 +262,15 @@ class Routine:
 
     @property
     def source_name(self) -> str:
-        return self.copy_of or self.name
+        return self.copy_of or root_of(self.name)
 
 
 @dataclass(frozen=True, slots=True)
 class BlockData:
-    name: str
+    name: GlobalName
     commons: tuple[Common, ...]
     equivalences: tuple[tuple[Ref, ...], ...]
     data: tuple[Data, ...]
 
 
-Program = dict[str, Routine]  # a callee that is absent has no source
+Program = dict[GlobalName, Routine]  # a callee that is absent has no source

@@ -1,24 +1,31 @@
 """Where the variables of COMMON and EQUIVALENCE lie, as gfortran lays them out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from odyssey.diagnostics import SourceError
 from odyssey.ir.build import ONE, number, temporary
 from odyssey.ir.constants import element_count, integer_value
-from odyssey.ir.expressions import Range, Ref, Symbol
+from odyssey.ir.expressions import Component, Range, Ref, Symbol
+from odyssey.ir.names import GlobalName
 from odyssey.ir.statements import BlockData, Common, Routine
 from odyssey.ir.types import BYTE, Base, Type
 
+Area = GlobalName | Symbol  # a COMMON block, or a local EQUIVALENCE class by one of its members
 
-@dataclass(frozen=True, slots=True)
-class Place:
-    """A range of bytes in a COMMON block, named by a string, or in a local EQUIVALENCE class."""
 
-    area: str | Symbol
+class Place(NamedTuple):
+    """A range of bytes of shared storage. Equal places are the same storage in any routine."""
+
+    area: Area
     start: int
     end: int
+
+    @property
+    def is_common(self) -> bool:
+        return type(self.area) is not Symbol
 
     def overlaps(self, other: "Place") -> bool:
         return self.area == other.area and self.start < other.end and other.start < self.end
@@ -34,6 +41,8 @@ def byte_offset(ref: Ref) -> int | None:
         offset += (index - lower) * stride
         upper = integer_value(bounds.upper)
         stride = -1 if upper is None else stride * (upper - lower + 1)
+    if any(type(step) is Component for step in ref.path):
+        return None
     first = integer_value(ref.substring.lower) if ref.substring else 1
     return None if first is None else offset + first - 1
 
@@ -63,7 +72,7 @@ def _layout(
                     pending.append(ref.symbol)
         return starts
 
-    def put(starts: dict[Symbol, int], area: str | Symbol, offset: int) -> None:
+    def put(starts: dict[Symbol, int], area: Area, offset: int) -> None:
         for symbol, start in starts.items():
             places.setdefault(symbol, Place(area, offset + start, offset + start + _size(symbol)))
 
@@ -126,8 +135,3 @@ def overlaid(routine: Routine, anchor: Symbol, type: Type, end: int) -> tuple[Ro
     commons = tuple(padded(c, places) if c.name == place.area else c for c in routine.commons)
     equivalences = (*routine.equivalences, (Ref(anchor), flat))
     return replace(routine, commons=commons, equivalences=equivalences), flat.symbol
-
-
-def is_stand_in(array: Symbol) -> bool:
-    """Whether its last bound is a literal 1, as old code writes for "what there is"."""
-    return array.shape[-1:] == (Range(ONE, ONE),)

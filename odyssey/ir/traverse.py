@@ -4,7 +4,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from odyssey.ir.expressions import Apply, Expr, ImpliedDo, Namelist, Op, Range, Ref, Symbol
+from odyssey.ir.expressions import (
+    Apply,
+    Component,
+    Const,
+    Expr,
+    ImpliedDo,
+    Namelist,
+    Op,
+    Range,
+    Ref,
+    Substring,
+    Symbol,
+)
 from odyssey.ir.statements import (
     Assign,
     Block,
@@ -21,6 +33,7 @@ from odyssey.ir.statements import (
     Push,
     Reserve,
     Retrieve,
+    Routine,
     Statement,
     Stop,
     Term,
@@ -28,9 +41,11 @@ from odyssey.ir.statements import (
 
 Node = TypeVar("Node", bound=Expr | Statement)
 
-# The fields that hold expressions: alone, in tuples, or in terms.
+# The fields that hold expressions: alone, in tuples, or in holders.
 _FIELDS: dict[type, tuple[str, ...]] = {
-    Ref: ("subscripts", "substring"),
+    Ref: ("subscripts", "path"),
+    Component: ("subscripts",),
+    Substring: ("bounds",),
     Op: ("args",),
     Range: ("lower", "upper"),
     ImpliedDo: ("items", "counter", "start", "stop", "step"),
@@ -52,12 +67,22 @@ _FIELDS: dict[type, tuple[str, ...]] = {
 }
 
 
+_HOLDERS = frozenset({Term, Component, Substring})  # hold expressions, and are none themselves
+
+
+_COMPOUND = frozenset({If, Do, Loop, Block})
+
+
 def operands(node: Expr | Statement | Term) -> tuple[Expr, ...]:
     """The expressions directly in a node."""
     if type(node) is Op:
         return node.args
-    if type(node) is Ref and not node.substring:  # with the above, nearly all nodes
+    if type(node) is Ref and not node.path:  # these four cases are nearly all nodes
         return node.subscripts
+    if type(node) is Const:
+        return ()
+    if type(node) is Assign:
+        return node.target, node.value
     found: list[Expr] = []
     for name in _FIELDS.get(type(node), ()):
         _gather(getattr(node, name), found)
@@ -68,8 +93,8 @@ def _gather(part: Any, found: list[Expr]) -> None:
     if type(part) is tuple:
         for item in part:
             _gather(item, found)
-    elif type(part) is Term:
-        found += (part.coefficient, part.operand)
+    elif type(part) in _HOLDERS:
+        found += operands(part)
     elif part is not None and type(part) is not str:
         found.append(part)
 
@@ -88,8 +113,8 @@ def _map(part: Any, change: Callable[[Expr], Expr]) -> Any:
     if type(part) is tuple:
         new = [_map(item, change) for item in part]
         return part if all(a is b for a, b in zip(part, new, strict=True)) else tuple(new)
-    if type(part) is Term:
-        return map_operands(part, change)  # type: ignore[type-var]
+    if type(part) in _HOLDERS:
+        return map_operands(part, change)
     return part if part is None or type(part) is str else change(part)
 
 
@@ -125,16 +150,20 @@ def substitute(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
 def bodies(statement: Statement) -> tuple[Body, ...]:
     if type(statement) is If:
         return statement.then, statement.otherwise
-    return (statement.body,) if isinstance(statement, Do | Loop | Block) else ()
+    return (statement.body,) if type(statement) in _COMPOUND else ()  # type: ignore[union-attr]
 
 
 def map_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
+    """The same statement comes back if no body differs."""
     if type(statement) is If:
-        return replace(
-            statement, then=change(statement.then), otherwise=change(statement.otherwise)
-        )
-    if isinstance(statement, Do | Loop | Block):
-        return replace(statement, body=change(statement.body))
+        then, otherwise = change(statement.then), change(statement.otherwise)
+        if then != statement.then or otherwise != statement.otherwise:
+            return If(statement.condition, then, otherwise, statement.position)
+    elif (
+        isinstance(statement, Do | Loop | Block)
+        and (body := change(statement.body)) != statement.body
+    ):
+        return replace(statement, body=body)
     return statement
 
 
@@ -144,17 +173,24 @@ def walk(body: Iterable[Statement]) -> Iterator[Statement]:
     while stack:
         statement = stack.pop()
         yield statement
-        for inner in reversed(bodies(statement)):
-            stack += reversed(inner)
+        if type(statement) in _COMPOUND:
+            for inner in reversed(bodies(statement)):
+                stack += reversed(inner)
 
 
 def transform(body: Body, change: Callable[[Statement], Iterable[Statement]]) -> Body:
     """Replace every statement by any number of statements, innermost first."""
+
+    def inner(nested: Body) -> Body:
+        return transform(nested, change)
+
     return tuple(
         [
             new
             for statement in body
-            for new in change(map_bodies(statement, lambda inner: transform(inner, change)))
+            for new in change(
+                map_bodies(statement, inner) if type(statement) in _COMPOUND else statement
+            )
         ]
     )
 
@@ -167,3 +203,22 @@ def escapes(body: Body) -> bool:
     """Whether an `Exit` in the body jumps out of it."""
     inside = {statement.tag for statement in walk(body) if type(statement) is Block}
     return any(type(statement) is Exit and statement.tag not in inside for statement in walk(body))
+
+
+def calls_in(statement: Statement) -> list[Call]:
+    """The statement if it is a call, or the function references in its I/O list as calls."""
+    if type(statement) is Io:
+        applied = (expr for expr in subexpressions(statement) if type(expr) is Apply)
+        return [Call(expr.function, expr.args, statement.position) for expr in applied]
+    return [statement] if type(statement) is Call else []
+
+
+def bindings(call: Call, callee: Routine) -> dict[Symbol, Expr]:
+    """The actual argument for each formal that has one."""
+    bound = dict(zip(callee.dummies, call.args, strict=False))
+    return bound | {callee.result: call.result} if callee.result and call.result else bound
+
+
+def all_calls(routine: Routine) -> Iterator[Call]:
+    """Function references in I/O lists too."""
+    return (call for statement in walk(routine.body) for call in calls_in(statement))

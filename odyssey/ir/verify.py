@@ -41,7 +41,7 @@ def _statement_fault(statement: Statement, open_blocks: frozenset[Tag]) -> str |
             return "a condition is not logical"
         case Do(counter) if counter.type.base is not Base.INTEGER or counter.subscripts:
             return "a loop's counter is not an integer variable"
-        case Assign(target) if target.symbol.role not in (Role.VARIABLE, Role.TEMPORARY, Role.VIEW):
+        case Assign(target) if target.symbol.role not in (Role.VARIABLE, Role.VIEW):
             return f"{target.symbol.name} is not a variable"
     return None
 

@@ -56,7 +56,7 @@ class Builder:
                 raise UsageError(
                     f"The setup, {routine.name}, must be a subroutine of no arguments."
                 )
-            entries[SETUP] = Entry(routine.name)
+            entries[SETUP] = Entry(routine.source_name)
         for mode in modes:
             if mode == ORIGINAL:
                 entries[mode] = Entry(interface.head, interface.arguments, bool(interface.result))

@@ -5,16 +5,15 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 
-from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects, targets
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell
-from odyssey.derive.clearing import has_unknown_size
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Call, Common, Expr, Program, Range, Ref, Role, Routine, Symbol
+from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.build import ONE, number
-from odyssey.ir.traverse import symbols, walk
+from odyssey.ir.traverse import bindings, symbols, walk
 from odyssey.ir.types import BYTE
 from odyssey.native.interface import Interface
 
@@ -31,7 +30,7 @@ def describe(program: Program, selection: Selection, sizes: Mapping[Symbol, Expr
     arguments = (*head.dummies, result) if result else head.dummies
     commons, names = _commons(head, effects)
     names |= {argument.name: argument for argument in head.dummies}
-    names |= {head.name: result} if result else {}
+    names |= {head.source_name: result} if result else {}
 
     bounds = {dummy: _declared(dummy, sizes.get(dummy)) for dummy in head.dummies if dummy.shape}
     reach = _reach(head, effects, [a for a, shape in bounds.items() if shape[-1].upper is None])
@@ -48,7 +47,7 @@ def describe(program: Program, selection: Selection, sizes: Mapping[Symbol, Expr
     written = {cell.place.area for cell in summary.writes if isinstance(cell, Cell)}
     changing = frozenset(c.name for c in commons if c.name in written or summary.is_opaque)
     return Interface(
-        head.name, arguments, result, commons, changing, names,
+        head.source_name, arguments, result, commons, changing, names,
         selection.wrt, selection.of, selection.named,
         frozenset(inputs), bounds, reach, tuple(dict.fromkeys(integers)),
     )  # fmt: skip
@@ -70,7 +69,7 @@ def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[
 
     ends = dict.fromkeys((common.name for common in commons), 1)
     for place in effects.storage.places.values():
-        if isinstance(place.area, str) and place.area in ends:
+        if place.is_common and place.area in ends:
             ends[place.area] = max(ends[place.area], place.end)
     for block, end in ends.items():
         commons.append(Common(block, (Symbol("", BYTE, (Range(ONE, number(end)),)),)))
@@ -78,7 +77,7 @@ def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[
 
 
 def _declared(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:
-    if upper is None and not has_unknown_size(array):
+    if upper is None and not has_assumed_size(array):
         return array.shape
     return (*array.shape[:-1], Range(array.shape[-1].lower, upper))
 

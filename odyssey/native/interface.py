@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from odyssey.diagnostics import UsageError, nearest
-from odyssey.ir import INTEGER, Common, Const, Expr, Range, Symbol
+from odyssey.ir import INTEGER, Common, Const, Expr, GlobalName, Range, Symbol
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import substitute, symbols
 
@@ -18,7 +18,7 @@ class Interface:
     arguments: tuple[Symbol, ...]  # a function's result is the last
     result: Symbol | None
     commons: tuple[Common, ...]  # enough declarations to give each name and each block's extent
-    changing: frozenset[str]  # the blocks that a call may write
+    changing: frozenset[GlobalName]  # the blocks that a call may write
     names: dict[str, Symbol]  # NAME and /BLOCK/NAME
     wrt: tuple[Symbol, ...]
     of: tuple[Symbol, ...]

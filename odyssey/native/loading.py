@@ -94,8 +94,8 @@ class Library:
         for common in self.interface.commons:
             start, last = self.addresses[common.members[0]], common.members[-1]
             size = self.addresses[last] + self.common(last).nbytes - start
-            if size > len(blocks.get(common.name, ())):
-                blocks[common.name] = _memory(start, size)
+            if size > len(blocks.get(str(common.name), ())):
+                blocks[str(common.name)] = _memory(start, size)
         return blocks
 
 

@@ -9,7 +9,7 @@ from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Sections
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.ir import BlockData, Program, Symbol
+from odyssey.ir import BlockData, GlobalName, Program, Symbol
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.aliasing.separate import separate_arguments
 from odyssey.normalise.cloning import names_in, privatise
@@ -29,7 +29,7 @@ class Normalised:
     diagnostics: tuple[Diagnostic, ...]
 
 
-def normalise(program: Program, head: str, wrt: Collection[Symbol] = ()) -> Normalised:
+def normalise(program: Program, head: GlobalName, wrt: Collection[Symbol] = ()) -> Normalised:
     """Raises SourceError where there can be no correct derivative."""
     taken = names_in(program)
     known = _analysed(resolve_procedures(program, head, taken))
@@ -84,7 +84,9 @@ def _mismatches(effects: Effects) -> list[Diagnostic]:
     return [*in_calls, *check_storage(effects), *check_copies(effects)]
 
 
-def _from_head(found: Iterable[Diagnostic], effects: Effects, head: str) -> tuple[Diagnostic, ...]:
+def _from_head(
+    found: Iterable[Diagnostic], effects: Effects, head: GlobalName
+) -> tuple[Diagnostic, ...]:
     """Each finding once, though clones repeat it, with the calls that lead to it from the head."""
     program = effects.program
     paths = nx.single_source_shortest_path(effects.graph, head)

@@ -9,18 +9,18 @@ from dataclasses import replace
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.storage import is_global
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Call, Expr, Program, Ref, Routine, Symbol
+from odyssey.ir import Call, Expr, GlobalName, Program, Ref, Routine, Symbol
 from odyssey.ir.build import ONE, temporary
+from odyssey.ir.edit import by_value, edit_calls, redeclared
 from odyssey.ir.storage_layout import Place, byte_offset
 from odyssey.ir.traverse import references, rewrite
 from odyssey.normalise.aliasing.merge import arrays_of
-from odyssey.normalise.cloning import by_value, edit_calls, redeclared
 from odyssey.normalise.flat_views import Prologue
 
 
-def pass_bounds(effects: Effects, head: str) -> Program:
+def pass_bounds(effects: Effects, head: GlobalName) -> Program:
     written = set(filter(is_global, effects.summaries[head].writes))
-    needs: dict[str, list[Ref]] = {}
+    needs: dict[GlobalName, list[Ref]] = {}
     for name, routine in effects.program.items():
         if written and name != head:
             found = (ref for bound in _bounds(routine, effects) for ref in references(bound))

@@ -23,8 +23,9 @@ from odyssey.ir import (
     Type,
 )
 from odyssey.ir.build import ONE, temporary
-from odyssey.ir.traverse import walk
-from odyssey.normalise.cloning import all_calls, edit_calls
+from odyssey.ir.edit import edit_calls
+from odyssey.ir.names import root_of
+from odyssey.ir.traverse import all_calls, walk
 
 _PROCEDURES = (Role.PROCEDURE, Role.INTRINSIC)
 _MEND = "Make the call and the routine agree."
@@ -36,7 +37,7 @@ def check_calls(routine: Routine, effects: Effects) -> Iterator[Diagnostic]:
             touched = effects.summaries[callee.name].touches
             missing = [dummy for dummy in callee.dummies[len(call.args) :] if dummy in touched]
             for found in (*_result(call, callee), *_count(call, callee, missing)):
-                yield replace(found, chain=(routine.name, callee.name))
+                yield replace(found, chain=(root_of(routine.name), root_of(callee.name)))
             for dummy, actual in zip(callee.dummies, call.args, strict=False):
                 if dummy in touched and type(actual) is Op and actual.name in ("%VAL", "%REF"):
                     message = f"what {callee.source_name} does through {actual.name} is hidden"
@@ -50,7 +51,7 @@ def check_calls(routine: Routine, effects: Effects) -> Iterator[Diagnostic]:
                         f"{dummy.name} is {_kind(Ref(dummy))}",
                         call.position,
                         "The storage is passed as it is, with no conversion. " + _MEND,
-                        (routine.name, callee.name),
+                        (root_of(routine.name), root_of(callee.name)),
                     )
                     if len(call.args) != len(callee.dummies):
                         break  # the rest are out of step, and would say the same
@@ -160,7 +161,7 @@ def check_copies(effects: Effects) -> Iterator[Diagnostic]:
                         "storage",
                         statement.position,
                         "If these are reals, their derivatives are not copied: copy them as reals.",
-                        (routine.name,),
+                        (root_of(routine.name),),
                     )
 
 

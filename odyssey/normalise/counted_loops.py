@@ -70,7 +70,7 @@ def _as_do(loop: Loop, test: Statement, rest: Body, effects: Effects) -> Body:
             last = function("MAX" if sign > 0 else "MIN", counter, last)
             step *= all(map(is_harmless, subexpressions(bound)))
         if step * sign > 0:
-            trip, at = temporary("TRIP", INTEGER), replace(loop.position, comments=())
+            trip, at = temporary("TRIP", INTEGER), loop.position.uncommented
             body = (Assign(counter, trip, at), *rest)
             return Do(
                 trip, counter, last, number(step), body, loop.position, loop.label

@@ -44,7 +44,7 @@ def free_counters(overlaps: Aliasing) -> Program:
 
 def _stepped(loop: Do) -> Body:
     """With a step of 1 or -1 the variable is tested; with any other the trips are counted first."""
-    counter, at = loop.counter, replace(loop.position, comments=())
+    counter, at = loop.counter, loop.position.uncommented
     last, step = temporary("LAST", counter.type), temporary("STEP", counter.type)
     firsts = (last, loop.stop), (step, loop.step), (counter, loop.start)
     start = [Assign(variable, value, at) for variable, value in firsts]

@@ -23,37 +23,49 @@ from odyssey.ir import (
     Common,
     Do,
     Expr,
+    GlobalName,
     If,
     ImpliedDo,
     Io,
+    Maker,
     Op,
     Program,
     Range,
     Ref,
-    Role,
     Routine,
     Statement,
     Symbol,
     Type,
     build,
 )
-from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, convert, number, runtime_call, temporary
+from odyssey.ir.arrays import loop_nest
+from odyssey.ir.build import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    convert,
+    intrinsic_call,
+    number,
+    runtime_call,
+    temporary,
+)
+from odyssey.ir.edit import by_value
+from odyssey.ir.names import FILE_STORES
 from odyssey.ir.traverse import map_operands, subexpressions, substitute, transform, walk
 from odyssey.ir.types import complex_of, real_of
-from odyssey.normalise.cloning import by_value
 
-STORE_BLOCK = "%FILES"
 _CAPACITY = 2**24  # values; pages that are not touched cost no memory
 _STORED = Type(Base.REAL, 8, "REAL*8")
 
 
 def new_store() -> Symbol:
-    return Symbol("FILED", _STORED, (Range(ZERO, number(_CAPACITY)),), Role.TEMPORARY)
+    return Symbol("FILED", _STORED, (Range(ZERO, number(_CAPACITY)),), origin=Maker.ODYSSEY)
 
 
-def trace_files(program: Program, head: str, stores: Mapping[Channel, Symbol]) -> Program:
+def trace_files(program: Program, head: GlobalName, stores: Mapping[Channel, Symbol]) -> Program:
     store_of = {io: store for ch, store in stores.items() for io in (*ch.writes, *ch.reads)}
-    block = Common(STORE_BLOCK, tuple(dict.fromkeys(stores.values())))
+    block = Common(FILE_STORES, tuple(dict.fromkeys(stores.values())))
 
     def traced(routine: Routine) -> Routine:
         if routine.name != head and store_of.keys().isdisjoint(walk(routine.body)):
@@ -63,7 +75,7 @@ def trace_files(program: Program, head: str, stores: Mapping[Channel, Symbol]) -
             lambda s: _traced(s, store_of[s]) if s in store_of and type(s) is Io else [s],
         )
         if routine.name == head:
-            at = replace(routine.position, comments=())
+            at = routine.position.uncommented
             zeros = (Assign(Ref(store, (ZERO,)), ZERO, at) for store in block.members)
             body = (runtime_call("ODYSSEY_FORGET_FILES", (), at), *zeros, *body)
         return replace(routine, body=body, commons=(*routine.commons, block))
@@ -82,7 +94,7 @@ def file_dependency(channel: Channel) -> Diagnostic:
 
 
 def _traced(io: Io, store: Symbol) -> Iterator[Statement]:
-    at, specifiers = replace(io.position, comments=()), dict(io.specifiers)
+    at, specifiers = io.position.uncommented, dict(io.specifiers)
     for item in io_items(data_items(io)):
         is_plain = item.type.kind <= _STORED.kind and Apply not in map(type, subexpressions(item))
         if item.type.is_differentiable and not is_plain:
@@ -91,10 +103,10 @@ def _traced(io: Io, store: Symbol) -> Iterator[Statement]:
     unit, items = specifiers["UNIT"], tuple(map(with_own_counters, data_items(io)))
     first, after = temporary("FIRST", LONG), temporary("AFTER", LONG)
     units: tuple[Expr, ...] = (by_value(convert(unit, INTEGER)),)
-    before: Statement = runtime_call("FTELL", units, at, first)
-    ending: Statement = runtime_call("FTELL", units, at, after)
+    before: Statement = intrinsic_call("FTELL", units, at, first)
+    ending: Statement = intrinsic_call("FTELL", units, at, after)
     if unit.type.base is Base.CHARACTER:
-        units, before = (), runtime_call("LOC", (unit,), at, first)
+        units, before = (), intrinsic_call("LOC", (unit,), at, first)
         ending = Assign(after, build.add(first, _length(unit)), at)
     elif "REC" in specifiers:
         asked = ("UNIT", units[0]), ("NEXTREC", after)
@@ -143,22 +155,9 @@ def for_each(items: Iterable[Expr], action: Callable[[Expr], Body], at: Position
     for item in items:
         if type(item) is ImpliedDo and (body := for_each(item.items, action, at)):
             found.append(Do(item.counter, item.start, item.stop, item.step, body, at))
-        elif not item.type.is_differentiable:
-            continue
-        elif type(item) is Ref and item.symbol.shape and not item.subscripts:
-            found += for_each([_elements(item.symbol)], action, at)
-        else:
-            found += action(item)
+        elif item.type.is_differentiable:
+            found += loop_nest(item, action, at) if type(item) is Ref else action(item)
     return tuple(found)
-
-
-def _elements(array: Symbol) -> Expr:
-    counters = tuple(temporary("K", INTEGER) for _ in array.shape)
-    item: Expr = Ref(array, counters)
-    for counter, bounds in zip(counters, array.shape, strict=True):
-        assert bounds.upper is not None
-        item = ImpliedDo((item,), counter, bounds.lower, bounds.upper, ONE)
-    return item
 
 
 def _parts(item: Expr) -> list[Expr]:

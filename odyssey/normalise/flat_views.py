@@ -104,7 +104,7 @@ class Prologue:
         """The routine, which was rewritten with this frame's help, with what it now needs."""
         if self._declared is self._routine and not self._frozen:
             return routine
-        position = replace(routine.position, comments=())
+        position = routine.position.uncommented
         entry = [Assign(copy, bound, position) for bound, copy in self._frozen.items()]
         return replace(
             routine,

@@ -4,7 +4,7 @@ One fires only where a subscript is sure to pass the end of its array.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 from pathlib import PurePath
 
@@ -14,7 +14,6 @@ from odyssey.diagnostics import Position
 from odyssey.ir import (
     Body,
     Call,
-    Const,
     Do,
     Exit,
     Expr,
@@ -24,7 +23,19 @@ from odyssey.ir import (
     Statement,
     Stop,
 )
-from odyssey.ir.build import ONE, add, both, compare, function, mul, neg, number, runtime_call, sub
+from odyssey.ir.build import (
+    ONE,
+    add,
+    both,
+    compare,
+    function,
+    mul,
+    neg,
+    number,
+    runtime_call,
+    string,
+    sub,
+)
 from odyssey.ir.constants import constant_value, integer_value
 from odyssey.ir.traverse import (
     bodies,
@@ -32,7 +43,6 @@ from odyssey.ir.traverse import (
     substitute,
     walk,
 )
-from odyssey.ir.types import character
 
 Terms = frozenset[tuple[Expr, int]]  # a sum of multiples of expressions
 
@@ -197,8 +207,8 @@ class Guards:
 
 
 def _stop(test: _Test, position: Position) -> Statement:
-    position = replace(position, comments=())
+    position = position.uncommented
     parts = (compare(total, ".GT.", number(limit)) for total, limit in test.limits.values())
     text = f"{PurePath(position.file).name}:{position.line}: {test.what} [implicit-aliasing]"
-    stop = runtime_call("ODYSSEY_STOP", (Const(text, character(len(text))),), position)
+    stop = runtime_call("ODYSSEY_STOP", (string(text),), position)
     return If(reduce(both, parts), (stop,), (), position)

@@ -12,7 +12,7 @@ import networkx as nx
 
 from odyssey.analysis.callgraph import bottom_up
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.locals import is_element, writes
+from odyssey.analysis.locals import writes
 from odyssey.ir import (
     Assign,
     Base,
@@ -23,8 +23,10 @@ from odyssey.ir import (
     Do,
     Exit,
     Expr,
+    GlobalName,
     Io,
     Loop,
+    Maker,
     Op,
     Program,
     Range,
@@ -36,6 +38,7 @@ from odyssey.ir import (
     Tag,
     build,
 )
+from odyssey.ir.arrays import is_element
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls, references, rewrite, substitute, symbols, transform, walk
@@ -45,10 +48,10 @@ _SMALL = 40  # statements in a callee
 _GROWTH = 200  # statements that one caller may gain
 
 
-def inline(program: Program, head: str, staying: Container[str] = ()) -> Program:
+def inline(program: Program, head: GlobalName, staying: Container[GlobalName] = ()) -> Program:
     effects = Effects(program)
     repeated = {name: _calls_in_loops(routine) for name, routine in program.items()}
-    hot = {call.callee.name for found in repeated.values() for call in found}
+    hot = {call.callee_name for found in repeated.values() for call in found}
     hot = {
         name for layer in nx.bfs_layers(effects.graph, [*hot & {*effects.graph}]) for name in layer
     }
@@ -58,7 +61,7 @@ def inline(program: Program, head: str, staying: Container[str] = ()) -> Program
     for group in bottom_up(effects.graph):
         for name in filter(program.__contains__, group):
             wanted = [*calls(program[name].body)] if name in hot else repeated[name]
-            wanted = [*wanted, *(c for c in calls(program[name].body) if c.callee.name in wrapped)]
+            wanted = [*wanted, *(c for c in calls(program[name].body) if c.callee_name in wrapped)]
             result[name] = split_arrays(_expanded(program[name], wanted, leaves, effects))
             if name == head or name in staying:
                 continue
@@ -78,14 +81,14 @@ def _calls_in_loops(routine: Routine) -> list[Call]:
     return sorted(depths, key=lambda call: -depths[call])
 
 
-def _wrapped(program: Program, head: str, hot: set[str]) -> set[str]:
+def _wrapped(program: Program, head: GlobalName, hot: set[GlobalName]) -> set[GlobalName]:
     """What runs once for each call of the head. There, its loops are reversed with least tape."""
-    counts = Counter(c.callee.name for routine in program.values() for c in calls(routine.body))
-    found: set[str] = set()
-    pending = [head]
+    counts = Counter(c.callee_name for routine in program.values() for c in calls(routine.body))
+    found: set[GlobalName] = set()
+    pending: list[GlobalName] = [head]
     while pending:
         for call in calls(program[pending.pop()].body):
-            name = call.callee.name
+            name = call.callee_name
             is_once = name in program and counts[name] == 1 and name not in hot and name != head
             if is_once and _keeps_arrays_whole(call, program[name]):
                 found.add(name)
@@ -118,7 +121,7 @@ def _as_leaf(routine: Routine) -> Routine | None:
     if len([*walk(routine.body)]) > _SMALL:
         return None
     leaf = replace(routine, body=unrolled(routine.body))
-    only_guards = all(call.callee.name == "ODYSSEY_STOP" for call in calls(leaf.body))
+    only_guards = all(call.callee.origin is Maker.RUNTIME for call in calls(leaf.body))
     return leaf if only_guards and len([*walk(leaf.body)]) <= _SMALL and _can_move(leaf) else None
 
 
@@ -153,7 +156,7 @@ def _expanded(caller: Routine, wanted: list[Call], leaves: Program, effects: Eff
     replacements: dict[Statement, Body] = {}
     room = _GROWTH
     for call in wanted:
-        leaf = leaves.get(call.callee.name) if effects.callee(call) else None
+        leaf = leaves.get(call.callee_name) if effects.callee(call) else None
         if leaf is None or (_loops(leaf) and not _keeps_arrays_whole(call, leaf)):
             continue
         if (size := len([*walk(leaf.body)])) <= room:
@@ -208,7 +211,7 @@ class _Inlining:
     def frozen(self, subscript: Expr) -> Expr:
         """As it is when the call starts."""
         if self.effects.locations([subscript]) & self.effects.of(self.call).writes:
-            return self.assigned(Symbol("K", subscript.type, role=Role.TEMPORARY), subscript)
+            return self.assigned(Symbol("K", subscript.type, origin=Maker.ODYSSEY), subscript)
         return subscript
 
     def array(self, dummy: Symbol, actual: Expr) -> Ref | None:
@@ -277,7 +280,7 @@ class _Inlining:
         if type(expr) is not Ref:
             return expr
         if expr.symbol not in self.places:
-            if expr.symbol.role not in (Role.VARIABLE, Role.TEMPORARY):
+            if expr.symbol.role is not Role.VARIABLE:
                 return expr
             local = replace(expr.symbol)
             self.places[expr.symbol] = Ref(local, (build.ZERO,) * len(local.shape))

@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from odyssey.analysis.callgraph import bindings, bottom_up, calls_in, is_cycle
+from odyssey.analysis.callgraph import bottom_up, is_cycle
 from odyssey.analysis.dataflow import forward
 from odyssey.analysis.effects import Effects, targets
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Call, Do, Expr, If, Io, Op, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir import Call, Do, Expr, GlobalName, If, Io, Op, Ref, Routine, Statement, Symbol
 from odyssey.ir.constants import element_count
+from odyssey.ir.names import root_of
 from odyssey.ir.operations import INQUIRIES
-from odyssey.ir.traverse import operands
+from odyssey.ir.traverse import bindings, calls_in, operands
 
 Symbols = frozenset[Symbol]
 
@@ -55,7 +56,7 @@ def uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Itera
     def is_local(location: Location) -> bool:
         return (
             type(location) is Symbol
-            and location.role is Role.VARIABLE
+            and location.is_user_variable
             and not (location in dummies or location in saved or location in effects.storage.places)
         )
 
@@ -88,7 +89,7 @@ def uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Itera
             statement.position,
             "If it should keep its value from an earlier call, name it in a SAVE statement: "
             "the generated code keeps nothing else.",
-            (routine.name,),
+            (root_of(routine.name),),
         )
 
 
@@ -100,7 +101,9 @@ class _Use:
     assigned: Symbols = frozenset()  # is surely set on return
 
 
-def lasting_state(sections: Sections, head: str, state: dict[Symbol, Routine]) -> list[Diagnostic]:
+def lasting_state(
+    sections: Sections, head: GlobalName, state: dict[Symbol, Routine]
+) -> list[Diagnostic]:
     """Warn of saved variables that a call of the head may read before it sets them."""
     effects = sections.effects
     uses = dict.fromkeys(effects.program, _Use())
@@ -121,14 +124,14 @@ def lasting_state(sections: Sections, head: str, state: dict[Symbol, Routine]) -
             "The generated code has a copy of its own, which starts from the DATA values and "
             f"which your own calls of {host.name} or its entries do not share. To share it, put "
             "it in COMMON.",
-            (host.name,),
+            (root_of(host.name),),
         )
         for host, names in lasting.items()
     ]
 
 
 def _use(
-    routine: Routine, sections: Sections, state: dict[Symbol, Routine], uses: dict[str, _Use]
+    routine: Routine, sections: Sections, state: dict[Symbol, Routine], uses: dict[GlobalName, _Use]
 ) -> _Use:
     effects, formals = sections.effects, set(routine.formals)
     exposed: set[Symbol] = set()

@@ -23,14 +23,15 @@ from odyssey.ir import (
     Op,
     Program,
     Ref,
-    Role,
     Routine,
     Statement,
     Symbol,
 )
+from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.build import number, sub
 from odyssey.ir.constants import element_count, integer_value
-from odyssey.ir.storage_layout import Place, is_stand_in
+from odyssey.ir.names import root_of
+from odyssey.ir.storage_layout import Area, Place
 from odyssey.ir.traverse import calls, map_bodies, references, rewrite, symbols
 from odyssey.normalise.flat_views import Prologue
 from odyssey.normalise.guards import Guards, Visit, extreme, fixed_value, visits
@@ -56,7 +57,7 @@ class _Areas:
 
     def __init__(self, overlaps: Aliasing, inputs: Collection[Symbol]) -> None:
         self.storage = overlaps.effects.storage
-        self.cells: dict[str | Symbol, list[Cell]] = {}
+        self.cells: dict[Area, list[Cell]] = {}
         for cell in self.storage.cells:
             self.cells.setdefault(cell.place.area, []).append(cell)
         written = (summary.writes for summary in overlaps.effects.summaries.values())
@@ -69,17 +70,17 @@ class _Areas:
 
     def rest(self, variable: Symbol) -> Place:
         place = self.storage.places[variable]
-        return replace(place, end=self.cells[place.area][-1].place.end)
+        return place._replace(end=self.cells[place.area][-1].place.end)
 
     def around(self, variable: Symbol) -> Place:
         """What lies before it too, in whole elements."""
         rest = self.rest(variable)
         first = self.cells[rest.area][0].place.start
-        return replace(rest, start=first + (rest.start - first) % variable.type.size)
+        return rest._replace(start=first + (rest.start - first) % variable.type.size)
 
     def _matters(self, variable: Symbol) -> bool:
         """Storage that is constant has no derivative to spoil."""
-        is_local = not isinstance(self.storage.places[variable].area, str)
+        is_local = not self.storage.places[variable].is_common
         return is_local or not self.changing.isdisjoint(self.onwards(variable))
 
     def short_run(self, variable: Symbol) -> Place | None:
@@ -88,7 +89,7 @@ class _Areas:
         for cell in self.onwards(variable):
             if any(member.type != variable.type for member in cell.members):
                 break
-            run = replace(run, end=cell.place.end)
+            run = run._replace(end=cell.place.end)
         return run if place.end < run.end <= run.start + _SHORT * variable.type.size else None
 
 
@@ -155,7 +156,7 @@ class _Exposer:
         another routine, where the same storage goes on."""
         is_last = any(array is common.members[-1] for common in self.routine.commons)
         goes_on = self.areas.onwards(array)[0].place.end > self.places[array].end
-        return is_stand_in(array) or (is_last and goes_on and bool(array.shape))
+        return has_assumed_size(array) or (is_last and goes_on and bool(array.shape))
 
     def is_shown(self, statement: Statement, element: Expr | None, array: Symbol) -> bool:
         """Whether constants, here or in a caller, put an element past the end."""
@@ -228,8 +229,8 @@ class _Exposer:
         if does or is_likely or self.is_open(variable) or not variable.shape:
             span = self.areas.around(variable) if overrun.is_before else self.areas.rest(variable)
             if last:
-                span = replace(span, end=min(span.start + last * given.type.size, span.end))
-            self.warn(does, variable, span, call, callee.name)
+                span = span._replace(end=min(span.start + last * given.type.size, span.end))
+            self.warn(does, variable, span, call, root_of(callee.name))
             return span
         if not self.is_watched(variable):
             return self.spans.get(variable)
@@ -244,19 +245,19 @@ class _Exposer:
     def warn(
         self, does: bool, variable: Symbol, span: Place, statement: Statement, *callee: str
     ) -> None:
-        where = f"COMMON /{span.area}/" if isinstance(span.area, str) else "its EQUIVALENCE class"
+        where = f"COMMON /{span.area}/" if span.is_common else "its EQUIVALENCE class"
         name, cell = variable.name, self.areas.onwards(variable)[0]
         what = f"{''.join(callee) or 'a subscript'} {'does' if does else 'may'} run outside {name}"
         advice = "Fortran forbids this, and an optimising compiler may change the result. "
-        chain = (self.routine.name, *callee)
+        chain = (root_of(self.routine.name), *callee)
         found = Diagnostic("warning", "implicit-aliasing", "", statement.position, advice, chain)
-        is_sized = any(member.role is Role.TEMPORARY for member in cell.members)  # as by --size
-        is_pool = is_stand_in(variable) and not is_sized
+        is_sized = any(member.is_temporary for member in cell.members)  # as by --size
+        is_pool = has_assumed_size(variable) and not is_sized
         is_word = cell.place == span and span.end - span.start <= _WORD
         if span == self.places[variable] or (is_pool and is_word):
             message = f"{what}, and out of {where} as the sources declare it"
             advice += f"No derivative has storage there: declare {name} at its full size"
-            if (does or is_pool) and isinstance(span.area, str) and self.areas.matters(variable):
+            if (does or is_pool) and span.is_common and self.areas.matters(variable):
                 found = replace(found, severity="error", code="unknown-size")
                 advice += f", or give its last upper bound with --size {name}=NUMBER"
         else:

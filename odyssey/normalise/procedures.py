@@ -4,24 +4,30 @@ from dataclasses import replace
 
 from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.resolve.intrinsics import apply_intrinsic
-from odyssey.ir import Apply, Assign, Call, Expr, Program, Ref, Role, Routine, Statement, Symbol
-from odyssey.ir.traverse import rewrite
-from odyssey.normalise.cloning import (
-    Clones,
-    edit,
-    edit_calls,
-    is_external,
-    redirected,
-    without_dummies,
+from odyssey.ir import (
+    Apply,
+    Assign,
+    Call,
+    Expr,
+    GlobalName,
+    Program,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
 )
+from odyssey.ir.edit import edit, edit_calls, redirected, without_dummies
+from odyssey.ir.traverse import rewrite
+from odyssey.normalise.cloning import Clones, is_external
 
 
-def resolve_procedures(program: Program, head: str, taken: set[str]) -> Program:
+def resolve_procedures(program: Program, head: GlobalName, taken: set[str]) -> Program:
     """What the head reaches. Only procedures that are the head's own arguments stay dummies."""
     clones = Clones(program, taken)
 
     def specialised(routine: Routine, call: Call) -> Call:
-        callee = None if call.callee in routine.dummies else program.get(call.callee.name)
+        callee = None if call.callee in routine.dummies else program.get(call.callee_name)
         if callee is None:
             return call
         bound = {

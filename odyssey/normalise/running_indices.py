@@ -7,8 +7,9 @@ from collections import Counter
 from dataclasses import replace
 
 from odyssey.analysis.dependence import increment
-from odyssey.analysis.locals import Locals, elements, is_scalar, mentioned
+from odyssey.analysis.locals import Locals, elements, mentioned
 from odyssey.ir import INTEGER, Assign, Body, Do, Expr, Program, Routine, Statement
+from odyssey.ir.arrays import is_scalar
 from odyssey.ir.build import add, mul, sub, temporary
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import operands, subexpressions, transform, walk
@@ -51,7 +52,7 @@ def _closed(loop: Do, variables: Locals) -> Body:
         is_changed = any(writers[variables.location(symbol)] for symbol in mentioned([expr]))
         return not is_changed and all(map(is_harmless, subexpressions(expr)))
 
-    done, at = mul(sub(loop.counter, loop.start), loop.step), replace(loop.position, comments=())
+    done, at = mul(sub(loop.counter, loop.start), loop.step), loop.position.uncommented
     before, first = [], []
     for index, added in steps.items():
         is_own = index.symbol in subscripts and writers[variables.location(index.symbol)] == 1

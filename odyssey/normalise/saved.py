@@ -7,12 +7,25 @@ from odyssey.analysis.callgraph import callees
 from odyssey.analysis.effects import Effects, io_items
 from odyssey.analysis.storage import Cell, is_global
 from odyssey.diagnostics import SourceError
-from odyssey.ir import BlockData, Common, Data, Expr, ImpliedDo, Program, Ref, Routine, Symbol
+from odyssey.ir import (
+    BlockData,
+    Common,
+    Data,
+    Expr,
+    GlobalName,
+    ImpliedDo,
+    OwnName,
+    Program,
+    Purpose,
+    Ref,
+    Routine,
+    Symbol,
+)
 from odyssey.ir.build import number
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import substitute
-from odyssey.normalise.cloning import fresh_name, passed_procedures
+from odyssey.normalise.cloning import passed_procedures
 
 
 def changing_state(effects: Effects, original: Program) -> dict[Symbol, Routine]:
@@ -33,7 +46,9 @@ def changing_state(effects: Effects, original: Program) -> dict[Symbol, Routine]
         for symbol in host.saved:
             area = places[symbol].area if symbol in places else None
             members = [s for s in places if places[s].area == area] if area else [symbol]
-            if not isinstance(area, str) and not written.isdisjoint(members):
+            if not (symbol in places and places[symbol].is_common) and not written.isdisjoint(
+                members
+            ):
                 state |= {member: host for member in members if member not in state}
     return state
 
@@ -50,7 +65,9 @@ def _written(routine: Routine, effects: Effects) -> set[Symbol]:
 
 def refuse_split_state(program: Program, original: Program, state: dict[Symbol, Routine]) -> None:
     """A routine without source calls back the user's own routines, which cannot see our copy."""
-    pending = [name for routine in program.values() for name in passed_procedures(routine)]
+    pending: list[GlobalName] = [
+        name for routine in program.values() for name in passed_procedures(routine)
+    ]
     for name in pending if state else ():
         if routine := original.get(name):
             if shared := next((symbol for symbol in routine.saved if symbol in state), None):
@@ -67,24 +84,26 @@ def refuse_split_state(program: Program, original: Program, state: dict[Symbol, 
 def move_state(
     program: Program, state: dict[Symbol, Routine]
 ) -> tuple[Program, tuple[BlockData, ...]]:
-    blocks: dict[str, Common] = {}
+    blocks: list[Common] = []
     block_data: list[BlockData] = []
     for host in dict.fromkeys(state.values()):
         moved = [symbol for symbol in state if state[symbol] is host]
-        commons = []
-        for members in _blocks(host, moved):
-            name = fresh_name(f"%{host.name}", blocks)
-            blocks[name] = Common(name, members)
-            commons.append(blocks[name])
+        commons = [
+            Common(OwnName(host.name, Purpose.SAVED, number), members)
+            for number, members in enumerate(_blocks(host, moved), 1)
+        ]
+        blocks += commons
         if data := _data_for(host, set(moved)):
             shared = tuple(group for group in host.equivalences if group[0].symbol in state)
-            block_data.append(BlockData(f"%{host.name}_DATA", tuple(commons), shared, data))
+            block_data.append(
+                BlockData(OwnName(host.name, Purpose.DATA), tuple(commons), shared, data)
+            )
 
     def stateless(routine: Routine) -> Routine:
         if not any(symbol in state for symbol in routine.saved):
             return routine
         own = {*routine.saved, *layout(routine)}
-        commons = [block for block in blocks.values() if not own.isdisjoint(block.members)]
+        commons = [block for block in blocks if not own.isdisjoint(block.members)]
         staying = {_variable(target) for data in routine.data for target in _targets(data)}
         return replace(
             routine,

@@ -104,7 +104,7 @@ def split_arrays(routine: Routine) -> Routine:
         array, place = expr.symbol, constant_subscripts(expr) or ()
         name = array.name + "".join(str(index).replace("-", "M") for index in place)
         symbol = scalars.setdefault((array, place), replace(array, name=name, shape=()))
-        return Ref(symbol, (), expr.substring)
+        return Ref(symbol, (), expr.path)
 
     def split(statement: Statement) -> Body:
         if type(statement) is Do and any(

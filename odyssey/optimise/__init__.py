@@ -1,9 +1,6 @@
 """Rewrites for speed and readability. Each keeps the values of the user's own operations."""
 
 from odyssey.ir import Routine
-from odyssey.normalise.counted_loops import count_loops
-from odyssey.normalise.inline import inline
-from odyssey.normalise.running_indices import close_indices
 from odyssey.optimise.dead_code import remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.reciprocals import use_reciprocals
@@ -14,9 +11,6 @@ from odyssey.optimise.vectorise import vectorise
 from odyssey.optimise.zeros import propagate_zeros
 
 __all__ = [
-    "close_indices",
-    "count_loops",
-    "inline",
     "simplify",
     "use_reciprocals",
     "vectorise",

@@ -3,11 +3,12 @@
 import operator
 from dataclasses import replace
 
-from odyssey.analysis.locals import is_element, is_elemental, is_scalar, mentioned, reads
+from odyssey.analysis.liveness import Liveness
+from odyssey.analysis.locals import mentioned, reads
 from odyssey.ir import Assign, Base, Body, Expr, Op, Push, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir.arrays import assigns_element, is_element, is_scalar
 from odyssey.ir.build import bare, neg, negated
 from odyssey.ir.traverse import map_bodies, map_operands, operands
-from odyssey.optimise.dead_code import Liveness
 
 _REACH = 40  # statements over which a copy is followed
 _SOON = 3  # statements over which any other value is moved
@@ -30,7 +31,7 @@ def _fold(new: list[Statement], old: Body, at: int, liveness: Liveness) -> bool:
     definition = new[at]
     if not (
         type(definition) is Assign
-        and definition.target.symbol.role is Role.TEMPORARY
+        and definition.target.symbol.is_temporary
         and definition.target.type == definition.value.type
         and definition.target.type.base is not Base.CHARACTER
         and is_element(definition.target)
@@ -67,7 +68,7 @@ def _users(new: list[Statement], old: Body, at: int, reach: int, liveness: Liven
     for later in range(at + 1, min(at + 1 + reach, len(new))):
         statement = new[later]
         if not (
-            is_elemental(statement) or (type(statement) is Push and is_scalar(definition.value))
+            assigns_element(statement) or (type(statement) is Push and is_scalar(definition.value))
         ):
             break
         if symbol in reads(statement):

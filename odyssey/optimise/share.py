@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 
-from odyssey.analysis.locals import Locals, is_elemental, is_scalar, reads
+from odyssey.analysis.locals import Locals, reads
 from odyssey.analysis.storage import Location
 from odyssey.ir import (
     Assign,
@@ -24,6 +24,7 @@ from odyssey.ir import (
     Statement,
     build,
 )
+from odyssey.ir.arrays import assigns_element, is_scalar
 from odyssey.ir.traverse import bodies, map_bodies, map_operands, operands
 
 # The operands that are evaluated whatever the others are.
@@ -74,11 +75,11 @@ class _Sharing:
         if not (
             type(first) is Assign
             and type(second) is Assign
-            and second.target.symbol.role is Role.VARIABLE
-            and first.target.symbol.role is Role.TEMPORARY
+            and second.target.symbol.is_user_variable
+            and first.target.symbol.is_temporary
             and type(second.value) is Op
-            and is_elemental(first)
-            and is_elemental(second)
+            and assigns_element(first)
+            and assigns_element(second)
         ):
             return False
         location = self.variables.location
@@ -128,7 +129,7 @@ class _Sharing:
         self.run = next(self.fresh)
         for statement in body:
             self.numbered = {}
-            if is_elemental(statement) or type(statement) in (If, Push):
+            if assigns_element(statement) or type(statement) in (If, Push):
                 plan = self.plans[statement] = {}
                 for expr in [statement.value] if type(statement) is Assign else operands(statement):
                     self.use(expr, True, plan)
@@ -191,7 +192,7 @@ class _Sharing:
         if is_scalar(target) and self.variables.is_local(target.symbol):
             if number not in self.constants:
                 self.content[location] = number
-        elif not is_elemental(assign) or target.symbol.role is Role.VIEW:
+        elif not assigns_element(assign) or target.symbol.role is Role.VIEW:
             return
         value = self.available.get(number)
         if value and value.run == self.run and value.holder is None:

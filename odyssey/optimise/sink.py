@@ -8,9 +8,10 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
-from odyssey.analysis.locals import Locals, is_scalar, reads
+from odyssey.analysis.locals import Locals, reads
 from odyssey.analysis.storage import Location
-from odyssey.ir import Assign, Body, Do, Loop, Role, Routine, Statement, Symbol
+from odyssey.ir import Assign, Body, Do, Loop, Routine, Statement, Symbol
+from odyssey.ir.arrays import is_scalar
 from odyssey.ir.traverse import map_bodies
 
 
@@ -47,7 +48,7 @@ def _sunk(body: Body, variables: Locals, in_loop: bool) -> Body:
         symbol = statement.target.symbol
         release(*readers.pop(variables.location(symbol), ()), symbol)
         # Outside loops a derivative stays beside its statement, for the reader's sake.
-        is_ours = symbol.role is Role.TEMPORARY and (in_loop or not symbol.is_derivative)
+        is_ours = symbol.is_temporary and (in_loop or not symbol.is_derivative)
         if is_ours and is_scalar(statement.target) and variables.is_local(symbol):
             held[symbol] = statement
             for read in reads(statement):

@@ -11,7 +11,6 @@ import networkx as nx
 
 from odyssey.analysis import dataflow
 from odyssey.analysis.activity import NOTHING, Locations
-from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.storage import Cell, is_global
 from odyssey.ir import (
@@ -22,6 +21,7 @@ from odyssey.ir import (
     Do,
     Exit,
     Expr,
+    GlobalName,
     If,
     Loop,
     Program,
@@ -31,7 +31,7 @@ from odyssey.ir import (
     Statement,
     Tag,
 )
-from odyssey.ir.traverse import bodies, map_bodies, operands, walk
+from odyssey.ir.traverse import bindings, bodies, map_bodies, operands, walk
 
 
 def without_values(derived: Sequence[Routine], program: Program) -> list[Routine]:
@@ -41,7 +41,7 @@ def without_values(derived: Sequence[Routine], program: Program) -> list[Routine
     head = derived[0]
     shared = frozenset(filter(is_global, effects.summaries[head.name].writes))
     state = _Slice(effects, ours, frozenset(head.formals) | shared).inputs[head.name] & shared
-    derivatives = frozenset(dummy for dummy in head.dummies if dummy.role is Role.TEMPORARY)
+    derivatives = frozenset(dummy for dummy in head.dummies if dummy.is_temporary)
     taken = frozenset([head.result] if head.result else [])  # the alternate return
     needed = _Slice(effects, ours, derivatives | state | taken).needed
 
@@ -55,8 +55,10 @@ class _Slice:
     def __init__(self, effects: Effects, ours: Program, results: Locations) -> None:
         self.effects, self.ours = effects, ours
         self.needed: set[Statement] = set()
-        self.inputs: dict[str, Locations] = defaultdict(frozenset)
-        self.outputs: dict[str, Locations] = defaultdict(frozenset, {next(iter(ours)): results})
+        self.inputs: dict[GlobalName, Locations] = defaultdict(frozenset)
+        self.outputs: dict[GlobalName, Locations] = defaultdict(
+            frozenset, {next(iter(ours)): results}
+        )
         self._left: set[Tag] = set()  # blocks with something in them to skip
         taping = [n for n, r in ours.items() if not all(map(_is_plain, walk(r.body)))]
         callers = effects.graph.reverse(copy=False)
@@ -99,12 +101,12 @@ class _Slice:
     def _always_stays(self, statement: Statement) -> bool:
         if type(statement) is Call:
             return (
-                self.effects.of(statement).is_visible or statement.callee.name in self._kept_whole
+                self.effects.of(statement).is_visible or statement.callee_name in self._kept_whole
             )
         return not _is_plain(statement)
 
     def _read_by(self, call: Call, live: Locations) -> Locations:
-        effects, callee = self.effects, self.ours.get(call.callee.name)
+        effects, callee = self.effects, self.ours.get(call.callee_name)
         if callee is None:
             effect = effects.of(call)
             shared = (

@@ -24,7 +24,7 @@ def without_branches(body: Body) -> Body:
 def _switched(assign: Statement) -> Body:
     assert type(assign) is Assign
     switches: dict[Expr, Assign] = {}
-    at = replace(assign.position, comments=())
+    at = assign.position.uncommented
 
     def change(expr: Expr) -> Expr:
         match expr:

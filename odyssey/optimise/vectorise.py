@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from odyssey.analysis.dependence import Iterations, affine, examine, increment, is_positive, limits
+from odyssey.analysis.liveness import Liveness
 from odyssey.analysis.locals import mentioned, reads
 from odyssey.ir import (
     Assign,
@@ -23,7 +24,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, map_bodies, rewrite, subexpressions, walk
-from odyssey.optimise.dead_code import Liveness, remove_dead
+from odyssey.optimise.dead_code import remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.gather import gathered
 from odyssey.optimise.switches import without_branches

@@ -4,8 +4,9 @@ import operator
 from dataclasses import replace
 
 from odyssey.analysis import dataflow
-from odyssey.analysis.locals import Locals, is_elemental, is_scalar, reads, writes
-from odyssey.ir import Assign, Body, Do, Expr, Op, Ref, Role, Routine, Statement, Symbol, build
+from odyssey.analysis.locals import Locals, reads, writes
+from odyssey.ir import Assign, Body, Do, Expr, Op, Ref, Routine, Statement, Symbol, build
+from odyssey.ir.arrays import assigns_element, is_scalar
 from odyssey.ir.traverse import map_bodies, walk
 
 _ARITHMETIC = {"+": build.add, "-": build.sub, "*": build.mul}
@@ -36,7 +37,7 @@ class _Zeros:
 
     def is_followed(self, ref: Ref) -> bool:
         return (
-            ref.symbol.role is Role.TEMPORARY
+            ref.symbol.is_temporary
             and is_scalar(ref)
             and ref.type.is_differentiable
             and ref.symbol not in self.variables.static
@@ -45,7 +46,7 @@ class _Zeros:
     def value(self, assign: Assign, zeros: int) -> Expr:
         """The user's statements are left alone: zero times a NaN is not zero."""
         zeros &= self.variables.bits(reads(assign))
-        if not zeros or assign.target.symbol.role is Role.VARIABLE or not is_elemental(assign):
+        if not zeros or assign.target.symbol.is_user_variable or not assigns_element(assign):
             return assign.value
         if assign not in self.reductions or self.reductions[assign][0] != zeros:
             self.reductions[assign] = zeros, self.reduced(assign.value, zeros, {})

@@ -136,7 +136,7 @@ class _Graph:
         shared = [Ref(s) for s in self.common if location(s) in effect.touches]
         passed = [*call.actuals, *shared]
         read = (a for a in passed if type(a) is not Ref or location(a.symbol) in effect.reads)
-        node = self.node(call.callee.name.replace("#", "_"), map(self.value, read), "box3d")
+        node = self.node(call.callee.name, map(self.value, read), "box3d")
         for actual in passed:
             if type(actual) is Ref and location(actual.symbol) in effect.writes:
                 self.write(_slot(Ref(actual.symbol)), node)

@@ -7,12 +7,12 @@ from typing import Any
 
 from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.emit import fortran
-from odyssey.emit.tape import stored_type
 from odyssey.ir import Do, Expr, If, Range, Ref, Statement
 from odyssey.ir.build import ONE, add, extent, mul, number, trip_count
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import symbols
 from odyssey.report.source import printable
+from odyssey.runtime import stored_type
 
 JSON_VERSION = 1
 

@@ -11,65 +11,58 @@ from dataclasses import replace
 from odyssey.ir import (
     DOUBLE,
     INTEGER,
-    RULE,
     TYPELESS,
     Assign,
     Base,
     Body,
     Call,
     Const,
-    Do,
     Expr,
     If,
     Program,
     Range,
     Ref,
-    Role,
     Routine,
     Statement,
     Stop,
     Symbol,
 )
-from odyssey.ir.build import ONE, ZERO, add, compare, convert, temporary
+from odyssey.ir.arrays import loop_nest
+from odyssey.ir.build import ONE, ZERO, add, compare, convert, procedure, temporary
+from odyssey.ir.names import stub_of
 
 
 def stubs(outer: Routine, inner: Routine) -> Program:
     """Both are the same interface, with its rule."""
-    name = inner.name + RULE
+    name = stub_of(inner.source_name)
     return {outer.name: _copying(outer), name: replace(inner, name=name, body=_effects(inner))}
-
-
-def _each(section: Ref, routine: Routine, make: Callable[[Ref], Statement]) -> Statement:
-    """A loop nest over the section's elements."""
-    counters = tuple(temporary("I", INTEGER) for _ in section.subscripts)
-    nest = make(Ref(section.symbol, counters))
-    for counter, bounds in zip(counters, section.subscripts, strict=True):
-        assert type(bounds) is Range and bounds.upper is not None
-        nest = Do(counter, bounds.lower, bounds.upper, ONE, (nest,), routine.position)
-    return nest
 
 
 def _copying(routine: Routine) -> Routine:
     rule, position = routine.rule, routine.position
     assert rule is not None
     copies = {
-        dummy: replace(dummy, role=Role.TEMPORARY)
+        dummy: dummy.as_temporary()
         for dummy in routine.dummies
         if dummy in (*rule.wrt, *rule.of) and dummy in rule.sections
     }
 
-    def inward(element: Ref) -> Assign:
-        return Assign(replace(element, symbol=copies[element.symbol]), element, position)
+    def inward(element: Ref) -> Body:
+        return (Assign(replace(element, symbol=copies[element.symbol]), element, position),)
 
-    def outward(element: Ref) -> Assign:
-        return Assign(element, replace(element, symbol=copies[element.symbol]), position)
+    def outward(element: Ref) -> Body:
+        return (Assign(element, replace(element, symbol=copies[element.symbol]), position),)
+
+    def each(action: Callable[[Ref], Body], among: tuple[Symbol, ...]) -> Body:
+        sections = (rule.sections[dummy] for dummy in copies if dummy in among)
+        return tuple(s for section in sections for s in loop_nest(section, action, position))
 
     result = Ref(routine.result) if routine.result else None
-    callee = Symbol(routine.name + RULE, result.type if result else TYPELESS, role=Role.PROCEDURE)
+    callee = procedure(stub_of(routine.source_name), result.type if result else TYPELESS)
     body = (
-        *(_each(rule.sections[d], routine, inward) for d in copies if d in rule.reads),
+        *each(inward, rule.reads),
         Call(callee, tuple(Ref(copies.get(d, d)) for d in routine.dummies), position, result),
-        *(_each(rule.sections[d], routine, outward) for d in copies if d in rule.writes),
+        *each(outward, rule.writes),
     )
     return replace(routine, body=body, rule=None)
 
@@ -83,7 +76,8 @@ def _effects(routine: Routine) -> Body:
 
     def over(symbol: Symbol, make: Callable[[Ref], Statement]) -> None:
         anywhere = (*symbol.shape[:-1], *(Range(b.lower, last) for b in symbol.shape[-1:]))
-        body.append(_each(rule.sections.get(symbol, Ref(symbol, anywhere)), routine, make))
+        section = rule.sections.get(symbol, Ref(symbol, anywhere))
+        body.extend(loop_nest(section, lambda element: (make(element),), position))
 
     def perhaps(statement: Statement) -> If:
         return If(compare(unknown, ".GT.", ZERO), (statement,), (), position)

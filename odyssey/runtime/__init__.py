@@ -3,7 +3,7 @@
 from importlib.resources import files
 from string import Template
 
-from odyssey.ir import Base, Type
+from odyssey.ir import INTEGER, Base, Type
 
 RUNTIME_FILE = "odyssey_runtime.f90"
 
@@ -35,6 +35,13 @@ _FOR_EACH_STACK = {
     "drops": "    case ($k); deallocate (it%$s)\n",
     "tops": "    positions($k) = ${s}top\n",
 }
+
+
+def stored_type(type: Type) -> Type:
+    """The type in which the tape holds a value, and so the type of a view's elements."""
+    if type.base is Base.LOGICAL:
+        return Type(Base.LOGICAL, 1, "LOGICAL*1")
+    return INTEGER if type.base is Base.INTEGER and type.kind == 2 else type
 
 
 def stack_name(type: Type) -> str:

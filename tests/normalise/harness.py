@@ -48,8 +48,11 @@ def codes(normalised):
 
 
 def _public(unit):
-    commons = tuple(replace(c, name=c.name.replace("%", "OWN_")) for c in unit.commons)
-    return replace(unit, name=unit.name.replace("%", "OWN_"), commons=commons)
+    def spelt(name):
+        return str(name).replace(":", "_").upper()
+
+    commons = tuple(replace(c, name=spelt(c.name)) for c in unit.commons)
+    return replace(unit, name=spelt(unit.name), commons=commons)
 
 
 def _run(folder, head, n, m, *arguments):

@@ -8,7 +8,7 @@ import numpy as np
 
 from odyssey.emit import emit_units
 from odyssey.frontend import Options, read
-from odyssey.ir import Ref, Role
+from odyssey.ir import Derivative, Maker, Ref
 from odyssey.ir.traverse import rewrite, transform, walk
 from odyssey.ir.verify import verify
 
@@ -57,8 +57,8 @@ def _marked(routine):
     @cache
     def mark(symbol):
         is_derivative = symbol.name.endswith("D")
-        if symbol.role is Role.VARIABLE and (is_derivative or symbol.name.startswith("T")):
-            return replace(symbol, role=Role.TEMPORARY, is_derivative=is_derivative)
+        if symbol.is_user_variable and (is_derivative or symbol.name.startswith("T")):
+            return replace(symbol, origin=Derivative() if is_derivative else Maker.ODYSSEY)
         return symbol
 
     def change(expr):

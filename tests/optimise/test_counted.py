@@ -1,5 +1,5 @@
 from odyssey.ir import Loop
-from odyssey.optimise import count_loops
+from odyssey.normalise.counted_loops import count_loops
 
 from .rewriting import assert_same, program_of, source, statements
 

@@ -1,5 +1,5 @@
 from odyssey.ir import Assign
-from odyssey.optimise import close_indices
+from odyssey.normalise.running_indices import close_indices
 
 from .rewriting import assert_same, program_of, source, statements
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from odyssey.analysis.sections import sets
-from odyssey.analysis.sections.boxes import Speller, box, greatest, last_bound
+from odyssey.analysis.sections.boxes import Speller, box, greatest, last_subscript
 from odyssey.analysis.sections.elements import ElementSets
 from odyssey.analysis.sections.integers import Occurrence, Value
 from odyssey.analysis.sections.layouts import Layout, overlay
@@ -177,7 +177,7 @@ def reach(element_sets: ElementSets) -> Expr | None:
     touched = sets.at_least(for_some(touched, speller.lacks))
     if touched.is_empty() or not touched.is_bounded():
         return None
-    return last_bound(touched, speller)
+    return last_subscript(touched, speller)
 
 
 def _some(element_sets: ElementSets, first: Occurrence, accesses: Collection[Access]) -> Set:

@@ -142,7 +142,7 @@ def _side(elements: Set, k: int, is_upper: bool, declared: _Side | None, speller
     return _joined(sides, True)
 
 
-def last_bound(elements: Set, speller: Speller) -> Expr:
+def last_subscript(elements: Set, speller: Speller) -> Expr:
     """No last subscript of the elements is greater."""
     return _side(elements, elements.dim(SUBSCRIPT) - 1, True, None, speller).expr
 

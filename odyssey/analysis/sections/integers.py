@@ -12,7 +12,6 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects, targets
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.ir import (
@@ -33,7 +32,7 @@ from odyssey.ir import (
     Symbol,
 )
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import bodies, calls
+from odyssey.ir.traverse import bindings, bodies, calls
 
 TRUE = "0 = 0"
 _RELATIONS = {
@@ -44,7 +43,6 @@ _RELATIONS = {
     ".EQ.": ("=", "!="),
     ".NE.": ("!=", "="),
 }
-_VARIABLES = (Role.VARIABLE, Role.TEMPORARY)
 _LONGEST = 200  # characters of a value or condition: isl multiplies out every MIN, MAX and OR
 _MOST_ENTRIES = 2_000_000  # in all the tables of values of one routine
 
@@ -196,7 +194,7 @@ class Integers:
         refs += (
             arg for call in calls(self.routine.body) for arg in call.actuals if type(arg) is Ref
         )
-        own = (ref for ref in dict.fromkeys(refs) if ref.symbol.role in _VARIABLES)
+        own = (ref for ref in dict.fromkeys(refs) if ref.symbol.role is Role.VARIABLE)
         return [(location, ref) for ref in own if (location := self.variable(ref))]
 
     def site(self, statement: Statement) -> Occurrence:

@@ -9,7 +9,7 @@ from odyssey.analysis.sections import sets
 from odyssey.analysis.sections.integers import Value
 from odyssey.analysis.sections.sets import Set
 from odyssey.ir import Expr, Symbol
-from odyssey.ir.constants import integer_value
+from odyssey.ir.arrays import has_assumed_size
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Layout:
         if not symbol.shape:
             return Layout((Value.of(1),), (Value.of(1),), symbol.type.size)
         uppers = [value(bounds.upper) for bounds in symbol.shape if bounds.upper]
-        if is_dummy and integer_value(symbol.shape[-1].upper) == 1:
-            uppers.pop()
+        if is_dummy and has_assumed_size(symbol):
+            del uppers[len(symbol.shape) - 1 :]
         lowers = tuple(value(bounds.lower) for bounds in symbol.shape)
         return Layout(lowers, tuple(uppers), symbol.type.size)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, lru_cache, partial
 
-from odyssey.analysis.callgraph import calls_in
 from odyssey.analysis.effects import targets
 from odyssey.analysis.sections import sets
 from odyssey.analysis.sections.integers import (
@@ -25,7 +24,6 @@ from odyssey.analysis.storage import is_global
 from odyssey.ir import (
     Base,
     Call,
-    Const,
     Do,
     Expr,
     Io,
@@ -37,9 +35,10 @@ from odyssey.ir import (
     Routine,
     Symbol,
 )
+from odyssey.ir.arrays import LastBound, last_bound
 from odyssey.ir.build import offset
 from odyssey.ir.operations import INQUIRIES
-from odyssey.ir.traverse import operands, references, subexpressions
+from odyssey.ir.traverse import calls_in, operands, references, subexpressions
 
 LAZY = INQUIRIES | {".AND.", ".OR.", "MERGE"}  # they need not evaluate their operands
 
@@ -155,7 +154,7 @@ class References:
             dummy = callee.dummies[index]
             own, inside = self.dummy_layout(site, dummy), self.in_callee(site, dummy, use)
             if inside is None:
-                limits = own.endless() if has_literal_size(dummy) else own
+                limits = own.endless() if last_bound(dummy) is LastBound.DOUBTED else own
                 inside = sets.nothing(own.rank) if use.must else limits.declared()
             found = associate(inside, own, layout, start, use.must)
         return self._as_array(found, actual.symbol, use)
@@ -218,7 +217,7 @@ class References:
 
     def believed(self, symbol: Symbol) -> Layout:
         """What bounds a subscript that is not understood."""
-        is_doubted = has_literal_size(symbol) and symbol in self.walk.routine.dummies
+        is_doubted = last_bound(symbol) is LastBound.DOUBTED and symbol in self.walk.routine.dummies
         return self._layout(symbol).endless() if is_doubted else self._layout(symbol)
 
     def _lay_out(self, symbol: Symbol) -> Layout:
@@ -287,11 +286,6 @@ class References:
             and not self._is_in_first_column(ref)
         )
         return {(), *later}
-
-
-def has_literal_size(dummy: Symbol) -> bool:
-    """Old code writes `(2)` for `(*)` too."""
-    return bool(dummy.shape) and type(dummy.shape[-1].upper) is Const
 
 
 @lru_cache(maxsize=4096)

@@ -17,7 +17,7 @@ from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, site_of
 from odyssey.derive.checkpoint.state import state
 from odyssey.derive.reverse.cost import Cost
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.ir import Body, Call, Do, Expr, Loop, Program, Routine, Statement, Symbol
+from odyssey.ir import Body, Call, Do, Expr, GlobalName, Loop, Program, Routine, Statement, Symbol
 from odyssey.ir.build import ZERO, sub
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, calls, references, symbols, walk
@@ -26,7 +26,7 @@ _FEW_TRIPS = 16
 
 
 def worthwhile(
-    effects: Effects, head: str, costs: Iterable[Cost]
+    effects: Effects, head: GlobalName, costs: Iterable[Cost]
 ) -> dict[CheckpointSite, Allowance]:
     """`costs` are those of the cotangent without checkpoints."""
     choice = _Choice(effects, list(costs))
@@ -76,11 +76,11 @@ def _faults(
     return found
 
 
-def run_once(effects: Effects) -> set[str]:
+def run_once(effects: Effects) -> set[GlobalName]:
     """The routines that no loop calls, at any depth."""
     program = effects.program
     loops = (s for r in program.values() for s in walk(r.body) if isinstance(s, Do | Loop))
-    called = {call.callee.name for loop in loops for call in calls(loop.body)} & program.keys()
+    called = {call.callee_name for loop in loops for call in calls(loop.body)} & program.keys()
     return set(program).difference(*nx.bfs_layers(effects.graph, [*called]))
 
 
@@ -95,14 +95,14 @@ class _Choice:
             n for n, r in effects.program.items() if r.source_name in owners
         )
         self.looping = self._callers(n for n, r in effects.program.items() if _depth(r.body))
-        self.open: set[str] = set()  # the routines being visited
+        self.open: set[GlobalName] = set()  # the routines being visited
         self.visit = cache(self._visit)
 
-    def _callers(self, names: Iterable[str]) -> set[str]:
+    def _callers(self, names: Iterable[GlobalName]) -> set[GlobalName]:
         callers = self.effects.graph.reverse(copy=False)
         return {name for layer in nx.bfs_layers(callers, [*names]) for name in layer}
 
-    def _visit(self, name: str, in_repetition: bool | None) -> bool:
+    def _visit(self, name: GlobalName, in_repetition: bool | None) -> bool:
         """Says whether it took anything. `in_repetition` is None outside all loops."""
         routine = self.effects.program[name]
         if name in self.open or routine.rule:
@@ -119,7 +119,7 @@ class _Choice:
         if (site := site_of(routine, statement)) is None:
             return any([self._body(routine, b, inside) for b in bodies(statement)])  # noqa: C419
         if type(statement) is Call:
-            if (callee := statement.callee.name) not in self.taping or self.visit(callee, inside):
+            if (callee := statement.callee_name) not in self.taping or self.visit(callee, inside):
                 return callee in self.taping
             is_taken = inside is None and callee in self.looping
         else:
@@ -132,12 +132,12 @@ class _Choice:
         return is_taken
 
     def _tapes(self, site: CheckpointSite, loop: Do | Loop) -> bool:
-        has_call = any(call.callee.name in self.taping for call in calls(loop.body))
+        has_call = any(call.callee_name in self.taping for call in calls(loop.body))
         return site[:2] in self.keeping or (has_call and site[:2] in self.reversed)
 
     def _is_long(self, loop: Do | Loop, in_repetition: bool | None) -> bool:
         """Whether its tape may be far larger than the data that it works on."""
-        has_call = any(call.callee.name in self.looping for call in calls(loop.body))
+        has_call = any(call.callee_name in self.looping for call in calls(loop.body))
         if in_repetition is None:
             return has_call or not self._is_sweep(loop)
         trips = integer_value(sub(loop.stop, loop.start)) if type(loop) is Do else None

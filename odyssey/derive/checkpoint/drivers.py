@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import reduce
 
 from odyssey.derive.checkpoint.state import State, box, state
-from odyssey.derive.clearing import has_unknown_size
 from odyssey.derive.derivation import call_of, subroutine
 from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.derive.reverse.frames import view
@@ -28,9 +27,12 @@ from odyssey.ir import (
     Do,
     Exit,
     Expr,
+    GlobalName,
     If,
     Loop,
+    OwnName,
     Pop,
+    Purpose,
     Push,
     Range,
     Ref,
@@ -43,6 +45,7 @@ from odyssey.ir import (
     Tag,
     Type,
 )
+from odyssey.ir.arrays import has_assumed_size, loop_nest, ranges, with_last_upper
 from odyssey.ir.build import (
     ONE,
     ZERO,
@@ -52,23 +55,22 @@ from odyssey.ir.build import (
     div,
     extent,
     mul,
-    neg,
     number,
     runtime_call,
     sub,
     temporary,
 )
 from odyssey.ir.constants import integer_value
+from odyssey.ir.edit import with_symbols
 from odyssey.ir.storage_layout import layout
-from odyssey.ir.traverse import calls, escapes, rewrite, symbols, transform, walk
+from odyssey.ir.traverse import calls, escapes, symbols, walk
 
-REPLAY = "#REPLAY"
 _SNAPSHOT, _ADVANCE, _RECORD, _RESTORE, _REVERSE = range(1, 6)  # as in the run-time module
 _ENDLESS = number(2**60, LONG)
 _FLAG = Type(Base.LOGICAL, 1, "LOGICAL*1")
 
 
-def spread_into_step(loop: Region, callees: dict[str, Region]) -> bool:
+def spread_into_step(loop: Region, callees: dict[GlobalName, Region]) -> bool:
     """What the loop writes is lost to a step's backward sweep. All else is put in place for it."""
     written = loop.sections.effects.summaries[loop.routine.name].writes
     loop.clobbered |= written
@@ -78,7 +80,9 @@ def spread_into_step(loop: Region, callees: dict[str, Region]) -> bool:
 
 
 class Drivers:
-    def __init__(self, region: Region, variant: str, backward: Mapping[str, Backward]) -> None:
+    def __init__(
+        self, region: Region, variant: GlobalName, backward: Mapping[GlobalName, Backward]
+    ) -> None:
         self.variant, self.at = variant, region.routine.position
         self.routine = routine = region.sections.effects.program[region.routine.name]
         self.call = next(calls(region.body))
@@ -112,13 +116,15 @@ class Drivers:
         at, routine, limits = self.at, self.routine, tuple(self.frozen.values())
         dummies = (*needs, *derivatives)
         inner = (*(limit.symbol for limit in limits), *dummies)
-        replay = subroutine(routine, self.variant + REPLAY, inner, self._replay(needs))
+        replay = subroutine(
+            routine, OwnName(self.variant, Purpose.REPLAY), inner, self._replay(needs)
+        )
         start = call_of(replay.name, tuple(map(Ref, inner)), self.call)
         back = (*_restored(limits, at), *_room_for(replay), start)
         # Snapshots of an array declared (1) must pass a check of bounds.
-        starred = {d: _ending(d, None) for d in routine.dummies if has_unknown_size(d)}
+        starred = {d: _ending(d, None) for d in routine.dummies if has_assumed_size(d)}
         given = tuple(starred.get(dummy, dummy) for dummy in routine.dummies)
-        ahead = _renamed(self._forward(), starred)
+        ahead = with_symbols(self._forward(), starred)
         return [
             replay,
             subroutine(routine, backward_name(self.variant), dummies, back),
@@ -154,7 +160,7 @@ class Drivers:
             count = Assign(self.counted.counter, add(self.counted.counter, self.stride), at)
             return (If(stays, (count,), (), at),) if may_leave else (count,)
 
-        step: Body = (call_of(call.callee.name, call.args, call), *counting())
+        step: Body = (call_of(call.callee_name, call.args, call), *counting())
         if may_leave:
             leave = (Assign(self.count, trip, at), Exit(left, at))
             step += (If(compare(self.left, ".NE.", ZERO), leave, (), at),)
@@ -177,7 +183,7 @@ class Drivers:
         at, call, kept, shared = self.at, self.call, self.state, layout(self.routine)
         disturbed = {s.symbol: s for s in kept.disturbed}
         finals = {
-            section: temporary(f"{variable.name}_END", variable.type, _ranges(section))
+            section: temporary(f"{variable.name}_END", variable.type, ranges(section))
             for variable, section in disturbed.items()
             if variable in shared
         }
@@ -199,7 +205,7 @@ class Drivers:
             for dummy in self.routine.dummies
             if dummy.shape and dummy not in needs
         }
-        return _renamed(body, own)
+        return with_symbols(body, own)
 
 
 def _room_for(replay: Routine) -> Body:
@@ -219,35 +225,23 @@ def _room_for(replay: Routine) -> Body:
     )
 
 
-def _renamed(body: Body, arrays: Mapping[Symbol, Symbol]) -> Body:
-    def replaced(expr: Expr) -> Expr:
-        if type(expr) is Ref and expr.symbol in arrays:
-            return replace(expr, symbol=arrays[expr.symbol])
-        return expr
-
-    return transform(body, lambda statement: [rewrite(statement, replaced)])
-
-
-def _ranges(section: Ref) -> tuple[Range, ...]:
-    return tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
-
-
 def _own_array(array: Symbol, used: Ref | None) -> Symbol:
     """The step indexes it as it would the array, so only the last dimension is cut."""
     return _ending(array, box(used)[-1][1] if used else array.shape[-1].lower)
 
 
 def _ending(array: Symbol, upper: Expr | None) -> Symbol:
-    return replace(array, shape=(*array.shape[:-1], Range(array.shape[-1].lower, upper)))
+    return replace(array, shape=with_last_upper(array.shape, upper))
 
 
 def _saved(sections: Iterable[Ref], at: Position) -> Body:
     scalars, arrays = _apart(sections)
     body: list[Statement] = []
     for section in arrays:
-        bounds = _ranges(section)
+        bounds = ranges(section)
         if section.type.base is Base.CHARACTER:
-            body.append(_each_element(section, at, is_pop=False))
+            # The tape has no arrays of strings.
+            body += loop_nest(section, lambda element: (Push((element,), at),), at)
         else:
             kept = view(section.symbol.name, section.type, len(bounds))
             body += (Reserve(kept, bounds, at), Assign(Ref(kept, bounds), section, at))
@@ -258,9 +252,9 @@ def _restored(sections: Iterable[Ref], at: Position) -> Body:
     scalars, arrays = _apart(sections)
     body: list[Statement] = [Pop(scalars, at)] if scalars else []
     for section in reversed(arrays):
-        bounds = _ranges(section)
+        bounds = ranges(section)
         if section.type.base is Base.CHARACTER:
-            body.append(_each_element(section, at, is_pop=True))
+            body += loop_nest(section, lambda element: (Pop((element,), at),), at, backwards=True)
         else:
             kept = view(section.symbol.name, section.type, len(bounds))
             body += (Retrieve(kept, bounds, at), Assign(section, Ref(kept, bounds), at))
@@ -270,14 +264,3 @@ def _restored(sections: Iterable[Ref], at: Position) -> Body:
 def _apart(sections: Iterable[Ref]) -> tuple[tuple[Ref, ...], list[Ref]]:
     listed = list(sections)
     return tuple(s for s in listed if not s.subscripts), [s for s in listed if s.subscripts]
-
-
-def _each_element(section: Ref, at: Position, is_pop: bool) -> Statement:
-    """The tape has no arrays of strings."""
-    counters = tuple(temporary("K", INTEGER) for _ in section.subscripts)
-    element = (Ref(section.symbol, counters),)
-    inner: Statement = Pop(element, at) if is_pop else Push(element, at)
-    for counter, (low, high) in zip(counters, box(section), strict=True):
-        steps = (high, low, neg(ONE)) if is_pop else (low, high, ONE)
-        inner = Do(counter, *steps, (inner,), at)
-    return inner

@@ -10,24 +10,22 @@ from functools import cache
 import networkx as nx
 
 from odyssey.analysis.aliasing import Aliasing
-from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Sections
-from odyssey.analysis.sections.references import has_literal_size
-from odyssey.derive.clearing import has_unknown_size
-from odyssey.ir import LONG, Base, Call, Expr, Program, Range, Ref, Routine, Symbol
+from odyssey.ir import LONG, Base, Call, Expr, GlobalName, Program, Range, Ref, Routine, Symbol
+from odyssey.ir.arrays import LastBound, has_assumed_size, last_bound, with_last_upper
 from odyssey.ir.build import ONE, add, convert, div, extent, function, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import rewrite, substitute, symbols
+from odyssey.ir.edit import by_value, edit, edit_calls, redeclared
+from odyssey.ir.traverse import all_calls, bindings, rewrite, substitute, symbols
 from odyssey.normalise.aliasing.merge import arrays_of
-from odyssey.normalise.cloning import all_calls, by_value, edit, edit_calls, redeclared
 from odyssey.normalise.flat_views import Prologue
 
-_Dummy = tuple[str, Symbol]  # with its routine's name, as clones and entries share symbols
+_Dummy = tuple[GlobalName, Symbol]  # with its routine's name, as clones and entries share symbols
 
 
 def with_extents(
-    program: Program, head: str, hosts: Collection[str], sizes: Mapping[Symbol, Expr]
+    program: Program, head: GlobalName, hosts: Collection[GlobalName], sizes: Mapping[Symbol, Expr]
 ) -> Program:
     """The hosts' arrays get a last bound wherever all callers can give one."""
     if not (hosts := [name for name in hosts if name != head]):
@@ -44,7 +42,7 @@ def with_extents(
     }
 
 
-def with_arrays(program: Program, head: str, hosts: Collection[str]) -> Program:
+def with_arrays(program: Program, head: GlobalName, hosts: Collection[GlobalName]) -> Program:
     """A host's scalar dummy becomes an array if it is passed on as the start of one."""
     if not (hosts := [name for name in hosts if name != head]):
         return program
@@ -73,16 +71,17 @@ def _replaceable(routine: Routine, effects: Effects) -> list[Symbol]:
 
 def _unsized(routine: Routine, sections: Sections) -> Iterator[Symbol]:
     for array in _replaceable(routine, sections.effects):
-        if has_unknown_size(array) or (
-            has_literal_size(array) and not sections.hull(routine, routine.body, array).is_whole
+        if has_assumed_size(array) or (
+            last_bound(array) is LastBound.DOUBTED
+            and not sections.hull(routine, routine.body, array).is_whole
         ):
             yield array
 
 
 class _Carrier:
-    def __init__(self, effects: Effects, head: str, sizes: Mapping[Symbol, Expr]) -> None:
+    def __init__(self, effects: Effects, head: GlobalName, sizes: Mapping[Symbol, Expr]) -> None:
         self.effects, self.head, self.sizes = effects, head, sizes
-        self.counts: dict[str, dict[Symbol, Ref]] = {}  # the new dummies of each routine
+        self.counts: dict[GlobalName, dict[Symbol, Ref]] = {}  # the new dummies of each routine
         self.givers = cache(self._givers)
         self.is_known = cache(self._is_known)
 
@@ -100,7 +99,7 @@ class _Carrier:
         return caller.name != self.head and actual.symbol in caller.dummies
 
     def _lacks_size(self, argument: Symbol) -> bool:
-        return has_unknown_size(argument) and argument not in self.sizes
+        return has_assumed_size(argument) and argument not in self.sizes
 
     def _is_known(self, dummy: _Dummy, in_columns: bool = False) -> bool:
         """An array of higher rank must end with a whole column."""
@@ -140,7 +139,7 @@ class _Carrier:
             assert type(actual) is Ref
             array, shape = actual.symbol, actual.symbol.shape
             if routine.name == self.head and array in self.sizes:
-                shape = (*shape[:-1], Range(shape[-1].lower, self.sizes[array]))
+                shape = with_last_upper(shape, self.sizes[array])
             whole = own[array] if self._is_passed_on(routine, actual) else prologue.count(shape)
             rest = convert(sub(whole, sub(prologue.index(actual), ONE)), LONG)
             if actual.type.size != dummy.type.size:

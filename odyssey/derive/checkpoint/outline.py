@@ -13,7 +13,6 @@ import networkx as nx
 
 from odyssey.analysis import dataflow
 from odyssey.analysis.activity import NOTHING, Locations
-from odyssey.analysis.callgraph import calls_in
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell
@@ -23,7 +22,6 @@ from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import (
     INTEGER,
     LONG,
-    TYPELESS,
     Assign,
     Block,
     Body,
@@ -32,9 +30,12 @@ from odyssey.ir import (
     Do,
     Exit,
     Expr,
+    GlobalName,
     If,
     Loop,
+    OwnName,
     Program,
+    Purpose,
     Range,
     Ref,
     Role,
@@ -43,18 +44,27 @@ from odyssey.ir import (
     Symbol,
     Tag,
 )
-from odyssey.ir.build import ONE, ZERO, compare, convert, number, temporary
+from odyssey.ir.arrays import with_last_upper
+from odyssey.ir.build import ONE, ZERO, compare, convert, number, procedure, temporary
+from odyssey.ir.names import has_purpose
 from odyssey.ir.storage_layout import Place, layout
-from odyssey.ir.traverse import bodies, map_bodies, operands, rewrite, symbols, transform, walk
-
-_LOOP = "%LOOP"
+from odyssey.ir.traverse import (
+    bodies,
+    calls_in,
+    map_bodies,
+    operands,
+    rewrite,
+    symbols,
+    transform,
+    walk,
+)
 
 
 def is_loop(routine: Routine) -> bool:
-    return routine.name.rstrip("0123456789").endswith(_LOOP)
+    return has_purpose(routine.name, Purpose.LOOP)
 
 
-def replaying(effects: Effects) -> frozenset[str]:
+def replaying(effects: Effects) -> frozenset[GlobalName]:
     """The routines that are or reach an outlined loop."""
     loops = [name for name, routine in effects.program.items() if is_loop(routine)]
     return frozenset(chain(*nx.bfs_layers(effects.graph.reverse(copy=False), loops)))
@@ -111,7 +121,7 @@ def live_scalars(
         if watched(statement, live):
             return live
         match statement:
-            case Assign(Ref(symbol, (), None)) | Call(result=Ref(symbol, (), None)):
+            case Assign(Ref(symbol, (), ())) | Call(result=Ref(symbol, (), ())):
                 return live - {symbol} | effects.of(statement).reads
             case Do(counter):
                 return live - {counter.symbol} | effects.locations(operands(statement)[1:])
@@ -150,7 +160,10 @@ def _in_common(routine: Routine, members: dict[Symbol, Place], at: Position) -> 
     flat = temporary(f"{first.name}_ALL", first.type, (Range(ONE, count),))
     return replace(
         routine,
-        commons=(*routine.commons, Common(f"%{routine.name}%{first.name}", (flat.symbol,))),
+        commons=(
+            *routine.commons,
+            Common(OwnName(routine.name, Purpose.EQUIVALENCE, first.name), (flat.symbol,)),
+        ),
         equivalences=(*routine.equivalences, (Ref(first), flat)),
     )
 
@@ -167,9 +180,9 @@ class _Outliner:
         """`entry` gains what the host has to do first."""
         self.host, self.statement, self.effects = host, statement, effects
         self.sizes, self.entry = sizes, entry
-        self.at = replace(statement.position, comments=())
+        self.at = statement.position.uncommented
         self.left = temporary("LEFT", INTEGER)
-        self.shared = {s for s, place in layout(host).items() if isinstance(place.area, str)}
+        self.shared = {s for s, place in layout(host).items() if place.is_common}
         self.changing = effects.of_body(host.body).writes
         self.inner: dict[Symbol, Symbol] = {}  # for each variable of the host's
 
@@ -182,7 +195,7 @@ class _Outliner:
         passed = {outer: inner for outer, inner in self.inner.items() if outer not in private}
         passed |= {s: s for s in _mentioned([statement]) if s in self._procedures()}
         dummies = (left.symbol, *passed.values())
-        step = self._routine(f"%STEP{count}", dummies, body)
+        step = self._routine(Purpose.STEP, count, dummies, body)
 
         done = Tag()
         trip: Body = (_call(step, map(Ref, dummies), at),)
@@ -191,7 +204,7 @@ class _Outliner:
         around = replace(header, body=trip, position=at) if type(header) is Do else Loop(trip, at)
         settings = [temporary(name, LONG).symbol for name in ("SNAPSHOTS", "MEMORY", "SHARE")]
         body = (Assign(left, ZERO, at), Block(done, (around,), at))
-        loop = self._routine(f"{_LOOP}{count}", (*settings, *dummies), body)
+        loop = self._routine(Purpose.LOOP, count, (*settings, *dummies), body)
 
         taken = temporary("LEFT", INTEGER)
         given = (convert(allowance.snapshots, LONG), number(memory, LONG))
@@ -212,10 +225,12 @@ class _Outliner:
     def _procedures(self) -> set[Symbol]:
         return {dummy for dummy in self.host.dummies if dummy.role is Role.PROCEDURE}
 
-    def _routine(self, suffix: str, dummies: tuple[Symbol, ...], body: Body) -> Routine:
+    def _routine(
+        self, purpose: Purpose, count: int, dummies: tuple[Symbol, ...], body: Body
+    ) -> Routine:
         host = self.host
         return Routine(
-            host.source_name + suffix,
+            OwnName(host.source_name, purpose, count),
             dummies,
             body,
             self.at,
@@ -270,12 +285,12 @@ class _Outliner:
     def _renamed(self, expr: Expr) -> Expr:
         if type(expr) is not Ref or expr.symbol in self.shared:
             return expr
-        if (old := expr.symbol).role not in (Role.VARIABLE, Role.TEMPORARY):
+        if (old := expr.symbol).role is not Role.VARIABLE:
             return expr
         if old not in self.inner:
             shape = old.shape
             if old in self.sizes:
-                shape = (*shape[:-1], Range(shape[-1].lower, self.sizes[old]))
+                shape = with_last_upper(shape, self.sizes[old])
             shape = tuple(
                 Range(self._bound(b.lower), b.upper and self._bound(b.upper)) for b in shape
             )
@@ -287,10 +302,10 @@ class _Outliner:
         places = self.effects.locations([bound])
         if any(isinstance(p, Cell) or p.shape or p in self.changing for p in places):
             frozen = temporary("BOUND", bound.type)
-            self.entry.append(Assign(frozen, bound, replace(self.host.position, comments=())))
+            self.entry.append(Assign(frozen, bound, self.host.position.uncommented))
             bound = frozen
         return self._renamed(rewrite(bound, self._renamed))
 
 
 def _call(routine: Routine, args: Iterable[Expr], at: Position) -> Call:
-    return Call(Symbol(routine.name, TYPELESS, role=Role.PROCEDURE), tuple(args), at)
+    return Call(procedure(routine.name), tuple(args), at)

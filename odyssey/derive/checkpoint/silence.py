@@ -8,10 +8,8 @@ from dataclasses import replace
 
 import networkx as nx
 
-from odyssey.analysis.callgraph import call_graph, calls_in
+from odyssey.analysis.callgraph import call_graph
 from odyssey.analysis.effects import Effects, io_items, io_targets
-from odyssey.derive.checkpoint.drivers import REPLAY
-from odyssey.derive.clearing import has_unknown_size
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     INTEGER,
@@ -24,18 +22,22 @@ from odyssey.ir import (
     If,
     ImpliedDo,
     Io,
+    Maker,
+    Purpose,
     Ref,
     Role,
     Routine,
     Statement,
 )
+from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.build import ZERO, compare, negation, runtime_call, temporary
-from odyssey.ir.traverse import operands, subexpressions, symbols, transform, walk
+from odyssey.ir.names import has_purpose
+from odyssey.ir.traverse import calls_in, operands, subexpressions, symbols, transform, walk
 
 
 def silenced(derived: list[Routine], effects: Effects) -> list[Routine]:
     """The routines, and private copies of those of the user's that a replay must not call."""
-    replays = [routine.name for routine in derived if routine.name.endswith(REPLAY)]
+    replays = [routine.name for routine in derived if has_purpose(routine.name, Purpose.REPLAY)]
     if not replays:
         return derived
     ours = {routine.name: routine for routine in derived}
@@ -58,12 +60,12 @@ def _is_seen(statement: Statement) -> bool:
     return (
         type(statement) is Call
         and statement.callee.role is Role.INTRINSIC
-        and not statement.callee.name.startswith("ODYSSEY_")
+        and statement.callee.origin is not Maker.RUNTIME
     )
 
 
 def _guarded(statement: Statement, effects: Effects) -> Body:
-    at = replace(statement.position, comments=())
+    at = statement.position.uncommented
     is_replay, log = temporary("REPLAY", LOGICAL), temporary("LOG", INTEGER)
     ask = runtime_call("ODYSSEY_IS_REPLAY", (), at, is_replay)
     got: Sequence[Expr]
@@ -94,7 +96,7 @@ def _guarded(statement: Statement, effects: Effects) -> Body:
 
 def _counting(items: Iterable[Expr], io: Io) -> Body:
     """Loops that leave the counters of an output list as the statement would."""
-    at = replace(io.position, comments=())
+    at = io.position.uncommented
     return tuple(
         Do(item.counter, item.start, item.stop, item.step, _counting(item.items, io), at)
         for item in items
@@ -112,7 +114,7 @@ def _logged(io: Io) -> list[Expr]:
         listed = [*io_items(io.items)]
         return [*io.items, *(target for target in targets if target not in listed)]
     variables = dict.fromkeys(target.symbol for target in targets)
-    if unsized := [variable.name for variable in variables if has_unknown_size(variable)]:
+    if unsized := [variable.name for variable in variables if has_assumed_size(variable)]:
         message = f"checkpointing needs a copy of {unsized[0]}, and its size is not known"
         raise SourceError("unknown-size", message, io.position, "Declare its size.")
     return [*map(Ref, variables)]

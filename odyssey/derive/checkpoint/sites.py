@@ -9,6 +9,7 @@ from odyssey.diagnostics import Position, SourceError, UsageError, nearest
 from odyssey.ir import Call, Do, Expr, Loop, Program, Routine, Statement
 from odyssey.ir.build import ONE, number
 from odyssey.ir.constants import integer_value
+from odyssey.ir.names import root_of
 from odyssey.ir.traverse import walk
 
 _OPTION = re.compile(r"([\w$]+):(?:(\d+)|LINE(\d+)|([A-Z][\w$]*))(?:=(\d{1,9}))?", re.ASCII)
@@ -34,9 +35,9 @@ class Allowance:
 
 
 def site_of(routine: Routine, statement: Statement) -> CheckpointSite | None:
-    if not isinstance(statement, Do | Loop | Call):
+    if routine.rule or not isinstance(statement, Do | Loop | Call):
         return None
-    callee = statement.callee.name.partition("#")[0] if type(statement) is Call else ""
+    callee = root_of(statement.callee_name) if type(statement) is Call else ""
     return CheckpointSite(routine.source_name, statement.position, callee)
 
 

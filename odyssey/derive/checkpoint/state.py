@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import networkx as nx
 
 from odyssey.analysis.activity import Locations
-from odyssey.analysis.callgraph import calls_in
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Hull, Sections
 from odyssey.analysis.storage import Cell, Location, is_global
-from odyssey.derive.clearing import has_unknown_size
 from odyssey.diagnostics import SourceError
-from odyssey.ir import RULE, Base, Do, Expr, Range, Ref, Role, Routine, Symbol
+from odyssey.ir import Base, Do, Expr, Range, Ref, Role, Routine, Symbol
+from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.build import convert, function
+from odyssey.ir.names import holds_files
 from odyssey.ir.storage_layout import layout
-from odyssey.ir.traverse import calls, walk
-from odyssey.normalise.file_stores import STORE_BLOCK
+from odyssey.ir.traverse import calls, calls_in, walk
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class State:
 def state(loop: Routine, sections: Sections, lost: Collection[Location]) -> State:
     """Raises SourceError if the steps cannot be run again."""
     effects = sections.effects
-    step = effects.program[next(calls(loop.body)).callee.name]
+    step = effects.program[next(calls(loop.body)).callee_name]
     _refuse_missing_source(loop, effects)
     written, read = effects.summaries[loop.name].writes, effects.summaries[step.name].reads
     counters = {s.counter.symbol for s in walk(loop.body) if type(s) is Do}
@@ -80,7 +79,7 @@ def _refuse_missing_source(loop: Routine, effects: Effects) -> None:
     reached = (name for name in nx.dfs_preorder_nodes(effects.graph, loop.name))
     for routine in (effects.program[name] for name in reached if name in effects.program):
         if routine.rule and routine.rule.has_io:
-            name = routine.name.removesuffix(RULE)
+            name = routine.source_name
             why = f"{name} has no source, and is described as doing I/O"
             raise _refusal(loop, why, "Add its source in place of that.", "missing-source")
         for call in (call for statement in walk(routine.body) for call in calls_in(statement)):
@@ -99,7 +98,7 @@ def _variables(loop: Routine, effects: Effects) -> list[Symbol]:
         cells.get(storage.location(member), []).append(member)
     for cell, views in cells.items():
         assert isinstance(cell, Cell) and is_global(cell)
-        if STORE_BLOCK in str(cell.place.area):
+        if holds_files(cell.place.area):
             raise _refusal(loop, "it passes active data through a file")
         members, end = [], cell.place.start
         for view in sorted(views, key=lambda v: (storage.places[v].start, -storage.places[v].end)):
@@ -126,7 +125,7 @@ def _used(loop: Routine, variable: Symbol, sections: Sections) -> Ref:
     hull = sections.hull(loop, loop.body, variable)
     if hull.is_whole and hull.bounds:
         return Ref(variable, hull.bounds)
-    if variable in loop.dummies and has_unknown_size(variable):
+    if variable in loop.dummies and has_assumed_size(variable):
         raise SourceError(
             "unknown-size",
             f"checkpointing needs a copy of {variable.name}, and its size is not known",

@@ -7,7 +7,6 @@ shadow becomes real, with a dimension for the two parts after that for the rows.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from odyssey.derive.clearing import has_unknown_size
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     Assign,
@@ -23,6 +22,7 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
+from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.build import ONE, convert, number, temporary
 from odyssey.ir.storage_layout import Place
 from odyssey.ir.traverse import calls, map_operands, rewrite, transform
@@ -42,13 +42,13 @@ def has_puns(routines: Sequence[Routine], places: Sequence[Mapping[Symbol, Place
         dummy.is_derivative and {actual.type.base, dummy.type.base} == {Base.REAL, Base.COMPLEX}
         for routine in routines
         for call in calls(routine.body)
-        for actual, dummy in zip(call.args, dummies.get(call.callee.name, ()), strict=False)
+        for actual, dummy in zip(call.args, dummies.get(call.callee_name, ()), strict=False)
     )
 
 
 def as_pairs(routine: Routine, wide: Sequence[Symbol], is_head: bool) -> Routine:
     """The head's dummies stay complex for its caller, and are copied."""
-    at = replace(routine.position, comments=())
+    at = routine.position.uncommented
     pairs = {
         s: replace(s, type=real_of(s.type), shape=(s.shape[0], Range(*_PARTS), *s.shape[1:]))
         for s in wide
@@ -95,7 +95,7 @@ def as_pairs(routine: Routine, wide: Sequence[Symbol], is_head: bool) -> Routine
     if not is_head:
         return replace(routine, dummies=tuple(pairs.get(s, s) for s in routine.dummies), body=body)
     for dummy in filter(pairs.__contains__, routine.dummies):
-        if dummy.shape[1:] and has_unknown_size(dummy):
+        if dummy.shape[1:] and has_assumed_size(dummy):
             message = f"{dummy.name} needs a copy, as complex storage is used as real too"
             raise SourceError("unknown-size", message, at, "Give its variable's size with --size.")
         body = (*stores(Ref(dummy), Ref(dummy)), *body, Assign(Ref(dummy), joined(Ref(dummy)), at))

@@ -15,23 +15,25 @@ from odyssey.analysis.activity import differentiable_arguments
 from odyssey.analysis.callgraph import call_graph
 from odyssey.analysis.selection import Selection
 from odyssey.derive.derivation import Derivation
-from odyssey.derive.modes.rows import Rows, is_elemental, with_rows
+from odyssey.derive.modes.rows import Rows, with_rows
 from odyssey.derive.modes.tangent import tangent
 from odyssey.ir import (
-    INTEGER,
     Assign,
     Body,
-    Do,
+    Derivative,
     Expr,
     Op,
+    OwnName,
     Program,
-    Range,
+    Purpose,
     Ref,
     Routine,
     Statement,
     Symbol,
+    TangentValue,
 )
-from odyssey.ir.build import ONE, ZERO, add, convert, function, is_number, number, select, temporary
+from odyssey.ir.arrays import assigns_element, is_element, loop_nest
+from odyssey.ir.build import ZERO, add, convert, function, is_number, number, select, temporary
 from odyssey.ir.traverse import map_operands, references, rewrite, transform
 from odyssey.rules.partials import partial
 
@@ -43,7 +45,7 @@ def of_order(
 
     def lower(routine: Routine, rows: Rows) -> Body:
         def change(statement: Statement) -> Sequence[Statement]:
-            if is_elemental(statement) and statement.target.symbol.is_derivative:
+            if assigns_element(statement) and statement.target.symbol.is_derivative:
                 return _Expansion(statement, rows, original).statements(2**order)
             return [statement]
 
@@ -137,8 +139,8 @@ def as_program(
     Second derivatives commute, so that is the tangent of the cotangent: the adjoint of XTTL is the
     gradient, and the adjoint of X is the gradient's tangent.
     """
-    plain = cache(lambda s: replace(s, is_derivative=False) if s.is_derivative else s)
-    routines = [_with_symbols(tidy(r), plain) for r in tangent(derived, f"{selection.head}#TL")]
+    plain, name = cache(_as_value), OwnName(selection.head, Purpose.TANGENT)
+    routines = [_with_symbols(tidy(r), plain) for r in tangent(derived, name)]
     of_named = dict(zip(selection.named, map(plain, derived.derivatives), strict=True))
     wrt, of = ((*map(of_named.__getitem__, s), *s) for s in (selection.wrt, selection.of))
     both = Selection(routines[0].name, wrt, of, (*of_named.values(), *selection.named))
@@ -148,6 +150,15 @@ def as_program(
     lasts = {s: derived.shadows.apart(s).shape[-1].upper for s in routines[0].dummies if s.shape}
     sizes = {s: last for s, last in lasts.items() if last and last != s.shape[-1].upper}
     return {name: r for name, r in program.items() if name in reached}, both, sizes
+
+
+def _as_value(symbol: Symbol) -> Symbol:
+    origin = symbol.origin
+    return (
+        replace(symbol, origin=TangentValue(origin.primal))
+        if type(origin) is Derivative
+        else symbol
+    )
 
 
 def _with_symbols(routine: Routine, change: Callable[[Symbol], Symbol]) -> Routine:
@@ -166,18 +177,15 @@ def _with_symbols(routine: Routine, change: Callable[[Symbol], Symbol]) -> Routi
     )
 
 
-def _by_element(statement: Statement) -> list[Statement]:
+def _by_element(statement: Statement) -> Body:
     """Sections are copied and cleared only between equal bounds."""
-    if type(statement) is not Assign or is_elemental(statement):
-        return [statement]
-    bounds = statement.target.subscripts or statement.target.symbol.shape
-    counters = tuple(temporary("K", INTEGER) for _ in bounds)
+    if type(statement) is not Assign or is_element(statement.target):
+        return (statement,)
 
-    def element(expr: Expr) -> Expr:
-        return Ref(expr.symbol, counters) if type(expr) is Ref else expr
+    def assigned(target: Ref) -> Body:
+        def element(expr: Expr) -> Expr:
+            return Ref(expr.symbol, target.subscripts) if type(expr) is Ref else expr
 
-    nest: Statement = map_operands(statement, element)
-    for counter, limits in zip(counters, bounds, strict=True):
-        assert type(limits) is Range and limits.upper is not None
-        nest = Do(counter, limits.lower, limits.upper, ONE, (nest,), statement.position)
-    return [nest]
+        return (map_operands(statement, element),)
+
+    return loop_nest(statement.target, assigned, statement.position)

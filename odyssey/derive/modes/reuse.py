@@ -1,7 +1,7 @@
 """The tangent with reuse (Faure 5.4): the cotangent's plan, with the linear part run forwards.
 
-The tape is then read in the order in which it was written. So a segment reserves its frame before its
-statements keep anything, and a reader finds each item by reserving it again on the rewound tape.
+The tape is then read in the order in which it was written. So a segment reserves its frame before
+its statements keep anything, and a reader finds an item by reserving it again on the rewound tape.
 """
 
 from collections import defaultdict

@@ -7,7 +7,6 @@ views of borrowed memory. A byte of the original is `count` bytes there, which k
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeGuard
 
 from odyssey.derive.described import in_each_row
 from odyssey.derive.modes.complex_pairs import as_pairs, has_puns
@@ -15,15 +14,15 @@ from odyssey.diagnostics import Position
 from odyssey.ir import (
     INTEGER,
     LONG,
-    RULE,
     Assign,
     Body,
     Call,
-    Const,
     Expr,
+    GlobalName,
     If,
     Op,
     Point,
+    Purpose,
     Range,
     Ref,
     Role,
@@ -31,11 +30,12 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
-from odyssey.ir.build import ONE, add, compare, mul, number, runtime_call, temporary
+from odyssey.ir.arrays import assigns_element
+from odyssey.ir.build import ONE, add, compare, mul, number, runtime_call, string, temporary
 from odyssey.ir.constants import element_count
-from odyssey.ir.storage_layout import Place, layout
+from odyssey.ir.names import has_purpose
+from odyssey.ir.storage_layout import Area, Place, layout
 from odyssey.ir.traverse import rewrite, symbols, transform, walk
-from odyssey.ir.types import character
 
 _ALIGNMENT = 16
 _LARGE = 1 << 15  # bytes of one row: a local array this large is borrowed too, to spare the stack
@@ -60,20 +60,13 @@ class Rows:
         return Ref(self[ref.symbol], (row, *ref.subscripts))
 
 
-def is_elemental(statement: Statement) -> TypeGuard[Assign]:
-    """Whether it assigns one value, and not a section or a whole array."""
-    if type(statement) is not Assign:
-        return False
-    return Range not in map(type, statement.target.subscripts or statement.target.symbol.shape)
-
-
 def with_rows(
     routines: Sequence[Routine], count: Expr, lower: Callable[[Routine, Rows], Body]
 ) -> list[Routine]:
     """The head comes first. `lower` rewrites the assignments of one value, and this the rest."""
     places = [_places(routine) for routine in routines]
     is_punned = has_puns(routines, places)
-    shared = _Buffer("SHARED", (p for own in places for p in own.values() if type(p.area) is str))
+    shared = _Buffer("SHARED", (p for own in places for p in own.values() if p.is_common))
     counts = (count,) if type(count) is Ref else ()
     handed = (*counts, *[shared.start] * bool(shared.size))
     ours = {routine.name for routine in routines}
@@ -84,8 +77,8 @@ def with_rows(
         dummies += (ref.symbol for ref in (handed if done else counts))
         body = lower(replace(routine, body=_in_bulk(routine, rows, ours, handed)), rows)
         body = _with_rules(routine, body, rows) if routine.rule else body
-        local = _Buffer("LOCAL", (place for place in own.values() if type(place.area) is not str))
-        at = replace(routine.position, comments=())
+        local = _Buffer("LOCAL", (place for place in own.values() if not place.is_common))
+        at = routine.position.uncommented
         body = (*shared.views(rows, at), *local.views(rows, at), *body)
         for buffer in (local,) if done else (local, shared):
             body = buffer.around(body, count, at)
@@ -95,7 +88,7 @@ def with_rows(
     return done
 
 
-def _in_bulk(routine: Routine, rows: Rows, ours: set[str], handed: tuple[Ref, ...]) -> Body:
+def _in_bulk(routine: Routine, rows: Rows, ours: set[GlobalName], handed: tuple[Ref, ...]) -> Body:
     """Calls, and assignments to sections, take all rows at once."""
 
     def widened(expr: Expr, row: Expr) -> Expr:
@@ -107,11 +100,11 @@ def _in_bulk(routine: Routine, rows: Rows, ours: set[str], handed: tuple[Ref, ..
 
     def change(statement: Statement) -> list[Statement]:
         match statement:
-            case Call(callee, args) if callee.name in ours and callee not in routine.dummies:
+            case Call(callee, args) if callee.global_name in ours and callee not in routine.dummies:
                 return [replace(statement, args=(*map(passed, args), *handed))]
-            case Call(callee, args) if callee.name.endswith(RULE):
+            case Call(callee, args) if has_purpose(callee.global_name, Purpose.STUB):
                 return [replace(statement, args=(*map(passed, args),))]
-            case Assign() if not is_elemental(statement):
+            case Assign() if not assigns_element(statement):
                 return [rewrite(statement, section)]
         return [statement]
 
@@ -144,7 +137,7 @@ class _Buffer:
 
     def __init__(self, name: str, places: Iterable[Place]) -> None:
         self.start, self.size = temporary(name, LONG), 0
-        spans: dict[str | Symbol, tuple[int, int]] = {}
+        spans: dict[Area, tuple[int, int]] = {}
         for place in places:
             low, high = spans.get(place.area, (place.start, place.end))
             spans[place.area] = min(low, place.start), max(high, place.end)
@@ -161,7 +154,7 @@ class _Buffer:
             skipped = mul(number(self.offsets[place.area] + place.start, LONG), rows.all.upper)
             found.append(Point(view, view.shape, add(self.start, skipped), at))
         text = "a compiler flag has changed the size of a type, and so the layout of derivatives"
-        stop = (Const(text, character(len(text))),)
+        stop = (string(text),)
         for view in {view.type.spelling: view for view in own}.values():
             differs = compare(Op("KIND", (Ref(view),), INTEGER), ".NE.", number(view.type.kind))
             found.append(If(differs, (runtime_call("ODYSSEY_STOP", stop, at),), (), at))

@@ -8,10 +8,18 @@ from odyssey.derive.derivation import Derivation, call_of, entry_point
 from odyssey.derive.reverse.frames import ScalarPool
 from odyssey.derive.reverse.reversal import Reversal
 from odyssey.derive.reverse.sweeps import backward_name, forward_name
-from odyssey.ir import TYPELESS, Assign, Body, Call, Const, Expr, Ref, Routine, Symbol
-from odyssey.ir.build import FALSE, TRUE, ZERO, runtime_call, temporary
+from odyssey.ir import (
+    Assign,
+    Body,
+    Call,
+    Expr,
+    OwnName,
+    Purpose,
+    Ref,
+    Routine,
+)
+from odyssey.ir.build import FALSE, TRUE, ZERO, procedure, runtime_call, string, temporary
 from odyssey.ir.traverse import references, symbols, walk
-from odyssey.ir.types import character
 
 
 def split(
@@ -19,7 +27,7 @@ def split(
 ) -> list[Routine]:
     """The routine that records, the one that reads, and their callees."""
     head, (recorder, reader) = derived.head.routine, names
-    variant, at = f"{head.name}#HEAD", replace(head.position, comments=())
+    variant, at = OwnName(head.name, Purpose.HEAD), head.position.uncommented
     reversal = kind(replace(derived, variants=derived.variants | {variant: derived.head}), without)
     bounds = _changing_bounds(derived)
     reversal.callees[variant].clobbered |= derived.sections.effects.locations(bounds)
@@ -31,7 +39,7 @@ def split(
         frame.keep(f.name, Ref(f), 0, False) if f in writes and not f.shape else Ref(f)
         for f in reversal.backward[variant].needs
     ]
-    call = Call(Symbol(head.name, TYPELESS), (), at)
+    call = Call(procedure(head.name), (), at)
     sweep: Body = (call_of(backward_name(variant), (*needs, *map(Ref, derived.derivatives)), call),)
     for bound in bounds:  # it is lent its old value, for the declarations
         old, new = frame.keep("BOUND", bound, 0, False), temporary("BOUND", bound.type)
@@ -44,7 +52,7 @@ def split(
         back += (Assign(Ref(head.result), ZERO, at),)
 
     def on_own_tape(body: Body, to_record: Expr, at_start: Expr) -> Body:
-        name = Const(recorder, character(len(recorder)))
+        name = string(recorder)
         opening = runtime_call("ODYSSEY_OPEN_TAPE", (name, to_record, at_start), at)
         return (opening, *body, runtime_call("ODYSSEY_CLOSE_TAPE", (name,), at))
 

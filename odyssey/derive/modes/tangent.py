@@ -12,11 +12,11 @@ from odyssey.derive.derivation import (
 from odyssey.derive.described import described_tangent
 from odyssey.derive.linearize import Linearized
 from odyssey.derive.transpose import assignment
-from odyssey.ir import Body, Call, Linear, Routine, Statement, Symbol
+from odyssey.ir import Body, Call, GlobalName, Linear, Routine, Statement, Symbol
 from odyssey.ir.traverse import transform
 
 
-def tangent(derived: Derivation, name: str) -> list[Routine]:
+def tangent(derived: Derivation, name: GlobalName) -> list[Routine]:
     """The head under that name, then its callees."""
     shadows = derived.shadows
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from odyssey.analysis.storage import Storage
-from odyssey.derive.modes.rows import Rows, is_elemental, with_rows
+from odyssey.derive.modes.rows import Rows, with_rows
 from odyssey.ir import (
     INTEGER,
     Assign,
@@ -18,15 +18,18 @@ from odyssey.ir import (
     Do,
     Expr,
     Op,
+    OwnName,
+    Purpose,
     Ref,
     Routine,
     Simd,
     Statement,
     Symbol,
 )
+from odyssey.ir.arrays import assigns_element
 from odyssey.ir.build import ONE, ZERO, temporary
+from odyssey.ir.names import FILE_STORES
 from odyssey.ir.traverse import bodies, map_bodies, map_operands, symbols, transform, walk
-from odyssey.normalise.file_stores import STORE_BLOCK
 
 
 def vector(routines: Sequence[Routine]) -> list[Routine]:
@@ -39,9 +42,9 @@ def vector(routines: Sequence[Routine]) -> list[Routine]:
 def _with_fresh_slots(routine: Routine) -> Routine:
     """The adjoints of data in files start from zero, which borrowed memory does not."""
     blocks = {common.name: common.members for common in routine.commons}
-    if not (adjoints := blocks.get(f"%{STORE_BLOCK}%CCL")):
+    if not (adjoints := blocks.get(OwnName(FILE_STORES, Purpose.SHADOW, "CCL"))):
         return routine
-    adjoint_of = dict(zip(blocks[STORE_BLOCK], adjoints, strict=True))
+    adjoint_of = dict(zip(blocks[FILE_STORES], adjoints, strict=True))
 
     def change(statement: Statement) -> Iterator[Statement]:
         yield statement
@@ -52,7 +55,7 @@ def _with_fresh_slots(routine: Routine) -> Routine:
 
 
 def _runs(body: Body) -> Iterator[list[Assign]]:
-    for is_run, group in groupby(body, is_elemental):
+    for is_run, group in groupby(body, assigns_element):
         statements = list(group)
         if is_run:
             yield [statement for statement in statements if type(statement) is Assign]
@@ -78,7 +81,7 @@ class _Directions:
 
     def body(self, body: Body) -> Body:
         done: list[Body] = []
-        for is_run, group in groupby(body, is_elemental):
+        for is_run, group in groupby(body, assigns_element):
             if is_run:
                 done.append(self._run([s for s in group if type(s) is Assign]))
                 continue
@@ -119,5 +122,5 @@ class _Directions:
             return tuple(once)
         assert self.rows.all.upper is not None
         private = dict.fromkeys(a.target.symbol for a in each if not a.target.subscripts)
-        at, simd = replace(each[0].position, comments=()), Simd(private=tuple(private))
+        at, simd = each[0].position.uncommented, Simd(private=tuple(private))
         return (*once, Do(self.direction, ONE, self.rows.all.upper, ONE, (*each,), at, simd=simd))

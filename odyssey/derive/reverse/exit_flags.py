@@ -78,7 +78,7 @@ class _Flagging:
 
         new = map_bodies(statement, inner)
         if isinstance(new, Do | Loop) and (pending or statement in self.seals):
-            tag, position = self.seals.get(statement, Tag()), replace(new.position, comments=())
+            tag, position = self.seals.get(statement, Tag()), new.position.uncommented
             test = [If(_any(pending), (Exit(tag, position),), (), position)] if pending else []
             new = Block(tag, (replace(new, body=(*new.body, *test)),), position)
         return (new,), pending

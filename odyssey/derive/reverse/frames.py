@@ -60,7 +60,7 @@ class Slots:
 
 
 class Frame:
-    """Values are pushed together after a segment's last active statement, unless they have slots."""
+    """Values are pushed together after a segment's last active statement, or have slots."""
 
     def __init__(
         self, variables: ScalarPool, is_taped: bool, slots: Slots | None, position: Position

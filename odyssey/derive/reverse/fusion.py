@@ -1,6 +1,8 @@
 """Loops whose iterations can be reversed as they run, with no tape between them.
 
 The transposes of a body's statements must run last to first, up to pairs that commute. Going
+from odyssey.ir import GlobalName
+from odyssey.ir import OwnName
 from the end, each is run *early* if its residuals are at hand before the loops, else *fused* into
 its loop if the iterations only add to what they share, else left for the backward sweep.
 """
@@ -15,7 +17,7 @@ from odyssey.derive.linearize import Linearized
 from odyssey.derive.reverse.regions import Region
 from odyssey.derive.shadows import Shadows
 from odyssey.derive.transpose import is_increment
-from odyssey.ir import Base, Block, Call, Do, Linear, Loop, Ref, Statement
+from odyssey.ir import Base, Block, Call, Do, GlobalName, Linear, Loop, Ref, Statement
 from odyssey.ir.traverse import bodies, escapes, operands, symbols, walk
 
 
@@ -54,7 +56,7 @@ class _DerivativeUse:
 
 
 def fuse(
-    region: Region, live: Locations, variants: Mapping[str, Linearized], shadows: Shadows
+    region: Region, live: Locations, variants: Mapping[GlobalName, Linearized], shadows: Shadows
 ) -> Fusion:
     """`live` holds the derivatives that are read after the region."""
     analysis = _Commutation(region, live, variants, shadows)
@@ -86,7 +88,11 @@ def fuse(
 
 class _Commutation:
     def __init__(
-        self, region: Region, live: Locations, variants: Mapping[str, Linearized], shadows: Shadows
+        self,
+        region: Region,
+        live: Locations,
+        variants: Mapping[GlobalName, Linearized],
+        shadows: Shadows,
     ) -> None:
         self.region, self.variants, self.shadows = region, variants, shadows
         self.effects = region.sections.effects

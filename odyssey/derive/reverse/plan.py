@@ -147,7 +147,7 @@ def _keeping_cost(values: ValueNumbering, value: Value) -> int:
 
 
 def _recomputing_cost(values: ValueNumbering, value: Value) -> int:
-    """The compiler lifts what does not change in a loop, so that costs as the outer segment does."""
+    """The compiler hoists what is invariant in a loop, so that costs as in the outer segment."""
     recipe = value.recipe
     assert recipe is not None
     if value.name.type.base is Base.INTEGER and not value.array:

@@ -6,12 +6,25 @@ from functools import cached_property
 
 from odyssey.analysis import dataflow
 from odyssey.analysis.activity import NOTHING, Locations
-from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.derive.transpose import active_statements
-from odyssey.ir import Base, Body, Call, Do, Expr, Loop, Range, Ref, Routine, Statement, Symbol
-from odyssey.ir.traverse import bodies, calls
+from odyssey.ir import (
+    Base,
+    Body,
+    Call,
+    Do,
+    Expr,
+    GlobalName,
+    Loop,
+    Range,
+    Ref,
+    Routine,
+    Statement,
+    Symbol,
+)
+from odyssey.ir.arrays import with_last_upper
+from odyssey.ir.traverse import bindings, bodies, calls
 
 
 @dataclass(frozen=True)
@@ -40,7 +53,7 @@ class Region:
     sections: Sections
     is_split: bool
     elsewhere: frozenset[Statement] = frozenset()  # reversed by another region
-    replaying: frozenset[str] = frozenset()  # the routines that reach a checkpoint
+    replaying: frozenset[GlobalName] = frozenset()  # the routines that reach a checkpoint
     clobbered: set[Location] = field(default_factory=set)  # by some caller, after the return
     versions: dict[tuple[Call, Symbol], Version] = field(default_factory=dict)
     reruns: dict[Statement, Rerun] = field(default_factory=dict)  # by the Push of their entry
@@ -60,7 +73,7 @@ class Region:
     def replays(self, statement: Statement) -> bool:
         """Whether the tape may grow in its backward sweep, over what was retrieved before."""
         return bool(self.replaying) and any(
-            call.callee.name in self.replaying for call in calls([statement])
+            call.callee_name in self.replaying for call in calls([statement])
         )
 
     def writes(self, statement: Statement) -> Locations:
@@ -71,7 +84,7 @@ class Region:
     def _common(self) -> Locations:
         """The blocks that a routine without source could declare."""
         cells: list[Cell] = self.sections.effects.storage.cells
-        return frozenset(c for c in cells if is_global(c) and "%" not in str(c.place.area))
+        return frozenset(c for c in cells if is_global(c) and type(c.place.area) is str)
 
     def is_constant(self, expr: Expr, since: int) -> bool:
         """Whether it has one value from that statement to the end of both sweeps."""
@@ -96,7 +109,7 @@ class Region:
         )
 
 
-def spread_clobbering(region: Region, callees: dict[str, Region], by_version: bool) -> bool:
+def spread_clobbering(region: Region, callees: dict[GlobalName, Region], by_version: bool) -> bool:
     """Tell the region's callees what it overwrites after calling them. Say if that is news."""
     later: dict[Statement, Locations] = {}
 
@@ -187,6 +200,4 @@ def _version(region: Region, actual: Ref, loops: tuple[Statement, ...]) -> Versi
     ):
         return None
     # The callee indexes the copy as it would the array, so only the last dimension is cut.
-    return Version(
-        loop, array, (*array.shape[:-1], Range(array.shape[-1].lower, hull.bounds[-1].upper))
-    )
+    return Version(loop, array, with_last_upper(array.shape, hull.bounds[-1].upper))

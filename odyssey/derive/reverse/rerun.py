@@ -20,17 +20,16 @@ from odyssey.ir import (
     Body,
     Call,
     Do,
-    Expr,
     Io,
     Linear,
     Push,
     Ref,
-    Role,
     Statement,
     Stop,
     Symbol,
 )
-from odyssey.ir.traverse import escapes, operands, rewrite, symbols, transform, walk
+from odyssey.ir.edit import copied, with_symbols
+from odyssey.ir.traverse import escapes, operands, symbols, transform, walk
 
 
 def with_reruns(
@@ -110,16 +109,6 @@ def _rerun(region: Region, loop: Do, iteration: Body) -> Rerun:
     mentioned = dict.fromkeys(s for statement in walk(iteration) for s in symbols(statement))
     entry = [s for s in mentioned if s in live and s in own and not (s.shape or s.is_derivative)]
     private = [s for s in mentioned if location(s) in written and not s.is_derivative]
-    copies = {symbol: replace(symbol, role=Role.TEMPORARY) for symbol in (*entry, *private)}
+    copies = {symbol: symbol.as_temporary() for symbol in (*entry, *private)}
 
-    def renamed(expr: Expr) -> Expr:
-        return (
-            replace(expr, symbol=copies[expr.symbol])
-            if type(expr) is Ref and expr.symbol in copies
-            else expr
-        )
-
-    return Rerun(
-        {s: copies[s] for s in entry},
-        transform(iteration, lambda s: [replace(rewrite(s, renamed))]),
-    )
+    return Rerun({s: copies[s] for s in entry}, copied(with_symbols(iteration, copies)))

@@ -18,7 +18,7 @@ from odyssey.derive.reverse.plan import Plan, plan
 from odyssey.derive.reverse.regions import Region, spread_clobbering
 from odyssey.derive.reverse.sweeps import Both, Sweeps, backward_name, forward_name
 from odyssey.derive.reverse.value_numbering import Backward, ValueNumbering
-from odyssey.ir import Assign, Body, Ref, Routine, Statement, Symbol
+from odyssey.ir import Assign, Body, GlobalName, Ref, Routine, Statement, Symbol
 from odyssey.ir.build import number
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls, symbols, walk
@@ -31,7 +31,7 @@ class Reversal:
         self.derived, self.without = derived, without
         self.replaying = replaying(derived.sections.effects)
         self.callees = {name: self.region(v, True) for name, v in derived.variants.items()}
-        self.backward: dict[str, Backward] = {}
+        self.backward: dict[GlobalName, Backward] = {}
         self.costs: list[Cost] = []
 
     def _cleared(self, linearized: Linearized) -> Routine:
@@ -60,7 +60,7 @@ class Reversal:
         return self.sweeps(values, chosen, self.derived.shadows, elsewhere, has_slots).both()
 
     def split_callees(self, callers: Iterable[Region]) -> list[Routine]:
-        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph: nx.DiGraph[GlobalName] = nx.DiGraph()
         for variant, region in self.callees.items():
             graph.add_node(variant)
             graph.add_edges_from((variant, c.variant) for c in calls(region.body) if c.variant)
@@ -93,7 +93,7 @@ class Reversal:
         needs = (f for f in region.routine.formals if f in reads and f not in region.clobbered)
         return Backward(region.routine, tuple(needs))
 
-    def _split(self, variant: str) -> list[Routine]:
+    def _split(self, variant: GlobalName) -> list[Routine]:
         region, derivatives = self.callees[variant], self.derived.passed(variant)
         routine = region.routine
         if is_loop(routine):
@@ -129,7 +129,7 @@ def from_zero(routine: Routine, derived: Derivation) -> Routine:
     original, shared = derived.shadows.original, layout(routine)
     mentioned = dict.fromkeys(s for statement in walk(routine.body) for s in symbols(statement))
     zeros = [
-        Assign(Ref(adjoint), number(0, adjoint.type), replace(routine.position, comments=()))
+        Assign(Ref(adjoint), number(0, adjoint.type), routine.position.uncommented)
         for adjoint in mentioned
         if adjoint in original
         and not adjoint.shape

@@ -10,7 +10,6 @@ from itertools import chain
 import networkx as nx
 
 from odyssey.analysis.callgraph import call_graph
-from odyssey.emit.tape import stored_type
 from odyssey.ir import (
     LONG,
     Body,
@@ -27,7 +26,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import number, runtime_call, temporary
 from odyssey.ir.traverse import map_bodies, symbols, transform, walk
-from odyssey.runtime import STACKS, stack_name
+from odyssey.runtime import STACKS, stack_name, stored_type
 
 _NUMBERS = {name: k for k, name in enumerate(STACKS, 1)}  # the emitter refuses other types
 
@@ -39,7 +38,7 @@ def spilling(derived: list[Routine], program: Program, memory: int) -> list[Rout
     known = program.keys() - chain(*nx.bfs_layers(callers, unseen)) | {r.name for r in derived}
 
     def limited(body: Body, inside: int, after: int) -> Body:
-        at = replace(body[0].position, comments=())
+        at = body[0].position.uncommented
         first, last = (
             runtime_call("ODYSSEY_LIMIT", (number(size, LONG),), at) for size in (inside, after)
         )
@@ -49,7 +48,7 @@ def spilling(derived: list[Routine], program: Program, memory: int) -> list[Rout
         """Code without source may use the tape too, and pin nothing."""
         if type(statement) is not Call or statement.callee.role is Role.INTRINSIC:
             return (statement,)
-        return (statement,) if statement.callee.name in known else limited((statement,), 0, memory)
+        return (statement,) if statement.callee_name in known else limited((statement,), 0, memory)
 
     if not any(isinstance(s, Push | Reserve) for routine in derived for s in walk(routine.body)):
         return derived

@@ -23,9 +23,12 @@ from odyssey.ir import (
     Call,
     Do,
     Expr,
+    GlobalName,
     If,
     Linear,
     Loop,
+    OwnName,
+    Purpose,
     Push,
     Range,
     Ref,
@@ -40,12 +43,12 @@ from odyssey.ir.traverse import map_operands
 Both = tuple[Body, Body]  # forward and backward
 
 
-def forward_name(variant: str) -> str:
-    return f"{variant}#FW"
+def forward_name(variant: GlobalName) -> OwnName:
+    return OwnName(variant, Purpose.FORWARD)
 
 
-def backward_name(variant: str) -> str:
-    return f"{variant}#BW"
+def backward_name(variant: GlobalName) -> OwnName:
+    return OwnName(variant, Purpose.BACKWARD)
 
 
 class Sweeps:
@@ -95,7 +98,7 @@ class Sweeps:
         """`trips` counts the times that the segment's active statements are run."""
         if not segment.end:
             return self._passive(segment.body), ()
-        position = replace(segment.body[segment.end - 1].position, comments=())
+        position = segment.body[segment.end - 1].position.uncommented
         frame = self.frame(self.variables, is_taped(self.values, segment), slots, position)
         frame.first = min(segment.residual)
         self._provide(segment, frame)

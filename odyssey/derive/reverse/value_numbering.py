@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.sections import Access
 from odyssey.analysis.storage import Location
 from odyssey.derive.reverse.exit_flags import active_span, unsealed
@@ -18,9 +17,11 @@ from odyssey.ir import (
     Call,
     Do,
     Expr,
+    GlobalName,
     If,
     Linear,
     Loop,
+    Maker,
     Op,
     Push,
     Range,
@@ -33,7 +34,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import bare, convert, neg
 from odyssey.ir.operations import INQUIRIES
-from odyssey.ir.traverse import bodies, escapes, map_operands, references
+from odyssey.ir.traverse import bindings, bodies, escapes, map_operands, references
 
 TRIPS = 16  # the guess at how often a loop goes round
 
@@ -106,7 +107,7 @@ class Backward:
 
 
 class ValueNumbering:
-    def __init__(self, region: Region, callees: Mapping[str, Backward]) -> None:
+    def __init__(self, region: Region, callees: Mapping[GlobalName, Backward]) -> None:
         self.region = region
         self.callees = callees
         self.storage = region.sections.effects.storage
@@ -237,7 +238,7 @@ class ValueNumbering:
         return Ref(known.name)
 
     def _new(self, source: Expr, segment: Segment, index: int) -> Value:
-        value = Value(Symbol("VALUE", source.type, role=Role.TEMPORARY), source, segment, index)
+        value = Value(Symbol("VALUE", source.type, origin=Maker.ODYSSEY), source, segment, index)
         segment.values.append(value)
         self.named[value.name] = value
         return value

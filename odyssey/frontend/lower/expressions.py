@@ -24,6 +24,7 @@ from odyssey.ir import (
     Ref,
     Role,
     Statement,
+    Substring,
     Symbol,
     Type,
 )
@@ -93,7 +94,7 @@ class Translator:
         if node.kind == "apply" and not self._is_variable(node):
             raise invalid(f"{node.text} is not an array")
         expr = self.argument(node)
-        if type(expr) is not Ref or expr.symbol.role is not Role.VARIABLE:
+        if type(expr) is not Ref or not expr.symbol.is_user_variable:
             raise invalid(f"{node.text if node.kind == 'name' else 'this'} is not a variable")
         return expr
 
@@ -234,7 +235,7 @@ class Translator:
             else _integer(self._scalar(bound), "a substring's bound")
             for bound in node.args
         ]
-        return Ref(whole.symbol, whole.subscripts, Range(lower or ONE, upper))
+        return Ref(whole.symbol, whole.subscripts, (Substring(Range(lower or ONE, upper)),))
 
     def _parenthesised(self, parts: list[Expr]) -> Expr:
         if len(parts) == 1:

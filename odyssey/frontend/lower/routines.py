@@ -42,7 +42,8 @@ from odyssey.ir import (
     Type,
 )
 from odyssey.ir.build import ONE, ZERO
-from odyssey.ir.traverse import rewrite, symbols, transform, walk
+from odyssey.ir.edit import with_symbols
+from odyssey.ir.traverse import symbols, transform, walk
 from odyssey.ir.types import character
 
 _DECLARATIONS = frozenset({"DECLARE", "IMPLICIT", "EQUIVALENCE", "SAVEALL"})
@@ -263,7 +264,7 @@ class _Unit:
         """The statements are translated anew for each ENTRY, as no two routines share one."""
         self.blocks = Blocks(self.scope, self.executable, self.labelled)
         body = self.blocks.body()
-        self.position, plain = position, replace(position, comments=())
+        self.position, plain = position, position.uncommented
         if header.keyword == "ENTRY":
             body.insert(0, Goto(entry_label(header.name), plain))
         alternates = tuple(place for place, name in enumerate(header.dummies) if name == "*")
@@ -307,10 +308,5 @@ def _without_absent_dummies(routine: Routine, scope: Scope) -> Routine:
             shape = [b if b.upper and is_constant(b) else Range(ONE, ONE) for b in symbol.shape]
             substitutes[symbol] = replace(symbol, type=type_, shape=tuple(shape))
 
-    def change(expr: Expr) -> Expr:
-        if type(expr) is Ref and expr.symbol in substitutes:
-            return replace(expr, symbol=substitutes[expr.symbol])
-        return expr
-
     body = transform(routine.body, lambda s: [Stop(ONE, s.position) if s in unreachable else s])
-    return replace(routine, body=transform(body, lambda s: [rewrite(s, change)]))
+    return replace(routine, body=with_symbols(body, substitutes))

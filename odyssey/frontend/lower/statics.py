@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from odyssey.frontend.lower.expressions import Translator, specification
 from odyssey.frontend.resolve.scope import Scope, is_constant, is_parenthesised
 from odyssey.frontend.syntax.nodes import Node, invalid
-from odyssey.ir import Base, Data, Expr, ImpliedDo, Ref, Role, Symbol
+from odyssey.ir import Base, Data, Expr, ImpliedDo, Ref, Symbol
 from odyssey.ir.constants import element_count, integer_value
 
 
@@ -57,7 +57,7 @@ def read_equivalence(scope: Scope, nodes: Sequence[Node]) -> tuple[Ref, ...]:
 def saved_locals(
     scope: Scope, data: Sequence[Data], equivalences: Sequence[Sequence[Ref]], saves_all: bool
 ) -> tuple[Symbol, ...]:
-    variables = [symbol for symbol in scope.symbols.values() if symbol.role is Role.VARIABLE]
+    variables = [symbol for symbol in scope.symbols.values() if symbol.is_user_variable]
 
     def having(*attributes: str) -> set[Symbol]:
         return {s for s in variables if not scope.facts(s.name).attributes.isdisjoint(attributes)}

@@ -109,10 +109,10 @@ class _Structurer:
                 case Goto(name) | Exit(name):
                     yield Exit(self.tags[name], at)
                 case Block(tag, inner):
-                    yield from self._flatten([*inner, Label(tag, replace(at, comments=()))])
+                    yield from self._flatten([*inner, Label(tag, at.uncommented)])
                 case If(condition, then, otherwise) if item in self.entered:
                     yield If(negation(condition), (Exit(self.tags[first], at),), (), at)
-                    at = replace(at, comments=())
+                    at = at.uncommented
                     yield from self._flatten([*then, Goto(second, at), Label(first, at)])
                     yield from self._flatten([*otherwise, Label(second, at)])
                 case Loop(inner) if item in self.entered:
@@ -130,7 +130,7 @@ class _Structurer:
 
         def cut(tag: Tag, at: Position, name: Hashable = None) -> None:
             nonlocal head, body
-            onward = [Exit(tag, replace(at, comments=()))] if self.exits.continues(body) else []
+            onward = [Exit(tag, at.uncommented)] if self.exits.continues(body) else []
             pieces[head.tag] = replace(head, body=(*body, *onward))
             head, body = _Piece(tag, (), at, name if type(name) is int else None), []
 
@@ -253,7 +253,7 @@ class _Structurer:
 
 def _with_jumps(loop: Do, again: Hashable, done: Hashable) -> list[Any]:
     """A DO that is left and entered again, the "extended range" of Fortran 66."""
-    counter, at = loop.counter, replace(loop.position, comments=())
+    counter, at = loop.counter, loop.position.uncommented
     # A constant needs no variable, so it outlasts a RETURN from the loop and a later jump into it.
     setting: list[Statement] = []
 
@@ -279,7 +279,7 @@ def _with_jumps(loop: Do, again: Hashable, done: Hashable) -> list[Any]:
 
 def _notes(which: Ref, pieces: list[_Piece], onward: Tag) -> dict[Tag, Body]:
     """What stands for a jump to each piece, once a variable says where to go."""
-    places = [replace(piece.position, comments=()) for piece in pieces]
+    places = [piece.position.uncommented for piece in pieces]
     return {
         piece.tag: (Assign(which, number(k + 1), at), Exit(onward, at))
         for k, (piece, at) in enumerate(zip(pieces, places, strict=True))
@@ -297,7 +297,7 @@ def _with_label_comments(items: Iterator[Any]) -> Iterator[Any]:
         at = item.position
         if type(item) is Label:
             waiting[at] = waiting.get(at) or at.comments
-            item = replace(item, position=replace(at, comments=()))
+            item = replace(item, position=at.uncommented)
         elif waiting:
             waiting[at] = at.comments
             item = replace(item, position=replace(at, comments=sum(waiting.values(), ())))

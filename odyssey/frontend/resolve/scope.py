@@ -221,7 +221,7 @@ class Scope:
 
     def variable(self, name: str) -> Ref:
         symbol = self.symbol(name)
-        if symbol.role is not Role.VARIABLE:
+        if not symbol.is_user_variable:
             raise invalid(f"{name} is not a variable")
         return Ref(symbol)
 

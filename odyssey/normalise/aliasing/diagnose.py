@@ -16,8 +16,8 @@ from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Diagnostic, Severity
 from odyssey.ir import Base, Call, Const, Expr, Routine, Symbol
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import walk
-from odyssey.normalise.cloning import all_calls
+from odyssey.ir.names import root_of
+from odyssey.ir.traverse import all_calls, walk
 
 _LIGHT = 300  # statements that a callee reaches: with more, its sections are dear and seldom known
 
@@ -128,5 +128,5 @@ def _finding(
         )
     else:
         advice += "The two are passed as they are: if they do overlap, a derivative can be wrong."
-    chain = (routine.name, callee.name)
+    chain = (root_of(routine.name), root_of(callee.name))
     return Diagnostic(severity, "aliased-arguments", message, call.position, advice, chain)

@@ -21,9 +21,9 @@ from odyssey.ir import (
     Symbol,
 )
 from odyssey.ir.build import ONE, ZERO, add, temporary
+from odyssey.ir.edit import edit, without_dummies
 from odyssey.ir.storage_layout import Place
 from odyssey.ir.traverse import map_operands, rewrite, subexpressions, symbols
-from odyssey.normalise.cloning import edit, without_dummies
 from odyssey.normalise.flat_views import Prologue, View
 
 
@@ -137,7 +137,7 @@ def _with_scalar_counter(statement: Statement) -> Iterator[Statement]:
     """A loop cannot count in an array element, so it counts in a variable that is copied there."""
     if type(statement) is Do and statement.counter.subscripts:
         counter, position = temporary("I", statement.counter.type), statement.position
-        update = Assign(statement.counter, counter, replace(position, comments=()))
+        update = Assign(statement.counter, counter, position.uncommented)
         yield replace(statement, counter=counter, body=(update, *statement.body))
         yield replace(update)
     else:

@@ -6,17 +6,16 @@ from dataclasses import dataclass, field, replace
 import networkx as nx
 
 from odyssey.analysis.aliasing import Aliasing, Clash, actual
-from odyssey.analysis.callgraph import bindings
 from odyssey.analysis.sections import Overlap
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     LONG,
-    RULE,
     Assign,
     Base,
     Call,
     Expr,
+    GlobalName,
     Program,
     Range,
     Ref,
@@ -26,10 +25,12 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import ONE, add, convert, mul, number, sub, temporary
 from odyssey.ir.constants import element_count, integer_value
+from odyssey.ir.edit import by_value, edit, redirected
+from odyssey.ir.names import stub_of
 from odyssey.ir.storage_layout import Place, byte_offset
-from odyssey.ir.traverse import calls, rewrite
+from odyssey.ir.traverse import bindings, calls, rewrite
 from odyssey.normalise.aliasing.merge import Merge, Pattern, bound_copies, dropped, merged
-from odyssey.normalise.cloning import Clones, by_value, edit, redirected
+from odyssey.normalise.cloning import Clones
 from odyssey.normalise.flat_views import Prologue
 
 
@@ -42,7 +43,7 @@ class _Origin:
     calls: dict[Call, Call] = field(default_factory=dict)
 
 
-def separate_arguments(overlaps: Aliasing, head: str, taken: set[str]) -> Program:
+def separate_arguments(overlaps: Aliasing, head: GlobalName, taken: set[str]) -> Program:
     separator = _Separator(overlaps, taken)
     return separator.clones.descend(head, separator.visit)
 
@@ -51,7 +52,7 @@ class _Separator:
     def __init__(self, overlaps: Aliasing, taken: set[str]) -> None:
         self.overlaps, self.effects = overlaps, overlaps.effects
         self.clones = Clones(self.effects.program, taken)
-        self.origins: dict[str, _Origin] = {}
+        self.origins: dict[GlobalName, _Origin] = {}
         self.views: dict[Symbol, Cell] = {}  # arrays of ours, which the analyses have not seen
 
     def locate(self, symbol: Symbol) -> Location:
@@ -86,7 +87,7 @@ class _Separator:
         self, routine: Routine, call: Call, callee: Routine, clashes: list[Clash]
     ) -> None:
         """What a routine does to arguments that overlap depends on its statements."""
-        stub = self.effects.program.get(callee.source_name + RULE)
+        stub = self.effects.program.get(stub_of(callee.source_name))
         if not (stub and stub.rule and stub.rule.wrt):
             return
         is_new = any(type(arg) is Ref and arg.symbol in self.views for arg in call.args)
@@ -168,7 +169,7 @@ def _with_copies(
             copy = temporary(dummy.name, dummy.type, (Range(ONE, size),) if dummy.shape else ())
             for k, element in enumerate(elements, 1):
                 target = replace(copy, subscripts=(number(k),)) if dummy.shape else copy
-                copies.append(Assign(target, element, replace(call.position, comments=())))
+                copies.append(Assign(target, element, call.position.uncommented))
             call = replace(call, args=(*call.args[:index], copy, *call.args[index + 1 :]))
             clashes = [clash for clash in clashes if clash not in own]
     return call, clashes

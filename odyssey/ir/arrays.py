@@ -1,0 +1,78 @@
+"""Arrays: what a declared bound means, and sections as loops over their elements."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import IntEnum, auto
+from typing import TypeGuard
+
+from odyssey.diagnostics import Position
+from odyssey.ir.build import ONE, neg, temporary
+from odyssey.ir.constants import integer_value
+from odyssey.ir.expressions import Const, Expr, Range, Ref, Symbol
+from odyssey.ir.statements import Assign, Body, Do, Statement
+from odyssey.ir.types import INTEGER
+
+
+class LastBound(IntEnum):
+    """How far the last upper bound of a dummy, or of the end of a COMMON block, is believed."""
+
+    MEANT = auto()
+    DOUBTED = auto()  # a literal: old code writes `(2)` for `(*)`, so subscripts must confirm it
+    ASSUMED = auto()  # `*`, or one element, as old code writes for "whatever is passed"
+
+
+def last_bound(array: Symbol) -> LastBound:
+    if not array.shape:
+        return LastBound.MEANT
+    lower, upper = array.shape[-1].lower, array.shape[-1].upper
+    if upper is None or integer_value(lower) == integer_value(upper) == 1:
+        return LastBound.ASSUMED
+    return LastBound.DOUBTED if type(upper) is Const else LastBound.MEANT
+
+
+def has_assumed_size(array: Symbol) -> bool:
+    return last_bound(array) is LastBound.ASSUMED
+
+
+def whole(variable: Symbol) -> Ref:
+    """With its declared bounds as a section."""
+    return Ref(variable, variable.shape)
+
+
+def ranges(section: Ref) -> tuple[Range, ...]:
+    """Its bounds. An array without subscripts is meant whole."""
+    given = section.subscripts or section.symbol.shape
+    return tuple(bounds for bounds in given if type(bounds) is Range)
+
+
+def with_last_upper(shape: tuple[Range, ...], upper: Expr | None) -> tuple[Range, ...]:
+    return (*shape[:-1], Range(shape[-1].lower, upper))
+
+
+def is_element(ref: Ref) -> bool:
+    """Whether it is one value, and not an array or a section."""
+    return len(ref.subscripts) == len(ref.symbol.shape) and Range not in map(type, ref.subscripts)
+
+
+def is_scalar(expr: Expr) -> bool:
+    """Whether it is the whole of a scalar variable."""
+    return type(expr) is Ref and not expr.symbol.shape and not expr.path
+
+
+def assigns_element(statement: Statement) -> TypeGuard[Assign]:
+    return type(statement) is Assign and is_element(statement.target)
+
+
+def loop_nest(
+    section: Ref, action: Callable[[Ref], Body], at: Position, backwards: bool = False
+) -> Body:
+    """Loops that do the action on each element, in storage order or its reverse."""
+    dimensions = ranges(section)
+    counters = tuple(temporary("K", INTEGER) for _ in dimensions)
+    nest = action(replace(section, subscripts=counters) if counters else section)
+    for counter, bounds in zip(counters, dimensions if nest else (), strict=False):
+        low, high = bounds.lower, bounds.upper
+        assert high is not None
+        steps = (high, low, neg(ONE)) if backwards else (low, high, ONE)
+        nest = (Do(counter, *steps, nest, at),)
+    return nest
