@@ -37,19 +37,37 @@ class Diagnostic:
 
 
 class SourceError(Exception):
-    """The sources cannot be read or differentiated."""
+    """The sources cannot be read or differentiated.
+
+    `diagnostics` holds every error that the run could find, and `diagnostic` the first.
+    """
 
     def __init__(
-        self, code: str, message: str, position: Position | None = None, advice: str = ""
+        self,
+        code: str,
+        message: str,
+        position: Position | None = None,
+        advice: str = "",
+        others: tuple[Diagnostic, ...] = (),
     ) -> None:
-        super().__init__(code, message, position, advice)
+        super().__init__(code, message, position, advice, others)
         self.diagnostic = Diagnostic("error", code, message, position, advice)
+        self.diagnostics = (self.diagnostic, *others)
         if advice:
             self.add_note(advice)  # which a traceback shows
+        for other in others:
+            self.add_note(f"{other.position}: {other.message}")
 
     def __str__(self) -> str:
         position, message = self.diagnostic.position, self.diagnostic.message
         return f"{position}: {message}" if position else message
+
+
+def raise_errors(found: Iterable[Diagnostic]) -> None:
+    """One SourceError for all the errors among them, if there are any."""
+    if errors := [*dict.fromkeys(d for d in found if d.severity == "error")]:
+        first, *others = errors
+        raise SourceError(first.code, first.message, first.position, first.advice, tuple(others))
 
 
 class UsageError(ValueError):

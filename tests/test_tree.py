@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from odyssey import progress
 from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options, batch, read
 from odyssey.ir.traverse import walk
@@ -62,7 +63,9 @@ def test_only_what_the_head_reaches_is_read(tree):
     (root / "a" / "loop").symlink_to(root)
     (root / "dangling.f").symlink_to("nowhere")
     steps = []
-    sources = read([root], heads=["Head"], progress=lambda *step: steps.append(step))
+    token = progress.watcher.set(lambda stage, *step: steps.append(step))
+    sources = read([root], heads=["Head"])
+    progress.watcher.reset(token)
     assert set(sources.program) == {"HEAD", "LEAF", "HOST", "SIDE", "PASSED", "F"}
     assert {str(file.relative_to(root)) for file in sources.files} == set(REACHED)
     assert [data.name for data in sources.block_data] == ["USED"]
@@ -167,7 +170,7 @@ def test_the_cache_is_used_only_while_nothing_changes(tree, tmp_path, monkeypatc
     assert kind_and_parses(real8=True) == (8, 2)
     tree({"a.inc": "      REAL*8 X\n"})
     assert kind_and_parses() == (8, 3)
-    for file in (tmp_path / "cache").glob("units/*/*"):
+    for file in (tmp_path / "cache").glob("entries/*"):
         file.write_bytes(file.read_bytes()[:-9])
     assert kind_and_parses() == kind_and_parses() == (8, 4)
     monkeypatch.setenv("ODYSSEY_CACHE", str(paths[0] / "a.f" / "not a folder"))

@@ -12,8 +12,8 @@ import numpy as np
 
 from odyssey import frontend
 from odyssey.api.sources import on_deep_stack
+from odyssey.cache import cache_folder
 from odyssey.diagnostics import Diagnostic, UsageError
-from odyssey.frontend.cache import cache_folder
 from odyssey.frontend.source.files import find
 from odyssey.native.compiler import Compiler, cached, contents, digest
 from odyssey.native.interface import Interface

@@ -51,7 +51,7 @@ class Commands(click.Group):
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise  # click ends these well
         except SourceError as error:
-            message, status = format_diagnostic(error.diagnostic), 1
+            message, status = "\n".join(map(format_diagnostic, error.diagnostics)), 1
         except UsageError as error:
             message, status = f"odyssey: error: {error}", 2
         except OSError as error:

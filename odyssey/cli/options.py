@@ -2,9 +2,7 @@
 
 import functools
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +10,7 @@ from typing import Any
 import click
 
 from odyssey import frontend
+from odyssey.cli.progress_bar import showing_progress
 from odyssey.diagnostics import Diagnostic, UsageError, nearest
 from odyssey.report.codes import WHY
 from odyssey.report.text import format_diagnostic
@@ -37,8 +36,8 @@ class Reading:
         return sources
 
     def read(self, *heads: str) -> frontend.Sources:
-        with _progress_bar() as progress:
-            return frontend.read(self.paths, self.options, heads, progress)
+        with showing_progress():
+            return frontend.read(self.paths, self.options, heads)
 
     def show(self, diagnostics: Iterable[Diagnostic]) -> None:
         """Print them to standard error, and end the command if they fail it."""
@@ -67,20 +66,6 @@ class Reading:
 def print_paths(paths: Iterable[Path]) -> None:
     for path in paths:
         click.echo(os.fsencode(path))
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    # No refreshing thread, as the reader forks.
-    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task = bar.add_task("Reading", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
 
 
 def options(*decorators: Decorator) -> Decorator:

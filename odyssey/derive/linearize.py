@@ -143,7 +143,7 @@ class _Linearizer:
             name = call.callee.name
             raise SourceError(
                 "missing-source",
-                f"{call.callee_name} has no source, and the derivative of {active[0]} passes through it",
+                f"{name} has no source, and the derivative of {active[0]} passes through it",
                 call.position,
                 f"Add the file that defines {name} to the sources, or give it a rule: "
                 f"`odyssey describe SOURCES --head {name}` writes the skeleton.",

@@ -61,7 +61,7 @@ def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
     try:
         sources = read()
     except SourceError as error:
-        return replace(analyze({}, None), diagnostics=(error.diagnostic,))
+        return replace(analyze({}, None), diagnostics=error.diagnostics)
     program, found = sources.program, [*sources.diagnostics]
     # A main program, say, has nothing to differentiate, yet what it reaches can be reported.
     formals = program[request.head.upper()].formals if request.head else ()
@@ -70,7 +70,7 @@ def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
         analysis = analyze(program, request if is_derived else None)
     except SourceError as error:
         analysis = analyze(program if is_derived else {}, None)
-        found.append(error.diagnostic)
+        found += error.diagnostics
     return replace(analysis, diagnostics=(*found, *analysis.diagnostics))
 
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 from odyssey.diagnostics import UsageError
-
-_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)([KMGT]?)(?:I?B)?", re.ASCII)
+from odyssey.sizes import byte_count
 
 OPTIMISATIONS = {
     "count": "make a DO of a GO TO or DO WHILE loop that only counts",
@@ -49,8 +47,7 @@ def memory_limit(size: str | int | None) -> int:
     """For `Request.memory`, from a size such as 32M."""
     if size is None:
         return 0
-    match = _SIZE.fullmatch(str(size).strip().upper())
-    count = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
+    count = byte_count(size) or 0
     if not 0 < count < 2**60:
         raise UsageError(f"The memory, {size}, is not a size such as 32M or 1.5G.")
     return count

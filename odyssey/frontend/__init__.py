@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from odyssey.frontend.options import Options
-from odyssey.frontend.reach import Progress, Sources, everything, reached
+from odyssey.frontend.reach import Sources, everything, reached
 from odyssey.frontend.source.tree import Tree
 from odyssey.ir import Expr, Routine
 
@@ -15,15 +15,14 @@ def read(
     paths: Sequence[Path],
     options: Options = Options(),  # noqa: B008 (it is frozen)
     heads: Sequence[str] = (),
-    progress: Progress | None = None,
 ) -> Sources:
     """Read what the heads reach in these files and folders, or with no heads everything.
 
     A unit that cannot be read is a `SourceError` if a head reaches it; with no heads it is a
     diagnostic, and the rest is still read.
     """
-    tree, progress = Tree(paths, options), progress or (lambda done, total: None)
-    return reached(tree, heads, progress) if heads else everything(tree, progress)
+    tree = Tree(paths, options)
+    return reached(tree, heads) if heads else everything(tree)
 
 
 def read_expression(text: str, routine: Routine) -> Expr:

@@ -1,20 +1,18 @@
 """Parsing many units: from the cache where it can be, and on all cores where that pays."""
 
-import multiprocessing
-import os
 import pickle
-import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from odyssey import cache
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.frontend import cache
 from odyssey.frontend.source.lines import Line
 from odyssey.frontend.source.program_units import Unit
 from odyssey.ir import BlockData, Routine
+from odyssey.workers import cores, workers
 
 Parsed = tuple[Routine, ...] | BlockData | Diagnostic
 
@@ -26,7 +24,7 @@ _DEEP = threading.Lock()  # both limits belong to the whole process
 
 def parse(units: Sequence[Unit], real8: bool) -> Iterator[Parsed]:
     """For each unit in turn, its IR or its first error."""
-    keys = {unit: cache.key(unit.lines, real8) for unit in units if not unit.error}
+    keys = {unit: _key(unit.lines, real8) for unit in units if not unit.error}
     cached = {unit: cache.fetch(key) for unit, key in keys.items()}
     fresh = _pickles([unit.lines for unit, data in cached.items() if not data], real8)
     for unit in units:
@@ -48,28 +46,25 @@ def _explained(error: Diagnostic, unit: Unit) -> Diagnostic:
     return error
 
 
+def _key(lines: Sequence[Line], real8: bool) -> str:
+    """All other options, and included files, have had their effect on the lines."""
+    content = [
+        (line.label, line.text, at.file, at.line, at.column, at.comments)
+        for line in lines
+        for at in [line.position]
+    ]
+    return cache.key(ascii((real8, content)).encode())
+
+
 def _pickles(jobs: list[tuple[Line, ...]], real8: bool) -> Iterator[bytes]:
-    workers = min(_cores(), len(jobs), sum(map(len, jobs)) // _STATEMENTS_PER_WORKER)
-    if workers < 2:
-        for lines in jobs:
-            with _DEEP:
-                data = _with_deep_stack(lines, real8)
-            yield data
-        return
-    fork = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(workers, fork, signal.signal, (signal.SIGINT, signal.SIG_IGN))
-    try:
-        chunk = 1 + len(jobs) // (workers * 32)
-        yield from pool.map(_with_deep_stack, jobs, [real8] * len(jobs), chunksize=chunk)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    def work(number: int) -> bytes:
+        with _DEEP:
+            return _with_deep_stack(jobs[number], real8)
 
-
-def _cores() -> int:
-    """Workers are forked: any other way would run the caller's main script again."""
-    if sys.platform != "linux" or multiprocessing.current_process().daemon:
-        return 1
-    return min(len(os.sched_getaffinity(0)), 8)
+    count = min(cores(), len(jobs), sum(map(len, jobs)) // _STATEMENTS_PER_WORKER)
+    with workers(work, count) as submit:
+        for future in [*map(submit, range(len(jobs)))]:
+            yield future.result()
 
 
 def _with_deep_stack(lines: tuple[Line, ...], real8: bool) -> bytes:

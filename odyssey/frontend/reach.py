@@ -1,12 +1,13 @@
 """From a tree to a program: what the heads reach, or everything."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+from odyssey import progress
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest
 from odyssey.frontend.batch import parse
 from odyssey.frontend.descriptions import described_in
@@ -20,7 +21,6 @@ from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Place, layout, overlaid
 from odyssey.ir.traverse import subexpressions, walk
 
-Progress = Callable[[int, int], None]  # units parsed, and units known to be needed
 _Found = tuple[Path, Unit]
 
 
@@ -36,8 +36,8 @@ class Sources:
 
 
 class _Gathered:
-    def __init__(self, tree: Tree, progress: Progress, tolerant: bool) -> None:
-        self.tree, self.progress, self.tolerant = tree, progress, tolerant
+    def __init__(self, tree: Tree, tolerant: bool) -> None:
+        self.tree, self.tolerant = tree, tolerant
         self.program: Program = {}
         self.mains: list[Routine] = []
         self.block_data: list[BlockData] = []
@@ -51,7 +51,7 @@ class _Gathered:
         results = parse([unit for _, unit in found], self.tree.options.real8)
         for (path, unit), result in zip(found, results, strict=True):
             self.parsed += 1
-            self.progress(self.parsed, total)
+            progress.report("Reading", self.parsed, total)
             self.diagnostics += [d for d in unit.diagnostics if d.severity != "error"]
             if isinstance(result, Diagnostic):
                 self.fail(result)
@@ -86,8 +86,8 @@ class _Gathered:
         return Sources(program, diagnostics, files, tuple(self.block_data), self.tree.included)
 
 
-def reached(tree: Tree, heads: Sequence[str], progress: Progress) -> Sources:
-    gathered = _Gathered(tree, progress, tolerant=False)
+def reached(tree: Tree, heads: Sequence[str]) -> Sources:
+    gathered = _Gathered(tree, tolerant=False)
     seen = {head.upper() for head in heads}
     described = described_in(tree)
     wave = [_head(tree, head.upper()) for head in heads if head.upper() not in described]
@@ -152,8 +152,8 @@ def _blocks_in(unit: Unit) -> set[str]:
     return set(re.findall(f"/({NAME}|)(?=/)", text))
 
 
-def everything(tree: Tree, progress: Progress) -> Sources:
-    gathered = _Gathered(tree, progress, tolerant=True)
+def everything(tree: Tree) -> Sources:
+    gathered = _Gathered(tree, tolerant=True)
     gathered.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
     wanted: list[_Found] = []
     first: dict[str, Unit] = {}
@@ -193,7 +193,7 @@ def _behind(tree: Tree, described: Program) -> set[Path]:
         *map(root_of, described),
         *(n for r in rules for n in (r.tangent, r.cotangent, r.backward)),
     ]
-    gathered, seen = _Gathered(tree, lambda done, total: None, tolerant=True), set(names)
+    gathered, seen = _Gathered(tree, tolerant=True), set(names)
     for name in names:  # which grows
         with suppress(SourceError):
             if found := _definition(tree, name, "ROUTINE"):

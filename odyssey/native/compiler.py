@@ -16,9 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
+from odyssey.cache import cache_folder
 from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options
-from odyssey.frontend.cache import cache_folder
 from odyssey.frontend.source.files import is_preprocessed
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf

@@ -8,7 +8,7 @@ import networkx as nx
 from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Sections
-from odyssey.diagnostics import Diagnostic, SourceError
+from odyssey.diagnostics import Diagnostic, raise_errors
 from odyssey.ir import BlockData, GlobalName, Program, Symbol
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.aliasing.separate import separate_arguments
@@ -72,9 +72,7 @@ def _analysed(program: Program, before: Aliasing | None = None) -> Aliasing:
 
 
 def _unless_error(found: list[Diagnostic]) -> list[Diagnostic]:
-    for fault in found:
-        if fault.severity == "error":
-            raise SourceError(fault.code, fault.message, fault.position, fault.advice)
+    raise_errors(found)
     return found
 
 

@@ -1,0 +1,59 @@
+"""Doing jobs on all cores."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_MOST_WORKERS = 8  # each has its own copy of the memory that it touches
+_work: Callable[[Any], Any]  # in a worker
+
+
+def cores() -> int:
+    """Workers are forked: any other way would run the caller's main script again."""
+    if sys.platform != "linux" or multiprocessing.current_process().daemon:
+        return 1
+    return min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+
+
+@contextmanager
+def workers(work: Callable[[Job], Result], count: int) -> Iterator[Callable[[Job], Future[Result]]]:
+    """Gives the function that submits a job. With fewer than two workers, that does it at once.
+
+    The first job forks the workers, so `work` sees all that exists by then. Only jobs and results
+    are pickled.
+    """
+
+    def at_once(job: Job) -> Future[Result]:
+        future: Future[Result] = Future()
+        try:
+            future.set_result(work(job))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    if count < 2:
+        yield at_once
+        return
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start, (work,))
+    try:
+        yield lambda job: pool.submit(_do, job)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start(work: Callable[[Any], Any]) -> None:
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
+
+
+def _do(job: Any) -> Any:
+    return _work(job)
