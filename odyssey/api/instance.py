@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from odyssey.api.recipe import Recipe, build
+from odyssey.api.recipe import Built, Recipe, build
 from odyssey.api.sources import SourceWarning
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
@@ -66,7 +66,9 @@ def _seed(derivatives: Values, values: Values) -> None:
 class Instance:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.interface = build(recipe, ORIGINAL).interface
+        # Held here because the cache may evict a library after its sources have been edited.
+        self._built: dict[str, Built] = {ORIGINAL: build(recipe, ORIGINAL)}
+        self.interface = self._built[ORIGINAL].interface
         self.diagnostics: list[Diagnostic] = []
         self.lock = threading.RLock()
         self._libraries: dict[str, Library] = {}
@@ -77,7 +79,9 @@ class Instance:
             self._current.call(SETUP)
 
     def _load(self, mode: str) -> Library:
-        built = build(self.recipe, mode)
+        if mode not in self._built:
+            self._built[mode] = build(self.recipe, mode)
+        built = self._built[mode]
         for diagnostic in built.diagnostics:
             if diagnostic not in self.diagnostics:
                 self.diagnostics.append(diagnostic)

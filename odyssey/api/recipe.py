@@ -1,27 +1,22 @@
 """What a model is made from, and its libraries, found in the cache with no parsing."""
 
 import pickle
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
-from odyssey import frontend
+from odyssey import cache, frontend
 from odyssey.api.sources import on_deep_stack
-from odyssey.cache import cache_folder
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.frontend.source.files import find
-from odyssey.native.compiler import Compiler, cached, contents, digest
+from odyssey.native.compiler import Compiler, python_abi
 from odyssey.native.interface import Interface
 from odyssey.native.loading import Binary
+from odyssey.native.products import fingerprint
 
 Item = TypeVar("Item")
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -49,24 +44,21 @@ class Built:
 
 def _stamped(recipe: Recipe, included: tuple[Path, ...]) -> Recipe:
     files = [*find(recipe.paths, recipe.options.exclude), *included]
-    return replace(recipe, included=included, stamp=digest(files, contents(files)))
-
-
-@cache
-def _version() -> str:
-    """A digest of the code that makes a library."""
-    own = sorted(file for file in _PACKAGE.rglob("*.*") if file.suffix != ".pyc")
-    return digest(contents(own), sys.version, np.__version__)
+    return replace(recipe, included=included, stamp=fingerprint(files))
 
 
 def _read(recipe: Recipe) -> frontend.Sources:
     return frontend.read(recipe.paths, recipe.options, [recipe.head, *filter(None, [recipe.setup])])
 
 
-def _remembered(key: object, work: Callable[[], Item]) -> Item:
-    key = key, _version(), cache_folder().absolute()  # what is kept holds paths in the cache
-    path = cached("pickle", key, lambda new: new.write_bytes(pickle.dumps(on_deep_stack(work))))
-    found: Item = pickle.loads(path.read_bytes())
+def _remembered(inputs: object, work: Callable[[], Item]) -> Item:
+    """The result of the work, from the cache if it has one for these inputs."""
+    key = cache.key(b"recipe", repr((inputs, python_abi())).encode())
+    if (pickled := cache.fetch(key)) is None:
+        pickled = pickle.dumps(on_deep_stack(work))
+        cache.store(key, pickled)
+        cache.trim()
+    found: Item = pickle.loads(pickled)
     return found
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from odyssey import driver
+from odyssey import cache, driver
 from odyssey.analysis.selection import select
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.frontend import Options, Sources
@@ -75,4 +75,6 @@ class Builder:
             flags.append("-fdefault-real-16" if widened else "-fdefault-real-8")
         compiler = replace(self.compiler, flags=(*self.compiler.flags, *flags))
         objects = compile_sources(compiler, self.sources.files, self.sources.included, self.options)
-        return Binary(link(compiler, files, objects), tuple(entries))
+        image = link(compiler, files, objects)
+        cache.trim()
+        return Binary(image, tuple(entries))

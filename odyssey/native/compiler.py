@@ -1,6 +1,5 @@
 """The Fortran compiler, f2py and the linker, with their products cached by content."""
 
-import hashlib
 import os
 import re
 import shlex
@@ -8,18 +7,18 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from odyssey.cache import cache_folder
+from odyssey import cache
 from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options
 from odyssey.frontend.source.files import is_preprocessed
+from odyssey.native.products import cached, fingerprint
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf
 _HERE = Path(__file__).parent
@@ -30,35 +29,12 @@ _NO_COMPILER = (
 )
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-
-
-def contents(files: Iterable[Path]) -> str:
-    """A digest of the files' bytes. One that is absent counts as empty."""
-    return digest([hashlib.sha256(f.read_bytes()).digest() for f in files if f.is_file()])
-
-
-def cached(name: str, key: object, make: Callable[[Path], object]) -> Path:
-    """The file that `make` writes, in a scratch folder, unless the cache has it under this key.
-
-    It enters the cache by a rename, so processes that race do no worse than repeat the work.
-    """
-    path = cache_folder().absolute() / "native" / f"{digest(key)}-{name}"
-    if not path.exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            make(Path(scratch, name))
-            os.replace(Path(scratch, name), path)
-    return path
-
-
 @dataclass(frozen=True)
 class Compiler:
     command: tuple[str, ...]
     flags: tuple[str, ...]
     libraries: tuple[str, ...]  # arguments for the linker
-    stamp: str  # changes when the compiler or a library does
+    stamp: tuple[tuple[int, int], ...]  # the size and time of the compiler and of each library
 
 
 def _words(variable: str) -> list[str]:
@@ -94,7 +70,7 @@ def find_compiler(
         (os.path.abspath(program), *arguments),
         (*_LEGACY, *flags, *_words("FFLAGS")),
         tuple(linked),
-        digest([(file.stat().st_size, file.stat().st_mtime_ns) for file in files]),
+        tuple((file.stat().st_size, file.stat().st_mtime_ns) for file in files),
     )
 
 
@@ -109,7 +85,7 @@ def _run(command: Sequence[object], task: str, folder: Path | None = None) -> No
 
 def compile_sources(
     compiler: Compiler, files: Sequence[Path], included: Sequence[Path], options: Options
-) -> list[Path]:
+) -> list[bytes]:
     """An object for each of the user's files, read as Odyssey read it."""
     folders = [*options.include_dirs, *(file.parent for file in included)]
     flags = [
@@ -118,14 +94,14 @@ def compile_sources(
         *(f"-D{define}" for define in options.defines),
         *compiler.flags,
     ]
-    shared = compiler, flags, contents(included)
+    shared = compiler, flags, fingerprint(included)
 
-    def compile_one(file: Path) -> Path:
+    def compile_one(file: Path) -> bytes:
         language = "f77-cpp-input" if is_preprocessed(file) else "f77"
         command = [*compiler.command, *flags, "-x", language, "-c", os.path.join(".", file)]
         return cached(
             "source.o",
-            (shared, file, file.absolute(), contents([file])),
+            (shared, file.absolute(), fingerprint([file])),
             lambda path: _run([*command, "-J", path.parent, "-o", path], f"compile {file}"),
         )
 
@@ -133,7 +109,12 @@ def compile_sources(
         return list(pool.map(compile_one, files))
 
 
-def _bridge(compiler: Compiler) -> Path:
+def python_abi() -> tuple[str, str]:
+    """What an extension module depends on, beyond the Python version that every cache key has."""
+    return np.__version__, sysconfig.get_platform()
+
+
+def _bridge(compiler: Compiler) -> bytes:
     """The wrapper that f2py writes, and the guard, as one object. Meson would take much longer."""
     own = [_HERE / "bridge.pyf", _HERE / "guard.c"]
     support = Path(np.__file__).parent / "f2py" / "src"
@@ -147,17 +128,15 @@ def _bridge(compiler: Compiler) -> Path:
         task = "compile f2py's wrapper, which needs a C compiler and Python's headers (python3-dev)"
         _run([*c, *flags, *sources, "-o", path], task, path.parent)
 
-    key = contents(own), np.__version__, sys.version, sysconfig.get_platform()
-    return cached("bridge.o", key, make)
+    return cached("bridge.o", python_abi(), make)
 
 
-def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[Path]) -> Path:
+def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[bytes]) -> bytes:
     """An extension module of generated files, in compile order, and objects.
 
     Only its entry point is visible, so what the shim does not reach is dropped: main programs,
     and routines that call what is absent. Of two routines with one name the first is kept.
     """
-    bridge = _bridge(compiler)
 
     def make(path: Path) -> None:
         folder = path.parent
@@ -171,10 +150,15 @@ def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[Pat
         if sys.platform == "darwin":
             hide = f"-Wl,-exported_symbol,_PyInit_{MODULE},-dead_strip,-undefined,dynamic_lookup"
         own = [(folder / name).with_suffix(".o") for name in names]
-        inputs = [bridge, *own, *objects, *compiler.libraries]
+        sources = {folder / f"source{number}.o": code for number, code in enumerate(objects)}
+        bridge = folder / "bridge.o"
+        for file, code in {bridge: _bridge(compiler), **sources}.items():
+            file.write_bytes(code)
+        inputs = [bridge, *own, *sources, *compiler.libraries]
         _run([*fortran, "-shared", hide, *inputs, "-o", path], "link", folder)
 
-    return cached("library.so", (compiler, dict(generated), objects, bridge), make)
+    linked = compiler, dict(generated), cache.key(*objects), python_abi()
+    return cached("library.so", linked, make)
 
 
 def link_error(error: ImportError) -> SourceError:

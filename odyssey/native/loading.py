@@ -3,14 +3,11 @@
 import ctypes
 import math
 import mmap
-import shutil
-import tempfile
 import weakref
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +17,7 @@ from odyssey.ir import Base, Symbol
 from odyssey.native.compiler import MODULE, link_error
 from odyssey.native.interface import Interface, Shape, shape_of
 from odyssey.native.modes import MODES
+from odyssey.native.products import scratch_folder
 from odyssey.native.shim import described
 
 Array = NDArray[Any]
@@ -35,7 +33,7 @@ class FortranError(RuntimeError):
 
 @dataclass(frozen=True)
 class Binary:
-    path: Path
+    image: bytes = field(repr=False)  # the contents of the shared library's file
     entries: tuple[str, ...]  # in the order of the shim's numbers, from 1
 
 
@@ -45,11 +43,12 @@ class Library:
     def __init__(self, binary: Binary, interface: Interface) -> None:
         self.interface = interface
         self.numbers = {entry: number for number, entry in enumerate(binary.entries, 1)}
-        with tempfile.TemporaryDirectory(dir=binary.path.parent) as folder:
-            copy = str(shutil.copy(binary.path, folder))
-            loader = ExtensionFileLoader(MODULE, copy)
+        with scratch_folder() as folder:
+            file = folder / "library.so"
+            file.write_bytes(binary.image)
+            loader = ExtensionFileLoader(MODULE, str(file))
             try:
-                self.module = loader.create_module(ModuleSpec(MODULE, loader, origin=copy))
+                self.module = loader.create_module(ModuleSpec(MODULE, loader, origin=str(file)))
             except ImportError as error:
                 raise link_error(error) from None
         variables = described(interface)
