@@ -4,7 +4,7 @@ from statistics import geometric_mean
 
 import click
 
-from benchmark.measure import ENTRANTS, Failure, Kernel, Result, can_enter, measure
+from benchmark.measure import ENTRANTS, Failure, Kernel, Measurement, can_enter, measure
 
 KERNELS = Path(__file__).with_name("kernels")
 
@@ -25,14 +25,18 @@ def main(files: tuple[Path, ...], entrants: tuple[str, ...], picture: Path | Non
     if picture:
         from benchmark.plot import plot  # before the long run, in case matplotlib is missing
     try:
-        results = _race([Kernel.read(f) for f in files or sorted(KERNELS.glob("*.f"))], entrants)
+        results = _measure_all(
+            [Kernel.read(f) for f in files or sorted(KERNELS.glob("*.f"))], entrants
+        )
     except Failure as failure:
         raise click.ClickException(str(failure)) from failure
     if picture:
         plot(results, picture)
 
 
-def _race(kernels: list[Kernel], wanted: tuple[str, ...]) -> dict[str, dict[str, Result]]:
+def _measure_all(
+    kernels: list[Kernel], wanted: tuple[str, ...]
+) -> dict[str, dict[str, Measurement]]:
     entrants = [name for name in wanted if all(can_enter(kernel, name) for kernel in kernels)]
     if not entrants:
         raise Failure("no entrant can run; see --help")
@@ -40,15 +44,15 @@ def _race(kernels: list[Kernel], wanted: tuple[str, ...]) -> dict[str, dict[str,
     _print_row("-" * 14, ["-" * 17 + ":"] * len(entrants))
     results = {}
     for kernel in kernels:
-        row = results[kernel.head] = _heat(kernel, entrants)
+        row = results[kernel.head] = _measure_kernel(kernel, entrants)
         _print_row(kernel.head, [f"{r.ratio:.2f}x {r.megabytes:6.1f} MB" for r in row.values()])
     means = [geometric_mean(row[name].ratio for row in results.values()) for name in entrants]
     _print_row("geometric mean", [f"{mean:.2f}x" + " " * 10 for mean in means])
     return results
 
 
-def _heat(kernel: Kernel, entrants: list[str]) -> dict[str, Result]:
-    row: dict[str, Result] = {}
+def _measure_kernel(kernel: Kernel, entrants: list[str]) -> dict[str, Measurement]:
+    row: dict[str, Measurement] = {}
     for entrant in entrants:
         try:
             row[entrant] = measure(kernel, entrant)

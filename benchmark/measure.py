@@ -17,7 +17,7 @@ FLAGS = ("-O3", "-march=native", "-fopenmp-simd")
 DRIVER = Path(__file__).with_name("driver.f90.in")
 
 
-class Mode(NamedTuple):
+class TimedCall(NamedTuple):
     command: str
     call: str  # after the head's name
     seed: str  # not timed
@@ -25,22 +25,22 @@ class Mode(NamedTuple):
 
 
 _GRADIENT = "xd = 0; yd = w"
-MODES = {
-    "tangent": Mode("tangent", "tl(n, x, m, y, xd, yd)", "xd = v", "sum(w*yd)"),
-    "cotangent": Mode("cotangent", "cl(n, x, m, y, xd, yd)", _GRADIENT, "sum(v*xd)"),
-    "vector": Mode(
+TIMED_CALLS = {
+    "tangent": TimedCall("tangent", "tl(n, x, m, y, xd, yd)", "xd = v", "sum(w*yd)"),
+    "cotangent": TimedCall("cotangent", "cl(n, x, m, y, xd, yd)", _GRADIENT, "sum(v*xd)"),
+    "vector": TimedCall(
         "tangent --vector",
         "tv(n, x, m, y, xv, yv, 16)",
         "xv = spread(v, 1, 16)",
         "sum(w*yv(16, :))",
     ),
-    "reuse": Mode(
+    "reuse": TimedCall(
         "tangent --reuse",
         "tf(n, x, m, y, xd, yd)",
         "xd = v; call {head}ts(n, x, m, y)",
         "sum(w*yd)",
     ),
-    "hessian": Mode(
+    "hessian": TimedCall(
         "cotangent --order 2",
         "c2(n, x, m, y, xt, yt, xd, yd, xct, yct)",
         f"{_GRADIENT}; xt = v; xct = 0; yct = 0",
@@ -78,7 +78,7 @@ class Kernel:
 
 
 @dataclass(frozen=True)
-class Result:
+class Measurement:
     ratio: float  # time, as a multiple of the original's
     megabytes: float  # peak memory added to the original's
     product: float  # w.J.v, on which all entrants must agree
@@ -90,7 +90,7 @@ def can_enter(kernel: Kernel, entrant: str) -> bool:
     return entrant != "reference" or kernel.reference.is_file()
 
 
-def measure(kernel: Kernel, entrant: str) -> Result:
+def measure(kernel: Kernel, entrant: str) -> Measurement:
     with TemporaryDirectory() as scratch:
         program = _build(kernel, entrant, Path(scratch))
         ratio, product, difference = map(float, _run([program, "time"], scratch).split())
@@ -99,13 +99,13 @@ def measure(kernel: Kernel, entrant: str) -> Result:
         )
     if not math.isclose(product, difference, rel_tol=1e-4):
         raise Failure(f"w.J.v is {product:.9g}, but finite differences give {difference:.9g}")
-    return Result(ratio, max(derivative - original, 0.0) / 1024, product)
+    return Measurement(ratio, max(derivative - original, 0.0) / 1024, product)
 
 
 def _build(kernel: Kernel, entrant: str, folder: Path) -> Path:
     files, call = _derivative(kernel, entrant, folder)
-    mode = MODES.get(entrant, MODES["cotangent"])
-    seed, product = mode.seed.format(head=kernel.head), mode.product
+    timed = TIMED_CALLS.get(entrant, TIMED_CALLS["cotangent"])
+    seed, product = timed.seed.format(head=kernel.head), timed.product
     driver = Template(DRIVER.read_text()).substitute(
         head=kernel.head, n=kernel.n, m=kernel.m, call=call, seed=seed, product=product
     )
@@ -125,7 +125,7 @@ def _derivative(kernel: Kernel, entrant: str, folder: Path) -> tuple[list[str], 
         _run([*shlex.split(os.environ["TAPENADE"]), *options, kernel.path], folder)
         return ["peer_b.f", os.environ["TAPENADE_STACK"]], f"{head}_b(n, x, xd, m, y, yd)"
     options = ["--head", head, "--wrt", "x", "--of", "y"]
-    command, call = MODES[entrant].command.split(), MODES[entrant].call
+    command, call = TIMED_CALLS[entrant].command.split(), TIMED_CALLS[entrant].call
     files = _run([sys.executable, "-m", "odyssey", *command, kernel.path, *options], folder)
     return files.splitlines(), head + call
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from benchmark.measure import ENTRANTS, Result
+from benchmark.measure import ENTRANTS, Measurement
 
 LABELS = {
     "tangent": "Odyssey tangent",
@@ -14,15 +14,15 @@ LABELS = {
 }
 
 
-def plot(results: dict[str, dict[str, Result]], path: Path) -> None:
+def plot(results: dict[str, dict[str, Measurement]], path: Path) -> None:
     """`results` is by kernel, then by entrant."""
     entrants = [name for name in ENTRANTS if any(name in row for row in results.values())]
     width = 0.8 / len(entrants)
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     time, memory = figure.subplots(2, sharex=True)
-    for place, entrant in enumerate(entrants):
+    for column, entrant in enumerate(entrants):
         bars = [(i, row[entrant]) for i, row in enumerate(results.values()) if entrant in row]
-        centres = [i - 0.4 + (place + 0.5) * width for i, _ in bars]
+        centres = [i - 0.4 + (column + 0.5) * width for i, _ in bars]
         time.bar(centres, [result.ratio for _, result in bars], width, label=LABELS[entrant])
         memory.bar(centres, [result.megabytes for _, result in bars], width)
     for axes, label in (time, "Time / original's"), (memory, "Memory added (MB)"):

@@ -11,10 +11,10 @@ import numpy as np
 from odyssey.api.model import Model
 from odyssey.api.recipe import Recipe, read_unchanged
 from odyssey.api.sources import SourceWarning, on_deep_stack
+from odyssey.bounding.enclosure import Enclosure
 from odyssey.bounding.interval import Array
 from odyssey.bounding.problem import Problem, interface_for, pose
-from odyssey.bounding.results import Enclosure
-from odyssey.bounding.run import enclose
+from odyssey.bounding.solve import enclose
 from odyssey.diagnostics import Diagnostic
 from odyssey.driver import Request
 from odyssey.frontend import Sources

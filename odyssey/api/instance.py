@@ -13,10 +13,10 @@ from odyssey.api.recipe import Built, Recipe, build
 from odyssey.api.sources import SourceWarning
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
-from odyssey.native.arguments import lay_out
+from odyssey.native.arguments import infer_dimensions
+from odyssey.native.compiled_modes import ORIGINAL
 from odyssey.native.interface import MissingValue, Shape
-from odyssey.native.loading import SETUP, Array, Frame, Library
-from odyssey.native.modes import ORIGINAL
+from odyssey.native.loading import SETUP, Array, Buffers, Library
 from odyssey.report.text import format_diagnostic
 
 Values = Mapping[Symbol, Array]
@@ -28,11 +28,11 @@ ONE = np.ones(())  # the seed of a gradient: it fits any shape with one element
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _PreparedCall:
     """How to make any call with the same names, shapes and sizes as one that was found right."""
 
     signature: list[object]
-    frame: Frame
+    buffers: Buffers
     fills: list[tuple[Array, object]]  # the arrays that are not given, and what each starts as
     borrowed: list[Array]  # the COMMON variables that are given, which are put back afterwards
 
@@ -40,7 +40,7 @@ class _Plan:
         for array, start in self.fills:
             array.fill(start)
         for symbol, value in given.items():
-            self.frame.values[symbol][...] = value
+            self.buffers.values[symbol][...] = value
 
 
 def _give_back(library: Library, common: Values, spare: list[Library]) -> None:
@@ -72,7 +72,7 @@ class Instance:
         self.diagnostics: list[Diagnostic] = []
         self.lock = threading.RLock()
         self._libraries: dict[str, Library] = {}
-        self._plans: dict[str, _Plan] = {}
+        self._prepared: dict[str, _PreparedCall] = {}
         self._spare: dict[str, list[Library]] = defaultdict(list)  # whose recordings were dropped
         self._current = self._libraries[ORIGINAL] = self._load(ORIGINAL)
         if recipe.setup:
@@ -105,7 +105,7 @@ class Instance:
 
     def shapes(self, given: Values) -> dict[Symbol, Shape]:
         with self.lock:
-            values = self._plan(self._switch(ORIGINAL), ORIGINAL, given).frame.values
+            values = self._prepare(self._switch(ORIGINAL), ORIGINAL, given).buffers.values
             return {symbol: array.shape for symbol, array in values.items()}
 
     def record(self, mode: str, given: Values) -> tuple[list[Array], Sweep]:
@@ -114,26 +114,28 @@ class Instance:
             is_new = not self._spare[mode]
             library = self._load(mode) if is_new else self._spare[mode].pop()
             self._carry(self._current, library, is_new)
-            frame = (plan := self._new_plan(library, mode, given, [], 0)).frame
-            [derivatives] = frame.derivatives.values()
+            buffers = (prepared := self._prepare_anew(library, mode, given, [], 0)).buffers
+            [derivatives] = buffers.derivatives.values()
 
             def sweep(seeds: Values, wanted: Sequence[Symbol]) -> list[Array]:
                 with self.lock:
                     for array in derivatives.values():
                         array.fill(0)
                     _seed(derivatives, seeds)
-                    frame.call()
+                    buffers.call()
                     return [derivatives[symbol].copy("K") for symbol in wanted]
 
-            shared = [symbol for symbol in frame.values if symbol not in self.interface.arguments]
-            lent = [s for s in shared if any(frame.values[s] is array for array in plan.borrowed)]
-            before = {symbol: frame.values[symbol].copy() for symbol in lent}
+            shared = [symbol for symbol in buffers.values if symbol not in self.interface.arguments]
+            lent = [
+                s for s in shared if any(buffers.values[s] is array for array in prepared.borrowed)
+            ]
+            before = {symbol: buffers.values[symbol].copy() for symbol in lent}
             weakref.finalize(sweep, _give_back, library, before, self._spare[mode])
-            plan.fill(given)
-            frame.record()
+            prepared.fill(given)
+            buffers.record()
             self._carry(library, self._current, False)
             _give_back(self._current, before, [])
-            return [frame.values[symbol].copy("K") for symbol in self.interface.of], sweep
+            return [buffers.values[symbol].copy("K") for symbol in self.interface.of], sweep
 
     def blocks(self) -> Blocks:
         """A copy of all COMMON."""
@@ -159,23 +161,25 @@ class Instance:
     ) -> list[list[Array]]:
         """Copies of the outputs, then of each kind of derivative that is wanted."""
         with self.lock:
-            plan = self._plan(self._switch(mode), mode, given, directions)
-            frame = plan.frame
-            before = [array.copy() for array in plan.borrowed]
+            prepared = self._prepare(self._switch(mode), mode, given, directions)
+            buffers = prepared.buffers
+            before = [array.copy() for array in prepared.borrowed]
             try:
-                plan.fill(given)
+                prepared.fill(given)
                 for kind, values in seeds.items():
-                    _seed(frame.derivatives[kind], values)
-                frame.call()
-                found = [[frame.values[symbol].copy("K") for symbol in self.interface.of]]
+                    _seed(buffers.derivatives[kind], values)
+                buffers.call()
+                found = [[buffers.values[symbol].copy("K") for symbol in self.interface.of]]
             finally:
-                for array, value in zip(plan.borrowed, before, strict=True):
+                for array, value in zip(prepared.borrowed, before, strict=True):
                     array[...] = value
             for kind, symbols in wanted.items():
-                found.append([frame.derivatives[kind][symbol].copy("K") for symbol in symbols])
+                found.append([buffers.derivatives[kind][symbol].copy("K") for symbol in symbols])
             return found
 
-    def _plan(self, library: Library, mode: str, given: Values, directions: int = 0) -> _Plan:
+    def _prepare(
+        self, library: Library, mode: str, given: Values, directions: int = 0
+    ) -> _PreparedCall:
         signature: list[object] = [(s, value.shape, value.itemsize) for s, value in given.items()]
         signature.append(directions)
         for size in self.interface.sizes:
@@ -183,35 +187,41 @@ class Instance:
                 signature.append(given[size].tolist())
             elif size not in self.interface.arguments:
                 signature.append(library.common(size).tolist())
-        plan = self._plans.get(mode)
-        if plan is None or plan.signature != signature:
-            plan = self._plans[mode] = self._new_plan(library, mode, given, signature, directions)
-        return plan
+        prepared = self._prepared.get(mode)
+        if prepared is None or prepared.signature != signature:
+            prepared = self._prepared[mode] = self._prepare_anew(
+                library, mode, given, signature, directions
+            )
+        return prepared
 
-    def _new_plan(
+    def _prepare_anew(
         self, library: Library, mode: str, given: Values, signature: list[object], directions: int
-    ) -> _Plan:
+    ) -> _PreparedCall:
         interface = self.interface
         try:
-            layout = lay_out(interface, given, library.common)
+            dimensions = infer_dimensions(interface, given, library.common)
         except MissingValue as missing:
             raise TypeError(f"{missing} Pass {missing.symbol.name.lower()}=...") from None
-        absent = [s for s in dict.fromkeys([*interface.arguments, *layout.sizes]) if s not in given]
-        if needed := [s.name for s in absent if s in interface.inputs and s not in layout.sizes]:
+        absent = [
+            s for s in dict.fromkeys([*interface.arguments, *dimensions.sizes]) if s not in given
+        ]
+        if needed := [
+            s.name for s in absent if s in interface.inputs and s not in dimensions.sizes
+        ]:
             keywords = ", ".join(f"{name.lower()}=..." for name in needed)
             raise TypeError(f"{interface.head} reads {', '.join(needed)}. Pass {keywords}")
         for symbol in (*given, *interface.of):
             if library.kinds[symbol] == 16:
                 raise TypeError(f"{symbol.name} has a kind of 16, which NumPy lacks.")
-        frame = Frame(library, mode, layout.shapes, layout.lengths, directions)
+        buffers = Buffers(library, mode, dimensions.shapes, dimensions.lengths, directions)
         fills: list[tuple[Array, object]] = [
-            (array, 0) for arrays in frame.derivatives.values() for array in arrays.values()
+            (array, 0) for arrays in buffers.derivatives.values() for array in arrays.values()
         ]
         for symbol in absent:
-            array = frame.values[symbol]
+            array = buffers.values[symbol]
             is_string = symbol.type.base is Base.CHARACTER
             fills.append(
-                (array, b" " * array.itemsize if is_string else layout.sizes.get(symbol, 0))
+                (array, b" " * array.itemsize if is_string else dimensions.sizes.get(symbol, 0))
             )
-        borrowed = [frame.values[s] for s in (*given, *absent) if s not in interface.arguments]
-        return _Plan(signature, frame, fills, borrowed)
+        borrowed = [buffers.values[s] for s in (*given, *absent) if s not in interface.arguments]
+        return _PreparedCall(signature, buffers, fills, borrowed)

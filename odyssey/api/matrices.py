@@ -17,7 +17,7 @@ from odyssey.native.loading import Array, FortranError
 _BATCH = 32  # directions in one call: each takes as much memory as the active variables do
 
 
-class Vector:
+class Packing:
     """Some variables, one after another, each in the order of NumPy's `ravel`."""
 
     def __init__(self, symbols: Sequence[Symbol], shapes: Mapping[Symbol, Shape]) -> None:
@@ -26,7 +26,7 @@ class Vector:
         self.symbols, self.shapes = symbols, [shapes[symbol] for symbol in symbols]
         *self._cuts, self.size = accumulate(map(prod, self.shapes))
 
-    def apart(self, array: Array, axis: int = -1) -> list[Array]:
+    def unpack(self, array: Array, axis: int = -1) -> list[Array]:
         """For each variable, its share of that axis, in its shape."""
         axis %= array.ndim
         return [
@@ -35,9 +35,9 @@ class Vector:
         ]
 
     def seeds(self, array: Array) -> Values:
-        return dict(zip(self.symbols, self.apart(array), strict=True))
+        return dict(zip(self.symbols, self.unpack(array), strict=True))
 
-    def joined(self, parts: Sequence[Array], *leading: int) -> Array:
+    def pack(self, parts: Sequence[Array], *leading: int) -> Array:
         sized = zip(parts, self.shapes, strict=True)
         return np.concatenate([part.reshape(*leading, prod(shape)) for part, shape in sized], -1)
 
@@ -48,13 +48,13 @@ class Matrices:
     def __init__(self, instance: Instance, given: Values) -> None:
         self.instance, self.given = instance, given
         interface, shapes = instance.interface, instance.shapes(given)
-        self.inputs, self.outputs = Vector(interface.wrt, shapes), Vector(interface.of, shapes)
+        self.inputs, self.outputs = Packing(interface.wrt, shapes), Packing(interface.of, shapes)
         self.state = instance.state()  # from which each call starts
         self.values: list[Array] = []
         self.shape = self.outputs.size, self.inputs.size
 
     def _calls(
-        self, mode: str, seeds: Iterable[tuple[Seeds, int]], kind: str, wanted: Vector
+        self, mode: str, seeds: Iterable[tuple[Seeds, int]], kind: str, wanted: Packing
     ) -> Iterator[Array]:
         """Each with so many directions. Together they change COMMON as one call does."""
         instance = self.instance
@@ -67,17 +67,17 @@ class Matrices:
                     f"{instance.interface.head} gives another value when it is run again for "
                     "more directions: it keeps state in a SAVE variable or a file."
                 )
-            yield wanted.joined(found, count or 1)
+            yield wanted.pack(found, count or 1)
 
     def _sums(
-        self, mode: str, kind: str, ends: tuple[Vector, Vector], groups: Array, seed: float
+        self, mode: str, kind: str, packings: tuple[Packing, Packing], groups: Array, seed: float
     ) -> Array:
         count = groups.max(initial=-1) + 1
         batches = (np.arange(k, min(k + _BATCH, count)) for k in range(0, count, _BATCH))
         directions = (np.where(groups == batch[:, None], seed, 0.0) for batch in batches)
-        seeds = (({kind: ends[0].seeds(rows)}, len(rows)) for rows in directions)
-        found = [*self._calls(mode, seeds, kind, ends[1])]
-        return np.concatenate(found) if found else np.zeros((0, ends[1].size))
+        seeds = (({kind: packings[0].seeds(rows)}, len(rows)) for rows in directions)
+        found = [*self._calls(mode, seeds, kind, packings[1])]
+        return np.concatenate(found) if found else np.zeros((0, packings[1].size))
 
     def column_sums(self, groups: Array, seed: float) -> Array:
         """A row for each group of the Jacobian's columns: their sum, times the seed."""
@@ -101,12 +101,12 @@ class Matrices:
         found = np.array([*self._calls("hessian", seeds, "CTL", self.inputs)])
         return found.reshape(*self.shape, self.inputs.size)
 
-    def nested(self, array: Array, axis: int = 0, vector: Vector | None = None) -> Any:
+    def nested(self, array: Array, axis: int = 0, packing: Packing | None = None) -> Any:
         """Each axis as the shape of its variable, or as a tuple if there are several."""
         if axis == array.ndim:
             return array[()]
-        vector = vector or self.outputs
-        parts = zip(vector.apart(array, axis), vector.shapes, strict=True)
+        packing = packing or self.outputs
+        parts = zip(packing.unpack(array, axis), packing.shapes, strict=True)
         found = tuple(self.nested(part, axis + len(shape), self.inputs) for part, shape in parts)
         return found[0] if len(found) == 1 else found
 
@@ -119,13 +119,13 @@ class Matrices:
         instance.set_state(self.state)
         outputs, push = instance.record("reuse", self.given)
 
-        def product(sweep: Sweep, source: Vector, target: Vector, vector: Array) -> Array:
+        def product(sweep: Sweep, source: Packing, target: Packing, vector: Array) -> Array:
             if np.iscomplexobj(vector):
                 real, imaginary = (
                     product(sweep, source, target, v) for v in (vector.real, vector.imag)
                 )
                 return real + 1j * imaginary
-            return target.joined(sweep(source.seeds(vector.ravel()), target.symbols))
+            return target.pack(sweep(source.seeds(vector.ravel()), target.symbols))
 
         return LinearOperator(
             self.shape,

@@ -17,9 +17,9 @@ from odyssey.api.sources import Names, Paths, Reading, names, options, paths, se
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
 from odyssey.native.arguments import checked
+from odyssey.native.compiled_modes import ORIGINAL
 from odyssey.native.compiler import find_compiler
 from odyssey.native.loading import Array
-from odyssey.native.modes import ORIGINAL
 
 
 def load(

@@ -87,7 +87,7 @@ def build(recipe: Recipe, mode: str) -> Built:
 
     def work() -> Built:
         from odyssey.driver import Request, memory_limit
-        from odyssey.native.build import Builder
+        from odyssey.native.builder import Builder
 
         sources = read_unchanged(recipe)
         request = Request(

@@ -45,8 +45,8 @@ def detect(sums: Sums, rows: int, columns: int) -> Pattern:
         reached = np.isnan(sums(group[index // width], np.nan))
         parts = sparse.kron(pattern, np.ones((1, _FANOUT), bool), "csr")[:, : len(block)].tocoo()
         is_there = reached[group[parts.col], parts.row]
-        places = parts.row[is_there], parts.col[is_there]
-        pattern = sparse.coo_array((is_there[is_there], places), parts.shape)
+        entries = parts.row[is_there], parts.col[is_there]
+        pattern = sparse.coo_array((is_there[is_there], entries), parts.shape)
     return pattern.tocsr()
 
 
@@ -64,9 +64,9 @@ def recover(forward: Sums, reverse: Sums, given: Any, shape: tuple[int, int]) ->
 def _by_columns(sums: Sums, pattern: Pattern) -> Any:
     colour = colours(pattern)
     found = sums(colour, 1.0)
-    places = colour[pattern.col], pattern.row
-    values = found[places]
-    found[places] = 0
+    entries = colour[pattern.col], pattern.row
+    values = found[entries]
+    found[entries] = 0
     if found.any():
         raise UsageError("The Jacobian has an entry that the pattern lacks.")
     return sparse.csr_array((values, (pattern.row, pattern.col)), pattern.shape)

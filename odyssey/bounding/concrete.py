@@ -92,7 +92,7 @@ _ON_NUMBERS: dict[str, Callable[..., Array]] = {
     **dict.fromkeys((".AND.", "IAND"), operator.and_),
     **dict.fromkeys((".OR.", "IOR"), operator.or_),
     "IEOR": operator.xor,
-    "BTEST": lambda bits, place: bits >> place & 1,
+    "BTEST": lambda bits, bit: bits >> bit & 1,
     "ABS": abs,
     "AIMAG": np.imag,
     "ATAN2": np.arctan2,

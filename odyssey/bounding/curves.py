@@ -65,7 +65,7 @@ def _slope(expr: Expr) -> Expr:
     return _ONE if expr == VARIABLE else _ZERO
 
 
-class _Ranges:
+class _IntervalEvaluator:
     """Plain interval arithmetic. `rough` gathers where something may be undefined or switch."""
 
     def __init__(self, known: dict[Expr, Interval]) -> None:
@@ -132,7 +132,7 @@ def _fit(formulas: list[Expr], given: dict[Expr, Interval], x: Interval, count: 
     nodes[..., 0], nodes[..., -1] = x.low, x.high
     points, pieces = Interval(nodes, nodes), Interval(nodes[..., :-1], nodes[..., 1:])
     both = Interval(np.append(nodes, pieces.low, -1), np.append(nodes, pieces.high, -1))
-    ranges = _Ranges({VARIABLE: both} | given)
+    ranges = _IntervalEvaluator({VARIABLE: both} | given)
     ranges.of(formulas[0])
     is_defined = not np.any(ranges.rough)
     found = Interval(*np.empty((2, len(formulas), *both.low.shape)))

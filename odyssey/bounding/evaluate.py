@@ -13,15 +13,15 @@ from odyssey.bounding import concrete
 from odyssey.bounding.concrete import STEPS, unsupported
 from odyssey.bounding.curves import GIVEN, VARIABLE, apply_curve
 from odyssey.bounding.elementary import FUNCTIONS
+from odyssey.bounding.enclosure import JUMP, KINK, SINGULARITY
 from odyssey.bounding.interval import WHOLE, Array, Axes, Interval, down, holds, up
-from odyssey.bounding.jets import Jet, Space, Value, box_of
+from odyssey.bounding.jets import Jet, JetSpace, Quantity, box_of
 from odyssey.bounding.lanes import Sequential
-from odyssey.bounding.results import JUMP, KINK, SINGULARITY
 from odyssey.ir import DOUBLE, INTEGER, Base, Const, Expr, Op, Ref, Type
 from odyssey.ir.build import bare, function, number
 from odyssey.ir.operations import CONNECTIVES, RELATIONS
 
-MOST_LANES = 1 << 12  # of a jet; a nest of loops with more runs in parts
+MOST_JET_LANES = 1 << 12  # of a jet; a nest of loops with more runs in parts
 
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "neg"})
 _SMOOTH = _ARITHMETIC | {"**", *FUNCTIONS}
@@ -45,11 +45,11 @@ _Lazy = _Curve | Array
 
 class Evaluator:
     def __init__(
-        self, space: Space, read: Callable[[Ref], Value], note: Callable[[str], None]
+        self, space: JetSpace, read: Callable[[Ref], Quantity], note: Callable[[str], None]
     ) -> None:
         self.space, self._read, self._note = space, read, note
 
-    def value(self, expr: Expr) -> Value:
+    def value(self, expr: Expr) -> Quantity:
         return self._forced(self._lazy(expr))
 
     def total(self, expr: Expr, lanes: tuple[int, ...], axes: Axes) -> Jet:
@@ -69,7 +69,7 @@ class Evaluator:
         summed = [length if axis in axes else 1 for axis, length in enumerate(lanes)]
         return self._jet(term).dot(weights * np.ones(summed), axes)
 
-    def converted(self, value: Value, source: Type, target: Type) -> Value:
+    def converted(self, value: Quantity, source: Type, target: Type) -> Quantity:
         if not isinstance(value, Jet):
             return concrete.convert(value, target)
         if target.base is Base.COMPLEX:
@@ -104,7 +104,7 @@ class Evaluator:
             raise unsupported("a complex number or a string that depends on the box")
         shapes = [part.shape for curve in curves for part in (curve.value, *curve.given.values())]
         shapes += [arg.shape for arg in args if not isinstance(arg, _Curve)]
-        if any(shapes) and np.prod(np.broadcast_shapes(*shapes)) > MOST_LANES:
+        if any(shapes) and np.prod(np.broadcast_shapes(*shapes)) > MOST_JET_LANES:
             raise Sequential
         is_real = op.type.base is Base.REAL
         if op.name == "paren" or (op.name == "convert" and is_real):
@@ -113,13 +113,13 @@ class Evaluator:
             return _extended(op, args, curves)
         return _lazily(op, self._general(op, args))
 
-    def _forced(self, lazy: _Lazy) -> Value:
+    def _forced(self, lazy: _Lazy) -> Quantity:
         if not isinstance(lazy, _Curve):
             return lazy
         if not lazy.is_linear:
             return self._curve(lazy.formula, lazy.value, lazy.given)
 
-        def direct(formula: Expr) -> Value:
+        def direct(formula: Expr) -> Quantity:
             match formula:
                 case Const(value):
                     return np.asarray(value)
@@ -141,7 +141,7 @@ class Evaluator:
     def _function(self, name: str, x: Jet) -> Jet:
         return self._curve(function(name, VARIABLE), x)
 
-    def _arithmetic(self, name: str, a: Value, b: Value = None) -> Jet:
+    def _arithmetic(self, name: str, a: Quantity, b: Quantity = None) -> Jet:
         jet = self.space.jet
         match name:
             case "neg":
@@ -160,7 +160,7 @@ class Evaluator:
         inverse = self._curve(Op("/", (number(1, DOUBLE), VARIABLE), DOUBLE), jet(b))
         return self._arithmetic("*", a, inverse)
 
-    def _general(self, op: Op, lazies: list[_Lazy]) -> Value:
+    def _general(self, op: Op, lazies: list[_Lazy]) -> Quantity:
         """An operation of several active operands, or one that is not smooth."""
         name, is_real = op.name, op.type.base is Base.REAL
         if name == "/" and is_real:  # the divisor and its reciprocal are one function
@@ -211,17 +211,17 @@ class Evaluator:
                 return a.scaled(box_of(np.ldexp(1.0, values[1])))
         raise unsupported(f"{name} of a value that depends on the box")
 
-    def _difference(self, a: Value, b: Value) -> Jet:
+    def _difference(self, a: Quantity, b: Quantity) -> Jet:
         """Without derivatives."""
         first, second = (Jet(self.space.jet(value).terms[:1]) for value in (a, b))
         return first + -second
 
-    def _truth(self, surely: Array, maybe: Array) -> Value:
+    def _truth(self, surely: Array, maybe: Array) -> Quantity:
         if np.all(surely == maybe):
             return np.asarray(surely)
         return self.space.constant(Interval(*np.broadcast_arrays(surely * 1.0, maybe * 1.0)))
 
-    def _step(self, rounding: Callable[[Array], Array], x: Jet, type: Type) -> Value:
+    def _step(self, rounding: Callable[[Array], Array], x: Jet, type: Type) -> Quantity:
         box = Interval(np.fmax(rounding(x.box.low), -np.inf), np.fmin(rounding(x.box.high), np.inf))
         if np.all(box.low == box.high):
             return concrete.convert(box.low, type)
@@ -276,7 +276,7 @@ class Evaluator:
         return Jet(tuple(term.of(term.box.join(WHOLE)) for term in terms))
 
 
-def _lazily(expr: Expr, value: Value) -> _Lazy:
+def _lazily(expr: Expr, value: Quantity) -> _Lazy:
     return _Curve(expr, value) if isinstance(value, Jet) else value
 
 
@@ -302,12 +302,12 @@ def _extended(op: Op, args: Sequence[_Lazy], curves: Sequence[_Curve]) -> _Curve
     return _Curve(curves[0].operand, curves[0].value, formula, given, is_linear)
 
 
-def truth(value: Value) -> tuple[Array, Array]:
+def truth(value: Quantity) -> tuple[Array, Array]:
     """Whether a logical holds surely, and whether it may. False is 0, and true is 1."""
     return (value.box.low > 0.5, value.box.high > 0.5) if isinstance(value, Jet) else (value, value)
 
 
-def _connected(name: str, first: Value, second: Value = None) -> tuple[Array, Array]:
+def _connected(name: str, first: Quantity, second: Quantity = None) -> tuple[Array, Array]:
     (a, maybe_a), (b, maybe_b) = truth(first), truth(second)
     match name:
         case ".NOT.":

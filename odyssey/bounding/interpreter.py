@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 
 from odyssey.bounding.concrete import unsupported
+from odyssey.bounding.enclosure import JUMP, SINGULARITY
 from odyssey.bounding.evaluate import Evaluator, truth
 from odyssey.bounding.interval import Array, Interval
-from odyssey.bounding.jets import Jet, Space, Value, box_of
+from odyssey.bounding.jets import Jet, JetSpace, Quantity, box_of
 from odyssey.bounding.lanes import Lanes, Sequential
 from odyssey.bounding.memory import Area, Memory
-from odyssey.bounding.results import JUMP, SINGULARITY
-from odyssey.bounding.variables import Place, Statics, Variable, declare, start_of, variables_of
+from odyssey.bounding.variables import Address, Statics, Variable, declare, start_of, variables_of
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import (
     Apply,
@@ -52,19 +52,19 @@ _SPLIT = "Try a smaller box, or split it."
 
 
 class Interpreter:
-    def __init__(self, program: Program, statics: Statics, space: Space) -> None:
+    def __init__(self, program: Program, statics: Statics, space: JetSpace) -> None:
         self.program, self.statics, self.space = program, statics, space
         self.lanes = Lanes(space)
-        self.evaluator = Evaluator(space, lambda ref: self.read(self._place(ref)), self._note)
+        self.evaluator = Evaluator(space, lambda ref: self.read(self._address(ref)), self._note)
         self.position: Position | None = None
         self.flaws: dict[tuple[str, Position | None], None] = {}
         self.is_live = True  # whether any input gets here
-        self._frame: dict[Symbol, Variable] = {}
+        self._variables: dict[Symbol, Variable] = {}
         self._exits: dict[Tag, Memory] = {}  # of the inputs that wait at the end of each block
         self._forks = 0
         self._calls: list[tuple[Routine, int]] = []  # each with the forks before it
         self._sequential: set[tuple[Do, int]] = set()  # each with how many loops ran round it
-        self._variables_of, self._escapes = cache(variables_of), cache(escapes)
+        self._used_variables, self._escapes = cache(variables_of), cache(escapes)
 
     def _note(self, flaw: str) -> None:
         self.flaws[flaw, self.position] = None
@@ -83,95 +83,99 @@ class Interpreter:
         return int(value)
 
     def variable(self, symbol: Symbol) -> Variable:
-        if symbol not in self._frame:
-            self._frame[symbol] = declare(symbol, self.statics.place(symbol), self._integer)
-        return self._frame[symbol]
+        if symbol not in self._variables:
+            self._variables[symbol] = declare(symbol, self.statics.address(symbol), self._integer)
+        return self._variables[symbol]
 
-    def _place(self, ref: Ref) -> Place:
+    def _address(self, ref: Ref) -> Address:
         variable = self.variable(ref.symbol)
         if not ref.subscripts and ref.symbol.shape:
             raise unsupported(f"the whole array {ref.symbol.name} in an expression")
-        place = variable.first
+        address = variable.first
         if ref.subscripts:
-            place = variable.element([self._integer(subscript) for subscript in ref.subscripts])
-        if ref.substring and place.characters is not None:
+            address = variable.element([self._integer(subscript) for subscript in ref.subscripts])
+        if ref.substring and address.characters is not None:
             last = self._uniform(ref.substring.upper) if ref.substring.upper else None
-            part = place.characters[self._uniform(ref.substring.lower) - 1 : last]
-            place = replace(place, characters=part)
-        return place
+            part = address.characters[self._uniform(ref.substring.lower) - 1 : last]
+            address = replace(address, characters=part)
+        return address
 
-    def read(self, place: Place) -> Value:
-        if place.characters is None:
-            return self.lanes.read(place.area, place.index)
-        start, stop = place.characters.start, place.characters.stop
-        return np.array(self._string(place)[start:stop], object)
+    def read(self, address: Address) -> Quantity:
+        if address.characters is None:
+            return self.lanes.read(address.area, address.index)
+        start, stop = address.characters.start, address.characters.stop
+        return np.array(self._string(address)[start:stop], object)
 
-    def _string(self, place: Place) -> str:
-        if place.index.ndim:
+    def _string(self, address: Address) -> str:
+        if address.index.ndim:
             raise Sequential
-        return str(self.lanes.read(place.area, place.index)).ljust(place.area.type.length or 0)
+        return str(self.lanes.read(address.area, address.index)).ljust(
+            address.area.type.length or 0
+        )
 
-    def write(self, place: Place, value: Value, source: Type) -> None:
-        value = self.evaluator.converted(value, source, place.area.type)
+    def write(self, address: Address, value: Quantity, source: Type) -> None:
+        value = self.evaluator.converted(value, source, address.area.type)
         if isinstance(value, Jet):
             value = value.stored()
-        elif (part := place.characters) is not None:
-            old, new = self._string(place), str(value).ljust(len(part))[: len(part)]
+        elif (part := address.characters) is not None:
+            old, new = self._string(address), str(value).ljust(len(part))[: len(part)]
             value = np.array(old[: part.start] + new + old[part.start + len(part) :], object)
-        self.lanes.write(place.area, place.index, value)
+        self.lanes.write(address.area, address.index, value)
 
     def _assign(self, target: Ref, expr: Expr) -> None:
-        place = self._place(target)
+        address = self._address(target)
         is_real = target.type.base is Base.REAL
-        axes = self.lanes.sharing(place.area, place.index) if self.lanes.loops and is_real else ()
+        axes = (
+            self.lanes.sharing(address.area, address.index) if self.lanes.loops and is_real else ()
+        )
         terms = list(_terms(expr, 1)) if axes else []
         if (1, target) not in terms:
-            self.write(place, self.evaluator.value(expr), expr.type)
+            self.write(address, self.evaluator.value(expr), expr.type)
             return
         terms.remove((1, target))
         for sign, term in terms:
             total = self.evaluator.total(term, self.lanes.shape, axes)
-            self.lanes.add(place.area, place.index, axes, total if sign > 0 else -total)
+            self.lanes.add(address.area, address.index, axes, total if sign > 0 else -total)
 
     def initialise(self, data: Data) -> None:
         """As a DATA statement does."""
         values = (value for count, value in data.values for _ in range(count))
-        for place, value in zip(self._listed(data.targets), values, strict=False):
-            self.write(place, self.evaluator.value(value), value.type)
+        for address, value in zip(self._listed(data.targets), values, strict=False):
+            self.write(address, self.evaluator.value(value), value.type)
 
-    def _listed(self, targets: Sequence[Expr]) -> Iterator[Place]:
+    def _listed(self, targets: Sequence[Expr]) -> Iterator[Address]:
         for target in targets:
             match target:
                 case ImpliedDo(items, counter):
-                    outer, own = self._frame, declare(counter.symbol, None, self._integer)
-                    self._frame = outer | {counter.symbol: own}
+                    outer, own = self._variables, declare(counter.symbol, None, self._integer)
+                    self._variables = outer | {counter.symbol: own}
                     for count in self._counts(target):
-                        self.write(self._place(counter), count, counter.type)
+                        self.write(self._address(counter), count, counter.type)
                         yield from self._listed(items)
-                    self._frame = outer
+                    self._variables = outer
                 case Ref(symbol, ()) if symbol.shape:
                     array = self.variable(symbol)
                     yield from (start_of(array.first.area, i) for i in array.elements().index)
                 case Ref():
-                    yield self._place(target)
+                    yield self._address(target)
 
-    def run(self, routine: Routine, actuals: Mapping[Symbol, Place]) -> None:
+    def run(self, routine: Routine, actuals: Mapping[Symbol, Address]) -> None:
         if len({forks for caller, forks in self._calls if caller is routine}) > MOST_UNDECIDED:
             message = f"the recursion of {routine.source_name} may not end for every input"
             raise SourceError("undecided", message, None, _SPLIT)
-        outer = self._frame, self._exits
-        self._frame, self._exits = {}, {}
+        outer = self._variables, self._exits
+        self._variables, self._exits = {}, {}
         self._calls.append((routine, self._forks))
         try:
             local = []
-            for symbol in self._variables_of(routine):
-                first = actuals.get(symbol) or self.statics.place(symbol)
-                self._frame[symbol] = declare(symbol, first, self._integer)
-                local += [] if first else [self._frame[symbol].first.area]
+            for symbol in self._used_variables(routine):
+                first = actuals.get(symbol) or self.statics.address(symbol)
+                self._variables[symbol] = declare(symbol, first, self._integer)
+                local += [] if first else [self._variables[symbol].first.area]
             self._body(routine.body)
             self.lanes.free(local)
         finally:
-            self._frame, self._exits = outer
+            self._variables, self._exits = outer
             self._calls.pop()
 
     def _body(self, body: Body) -> None:
@@ -205,7 +209,7 @@ class Interpreter:
                 self._note(SINGULARITY)
                 self.is_live = False
             case Io():
-                self._body(_effects(statement))
+                self._body(_assignments_of(statement))
 
     def _merge(self, other: Memory | None) -> None:
         """Go on with the inputs that have `other` for their memory, too."""
@@ -234,7 +238,7 @@ class Interpreter:
             elif actual.symbol.shape and not actual.subscripts:
                 actuals[formal] = self.variable(actual.symbol).first
             else:
-                actuals[formal] = self._place(actual)
+                actuals[formal] = self._address(actual)
         self.run(callee, actuals)
         self.lanes.free(temporaries)
 
@@ -245,7 +249,7 @@ class Interpreter:
             return
         if self.lanes.loops:
             raise Sequential
-        if any(not isinstance(s, Io) or _effects(s) for s in branch.then + branch.otherwise):
+        if any(not isinstance(s, Io) or _assignments_of(s) for s in branch.then + branch.otherwise):
             self._note(JUMP)
         self._forks += 1
         other = self.lanes.memory.fork()
@@ -273,7 +277,7 @@ class Interpreter:
 
     def _narrow(self, expr: Expr, box: Interval) -> None:
         if isinstance(expr, Ref) and isinstance(value := self.evaluator.value(expr), Jet):
-            self.write(self._place(expr), value.narrowed(box), expr.type)
+            self.write(self._address(expr), value.narrowed(box), expr.type)
 
     def _counts(self, loop: Do | ImpliedDo) -> range:
         start, stop, step = map(self._uniform, (loop.start, loop.stop, loop.step))
@@ -282,7 +286,7 @@ class Interpreter:
         return range(start, stop + (1 if step > 0 else -1), step)
 
     def _counted(self, loop: Do) -> None:
-        counts, counter = self._counts(loop), self._place(loop.counter)
+        counts, counter = self._counts(loop), self._address(loop.counter)
 
         def iterate(count: Array) -> None:
             self.write(counter, count, loop.counter.type)
@@ -319,7 +323,7 @@ class Interpreter:
         raise SourceError("undecided", message, loop.position, _SPLIT)
 
 
-def _effects(io: Io) -> Body:
+def _assignments_of(io: Io) -> Body:
     """What output does to variables, if it succeeds."""
     specifiers = dict(io.specifiers)
     is_internal = "UNIT" in specifiers and specifiers["UNIT"].type.base is Base.CHARACTER

@@ -50,7 +50,7 @@ class Domain(Protocol):
 def monomials(directions: int, order: int) -> dict[tuple[int, ...], int]:
     """The distinct derivatives of one order, and the place of each."""
     found = combinations_with_replacement(range(directions), order)
-    return {monomial: place for place, monomial in enumerate(found)}
+    return {monomial: index for index, monomial in enumerate(found)}
 
 
 @cache
@@ -76,11 +76,11 @@ def _splits(directions: int, order: int, spared: int) -> list[tuple[int, int, Ar
 
 
 def _leibniz(first: Jet, second: Jet, order: int, spared: int = 0) -> Domain:
-    def pick(term: Domain, places: Array) -> Domain:
+    def pick(term: Domain, indices: Array) -> Domain:
         *lanes, count = term.box.low.shape
-        if count in (1, places.size):  # the value, or the derivatives of this very order
+        if count in (1, indices.size):  # the value, or the derivatives of this very order
             return term
-        return term.map(lambda a: a.take(places, len(lanes)))
+        return term.map(lambda a: a.take(indices, len(lanes)))
 
     products = []
     for count, size, left, right in _splits(second.directions, order, spared):
@@ -162,11 +162,11 @@ class Jet:
         return jet
 
 
-Value = Jet | Array  # an array is passive: the same at every input
+Quantity = Jet | Array  # an array is passive: the same at every input
 
 
 @dataclass(frozen=True)
-class Space:
+class JetSpace:
     """The jets of one run."""
 
     domain: type[Domain]
@@ -187,7 +187,7 @@ class Space:
             derivatives[0] = self.domain.of(Interval.point(seeds))
         return Jet((value.stored(), *derivatives))
 
-    def jet(self, value: Value) -> Jet:
+    def jet(self, value: Quantity) -> Jet:
         return value if isinstance(value, Jet) else self.constant(Interval.point(value))
 
     def concatenate(self, parts: Sequence[Jet]) -> Jet:
@@ -195,5 +195,5 @@ class Space:
         return Jet(tuple(map(self.domain.concatenate, by_order)))
 
 
-def box_of(value: Value) -> Interval:
+def box_of(value: Quantity) -> Interval:
     return value.box if isinstance(value, Jet) else Interval.point(value)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from odyssey.bounding.interval import Array, Axes
-from odyssey.bounding.jets import Jet, Space, Value
+from odyssey.bounding.jets import Jet, JetSpace, Quantity
 from odyssey.bounding.memory import Area, Memory
 from odyssey.diagnostics import SourceError
 
@@ -21,15 +21,15 @@ class Sequential(Exception):
     """The innermost loop that is being tried cannot run at once."""
 
 
-class _Outer(Exception):
+class _OuterSequential(Exception):
     """It or the loop round it cannot, and that is the shorter, so had better give way."""
 
 
 @dataclass
-class _Loop:
+class _Attempt:
     trips: int
     # Elements that every iteration sets before it reads them, so that each has its own.
-    private: dict[tuple[Area, int], Value] = field(default_factory=dict)
+    private: dict[tuple[Area, int], Quantity] = field(default_factory=dict)
     sums: list[tuple[Area, Array, Jet]] = field(default_factory=list)  # added at the end
     reads: dict[Area, list[Array]] = field(default_factory=dict)
     writes: dict[Area, list[Array]] = field(default_factory=dict)
@@ -38,10 +38,10 @@ class _Loop:
 class Lanes:
     """Memory, as the loops that are being tried see it."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: JetSpace) -> None:
         self._space = space
         self.memory = Memory(space)
-        self.loops: list[_Loop] = []
+        self.loops: list[_Attempt] = []
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -51,13 +51,17 @@ class Lanes:
         """Run a loop's body once, for all these values of its counter; or else change nothing."""
         memory, loops = self.memory.fork(), self.loops
         self.loops = [replace(it, private=dict(it.private), sums=list(it.sums)) for it in loops]
-        self.loops.append(_Loop(counts.size))
+        self.loops.append(_Attempt(counts.size))
         try:
             run(counts.reshape(-1, *[1] * len(loops)))
             self._leave()
-        except (Sequential, _Outer, SourceError) as fault:  # an error may come of reading too early
+        except (
+            Sequential,
+            _OuterSequential,
+            SourceError,
+        ) as fault:  # an error may come of reading too early
             self.memory, self.loops = memory, loops
-            if isinstance(fault, _Outer) and loops:
+            if isinstance(fault, _OuterSequential) and loops:
                 raise Sequential from None
             return False
         return True
@@ -70,7 +74,7 @@ class Lanes:
                     return depth
         return 0
 
-    def read(self, area: Area, index: Array) -> Value:
+    def read(self, area: Area, index: Array) -> Quantity:
         depth = self._depth(area, index)
         for loop in self.loops[depth:]:
             loop.reads.setdefault(area, []).append(index)
@@ -78,13 +82,13 @@ class Lanes:
             return self.loops[depth - 1].private[area, int(index)]
         return self.memory.read(area, index)
 
-    def write(self, area: Area, index: Array, value: Value) -> None:
+    def write(self, area: Area, index: Array, value: Quantity) -> None:
         if self.loops and index.ndim == 0:
             self.loops[-1].private[area, int(index)] = value
             return
         if self.loops:
             if np.broadcast_shapes(index.shape, value.shape) != index.shape:  # as in a work array
-                raise _Outer if index.size > math.prod(self.shape[1:]) else Sequential
+                raise _OuterSequential if index.size > math.prod(self.shape[1:]) else Sequential
             for loop in self.loops:
                 loop.writes.setdefault(area, []).append(index)
         self.memory.write(area, index, value)
@@ -109,17 +113,19 @@ class Lanes:
 
     def _leave(self) -> None:
         loop, rank = self.loops[-1], len(self.loops)
-        _check(loop, np.arange(loop.trips).reshape(-1, *[1] * (rank - 1)))
+        _check_independent(loop, np.arange(loop.trips).reshape(-1, *[1] * (rank - 1)))
         self.loops.pop()
         for area, index, total in loop.sums:
             index, total = _trimmed(index), _trimmed(total)
             before = self._space.jet(self.read(area, index))
             self.write(area, index, (before + total).stored())
-        for (area, place), value in loop.private.items():
-            self.write(area, np.asarray(place), _last(value) if len(value.shape) == rank else value)
+        for (area, element), value in loop.private.items():
+            self.write(
+                area, np.asarray(element), _last(value) if len(value.shape) == rank else value
+            )
 
 
-def _trimmed(value: Value) -> Value:
+def _trimmed(value: Quantity) -> Quantity:
     """Without its leading axes of length 1."""
     shape = value.shape
     while shape[:1] == (1,):
@@ -127,17 +133,17 @@ def _trimmed(value: Value) -> Value:
     return value.reshape(shape)
 
 
-def _last(value: Value) -> Value:
+def _last(value: Quantity) -> Quantity:
     if isinstance(value, Jet):
         return value.take(np.arange(np.prod(value.shape)).reshape(value.shape)[-1])
     return value[-1, ...]
 
 
-def _check(loop: _Loop, iterations: Array) -> None:
+def _check_independent(loop: _Attempt, iterations: Array) -> None:
     """An element that is written is one iteration's. One that is private or a sum is none's."""
     private: dict[Area, list[Array]] = {}
-    for area, place in loop.private:
-        private.setdefault(area, []).append(np.asarray(place))
+    for area, element in loop.private:
+        private.setdefault(area, []).append(np.asarray(element))
     summed: dict[Area, list[Array]] = {}
     for area, index, _ in loop.sums:
         summed.setdefault(area, []).append(index)
@@ -150,8 +156,8 @@ def _check(loop: _Loop, iterations: Array) -> None:
         anyone, no_one = -1, -2
         owners = np.full(area.size, anyone)
         for index in loop.writes.get(area, []):
-            places, writers = np.broadcast_arrays(index, iterations)
-            owners[places] = writers
+            elements, writers = np.broadcast_arrays(index, iterations)
+            owners[elements] = writers
         for index in private.get(area, []) + summed.get(area, []):
             owners[index] = no_one
         if any(((owners[i] != anyone) & (owners[i] != iterations)).any() for i in touched):

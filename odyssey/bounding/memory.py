@@ -9,7 +9,7 @@ import numpy as np
 
 from odyssey.bounding.concrete import dtype, unsupported
 from odyssey.bounding.interval import Array
-from odyssey.bounding.jets import Jet, Space, Value
+from odyssey.bounding.jets import Jet, JetSpace, Quantity
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Type
 
@@ -28,26 +28,26 @@ class Area:
 
 @dataclass(frozen=True)
 class _Elements:
-    origins: Array
+    jet_ids: Array
     numbers: Array  # of the passive elements
     jets: Array  # and of the others, each a lane of a jet
     lanes: Array
 
     @staticmethod
     def new(area: Area) -> _Elements:
-        origins = np.full(area.size, _PASSIVE if area.starts_zero else _UNSET)
+        jet_ids = np.full(area.size, _PASSIVE if area.starts_zero else _UNSET)
         numbers = np.zeros(area.size, dtype(area.type))
         if area.type.base is Base.CHARACTER:  # blank, as a string may be set in parts
-            origins[:], numbers[:] = _PASSIVE, ""
-        return _Elements(origins, numbers, np.empty(area.size, object), np.zeros(area.size, int))
+            jet_ids[:], numbers[:] = _PASSIVE, ""
+        return _Elements(jet_ids, numbers, np.empty(area.size, object), np.zeros(area.size, int))
 
     @property
     def arrays(self) -> tuple[Array, ...]:
-        return self.origins, self.numbers, self.jets, self.lanes
+        return self.jet_ids, self.numbers, self.jets, self.lanes
 
 
 class Memory:
-    def __init__(self, space: Space, areas: dict[Area, _Elements] | None = None) -> None:
+    def __init__(self, space: JetSpace, areas: dict[Area, _Elements] | None = None) -> None:
         self._space, self._areas = space, areas or {}
         self._own: set[Area] = set()  # the others are copied before they are written
 
@@ -72,30 +72,30 @@ class Memory:
             self._own.add(area)
         return self._areas[area]
 
-    def read(self, area: Area, index: Array) -> Value:
+    def read(self, area: Area, index: Array) -> Quantity:
         elements = self._elements(area)
-        origins = elements.origins[index]
-        if origins == _PASSIVE if index.ndim == 0 else (origins == _PASSIVE).all():
+        jet_ids = elements.jet_ids[index]
+        if jet_ids == _PASSIVE if index.ndim == 0 else (jet_ids == _PASSIVE).all():
             return np.asarray(elements.numbers[index], elements.numbers.dtype)
-        if not origins.all():
+        if not jet_ids.all():
             advice = "If it is an argument of the head or is in COMMON, give its value."
             raise SourceError("bad-run", f"{area.name} is read before it is set", None, advice)
-        if (origins == origins.flat[0]).all():
+        if (jet_ids == jet_ids.flat[0]).all():
             jet: Jet = elements.jets[index.flat[0]]
             return jet.take(elements.lanes[index])
-        order = np.argsort(origins, axis=None, kind="stable")
-        starts = np.flatnonzero(np.diff(origins.flat[order])) + 1
+        order = np.argsort(jet_ids, axis=None, kind="stable")
+        starts = np.flatnonzero(np.diff(jet_ids.flat[order])) + 1
         groups = np.split(index.flat[order], starts)
         whole = self._space.concatenate([self._space.jet(self.read(area, g)) for g in groups])
         return whole.take(np.argsort(order).reshape(index.shape))
 
-    def write(self, area: Area, index: Array, value: Value) -> None:
+    def write(self, area: Area, index: Array, value: Quantity) -> None:
         elements = self._writable(area)
         if isinstance(value, Jet):
-            elements.origins[index], elements.jets[index] = id(value), value
+            elements.jet_ids[index], elements.jets[index] = id(value), value
             elements.lanes[index] = np.arange(math.prod(value.shape)).reshape(value.shape)
         else:
-            elements.origins[index], elements.jets[index] = _PASSIVE, None
+            elements.jet_ids[index], elements.jets[index] = _PASSIVE, None
             elements.numbers[index], elements.lanes[index] = value[()], 0
 
     def join(self, other: Memory) -> None:
@@ -104,10 +104,10 @@ class Memory:
             mine, theirs = self._elements(area), other._elements(area)
             if mine is theirs:
                 continue
-            differ = (mine.origins != theirs.origins) | (mine.lanes != theirs.lanes)
-            differ |= (mine.origins == _PASSIVE) & (mine.numbers != theirs.numbers)
-            unset = mine.origins == _UNSET
-            index = np.flatnonzero(differ & ~unset & (theirs.origins != _UNSET))
+            differ = (mine.jet_ids != theirs.jet_ids) | (mine.lanes != theirs.lanes)
+            differ |= (mine.jet_ids == _PASSIVE) & (mine.numbers != theirs.numbers)
+            unset = mine.jet_ids == _UNSET
+            index = np.flatnonzero(differ & ~unset & (theirs.jet_ids != _UNSET))
             for target, source in zip(self._writable(area).arrays, theirs.arrays, strict=True):
                 target[unset] = source[unset]
             if index.size and area.type.base in (Base.COMPLEX, Base.CHARACTER):

@@ -14,7 +14,7 @@ from odyssey.bounding.variables import Statics
 from odyssey.diagnostics import UsageError
 from odyssey.frontend import Sources
 from odyssey.ir import Base, Program, Routine, Symbol
-from odyssey.native.arguments import lay_out
+from odyssey.native.arguments import infer_dimensions
 from odyssey.native.describe import describe
 from odyssey.native.interface import Interface, MissingValue, Shape, shape_of, value_of
 from odyssey.normalise.cloning import names_in
@@ -84,12 +84,14 @@ def pose(
 
     `blocks` are the bytes of COMMON, if they are known as the setup and any calls have left them.
     """
-    program, first, holders = _runnable(sources, interface.head, setup.upper(), blocks is not None)
+    program, setup_routine, holders = _runnable(
+        sources, interface.head, setup.upper(), blocks is not None
+    )
     # Zero in place of a forgotten constant would give the bounds of another function.
     unset = interface.inputs if blocks is None and not setup else frozenset()
     statics = Statics(holders, blocks or {}, unset)
     ranges = {s: (values[s], values[s]) for s in interface.wrt if s in values} | dict(ranges)
-    sizes, shapes = _lay_out(interface, values, ranges, statics)
+    sizes, shapes = _dimensions(interface, values, ranges, statics)
     ranged = tuple(dict.fromkeys([*interface.wrt, *ranges]))
     low, high = (
         np.concatenate([_flat(s, ranges[s][end], shapes[s]) for s in ranged], dtype=float)
@@ -100,10 +102,10 @@ def pose(
     zeros = {symbol: 0 for symbol in interface.of if symbol in interface.arguments}
     known = {s: _flat(s, np.asarray(v), shapes[s]) for s, v in {**zeros, **sizes, **values}.items()}
     box = Interval(low, high)
-    return Problem(interface, program, first, holders, statics, shapes, known, ranged, box)
+    return Problem(interface, program, setup_routine, holders, statics, shapes, known, ranged, box)
 
 
-def _lay_out(
+def _dimensions(
     interface: Interface,
     values: Mapping[Symbol, Array],
     ranges: Mapping[Symbol, tuple[Array, Array]],
@@ -116,18 +118,20 @@ def _lay_out(
     given = [*values.items(), *((s, end) for s, ends in ranges.items() for end in ends)]
     shaped = {s: v for s, v in given if v.ndim >= len(s.shape)}
     try:
-        layout = lay_out(interface, shaped, lambda size: statics.contents(size)[0], MOST_ELEMENTS)
+        dimensions = infer_dimensions(
+            interface, shaped, lambda size: statics.contents(size)[0], MOST_ELEMENTS
+        )
     except MissingValue as missing:
         raise UsageError(f"{missing} Give its value.") from None
     for symbol in (*interface.wrt, *(s for s in interface.arguments if s in interface.inputs)):
-        if not (symbol in values or symbol in ranges or symbol in layout.sizes):
+        if not (symbol in values or symbol in ranges or symbol in dimensions.sizes):
             raise UsageError(f"{interface.head} reads {symbol.name}. Give its value.")
     for symbol in (*ranges, *interface.of):
         is_open = symbol in interface.bounds and not interface.bounds[symbol][-1].upper
         if is_open and symbol not in shaped and symbol not in interface.reach:
             raise UsageError(f"The extent of {symbol.name} is not known; give --size.")
-    others = {s: shape_of(interface, s, {}) for s, _ in given if s not in layout.shapes}
-    return layout.sizes, layout.shapes | others
+    others = {s: shape_of(interface, s, {}) for s, _ in given if s not in dimensions.shapes}
+    return dimensions.sizes, dimensions.shapes | others
 
 
 def _flat(symbol: Symbol, value: Array, shape: Shape) -> Array:
@@ -154,5 +158,5 @@ def _runnable(
         Routine(b.name, (), (), program[head].position, None, (), b.commons, b.equivalences, b.data)
         for b in sources.block_data
     )
-    first = before.get(setup) if is_needed else None
-    return before | program, first, (*sources.program.values(), *blocks)
+    setup_routine = before.get(setup) if is_needed else None
+    return before | program, setup_routine, (*sources.program.values(), *blocks)

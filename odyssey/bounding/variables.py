@@ -16,7 +16,7 @@ from odyssey.ir.traverse import symbols, walk
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Address:
     """An element, which may be another in each lane; of a string, these characters of it."""
 
     area: Area
@@ -26,11 +26,11 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Variable:
-    first: Place
+    first: Address
     dimensions: tuple[tuple[Array, Array], ...] = ()  # the lower bound and the stride of each
     size: int = 1
 
-    def element(self, subscripts: Sequence[Array]) -> Place:
+    def element(self, subscripts: Sequence[Array]) -> Address:
         index = self.first.index
         for subscript, (lower, stride) in zip(subscripts, self.dimensions, strict=False):
             index = index + (subscript - lower) * stride
@@ -38,10 +38,10 @@ class Variable:
         low, high = (index.min(), index.max()) if index.ndim else (int(index),) * 2
         if low < 0 or high >= area.size:
             raise SourceError("bad-run", f"a subscript is outside the array {area.name}")
-        return Place(area, index, self.first.characters)
+        return Address(area, index, self.first.characters)
 
-    def elements(self) -> Place:
-        return Place(self.first.area, self.first.index + np.arange(self.size))
+    def elements(self) -> Address:
+        return Address(self.first.area, self.first.index + np.arange(self.size))
 
 
 def variables_of(routine: Routine) -> list[Symbol]:
@@ -52,7 +52,7 @@ def variables_of(routine: Routine) -> list[Symbol]:
     return sorted(found, key=lambda symbol: bool(symbol.shape))
 
 
-def declare(symbol: Symbol, first: Place | None, integer: Callable[[Expr], Array]) -> Variable:
+def declare(symbol: Symbol, first: Address | None, integer: Callable[[Expr], Array]) -> Variable:
     """The variable as declared, starting at `first`, or else in an area of its own."""
     dimensions, size = [], np.int64(1)
     for bounds in symbol.shape:
@@ -67,13 +67,13 @@ def declare(symbol: Symbol, first: Place | None, integer: Callable[[Expr], Array
     if first.characters is not None and mine.length is not None:
         if mine.length > len(first.characters) or (symbol.shape and mine != theirs):
             raise unsupported(f"{symbol.name}, which is given strings of another length")
-        first = Place(first.area, first.index, first.characters[: mine.length])
+        first = Address(first.area, first.index, first.characters[: mine.length])
     return Variable(first, tuple(dimensions), count)
 
 
-def start_of(area: Area, index: int = 0) -> Place:
+def start_of(area: Area, index: int = 0) -> Address:
     length = area.type.length
-    return Place(area, np.asarray(index), None if length is None else range(length))
+    return Address(area, np.asarray(index), None if length is None else range(length))
 
 
 class Statics:
@@ -101,7 +101,7 @@ class Statics:
     def _offset(self, symbol: Symbol, cell: Cell) -> int:
         return self._storage.places[symbol].start - cell.place.start
 
-    def place(self, symbol: Symbol) -> Place | None:
+    def address(self, symbol: Symbol) -> Address | None:
         location = self._storage.location(symbol)
         area = self._areas.get(location)
         if not isinstance(location, Cell):

@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from odyssey.check.bench import NOTHING, Bench, Outcome, Vector
-from odyssey.check.child import Failure
+from odyssey.check.child import RunFailure
 from odyssey.ir import Symbol
+from odyssey.native.compiled_modes import ORIGINAL
 from odyssey.native.loading import Array
-from odyssey.native.modes import ORIGINAL
 
 
 def largest(*arrays: Array) -> float:
@@ -76,7 +76,7 @@ def differences(
     for step in steps:
         try:
             up, down = (bench.run(ORIGINAL, shift=scaled(h, direction)) for h in (step, -step))
-        except Failure:
+        except RunFailure:
             continue
         forward = {symbol: up.minus(tangent, symbol) / step for symbol in slopes}
         backward = {symbol: tangent.minus(down, symbol) / step for symbol in slopes}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from odyssey.check.child import Room
+from odyssey.check.child import WorkingFolder
 from odyssey.ir import Base, Symbol
-from odyssey.native.arguments import Layout
-from odyssey.native.loading import SETUP, Array, Frame, Library
-from odyssey.native.modes import ORIGINAL
+from odyssey.native.arguments import Dimensions
+from odyssey.native.compiled_modes import ORIGINAL
+from odyssey.native.loading import SETUP, Array, Buffers, Library
 
 # Each variable's elements in Fortran's order, as doubles: two for a complex number, so that the
 # plain dot product is the one under which the cotangent is the tangent's transpose.
@@ -38,8 +38,8 @@ class Outcome:
 class Bench:
     library: Library
     point: Mapping[Symbol, Array]
-    layout: Layout
-    room: Room
+    dimensions: Dimensions
+    folder: WorkingFolder
     seconds: float
     epsilon: float  # of the arithmetic that derivatives pass through
 
@@ -59,20 +59,22 @@ class Bench:
             if SETUP in self.library.numbers:
                 self.library.call(SETUP)
             for _ in range(calls):
-                frame = Frame(self.library, mode, self.layout.shapes, self.layout.lengths)
-                derivatives = next(iter(frame.derivatives.values()), {})
+                buffers = Buffers(
+                    self.library, mode, self.dimensions.shapes, self.dimensions.lengths
+                )
+                derivatives = next(iter(buffers.derivatives.values()), {})
                 for symbol, value in self.point.items():
                     if symbol.type.is_differentiable:
-                        self._put(frame.values[symbol], flat(value), shift.get(symbol))
+                        self._put(buffers.values[symbol], flat(value), shift.get(symbol))
                     else:
-                        frame.values[symbol][...] = value
+                        buffers.values[symbol][...] = value
                 for symbol, seed in seeds.items():
                     self._put(derivatives[symbol], seed, None)
-                frame.call()
-            values = [self._get(frame.values[symbol]) for symbol in observed]
+                buffers.call()
+            values = [self._get(buffers.values[symbol]) for symbol in observed]
             return values, [self._get(derivatives[symbol])[0] for symbol in derived]
 
-        values, derivatives = self.room.run(f"the {mode}", work, self.seconds)
+        values, derivatives = self.folder.run(f"the {mode}", work, self.seconds)
         return Outcome(
             {symbol: pair[0] for symbol, pair in zip(observed, values, strict=True)},
             {symbol: pair[1] for symbol, pair in zip(observed, values, strict=True)},

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 LARGEST_COPY = 64 << 20
 
 
-class Failure(Exception):
+class RunFailure(Exception):
     """A run that did not return. `code` is stop, run-time-error, crash or hang."""
 
     def __init__(self, code: str, message: str, subject: str, printed: str) -> None:
@@ -26,7 +26,7 @@ class Failure(Exception):
         self.code, self.subject, self.printed = code, subject, printed
 
 
-class Room:
+class WorkingFolder:
     """A scratch folder to run in, which can be a likeness of the current folder.
 
     Files are then copies, so that a run changes none of the user's and the next finds them as
@@ -35,26 +35,26 @@ class Room:
 
     def __init__(self, root: Path, has_files: bool) -> None:
         self.log = root / "printed"
-        self.folder = root / "files"
-        self.folder.mkdir()
+        self.path = root / "files"
+        self.path.mkdir()
         self.originals: list[Path] = []
         if has_files:
             for level in [*reversed(Path.cwd().parents), Path.cwd()][1:]:
                 with suppress(OSError):
                     for neighbour in set(level.parent.iterdir()) - {level}:
-                        (self.folder / neighbour.name).symlink_to(neighbour)
-                self.folder /= level.name
-                self.folder.mkdir()
+                        (self.path / neighbour.name).symlink_to(neighbour)
+                self.path /= level.name
+                self.path.mkdir()
             self.originals = list(Path.cwd().iterdir())
         self._stamps: dict[str, tuple[int, int]] = {}
 
     def _restore(self) -> None:
-        for entry in self.folder.iterdir():
+        for entry in self.path.iterdir():
             if self._stamps.get(entry.name) != _stamp(entry):
                 remove = shutil.rmtree if entry.is_dir() and not entry.is_symlink() else os.unlink
                 remove(entry)
         for original in self.originals:
-            if not os.path.lexists(entry := self.folder / original.name):
+            if not os.path.lexists(entry := self.path / original.name):
                 is_small = original.is_file() and original.stat().st_size <= LARGEST_COPY
                 if is_small and os.access(original, os.R_OK):
                     shutil.copy2(original, entry)
@@ -86,10 +86,10 @@ class Room:
         else:
             code = "crash"
             why = str(signal.strsignal(-status)) if status < 0 else f"exit with status {status}"
-        raise Failure(code, why, subject, self._printed())
+        raise RunFailure(code, why, subject, self._printed())
 
     def _serve(self, work: Callable[[], object], seconds: float, sender: Connection) -> None:
-        os.chdir(self.folder)
+        os.chdir(self.path)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         log = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         os.dup2(log, 1)

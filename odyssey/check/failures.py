@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from odyssey.check.child import Failure
+from odyssey.check.child import RunFailure
 from odyssey.diagnostics import Diagnostic, Position
 from odyssey.ir import Const, Format, Io, Statement, Stop
 from odyssey.ir.traverse import walk
-from odyssey.native.build import Builder
+from odyssey.native.builder import Builder
 
 _ADVICE = {
     "stop": "Check at a point that the program accepts: give it with --set, --inputs or --setup.",
@@ -27,7 +27,7 @@ def uses_files(builder: Builder) -> bool:
     return bool(builder.compiler.libraries) or not all(is_printing)
 
 
-def explain(failure: Failure, builder: Builder, guessed: Sequence[str]) -> Diagnostic:
+def explain(failure: RunFailure, builder: Builder, guessed: Sequence[str]) -> Diagnostic:
     """`guessed` names the arrays whose extent is a guess."""
     message, position = str(failure), None
     advice = [_ADVICE.get(failure.code, "")]

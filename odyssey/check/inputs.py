@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from odyssey.check.child import Room
+from odyssey.check.child import WorkingFolder
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Base, Symbol
-from odyssey.native.arguments import Layout, checked, lay_out
+from odyssey.native.arguments import Dimensions, checked, infer_dimensions
 from odyssey.native.interface import Interface, MissingValue
 from odyssey.native.loading import SETUP, Array, Library
 
@@ -24,7 +24,7 @@ _LOGICALS = {"T": True, "TRUE": True, "F": False, "FALSE": False}
 @dataclass(frozen=True)
 class Inputs:
     point: dict[Symbol, Array]
-    layout: Layout
+    dimensions: Dimensions
     random: list[Symbol]  # those that matter, of the variables with random values
     guessed: list[Symbol]  # the arrays whose extent is a guess
     unset: list[Symbol]  # the COMMON variables that are read, and are zero for want of a value
@@ -86,21 +86,21 @@ def _parse(symbol: Symbol, word: str) -> object:
 
 def choose_inputs(
     library: Library,
-    room: Room,
+    folder: WorkingFolder,
     seconds: float,
     given: tuple[Mapping[Symbol, Array], Mapping[Symbol, Array]],
     generator: np.random.Generator,
 ) -> Inputs:
     interface, (shaped, listed) = library.interface, given
-    state = _state(library, room, seconds)
+    state = _state(library, folder, seconds)
     try:
-        layout = lay_out(interface, shaped, state.__getitem__, GUESS)
+        dimensions = infer_dimensions(interface, shaped, state.__getitem__, GUESS)
     except MissingValue as missing:
         raise UsageError(f"{missing} Give it with --set {missing.symbol.name}=VALUE.") from None
-    point = {size: np.asarray(value) for size, value in layout.sizes.items()} | dict(shaped)
+    point = {size: np.asarray(value) for size, value in dimensions.sizes.items()} | dict(shaped)
     for symbol, values in listed.items():
-        shape = layout.shapes.get(symbol) or library.common(symbol).shape
-        layout.shapes[symbol], layout.lengths[symbol] = shape, values.itemsize
+        shape = dimensions.shapes.get(symbol) or library.common(symbol).shape
+        dimensions.shapes[symbol], dimensions.lengths[symbol] = shape, values.itemsize
         if values.ndim and values.size != np.prod(shape):
             raise UsageError(
                 f"--set {symbol.name}: {values.size} values do not fill shape {shape}."
@@ -117,7 +117,9 @@ def choose_inputs(
         if is_set_up and symbol in interface.wrt:
             point[symbol] = state[symbol]
         elif symbol.type.is_differentiable and not is_set_up:
-            shape = layout.shapes.setdefault(symbol, state[symbol].shape if symbol in state else ())
+            shape = dimensions.shapes.setdefault(
+                symbol, state[symbol].shape if symbol in state else ()
+            )
             real, imaginary = generator.uniform(0.5, 1.5, (2, *shape))
             point[symbol] = real + 1j * imaginary if symbol.type.base is Base.COMPLEX else real
             random += [symbol] if symbol in interface.inputs or symbol in interface.wrt else []
@@ -129,10 +131,10 @@ def choose_inputs(
         raise UsageError(f"{interface.wrt[0].name} has no elements at these sizes.")
     guessed = [a for a in interface.bounds if a not in shaped and _is_unknown(interface, a)]
     point = {symbol: _as_declared(symbol, value) for symbol, value in point.items()}
-    return Inputs(point, layout, random, guessed, unset)
+    return Inputs(point, dimensions, random, guessed, unset)
 
 
-def _state(library: Library, room: Room, seconds: float) -> dict[Symbol, Array]:
+def _state(library: Library, folder: WorkingFolder, seconds: float) -> dict[Symbol, Array]:
     """The COMMON variables that the point may need, as BLOCK DATA and the setup leave them."""
     interface = library.interface
     read = (s for s in interface.names.values() if s in interface.inputs)
@@ -145,7 +147,7 @@ def _state(library: Library, room: Room, seconds: float) -> dict[Symbol, Array]:
             library.call(SETUP)
         return [library.common(symbol).copy() for symbol in variables]
 
-    return dict(zip(variables, room.run("the setup", work, seconds), strict=True))
+    return dict(zip(variables, folder.run("the setup", work, seconds), strict=True))
 
 
 def _is_needed(interface: Interface, argument: Symbol) -> bool:

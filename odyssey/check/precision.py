@@ -6,7 +6,7 @@ from odyssey.analysis.activity import differentiable_operands
 from odyssey.driver import linearize_head
 from odyssey.ir import Const, Expr, Role, Statement
 from odyssey.ir.traverse import calls, subexpressions, walk
-from odyssey.native.build import Builder
+from odyssey.native.builder import Builder
 
 
 def _singles(statement: Statement) -> Iterator[Expr]:

@@ -9,14 +9,14 @@ import numpy as np
 
 from odyssey.check import verdicts
 from odyssey.check.bench import Bench
-from odyssey.check.child import Failure, Room
+from odyssey.check.child import RunFailure, WorkingFolder
 from odyssey.check.failures import explain, uses_files
 from odyssey.check.inputs import choose_inputs, given_values
 from odyssey.check.precision import is_single
 from odyssey.check.results import Results
-from odyssey.check.trial import MODES, Trial
+from odyssey.check.trial import CHECKED_MODES, Trial
 from odyssey.diagnostics import SourceError, UsageError
-from odyssey.native.build import Builder
+from odyssey.native.builder import Builder
 from odyssey.native.loading import Library
 
 
@@ -26,7 +26,7 @@ class Settings:
     file: Path | None
     seed: int
     seconds: float  # for one run
-    whole_sweep: bool  # every step in quadruple precision too, for a plot
+    all_steps: bool  # every step in quadruple precision too, for a plot
 
 
 def check(builder: Builder, settings: Settings) -> Results:
@@ -37,21 +37,23 @@ def check(builder: Builder, settings: Settings) -> Results:
     generator = np.random.default_rng(settings.seed)
     guessed: list[str] = []
     with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
-        room = Room(Path(scratch), uses_files(builder))
+        folder = WorkingFolder(Path(scratch), uses_files(builder))
         try:
             results.precision = "single" if is_single(builder) else "double"
-            library = Library(builder.build(MODES), interface)
-            inputs = choose_inputs(library, room, settings.seconds, given, generator)
+            library = Library(builder.build(CHECKED_MODES), interface)
+            inputs = choose_inputs(library, folder, settings.seconds, given, generator)
             results.random = [symbol.name for symbol in inputs.random]
             guessed = [symbol.name for symbol in inputs.guessed]
             if unset := ", ".join(dict.fromkeys(symbol.name for symbol in inputs.unset)):
                 results.notes.append(f"Left at zero in COMMON: {unset}. Give --set or --setup.")
             epsilon = float(np.finfo(results.precision).eps)
-            bench = Bench(library, inputs.point, inputs.layout, room, settings.seconds, epsilon)
+            bench = Bench(
+                library, inputs.point, inputs.dimensions, folder, settings.seconds, epsilon
+            )
             _test(Trial(builder, bench, results.precision, generator), settings, results)
         except SourceError as fault:
             results.fault = fault.diagnostic
-        except Failure as failure:
+        except RunFailure as failure:
             results.fault = explain(failure, builder, guessed)
         except MemoryError:
             raise UsageError("The arrays do not fit in memory. Check at smaller sizes.") from None
@@ -62,12 +64,12 @@ def _test(trial: Trial, settings: Settings, results: Results) -> None:
     if failed := verdicts.not_finite(trial):
         results.tests.append(failed)
         return
-    if not any(map(np.any, trial.native.tangent.derivatives.values())):
+    if not any(map(np.any, trial.declared.tangent.derivatives.values())):
         results.notes.append("The tangent is zero at this point.")
     if why := trial.widen():
         results.notes.append(f"Quadruple precision could not be used: {why}.")
     results.rounding = trial.rounding()
     results.tests.append(verdicts.values(trial))
-    results.tests.append(verdicts.tangent(trial, results, settings.whole_sweep))
+    results.tests.append(verdicts.tangent(trial, results, settings.all_steps))
     results.tests.append(verdicts.dot_product(trial))
     results.tests += filter(None, [verdicts.second_call(trial, results)])

@@ -33,42 +33,42 @@ from odyssey.ir import (
 from odyssey.ir.build import convert, number
 from odyssey.ir.traverse import transform
 from odyssey.ir.types import real_of
-from odyssey.native.build import Builder
+from odyssey.native.builder import Builder
 from odyssey.native.loading import Array, Library
 
 _PROBE_FILE = Path(__file__).with_name("probe.f")
 _PROBE = Symbol("ODYSSEY_PROBE", TYPELESS, role=Role.PROCEDURE)
 _VALUE = Type(Base.REAL, 8, "REAL*8")
 
-Kind = Literal["value", "branch", "entry", "call", "return"]
+Event = Literal["value", "branch", "entry", "call", "return"]
 
 
 @dataclass(frozen=True)
-class Site:
-    kind: Kind
+class Probe:
+    event: Event
     routine: str
     position: Position
 
 
 @dataclass(frozen=True)
-class Place:
+class Occurrence:
     """One execution of a statement."""
 
-    site: Site
-    callers: tuple[Site, ...]  # outermost first
+    probe: Probe
+    callers: tuple[Probe, ...]  # outermost first
     call: int  # which call of its routine this is, from 1
 
 
-def _instrumented(routine: Routine, sites: list[Site]) -> Routine:
-    def probe(kind: Kind, position: Position, value: Expr | None = None) -> Call:
-        sites.append(Site(kind, routine.source_name, position))
-        return Call(_PROBE, (number(len(sites)), convert(value or number(0), _VALUE)), position)
+def _instrumented(routine: Routine, probes: list[Probe]) -> Routine:
+    def probe_call(event: Event, position: Position, value: Expr | None = None) -> Call:
+        probes.append(Probe(event, routine.source_name, position))
+        return Call(_PROBE, (number(len(probes)), convert(value or number(0), _VALUE)), position)
 
     def record(value: Expr, position: Position) -> list[Statement]:
         parts = [value] if value.type.is_differentiable else []
         if value.type.base is Base.COMPLEX:
             parts.append(Op("AIMAG", (value,), real_of(value.type)))
-        return [probe("value", position, part) for part in parts]
+        return [probe_call("value", position, part) for part in parts]
 
     def with_probes(statement: Statement) -> Sequence[Statement]:
         at = statement.position
@@ -76,24 +76,24 @@ def _instrumented(routine: Routine, sites: list[Site]) -> Routine:
             case Assign(target):
                 return [statement, *record(target, at)]
             case If(condition, then, otherwise):
-                arms = ((probe("branch", at), *arm) for arm in (then, otherwise))
+                arms = ((probe_call("branch", at), *arm) for arm in (then, otherwise))
                 return [If(condition, next(arms), next(arms), at)]
             case Call(_, args):
                 computed = (arg for arg in args if type(arg) is Op and arg.name[0] != "%")
                 before = [p for arg in computed for p in record(arg, at)]
-                return [*before, probe("call", at), statement, probe("return", at)]
+                return [*before, probe_call("call", at), statement, probe_call("return", at)]
         return [statement]
 
     body = transform(routine.body, with_probes)
-    return replace(routine, body=(probe("entry", routine.position), *body))
+    return replace(routine, body=(probe_call("entry", routine.position), *body))
 
 
 class Trace:
     def __init__(self, builder: Builder, bench: Bench, widened: Sequence[int]) -> None:
         """At the bench's point. `widened` is as for its build."""
-        self.sites: list[Site] = []
+        self.probes: list[Probe] = []
         sources = builder.sources
-        program = {name: _instrumented(r, self.sites) for name, r in sources.program.items()}
+        program = {name: _instrumented(r, self.probes) for name, r in sources.program.items()}
         program |= read([_PROBE_FILE]).program
         traced = replace(
             builder,
@@ -104,28 +104,28 @@ class Trace:
         [self.records] = traced.interface.of
         self._count = traced.interface.variable("/ODYSSEY_TRACE/COUNT")
         shapes = {s: library.common(s).shape for s in (self.records, self._count)}
-        layout = replace(bench.layout, shapes=bench.layout.shapes | shapes)
-        self._bench = replace(bench, library=library, layout=layout)
+        dimensions = replace(bench.dimensions, shapes=bench.dimensions.shapes | shapes)
+        self._bench = replace(bench, library=library, dimensions=dimensions)
 
-    def search(self, look: Callable[[Bench], tuple[Array, int | None]]) -> Place | None:
+    def search(self, look: Callable[[Bench], tuple[Array, int | None]]) -> Occurrence | None:
         """Show `look` one window of records after another, until it finds one or time is up.
 
         It returns the window's site numbers, and the index of the record that it has found.
         """
-        callers: list[Site] = []
+        callers: list[Probe] = []
         calls: Counter[str] = Counter()
         for bench in self._windows():
             numbers, found = look(bench)
-            for site in (self.sites[int(n) - 1] for n in numbers[:found] if n):
-                if site.kind == "entry":
-                    calls[site.routine] += 1
-                elif site.kind == "call":
-                    callers.append(site)
-                elif site.kind == "return":
+            for probe in (self.probes[int(n) - 1] for n in numbers[:found] if n):
+                if probe.event == "entry":
+                    calls[probe.routine] += 1
+                elif probe.event == "call":
+                    callers.append(probe)
+                elif probe.event == "return":
                     callers.pop()
             if found is not None:
-                site = self.sites[int(numbers[found]) - 1]
-                return Place(site, tuple(callers), calls[site.routine])
+                probe = self.probes[int(numbers[found]) - 1]
+                return Occurrence(probe, tuple(callers), calls[probe.routine])
             if not numbers[-1]:
                 break
         return None
@@ -134,4 +134,4 @@ class Trace:
         start, deadline = 0, time.monotonic() + self._bench.seconds
         while start == 0 or time.monotonic() < deadline:
             yield replace(self._bench, point={**self._bench.point, self._count: np.asarray(-start)})
-            start += self._bench.layout.shapes[self.records][1]
+            start += self._bench.dimensions.shapes[self.records][1]

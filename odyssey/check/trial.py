@@ -7,14 +7,14 @@ import numpy as np
 
 from odyssey.check.agreement import dot_product_error, error, largest, ratio
 from odyssey.check.bench import Bench, Outcome, Vector, flat
-from odyssey.check.child import Failure
+from odyssey.check.child import RunFailure
 from odyssey.check.precision import absent_routines
 from odyssey.diagnostics import SourceError
-from odyssey.native.build import Builder
+from odyssey.native.builder import Builder
+from odyssey.native.compiled_modes import ORIGINAL
 from odyssey.native.loading import Library
-from odyssey.native.modes import ORIGINAL
 
-MODES = (ORIGINAL, "tangent", "cotangent")
+CHECKED_MODES = (ORIGINAL, "tangent", "cotangent")
 QUADRUPLE_EPSILON = 2.0**-106  # of a pair of doubles
 NO_DIGITS = 1e-2  # a relative error beyond which rounding is no excuse
 
@@ -50,7 +50,7 @@ class Trial:
         self.weights = _random(shares, generator)
         self._floor = max(largest(w * self.floors[s]) for s, w in self.weights.items())
         cotangent = bench.run("cotangent", self.weights)
-        self.native = Runs(bench, precision, (), bench.epsilon ** (2 / 3), tangent, cotangent)
+        self.declared = Runs(bench, precision, (), bench.epsilon ** (2 / 3), tangent, cotangent)
         self.quadruple: Runs | None = None
 
     def widen(self) -> str:
@@ -58,15 +58,15 @@ class Trial:
         if absent := absent_routines(self.builder):
             return f"{absent[0]} has no source"
         # Promoting single precision changes the value of its literals, so it is done only at need.
-        widened = (4, 8) if self.native.precision == "single" else (8,)
+        widened = (4, 8) if self.declared.precision == "single" else (8,)
         try:
-            library = Library(self.builder.build(MODES, widened), self.builder.interface)
-            bench = replace(self.native.bench, library=library, epsilon=QUADRUPLE_EPSILON)
+            library = Library(self.builder.build(CHECKED_MODES, widened), self.builder.interface)
+            bench = replace(self.declared.bench, library=library, epsilon=QUADRUPLE_EPSILON)
             tangent = bench.run("tangent", self.direction)
             if error(self.outputs, tangent.values) > NO_DIGITS:
                 return "it gives other values"
             cotangent = bench.run("cotangent", self.weights)
-        except (SourceError, Failure) as fault:
+        except (SourceError, RunFailure) as fault:
             return str(fault)
         self.quadruple = Runs(bench, "quadruple", widened, 1e-11, tangent, cotangent)
         return ""
@@ -75,7 +75,7 @@ class Trial:
         """The relative errors that quadruple precision shows."""
         if self.quadruple is None:
             return {}
-        found, exact = self.native, self.quadruple
+        found, exact = self.declared, self.quadruple
         return {
             "values": error(self.outputs, exact.tangent.values),
             "tangent": error(found.tangent.derivatives, exact.tangent.derivatives, self.floors),

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from odyssey.check import place
+from odyssey.check import locate
 from odyssey.check.agreement import (
     Difference,
     differences,
@@ -19,17 +19,17 @@ from odyssey.check.agreement import (
     taylor_order,
 )
 from odyssey.check.bench import Outcome
-from odyssey.check.child import Failure
-from odyssey.check.results import Results, Test
+from odyssey.check.child import RunFailure
+from odyssey.check.results import Results, Verdict
 from odyssey.check.trace import Trace
 from odyssey.check.trial import NO_DIGITS, Runs, Trial
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.native.modes import ORIGINAL
+from odyssey.native.compiled_modes import ORIGINAL
 
 STEPS = tuple(10.0**-k for k in range(1, 12))  # relative to the point
 FEW_STEPS = STEPS[-3::2]  # enough in quadruple precision, which is slow
 
-_UNPLACED = {
+_UNLOCATED = {
     "nan": "there is a NaN or an infinity in the values",
     "nan-derivative": "there is a NaN or an infinity in the tangent",
     "wrong-tangent": "the tangent and the differences disagree",
@@ -47,31 +47,31 @@ _UNPLACED = {
 }
 
 
-def _unplaced(code: str) -> Diagnostic:
-    return Diagnostic("error", code, _UNPLACED[code])
+def _unlocated(code: str) -> Diagnostic:
+    return Diagnostic("error", code, _UNLOCATED[code])
 
 
-def _placed(
+def _located(
     trial: Trial, runs: Runs, search: Callable[..., Diagnostic | None], *arguments: object
 ) -> Diagnostic | None:
-    with suppress(SourceError, Failure):
+    with suppress(SourceError, RunFailure):
         return search(Trace(trial.builder, runs.bench, runs.widened), trial.direction, *arguments)
     return None
 
 
 def _loose(trial: Trial) -> float:
     """What differences can show with no higher precision."""
-    return math.cbrt(trial.native.bench.epsilon)
+    return math.cbrt(trial.declared.bench.epsilon)
 
 
-def not_finite(trial: Trial) -> Test | None:
+def not_finite(trial: Trial) -> Verdict | None:
     """The failure that makes the four tests pointless."""
     in_values = not is_finite(trial.outputs)
-    if not in_values and is_finite(trial.native.tangent.derivatives):
+    if not in_values and is_finite(trial.declared.tangent.derivatives):
         return None
     name, code = ("values", "nan") if in_values else ("tangent", "nan-derivative")
-    cause = _placed(trial, trial.native, place.first_nan, in_values) or _unplaced(code)
-    return Test(name, math.inf, "not finite", cause)
+    cause = _located(trial, trial.declared, locate.first_nan, in_values) or _unlocated(code)
+    return Verdict(name, math.inf, "not finite", cause)
 
 
 def _value_error(original: Outcome, *derived: Outcome) -> tuple[float, str]:
@@ -83,64 +83,66 @@ def _value_error(original: Outcome, *derived: Outcome) -> tuple[float, str]:
     return max((gap, s.name) for values in found for s, gap in errors(values, wanted).items())
 
 
-def values(trial: Trial) -> Test:
-    gap, name = _value_error(trial.original, trial.native.tangent, trial.native.cotangent)
-    if gap <= trial.native.tolerance:
-        return Test("values", gap)
+def values(trial: Trial) -> Verdict:
+    gap, name = _value_error(trial.original, trial.declared.tangent, trial.declared.cotangent)
+    if gap <= trial.declared.tolerance:
+        return Verdict("values", gap)
     message = f"the generated code leaves {name} with another value than the original does"
     advice = (
         "Look for a variable that is read before it is set, a SAVE that the setup fills, or "
         "random numbers with no fixed seed."
     )
-    return Test("values", gap, "", Diagnostic("error", "values-differ", message, None, advice))
+    return Verdict("values", gap, "", Diagnostic("error", "values-differ", message, None, advice))
 
 
-def _sweep(
+def _differences(
     trial: Trial, runs: Runs, steps: tuple[float, ...], results: Results
 ) -> list[Difference]:
     bench = runs.bench
-    if runs is trial.native:  # a long step may well keep an iteration from ending
+    if runs is trial.declared:  # a long step may well keep an iteration from ending
         bench = replace(bench, seconds=min(bench.seconds, 5 + 20 * trial.seconds))
     usable = [step for step in steps if step > 10 * bench.epsilon]
     found = differences(bench, usable, trial.direction, runs.tangent, trial.floors)
-    results.sweeps[runs.precision] = [(difference.step, difference.error) for difference in found]
+    results.error_curves[runs.precision] = [
+        (difference.step, difference.error) for difference in found
+    ]
     return found
 
 
-def tangent(trial: Trial, results: Results, whole_sweep: bool) -> Test:
-    runs, tolerance = trial.native, _loose(trial)
-    found = swept = _sweep(trial, runs, STEPS, results)
+def tangent(trial: Trial, results: Results, all_steps: bool) -> Verdict:
+    runs, tolerance = trial.declared, _loose(trial)
+    found = as_declared = _differences(trial, runs, STEPS, results)
     best = min(found, key=lambda difference: difference.error, default=None)
     if quadruple := trial.quadruple:
-        finer = _sweep(trial, quadruple, STEPS if whole_sweep else FEW_STEPS, results)
+        finer = _differences(trial, quadruple, STEPS if all_steps else FEW_STEPS, results)
         # It may yet be the coarser: where a value passes through a FORMAT, say.
         if finer and (not best or finer[-1].error <= max(quadruple.tolerance, 100 * best.error)):
             runs, tolerance, found, best = quadruple, quadruple.tolerance, finer, finer[-1]
     if best is None:
-        return Test("tangent", math.inf, "", _unplaced("no-differences"))
+        return Verdict("tangent", math.inf, "", _unlocated("no-differences"))
     order = results.taylor_order = taylor_order(found)
-    gap = error(best.central, trial.native.tangent.derivatives, trial.floors)
-    test = Test("tangent", gap, f"differences in {runs.precision} precision")
+    gap = error(best.central, trial.declared.tangent.derivatives, trial.floors)
+    test = Verdict("tangent", gap, f"differences in {runs.precision} precision")
     if best.error > tolerance and (order or 0) < 1.5:
         at = min(found, key=lambda d: abs(math.log(d.step / math.cbrt(runs.bench.epsilon))))
         least, is_smooth = min(at.error, 1) / 1000, at.spread < at.error / 10
-        cause = _placed(trial, runs, place.first_departure, at.step, least, is_smooth)
-        cause = cause or _unplaced("wrong-tangent")
-        is_judged = any(settles(sweep, trial.floors) for sweep in (swept, found))
+        cause = _located(trial, runs, locate.first_departure, at.step, least, is_smooth)
+        cause = cause or _unlocated("wrong-tangent")
+        is_judged = any(settles(curve, trial.floors) for curve in (as_declared, found))
         if cause.code == "wrong-tangent" and not is_judged:
-            cause = _unplaced("unsettled")
+            cause = _unlocated("unsettled")
         return replace(test, cause=cause)
-    return _missed_slope(trial, swept, results) or _with_rounding(trial, test, "tangent")
+    return _missed_slope(trial, as_declared, results) or _with_rounding(trial, test, "tangent")
 
 
-def _missed_slope(trial: Trial, swept: list[Difference], results: Results) -> Test | None:
+def _missed_slope(trial: Trial, as_declared: list[Difference], results: Results) -> Verdict | None:
     """A step within a solver's tolerance does not move it, so the least steps can mislead."""
-    other = plateau(swept, 10 * _loose(trial), trial.floors)
+    other = plateau(as_declared, 10 * _loose(trial), trial.floors)
     if other is None:
         return None
-    cause = _placed(trial, trial.native, place.first_departure, other.step, math.inf, True)
+    cause = _located(trial, trial.declared, locate.first_departure, other.step, math.inf, True)
     if cause and cause.code in ("skipped-steps", "branch-dependence"):
-        return Test("tangent", other.error, f"differences at step {other.step:g}", cause)
+        return Verdict("tangent", other.error, f"differences at step {other.step:g}", cause)
     results.notes.append(
         f"From a step of {other.step:g} up, differences agree on another slope. Does a value pass "
         "through an integer or a FORMAT? The derivative does not."
@@ -148,29 +150,31 @@ def _missed_slope(trial: Trial, swept: list[Difference], results: Results) -> Te
     return None
 
 
-def _with_rounding(trial: Trial, test: Test, mode: str) -> Test:
+def _with_rounding(trial: Trial, test: Verdict, mode: str) -> Verdict:
     """For a test that the mathematics passes."""
     lost = trial.rounding()
-    if min(test.error, max(lost.values(), default=0)) > trial.native.tolerance:
+    if min(test.error, max(lost.values(), default=0)) > trial.declared.tolerance:
         test = replace(test, detail="rounding: it holds in quadruple precision")
-    return replace(test, cause=_unplaced("rounding")) if lost.get(mode, 0) > NO_DIGITS else test
+    return replace(test, cause=_unlocated("rounding")) if lost.get(mode, 0) > NO_DIGITS else test
 
 
-def dot_product(trial: Trial) -> Test:
-    test = Test("dot product", trial.dot_product(trial.native.tangent, trial.native.cotangent))
-    runs = trial.quadruple or trial.native
+def dot_product(trial: Trial) -> Verdict:
+    test = Verdict(
+        "dot product", trial.dot_product(trial.declared.tangent, trial.declared.cotangent)
+    )
+    runs = trial.quadruple or trial.declared
     if trial.dot_product(runs.tangent, runs.cotangent) <= runs.tolerance:
         return _with_rounding(trial, test, "cotangent")
-    cause = _placed(trial, runs, place.first_break, runs.tolerance)
-    return replace(test, cause=cause or _unplaced("wrong-cotangent"))
+    cause = _located(trial, runs, locate.first_break, runs.tolerance)
+    return replace(test, cause=cause or _unlocated("wrong-cotangent"))
 
 
-def second_call(trial: Trial, results: Results) -> Test | None:
+def second_call(trial: Trial, results: Results) -> Verdict | None:
     """The derivatives are the same again; or, where the original's values are not, consistent."""
-    first = trial.native
+    first = trial.declared
     try:
         original = first.bench.run(ORIGINAL, calls=2)
-    except Failure as failure:
+    except RunFailure as failure:
         results.notes.append(f"The original cannot be called twice: {failure}.")
         return None
     forward = first.bench.run("tangent", trial.direction, calls=2)
@@ -182,5 +186,5 @@ def second_call(trial: Trial, results: Results) -> Test | None:
     else:
         gaps.append(trial.dot_product(forward, backward))
         detail = "the original keeps state"
-    cause = _unplaced("second-call") if max(gaps) > _loose(trial) else None
-    return Test("second call", max(gaps), detail, cause)
+    cause = _unlocated("second-call") if max(gaps) > _loose(trial) else None
+    return Verdict("second call", max(gaps), detail, cause)

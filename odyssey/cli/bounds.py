@@ -86,7 +86,7 @@ def bounds(
     import numpy as np
 
     from odyssey.bounding.problem import interface_for, outputs_of, pose
-    from odyssey.bounding.run import enclose, samples
+    from odyssey.bounding.solve import enclose, samples
     from odyssey.check.inputs import given_values
     from odyssey.report.bounds import as_json, as_text, plot
 

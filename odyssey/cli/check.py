@@ -62,7 +62,7 @@ def check(
     FFLAGS choose the compiler and its flags.
     """
     from odyssey.check import run
-    from odyssey.native.build import Builder
+    from odyssey.native.builder import Builder
     from odyssey.native.compiler import find_compiler
 
     request = driver.Request(**selection)
@@ -72,6 +72,6 @@ def check(
     results = run.check(builder, run.Settings(values, inputs, seed, timeout, bool(picture)))
     diagnostics = reading.kept([*builder.diagnostics, *filter(None, [results.cause])])
     click.echo(as_json(results, diagnostics) if form == "json" else as_text(results))
-    if picture and results.sweeps:
+    if picture and results.error_curves:
         plot(results, picture)
     (reading.judge if form == "json" else reading.show)(diagnostics)

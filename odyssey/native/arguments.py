@@ -44,18 +44,18 @@ def checked(symbol: Symbol, value: object) -> Array:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dimensions:
     sizes: dict[Symbol, int]  # given or inferred
     shapes: dict[Symbol, Shape]  # of the arguments, and the COMMON variables given or named
     lengths: dict[Symbol, int]  # of the strings given
 
 
-def lay_out(
+def infer_dimensions(
     interface: Interface,
     given: Mapping[Symbol, Array],
     common: Callable[[Symbol], Array],
     guess: int | None = None,
-) -> Layout:
+) -> Dimensions:
     """`common` gives a COMMON variable's present value; `guess`, any extent that is not known."""
     shapes = {symbol: value.shape for symbol, value in given.items()}
     for symbol in interface.sizes:
@@ -68,4 +68,4 @@ def lay_out(
     for symbol in dict.fromkeys([*given, *interface.arguments, *interface.named, *sizes]):
         shapes[symbol] = shape_of(interface, symbol, sizes, shapes.get(symbol), guess)
     lengths = {symbol: value.itemsize for symbol, value in given.items()}
-    return Layout(sizes, shapes, lengths)
+    return Dimensions(sizes, shapes, lengths)

@@ -32,7 +32,9 @@ def describe(program: Program, selection: Selection, sizes: Mapping[Symbol, Expr
     names |= {argument.name: argument for argument in head.dummies}
     names |= {head.source_name: result} if result else {}
 
-    bounds = {dummy: _declared(dummy, sizes.get(dummy)) for dummy in head.dummies if dummy.shape}
+    bounds = {
+        dummy: _believed_shape(dummy, sizes.get(dummy)) for dummy in head.dummies if dummy.shape
+    }
     reach = _reach(head, effects, [a for a, shape in bounds.items() if shape[-1].upper is None])
     used = [*(part for shape in bounds.values() for part in shape), *reach.values()]
     integers = (s for expr in used for s in symbols(expr) if s.role is not Role.CONSTANT)
@@ -76,7 +78,7 @@ def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[
     return tuple(commons), qualified | names
 
 
-def _declared(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:
+def _believed_shape(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:
     if upper is None and not has_assumed_size(array):
         return array.shape
     return (*array.shape[:-1], Range(array.shape[-1].lower, upper))

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from odyssey.ir import Base, Symbol
+from odyssey.native.compiled_modes import MODES
 from odyssey.native.compiler import MODULE, link_error
 from odyssey.native.interface import Interface, Shape, shape_of
-from odyssey.native.modes import MODES
 from odyssey.native.products import scratch_folder
 from odyssey.native.shim import described
 
@@ -115,7 +115,7 @@ def _fenced(shape: Shape, dtype: np.dtype[Any]) -> Array:
     return memory[end - size : end].view(dtype).reshape(shape, order="F")
 
 
-class Frame:
+class Buffers:
     """The arguments of one mode at one set of sizes: arrays to fill, call on, and read."""
 
     def __init__(

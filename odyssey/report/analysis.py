@@ -35,21 +35,25 @@ class Report:
 
 def build_report(head: str, analysis: Analysis, diagnostics: Iterable[Diagnostic]) -> Report:
     """Findings come gravest first, each with its routine and a chain of calls from the head."""
-    starts = sorted((*_place(facts.position), name) for name, facts in analysis.routines.items())
+    starts = sorted(
+        (*_file_and_line(facts.position), name) for name, facts in analysis.routines.items()
+    )
     chains = nx.single_source_shortest_path(analysis.graph, head) if head in analysis.graph else {}
 
     def finding(diagnostic: Diagnostic) -> Finding:
-        place = _place(diagnostic.position)
-        index = bisect_right(starts, place, key=lambda start: start[:2]) - 1
-        routine = starts[index][2] if index >= 0 and starts[index][0] == place[0] else ""
+        where = _file_and_line(diagnostic.position)
+        index = bisect_right(starts, where, key=lambda start: start[:2]) - 1
+        routine = starts[index][2] if index >= 0 and starts[index][0] == where[0] else ""
         chain = diagnostic.chain or tuple(chains.get(routine, ()))
         return Finding(replace(diagnostic, chain=chain), routine)
 
-    ordered = sorted(diagnostics, key=lambda d: (SEVERITIES.index(d.severity), _place(d.position)))
+    ordered = sorted(
+        diagnostics, key=lambda d: (SEVERITIES.index(d.severity), _file_and_line(d.position))
+    )
     return Report(head, analysis, tuple(map(finding, ordered)))
 
 
-def _place(position: Position | None) -> tuple[str, int]:
+def _file_and_line(position: Position | None) -> tuple[str, int]:
     return (position.file, position.line) if position else ("", 0)
 
 

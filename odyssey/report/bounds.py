@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from odyssey.bounding.enclosure import Enclosure
 from odyssey.bounding.problem import Problem
-from odyssey.bounding.results import Enclosure
 from odyssey.diagnostics import Diagnostic
 from odyssey.report.check import diagnostic_as_json
 
@@ -113,15 +113,15 @@ def plot(
     for order, axes in enumerate(figure.subplots(orders, squeeze=False)[:, 0]):
         axes.use_sticky_edges = False
         names, entries = zip(*islice(_entries(problem, order), MOST_PLOTTED), strict=True)
-        index, places = tuple(np.transpose(entries)), np.arange(len(names))
+        index, ticks = tuple(np.transpose(entries)), np.arange(len(names))
         for number, (domain, enclosure) in enumerate(found.items()):
             bounds = enclosure.derivatives[order][index]
             shown = np.isfinite(bounds.magnitude)
             low, high = bounds.low[shown], bounds.high[shown]
-            axes.bar(places[shown], high - low, 0.7 - 0.3 * number, low, alpha=0.5, label=domain)
+            axes.bar(ticks[shown], high - low, 0.7 - 0.3 * number, low, alpha=0.5, label=domain)
         points = np.ravel([sample.derivatives[order][index].low for sample in samples])
-        axes.plot(np.tile(places, len(samples)), points, "k.", markersize=2, label="samples")
-        axes.set_xticks(places, names, rotation=45, ha="right", parse_math=False)
+        axes.plot(np.tile(ticks, len(samples)), points, "k.", markersize=2, label="samples")
+        axes.set_xticks(ticks, names, rotation=45, ha="right", parse_math=False)
     figure.axes[0].legend()
     figure.suptitle(f"{problem.interface.head}: bounds over the box", parse_math=False)
     figure.savefig(path)

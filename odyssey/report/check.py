@@ -84,8 +84,8 @@ def as_json(results: Results, diagnostics: list[Diagnostic]) -> str:
         "taylor_order": results.taylor_order,
         "digits_lost": _lost(results),
         "sweeps": {
-            precision: [{"step": step, "error": _finite(error)} for step, error in sweep]
-            for precision, sweep in results.sweeps.items()
+            precision: [{"step": step, "error": _finite(error)} for step, error in curve]
+            for precision, curve in results.error_curves.items()
         },
         "notes": results.notes,
         "cause": results.cause and diagnostic_as_json(results.cause),
@@ -100,8 +100,8 @@ def plot(results: Results, path: Path) -> None:
 
     figure = Figure(layout="constrained")
     axes = figure.add_subplot()
-    for precision, sweep in results.sweeps.items():
-        steps, errors = [step for step, _ in sweep], [max(error, 1e-17) for _, error in sweep]
+    for precision, curve in results.error_curves.items():
+        steps, errors = [step for step, _ in curve], [max(error, 1e-17) for _, error in curve]
         axes.loglog(steps, errors, "o-", label=f"{precision} precision")
     axes.set(xlabel="relative step", ylabel="relative error")
     axes.set_title(f"{results.head}: tangent against central differences", parse_math=False)

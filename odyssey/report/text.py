@@ -8,8 +8,8 @@ WIDEST_LINE = 160
 
 def format_diagnostic(diagnostic: Diagnostic, why: str = "") -> str:
     position = diagnostic.position
-    place = f"{position}:{position.column}" if position else "odyssey"
-    lines = [f"{place}: {diagnostic.severity}: {diagnostic.message} [{diagnostic.code}]"]
+    where = f"{position}:{position.column}" if position else "odyssey"
+    lines = [f"{where}: {diagnostic.severity}: {diagnostic.message} [{diagnostic.code}]"]
     if position and (text := source_line(position.file, position.line)):
         lines.append(f"{position.line:6} | {text[:WIDEST_LINE]}")
     if len(diagnostic.chain) > 1:

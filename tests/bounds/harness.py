@@ -6,7 +6,7 @@ import numpy as np
 from normalise.harness import fixed_form
 
 from odyssey.bounding.problem import interface_for, pose
-from odyssey.bounding.run import enclose
+from odyssey.bounding.solve import enclose
 from odyssey.driver import Request
 from odyssey.frontend import read
 from odyssey.native.arguments import checked

@@ -6,7 +6,7 @@ import numpy as np
 
 from odyssey.check.agreement import dot_product_error, scaled
 from odyssey.check.bench import Bench, Vector
-from odyssey.check.trace import Place, Trace
+from odyssey.check.trace import Occurrence, Trace
 from odyssey.diagnostics import Diagnostic
 from odyssey.native.loading import Array
 
@@ -41,15 +41,17 @@ _CAUSES = {
 }
 
 
-def _diagnostic(code: str, place: Place | None) -> Diagnostic | None:
-    if place is None:
+def _diagnostic(code: str, occurrence: Occurrence | None) -> Diagnostic | None:
+    if occurrence is None:
         return None
     message, advice = _CAUSES[code]
-    site, callers = place.site, place.callers
-    message += f", in call {place.call} of {site.routine}" if callers else f", in {site.routine}"
+    probe, callers = occurrence.probe, occurrence.callers
+    message += (
+        f", in call {occurrence.call} of {probe.routine}" if callers else f", in {probe.routine}"
+    )
     message += f", made at {callers[-1].position}" if callers else ""
-    chain = (*(caller.routine for caller in callers), site.routine)
-    return Diagnostic("error", code, message, site.position, advice, chain)
+    chain = (*(caller.routine for caller in callers), probe.routine)
+    return Diagnostic("error", code, message, probe.position, advice, chain)
 
 
 def _first(flags: Array) -> int | None:
@@ -99,8 +101,8 @@ def first_departure(
             code = "kink" if not is_smooth else "skipped-steps" if is_alone else "branch-dependence"
         return path, index
 
-    place = trace.search(look)
-    return _diagnostic(code, place)
+    occurrence = trace.search(look)
+    return _diagnostic(code, occurrence)
 
 
 def first_break(trace: Trace, direction: Vector, tolerance: float) -> Diagnostic | None:

@@ -9,11 +9,11 @@ from odyssey.analysis.selection import select
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.frontend import Options, Sources
 from odyssey.ir import INTEGER, Symbol
+from odyssey.native.compiled_modes import MODES, ORIGINAL
 from odyssey.native.compiler import Compiler, compile_sources, link
 from odyssey.native.describe import describe
 from odyssey.native.interface import Interface
 from odyssey.native.loading import RECORD, RELEASE, SETUP, Binary
-from odyssey.native.modes import MODES, ORIGINAL
 from odyssey.native.shim import Entry, shim_source
 
 

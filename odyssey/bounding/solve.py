@@ -10,12 +10,12 @@ from itertools import combinations, product
 import numpy as np
 
 from odyssey.bounding import concrete
+from odyssey.bounding.enclosure import Enclosure, flaw
 from odyssey.bounding.interpreter import Interpreter
 from odyssey.bounding.interval import Array, Interval
-from odyssey.bounding.jets import Domain, Jet, Space, monomials
+from odyssey.bounding.jets import Domain, Jet, JetSpace, monomials
 from odyssey.bounding.memory import Area
 from odyssey.bounding.problem import Problem
-from odyssey.bounding.results import Enclosure, flaw
 from odyssey.bounding.variables import start_of
 from odyssey.bounding.zonotope import Zonotope
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
@@ -102,36 +102,38 @@ def _enclose(problem: Problem, box: Interval, order: int, domain: type[Domain]) 
     bounds = [Interval(*np.empty((2, outputs, *[inputs] * k))) for k in range(order + 1)]
     diagnostics: list[Diagnostic] = []
     for group in _groups(inputs, order):
-        machine = Interpreter(problem.program, problem.statics, Space(domain, len(group), order))
+        interpreter = Interpreter(
+            problem.program, problem.statics, JetSpace(domain, len(group), order)
+        )
         try:
-            result = _run(machine, problem, machine.space.inputs(box, group))
+            result = _run(interpreter, problem, interpreter.space.inputs(box, group))
         except SourceError as error:
             fault = error.diagnostic
-            position = fault.position or machine.position
+            position = fault.position or interpreter.position
             raise SourceError(fault.code, fault.message, position, fault.advice) from None
-        diagnostics += [flaw(*found) for found in machine.flaws]
+        diagnostics += [flaw(*found) for found in interpreter.flaws]
         for k, (bound, term) in enumerate(zip(bounds, result.terms, strict=True)):
-            places = monomials(len(group), k)
-            entries = [places[tuple(sorted(e))] for e in product(range(len(group)), repeat=k)]
+            indices = monomials(len(group), k)
+            entries = [indices[tuple(sorted(e))] for e in product(range(len(group)), repeat=k)]
             block = np.ix_(range(outputs), *[group] * k)
             found = term.box[:, entries].map(lambda a: a.reshape(outputs, *[len(group)] * k))  # noqa: B023
             bound.low[block], bound.high[block] = found.low, found.high
     return Enclosure(tuple(bounds), tuple(dict.fromkeys(diagnostics)))
 
 
-def _run(machine: Interpreter, problem: Problem, inputs: Jet) -> Jet:
+def _run(interpreter: Interpreter, problem: Problem, inputs: Jet) -> Jet:
     for holder in problem.holders:
-        machine.position = holder.position
+        interpreter.position = holder.position
         for data in holder.data:
-            machine.initialise(data)
+            interpreter.initialise(data)
     if problem.setup:
-        machine.run(problem.setup, {})
-    head, lanes = problem.program[problem.interface.head], machine.lanes
-    machine.position = head.position
+        interpreter.run(problem.setup, {})
+    head, lanes = problem.program[problem.interface.head], interpreter.lanes
+    interpreter.position = head.position
     actuals = {formal: start_of(_area(problem, formal)) for formal in head.formals}
 
     def elements(symbol: Symbol) -> tuple[Area, Array]:
-        first = actuals.get(symbol) or machine.variable(symbol).first
+        first = actuals.get(symbol) or interpreter.variable(symbol).first
         return first.area, first.index + np.arange(problem.count([symbol]))
 
     for area, values in problem.statics.known():
@@ -140,11 +142,11 @@ def _run(machine: Interpreter, problem: Problem, inputs: Jet) -> Jet:
         lanes.write(*elements(symbol), concrete.convert(values, symbol.type))
     for symbol, part in problem.parts(problem.ranged).items():
         lanes.write(*elements(symbol), inputs.take(np.arange(part.start, part.stop)))
-    machine.run(head, actuals)
-    if not machine.is_live:
+    interpreter.run(head, actuals)
+    if not interpreter.is_live:
         raise SourceError("stop", "the program stops for every input in the box")
     outputs = [lanes.read(*elements(symbol)) for symbol in problem.interface.of]
-    return machine.space.concatenate(list(map(machine.space.jet, outputs)))
+    return interpreter.space.concatenate(list(map(interpreter.space.jet, outputs)))
 
 
 def _area(problem: Problem, formal: Symbol) -> Area:
