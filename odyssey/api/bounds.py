@@ -13,13 +13,14 @@ from odyssey.api.recipe import Recipe, read_unchanged
 from odyssey.api.sources import SourceWarning, on_deep_stack
 from odyssey.bounding.enclosure import Enclosure
 from odyssey.bounding.interval import Array
-from odyssey.bounding.problem import Problem, interface_for, pose
+from odyssey.bounding.problem import Problem, pose
 from odyssey.bounding.solve import enclose
 from odyssey.diagnostics import Diagnostic
 from odyssey.driver import Request
 from odyssey.frontend import Sources
 from odyssey.ir import Symbol
 from odyssey.native.arguments import checked
+from odyssey.native.describe import interface_for
 from odyssey.native.interface import Interface
 from odyssey.report.text import format_diagnostic
 

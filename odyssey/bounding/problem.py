@@ -6,16 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from odyssey import driver
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.selection import select
 from odyssey.bounding.interval import Array, Interval
 from odyssey.bounding.variables import Statics
 from odyssey.diagnostics import UsageError
 from odyssey.frontend import Sources
 from odyssey.ir import Base, Program, Routine, Symbol
 from odyssey.native.arguments import infer_dimensions
-from odyssey.native.describe import describe
+from odyssey.native.describe import check_setup
 from odyssey.native.interface import Interface, MissingValue, Shape, shape_of, value_of
 from odyssey.normalise.cloning import names_in
 from odyssey.normalise.procedures import resolve_procedures
@@ -64,12 +62,6 @@ def outputs_of(program: Program, name: str) -> tuple[str, ...]:
     if not outputs:
         raise UsageError(f"{head.name} sets no real argument; give --of.")
     return tuple(head.source_name if symbol is head.result else symbol.name for symbol in outputs)
-
-
-def interface_for(program: Program, request: driver.Request) -> Interface:
-    selection = select(program, request.head, request.wrt, request.of)
-    sizes = driver.given_sizes(program, program[selection.head], request.sizes)
-    return describe(program, selection, sizes)
 
 
 def pose(
@@ -127,8 +119,7 @@ def _dimensions(
         if not (symbol in values or symbol in ranges or symbol in dimensions.sizes):
             raise UsageError(f"{interface.head} reads {symbol.name}. Give its value.")
     for symbol in (*ranges, *interface.of):
-        is_open = symbol in interface.bounds and not interface.bounds[symbol][-1].upper
-        if is_open and symbol not in shaped and symbol not in interface.reach:
+        if interface.has_unknown_extent(symbol) and symbol not in shaped:
             raise UsageError(f"The extent of {symbol.name} is not known; give --size.")
     others = {s: shape_of(interface, s, {}) for s, _ in given if s not in dimensions.shapes}
     return dimensions.sizes, dimensions.shapes | others
@@ -150,8 +141,8 @@ def _runnable(
     taken = names_in(sources.program)
     program = resolve_procedures(sources.program, head, taken)
     before = resolve_procedures(sources.program, setup, taken) if setup else {}
-    if setup and (before[setup].formals or before[setup].is_main):
-        raise UsageError(f"The setup, {setup}, must be a subroutine of no arguments.")
+    if setup:
+        check_setup(before[setup])
     saved = {symbol for routine in program.values() for symbol in routine.saved}
     is_needed = not is_set_up or any(saved.intersection(r.saved) for r in before.values())
     blocks = (

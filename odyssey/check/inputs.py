@@ -129,7 +129,7 @@ def choose_inputs(
             unset.append(symbol)
     if not any(point[symbol].size for symbol in interface.wrt):
         raise UsageError(f"{interface.wrt[0].name} has no elements at these sizes.")
-    guessed = [a for a in interface.bounds if a not in shaped and _is_unknown(interface, a)]
+    guessed = [a for a in interface.bounds if a not in shaped and interface.has_unknown_extent(a)]
     point = {symbol: _as_declared(symbol, value) for symbol, value in point.items()}
     return Inputs(point, dimensions, random, guessed, unset)
 
@@ -152,10 +152,6 @@ def _state(library: Library, folder: WorkingFolder, seconds: float) -> dict[Symb
 
 def _is_needed(interface: Interface, argument: Symbol) -> bool:
     return argument in interface.inputs and not argument.type.is_differentiable
-
-
-def _is_unknown(interface: Interface, array: Symbol) -> bool:
-    return interface.bounds[array][-1].upper is None and array not in interface.reach
 
 
 def _as_declared(symbol: Symbol, value: Array) -> Array:

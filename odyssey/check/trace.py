@@ -39,6 +39,7 @@ from odyssey.native.loading import Array, Library
 _PROBE_FILE = Path(__file__).with_name("probe.f")
 _PROBE = Symbol("ODYSSEY_PROBE", TYPELESS, role=Role.PROCEDURE)
 _VALUE = Type(Base.REAL, 8, "REAL*8")
+_PASSING_MODES = frozenset({"%VAL", "%REF"})  # they say how to pass a value, and compute none
 
 Event = Literal["value", "branch", "entry", "call", "return"]
 
@@ -62,7 +63,8 @@ class Occurrence:
 def _instrumented(routine: Routine, probes: list[Probe]) -> Routine:
     def probe_call(event: Event, position: Position, value: Expr | None = None) -> Call:
         probes.append(Probe(event, routine.source_name, position))
-        return Call(_PROBE, (number(len(probes)), convert(value or number(0), _VALUE)), position)
+        args = number(len(probes)), convert(value or number(0), _VALUE)
+        return Call(_PROBE, args, position.uncommented)
 
     def record(value: Expr, position: Position) -> list[Statement]:
         parts = [value] if value.type.is_differentiable else []
@@ -79,7 +81,9 @@ def _instrumented(routine: Routine, probes: list[Probe]) -> Routine:
                 arms = ((probe_call("branch", at), *arm) for arm in (then, otherwise))
                 return [If(condition, next(arms), next(arms), at)]
             case Call(_, args):
-                computed = (arg for arg in args if type(arg) is Op and arg.name[0] != "%")
+                computed = (
+                    arg for arg in args if type(arg) is Op and arg.name not in _PASSING_MODES
+                )
                 before = [p for arg in computed for p in record(arg, at)]
                 return [*before, probe_call("call", at), statement, probe_call("return", at)]
         return [statement]

@@ -85,9 +85,10 @@ def bounds(
     """
     import numpy as np
 
-    from odyssey.bounding.problem import interface_for, outputs_of, pose
+    from odyssey.bounding.problem import outputs_of, pose
     from odyssey.bounding.solve import enclose, samples
     from odyssey.check.inputs import given_values
+    from odyssey.native.describe import interface_for
     from odyssey.report.bounds import as_json, as_text, plot
 
     head, wrt, of, sizes = (selection[key] for key in ("head", "wrt", "of", "sizes"))

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from odyssey import cache, driver
-from odyssey.analysis.selection import select
-from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.diagnostics import Diagnostic
 from odyssey.frontend import Options, Sources
 from odyssey.ir import INTEGER, Symbol
 from odyssey.native.compiled_modes import MODES, ORIGINAL
 from odyssey.native.compiler import Compiler, compile_sources, link
-from odyssey.native.describe import describe
+from odyssey.native.describe import check_setup, interface_for
 from odyssey.native.interface import Interface
 from odyssey.native.loading import RECORD, RELEASE, SETUP, Binary
 from odyssey.native.shim import Entry, shim_source
@@ -28,10 +27,7 @@ class Builder:
 
     @cached_property
     def interface(self) -> Interface:
-        program, request = self.sources.program, self.request
-        selection = select(program, request.head, request.wrt, request.of)
-        sizes = driver.given_sizes(program, program[selection.head], request.sizes)
-        return describe(program, selection, sizes)
+        return interface_for(self.sources.program, self.request)
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -52,10 +48,7 @@ class Builder:
         entries: dict[str, Entry] = {}
         if self.setup:
             routine = self.sources.program[self.setup.upper()]
-            if routine.formals or routine.is_main:
-                raise UsageError(
-                    f"The setup, {routine.name}, must be a subroutine of no arguments."
-                )
+            check_setup(routine)
             entries[SETUP] = Entry(routine.source_name)
         for mode in modes:
             if mode == ORIGINAL:

@@ -1,24 +1,27 @@
 """Works out a head's interface from the program."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import networkx as nx
 
+from odyssey import driver
 from odyssey.analysis.effects import Effects, targets
 from odyssey.analysis.sections import Sections
-from odyssey.analysis.selection import Selection
+from odyssey.analysis.selection import select
 from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Call, Common, Expr, Program, Range, Ref, Role, Routine, Symbol
-from odyssey.ir.arrays import has_assumed_size
+from odyssey.ir.arrays import has_assumed_size, with_last_upper
 from odyssey.ir.build import ONE, number
 from odyssey.ir.traverse import bindings, symbols, walk
 from odyssey.ir.types import BYTE
 from odyssey.native.interface import Interface
 
 
-def describe(program: Program, selection: Selection, sizes: Mapping[Symbol, Expr]) -> Interface:
+def interface_for(program: Program, request: driver.Request) -> Interface:
+    selection = select(program, request.head, request.wrt, request.of)
+    sizes = driver.given_sizes(program, program[selection.head], request.sizes)
     head, effects = program[selection.head], Effects(program)
     for dummy in head.dummies:
         if dummy.role is Role.PROCEDURE:
@@ -55,6 +58,11 @@ def describe(program: Program, selection: Selection, sizes: Mapping[Symbol, Expr
     )  # fmt: skip
 
 
+def check_setup(routine: Routine) -> None:
+    if routine.formals or routine.is_main:
+        raise UsageError(f"The setup, {routine.name}, must be a subroutine of no arguments.")
+
+
 def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[str, Symbol]]:
     """As for --wrt, a name is the head's, or else that of the nearest routine that has it."""
     commons: list[Common] = []
@@ -81,7 +89,7 @@ def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[
 def _believed_shape(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:
     if upper is None and not has_assumed_size(array):
         return array.shape
-    return (*array.shape[:-1], Range(array.shape[-1].lower, upper))
+    return with_last_upper(array.shape, upper)
 
 
 def _reach(head: Routine, effects: Effects, arrays: Sequence[Symbol]) -> dict[Symbol, Expr]:

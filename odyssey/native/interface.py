@@ -28,6 +28,14 @@ class Interface:
     reach: dict[Symbol, Expr]  # the last subscript used of a (*) array, where that is known
     sizes: tuple[Symbol, ...]  # the integers in `bounds` and `reach`
 
+    def has_assumed_size(self, symbol: Symbol) -> bool:
+        """Whether it is an array of assumed size whose extent was not given with --size."""
+        return symbol in self.bounds and self.bounds[symbol][-1].upper is None
+
+    def has_unknown_extent(self, symbol: Symbol) -> bool:
+        """Whether it has an assumed size, and its subscripts do not show how much is used."""
+        return self.has_assumed_size(symbol) and symbol not in self.reach
+
     def variable(self, name: str) -> Symbol:
         key = name.strip().upper()
         if key not in self.names:

@@ -130,7 +130,7 @@ class Buffers:
 
         def zeros(symbol: Symbol, *rows: int) -> Array:
             dtype = library.dtype(symbol, lengths.get(symbol, 1))
-            if symbol in interface.bounds and interface.bounds[symbol][-1].upper is None:
+            if interface.has_assumed_size(symbol):
                 return _fenced((*rows, *shapes[symbol]), dtype)
             return np.zeros((*rows, *shapes[symbol]), dtype, order="F")
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.emit import fortran
-from odyssey.ir import Do, Expr, If, Range, Ref, Statement
+from odyssey.ir import Do, Expr, If, Ref, Statement
+from odyssey.ir.arrays import ranges
 from odyssey.ir.build import ONE, add, extent, mul, number, trip_count
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import symbols
@@ -42,8 +43,8 @@ def _row(cost: Cost) -> dict[str, Any]:
 
 
 def _count(kept: Kept) -> Expr:
-    subscripts = kept.what.subscripts if type(kept.what) is Ref else ()
-    return reduce(mul, [ONE, *(extent(bounds) for bounds in subscripts if type(bounds) is Range)])
+    sections = ranges(kept.what) if type(kept.what) is Ref else ()
+    return reduce(mul, [ONE, *map(extent, sections)])
 
 
 def _title(statement: Statement) -> str:

@@ -5,11 +5,12 @@ from itertools import pairwise
 import numpy as np
 from normalise.harness import fixed_form
 
-from odyssey.bounding.problem import interface_for, pose
+from odyssey.bounding.problem import pose
 from odyssey.bounding.solve import enclose
 from odyssey.driver import Request
 from odyssey.frontend import read
 from odyssey.native.arguments import checked
+from odyssey.native.describe import interface_for
 
 DOMAINS = ("interval", "zonotope")
 
