@@ -1,4 +1,4 @@
-"""Build a kernel with one derivative of it, and run both in one process, turn about."""
+"""Build a kernel with one derivative of it, and time the two alternately in one process."""
 
 import math
 import os
@@ -18,10 +18,12 @@ DRIVER = Path(__file__).with_name("driver.f90.in")
 
 
 class TimedCall(NamedTuple):
+    """How to generate one mode, and the Fortran with which the driver calls it."""
+
     command: str
     call: str  # after the head's name
-    seed: str  # not timed
-    product: str
+    seed: str  # statements that set the seeds, which are not timed
+    product: str  # an expression for w.J.v
 
 
 _GRADIENT = "xd = 0; yd = w"

@@ -38,7 +38,7 @@ end
 
 
 def measure(limit: str) -> tuple[float, float]:
-    """The megabytes added to the original's, and the CPU time as a multiple of its."""
+    """The megabytes added to the original's, and the CPU time as a multiple of the original's."""
     source = (Path(__file__).with_name("kernels") / "basin.f").read_text()
     with TemporaryDirectory() as folder:
 

@@ -14,7 +14,7 @@ import odyssey
 from benchmark.measure import Kernel, measure
 from odyssey.api.sparse import colours
 
-COLUMNS = {  # a mode, what it is held against, and how many of that
+COLUMNS = {  # a mode, the plain mode that it replaces, and how many calls of that
     "16 directions / 16 tangents": ("vector", "tangent", 16),
     "reused tangent / tangent": ("reuse", "tangent", 1),
     "Hessian-vector / gradient": ("hessian", "cotangent", 1),

@@ -28,8 +28,8 @@ from odyssey.report.text import format_diagnostic
 class Bounds:
     """What `bounds` returns. Each bound is a pair, (low, high).
 
-    An end has the output's shape, then the input's for each differentiation. Several `of` or
-    `wrt` variables give a tuple, nested in the same order.
+    Each of the two has the output's shape, followed by the input's once for each order. Several
+    `of` or `wrt` variables give a tuple, nested in the same order.
     """
 
     def __init__(self, problem: Problem, enclosure: Enclosure) -> None:
@@ -48,7 +48,7 @@ class Bounds:
         return self.derivative(2)
 
     def derivative(self, order: int) -> tuple[Any, Any]:
-        """Of any order up to the one that was asked for."""
+        """Bounds on the derivatives of any order up to the one that was asked for."""
         found = self._enclosure.of_order(order)
         return self._shaped(found.low), self._shaped(found.high)
 

@@ -29,7 +29,7 @@ ONE = np.ones(())  # the seed of a gradient: it fits any shape with one element
 
 @dataclass(frozen=True)
 class _PreparedCall:
-    """How to make any call with the same names, shapes and sizes as one that was found right."""
+    """The buffers of a validated call, reused while the names, shapes and sizes stay the same."""
 
     signature: list[object]
     buffers: Buffers
@@ -44,6 +44,7 @@ class _PreparedCall:
 
 
 def _give_back(library: Library, common: Values, spare: list[Library]) -> None:
+    """Restore the COMMON variables that a call overrode, and offer the library for reuse."""
     for symbol, value in common.items():
         library.common(symbol)[...] = value
     spare.append(library)
@@ -73,7 +74,7 @@ class Instance:
         self.lock = threading.RLock()
         self._libraries: dict[str, Library] = {}
         self._prepared: dict[str, _PreparedCall] = {}
-        self._spare: dict[str, list[Library]] = defaultdict(list)  # whose recordings were dropped
+        self._spare: dict[str, list[Library]] = defaultdict(list)  # free for another recording
         self._current = self._libraries[ORIGINAL] = self._load(ORIGINAL)
         if recipe.setup:
             self._current.call(SETUP)
@@ -90,6 +91,7 @@ class Instance:
         return Library(built.binary, self.interface)
 
     def _switch(self, mode: str) -> Library:
+        """Make the mode's library the current one, which holds the up-to-date COMMON."""
         library = self._libraries.get(mode)
         if library is not self._current:
             is_new = library is None
@@ -99,6 +101,7 @@ class Instance:
         return self._current
 
     def _carry(self, source: Library, target: Library, is_new: bool) -> None:
+        """Copy the COMMON blocks that may differ between the two libraries."""
         for name, block in source.blocks.items():
             if name in self.interface.changing or (is_new and self.recipe.setup):
                 target.blocks[name][:] = block
@@ -109,7 +112,10 @@ class Instance:
             return {symbol: array.shape for symbol, array in values.items()}
 
     def record(self, mode: str, given: Values) -> tuple[list[Array], Sweep]:
-        """The outputs, and the linear sweep, which has a library to itself while it lives."""
+        """Run the forward sweep. Returns the outputs, and a function that runs the linear sweep.
+
+        That function owns a library, and so its tape, until it is garbage-collected.
+        """
         with self.lock:
             is_new = not self._spare[mode]
             library = self._load(mode) if is_new else self._spare[mode].pop()

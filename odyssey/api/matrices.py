@@ -18,7 +18,7 @@ _BATCH = 32  # directions in one call: each takes as much memory as the active v
 
 
 class Packing:
-    """Some variables, one after another, each in the order of NumPy's `ravel`."""
+    """How variables lie in one vector: one after another, each in the order of NumPy's `ravel`."""
 
     def __init__(self, symbols: Sequence[Symbol], shapes: Mapping[Symbol, Shape]) -> None:
         if any(symbol.type.base is Base.COMPLEX for symbol in symbols):
@@ -27,7 +27,7 @@ class Packing:
         *self._cuts, self.size = accumulate(map(prod, self.shapes))
 
     def unpack(self, array: Array, axis: int = -1) -> list[Array]:
-        """For each variable, its share of that axis, in its shape."""
+        """Split that axis into a part for each variable, in the variable's shape."""
         axis %= array.ndim
         return [
             part.reshape(array.shape[:axis] + shape + array.shape[axis + 1 :])
@@ -56,7 +56,7 @@ class Matrices:
     def _calls(
         self, mode: str, seeds: Iterable[tuple[Seeds, int]], kind: str, wanted: Packing
     ) -> Iterator[Array]:
-        """Each with so many directions. Together they change COMMON as one call does."""
+        """A call for each pair of seeds and number of directions, all from the same COMMON."""
         instance = self.instance
         for seed, count in seeds:
             instance.set_state(self.state)
@@ -102,7 +102,7 @@ class Matrices:
         return found.reshape(*self.shape, self.inputs.size)
 
     def nested(self, array: Array, axis: int = 0, packing: Packing | None = None) -> Any:
-        """Each axis as the shape of its variable, or as a tuple if there are several."""
+        """Unpack each axis into its variable's shape, or into a tuple if there are several."""
         if axis == array.ndim:
             return array[()]
         packing = packing or self.outputs
@@ -114,7 +114,7 @@ class Matrices:
         from scipy.sparse.linalg import LinearOperator
 
         instance = self.instance
-        # Two runs of the original, which change COMMON as one.
+        # Both recordings start from the same COMMON, so that it changes as in one call.
         pull = instance.record("split", self.given)[1]
         instance.set_state(self.state)
         outputs, push = instance.record("reuse", self.given)

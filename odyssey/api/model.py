@@ -73,7 +73,7 @@ class Model:
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        """Of reading the sources, and of the derivatives that have been used."""
+        """Those from reading the sources, and from the derivatives that have been used."""
         return tuple(self._instance.diagnostics)
 
     def __repr__(self) -> str:
@@ -89,12 +89,12 @@ class Model:
         return _joined(outputs)
 
     def value_and_grad(self, point: Any, /, **others: Any) -> tuple[Any, Any]:
-        """Of an output that is one real number. The gradient has the point's shape."""
+        """The value of an output that is one real number, and a gradient of the point's shape."""
         output = self._cost()
         given, wanted = self._given(point, others), {"CCL": self._interface.wrt}
         outputs, gradient = self._instance.call("cotangent", given, {"CCL": {output: ONE}}, wanted)
         for index, symbol in enumerate(self._interface.wrt):
-            if symbol.type.kind == 4:  # some optimisers refuse one less precise than their point
+            if symbol.type.kind == 4:  # some optimisers need the point's precision
                 precision = np.promote_types(gradient[index].dtype, given[symbol].dtype)
                 gradient[index] = gradient[index].astype(precision)
         return _joined(outputs), _joined(gradient)
@@ -129,7 +129,7 @@ class Model:
         return _joined(outputs), lambda seeds: _joined(sweep(_split(seeded, seeds), wanted))
 
     def jacobian(self, point: Any, /, **others: Any) -> Any:
-        """With the value's shape, then the point's."""
+        """The Jacobian. Its shape is the value's followed by the point's."""
         with self._at(point, others) as at:
             return at.nested(at.jacobian())
 
@@ -146,7 +146,7 @@ class Model:
             return detect(at.column_sums, *at.shape)
 
     def sparse_jacobian(self, point: Any, pattern: Any = None, /, **others: Any) -> Any:
-        """As a `scipy.sparse.csr_array`. Without a pattern, `sparsity` finds one."""
+        """The Jacobian as a `scipy.sparse.csr_array`. Without a pattern, `sparsity` finds one."""
         from odyssey.api.sparse import detect, recover
 
         with self._at(point, others) as at:
@@ -160,7 +160,7 @@ class Model:
         return _joined(self._instance.call("hessian", given, seeds, wanted)[1])
 
     def hessian(self, point: Any, /, **others: Any) -> Any:
-        """With the value's shape, then the point's twice."""
+        """The Hessian. Its shape is the value's followed by the point's twice."""
         with self._at(point, others) as at:
             return at.nested(at.hessian())
 

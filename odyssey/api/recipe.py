@@ -1,4 +1,4 @@
-"""What a model is made from, and its libraries, found in the cache with no parsing."""
+"""What a model is made from. A cached library is found by its recipe, without parsing."""
 
 import pickle
 from collections.abc import Callable
@@ -32,7 +32,7 @@ class Recipe:
     setup: str
     compiler: Compiler
     included: tuple[Path, ...] = ()
-    stamp: str = ""  # of the sources and the included files
+    stamp: str = ""  # the fingerprint of the sources and the included files
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ def _remembered(inputs: object, work: Callable[[], Item]) -> Item:
 
 
 def settle(recipe: Recipe) -> Recipe:
-    """Stamp it with the sources as they are now.
+    """The recipe with its included files, and the fingerprint of the sources as they are now.
 
-    Only reading says which files are included, and those may include more once they are edited.
+    Only parsing shows which files are included. An edited one may include others, hence the loop.
     """
     recipe = _stamped(recipe, ())
     while True:
@@ -76,14 +76,14 @@ def settle(recipe: Recipe) -> Recipe:
 
 
 def read_unchanged(recipe: Recipe) -> frontend.Sources:
-    """The sources of a settled recipe."""
+    """The sources of a settled recipe. Raises if they have been edited since."""
     if _stamped(recipe, recipe.included) != recipe:
         raise UsageError("The sources have changed since the model was loaded. Load it again.")
     return _read(recipe)
 
 
 def build(recipe: Recipe, mode: str) -> Built:
-    """One mode of a settled recipe."""
+    """The library for one mode of a settled recipe."""
 
     def work() -> Built:
         from odyssey.driver import Request, memory_limit

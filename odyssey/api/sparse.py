@@ -20,7 +20,7 @@ _FANOUT = 8
 def colours(pattern: Pattern) -> Array:
     """A number for each column, such that columns with one number have no row in common."""
     count = pattern.shape[1]
-    if 2 * pattern.sum(axis=1).max(initial=0) > count:  # the graph would be vast, and gain little
+    if 2 * pattern.sum(axis=1).max(initial=0) > count:  # too dense for colouring to pay
         return np.arange(count)
     graph = nx.empty_graph(count)
     meeting = sparse.triu(pattern.T @ pattern, 1, "coo")
@@ -30,9 +30,9 @@ def colours(pattern: Pattern) -> Array:
 
 
 def detect(sums: Sums, rows: int, columns: int) -> Pattern:
-    """A NaN in a direction reaches all that depends on it, even where the slope is zero.
+    """Find the pattern by seeding NaNs, which reach all that depends on them even at zero slope.
 
-    Blocks of columns are cut down to single ones. Those with no row in common are tried at once.
+    Blocks of columns are refined to single columns. Blocks with no row in common share a direction.
     """
     width, index = _FANOUT, np.arange(columns)
     while width < columns:
@@ -51,7 +51,7 @@ def detect(sums: Sums, rows: int, columns: int) -> Pattern:
 
 
 def recover(forward: Sums, reverse: Sums, given: Any, shape: tuple[int, int]) -> Any:
-    """The matrix, by columns or by rows, whichever are the shorter."""
+    """The matrix with that pattern, by columns or by rows, whichever should need fewer colours."""
     pattern = sparse.coo_array(sparse.csr_array(given).astype(bool))
     if pattern.shape != shape:
         raise UsageError(f"The Jacobian has shape {shape}, but the pattern has {pattern.shape}.")

@@ -17,7 +17,7 @@ from odyssey.ir.types import promoted
 
 
 def unsupported(what: str) -> SourceError:
-    """The interpreter adds the position."""
+    """An error without a position; the caller of the interpreter adds that."""
     return SourceError("unsupported", f"bounds cannot be carried through {what}")
 
 
@@ -61,7 +61,7 @@ def _nearest(x: Array) -> Array:
     return whole + np.trunc(2 * (x - whole))
 
 
-# Monotone, and constant but for jumps.
+# The rounding functions, which are monotone and piecewise constant.
 STEPS: dict[str, Callable[[Array], Array]] = {
     "AINT": np.trunc,
     "ANINT": _nearest,
@@ -125,7 +125,7 @@ _ON_STRINGS: dict[str, Callable[..., object]] = {
 }
 _LEXICAL = {"LLT": ".LT.", "LLE": ".LE.", "LGT": ".GT.", "LGE": ".GE."}
 
-# Of the argument's type.
+# Functions of the argument's type, not of its value.
 INQUIRIES: dict[str, Callable[[Any], object]] = {
     "EPSILON": lambda kind: np.finfo(kind).eps,
     "TINY": lambda kind: np.finfo(kind).tiny,

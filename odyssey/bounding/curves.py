@@ -1,6 +1,6 @@
 """A smooth expression in one variable, bounded as one function.
 
-Its derivatives are written out by the rules of `derive`. The variable's range is cut into pieces,
+Its derivatives are written out by `rules.partials`. The variable's range is cut into pieces,
 and on each a function is within h**2 f''/8 of its chord. That gives the range, and Chebyshev's
 line, to second order in the length h of a piece, however often the variable occurs.
 """
@@ -23,7 +23,7 @@ GIVEN = "given"  # an operation that hides a passive expression from the rules
 
 PIECES = (16, 128, 1024)  # tried in turn
 MOST_PIECES = 1 << 17  # over all lanes
-TOLERANCE = 0.002  # of a range, by which its bound may exceed it with no finer try
+TOLERANCE = 0.002  # a bound wider than the sampled range by more than this share is refined
 
 _ZERO, _HALF, _ONE = (number(value, DOUBLE) for value in (0, 0.5, 1))
 
@@ -44,7 +44,7 @@ def _exponent(expr: Expr) -> Expr | None:
 @lru_cache(maxsize=1 << 16)
 def _slope(expr: Expr) -> Expr:
     match expr:
-        case Op("MAX", (size, _)):  # a rule's guard against dividing by zero, which we can do
+        case Op("MAX", (size, _)):  # a guard against dividing by zero, which intervals allow
             return _slope(size)
         case Op("LOG", (inner,)) if u := _exponent(inner):
             return mul(_logistic(u), _slope(u))
@@ -66,7 +66,7 @@ def _slope(expr: Expr) -> Expr:
 
 
 class _IntervalEvaluator:
-    """Plain interval arithmetic. `rough` gathers where something may be undefined or switch."""
+    """Plain interval arithmetic. `rough` marks where a formula may be undefined or may branch."""
 
     def __init__(self, known: dict[Expr, Interval]) -> None:
         self.known = known
@@ -112,7 +112,7 @@ class _IntervalEvaluator:
 
 @dataclass(frozen=True)
 class _Fit:
-    """Of a function and its derivatives, which are the first axis."""
+    """Bounds and a line for a function and each of its derivatives, along the first axis."""
 
     range: Interval
     slope: Array
@@ -126,7 +126,7 @@ def _hull(pieces: Interval) -> Interval:
 
 
 def _fit(formulas: list[Expr], given: dict[Expr, Interval], x: Interval, count: int) -> _Fit:
-    """The last two formulas serve only to bound the others."""
+    """Fit successive derivatives over `count` pieces of x. The last two only bound the others."""
     low, high = x.low[..., None], x.high[..., None]
     nodes = np.fmin(np.fmax(low + (high - low) * (np.arange(count + 1) / count), low), high)
     nodes[..., 0], nodes[..., -1] = x.low, x.high

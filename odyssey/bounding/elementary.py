@@ -1,6 +1,6 @@
 """The ranges of the maths library's functions over intervals.
 
-Each comes with a mask of where the function may be undefined; the range is of the rest.
+Each comes with a mask of where the function may be undefined; the range covers the other points.
 """
 
 import math
@@ -41,7 +41,7 @@ _WITH_POLES = ("LOG", "LOG10", "ATANH")  # at the ends of where they are defined
 
 
 def _around(value: Array, argument: Array) -> Interval:
-    """What a result of the library's stands for. At 0 and 1, a zero is no underflow."""
+    """An interval round a computed result that holds the exact one. A zero at 0 or 1 is exact."""
     finite = np.clip(value, -1e308, 1e308)
     error = abs(finite) * LIBRARY_ERROR + TINY * ((argument != 0) & (argument != 1))
     low, high = np.minimum(value, finite) - error, np.maximum(value, finite) + error

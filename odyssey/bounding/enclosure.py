@@ -27,7 +27,7 @@ def flaw(code: str, position: Position | None) -> Diagnostic:
 
 @dataclass(frozen=True)
 class Enclosure:
-    """The elements of all the outputs are numbered in one list, and so are those of the inputs."""
+    """Bounds on the derivatives of each order. Outputs are numbered in one list; so are inputs."""
 
     derivatives: tuple[Interval, ...]  # of order k, with an axis of outputs and k of inputs
     diagnostics: tuple[Diagnostic, ...]
@@ -63,14 +63,14 @@ class Enclosure:
 
 
 def _norm(sizes: Array, norm: float) -> float:
-    """With room for the rounding of sums, and of LAPACK's singular values."""
+    """An upper bound on the norm, allowing for rounding in sums and in singular values."""
     if not sizes.any():
         return 0.0
     return float(up(np.linalg.norm(sizes, norm) * (1 + 16 * sum(sizes.shape) * EPSILON)))
 
 
 def _is_semidefinite(matrix: Interval) -> bool:
-    """By Gershgorin's discs, or else by the least eigenvalue at the centre, less the radius."""
+    """Proved by Gershgorin's discs, or by the centre's least eigenvalue exceeding the radius."""
     sizes, count = matrix.magnitude, len(matrix.low)
     others = np.where(np.eye(count, dtype=bool), 0, sizes).sum(1)
     if np.all(matrix.low.diagonal() >= others * (1 + count * EPSILON)):

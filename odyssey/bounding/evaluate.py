@@ -31,7 +31,7 @@ _ONE: Array = np.float64(1)
 
 @dataclass(frozen=True)
 class _Curve:
-    """A smooth function of one active operand, put off in case it is part of a larger one."""
+    """A smooth function of one active operand. It is bounded late, as it may yet be extended."""
 
     operand: Expr
     value: Jet  # of the operand
@@ -212,7 +212,7 @@ class Evaluator:
         raise unsupported(f"{name} of a value that depends on the box")
 
     def _difference(self, a: Quantity, b: Quantity) -> Jet:
-        """Without derivatives."""
+        """The value of a-b, without derivatives."""
         first, second = (Jet(self.space.jet(value).terms[:1]) for value in (a, b))
         return first + -second
 

@@ -46,7 +46,7 @@ from odyssey.ir.traverse import escapes, subexpressions
 MOST_UNDECIDED = 100  # trips of a loop, or depths of a recursion, that only some inputs may reach
 MOST_TRIPS = 100_000  # of a loop that is not counted
 STRIP = 1024  # iterations that run at once
-MOST_LANES = 1 << 21  # of a whole nest
+MOST_LANES = 1 << 21  # iterations of a whole nest that run at once
 
 _SPLIT = "Try a smaller box, or split it."
 
@@ -60,10 +60,12 @@ class Interpreter:
         self.flaws: dict[tuple[str, Position | None], None] = {}
         self.is_live = True  # whether any input gets here
         self._variables: dict[Symbol, Variable] = {}
-        self._exits: dict[Tag, Memory] = {}  # of the inputs that wait at the end of each block
+        self._exits: dict[Tag, Memory] = {}  # the memory of the inputs that left each block early
         self._forks = 0
-        self._calls: list[tuple[Routine, int]] = []  # each with the forks before it
-        self._sequential: set[tuple[Do, int]] = set()  # each with how many loops ran round it
+        self._calls: list[
+            tuple[Routine, int]
+        ] = []  # the stack, with the count of forks at each call
+        self._sequential: set[tuple[Do, int]] = set()  # loops that failed to run at once, by depth
         self._used_variables, self._escapes = cache(variables_of), cache(escapes)
 
     def _note(self, flaw: str) -> None:
@@ -138,7 +140,7 @@ class Interpreter:
             self.lanes.add(address.area, address.index, axes, total if sign > 0 else -total)
 
     def initialise(self, data: Data) -> None:
-        """As a DATA statement does."""
+        """Give the variables of a DATA statement their values."""
         values = (value for count, value in data.values for _ in range(count))
         for address, value in zip(self._listed(data.targets), values, strict=False):
             self.write(address, self.evaluator.value(value), value.type)
@@ -212,7 +214,7 @@ class Interpreter:
                 self._body(_assignments_of(statement))
 
     def _merge(self, other: Memory | None) -> None:
-        """Go on with the inputs that have `other` for their memory, too."""
+        """Join another path, whose memory is `other`, to the present one."""
         if other is not None:
             if self.is_live:
                 other.join(self.lanes.memory)
@@ -324,7 +326,7 @@ class Interpreter:
 
 
 def _assignments_of(io: Io) -> Body:
-    """What output does to variables, if it succeeds."""
+    """What a successful I/O statement does to variables: it sets statuses and loop counters."""
     specifiers = dict(io.specifiers)
     is_internal = "UNIT" in specifiers and specifiers["UNIT"].type.base is Base.CHARACTER
     has_call = any(isinstance(expr, Apply) for expr in subexpressions(io))
@@ -342,6 +344,7 @@ def _assignments_of(io: Io) -> Body:
 
 
 def _terms(expr: Expr, sign: int) -> Iterator[tuple[int, Expr]]:
+    """The terms of a real sum, each with its sign."""
     match bare(expr):
         case Op("+" | "-" as name, (left, right)) if expr.type.base is Base.REAL:
             yield from _terms(left, sign)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-Array = Any  # of NumPy's, or one of its scalars
+Array = Any  # a NumPy array or scalar
 Axes = tuple[int, ...]
 
 EPSILON = 2.0**-52  # twice the largest relative error of a rounding
@@ -16,7 +16,7 @@ TINY = 1e-300  # more than any sum of errors from underflow
 
 
 def up(x: Array) -> Array:
-    """Above anything that rounds to x. A NaN could have been anything."""
+    """A number above anything that rounds to x. A NaN gives infinity."""
     return np.fmin(np.nextafter(x, np.inf), np.inf)
 
 

@@ -40,15 +40,15 @@ class Domain(Protocol):
         """As `interval.contract`."""
 
     def narrowed(self, box: Interval) -> Self:
-        """Given that the numbers are in the box."""
+        """The same numbers, tightened by the knowledge that they are in the box."""
 
     def stored(self) -> Self:
-        """The same numbers, about to be used many times."""
+        """The same numbers, in the form that is best for a variable that is read many times."""
 
 
 @cache
 def monomials(directions: int, order: int) -> dict[tuple[int, ...], int]:
-    """The distinct derivatives of one order, and the place of each."""
+    """The distinct derivatives of one order, and the index of each."""
     found = combinations_with_replacement(range(directions), order)
     return {monomial: index for index, monomial in enumerate(found)}
 
@@ -57,7 +57,7 @@ def monomials(directions: int, order: int) -> dict[tuple[int, ...], int]:
 def _splits(directions: int, order: int, spared: int) -> list[tuple[int, int, Array, Array]]:
     """Leibniz's rule: the ways to share out the differentiations between two factors.
 
-    Each is a count, the first factor's order, and the places of the two factors' derivatives.
+    Each is a count, the first factor's order, and the indices of the two factors' derivatives.
     The second factor always takes the first `spared` differentiations.
     """
     ways: Counter[tuple[int, tuple[int, ...], tuple[int, ...]]] = Counter()
@@ -104,7 +104,7 @@ class Jet:
 
     @property
     def box(self) -> Interval:
-        """Of the value."""
+        """The bounds of the value."""
         return self.terms[0].box[..., 0]
 
     def _each(self, change: Callable[..., Domain], *others: Jet) -> Jet:
@@ -167,14 +167,14 @@ Quantity = Jet | Array  # an array is passive: the same at every input
 
 @dataclass(frozen=True)
 class JetSpace:
-    """The jets of one run."""
+    """The domain, the number of directions and the order that all jets of one run share."""
 
     domain: type[Domain]
     directions: int
     order: int
 
     def constant(self, box: Interval) -> Jet:
-        """Somewhere in the box, with no derivatives."""
+        """A value somewhere in the box, whose derivatives are zero."""
         counts = (len(monomials(self.directions, k)) for k in range(1, self.order + 1))
         zeros = (Interval.point(np.zeros((*np.shape(box.low), count))) for count in counts)
         return Jet(tuple(map(self.domain.of, (box.map(np.asarray)[..., None], *zeros))))

@@ -22,11 +22,13 @@ class Sequential(Exception):
 
 
 class _OuterSequential(Exception):
-    """It or the loop round it cannot, and that is the shorter, so had better give way."""
+    """Two nested loops cannot both run at once. The outer is shorter, so it should run in turn."""
 
 
 @dataclass
 class _Attempt:
+    """What a loop that is being tried has done to memory."""
+
     trips: int
     # Elements that every iteration sets before it reads them, so that each has its own.
     private: dict[tuple[Area, int], Quantity] = field(default_factory=dict)
@@ -59,7 +61,7 @@ class Lanes:
             Sequential,
             _OuterSequential,
             SourceError,
-        ) as fault:  # an error may come of reading too early
+        ) as fault:  # wrong order may cause an error
             self.memory, self.loops = memory, loops
             if isinstance(fault, _OuterSequential) and loops:
                 raise Sequential from None
@@ -67,7 +69,7 @@ class Lanes:
         return True
 
     def _depth(self, area: Area, index: Array) -> int:
-        """How many loops there are, down to the innermost to which the element is private."""
+        """The depth, from 1, of the innermost loop to which the element is private; 0 if none."""
         if index.ndim == 0:
             for depth in range(len(self.loops), 0, -1):
                 if (area, int(index)) in self.loops[depth - 1].private:
@@ -140,7 +142,11 @@ def _last(value: Quantity) -> Quantity:
 
 
 def _check_independent(loop: _Attempt, iterations: Array) -> None:
-    """An element that is written is one iteration's. One that is private or a sum is none's."""
+    """Raise `Sequential` if one iteration may have seen another's work.
+
+    Only its writer may touch a written element, and none may touch a shared copy of a private
+    element or of a sum.
+    """
     private: dict[Area, list[Array]] = {}
     for area, element in loop.private:
         private.setdefault(area, []).append(np.asarray(element))

@@ -13,7 +13,7 @@ from odyssey.bounding.jets import Jet, JetSpace, Quantity
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Type
 
-_UNSET, _PASSIVE = 0, 1  # any other origin is the identity of a jet
+_UNSET, _PASSIVE = 0, 1  # in `jet_ids`; any other number is the `id` of the element's jet
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +29,9 @@ class Area:
 @dataclass(frozen=True)
 class _Elements:
     jet_ids: Array
-    numbers: Array  # of the passive elements
-    jets: Array  # and of the others, each a lane of a jet
-    lanes: Array
+    numbers: Array  # the values of the passive elements
+    jets: Array  # for each other element, the jet that holds it
+    lanes: Array  # and its lane in that jet
 
     @staticmethod
     def new(area: Area) -> _Elements:
@@ -49,7 +49,7 @@ class _Elements:
 class Memory:
     def __init__(self, space: JetSpace, areas: dict[Area, _Elements] | None = None) -> None:
         self._space, self._areas = space, areas or {}
-        self._own: set[Area] = set()  # the others are copied before they are written
+        self._own: set[Area] = set()  # the areas that no fork shares; others are copied on write
 
     def fork(self) -> Memory:
         self._own.clear()
@@ -99,7 +99,7 @@ class Memory:
             elements.numbers[index], elements.lanes[index] = value[()], 0
 
     def join(self, other: Memory) -> None:
-        """Hold what either holds. An element that one has not set is taken from the other."""
+        """Widen to cover the other memory too. An element set in only one keeps that value."""
         for area in self._areas | other._areas:
             mine, theirs = self._elements(area), other._elements(area)
             if mine is theirs:

@@ -26,7 +26,7 @@ class Problem:
     interface: Interface
     program: Program
     setup: Routine | None
-    holders: tuple[Routine, ...]  # of DATA and COMMON: the routines and the BLOCK DATA
+    holders: tuple[Routine, ...]  # all that may have DATA or COMMON: routines and BLOCK DATA
     statics: Statics
     shapes: dict[Symbol, Shape]
     values: dict[Symbol, Array]  # flat, in Fortran's order
@@ -72,9 +72,10 @@ def pose(
     ranges: Mapping[Symbol, tuple[Array, Array]],
     blocks: Mapping[str, Array] | None = None,
 ) -> Problem:
-    """A value is of its variable's shape, or one number for all, or a list in Fortran's order.
+    """Check the values and ranges against the interface, and gather all that a run needs.
 
-    `blocks` are the bytes of COMMON, if they are known as the setup and any calls have left them.
+    A value has its variable's shape, or is one number for all, or is a list in Fortran's order.
+    `blocks` are the bytes of COMMON after the setup and any calls, if those have been run.
     """
     program, setup_routine, holders = _runnable(
         sources, interface.head, setup.upper(), blocks is not None

@@ -52,7 +52,7 @@ def samples(problem: Problem, order: int, count: int) -> list[Enclosure]:
 
 
 def _cut(whole: Interval, count: int) -> list[Interval]:
-    """Halve the oldest piece along its longest side, as a part of the whole's, and so on."""
+    """Cut the box into pieces, halving the oldest along its longest side relative to the whole."""
     pieces, lengths = [whole], whole.high - whole.low
     while len(pieces) < count:
         piece = pieces[0]
@@ -73,13 +73,13 @@ def _joined(a: Enclosure, b: Enclosure) -> Enclosure:
 
 
 def _tightest(problem: Problem, box: Interval, order: int, domain: str) -> Enclosure:
-    """No domain's answer is looser than that of intervals."""
+    """The domain's bounds, intersected with those of intervals so that they are never looser."""
     found = _enclose(problem, box, order, DOMAINS[domain])
     if DOMAINS[domain] is Interval:
         return found
     try:
         plain = _enclose(problem, box, order, Interval)
-    except SourceError:  # they leave more undecided
+    except SourceError:  # intervals may fail to decide a branch or a subscript
         return found
     derivatives = tuple(map(Interval.narrowed, found.derivatives, plain.derivatives))
     return Enclosure(derivatives, found.diagnostics)

@@ -17,7 +17,7 @@ from odyssey.ir.traverse import symbols, walk
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    """An element, which may be another in each lane; of a string, these characters of it."""
+    """An element of an area, or a different one in each lane. A string adds its characters."""
 
     area: Area
     index: Array
@@ -45,7 +45,7 @@ class Variable:
 
 
 def variables_of(routine: Routine) -> list[Symbol]:
-    """Those that it uses, scalars first, as the bounds of arrays may need them."""
+    """The variables that it uses, scalars first, as the bounds of arrays may need them."""
     used = [s for statement in walk(routine.body) for s in symbols(statement)]
     used += [s for array in dict.fromkeys(used) for bounds in array.shape for s in symbols(bounds)]
     found = [s for s in dict.fromkeys(used) if s.role is Role.VARIABLE]
@@ -82,7 +82,7 @@ class Statics:
     def __init__(
         self, routines: Sequence[Routine], blocks: Mapping[str, Array], unset: Set[Symbol]
     ) -> None:
-        """`blocks` are the bytes that COMMON starts with. Else it is zero, but for the `unset`."""
+        """COMMON starts with the bytes in `blocks`, or else as zero, except for the `unset`."""
         self._storage, self._blocks = Storage(routines), blocks
         self._areas: dict[Location, Area] = {
             symbol: Area(symbol.name, symbol.type, element_count(symbol) or 0, starts_zero=True)
@@ -111,7 +111,7 @@ class Statics:
         return start_of(area, self._offset(symbol, location) // symbol.type.size)
 
     def contents(self, variable: Location) -> Array:
-        """What the blocks hold of a variable; one zero if they do not have it."""
+        """A variable's starting values from the blocks, or one zero if its block was not given."""
         place = variable.place if isinstance(variable, Cell) else self._storage.places[variable]
         type = self._areas[variable].type if isinstance(variable, Cell) else variable.type
         if not place.is_common or place.area not in self._blocks:

@@ -10,12 +10,12 @@ import numpy as np
 
 from odyssey.bounding.interval import EPSILON, TINY, Array, Axes, Interval, contract, down, up
 
-# What a stored array may have. Past these, the least generators become error, which loses only
-# their correlation.
+# Limits on a stored array. Past these, the smallest generators are added to the error, which loses
+# only their correlation.
 MOST_SYMBOLS = 1024
 MOST_GENERATORS = 1 << 23
 
-_batches = itertools.count()  # of symbols; only their order matters
+_batches = itertools.count()  # numbers each batch of new symbols; only the order matters
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +132,7 @@ def _centred(box: Interval) -> tuple[Array, Array]:
 def _form(
     centre: Array, generators: Array, symbols: Array, error: Array, box: Interval
 ) -> Zonotope:
-    """Each of the form and the box tightens the other."""
+    """A zonotope in which the affine form and the box have each been tightened by the other."""
     error = error * (1 + 4 * EPSILON) + TINY
     radius = (abs(generators).sum(-1) + error) * (1 + (symbols.size + 2) * EPSILON)
     box = box.narrowed(Interval(down(centre - radius), up(centre + radius)))

@@ -1,1 +1,1 @@
-"""`odyssey check`: tests a head's derivatives against the original, and places a mismatch."""
+"""`odyssey check`: tests a head's derivatives against the original, and locates a mismatch."""

@@ -15,7 +15,7 @@ from odyssey.native.loading import Array
 
 
 def largest(*arrays: Array) -> float:
-    """Of the magnitudes; a NaN is infinite."""
+    """The largest magnitude. A NaN counts as infinite."""
     return max(
         float(np.nan_to_num(np.abs(a).max(initial=0), nan=np.inf, posinf=np.inf)) for a in arrays
     )
@@ -59,7 +59,7 @@ def dot_product_error(
 
 @dataclass(frozen=True)
 class Difference:
-    """Differences of the original at one step, beside a tangent."""
+    """Finite differences of the original at one step size, compared with the tangent."""
 
     step: float
     central: Vector
@@ -71,7 +71,7 @@ class Difference:
 def differences(
     bench: Bench, steps: Iterable[float], direction: Vector, tangent: Outcome, floors: Vector
 ) -> list[Difference]:
-    """A step is left out if it takes the program where it cannot run."""
+    """The differences at each step size, except where the program fails or gives a NaN."""
     found, slopes = [], tangent.derivatives
     for step in steps:
         try:
@@ -97,7 +97,10 @@ def differences(
 
 
 def taylor_order(found: Sequence[Difference]) -> float | None:
-    """At the least steps that show it: 2 or more for a right derivative, 1 for a wrong one."""
+    """The order of the Taylor remainder: 2 or more for a right derivative, 1 for a wrong one.
+
+    It is measured at the two smallest steps whose remainder is not lost in rounding.
+    """
     shown = sorted((d.step, d.remainder) for d in found if d.remainder)[:2]
     if len(shown) < 2:
         return None
@@ -111,7 +114,7 @@ def settles(found: Sequence[Difference], floors: Vector) -> bool:
 
 
 def plateau(found: Sequence[Difference], least: float, floors: Vector) -> Difference | None:
-    """Where both sides and two steps agree on a slope that is not the tangent's."""
+    """The smallest step at which the differences have settled on a slope unlike the tangent's."""
     for larger, smaller in reversed(list(pairwise(found))):
         doubt = max(smaller.spread, error(larger.central, smaller.central, floors))
         if smaller.error > max(10 * doubt, least) and any(map(np.any, smaller.central.values())):

@@ -24,6 +24,8 @@ def flat(value: Array) -> Array:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What one run of a mode leaves."""
+
     values: Vector  # of the arguments, and the COMMON variables with derivatives
     rest: Vector  # what quadruple precision adds to `values`
     derivatives: Vector  # those that the mode gives
@@ -36,6 +38,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Bench:
+    """A library and a point at which to run it."""
+
     library: Library
     point: Mapping[Symbol, Array]
     dimensions: Dimensions
@@ -46,7 +50,7 @@ class Bench:
     def run(
         self, mode: str, seeds: Vector = NOTHING, shift: Vector = NOTHING, calls: int = 1
     ) -> Outcome:
-        """The last of some calls in a new process, each at the point plus the shift."""
+        """Call the mode at the point plus the shift, in a new process. The last call counts."""
         interface = self.library.interface
         observed = [
             symbol

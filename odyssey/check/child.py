@@ -27,10 +27,10 @@ class RunFailure(Exception):
 
 
 class WorkingFolder:
-    """A scratch folder to run in, which can be a likeness of the current folder.
+    """A scratch folder to run in. If the program uses files, it mirrors the current folder.
 
-    Files are then copies, so that a run changes none of the user's and the next finds them as
-    they were. Folders and very large files are links, as are the neighbours of each parent.
+    Files are copied, and restored before each run, so that no run changes the user's. Folders and
+    very large files are linked. So are the entries of each parent folder, for paths like ../data.
     """
 
     def __init__(self, root: Path, has_files: bool) -> None:

@@ -14,8 +14,8 @@ from odyssey.native.arguments import Dimensions, checked, infer_dimensions
 from odyssey.native.interface import Interface, MissingValue
 from odyssey.native.loading import SETUP, Array, Library
 
-# For the last extent of a (*) array of which nothing is known. Elements that are never touched do
-# no harm, and an overrun is a crash.
+# For the last extent of an assumed-size array of which nothing is known. Elements that are never
+# touched do no harm, and an overrun is a crash.
 GUESS = 1000
 
 _LOGICALS = {"T": True, "TRUE": True, "F": False, "FALSE": False}
@@ -25,7 +25,7 @@ _LOGICALS = {"T": True, "TRUE": True, "F": False, "FALSE": False}
 class Inputs:
     point: dict[Symbol, Array]
     dimensions: Dimensions
-    random: list[Symbol]  # those that matter, of the variables with random values
+    random: list[Symbol]  # the variables that were given random values and that the head reads
     guessed: list[Symbol]  # the arrays whose extent is a guess
     unset: list[Symbol]  # the COMMON variables that are read, and are zero for want of a value
 
@@ -33,7 +33,7 @@ class Inputs:
 def given_values(
     interface: Interface, settings: Sequence[str], file: Path | None
 ) -> tuple[dict[Symbol, Array], dict[Symbol, Array]]:
-    """The values that have their shape, and the lists for arrays that do not have it yet."""
+    """The values with a known shape, and the flat lists for arrays whose shape is not yet known."""
     shaped: dict[Symbol, Array] = {}
     listed: dict[Symbol, Array] = {}
     for name, value in _load(file).items() if file else ():
@@ -155,7 +155,7 @@ def _is_needed(interface: Interface, argument: Symbol) -> bool:
 
 
 def _as_declared(symbol: Symbol, value: Array) -> Array:
-    """Rounded to its type, so that runs in higher precision are at the very same point."""
+    """The value rounded to its type, so that runs in higher precision are at the same point."""
     if not symbol.type.is_differentiable:
         return value
     size = min(symbol.type.kind, 8)

@@ -70,7 +70,7 @@ def first_nan(trace: Trace, direction: Vector, in_values: bool) -> Diagnostic | 
 def first_departure(
     trace: Trace, direction: Vector, step: float, least: float, is_smooth: bool
 ) -> Diagnostic | None:
-    """Where the tangent is off by more than `least`, or a side takes another path.
+    """Where the tangent is first off by more than `least`, or a shifted run takes another branch.
 
     `is_smooth` says that the outputs have one slope on both sides, so that kinks on the way there
     are harmless.
@@ -106,7 +106,7 @@ def first_departure(
 
 
 def first_break(trace: Trace, direction: Vector, tolerance: float) -> Diagnostic | None:
-    """The shortest start of the run whose values, taken as the outputs, fail the dot product."""
+    """Where the dot product first fails, with the values recorded so far taken as the outputs."""
     records = trace.records
 
     def look(bench: Bench) -> tuple[Array, int | None]:

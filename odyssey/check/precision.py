@@ -31,7 +31,7 @@ def is_single(builder: Builder) -> bool:
 
 
 def absent_routines(builder: Builder) -> list[str]:
-    """Those that come from a library, which expects its arguments as they are."""
+    """The routines without source that take reals, whose precision therefore cannot be raised."""
     program = builder.sources.program
     return sorted(
         {

@@ -1,4 +1,4 @@
-C     Records a value and the number of the place that made it. COUNT
+C     Records a value and the number of the probe that made it. COUNT
 C     starts below zero for a window that opens later in the run.
       SUBROUTINE ODYSSEY_PROBE(SITE,VALUE)
       INTEGER SITE,WINDOW

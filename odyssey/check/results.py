@@ -7,6 +7,8 @@ from odyssey.diagnostics import Diagnostic
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of one test."""
+
     name: str
     error: float  # relative
     detail: str = ""
@@ -31,11 +33,11 @@ class Results:
     # For the values and each mode, the relative error that higher precision shows in it.
     rounding: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    fault: Diagnostic | None = None  # what kept the check from ending
+    fault: Diagnostic | None = None  # the error that cut the check short
 
     @property
     def cause(self) -> Diagnostic | None:
-        """Of the first failure."""
+        """The cause of the first failure."""
         return next((test.cause for test in self.tests if test.cause), self.fault)
 
     @property

@@ -26,7 +26,7 @@ class Settings:
     file: Path | None
     seed: int
     seconds: float  # for one run
-    all_steps: bool  # every step in quadruple precision too, for a plot
+    all_steps: bool  # try every step size in quadruple precision too, for a plot
 
 
 def check(builder: Builder, settings: Settings) -> Results:

@@ -46,6 +46,8 @@ Event = Literal["value", "branch", "entry", "call", "return"]
 
 @dataclass(frozen=True)
 class Probe:
+    """A point in the program that makes a record each time that it is passed."""
+
     event: Event
     routine: str
     position: Position
@@ -53,7 +55,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Occurrence:
-    """One execution of a statement."""
+    """One execution of a probe."""
 
     probe: Probe
     callers: tuple[Probe, ...]  # outermost first
@@ -93,8 +95,10 @@ def _instrumented(routine: Routine, probes: list[Probe]) -> Routine:
 
 
 class Trace:
+    """The instrumented program, built, and a search through the records of its runs."""
+
     def __init__(self, builder: Builder, bench: Bench, widened: Sequence[int]) -> None:
-        """At the bench's point. `widened` is as for its build."""
+        """It runs at the bench's point, with reals of the `widened` kinds made quadruple."""
         self.probes: list[Probe] = []
         sources = builder.sources
         program = {name: _instrumented(r, self.probes) for name, r in sources.program.items()}
@@ -112,9 +116,9 @@ class Trace:
         self._bench = replace(bench, library=library, dimensions=dimensions)
 
     def search(self, look: Callable[[Bench], tuple[Array, int | None]]) -> Occurrence | None:
-        """Show `look` one window of records after another, until it finds one or time is up.
+        """Call `look` on one window of records after another, until it finds one or time is up.
 
-        It returns the window's site numbers, and the index of the record that it has found.
+        `look` returns the window's probe numbers, and the index of the record that it has found.
         """
         callers: list[Probe] = []
         calls: Counter[str] = Counter()

@@ -16,11 +16,13 @@ from odyssey.native.loading import Library
 
 CHECKED_MODES = (ORIGINAL, "tangent", "cotangent")
 QUADRUPLE_EPSILON = 2.0**-106  # of a pair of doubles
-NO_DIGITS = 1e-2  # a relative error beyond which rounding is no excuse
+NO_DIGITS = 1e-2  # a relative error so large that the result is useless, whatever the cause
 
 
 @dataclass(frozen=True)
 class Runs:
+    """The tangent and the cotangent in one precision."""
+
     bench: Bench
     precision: str
     widened: tuple[int, ...]  # the kinds of real that were made quadruple
@@ -30,6 +32,8 @@ class Runs:
 
 
 class Trial:
+    """`declared` has the runs in the program's own precision; `widen` adds `quadruple`."""
+
     def __init__(
         self, builder: Builder, bench: Bench, precision: str, generator: np.random.Generator
     ) -> None:
@@ -38,7 +42,7 @@ class Trial:
         self.original = bench.run(ORIGINAL)
         self.seconds = time.monotonic() - started
         self.outputs = {symbol: self.original.values[symbol] for symbol in builder.interface.of}
-        # A slope below its floor is lost beside the value, so it is not held to its own size.
+        # A slope far smaller than its value is mostly rounding, so it is judged against a floor.
         share = bench.epsilon**0.5
         self.floors = {symbol: np.array(share * largest(y)) for symbol, y in self.outputs.items()}
 
@@ -57,7 +61,7 @@ class Trial:
         """Run in quadruple precision too, or say why the code does not allow it."""
         if absent := absent_routines(self.builder):
             return f"{absent[0]} has no source"
-        # Promoting single precision changes the value of its literals, so it is done only at need.
+        # Widening single precision changes its literals' values, so it is done only if needed.
         widened = (4, 8) if self.declared.precision == "single" else (8,)
         try:
             library = Library(self.builder.build(CHECKED_MODES, widened), self.builder.interface)
@@ -87,7 +91,7 @@ class Trial:
         return dot_product_error(self.direction, slopes, self.weights, gradient, self._floor)
 
     def gradient_error(self, first: Outcome, second: Outcome) -> float:
-        """Each element counts by its share in the dot product."""
+        """The relative gap between two gradients, each element weighted as in the dot product."""
         a, b = (
             np.concatenate([v * outcome.derivatives[s] for s, v in self.direction.items()])
             for outcome in (first, second)
@@ -96,7 +100,7 @@ class Trial:
 
 
 def _random(sizes: Vector, generator: np.random.Generator) -> Vector:
-    """With no more digits than single precision, so that every precision gets the same numbers."""
+    """Random numbers of about these sizes, with few enough digits to be exact in any precision."""
     found = {}
     for symbol, size in sizes.items():
         factors = generator.choice([-1, 1], len(size)) * generator.uniform(0.5, 1, len(size))

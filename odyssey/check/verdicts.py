@@ -1,4 +1,4 @@
-"""The four tests."""
+"""The four tests: of the values, the tangent, the dot product and a second call."""
 
 import math
 from collections.abc import Callable
@@ -60,12 +60,12 @@ def _located(
 
 
 def _loose(trial: Trial) -> float:
-    """What differences can show with no higher precision."""
+    """The tolerance for finite differences in the program's own precision."""
     return math.cbrt(trial.declared.bench.epsilon)
 
 
 def not_finite(trial: Trial) -> Verdict | None:
-    """The failure that makes the four tests pointless."""
+    """A failure if the values or the tangent are not finite, which makes the tests pointless."""
     in_values = not is_finite(trial.outputs)
     if not in_values and is_finite(trial.declared.tangent.derivatives):
         return None
@@ -75,7 +75,7 @@ def not_finite(trial: Trial) -> Verdict | None:
 
 
 def _value_error(original: Outcome, *derived: Outcome) -> tuple[float, str]:
-    """The largest, and the variable that has it. Work arrays may well hold NaNs."""
+    """The largest error in a value, and its variable. NaNs count as zero: work arrays have them."""
     wanted, *found = (
         {symbol: np.nan_to_num(array) for symbol, array in outcome.values.items()}
         for outcome in (original, *derived)
@@ -115,7 +115,7 @@ def tangent(trial: Trial, results: Results, all_steps: bool) -> Verdict:
     best = min(found, key=lambda difference: difference.error, default=None)
     if quadruple := trial.quadruple:
         finer = _differences(trial, quadruple, STEPS if all_steps else FEW_STEPS, results)
-        # It may yet be the coarser: where a value passes through a FORMAT, say.
+        # Smaller steps can do worse, as where a value is rounded by passing through a FORMAT.
         if finer and (not best or finer[-1].error <= max(quadruple.tolerance, 100 * best.error)):
             runs, tolerance, found, best = quadruple, quadruple.tolerance, finer, finer[-1]
     if best is None:
@@ -136,7 +136,7 @@ def tangent(trial: Trial, results: Results, all_steps: bool) -> Verdict:
 
 
 def _missed_slope(trial: Trial, as_declared: list[Difference], results: Results) -> Verdict | None:
-    """A step within a solver's tolerance does not move it, so the least steps can mislead."""
+    """Look for another slope at larger steps, since a solver ignores steps within its tolerance."""
     other = plateau(as_declared, 10 * _loose(trial), trial.floors)
     if other is None:
         return None
@@ -151,7 +151,7 @@ def _missed_slope(trial: Trial, as_declared: list[Difference], results: Results)
 
 
 def _with_rounding(trial: Trial, test: Verdict, mode: str) -> Verdict:
-    """For a test that the mathematics passes."""
+    """Add the effect of rounding to a test that passed in the highest precision available."""
     lost = trial.rounding()
     if min(test.error, max(lost.values(), default=0)) > trial.declared.tolerance:
         test = replace(test, detail="rounding: it holds in quadruple precision")
@@ -170,7 +170,7 @@ def dot_product(trial: Trial) -> Verdict:
 
 
 def second_call(trial: Trial, results: Results) -> Verdict | None:
-    """The derivatives are the same again; or, where the original's values are not, consistent."""
+    """A second call must repeat the derivatives or, if state is kept, pass the dot product."""
     first = trial.declared
     try:
         original = first.bench.run(ORIGINAL, calls=2)

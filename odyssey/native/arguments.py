@@ -10,7 +10,7 @@ from odyssey.ir import Base, Symbol
 from odyssey.native.interface import Interface, Shape, infer_sizes, shape_of
 from odyssey.native.loading import Array
 
-# The kinds of NumPy type that lose no meaning as each Fortran type.
+# For each Fortran type, the kinds of NumPy type that are accepted for it.
 _KINDS = {
     Base.INTEGER: "iu",
     Base.REAL: "iuf",
@@ -45,6 +45,8 @@ def checked(symbol: Symbol, value: object) -> Array:
 
 @dataclass(frozen=True)
 class Dimensions:
+    """How large everything is in one call."""
+
     sizes: dict[Symbol, int]  # given or inferred
     shapes: dict[Symbol, Shape]  # of the arguments, and the COMMON variables given or named
     lengths: dict[Symbol, int]  # of the strings given
@@ -56,7 +58,10 @@ def infer_dimensions(
     common: Callable[[Symbol], Array],
     guess: int | None = None,
 ) -> Dimensions:
-    """`common` gives a COMMON variable's present value; `guess`, any extent that is not known."""
+    """Work out the sizes and shapes of a call from the values that are given.
+
+    `common` returns a COMMON variable's present value. `guess` replaces an unknown extent.
+    """
     shapes = {symbol: value.shape for symbol, value in given.items()}
     for symbol in interface.sizes:
         if symbol in given:

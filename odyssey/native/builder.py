@@ -1,4 +1,4 @@
-"""From a head in its sources to libraries."""
+"""Generates a head's derivatives and links them with its sources into a shared library."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +18,8 @@ from odyssey.native.shim import Entry, shim_source
 
 @dataclass(frozen=True)
 class Builder:
+    """Builds the libraries of one head. Each mode is generated only once."""
+
     sources: Sources  # of the head, and of the setup routine
     options: Options
     request: driver.Request
@@ -31,7 +33,7 @@ class Builder:
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        """Of reading, and of the modes generated so far."""
+        """Those from reading the sources, and from the modes generated so far."""
         generated = (d for output in self._outputs.values() for d in output.diagnostics)
         return tuple(dict.fromkeys((*self.sources.diagnostics, *generated)))
 

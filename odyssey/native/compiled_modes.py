@@ -1,4 +1,4 @@
-"""The routines that can be called on a head's arguments."""
+"""The modes that a library can hold: the original head, and each kind of derivative of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Mode:
-    request: Mapping[str, Any]  # the fields of `pipeline.Request` that generate it
-    derivatives: tuple[str, ...]  # after the original's arguments, a set of each of these
+    request: Mapping[str, Any]  # the fields of `driver.Request` that generate it
+    derivatives: tuple[str, ...]  # the groups of derivative arguments that follow the original's
 
 
-_KEEPS_ALL = {"memory": 0, "checkpoints": ()}  # for any number of later sweeps
+_KEEPS_ALL = {"memory": 0, "checkpoints": ()}  # the whole tape, so that sweeps can be repeated
 
 ORIGINAL = "original"
 MODES = {

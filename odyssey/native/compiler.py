@@ -47,7 +47,7 @@ def _words(variable: str) -> list[str]:
 def find_compiler(
     flags: Sequence[str], libraries: Sequence[str | Path], folders: Sequence[Path]
 ) -> Compiler:
-    """As FC and FFLAGS say; FFLAGS come after `flags`. A library is a name or a file."""
+    """The compiler that FC names, with `flags` and then FFLAGS. A library is a name or a file."""
     name, *arguments = _words("FC") or ["gfortran"]
     program = shutil.which(name)
     if program is None:
@@ -162,7 +162,7 @@ def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[byt
 
 
 def link_error(error: ImportError) -> SourceError:
-    """Python's own symbols are undefined until loading, so that is when an absent routine shows."""
+    """A missing routine shows only on loading, since the link must allow undefined symbols."""
     absent = re.search(r"undefined symbol: (\w+?)_?$", str(error))
     if absent is None:
         return SourceError("link-error", f"the compiled code cannot be loaded: {error}")

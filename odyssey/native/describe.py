@@ -64,7 +64,10 @@ def check_setup(routine: Routine) -> None:
 
 
 def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[str, Symbol]]:
-    """As for --wrt, a name is the head's, or else that of the nearest routine that has it."""
+    """The COMMON blocks that the head reaches, and their variables by NAME and by /BLOCK/NAME.
+
+    As for --wrt, a name means the head's variable, or else that of the nearest routine with one.
+    """
     commons: list[Common] = []
     qualified: dict[str, Symbol] = {}
     for name in nx.bfs_tree(effects.graph, head.name):
@@ -77,6 +80,7 @@ def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[
     names = {symbol.name: symbol for symbol in qualified.values() if counts[symbol.name] == 1}
     names |= {member.name: member for common in head.commons for member in common.members}
 
+    # One more declaration of each block, as bytes, gives its full length.
     ends = dict.fromkeys((common.name for common in commons), 1)
     for place in effects.storage.places.values():
         if place.is_common and place.area in ends:
@@ -87,12 +91,14 @@ def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[
 
 
 def _believed_shape(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:
+    """The declared shape, with the given last bound, or with none if the size is assumed."""
     if upper is None and not has_assumed_size(array):
         return array.shape
     return with_last_upper(array.shape, upper)
 
 
 def _reach(head: Routine, effects: Effects, arrays: Sequence[Symbol]) -> dict[Symbol, Expr]:
+    """The largest last subscript used of each array, where the head's inputs determine it."""
     sections, reach = Sections(effects), {}
     for array in arrays:
         hull = sections.hull(head, head.body, array)

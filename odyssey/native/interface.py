@@ -24,8 +24,8 @@ class Interface:
     of: tuple[Symbol, ...]
     named: tuple[Symbol, ...]  # in the order of their derivatives
     inputs: frozenset[Symbol]  # read by the head, as far as one can tell, before it sets them
-    bounds: dict[Symbol, tuple[Range, ...]]  # as declared, but (1) is (*)
-    reach: dict[Symbol, Expr]  # the last subscript used of a (*) array, where that is known
+    bounds: dict[Symbol, tuple[Range, ...]]  # as declared, but an assumed size has no last bound
+    reach: dict[Symbol, Expr]  # the largest last subscript used of an assumed-size array, if known
     sizes: tuple[Symbol, ...]  # the integers in `bounds` and `reach`
 
     def has_assumed_size(self, symbol: Symbol) -> bool:
@@ -50,7 +50,7 @@ class Interface:
 
 
 class MissingValue(UsageError):
-    """A variable that has to be given, or whose extent has."""
+    """The caller must give this variable's value, or its extent."""
 
     def __init__(self, message: str, symbol: Symbol) -> None:
         super().__init__(message, symbol)
@@ -92,7 +92,7 @@ def infer_sizes(
 
 
 def _solve(bounds: Range, extent: int, size: Symbol, sizes: dict[Symbol, int]) -> int | None:
-    """By bisection, as extents grow with their sizes. None unless there is just one answer."""
+    """The only value of the size that gives this extent, or None. Extents grow with sizes."""
 
     def at(value: int) -> int:
         return _extent(bounds, sizes | {size: value}) or 0
@@ -110,7 +110,7 @@ def shape_of(
 ) -> Shape:
     """The shape that a variable has at these sizes. Raises unless the given one fits.
 
-    `guess` is for the last extent of a (*) array of which nothing is known.
+    `guess` is the last extent of an assumed-size array of which nothing is known.
     """
     declared = interface.bounds.get(symbol, symbol.shape)
     if given is not None and len(given) != len(declared):

@@ -22,7 +22,7 @@ from odyssey.native.shim import described
 
 Array = NDArray[Any]
 SETUP, RELEASE = "setup", "release"  # entries without arguments, beside the modes
-RECORD = "record"  # the entry that comes before a mode that reads what was kept
+RECORD = "record"  # the entry that fills the tape, for the modes "split" and "reuse"
 
 _LETTERS = {Base.INTEGER: "i", Base.LOGICAL: "i", Base.REAL: "f", Base.COMPLEX: "c"}
 
@@ -38,7 +38,7 @@ class Binary:
 
 
 class Library:
-    """Each is loaded from a copy of the file, so has COMMON, SAVE state and a tape to itself."""
+    """A loaded copy of a binary, with its own COMMON, SAVE variables and tape."""
 
     def __init__(self, binary: Binary, interface: Interface) -> None:
         self.interface = interface
@@ -69,7 +69,7 @@ class Library:
             raise FortranError(str(error)) from None
 
     def dtype(self, symbol: Symbol, length: int = 1) -> np.dtype[Any]:
-        """Quadruple precision is opaque bytes, for `widen` and `narrow`."""
+        """NumPy has no quadruple precision, so that is raw bytes, which guard.c converts."""
         base, kind = symbol.type.base, self.kinds[symbol]
         parts = 2 if base is Base.COMPLEX else 1
         if base is Base.CHARACTER:
@@ -106,7 +106,7 @@ def _memory(address: int, size: int) -> Array:
 
 
 def _fenced(shape: Shape, dtype: np.dtype[Any]) -> Array:
-    """Zeros that end where memory does, so that an overrun is a crash and not a wrong answer."""
+    """Zeros followed by protected pages, so that an overrun is a crash and not a wrong answer."""
     size = math.prod(shape) * dtype.itemsize
     end = size + -size % mmap.PAGESIZE
     fence = 64 * mmap.PAGESIZE

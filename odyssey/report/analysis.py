@@ -23,7 +23,7 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 @dataclass(frozen=True)
 class Finding:
     diagnostic: Diagnostic
-    routine: str  # where it lies; empty if in none that was read
+    routine: str  # the routine that contains it; empty if there is none
 
 
 @dataclass(frozen=True)

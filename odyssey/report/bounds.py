@@ -31,7 +31,7 @@ def _entries(problem: Problem, order: int) -> Iterator[tuple[str, tuple[int, ...
 
 
 def _rounded(number: float, rounding: str) -> str:
-    """Outwards, so that what is printed is a bound too."""
+    """Rounded outwards, so that what is printed is a bound too."""
     if math.isinf(number) or number == 0:
         return f"{number + 0:g}"
     return f"{Context(DIGITS, rounding).create_decimal(float(number)):g}"
@@ -78,7 +78,7 @@ def as_text(problem: Problem, found: Enclosure, domain: str) -> str:
 
 
 def _listed(array: Any) -> Any:
-    """JSON has no infinity."""
+    """As nested lists, with None for an infinity, which JSON lacks."""
     return np.where(np.isfinite(array), array, np.array(None)).tolist()
 
 

@@ -12,7 +12,7 @@ DIGITS = {"single": 7, "double": 16}
 
 
 def _digits(results: Results, error: float) -> int:
-    """How many agree."""
+    """How many digits agree, at this relative error."""
     most = DIGITS[results.precision]
     return min(most, round(-math.log10(min(error, 1)))) if error else most
 

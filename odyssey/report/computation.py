@@ -65,9 +65,9 @@ class _Graph:
     def __init__(self, effects: Effects, common: list[Symbol]) -> None:
         self.effects, self.common = effects, common
         self.nodes: dict[tuple[str, str, tuple[int, ...]], int] = {}
-        self.linear: set[int] = set()
-        self.held: dict[_Slot, int] = {}
-        self.tape: list[list[int]] = []  # the backward sweep mirrors the forward one
+        self.linear: set[int] = set()  # the nodes that depend on a derivative
+        self.held: dict[_Slot, int] = {}  # the node of each variable's present value
+        self.tape: list[list[int]] = []  # the nodes of each push, until its pop
 
     def node(self, label: str, sources: Iterable[int], shape: str = "ellipse") -> int:
         key = label, shape, tuple(sources)

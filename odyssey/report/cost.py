@@ -19,7 +19,7 @@ JSON_VERSION = 1
 
 
 def as_data(costs: Iterable[Cost]) -> list[dict[str, Any]]:
-    """A row for each body that keeps something. A routine's variants often give the same."""
+    """A row for each body that tapes something. Equal rows from a routine's variants are merged."""
     rows = [_row(cost) for cost in costs if cost.kept]
     rows = list({json.dumps(row): row for row in rows}.values())
     return sorted(rows, key=lambda row: (row["routine"], row["line"]))

@@ -14,7 +14,7 @@ def printable(text: str) -> str:
 
 
 def source_lines(file: str) -> tuple[str, ...]:
-    """Empty if the file cannot be read: a diagnostic is still worth showing without its line."""
+    """The file's lines, or none if it cannot be read; a diagnostic is then shown without them."""
     try:
         data = Path(file).read_bytes() if Path(file).is_file() else b""  # a pipe would block
     except OSError:
