@@ -1,10 +1,10 @@
 """A program that is read and printed again does just what its source does."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from normalise.harness import public
 
 from emit.running import output
 from odyssey.emit import emit_units
@@ -23,11 +23,6 @@ DRIVER = """
       END DO
       END
 """
-
-
-def public(unit):
-    commons = tuple(replace(c, name=c.name.replace("%", "OWN_")) for c in unit.commons)
-    return replace(unit, name=unit.name.replace("%", "OWN_"), commons=commons)
 
 
 def reprint(path):

@@ -1,4 +1,4 @@
-"""Runs a prepared program, optimised, beside its original, unoptimised."""
+"""Runs a normalised program, optimised, beside its original, unoptimised."""
 
 import subprocess
 from dataclasses import replace
@@ -34,7 +34,7 @@ def program_of(source, folder, head="TOP"):
     return read([folder / "original.f"], heads=[head] if head else []).program
 
 
-def prepared_of(source, folder, head="TOP"):
+def normalised_of(source, folder, head="TOP"):
     normalised = normalise(program_of(source, folder, head), head)
     for routine in normalised.program.values():
         verify(routine)
@@ -47,7 +47,7 @@ def codes(normalised):
     return [found.code for found in normalised.diagnostics]
 
 
-def _public(unit):
+def public(unit):
     def spelt(name):
         return str(name).replace(":", "_").upper()
 
@@ -72,22 +72,22 @@ def _run(folder, head, n, m, *arguments):
     return subprocess.run(["./run"], cwd=folder, capture_output=True, text=True, timeout=20)
 
 
-def run_prepared(normalised, folder, head="TOP", n=4, m=4):
+def run_normalised(normalised, folder, head="TOP", n=4, m=4):
     units = [*normalised.program.values(), *normalised.block_data]
-    text = emit_units([_public(unit) for unit in units])
-    (folder / "prepared.f").write_text(text)
+    text = emit_units([public(unit) for unit in units])
+    (folder / "normalised.f").write_text(text)
     (folder / RUNTIME_FILE).write_text(runtime_source())
     runtime = [RUNTIME_FILE] if "ODYSSEY" in text else []
-    return _run(folder, head, n, m, "-O3", *runtime, "prepared.f")
+    return _run(folder, head, n, m, "-O3", *runtime, "normalised.f")
 
 
 def same_results(source, folder, head="TOP", n=4, m=4):
-    normalised = prepared_of(source, folder, head)
+    normalised = normalised_of(source, folder, head)
     expected, found = (
         [float(word) for word in run.stdout.split()]
         for run in (
             _run(folder, head, n, m, "-O0", "original.f"),
-            run_prepared(normalised, folder, head, n, m),
+            run_normalised(normalised, folder, head, n, m),
         )
     )
     assert len(expected) >= 2 * (n + m)

@@ -11,7 +11,7 @@ from odyssey.ir import Call, Do, If
 from odyssey.ir.traverse import calls, symbols, walk
 from odyssey.normalise import hazards
 
-from .harness import SAMPLES, codes, prepared_of, program_of, run_prepared, same_results
+from .harness import SAMPLES, codes, normalised_of, program_of, run_normalised, same_results
 
 TOP = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 COPY = "DO I = 1, N\nY(I) = X(I)\nEND DO\n"
@@ -52,7 +52,7 @@ def test_samples(sample, expected, tmp_path):
 
 
 def test_identical_arguments_become_one_dummy(tmp_path):
-    normalised = prepared_of(f"{TOP}CALL SQUASH(Y,Y(1),N)\nEND{SQUASH}", tmp_path)
+    normalised = normalised_of(f"{TOP}CALL SQUASH(Y,Y(1),N)\nEND{SQUASH}", tmp_path)
     (clone,) = clones(normalised, "SQUASH")
     assert [dummy.name for dummy in clone.dummies] == ["A", "N"]
     (warning,) = normalised.diagnostics
@@ -228,7 +228,7 @@ def test_a_merged_dummy_in_a_namelist_is_refused(tmp_path):
         READ (*,G)
         END"""
     with pytest.raises(SourceError, match="NAMELIST"):
-        prepared_of(source, tmp_path)
+        normalised_of(source, tmp_path)
 
 
 def test_an_overrun_at_run_time_is_tested_once_and_stops(tmp_path):
@@ -245,7 +245,7 @@ def test_an_overrun_at_run_time_is_tested_once_and_stops(tmp_path):
     assert codes(normalised) == []
     loop = next(s for s in walk(normalised.program["TOP"].body) if isinstance(s, Do))
     assert not [s for s in walk([loop]) if isinstance(s, If)]
-    run = run_prepared(normalised, tmp_path, n=5)
+    run = run_normalised(normalised, tmp_path, n=5)
     assert run.returncode != 0
     assert "SQUASH runs past the end of A" in run.stdout + run.stderr
 
@@ -271,7 +271,7 @@ def test_what_a_routine_without_source_may_write_is_not_copied(tmp_path):
         SUBROUTINE WRAP(A,B,K,L)
         CALL LIBRARY(A,B,K,L)
         END"""
-    normalised = prepared_of(source, tmp_path)
+    normalised = normalised_of(source, tmp_path)
     (clone,) = clones(normalised, "WRAP")
     assert [dummy.name for dummy in clone.dummies] == ["A", "K", "L"]
     assert codes(normalised) == []

@@ -5,9 +5,10 @@ import pytest
 from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Role
+from odyssey.ir.names import Purpose
 from odyssey.normalise import hazards, normalise
 
-from .harness import SAMPLES, codes, prepared_of, program_of, same_results
+from .harness import SAMPLES, codes, normalised_of, program_of, same_results
 
 TOP = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 CALLEES = """
@@ -73,7 +74,7 @@ def test_a_call_with_no_correct_derivative_is_an_error(statements, code, tmp_pat
     ],
 )
 def test_warnings(statements, expected, tmp_path):
-    assert codes(prepared_of(calling(statements), tmp_path)) == expected
+    assert codes(normalised_of(calling(statements), tmp_path)) == expected
 
 
 def test_unused_arguments_may_be_missing_or_surplus(tmp_path):
@@ -127,7 +128,7 @@ def test_the_heads_procedure_stays_a_dummy(tmp_path):
         SUBROUTINE RELAY(F,X)
         CALL F(X)
         END"""
-    assert copies(prepared_of(source, tmp_path)) == {"TOP": "", "RELAY": ""}
+    assert copies(normalised_of(source, tmp_path)) == {"TOP": "", "RELAY": ""}
 
 
 CALLBACK = f"""{TOP}
@@ -140,25 +141,26 @@ CALLBACK = f"""{TOP}
 
 
 def test_a_routine_without_source_is_given_the_users_own_procedure(tmp_path):
-    normalised = prepared_of(f"{CALLBACK}CALL SUB(T,T,T)\nEND\n{CALLEES}", tmp_path)
+    normalised = normalised_of(f"{CALLBACK}CALL SUB(T,T,T)\nEND\n{CALLEES}", tmp_path)
     assert "BACK" not in normalised.program
     assert copies(normalised)["BACK_2"] == "BACK"
 
 
 def test_state_cannot_be_shared_with_a_callback(tmp_path):
     with pytest.raises(SourceError, match="BACK keeps S between calls"):
-        prepared_of(f"{CALLBACK}SAVE S\nS = S + T\nEND", tmp_path)
+        normalised_of(f"{CALLBACK}SAVE S\nS = S + T\nEND", tmp_path)
 
 
 def test_a_routine_with_an_intrinsics_name_is_private(tmp_path):
-    normalised = prepared_of(SAMPLES / "language/clash.f", tmp_path, "CLASH")
+    normalised = normalised_of(SAMPLES / "language/clash.f", tmp_path, "CLASH")
     assert {name for name, of in copies(normalised).items() if of} == {"CLASH", "SQRT"}
 
 
 def test_entries_share_one_block(tmp_path):
     normalised = same_results(SAMPLES / "language/entrys.f", tmp_path, "ENTRYS", 3, 2)
     assert len({normalised.program[name].commons for name in ("START", "PUT", "TAKE")}) == 1
-    assert [common.name for common in normalised.program["PUT"].commons] == ["%START"]
+    (common,) = normalised.program["PUT"].commons
+    assert (common.name.base, common.name.purpose) == ("START", Purpose.SAVED)
     assert codes(normalised) == []  # the head sets the state before it reads it
 
 
@@ -195,4 +197,4 @@ def test_state_that_only_an_unreached_entry_sets_is_reported(tmp_path):
         ENTRY SETUP(S)
         SCALE = S
         END"""
-    assert codes(prepared_of(source, tmp_path)) == ["saved-state"]
+    assert codes(normalised_of(source, tmp_path)) == ["saved-state"]

@@ -6,7 +6,7 @@ from odyssey.diagnostics import SourceError
 from odyssey.driver import Request, analyze
 from odyssey.frontend import read
 
-from .harness import fixed_form, prepared_of, program_of
+from .harness import fixed_form, normalised_of, program_of
 
 TOP = "SUBROUTINE TOP(N,X,M,Y,A,K)\nDIMENSION X(N),Y(M),A(M,*)\n"
 CALLEES = """
@@ -51,7 +51,7 @@ def test_a_warning_needs_evidence(call, expected, tmp_path):
 def test_a_sure_overlap_of_two_types_is_refused(tmp_path):
     source = f"{TOP}CALL BOTH(Y,Y)\nEND\nSUBROUTINE BOTH(P,Z)\nCOMPLEX*16 Z\nZ = Z*Z\nP = P*Z\nEND"
     with pytest.raises(SourceError, match="does overlap"):
-        prepared_of(source, tmp_path)
+        normalised_of(source, tmp_path)
 
 
 @pytest.mark.parametrize(("first", "is_lost"), [(2, True), (3, False)])
@@ -82,7 +82,7 @@ def test_reals_copied_as_integers(target, expected, tmp_path):
         DIMENSION I(2),J(2)
         J(1) = I(1)
         END"""
-    assert [found.code for found in prepared_of(source, tmp_path).diagnostics] == expected
+    assert [found.code for found in normalised_of(source, tmp_path).diagnostics] == expected
 
 
 @pytest.mark.parametrize(
@@ -91,4 +91,4 @@ def test_reals_copied_as_integers(target, expected, tmp_path):
 )
 def test_a_large_array_that_one_branch_sets(setting, expected, tmp_path):
     source = f"{TOP}DIMENSION W(10000)\n{setting}\nY(1) = W(5)\nEND"
-    assert [found.code for found in prepared_of(source, tmp_path).diagnostics] == expected
+    assert [found.code for found in normalised_of(source, tmp_path).diagnostics] == expected

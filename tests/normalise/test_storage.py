@@ -9,7 +9,7 @@ from odyssey.diagnostics import SourceError
 from odyssey.driver import Request, generate
 from odyssey.ir.storage_layout import layout
 
-from .harness import fixed_form, prepared_of, program_of, run_prepared, same_results
+from .harness import fixed_form, normalised_of, program_of, run_normalised, same_results
 
 TOP = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 MODEL = """
@@ -285,7 +285,7 @@ def test_a_pool_of_unknown_size_needs_one(tmp_path):
 )
 def test_own_subscripts_are_tested_before_the_nest(loops, tmp_path):
     source = f"{TOP}COMMON /C/ A(4,2),B(900)\n{loops}\nY(1) = A(1,1) + B(1)\nEND"
-    run = run_prepared(same_results(source, tmp_path), tmp_path, n=5)
+    run = run_normalised(same_results(source, tmp_path), tmp_path, n=5)
     assert run.returncode != 0
     assert "TOP runs past the end of A" in run.stdout + run.stderr
 
@@ -308,7 +308,7 @@ def test_a_correct_program_is_not_stopped(inside, tmp_path):
 def test_one_test_serves_for_many_arrays_and_none_for_constants(tmp_path):
     loop = "DO I = 1, N\nA(I) = B(I+1)*C(I)\nB(I) = X(I)\nEND DO\n"
     source = f"{TOP}COMMON /C/ A(900),B(900)\nCOMMON /D/ C(3),D\n{loop}{loop}END"
-    body = prepared_of(source, tmp_path).program["TOP"].body
+    body = normalised_of(source, tmp_path).program["TOP"].body
     assert [type(statement).__name__ for statement in body] == ["If", "Do", "Do"]
     assert body[0].condition.args[1].value == 899
 

@@ -1,6 +1,6 @@
 from odyssey.ir import Call
 from odyssey.ir.traverse import symbols, walk
-from odyssey.normalise import inline
+from odyssey.normalise.inline import inline
 
 from .rewriting import assert_same, program_of, source, statements
 
