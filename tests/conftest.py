@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("derivatives.harness")
+pytest.register_assert_rewrite("harness", "derivatives.harness")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
-from normalise.harness import fixed_form
+from harness import fixed_form, margin
 
 from odyssey.bounding.problem import interface_for, pose
 from odyssey.bounding.run import enclose
@@ -40,7 +40,7 @@ def codes(found):
 
 def assert_inside(bounds, values, tolerance):
     """The tolerance is for the rounding in compiled code. A NaN there is no value."""
-    slack = tolerance * (1 + np.abs(np.nan_to_num(values, posinf=0, neginf=0)).max())
+    slack = margin(values, tolerance)
     outside = np.isfinite(values) & ((values < bounds.low - slack) | (values > bounds.high + slack))
     assert not outside.any(), (values[outside], bounds.low[outside], bounds.high[outside])
     assert (bounds.low <= bounds.high).all()
@@ -66,6 +66,6 @@ def check_samples(found, model, low, high, random, tolerance=1e-10, count=8, **o
                 bounds, step = found.derivatives[order], b[0] - a[0]
                 with np.errstate(invalid="ignore"):
                     ends = np.sort([bounds.low * step, bounds.high * step], axis=0).sum(-1)
-                slack = tolerance * (1 + np.abs([a[order], b[order]]).max())
+                slack = margin(a[order], tolerance) + margin(b[order], tolerance)
                 change = b[order] - a[order]
                 assert not ((change < ends[0] - slack) | (change > ends[1] + slack)).any()

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from normalise.harness import fixed_form
+from harness import fixed_form
 
 import odyssey
 from bounds.harness import DOMAINS, write

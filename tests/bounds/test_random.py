@@ -1,18 +1,17 @@
 """Sampled derivatives lie inside. ODYSSEY_SEEDS=100:200 runs those seeds for the usual ones."""
 
-import os
 from random import Random
 
 import numpy as np
 import pytest
-from derivatives.programs import M, N, program
+from derivatives.programs import M, N, programs, seeds
 
 import odyssey
 from bounds.harness import DOMAINS, Head, assert_inside, check_samples, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::odyssey.SourceWarning")
 
-SEEDS = range(*map(int, os.environ.get("ODYSSEY_SEEDS", "0:4").split(":")))
+SEEDS = seeds(4)
 
 FORMS = """
     a+b a-b a*b a*b a/b -a a*a a**2 a**3 a**(-2) a**1.5D0 a**b 2**a 1/a a/3 0.3D0*a 1-a a+2
@@ -60,18 +59,11 @@ def test_formulas(seed, tmp_path):
 def test_programs(seed, tmp_path):
     """With loops, jumps, calls, aliases, COMMON and EQUIVALENCE."""
     path, random = tmp_path / "top.f", np.random.default_rng(seed)
-    path.write_text(text := program(seed))
-    if "COMPLEX" in text:
-        pytest.skip("complex numbers have no bounds")
+    text = next(text for text in programs(seed) if "COMPLEX" not in text)  # they have no bounds
+    path.write_text(text)
     head, model = Head(path, "top"), odyssey.load(path, "top", "x", "y")
     centre = random.uniform(0.5, 1.5, N)
     for radius, order, domain in ((1e-3, 2, "zonotope"), (0.03, 1, DOMAINS[seed % 2])):
         low, high = centre - radius, centre + radius
-        try:
-            found = head.bounds(low, high, order, domain, n=N, m=M)
-        except odyssey.SourceError as error:
-            assert error.diagnostic.code == "undecided"
-        else:
-            check_samples(
-                found, model, low, high, random, 1e-4 if "=1e-4" in text else 1e-9, n=N, m=M
-            )
+        found = head.bounds(low, high, order, domain, n=N, m=M)
+        check_samples(found, model, low, high, random, 1e-4 if "=1e-4" in text else 1e-9, n=N, m=M)

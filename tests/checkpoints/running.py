@@ -1,17 +1,21 @@
 """Builds a cotangent of TOP(N,X,Y) with a driver that measures it."""
 
-import os
-import subprocess
 from dataclasses import dataclass
 
-from derivatives.harness import CHECKED, link
-from normalise.harness import fixed_form
+from harness import CHECKED, build, fixed_form, run
 
 from odyssey.driver import Request, generate
 from odyssey.emit import RUNTIME_FILE
 from odyssey.frontend import read
 
-# Odyssey is shown a TICK that does nothing, and the program is linked with one that counts.
+# Odyssey is told that TICK does nothing, and the program is linked with one that counts.
+TICK = """
+version = 1
+[[routine]]
+interface = "SUBROUTINE TICK"
+reads = []
+writes = []
+"""
 DRIVER = """
 module counts
   integer(8) :: ticks = 0
@@ -48,39 +52,22 @@ class Run:
 def derived(folder, source, **options):
     folder.mkdir(exist_ok=True)
     (folder / "top.f").write_text(fixed_form(source))
-    (folder / "tick.f").write_text(fixed_form("SUBROUTINE TICK\nEND"))
-    program = read([folder / "top.f", folder / "tick.f"], heads=["top"]).program
-    without = frozenset(["count", "inline"])
-    return generate(
-        program, Request("top", ("x",), ("y",), "cotangent", without=without, **options)
-    )
+    (folder / "tick.toml").write_text(TICK)
+    program = read([folder / "top.f", folder / "tick.toml"], heads=["top"]).program
+    return generate(program, Request("top", ("x",), ("y",), "cotangent", **options))
 
 
-def build(folder, source, **options):
+def built(folder, source, **options):
     files = derived(folder, source, **options).files
     (folder / "topcl.f").write_text("".join(files[name] for name in files if name != RUNTIME_FILE))
     (folder / "main.f90").write_text(DRIVER)
-    link(folder, CHECKED, "-std=legacy", "-fno-backtrace", "topcl.f", "top.f", "main.f90")
+    build(folder, *CHECKED, "-std=legacy", "-fno-backtrace", "topcl.f", "top.f", "main.f90")
     return folder
 
 
-def launch(folder, lengths, before=""):
-    """`before` is for the shell that starts it."""
-    return subprocess.run(
-        ["sh", "-c", f"{before}\nexec ./run"],
-        cwd=folder,
-        input="".join(f"{n}\n" for n in lengths),
-        env=os.environ | {"TMPDIR": str(folder)},
-        capture_output=True,
-        text=True,
-    )
-
-
 def runs(folder, *lengths, before=""):
-    done = launch(folder, lengths, before)
-    assert done.returncode == 0, done.stderr
     found, printed = [], []
-    for line in done.stdout.splitlines():
+    for line in run(folder, "".join(f"{n}\n" for n in lengths), before).splitlines():
         match line.split():
             case ["=", steps, peak, *results]:
                 found.append(Run(int(steps), int(peak), [*map(float, results)], printed))

@@ -1,18 +1,15 @@
 """Random checkpoints in random programs. ODYSSEY_SEEDS=1000:1500 runs other seeds."""
 
-import os
 from random import Random
 
 import pytest
-from derivatives.harness import CHECKED, Case, Variant
-from derivatives.programs import program
+from derivatives.harness import Variant, random_case
+from derivatives.programs import seeds
+from harness import CHECKED
 
 from odyssey.derive.checkpoint.sites import site_of
-from odyssey.diagnostics import SourceError
 from odyssey.ir.traverse import walk
 from odyssey.normalise import normalise
-
-SEEDS = range(*map(int, os.environ.get("ODYSSEY_SEEDS", "0:6").split(":")))
 
 
 def options(case, random, share):
@@ -25,21 +22,12 @@ def options(case, random, share):
     return tuple(f"{name}:line{line}={random.randint(1, 3)}" for name, line in chosen)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(6))
 def test_program(seed, tmp_path):
-    path, random = tmp_path / "top.f", Random(seed)
-    path.write_text(program(seed))
-    case = Case(path, tmp_path)
-    truth = case.truth()
-    if max(map(abs, truth["y"] + truth["jacobian"])) > 1e4:
-        pytest.skip("ill-conditioned")
+    random = Random(seed)
+    case, truth = random_case(seed, tmp_path)
     choices = [
         {"checkpoints": options(case, random, 0.6), "values": seed % 3 > 0},
         {"checkpoints": options(case, random, 0.2), "memory": random.choice([1, 1000, 3000])},
     ]
-    try:
-        case.check([Variant("cotangent", choice) for choice in choices], CHECKED, truth)
-    except SourceError as error:
-        if error.diagnostic.code != "unknown-size":
-            raise
-        pytest.skip(str(error))
+    case.check([Variant("cotangent", choice) for choice in choices], CHECKED, truth)

@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from normalise.harness import fixed_form, program_of
+from harness import assert_close, fixed_form, program_of
 
-from checkpoints.running import build, derived, runs
+from checkpoints.running import built, derived, runs
 from odyssey.diagnostics import SourceError, UsageError
 from odyssey.driver import Request, generate
 
@@ -63,13 +63,13 @@ def test_input_output_and_random_numbers_happen_once(tmp_path):
     text, found = "".join(lines), []
     choices = [{}, {"checkpoints": ("top:20=2", "top:10=1", "top:noise")}, {"memory": 900}]
     for number, options in enumerate(choices):
-        folder = build(tmp_path / str(number), TALKING, **options)
+        folder = built(tmp_path / str(number), TALKING, **options)
         (folder / "input.txt").write_text(text)
         found.append(runs(folder, 9, 20))
     for other in found[1:]:
         for run, plain in zip(other, found[0], strict=True):
             assert run.printed == plain.printed
-            assert run.results == pytest.approx(plain.results, rel=1e-11)
+            assert_close(run.results, plain.results)
 
 
 def test_a_loop_in_a_recursive_routine_with_changed_bounds(tmp_path):
@@ -94,17 +94,17 @@ def test_a_loop_in_a_recursive_routine_with_changed_bounds(tmp_path):
     10 CONTINUE
     END
     """
-    (plain,) = runs(build(tmp_path / "plain", source), 5)
-    (found,) = runs(build(tmp_path / "kept", source, checkpoints=("deep:10=2",)), 5)
-    assert found.results == pytest.approx(plain.results, rel=1e-11)
+    (plain,) = runs(built(tmp_path / "plain", source), 5)
+    (found,) = runs(built(tmp_path / "kept", source, checkpoints=("deep:10=2",)), 5)
+    assert_close(found.results, plain.results)
 
 
 def test_a_number_of_snapshots_that_is_an_argument_reaches_a_nested_loop(tmp_path):
     inner = "!$ODYSSEY CHECKPOINT N-2", "DO 5 J = 1, 4", "5 Y = SIN(Y*X(2))"
     source = looping("DO 10 K = 1, 3", *inner, "10 CONTINUE")
-    (plain,) = runs(build(tmp_path / "plain", source), 5)
-    (found,) = runs(build(tmp_path / "kept", source, checkpoints=("top:10=2",)), 5)
-    assert found.results == pytest.approx(plain.results, rel=1e-11)
+    (plain,) = runs(built(tmp_path / "plain", source), 5)
+    (found,) = runs(built(tmp_path / "kept", source, checkpoints=("top:10=2",)), 5)
+    assert_close(found.results, plain.results)
 
 
 @pytest.mark.parametrize("options", [{"checkpoints": ("run:20=2",)}, {"memory": 100}])
@@ -140,9 +140,9 @@ def test_sizes_come_from_the_owners_of_arrays(options, tmp_path):
     END
     """
     assert not derived(tmp_path, source, **options).diagnostics
-    (plain,) = runs(build(tmp_path / "plain", source), 5)
-    (found,) = runs(build(tmp_path / "kept", source, **options), 5)
-    assert found.results == pytest.approx(plain.results, rel=1e-11)
+    (plain,) = runs(built(tmp_path / "plain", source), 5)
+    (found,) = runs(built(tmp_path / "kept", source, **options), 5)
+    assert_close(found.results, plain.results)
 
 
 def looping(*lines):

@@ -4,8 +4,9 @@ import re
 import signal
 
 import pytest
+from harness import launch
 
-from checkpoints.running import build, launch, runs
+from checkpoints.running import built, runs
 from checkpoints.test_schedules import agree
 
 SCRIBBLING = "export MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0"
@@ -45,22 +46,22 @@ END
 
 @pytest.fixture(scope="module")
 def plain(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("plain"), UNCHECKPOINTED)
+    return built(tmp_path_factory.mktemp("plain"), UNCHECKPOINTED)
 
 
 @pytest.mark.parametrize("memory", [1, 50_000])
 def test_views_outlast_the_spilling_round_them(memory, plain, tmp_path):
-    folder = build(tmp_path, UNCHECKPOINTED, memory=memory)
+    folder = built(tmp_path, UNCHECKPOINTED, memory=memory)
     assert "V_KEPT" in (folder / "topcl.f").read_text()
     agree(runs(folder, 20, 0, 3, before=SCRIBBLING), runs(plain, 20, 0, 3))
 
 
 def test_a_tape_that_is_not_checkpointed_keeps_to_the_limit(plain, tmp_path):
-    folder, small = build(tmp_path, UNCHECKPOINTED, memory=2**20), "ulimit -s 1024; ulimit -d 6000"
+    folder, small = built(tmp_path, UNCHECKPOINTED, memory=2**20), "ulimit -s 1024; ulimit -d 6000"
     found = runs(folder, 400, before=small)
     assert found[0].peak > 12 * 2**20
     agree(found, runs(plain, 400))
-    assert "the tape needs" in launch(plain, [400], small).stderr
+    assert "the tape needs" in launch(plain, "400\n", small).stderr
 
 
 def test_the_tape_of_one_step_keeps_to_the_limit(plain, tmp_path):
@@ -68,7 +69,7 @@ def test_the_tape_of_one_step_keeps_to_the_limit(plain, tmp_path):
     source = source.replace("DO 10 K = 1, N\n10 CALL STEP(U,V,L)", "CALL STEPS(N,U,V,L)")
     source += "SUBROUTINE STEPS(N,U,V,L)\nDIMENSION U(500),V(500),L(2,*)\n"
     source += "DO 10 K = 1, N\n10 CALL STEP(U,V,L)\nEND"
-    folder = build(tmp_path, source, memory=2**20, checkpoints=("run:30=2",))
+    folder = built(tmp_path, source, memory=2**20, checkpoints=("run:30=2",))
     found = runs(folder, 800, before="ulimit -s 1024; ulimit -d 6000")
     assert found[0].peak > 8 * 2**20
     agree(found, runs(plain, 800))
@@ -96,9 +97,9 @@ END
     ids=["stopped", "killed", "full"],
 )
 def test_a_run_that_ends_early_leaves_no_file(n, before, status, message, tmp_path):
-    folder = build(tmp_path, LOGGING, memory=0 if status == 1 else 1, checkpoints=("top:10=9",))
+    folder = built(tmp_path, LOGGING, memory=0 if status == 1 else 1, checkpoints=("top:10=9",))
     files = sorted(folder.iterdir())
-    done = launch(folder, [n], f"ulimit -c 0; {before}")
+    done = launch(folder, f"{n}\n", f"ulimit -c 0; {before}")
     assert done.returncode == status and re.search(message, done.stderr), done.stderr
     assert sorted(folder.iterdir()) == files
 
@@ -117,7 +118,7 @@ def test_a_replay_without_room_for_its_arrays_says_so(tmp_path):
     10 Y = SIN(W(N))
     END
     """
-    folder = build(tmp_path, source, checkpoints=("run:10=2",))
-    done = launch(folder, [4_000_000], "ulimit -d 110000")
+    folder = built(tmp_path, source, checkpoints=("run:10=2",))
+    done = launch(folder, "4000000\n", "ulimit -d 110000")
     assert done.returncode == 1
     assert re.search("replay .* needs 32000000 more bytes", done.stderr), done.stderr

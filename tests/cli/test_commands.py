@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from harness import build, numbers, run
 
 from odyssey.cli.derive import CONVENTIONS
 
@@ -29,8 +30,8 @@ def test_the_printed_files_of_both_modes_link_into_one_program(odyssey, options)
     )
     Path("main.f").write_text(MAIN)
     files = dict.fromkeys(printed.splitlines())
-    subprocess.run(["gfortran", *files, "src/cost.f", "main.f"], check=True)
-    assert list(map(float, subprocess.check_output(["./a.out"]).split())) == [45, 30, 30, 9]
+    build(".", *files, "src/cost.f", "main.f")
+    assert numbers(run(".")) == [45, 30, 30, 9]
 
 
 @pytest.mark.parametrize("folder", ["src", "src/generated"])

@@ -1,11 +1,11 @@
 """Libraries that are derived on their own, and the user's rules."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from derivatives.harness import CHECKED, Case, Variant
+from derivatives.harness import Case, Variant
+from harness import CHECKED, gfortran
 
 from odyssey.frontend import read
 
@@ -40,14 +40,6 @@ tangent = "dtwice"
 """
 
 
-class Linked(Case):
-    """Derivatives come from the summaries, and the truth from the whole source."""
-
-    def _build(self, drivers, files, flags):
-        libraries = sorted(self.folder.glob("generated/*.f")) if "derived.f" in files else []
-        super()._build(drivers, [*files, *libraries], flags)
-
-
 def test_a_caller_of_libraries_has_the_derivatives_of_the_whole(odyssey, tmp_path):
     """The cotangent is the libraries' transposes in reverse; the truth is the same Jacobian."""
     for name, selection in ROUTINES.items():
@@ -55,7 +47,8 @@ def test_a_caller_of_libraries_has_the_derivatives_of_the_whole(odyssey, tmp_pat
         assert [Path(file).name for file in printed[1:]] == [f"{name}tl.f", f"{name}cl.f"]
     whole = tmp_path / "whole.f"
     whole.write_text((HERE / "caller.f").read_text() + (HERE / "library.f").read_text())
-    case = Linked(whole, tmp_path)
+    case = Case(whole, tmp_path)
+    case.libraries = sorted(tmp_path.glob("generated/*.f"))
     case.program = read([HERE / "caller.f", tmp_path / "generated"], heads=["TOP"]).program
     assert sum(routine.rule is not None for routine in case.program.values()) == len(ROUTINES)
     variants = [*map(Variant, ["tangent", "cotangent", "vector", "covector", "reuse", "split"])]
@@ -81,7 +74,7 @@ def test_a_chain_of_squarings_gives_linear_code(odyssey, mode):
 
 
 def test_check_passes_the_rule_for_a_solve_and_fails_a_wrong_one(odyssey):
-    if b"/" not in subprocess.check_output(["gfortran", "-print-file-name=liblapack.so"]):
+    if "/" not in gfortran(".", "-print-file-name=liblapack.so"):
         pytest.skip("LAPACK is not installed (Debian: liblapack-dev)")
     shutil.copytree(SOLVE, "solve")
     check = "check solve --head cost --wrt c --of j --set n=4 -l lapack -l blas"

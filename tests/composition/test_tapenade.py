@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from derivatives.harness import gfortran, run
+from harness import build, numbers, run
 
 SOURCE = Path(__file__).with_name("moved.f")
 EXPECTED = [
@@ -21,10 +21,8 @@ EXPECTED = [
 
 def printed(*files):
     Path("DIFFSIZES.inc").write_text("      INTEGER NBDIRSMAX\n      PARAMETER (NBDIRSMAX=3)\n")
-    gfortran(
-        ".", "-I.", "-fcheck=all", *files, SOURCE, SOURCE.with_name("moved_driver.f90"), "-o", "run"
-    )
-    return [*map(float, run(".").split())]
+    build(".", "-I.", "-fcheck=all", *files, SOURCE, SOURCE.with_name("moved_driver.f90"))
+    return numbers(run("."))
 
 
 def test_a_driver_for_tapenade_links_and_gets_its_derivatives(odyssey):

@@ -4,23 +4,29 @@ To test a further mode, add a row to FURTHER_MODES and a driver of the same name
 """
 
 import re
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import pytest
+from harness import (
+    UNSET,
+    assert_close,
+    assert_same_text,
+    build,
+    fixed_form,
+    gfortran,
+    numbers,
+    precompiled,
+    run,
+)
 
+from derivatives.programs import programs
 from odyssey.driver import Request, generate
-from odyssey.emit import RUNTIME_FILE, runtime_source
+from odyssey.emit import RUNTIME_FILE
 from odyssey.frontend import read
 
-UNSET = ("-finit-real=nan", "-finit-integer=-99999")
-CHECKED = (*UNSET, "-fcheck=all")
-FAST = (*UNSET, "-O3", "-march=native", "-fopenmp-simd")
+DRIVERS = Path(__file__).with_name("drivers.f90").read_text()
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class Case:
         lines = re.findall(r"(?m)^C +([A-Z]+)=(.*?)\s*$", text)
         self.settings = {key: value.split(",") for key, value in lines}
         self.tolerance = float(self.settings.get("TOL", ["1e-10"])[0])
+        self.floor = None  # see harness.margin
+        self.libraries = []  # further files to link with the derivatives
         spread = [(40503 * i + 7919 * i * i) % 65521 for i in range(1, self.n + 1)]
         self.point = [
             *map(float, self.settings.get("X", [0.5 + (k + 0.5) / 65536 for k in spread]))
@@ -96,15 +104,16 @@ class Case:
             texts += [text for name, text in output.files.items() if name != RUNTIME_FILE]
         (self.folder / "derived.f").write_text("".join(texts), "latin-1")
         gfortran(self.folder, *UNSET, "-std=legacy", "-c", self.path, "-o", "original.o")
-        self._build(drivers, ["derived.f", "original.o"], flags)
+        self._build(drivers, ["derived.f", "original.o", *self.libraries], flags)
         for number, variant in enumerate(variants, 1):
             found, printed = self._run(number, 0)
             names = ["jacobian", "residue"] + ["x", "y"] * variant.options.get("values", True)
             for name in names:
-                margin = self.tolerance * max(1, *map(abs, truth[name]))
-                assert found[name] == pytest.approx(truth[name], abs=margin), (name, variant)
+                note = f"{name} of {variant}"
+                assert_close(found[name], truth[name], self.tolerance, self.floor, note)
             expected = self._run(0, ALL_MODES[variant.mode].calls(self))[1]
-            assert printed.count("\n") == expected.count("\n"), ("printed", variant)
+            tolerance = self.tolerance if "-O3" in flags else 0
+            assert_same_text(printed, expected, tolerance, f"printed by {variant}")
 
     def _build(self, drivers, files, flags):
         routines = re.findall(r"[(,] ?([\w$]+)", "".join(drivers))
@@ -115,43 +124,35 @@ class Case:
             f"select case (chosen())\n{cases}end select\ncall report\nend\n"
         )
         legacy = ["-std=legacy"] if self.path in files else []
-        link(self.folder, flags, *legacy, *files, "main.f90")
+        module = precompiled("drivers.f90", DRIVERS, flags)
+        build(self.folder, *flags, "-ffree-line-length-none", *legacy, *files, "main.f90", *module)
 
     def _run(self, driver, calls):
         point = " ".join(str(Decimal(x)) for x in self.point)  # exact in every precision
         printed = run(self.folder, f"{driver} {calls} {self.n} {self.m}\n{point}\n")
         result = self.folder / "result.txt"
-        rows = [[*map(float, line.split())] for line in result.read_text().splitlines()]
+        rows = map(numbers, result.read_text().splitlines())
         result.unlink()
         return dict(zip(("y", "x", "jacobian", "residue"), rows, strict=True)), printed
 
 
-def gfortran(folder, *arguments):
-    command = ["gfortran", "-w", "-ffree-line-length-none", *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="latin-1")
-    assert done.returncode == 0, done.stderr
+def case_of(source, folder, n, m, settings=""):
+    """`source` is text for `fixed_form`."""
+    path = folder / "top.f"
+    path.write_text(f"C     N={n} M={m}\n{settings}{fixed_form(source)}")
+    return Case(path, folder)
 
 
-def link(folder, flags, *arguments):
-    """Build the program that `run` runs."""
-    support = Path(_support(flags).name)
-    gfortran(folder, *flags, "-I", support, *arguments, *support.glob("*.o"), "-o", "run")
+def random_case(seed, folder, order=""):
+    """The first program of the seed whose numbers stay below 10,000, and its truth.
 
-
-def run(folder, given=""):
-    done = subprocess.run(
-        ["./run"], cwd=folder, input=given, capture_output=True, encoding="latin-1", timeout=120
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-@cache
-def _support(flags):
-    """The drivers and the run-time module, compiled once for each set of flags."""
-    folder = TemporaryDirectory()
-    Path(folder.name, RUNTIME_FILE).write_text(runtime_source())
-    gfortran(
-        folder.name, *flags, "-O0", "-c", RUNTIME_FILE, Path(__file__).with_name("drivers.f90")
-    )
-    return folder
+    Rounding swamps the others, so that they could not show a fault.
+    """
+    path = folder / "top.f"
+    for text in programs(seed):
+        path.write_text(text)
+        case = Case(path, folder)
+        truth = case.truth(order)
+        if all(abs(number) < 1e4 for row in truth.values() for number in row):
+            return case, truth
+    raise AssertionError(f"seed {seed} gives only ill-conditioned programs")

@@ -5,9 +5,8 @@ from random import Random
 
 import numpy as np
 import pytest
-from normalise.harness import fixed_form, program_of
+from harness import CHECKED, UNSET, build, fixed_form, numbers, program_of, run
 
-from derivatives.harness import CHECKED, UNSET, link, run
 from odyssey.diagnostics import SourceError
 from odyssey.driver import Request, generate
 from odyssey.emit import RUNTIME_FILE
@@ -29,8 +28,8 @@ def printed(folder, source, wanted, main, flags=CHECKED):
     files["main.f"] = fixed_form(f"IMPLICIT DOUBLE PRECISION (A-H,O-Z)\n{main}\nEND")
     for name, text in files.items():
         (folder / name).write_text(text)
-    link(folder, flags, "original.f", *files)
-    return [[*map(float, line.split())] for line in run(folder).splitlines()]
+    build(folder, *flags, "original.f", *files)
+    return [numbers(line) for line in run(folder).splitlines()]
 
 
 def rows(*expected):

@@ -1,9 +1,9 @@
 """Derivatives that pass through files."""
 
 import pytest
-from normalise.harness import fixed_form, program_of
+from harness import CHECKED, FAST, program_of
 
-from derivatives.harness import CHECKED, FAST, MODES, Case, Variant
+from derivatives.harness import MODES, Variant, case_of
 from derivatives.test_convention import printed, requests
 from odyssey.driver import Request, generate
 
@@ -98,9 +98,7 @@ PROGRAMS = {
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_program(name, tmp_path):
-    path = tmp_path / "top.f"
-    path.write_text("C     N=4 M=4\n" + fixed_form(HEAD + PROGRAMS[name]))
-    case = Case(path, tmp_path)
+    case = case_of(HEAD + PROGRAMS[name], tmp_path, 4, 4)
     truth = case.truth()
     assert any(truth["jacobian"])
     for flags in CHECKED, FAST:

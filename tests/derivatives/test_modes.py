@@ -6,40 +6,35 @@ Each case takes some of the modes, in turn. With ODYSSEY_ALL_MODES=1 it takes th
 import os
 
 import pytest
-from normalise.harness import fixed_form
+from harness import CHECKED, FAST, UNSET
 
-from derivatives.harness import CHECKED, FAST, UNSET, Case, Variant
-from derivatives.programs import program
+from derivatives.harness import Case, Variant, case_of, random_case
+from derivatives.programs import seeds
 from derivatives.test_samples import OUT_OF_BOUNDS, SAMPLES
 from odyssey.driver import OPTIMISATIONS
 
-SEEDS = range(*map(int, os.environ.get("ODYSSEY_SEEDS", "0:9").split(":")))
 TURNS = [("", ["vector", "reuse"]), ("", ["covector", "split"]), (2, ["order2", "hessian"])]
 SMOOTH = [path for path in SAMPLES if path.parent.name in ("basics", "language", "hazards")]
 
 
-def check(case, number, flags, **options):
-    turns = TURNS if os.environ.get("ODYSSEY_ALL_MODES") else [TURNS[number % len(TURNS)]]
-    for order, modes in turns:
-        truth = case.truth(order)
-        if not all(abs(number) < 1e4 for row in truth.values() for number in row):
-            pytest.skip("ill-conditioned")
-        case.check([Variant(mode, options) for mode in modes], flags, truth)
+def turns(number):
+    return TURNS if os.environ.get("ODYSSEY_ALL_MODES") else [TURNS[number % len(TURNS)]]
 
 
 @pytest.mark.parametrize("path", SMOOTH, ids=lambda path: path.stem)
 def test_sample(path, tmp_path):
-    check(
-        Case(path, tmp_path), SMOOTH.index(path), UNSET if path.stem in OUT_OF_BOUNDS else CHECKED
-    )
+    case, flags = Case(path, tmp_path), UNSET if path.stem in OUT_OF_BOUNDS else CHECKED
+    for order, modes in turns(SMOOTH.index(path)):
+        case.check([*map(Variant, modes)], flags, case.truth(order))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(9))
 def test_random_program(seed, tmp_path):
-    path = tmp_path / "top.f"
-    path.write_text(program(seed))
-    without = frozenset(OPTIMISATIONS if seed % 4 == 3 else ())
-    check(Case(path, tmp_path), seed, FAST if seed % 4 == 1 else CHECKED, without=without)
+    options = {"without": frozenset(OPTIMISATIONS if seed % 4 == 3 else ())}
+    flags = FAST if seed % 4 == 1 else CHECKED
+    for order, modes in turns(seed):
+        case, truth = random_case(seed, tmp_path, order)
+        case.check([Variant(mode, options) for mode in modes], flags, truth)
 
 
 def test_storage_that_is_real_and_complex(tmp_path):
@@ -59,8 +54,7 @@ def test_storage_that_is_real_and_complex(tmp_path):
         C = C*C
         END
     """
-    (path := tmp_path / "top.f").write_text("C     N=4 M=2\n" + fixed_form(source))
-    case = Case(path, tmp_path)
+    case = case_of(source, tmp_path, 4, 2)
     case.check([Variant("vector"), Variant("covector")], CHECKED, case.truth())
     case.check([Variant("order2")], CHECKED, case.truth(2))
 
@@ -68,5 +62,5 @@ def test_storage_that_is_real_and_complex(tmp_path):
 @pytest.mark.parametrize("name", ["intrin", "cmplex", "common", "recurs"])
 def test_fourth_order(name, tmp_path):
     case = Case(next(path for path in SAMPLES if path.stem == name), tmp_path)
-    case.tolerance = 1e-7
+    case.tolerance, case.floor = 1e-7, 1e-9  # the error of fourth differences
     case.check([Variant("order4")], CHECKED, case.truth(4))

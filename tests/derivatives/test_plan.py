@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from normalise.harness import fixed_form
+from harness import CHECKED, FAST
 
-from derivatives.harness import CHECKED, FAST, Case, Variant
+from derivatives.harness import Case, Variant, case_of
 from odyssey.driver import tape_costs
 from odyssey.report.cost import as_data
 
@@ -67,9 +67,7 @@ def kept(case, **options):
 
 
 def checked(source, folder):
-    path = folder / "top.f"
-    path.write_text("C     N=5 M=1\n" + fixed_form(HEAD + source))
-    case = Case(path, folder)
+    case = case_of(HEAD + source, folder, 5, 1)
     truth = case.truth()
     for flags in CHECKED, FAST:
         case.check([Variant("cotangent")], flags, truth)

@@ -1,9 +1,9 @@
 """Programs that once came out wrong, and hard ones of kinds that the random programs lack."""
 
 import pytest
-from normalise.harness import fixed_form, program_of
+from harness import CHECKED, FAST, UNSET, program_of
 
-from derivatives.harness import CHECKED, FAST, MODES, UNSET, Case, Variant
+from derivatives.harness import MODES, Variant, case_of
 from odyssey.diagnostics import SourceError
 from odyssey.driver import OPTIMISATIONS, Request, generate
 
@@ -399,9 +399,7 @@ PROGRAMS = {
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_program(name, tmp_path):
-    path = tmp_path / "top.f"
-    path.write_text("C     N=5 M=5\n" + fixed_form(HEAD + PROGRAMS[name]))
-    case = Case(path, tmp_path)
+    case = case_of(HEAD + PROGRAMS[name], tmp_path, 5, 5)
     truth, plain = case.truth(), {"without": frozenset(OPTIMISATIONS)}
     case.check(
         [Variant(mode, options) for mode in MODES for options in ({}, plain)], CHECKED, truth
@@ -417,9 +415,7 @@ def test_a_matrix_that_is_run_through_as_one_column(scale, tmp_path):
     body = f"""DIMENSION A(2,3)\nDO I = 1, N\nA(I,1) = X(I)\nEND DO
         Y(1) = 0\nDO I = 1, 2\nY(1) = Y(1) + A(I,2)**2*A(I,3)\nEND DO
         {scale}\nEND DO\nY(1) = Y(1) + A(2,3)\nEND"""
-    path = tmp_path / "top.f"
-    path.write_text("C     N=6 M=1\n" + fixed_form(HEAD + body))
-    case = Case(path, tmp_path)
+    case = case_of(HEAD + body, tmp_path, 6, 1)
     case.check([Variant(mode) for mode in MODES], UNSET, case.truth())
 
 

@@ -1,8 +1,8 @@
 """The rules that the samples do not reach, each alone."""
 
-from normalise.harness import fixed_form
+from harness import CHECKED
 
-from derivatives.harness import CHECKED, MODES, Case, Variant
+from derivatives.harness import MODES, Variant, case_of
 from odyssey.driver import generate
 
 REAL = """
@@ -17,26 +17,24 @@ COMPLEX = """
 """.split()  # noqa: SIM905
 
 
-def case_of(statements, count, folder):
+def case_for(statements, count, folder):
     head = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\nCOMPLEX*16 Z,W\n"
     body = "A = X(1)\nB = X(2)\nZ = DCMPLX(A,-B)\n" + "\n".join(statements) + "\nEND"
-    path = folder / "top.f"
-    path.write_text(f"C     N=2 M={count}\n" + fixed_form(head + body))
-    return Case(path, folder)
+    return case_of(head + body, folder, 2, count)
 
 
 def test_each_rule(tmp_path):
     statements = [f"Y({k}) = {text}" for k, text in enumerate(REAL, 1)]
     for k, text in enumerate(COMPLEX, len(REAL) + 1):
         statements += [f"W = {text}", f"Y({k}) = DBLE(W) + 3*DIMAG(W)"]
-    case = case_of(statements, len(REAL) + len(COMPLEX), tmp_path)
+    case = case_for(statements, len(REAL) + len(COMPLEX), tmp_path)
     case.check([Variant(mode) for mode in MODES], CHECKED, case.truth())
 
 
 def test_a_long_list_of_extremes_gives_code_in_proportion(tmp_path):
     def case_with(count):
         args = ",".join(f"A*{k % 37}-B*{k % 41}" for k in range(count))
-        return case_of([f"Y(1) = MAX({args})", f"Y(2) = MIN({args})"], 2, tmp_path)
+        return case_for([f"Y(1) = MAX({args})", f"Y(2) = MIN({args})"], 2, tmp_path)
 
     def length(case):
         return len(generate(case.program, case.request(mode="tangent")).files["toptl.f"])

@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+from harness import CHECKED, FAST, UNSET
 
-from derivatives.harness import CHECKED, FAST, MODES, UNSET, Case, Variant
+from derivatives.harness import MODES, Case, Variant
 from odyssey.driver import analyze, generate
 
 SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples").rglob("*.[fF]"))

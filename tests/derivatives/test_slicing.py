@@ -1,7 +1,7 @@
 """--no-values."""
 
 import pytest
-from normalise.harness import program_of
+from harness import program_of
 
 from derivatives.test_convention import printed, requests
 from odyssey.driver import Request, derive

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from harness import fixed_form
 from normalise.harness import public
 
 from emit.running import output
@@ -55,11 +56,6 @@ def same_when_reprinted(source, folder, *flags):
     return text
 
 
-def continued(statement):
-    rows = [statement[start : start + 66] for start in range(0, len(statement), 66)]
-    return "      " + "\n     &".join(rows) + "\n"
-
-
 @pytest.mark.parametrize("length", ["72", "132", "none"])
 def test_long_strings_survive_any_line_length(length, tmp_path):
     words = "It''s  a \"long\" one,  (caf\xe9) ! & " * 6
@@ -70,13 +66,13 @@ def test_long_strings_survive_any_line_length(length, tmp_path):
         f"C = '{' ' * 90}x{'y' * 90}'",
         f"PRINT 10, {'A' * 60}, B, C, '{words}'",
     ]
-    source = "".join(map(continued, statements))
-    source += "   10" + continued(f"FORMAT (4(A/), '{words}', 5HAB'CD)")[5:] + "      END\n"
+    statements += [f"10 FORMAT (4(A/), '{words}', 5HAB'CD)", "END"]
+    source = fixed_form("\n".join(statements))
     same_when_reprinted(source, tmp_path, f"-ffixed-line-length-{length}")
 
 
 def test_a_long_hollerith_constant_survives(tmp_path):
-    source = continued(f"CALL SHOW(1, 160H{'a, (b  ' * 10}{' ' * 80}0123456789, 2)")
+    source = fixed_form(f"CALL SHOW(1, 160H{'a, (b  ' * 10}{' ' * 80}0123456789, 2)")
     source += """\
       END
       SUBROUTINE SHOW(I, TEXT, J)

@@ -1,9 +1,10 @@
 """What goes on the tape comes back, across chunks, and the run-time module keeps its promises."""
 
 import pytest
+from harness import build, launch
 
-from emit.running import AT, compile_in, execute, main, output, show
-from odyssey.emit import RUNTIME_FILE, emit_units, runtime_source
+from emit.running import AT, main, output, show
+from odyssey.emit import emit_units
 from odyssey.ir import (
     DOUBLE,
     INTEGER,
@@ -36,17 +37,7 @@ from odyssey.ir.types import character, complex_of
 K, J, N = (Ref(Symbol(name, INTEGER)) for name in "KJN")
 
 
-def built_runtime(folder, *flags):
-    (folder / RUNTIME_FILE).write_text(runtime_source())
-    strict = ["-Wall", "-Wextra", "-std=f2003", "-pedantic", "-Werror"]
-    done = compile_in(folder, "-c", *strict, *flags, RUNTIME_FILE)
-    assert done.returncode == 0, done.stderr
-    return [*flags, f"-I{folder}", folder / "odyssey_runtime.o"]
-
-
-@pytest.fixture(scope="module")
-def runtime(tmp_path_factory):
-    return built_runtime(tmp_path_factory.mktemp("runtime"), "-fcheck=all", "-fopenmp")
+THREADED = ("-fcheck=all", "-fopenmp")
 
 
 def up(counter, last, *body):
@@ -123,22 +114,26 @@ TRIPS = """
 """
 
 
-def test_round_trips_across_chunks_in_two_threads(runtime, tmp_path):
-    assert output(tmp_path, round_trip(TYPES) + TRIPS, *runtime).split() == ["done"]
+def test_round_trips_across_chunks_in_two_threads(tmp_path):
+    assert output(tmp_path, round_trip(TYPES) + TRIPS, *THREADED).split() == ["done"]
 
 
 def test_round_trips_in_quadruple_precision(tmp_path):
-    flags = built_runtime(tmp_path, "-freal-8-real-16", "-freal-4-real-16")
+    flags = "-freal-8-real-16", "-freal-4-real-16"
     assert output(tmp_path, round_trip(TYPES) + TRIPS, *flags).split() == ["done"]
 
 
-def test_default_real_has_to_be_as_it_was_read(runtime, tmp_path):
+def test_default_real_has_to_be_as_it_was_read(tmp_path):
     wide = Type(Base.REAL, 8, "REAL")
-    promoted = built_runtime(tmp_path, "-fdefault-real-8")
-    for type, flags, is_right in [(wide, promoted, 1), (REAL, promoted, 0), (wide, runtime, 0)]:
+
+    def build_push(type, *flags):
         (tmp_path / "a.f").write_text(emit_units([main(Push((number(1, type),), AT))]))
-        done = compile_in(tmp_path, "a.f", *flags)
-        assert done.returncode == 0 if is_right else "real8_option" in done.stderr
+        build(tmp_path, *flags, "a.f")
+
+    build_push(wide, "-fdefault-real-8")
+    for type, flags in (REAL, ["-fdefault-real-8"]), (wide, THREADED):
+        with pytest.raises(AssertionError, match="real8_option"):
+            build_push(type, *flags)
 
 
 def taping(count):
@@ -149,7 +144,7 @@ def taping(count):
     return emit_units([Routine("TAPE", (N.symbol,), body, AT)])
 
 
-def test_the_peak_is_kept_until_release(runtime, tmp_path):
+def test_the_peak_is_kept_until_release(tmp_path):
     driver = """
       INTEGER*8 BYTES(3)
       CALL TAPE(10)
@@ -163,11 +158,11 @@ def test_the_peak_is_kept_until_release(runtime, tmp_path):
       PRINT *, BYTES
       END
 """
-    peaks = map(int, output(tmp_path, taping(number(5000)) + driver, *runtime).split())
+    peaks = map(int, output(tmp_path, taping(number(5000)) + driver, *THREADED).split())
     assert list(peaks) == pytest.approx([4_000_000, 0, 40_000], rel=0.004)
 
 
-def test_repeated_calls_use_the_same_memory(runtime, tmp_path):
+def test_repeated_calls_use_the_same_memory(tmp_path):
     driver = """
       USE ODYSSEY_RUNTIME
       DO I = 1, 3
@@ -176,10 +171,10 @@ def test_repeated_calls_use_the_same_memory(runtime, tmp_path):
       END DO
       END
 """
-    assert len(set(output(tmp_path, taping(number(9)) + driver, *runtime).split())) == 1
+    assert len(set(output(tmp_path, taping(number(9)) + driver, *THREADED).split())) == 1
 
 
-def test_a_view_is_passed_without_a_copy(runtime, tmp_path):
+def test_a_view_is_passed_without_a_copy(tmp_path):
     array, where = view(DOUBLE, 2), Symbol("WHERE", TYPELESS, role=Role.PROCEDURE)
     reserve = Reserve(array, (Range(number(2), number(4)),) * 2, AT)
     text = emit_units([main(reserve, Call(where, (Ref(array),), AT))])
@@ -190,7 +185,7 @@ def test_a_view_is_passed_without_a_copy(runtime, tmp_path):
       PRINT *, LOC(A) - LOC(R8), R8TOP
       END
 """
-    assert output(tmp_path, text, *runtime).split() == ["0", "9"]
+    assert output(tmp_path, text, *THREADED).split() == ["0", "9"]
 
 
 STOP = Symbol("ODYSSEY_STOP", TYPELESS, role=Role.INTRINSIC)
@@ -205,8 +200,10 @@ VAST = Range(ONE, mul(number(2**15), number(2**14)))
         (Pop((K,), AT), "the tape is empty"),
     ],
 )
-def test_failures_stop_with_a_message(statement, message, runtime, tmp_path):
-    done = execute(tmp_path, emit_units([main(statement, show(ONE))]), *runtime)
+def test_failures_stop_with_a_message(statement, message, tmp_path):
+    (tmp_path / "a.f").write_text(emit_units([main(statement, show(ONE))]))
+    build(tmp_path, *THREADED, "a.f")
+    done = launch(tmp_path)
     assert (done.returncode, done.stdout) == (1, "")
     assert message in done.stderr
 

@@ -1,6 +1,7 @@
 """Reads sources, and runs them beside what the emitter prints for them."""
 
 from emit.running import output
+from harness import fixed_form
 
 from odyssey.emit import emit_units
 from odyssey.frontend import Options, read
@@ -9,13 +10,7 @@ from odyssey.ir.verify import verify
 
 def write(folder, statements):
     """A file of statements that `;` separates, each perhaps with a label and of any length."""
-    lines = []
-    for statement in statements.split(";"):
-        label, _, text = statement.strip().partition(" ")
-        label, text = (label, text) if label.isdigit() else ("", statement.strip())
-        rows = [text[start : start + 66] for start in range(0, len(text), 66)]
-        lines.append(f"{label:5} " + "\n     &".join(rows) + "\n")
-    (folder / "source.f").write_text("".join(lines))
+    (folder / "source.f").write_text(fixed_form(statements.replace(";", "\n"), double=False))
     return folder / "source.f"
 
 

@@ -1,7 +1,7 @@
-import textwrap
 from pathlib import Path
 
 import pytest
+from harness import fixed_form
 
 
 @pytest.fixture(scope="session")
@@ -22,12 +22,8 @@ def fortran():
     """Writes statements as a fixed-form file. A line may start with a label."""
 
     def write(text, name="f.f"):
-        lines = []
-        for line in textwrap.dedent(text).strip().splitlines():
-            label, _, rest = line.partition(" ")
-            lines.append(f"{label:>5} {rest}" if label.isdigit() else f"      {line}")
         Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text("\n".join(lines) + "\n")
+        Path(name).write_text(fixed_form(text, double=False))
         return name
 
     return write

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from harness import gfortran
 
 from odyssey.cli import odyssey
 from odyssey.derive.reverse import sweeps
@@ -276,7 +277,8 @@ def test_inputs_of_every_kind(fortran):
 
 def test_the_build_takes_flags_and_libraries_and_ignores_what_is_not_reached(fortran, monkeypatch):
     fortran("SUBROUTINE TALLY(K)\nK = 3\nEND", "tally.f")
-    subprocess.run("gfortran -c -fPIC tally.f && ar rc libtally.a tally.o", shell=True, check=True)
+    gfortran(".", "-c", "-fPIC", "tally.f")
+    subprocess.run(["ar", "rc", "libtally.a", "tally.o"], check=True)
     fortran("PARAMETER (C=2)", "include/c.inc")
     wide = "Y = X**K" + " " * 70 + "*C*FACTOR"
     unreached = "CALL GONE\nEND\nSUBROUTINE OTHER\nCALL GONE\nEND"

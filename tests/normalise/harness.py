@@ -1,37 +1,16 @@
 """Runs a normalised program, optimised, beside its original, unoptimised."""
 
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-import pytest
+from harness import assert_close, build, fixed_form, launch, numbers, program_of
 
-from odyssey.emit import RUNTIME_FILE, emit_units, runtime_source
-from odyssey.frontend import read
+from odyssey.emit import emit_units
 from odyssey.ir.traverse import walk
 from odyssey.ir.verify import verify
 from odyssey.normalise import normalise
 
 SAMPLES = Path(__file__).parents[2] / "fortran_samples"
-
-
-def fixed_form(text):
-    """Statements one a line, in any column. Routines are double precision by default."""
-    lines = []
-    for line in filter(None, map(str.strip, text.splitlines())):
-        label, _, rest = line.partition(" ") if line[0].isdigit() else ("", "", line)
-        lines.append(f"{label:<6}{rest[:66]}")
-        lines += [f"     &{rest[start : start + 66]}" for start in range(66, len(rest), 66)]
-        if rest.removeprefix("RECURSIVE ").startswith(("SUBROUTINE", "FUNCTION")):
-            lines.append("      IMPLICIT DOUBLE PRECISION (A-H,O-Z)")
-    return "\n".join(lines) + "\n"
-
-
-def program_of(source, folder, head="TOP"):
-    """`source` is a file, or text for `fixed_form`."""
-    text = source.read_text() if isinstance(source, Path) else fixed_form(source)
-    (folder / "original.f").write_text(text)
-    return read([folder / "original.f"], heads=[head] if head else []).program
 
 
 def normalised_of(source, folder, head="TOP"):
@@ -48,6 +27,8 @@ def codes(normalised):
 
 
 def public(unit):
+    """The unit with names that Fortran allows, as it has none before linking."""
+
     def spelt(name):
         return str(name).replace(":", "_").upper()
 
@@ -67,29 +48,26 @@ def _run(folder, head, n, m, *arguments):
         END DO
         END"""
     (folder / "driver.f").write_text(fixed_form(driver))
-    command = ["gfortran", "-w", "-std=legacy", *arguments, "driver.f", "-o", "run"]
-    subprocess.run(command, cwd=folder, check=True)
-    return subprocess.run(["./run"], cwd=folder, capture_output=True, text=True, timeout=20)
+    build(folder, "-std=legacy", *arguments, "driver.f")
+    return launch(folder)
 
 
 def run_normalised(normalised, folder, head="TOP", n=4, m=4):
     units = [*normalised.program.values(), *normalised.block_data]
     text = emit_units([public(unit) for unit in units])
     (folder / "normalised.f").write_text(text)
-    (folder / RUNTIME_FILE).write_text(runtime_source())
-    runtime = [RUNTIME_FILE] if "ODYSSEY" in text else []
-    return _run(folder, head, n, m, "-O3", *runtime, "normalised.f")
+    return _run(folder, head, n, m, "-O3", "normalised.f")
 
 
 def same_results(source, folder, head="TOP", n=4, m=4):
     normalised = normalised_of(source, folder, head)
     expected, found = (
-        [float(word) for word in run.stdout.split()]
+        numbers(run.stdout)
         for run in (
             _run(folder, head, n, m, "-O0", "original.f"),
             run_normalised(normalised, folder, head, n, m),
         )
     )
     assert len(expected) >= 2 * (n + m)
-    assert found == pytest.approx(expected, rel=1e-11)
+    assert_close(found, expected)
     return normalised

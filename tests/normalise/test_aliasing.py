@@ -4,6 +4,7 @@ import random
 import re
 
 import pytest
+from harness import program_of
 
 from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import SourceError
@@ -11,7 +12,7 @@ from odyssey.ir import Call, Do, If
 from odyssey.ir.traverse import calls, symbols, walk
 from odyssey.normalise import hazards
 
-from .harness import SAMPLES, codes, normalised_of, program_of, run_normalised, same_results
+from .harness import SAMPLES, codes, normalised_of, run_normalised, same_results
 
 TOP = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 COPY = "DO I = 1, N\nY(I) = X(I)\nEND DO\n"

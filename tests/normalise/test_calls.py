@@ -1,6 +1,7 @@
 """Call checks, procedure arguments and SAVE."""
 
 import pytest
+from harness import program_of
 
 from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import SourceError
@@ -8,7 +9,7 @@ from odyssey.ir import Role
 from odyssey.ir.names import Purpose
 from odyssey.normalise import hazards, normalise
 
-from .harness import SAMPLES, codes, normalised_of, program_of, same_results
+from .harness import SAMPLES, codes, normalised_of, same_results
 
 TOP = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 CALLEES = """

@@ -1,12 +1,13 @@
 """How sure a finding is, and what is not worth one."""
 
 import pytest
+from harness import fixed_form, program_of
 
 from odyssey.diagnostics import SourceError
 from odyssey.driver import Request, analyze
 from odyssey.frontend import read
 
-from .harness import fixed_form, normalised_of, program_of
+from .harness import normalised_of
 
 TOP = "SUBROUTINE TOP(N,X,M,Y,A,K)\nDIMENSION X(N),Y(M),A(M,*)\n"
 CALLEES = """

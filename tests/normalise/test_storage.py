@@ -1,15 +1,14 @@
 """Derivatives of programs that use storage past its bounds, or as another type."""
 
-import subprocess
-
 import pytest
-from derivatives.harness import FAST, Case, Variant
+from derivatives.harness import Variant, case_of
+from harness import FAST, build, numbers, program_of, run
 
 from odyssey.diagnostics import SourceError
 from odyssey.driver import Request, generate
 from odyssey.ir.storage_layout import layout
 
-from .harness import fixed_form, normalised_of, program_of, run_normalised, same_results
+from .harness import normalised_of, run_normalised, same_results
 
 TOP = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 MODEL = """
@@ -224,14 +223,9 @@ PROGRAMS = {
 }
 
 
-def case_of(source, folder, settings=""):
-    (folder / "case.f").write_text(f"C     N=4 M=2\n{settings}" + fixed_form(TOP + source))
-    return Case(folder / "case.f", folder)
-
-
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_derivatives(name, tmp_path):
-    case = case_of(PROGRAMS[name], tmp_path)
+    case = case_of(TOP + PROGRAMS[name], tmp_path, 4, 2)
     case.check([Variant("tangent"), Variant("cotangent")], FAST, case.truth())
 
 
@@ -253,7 +247,7 @@ def test_scratch_reused_in_single_precision(passed, declared, tmp_path):
         END DO
         Y(1) = Y(1)*S(1)*S(2) + S(N)**2
         END{MODEL}"""
-    case = case_of(source, tmp_path, "C     TOL=1e-5\n")
+    case = case_of(TOP + source, tmp_path, 4, 2, "C     TOL=1e-5\n")
     case.check([Variant("tangent"), Variant("cotangent")], FAST, case.truth())
 
 
@@ -265,8 +259,8 @@ def test_a_scalar_of_the_head_that_is_used_as_an_array_is_refused(tmp_path):
 
 
 def test_a_pool_of_unknown_size_needs_one(tmp_path):
-    truth = case_of(PROGRAMS["a pool that BLOCK DATA sizes"], tmp_path).truth()
-    case = case_of(POOL, tmp_path)
+    truth = case_of(TOP + PROGRAMS["a pool that BLOCK DATA sizes"], tmp_path, 4, 2).truth()
+    case = case_of(TOP + POOL, tmp_path, 4, 2)
     with pytest.raises(SourceError, match="out of COMMON /POOL/") as error:
         generate(case.program, Request("TOP"))
     assert error.value.diagnostic.code == "unknown-size"
@@ -285,9 +279,9 @@ def test_a_pool_of_unknown_size_needs_one(tmp_path):
 )
 def test_own_subscripts_are_tested_before_the_nest(loops, tmp_path):
     source = f"{TOP}COMMON /C/ A(4,2),B(900)\n{loops}\nY(1) = A(1,1) + B(1)\nEND"
-    run = run_normalised(same_results(source, tmp_path), tmp_path, n=5)
-    assert run.returncode != 0
-    assert "TOP runs past the end of A" in run.stdout + run.stderr
+    done = run_normalised(same_results(source, tmp_path), tmp_path, n=5)
+    assert done.returncode != 0
+    assert "TOP runs past the end of A" in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
@@ -323,6 +317,5 @@ def test_padding_is_as_in_gfortran(shared, tmp_path):
         CALL TOP
         END"""
     starts = {s.name: p.start for s, p in layout(program_of(source, tmp_path)["TOP"]).items()}
-    subprocess.run(["gfortran", "-w", "original.f"], cwd=tmp_path, check=True)
-    printed = subprocess.run(["./a.out"], cwd=tmp_path, capture_output=True, check=True).stdout
-    assert [*map(int, printed.split())] == [starts[name] for name in "ALD"]
+    build(tmp_path, "original.f")
+    assert numbers(run(tmp_path)) == [starts[name] for name in "ALD"]

@@ -1,13 +1,13 @@
 """Read Fortran as if it were generated code, and run it before and after a pass."""
 
-import subprocess
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from harness import assert_close, build, fixed_form, gfortran, run
 
 from odyssey.emit import emit_units
-from odyssey.frontend import Options, read
+from odyssey.frontend import read
 from odyssey.ir import Derivative, Maker, Ref
 from odyssey.ir.traverse import rewrite, transform, walk
 from odyssey.ir.verify import verify
@@ -47,8 +47,8 @@ def source(body, name="F"):
 def program_of(text, folder):
     """Names that end in D are derivatives, and names that start with T are temporaries."""
     path = folder / "source.f"
-    path.write_text("".join(f"      {line.strip()}\n" for line in text.splitlines()))
-    sources = read([path], Options(line_length=1000))
+    path.write_text(fixed_form(text, double=False))
+    sources = read([path])
     assert not [d for d in sources.diagnostics if d.severity == "error"]
     return {name: _marked(routine) for name, routine in sources.program.items()}
 
@@ -73,9 +73,9 @@ def _results(program, heads, folder, flags):
         verify(routine)
     (folder / "units.f").write_text(emit_units(list(program.values())))
     (folder / "driver.f90").write_text(DRIVER.format(calls="\n".join(map(CALL.format, heads))))
-    subprocess.run(["gfortran", "-w", "-c", *flags, "units.f"], cwd=folder, check=True)
-    subprocess.run(["gfortran", "driver.f90", "units.o"], cwd=folder, check=True)
-    subprocess.run([folder / "a.out"], cwd=folder, check=True)
+    gfortran(folder, "-c", *flags, "units.f")
+    build(folder, "driver.f90", "units.o")
+    run(folder)
     return np.fromfile(folder / "results").reshape(-1, len(heads), 2, 865)
 
 
@@ -88,7 +88,7 @@ def assert_same(before, after, folder, flags=("-fcheck=bounds", "-finit-real=nan
         a, b = old[:, place], new[:, place]
         assert np.isfinite(a).all(), text
         assert (a[:, 0] == b[:, 0]).all(), text
-        assert np.abs(a[:, 1] - b[:, 1]).max() <= 1e-11 * np.abs(a[:, 1]).max(), text
+        assert_close(b[:, 1], a[:, 1], note=text)
 
 
 def statements(routine, kind):

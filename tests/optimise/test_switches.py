@@ -1,8 +1,6 @@
 import pytest
-from derivatives.harness import FAST, MODES, Case, Variant, gfortran
-from normalise.harness import fixed_form
-
-from odyssey.emit import RUNTIME_FILE, runtime_source
+from derivatives.harness import MODES, Variant, case_of
+from harness import FAST, gfortran, runtime
 
 LIMITED = """
     SUBROUTINE TOP(N,X,M,Y)
@@ -24,19 +22,14 @@ POLES = """
     END"""
 
 
-def case_of(source, settings, folder):
-    path = folder / "top.f"
-    path.write_text(settings + fixed_form(source))
-    return Case(path, folder)
-
-
 @pytest.mark.parametrize("mode", MODES)
 def test_kinks_roots_powers_and_sines_leave_a_loop_fit_to_vectorise(mode, tmp_path):
-    case = case_of(LIMITED, "C     N=5 M=5\n", tmp_path)
+    case = case_of(LIMITED, tmp_path, 5, 5)
     case.check([Variant(mode)], FAST, case.truth())
-    (tmp_path / RUNTIME_FILE).write_text(runtime_source())
-    gfortran(tmp_path, "-c", RUNTIME_FILE)
-    gfortran(tmp_path, "-S", "derived.f", "-O3", "-fopenmp-simd", "-fopt-info-vec-all=report")
+    module, _ = runtime(*FAST)
+    gfortran(
+        tmp_path, module, "-S", "derived.f", "-O3", "-fopenmp-simd", "-fopt-info-vec-all=report"
+    )
     report = (tmp_path / "report").read_text()
     assert "vectorized" in report
     assert "control flow in loop" not in report
@@ -44,5 +37,5 @@ def test_kinks_roots_powers_and_sines_leave_a_loop_fit_to_vectorise(mode, tmp_pa
 
 
 def test_an_infinity_that_is_cut_off_has_no_slope(tmp_path):
-    case = case_of(POLES, "C     N=2 M=2\nC     X=1.0,1.5\n", tmp_path)
+    case = case_of(POLES, tmp_path, 2, 2, "C     X=1.0,1.5\n")
     case.check([Variant(mode) for mode in MODES], FAST, case.truth())

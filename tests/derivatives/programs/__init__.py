@@ -5,11 +5,12 @@ is between 1 and N. Each seed draws its own few kinds of statement, so that some
 jumps and others all loops that the optimisations recognise.
 """
 
+import os
 import re
 from dataclasses import dataclass
 from random import Random
 
-from normalise.harness import fixed_form
+from harness import fixed_form
 
 from derivatives.programs.scope import M, N
 from derivatives.programs.statements import STATEMENTS, Statements
@@ -19,6 +20,16 @@ from derivatives.programs.statements import STATEMENTS, Statements
 class Callee:
     name: str
     kind: str  # one of KINDS
+
+
+def seeds(count):
+    """The first so many, unless ODYSSEY_SEEDS=1000:1500 names others."""
+    return range(*map(int, os.environ.get("ODYSSEY_SEEDS", f"0:{count}").split(":")))
+
+
+def programs(seed):
+    """The seed's program, and others to take its place if it does not suit a test."""
+    return (program(seed + 1_000_000 * attempt) for attempt in range(20))
 
 
 def program(seed):
