@@ -1,0 +1,4 @@
+      SUBROUTINE TWICE(A,B,C)
+      DOUBLE PRECISION A,B,C
+      C = 2*A*B
+      END
