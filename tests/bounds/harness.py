@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 from harness import fixed_form, margin
+from internals import Request
 
 from odyssey.bounding.problem import interface_for, pose
 from odyssey.bounding.run import enclose
-from odyssey.driver import Request
 from odyssey.frontend import read
 from odyssey.native.arguments import checked
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from harness import CHECKED, build, fixed_form, run
+from internals import Request, generate
 
-from odyssey.driver import Request, generate
 from odyssey.emit import RUNTIME_FILE
 from odyssey.frontend import read
 

@@ -6,10 +6,9 @@ import pytest
 from derivatives.harness import Variant, random_case
 from derivatives.programs import seeds
 from harness import CHECKED
+from internals import normalise, site_of
 
-from odyssey.derive.checkpoint.sites import site_of
 from odyssey.ir.traverse import walk
-from odyssey.normalise import normalise
 
 
 def options(case, random, share):

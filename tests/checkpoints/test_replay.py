@@ -6,10 +6,10 @@ import sys
 
 import pytest
 from harness import assert_close, fixed_form, program_of
+from internals import Request, generate
 
 from checkpoints.running import built, derived, runs
 from odyssey.diagnostics import SourceError, UsageError
-from odyssey.driver import Request, generate
 
 TALKING = """
 SUBROUTINE TOP(N,X,Y)

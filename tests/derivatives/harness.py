@@ -20,9 +20,9 @@ from harness import (
     precompiled,
     run,
 )
+from internals import Request, generate
 
 from derivatives.programs import programs
-from odyssey.driver import Request, generate
 from odyssey.emit import RUNTIME_FILE
 from odyssey.frontend import read
 

@@ -6,9 +6,9 @@ from random import Random
 import numpy as np
 import pytest
 from harness import CHECKED, UNSET, build, fixed_form, numbers, program_of, run
+from internals import Request, generate
 
 from odyssey.diagnostics import SourceError
-from odyssey.driver import Request, generate
 from odyssey.emit import RUNTIME_FILE
 
 BOTH = ("tangent", "cotangent")

@@ -2,10 +2,10 @@
 
 import pytest
 from harness import CHECKED, FAST, program_of
+from internals import Request, generate
 
 from derivatives.harness import MODES, Variant, case_of
 from derivatives.test_convention import printed, requests
-from odyssey.driver import Request, generate
 
 HEAD = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 PROGRAMS = {

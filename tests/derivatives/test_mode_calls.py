@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import pytest
+from internals import Request, generate
 
 from derivatives.test_convention import printed, rows
 from odyssey.diagnostics import UsageError
-from odyssey.driver import Request, generate
 
 LEGACY = ("-std=legacy", "-fcheck=all")
 TANGENT = Request("top", ("x",), ("y",))

@@ -7,11 +7,11 @@ import os
 
 import pytest
 from harness import CHECKED, FAST, UNSET
+from internals import OPTIMISATIONS
 
 from derivatives.harness import Case, Variant, case_of, random_case
 from derivatives.programs import seeds
 from derivatives.test_samples import OUT_OF_BOUNDS, SAMPLES
-from odyssey.driver import OPTIMISATIONS
 
 TURNS = [("", ["vector", "reuse"]), ("", ["covector", "split"]), (2, ["order2", "hessian"])]
 SMOOTH = [path for path in SAMPLES if path.parent.name in ("basics", "language", "hazards")]

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 from harness import CHECKED, FAST
+from internals import tape_costs
 
 from derivatives.harness import Case, Variant, case_of
-from odyssey.driver import tape_costs
 from odyssey.report.cost import as_data
 
 KERNELS = Path(__file__).parents[2] / "benchmark" / "kernels"

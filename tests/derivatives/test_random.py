@@ -2,10 +2,10 @@
 
 import pytest
 from harness import CHECKED, FAST
+from internals import OPTIMISATIONS
 
 from derivatives.harness import MODES, Variant, random_case
 from derivatives.programs import seeds
-from odyssey.driver import OPTIMISATIONS
 
 
 def variants(seed):

@@ -2,10 +2,10 @@
 
 import pytest
 from harness import CHECKED, FAST, UNSET, program_of
+from internals import OPTIMISATIONS, Request, generate
 
 from derivatives.harness import MODES, Variant, case_of
 from odyssey.diagnostics import SourceError
-from odyssey.driver import OPTIMISATIONS, Request, generate
 
 HEAD = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 PROGRAMS = {

@@ -1,9 +1,9 @@
 """The rules that the samples do not reach, each alone."""
 
 from harness import CHECKED
+from internals import generate
 
 from derivatives.harness import MODES, Variant, case_of
-from odyssey.driver import generate
 
 REAL = """
     ASINH(A) ACOSH(1+A) ATANH(A/2) ERF(A) ERFC(A) HYPOT(A,B) MODULO(-7*A,B) SCALE(A,3)

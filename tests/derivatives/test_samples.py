@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from harness import CHECKED, FAST, UNSET
+from internals import analyze, generate
 
 from derivatives.harness import MODES, Case, Variant
-from odyssey.driver import analyze, generate
 
 SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples").rglob("*.[fF]"))
 ALSO_OPTIMISED = {"basics", "hazards", "singular"}

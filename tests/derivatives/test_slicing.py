@@ -2,9 +2,9 @@
 
 import pytest
 from harness import program_of
+from internals import Request, derive
 
 from derivatives.test_convention import printed, requests
-from odyssey.driver import Request, derive
 from odyssey.ir import Assign, Call
 from odyssey.ir.traverse import walk
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 from harness import fixed_form
+from internals import normalise
 from normalise.harness import public
 
 from emit.running import output
 from odyssey.emit import emit_units
 from odyssey.frontend import read
-from odyssey.normalise import normalise
 
 SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples").glob("*/*.f"))
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import assert_close, build, fixed_form, launch, numbers, program_of
+from internals import normalise
 
 from odyssey.emit import emit_units
 from odyssey.ir.traverse import walk
 from odyssey.ir.verify import verify
-from odyssey.normalise import normalise
 
 SAMPLES = Path(__file__).parents[2] / "fortran_samples"
 
@@ -61,13 +61,9 @@ def run_normalised(normalised, folder, head="TOP", n=4, m=4):
 
 def same_results(source, folder, head="TOP", n=4, m=4):
     normalised = normalised_of(source, folder, head)
-    expected, found = (
-        numbers(run.stdout)
-        for run in (
-            _run(folder, head, n, m, "-O0", "original.f"),
-            run_normalised(normalised, folder, head, n, m),
-        )
-    )
-    assert len(expected) >= 2 * (n + m)
-    assert_close(found, expected)
+    expected = _run(folder, head, n, m, "-O0", "original.f")
+    found = run_normalised(normalised, folder, head, n, m)
+    assert (expected.returncode, found.returncode) == (0, 0), expected.stderr + found.stderr
+    assert len(numbers(expected.stdout)) >= 2 * (n + m)
+    assert_close(numbers(found.stdout), numbers(expected.stdout))
     return normalised

@@ -2,9 +2,9 @@
 
 import pytest
 from harness import fixed_form, program_of
+from internals import Request, analyze
 
 from odyssey.diagnostics import SourceError
-from odyssey.driver import Request, analyze
 from odyssey.frontend import read
 
 from .harness import normalised_of

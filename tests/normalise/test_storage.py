@@ -3,9 +3,9 @@
 import pytest
 from derivatives.harness import Variant, case_of
 from harness import FAST, build, numbers, program_of, run
+from internals import Request, generate
 
 from odyssey.diagnostics import SourceError
-from odyssey.driver import Request, generate
 from odyssey.ir.storage_layout import layout
 
 from .harness import normalised_of, run_normalised, same_results

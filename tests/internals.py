@@ -1,0 +1,19 @@
+"""What tests of whole programs use beyond the public API, so that a move is mended here alone.
+
+The test of one pass or analysis imports its subject itself.
+"""
+
+from odyssey.derive.checkpoint.sites import site_of
+from odyssey.driver import OPTIMISATIONS, Request, analyze, derive, generate, tape_costs
+from odyssey.normalise import normalise
+
+__all__ = [
+    "OPTIMISATIONS",
+    "Request",
+    "analyze",
+    "derive",
+    "generate",
+    "normalise",
+    "site_of",
+    "tape_costs",
+]
