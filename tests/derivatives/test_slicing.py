@@ -1,10 +1,10 @@
 """--no-values."""
 
 import pytest
-from normalise.harness import program_of
+from harness import program_of
+from internals import Request, derive
 
 from derivatives.test_convention import printed, requests
-from odyssey.driver import Request, derive
 from odyssey.ir import Assign, Call
 from odyssey.ir.traverse import walk
 
