@@ -1,6 +1,23 @@
-"""Prints the IR as fixed-form Fortran, and supplies the run-time module that it may use."""
+"""Prints the IR as fixed-form Fortran. No other package writes Fortran.
 
-from odyssey.emit.units import emit_units, fortran
+`emit_units` prints a file. To print its units apart, take the `header` of each, get their
+`surroundings` from all the headers, and give each unit with its own to `emit_unit`.
+"""
+
+from odyssey.emit.headers import Header, header
+from odyssey.emit.units import banner, emit_unit, emit_units, fortran
+from odyssey.emit.whole_file import Surroundings, surroundings
 from odyssey.runtime import RUNTIME_FILE, runtime_source
 
-__all__ = ["RUNTIME_FILE", "emit_units", "fortran", "runtime_source"]
+__all__ = [
+    "RUNTIME_FILE",
+    "Header",
+    "Surroundings",
+    "banner",
+    "emit_unit",
+    "emit_units",
+    "fortran",
+    "header",
+    "runtime_source",
+    "surroundings",
+]

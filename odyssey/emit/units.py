@@ -1,26 +1,39 @@
 """Program units as text."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from odyssey.emit import columns
 from odyssey.emit.columns import Line
 from odyssey.emit.declarations import declarations
 from odyssey.emit.expressions import Expressions
-from odyssey.emit.mismatches import mismatched_calls
+from odyssey.emit.headers import header
 from odyssey.emit.names import Names
 from odyssey.emit.statements import Statements
-from odyssey.emit.unions import with_unions_alike
-from odyssey.ir import TYPELESS, BlockData, Call, Expr, GlobalName, Maker, Routine, Symbol
+from odyssey.emit.whole_file import Surroundings, surroundings
+from odyssey.ir import TYPELESS, BlockData, Call, Expr, GlobalName, Maker, Ref, Routine, Symbol
 from odyssey.ir.traverse import calls
 
 
-def emit_units(units: Sequence[Routine | BlockData], banner: str = "") -> str:
-    mismatched = mismatched_calls([unit for unit in units if isinstance(unit, Routine)])
-    parts = [[line for text in banner.splitlines() for line in columns.comment(f" {text}")]]
-    for unit in with_unions_alike(units):
-        lines = _routine(unit, mismatched) if isinstance(unit, Routine) else _block_data(unit)
-        parts.append(list(lines))
-    return "\n".join("".join(f"{line}\n" for line in part) for part in parts if part)
+def emit_units(units: Sequence[Routine | BlockData], banner_text: str = "") -> str:
+    """One file: the banner and the units, with an empty line between each two."""
+    texts = map(emit_unit, units, surroundings([header(unit) for unit in units]))
+    return "\n".join(filter(None, [banner(banner_text), *texts]))
+
+
+def banner(text: str) -> str:
+    return "".join(
+        f"{line}\n" for part in text.splitlines() for line in columns.comment(f" {part}")
+    )
+
+
+def emit_unit(unit: Routine | BlockData, around: Surroundings) -> str:
+    """The unit must be linked, with its calls and blocks in the order that its header had."""
+    firsts = [unit.commons[ordinal].members[0] for ordinal in around.unions]
+    idle = [(Ref(first), Ref(replace(first, name="OVERLAY", shape=()))) for first in firsts]
+    unit = replace(unit, equivalences=(*unit.equivalences, *idle))
+    lines = _routine(unit, around.mismatches) if isinstance(unit, Routine) else _block_data(unit)
+    return "".join(f"{line}\n" for line in lines)
 
 
 def fortran(expr: Expr) -> str:
@@ -30,11 +43,11 @@ def fortran(expr: Expr) -> str:
     return text.translate(names.spellings("", None, set()))
 
 
-def _routine(routine: Routine, mismatched: set[Call]) -> Iterator[str]:
+def _routine(routine: Routine, mismatches: tuple[int, ...]) -> Iterator[str]:
     names = Names()
     show = Expressions(names)
-    header = _header(routine, names)
-    disguises = _disguises(routine, mismatched)
+    opening = _opening(routine, names)
+    disguises = _disguises(routine, mismatches)
     body = Statements(routine, show, disguises)
     specification = declarations(routine, show, list(dict.fromkeys(disguises.values())))
 
@@ -42,7 +55,7 @@ def _routine(routine: Routine, mismatched: set[Call]) -> Iterator[str]:
     result = routine.result if is_named_result else None
     commons = {common.name for common in routine.commons}
     table = names.spellings(str(routine.name), result, commons)
-    lines = [Line(0, header), *body.heading]
+    lines = [Line(0, opening), *body.heading]
     if names.imports:
         lines.append(_use("ODYSSEY_RUNTIME", names.renames(names.imports, table)))
     # Only a module can give another name to an intrinsic whose own the user has taken.
@@ -59,7 +72,7 @@ def _use(module: str, renames: dict[str, str]) -> Line:
     return Line(0, f"USE {module}, ONLY: {', '.join(only)}")
 
 
-def _header(routine: Routine, names: Names) -> str:
+def _opening(routine: Routine, names: Names) -> str:
     if routine.is_main:
         return f"PROGRAM {routine.name}"
     dummies = [names(dummy) for dummy in routine.dummies]
@@ -72,15 +85,15 @@ def _header(routine: Routine, names: Names) -> str:
     return f"{prefix}FUNCTION {signature}" + (f" RESULT({result})" if routine.recursive else "")
 
 
-def _disguises(routine: Routine, mismatched: set[Call]) -> dict[Call, Symbol]:
+def _disguises(routine: Routine, mismatches: tuple[int, ...]) -> dict[Call, Symbol]:
     """The procedure pointer through which each mismatched call goes."""
     pointers: dict[GlobalName, Symbol] = {}
     disguises = {}
-    for call in calls(routine.body) if mismatched else ():
-        if call in mismatched:
-            type = call.callee.type if call.result and not call.alternates else TYPELESS
-            pointer = Symbol(f"{call.callee_name}_ANY", type, origin=Maker.ODYSSEY)
-            disguises[call] = pointers.setdefault(call.callee_name, pointer)
+    made = list(calls(routine.body)) if mismatches else []
+    for call in (made[ordinal] for ordinal in mismatches):
+        type = call.callee.type if call.result and not call.alternates else TYPELESS
+        pointer = Symbol(f"{call.callee_name}_ANY", type, origin=Maker.ODYSSEY)
+        disguises[call] = pointers.setdefault(call.callee_name, pointer)
     return disguises
 
 
