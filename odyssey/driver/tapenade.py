@@ -8,7 +8,7 @@ from odyssey.diagnostics import Diagnostic, SourceError, UsageError
 from odyssey.driver.generation import Output, derived_name, generate
 from odyssey.driver.linearization import Linearization, linearize_head
 from odyssey.driver.request import Request
-from odyssey.emit import columns, emit_units
+from odyssey.emit import emit_units, tapenade_directions
 from odyssey.ir import (
     INTEGER,
     Assign,
@@ -25,8 +25,6 @@ from odyssey.ir import (
 from odyssey.ir.arrays import whole
 from odyssey.ir.build import ONE, number, procedure, temporary
 from odyssey.normalise.cloning import names_in
-
-_ROWS = "INTEGER FUNCTION {0}_ROWS();INCLUDE 'DIFFSIZES.inc';{0}_ROWS = NBDIRSMAX;END"
 
 
 def as_tapenade(program: Program, request: Request) -> Output:
@@ -47,8 +45,7 @@ def as_tapenade(program: Program, request: Request) -> Output:
     *support, (_, text) = output.files.items()
     text += "\n" + emit_units([_around(name, output.routine, head, chosen, request, linearization)])
     if request.vector:
-        lines = _ROWS.format(name).split(";")
-        text += "\n" + "".join(f"{s}\n" for line in lines for s in columns.statement(0, line, ""))
+        text += "\n" + tapenade_directions(f"{name}_ROWS")
     found = (*linearization.diagnostics, *_other_arguments(name, head, chosen, linearization))
     found += tuple(d for d in output.diagnostics if d.code == "unknown-size")
     return Output({**dict(support), f"{name.lower()}.f": text}, name, chosen, found, (name,))

@@ -4,8 +4,9 @@
 `surroundings` from all the headers, and give each unit with its own to `emit_unit`.
 """
 
+from odyssey.emit.expressions import fortran
 from odyssey.emit.headers import Header, header
-from odyssey.emit.units import banner, emit_unit, emit_units, fortran
+from odyssey.emit.units import banner, emit_unit, emit_units, tapenade_directions
 from odyssey.emit.whole_file import Surroundings, surroundings
 from odyssey.runtime import RUNTIME_FILE, runtime_source
 
@@ -20,4 +21,5 @@ __all__ = [
     "header",
     "runtime_source",
     "surroundings",
+    "tapenade_directions",
 ]

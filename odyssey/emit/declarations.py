@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
-from odyssey.emit.columns import quoted
-from odyssey.emit.expressions import Expressions
+from odyssey.emit.expressions import ExpressionPrinter
+from odyssey.emit.fixed_form import quoted
+from odyssey.emit.tokens import Text, separated
 from odyssey.ir import (
     TYPELESS,
     Base,
@@ -30,7 +31,9 @@ from odyssey.runtime import stored_type
 Storage = Common | tuple[Ref, ...] | Data  # the tuple is an EQUIVALENCE
 
 
-def declarations(unit: Routine | BlockData, show: Expressions, pointers: list[Symbol]) -> list[str]:
+def declarations(
+    unit: Routine | BlockData, show: ExpressionPrinter, pointers: list[Symbol]
+) -> list[Text]:
     """All but the USE statement. `pointers` are the symbols that stand for procedure pointers."""
     names = show.names
     storage = _storage(unit, show)
@@ -38,7 +41,7 @@ def declarations(unit: Routine | BlockData, show: Expressions, pointers: list[Sy
     used = list(names.symbols)
     typed = [s for s in used if s.type != TYPELESS and s.role is not Role.INTRINSIC]
     typed = [s for s in typed if s not in pointers and not _is_self(s, unit)]
-    texts = ["IMPLICIT NONE", *_types(typed, routine.formals if routine else (), show)]
+    texts: list[Text] = ["IMPLICIT NONE", *_types(typed, routine.formals if routine else (), show)]
 
     shared = _in_common(unit)
     static = set(routine.saved) - shared if routine else set()
@@ -47,9 +50,13 @@ def declarations(unit: Routine | BlockData, show: Expressions, pointers: list[Sy
         "INTRINSIC": [s for s in used if s.role is Role.INTRINSIC],
         "SAVE": [s for s in used if s in static],
     }.items():
-        texts += [f"{keyword} {', '.join(map(names, listed))}"] if listed else []
-    texts += [f"PROCEDURE({_head(p, True)}), POINTER :: {names(p)}" for p in pointers]
-    texts += [f"NAMELIST /{group}/ {', '.join(items)}" for group, items in show.namelists.values()]
+        texts += [(keyword, " ", separated(map(names, listed)))] if listed else []
+    texts += [
+        (f"PROCEDURE({_type_and_attributes(p, True)}), POINTER :: ", names(p)) for p in pointers
+    ]
+    texts += [
+        ("NAMELIST /", group, "/ ", separated(items)) for group, items in show.namelists.values()
+    ]
     return texts + storage
 
 
@@ -63,8 +70,11 @@ def _needs(symbol: Symbol) -> list[Symbol]:
     return [needed for part in (*parts, symbol.value) if part for needed in symbols(part)]
 
 
-def _storage(unit: Routine | BlockData, show: Expressions) -> list[str]:
-    """The COMMON, EQUIVALENCE and DATA that matter. Names all that they and declarations need."""
+def _storage(unit: Routine | BlockData, show: ExpressionPrinter) -> list[Text]:
+    """The COMMON, EQUIVALENCE and DATA statements that concern a printed symbol.
+
+    Their other symbols, and those in bounds and values, then count as printed too.
+    """
     data = unit.data if isinstance(unit, BlockData) else _local_data(unit)
     items: list[Storage] = [*unit.commons, *unit.equivalences, *data]
     concerning: dict[Symbol, list[int]] = defaultdict(list)
@@ -74,7 +84,7 @@ def _storage(unit: Routine | BlockData, show: Expressions) -> list[str]:
     texts = {}
     if isinstance(unit, BlockData):
         texts = {k: _storage_text(item, show) for k, item in enumerate(items)}
-    for symbol in show.names.symbols:  # which grows meanwhile
+    for symbol in show.names.symbols:  # the list grows as we go
         for needed in _needs(symbol):
             show.names(needed)
         for k in concerning.get(symbol, ()):
@@ -106,7 +116,7 @@ def _in_common(unit: Routine | BlockData) -> set[Symbol]:
 
 
 def _local_data(routine: Routine) -> list[Data]:
-    """The user's own object file gives COMMON its values. In a mixed list, spares take them."""
+    """The user's object file initialises COMMON, so here unused variables take those values."""
     shared = _in_common(routine)
 
     def spared(target: Expr) -> Expr:
@@ -119,14 +129,14 @@ def _local_data(routine: Routine) -> list[Data]:
     return [replace(data, targets=tuple(map(spared, data.targets))) for data in routine.data]
 
 
-def _storage_text(item: Storage, show: Expressions) -> str:
+def _storage_text(item: Storage, show: ExpressionPrinter) -> Text:
     match item:
         case Common(name, members):
-            return f"COMMON /{name}/ {', '.join(map(show.names, members))}"
+            return f"COMMON /{name}/ ", separated(map(show.names, members))
         case Data(targets, values):
-            shown = [(f"{n}*" if n != 1 else "") + show(_datum(value)) for n, value in values]
-            return f"DATA {show.joined(targets)} /{', '.join(shown)}/"
-    return f"EQUIVALENCE ({show.joined(item)})"
+            shown = [(f"{n}*" if n != 1 else "", show(_datum(value))) for n, value in values]
+            return "DATA ", show.joined(targets), " /", separated(shown), "/"
+    return "EQUIVALENCE (", show.joined(item), ")"
 
 
 def _datum(value: Expr) -> Expr:
@@ -136,21 +146,21 @@ def _datum(value: Expr) -> Expr:
     return value
 
 
-def _types(typed: list[Symbol], formals: tuple[Symbol, ...], show: Expressions) -> list[str]:
+def _types(typed: list[Symbol], formals: tuple[Symbol, ...], show: ExpressionPrinter) -> list[Text]:
     """One statement for each type, or more where a declaration needs an earlier one."""
     level: dict[Symbol, int] = {}
     needs = {symbol: _needs(symbol) for symbol in typed}
     for symbol in TopologicalSorter(needs).static_order():
         level[symbol] = max((level[needed] + 1 for needed in needs.get(symbol, ())), default=0)
     bound = set(formals)
-    groups: dict[tuple[int, bool, str], list[str]] = defaultdict(list)
+    groups: dict[tuple[int, bool, str], list[Text]] = defaultdict(list)
     for symbol in typed:
-        head = _head(symbol, symbol in bound)
+        head = _type_and_attributes(symbol, symbol in bound)
         groups[level[symbol], symbol not in bound, head].append(_entity(symbol, show))
-    return [f"{key[2]} {', '.join(groups[key])}" for key in sorted(groups)]
+    return [(key[2], " ", separated(groups[key])) for key in sorted(groups)]
 
 
-def _head(symbol: Symbol, is_formal: bool) -> str:
+def _type_and_attributes(symbol: Symbol, is_formal: bool) -> str:
     is_taped = symbol.role is Role.VIEW and not symbol.is_derivative
     type = stored_type(symbol.type) if is_taped else symbol.type
     text = type.spelling
@@ -162,12 +172,12 @@ def _head(symbol: Symbol, is_formal: bool) -> str:
     return text + attributes.get(symbol.role, "")
 
 
-def _entity(symbol: Symbol, show: Expressions) -> str:
-    def dimension(bounds: Range) -> str:
+def _entity(symbol: Symbol, show: ExpressionPrinter) -> Text:
+    def dimension(bounds: Range) -> Text:
         if symbol.role is Role.VIEW:
             return ":"
         upper = show(bounds.upper, tight=True) if bounds.upper else "*"
-        return upper if is_number(bounds.lower, 1) else f"{show(bounds.lower, tight=True)}:{upper}"
+        return upper if is_number(bounds.lower, 1) else (show(bounds.lower, tight=True), ":", upper)
 
-    shape = f"({','.join(map(dimension, symbol.shape))})" if symbol.shape else ""
-    return show.names(symbol) + shape + (f"={show(symbol.value)}" if symbol.value else "")
+    shape = ("(", separated(map(dimension, symbol.shape), ","), ")") if symbol.shape else ""
+    return show.names(symbol), shape, (("=", show(symbol.value)) if symbol.value else "")

@@ -3,8 +3,9 @@
 import struct
 from collections.abc import Iterable
 
-from odyssey.emit.columns import quoted, shielded
-from odyssey.emit.names import Names
+from odyssey.emit.fixed_form import quoted
+from odyssey.emit.local_names import LocalNames
+from odyssey.emit.tokens import Name, Text, Verbatim, separated, spelt
 from odyssey.ir import (
     TYPELESS,
     Apply,
@@ -42,102 +43,99 @@ _CONVERSIONS |= {"DOUBLE COMPLEX": "DCMPLX", "LOGICAL": "LOGICAL"}
 _GENERIC = {Base.INTEGER: "INT", Base.REAL: "REAL", Base.COMPLEX: "CMPLX", Base.LOGICAL: "LOGICAL"}
 
 
-class Expressions:
-    def __init__(self, names: Names) -> None:
+class ExpressionPrinter:
+    def __init__(self, names: LocalNames) -> None:
         self.names = names
-        self.namelists: dict[str, tuple[str, list[str]]] = {}  # the group and its members, printed
+        self.namelists: dict[str, tuple[Name, list[Name]]] = {}  # each group and its members
 
-    def __call__(self, expr: Expr, tight: bool = False) -> str:
+    def __call__(self, expr: Expr, tight: bool = False) -> Text:
         """An expression that stands alone. A tight one, as in a subscript, has no blanks."""
         return self._text(bare(expr), tight)[0]
 
-    def joined(self, exprs: Iterable[Expr], tight: bool = False) -> str:
-        return ("," if tight else ", ").join([self(expr, tight) for expr in exprs])
+    def joined(self, exprs: Iterable[Expr], tight: bool = False) -> Text:
+        return separated([self(expr, tight) for expr in exprs], "," if tight else ", ")
 
-    def argument(self, expr: Expr) -> str:
+    def argument(self, expr: Expr) -> Text:
         """Parentheses around a variable make the argument a copy, so they stay."""
         return self._text(expr if type(bare(expr)) is Ref else bare(expr), False)[0]
 
-    def assigned(self, value: Expr, target: Type) -> str:
+    def assigned(self, value: Expr, target: Type) -> Text:
+        """Without a conversion that the assignment makes anyway."""
         match bare(value):
             case Op("convert", (operand,), to) if _same(to, target) and operand.type != TYPELESS:
                 return self(operand)
         return self(value)
 
-    def procedure(self, symbol: Symbol) -> str:
+    def procedure(self, symbol: Symbol) -> Name:
         if symbol.role is not Role.INTRINSIC:
             return self.names(symbol)
         is_ours = symbol.origin is Maker.RUNTIME
         return self.names.imported(symbol.name) if is_ours else self.names.intrinsic(symbol.name)
 
-    def steps(self, start: Expr, stop: Expr, step: Expr) -> str:
+    def loop_control(self, start: Expr, stop: Expr, step: Expr) -> Text:
         limits = (start, stop) if is_number(step, 1) else (start, stop, step)
-        return ", ".join([self(limit, tight=True) for limit in limits])
+        return separated([self(limit, tight=True) for limit in limits])
 
-    def _text(self, expr: Expr, tight: bool) -> tuple[str, int]:
+    def _text(self, expr: Expr, tight: bool) -> tuple[Text, int]:
         """The text, and how tightly it binds."""
         match expr:
-            case Ref(symbol, subscripts, path):
-                steps = "".join(map(self._step, path))
-                return self.names(symbol) + self._subscripts(subscripts) + steps, _ATOM
+            case Ref():
+                text: Text = self.names(expr.symbol)
+                if expr.subscripts:
+                    text = text, self._subscripts(expr.subscripts)
+                return (text, *map(self._step, expr.path)) if expr.path else text, _ATOM
             case Op():
                 return self._operation(expr, tight)
+            case Const():
+                return _constant(expr)
             case Format("*"):
                 return "*", _ATOM
-            case Const(str(text), Type(Base.CHARACTER)) | Format(text):
-                parts = quoted(text)
-                return "//".join(parts), _JOIN if parts[1:] else _ATOM
-            case Const(_, Type(Base.TYPELESS), text):
-                return shielded(text), _ATOM
-            case Const():
-                text = expr.text or literal(expr.value, expr.type)
-                return text, _SUM if text[0] in "+-" else _ATOM
+            case Format():
+                return _string(expr.text)
             case Range(lower, upper):
-                return f"{self(lower, True)}:{self(upper, True) if upper else ''}", _ATOM
+                return (self(lower, True), ":", self(upper, True) if upper else ""), _ATOM
             case ImpliedDo(items, counter, start, stop, step):
-                return (
-                    f"({self.joined(items)}, {self(counter)}={self.steps(start, stop, step)})",
-                    _ATOM,
-                )
+                text = self.joined(items), ", ", self(counter), "="
+                return ("(", text, self.loop_control(start, stop, step), ")"), _ATOM
             case Apply(function, args):
-                return f"{self.procedure(function)}({', '.join(map(self.argument, args))})", _ATOM
+                return applied(self.procedure(function), map(self.argument, args)), _ATOM
             case Namelist(name, members):
                 if name not in self.namelists:
                     group = self.names.required(Symbol(name, TYPELESS))
                     self.namelists[name] = group, [self.names.required(m.symbol) for m in members]
                 return self.namelists[name][0], _ATOM
 
-    def _subscripts(self, subscripts: tuple[Expr, ...]) -> str:
-        return f"({self.joined(subscripts, tight=True)})" if subscripts else ""
+    def _subscripts(self, subscripts: tuple[Expr, ...]) -> Text:
+        return ("(", self.joined(subscripts, tight=True), ")") if subscripts else ""
 
-    def _step(self, step: Step) -> str:
+    def _step(self, step: Step) -> Text:
         if isinstance(step, Component):
-            return f"%{step.field.name}{self._subscripts(step.subscripts)}"
-        return f"({self(step.bounds)})"
+            return f"%{step.field.name}", self._subscripts(step.subscripts)
+        return "(", self(step.bounds), ")"
 
-    def _operand(self, expr: Expr, least: int, tight: bool) -> str:
+    def _operand(self, expr: Expr, least: int, tight: bool) -> Text:
         text, precedence = self._text(expr, tight)
-        return text if precedence >= least else f"({text})"
+        return text if precedence >= least else ("(", text, ")")
 
-    def _operation(self, op: Op, tight: bool) -> tuple[str, int]:
+    def _operation(self, op: Op, tight: bool) -> tuple[Text, int]:
         name, args = op.name, op.args
         if precedence := _PRECEDENCE.get(name):
             left, right = _without_implied_conversion(op) if name in _PROMOTING else args
             first = self._operand(left, precedence + (name == "**" or name in RELATIONS), tight)
             second = self._operand(right, precedence + (name != "**"), tight)
             gap = "" if tight or precedence > _SUM or name == "//" else " "
-            return f"{first}{gap}{name}{gap}{second}", precedence
+            return (first, f"{gap}{name}{gap}", second), precedence
         match name:
             case "paren":
-                return f"({self(op, tight)})", _ATOM
+                return ("(", self(op, tight), ")"), _ATOM
             case "neg":
-                return "-" + self._operand(args[0], _SUM + 1, tight), _SUM
+                return ("-", self._operand(args[0], _SUM + 1, tight)), _SUM
             case ".NOT.":
-                return ".NOT." + self._operand(args[0], _ATOM, tight), _NOT
+                return (".NOT.", self._operand(args[0], _ATOM, tight)), _NOT
             case "%VAL" | "%REF":
-                return f"{name}({self(args[0])})", _ATOM
-            case "COS":  # its parentheses keep it apart from the sine
-                return f"{self.names.intrinsic(name)}({self._text(args[0], tight)[0]})", _ATOM
+                return applied(name, [self(args[0])]), _ATOM
+            case "COS":  # extra parentheses stay: they keep gfortran from merging it with a SIN
+                return applied(self.names.intrinsic(name), [self._text(args[0], tight)[0]]), _ATOM
             case "convert" | "CMPLX":
                 return self._conversion(args, op.type, tight), _ATOM
         if name in _OF_ONE_TYPE:
@@ -145,22 +143,48 @@ class Expressions:
         has_kind = (name in _TAKE_A_KIND and op.type.spelling != "INTEGER") or (
             name in ("AINT", "ANINT") and op.type != args[0].type
         )
-        kind = f", KIND={self._kind(op.type)}" if has_kind else ""
-        return f"{self.names.intrinsic(name)}({self.joined(args, tight)}{kind})", _ATOM
+        kind = [("KIND=", self._kind(op.type))] if has_kind else []
+        return applied(self.names.intrinsic(name), [self.joined(args, tight), *kind]), _ATOM
 
-    def _conversion(self, args: tuple[Expr, ...], to: Type, tight: bool) -> str:
+    def _conversion(self, args: tuple[Expr, ...], to: Type, tight: bool) -> Text:
         name = _CONVERSIONS.get(to.spelling)
         keeps_its_kind = name == "REAL" and args[0].type.base is Base.COMPLEX
         if name and not (keeps_its_kind and args[0].type.spelling != "COMPLEX"):
-            return f"{self.names.intrinsic(name)}({self.joined(args, tight)})"
-        kind = f"{'KIND=' if to.base is Base.COMPLEX else ''}{self._kind(to)}"
-        return f"{self.names.intrinsic(_GENERIC[to.base])}({self.joined(args, tight)},{kind})"
+            return applied(self.names.intrinsic(name), [self.joined(args, tight)])
+        kind = ",KIND=" if to.base is Base.COMPLEX else ",", self._kind(to)
+        return applied(self.names.intrinsic(_GENERIC[to.base]), [(self.joined(args, tight), kind)])
 
-    def _kind(self, type: Type) -> str:
+    def _kind(self, type: Type) -> Text:
         if not type.is_differentiable:
             return str(type.kind)
         # -freal-8-real-16 changes declarations and constants, but not a KIND argument of 8.
-        return f"{self.names.intrinsic('KIND')}({literal(0.0, real_of(type))})"
+        return applied(self.names.intrinsic("KIND"), [literal(0.0, real_of(type))])
+
+
+def fortran(expr: Expr) -> str:
+    """An expression alone, for a message."""
+    names = LocalNames()
+    text = ExpressionPrinter(names)(expr, tight=True)
+    names.spell()
+    return "".join(spelt(text))
+
+
+def applied(procedure: Text, arguments: Iterable[Text]) -> Text:
+    return procedure, "(", separated(arguments), ")"
+
+
+def _constant(constant: Const) -> tuple[Text, int]:
+    if constant.type.base is Base.CHARACTER:
+        return _string(str(constant.value))
+    if constant.type.base is Base.TYPELESS:
+        return Verbatim(constant.text), _ATOM
+    text = constant.text or literal(constant.value, constant.type)
+    return text, _SUM if text[0] in "+-" else _ATOM
+
+
+def _string(value: str) -> tuple[Text, int]:
+    parts = quoted(value)
+    return separated(parts, "//"), _JOIN if parts[1:] else _ATOM
 
 
 def _same(first: Type, second: Type) -> bool:

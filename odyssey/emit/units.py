@@ -1,17 +1,17 @@
 """Program units as text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from odyssey.emit import columns
-from odyssey.emit.columns import Line
 from odyssey.emit.declarations import declarations
-from odyssey.emit.expressions import Expressions
+from odyssey.emit.expressions import ExpressionPrinter, applied
+from odyssey.emit.fixed_form import Comment, LogicalLine, laid_out
 from odyssey.emit.headers import header
-from odyssey.emit.names import Names
-from odyssey.emit.statements import Statements
+from odyssey.emit.local_names import LocalNames
+from odyssey.emit.statements import BodyPrinter
+from odyssey.emit.tokens import Text
 from odyssey.emit.whole_file import Surroundings, surroundings
-from odyssey.ir import TYPELESS, BlockData, Call, Expr, GlobalName, Maker, Ref, Routine, Symbol
+from odyssey.ir import TYPELESS, BlockData, Call, GlobalName, Maker, Ref, Routine, Symbol
 from odyssey.ir.traverse import calls
 
 
@@ -22,9 +22,7 @@ def emit_units(units: Sequence[Routine | BlockData], banner_text: str = "") -> s
 
 
 def banner(text: str) -> str:
-    return "".join(
-        f"{line}\n" for part in text.splitlines() for line in columns.comment(f" {part}")
-    )
+    return laid_out(Comment(f" {line}") for line in text.splitlines())
 
 
 def emit_unit(unit: Routine | BlockData, around: Surroundings) -> str:
@@ -32,83 +30,71 @@ def emit_unit(unit: Routine | BlockData, around: Surroundings) -> str:
     firsts = [unit.commons[ordinal].members[0] for ordinal in around.unions]
     idle = [(Ref(first), Ref(replace(first, name="OVERLAY", shape=()))) for first in firsts]
     unit = replace(unit, equivalences=(*unit.equivalences, *idle))
-    lines = _routine(unit, around.mismatches) if isinstance(unit, Routine) else _block_data(unit)
-    return "".join(f"{line}\n" for line in lines)
+    return _routine(unit, around.mismatches) if isinstance(unit, Routine) else _block_data(unit)
 
 
-def fortran(expr: Expr) -> str:
-    """An expression alone, for a message."""
-    names = Names()
-    text = Expressions(names)(expr, tight=True)
-    return text.translate(names.spellings("", None, set()))
-
-
-def _routine(routine: Routine, mismatches: tuple[int, ...]) -> Iterator[str]:
-    names = Names()
-    show = Expressions(names)
+def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
+    names = LocalNames()
+    show = ExpressionPrinter(names)
     opening = _opening(routine, names)
-    disguises = _disguises(routine, mismatches)
-    body = Statements(routine, show, disguises)
-    specification = declarations(routine, show, list(dict.fromkeys(disguises.values())))
+    indirect = _procedure_pointers(routine, mismatches)
+    body = BodyPrinter(routine, show, indirect)
+    specification = declarations(routine, show, list(dict.fromkeys(indirect.values())))
 
     is_named_result = not (routine.alternates or routine.recursive)
     result = routine.result if is_named_result else None
     commons = {common.name for common in routine.commons}
-    table = names.spellings(str(routine.name), result, commons)
-    lines = [Line(0, opening), *body.heading]
+    names.spell(str(routine.name), result, commons)
+    lines: list[LogicalLine | Comment] = [LogicalLine(0, opening), *body.heading]
     if names.imports:
-        lines.append(_use("ODYSSEY_RUNTIME", names.renames(names.imports, table)))
+        lines.append(_use("ODYSSEY_RUNTIME", names.renames(names.imports)))
     # Only a module can give another name to an intrinsic whose own the user has taken.
-    if hidden := {n: own for n, own in names.renames(names.intrinsics, table).items() if own != n}:
+    if hidden := {n: own for n, own in names.renames(names.intrinsics).items() if own != n}:
         module = f"INTRINSICS_{str(routine.name)[-52:]}"
         texts = f"MODULE {module}", f"INTRINSIC {', '.join(hidden)}", "END MODULE"
-        lines = [*(Line(0, text) for text in texts), *lines, _use(module, hidden)]
-    lines += (Line(0, text) for text in specification)
-    return _laid_out([*lines, *body.lines, Line(0, "END")], table | body.label_spellings())
+        lines = [*(LogicalLine(0, text) for text in texts), *lines, _use(module, hidden)]
+    lines += (LogicalLine(0, text) for text in specification)
+    return laid_out([*lines, *body.lines, LogicalLine(0, "END")])
 
 
-def _use(module: str, renames: dict[str, str]) -> Line:
+def _use(module: str, renames: dict[str, str]) -> LogicalLine:
     only = [name if own == name else f"{own} => {name}" for name, own in renames.items()]
-    return Line(0, f"USE {module}, ONLY: {', '.join(only)}")
+    return LogicalLine(0, f"USE {module}, ONLY: {', '.join(only)}")
 
 
-def _opening(routine: Routine, names: Names) -> str:
+def _opening(routine: Routine, names: LocalNames) -> Text:
     if routine.is_main:
         return f"PROGRAM {routine.name}"
-    dummies = [names(dummy) for dummy in routine.dummies]
+    dummies: list[Text] = [names(dummy) for dummy in routine.dummies]
     for index in routine.alternates:
         dummies.insert(index, "*")
-    prefix, signature = "RECURSIVE " * routine.recursive, f"{routine.name}({', '.join(dummies)})"
+    prefix, name = "RECURSIVE " * routine.recursive, str(routine.name)
     if routine.result is None or routine.alternates:
-        return f"{prefix}SUBROUTINE {signature.removesuffix('()')}"
-    result = names(routine.result)
-    return f"{prefix}FUNCTION {signature}" + (f" RESULT({result})" if routine.recursive else "")
+        return prefix, "SUBROUTINE ", applied(name, dummies) if dummies else name
+    result = " RESULT(", names(routine.result), ")"
+    return prefix, "FUNCTION ", applied(name, dummies), result if routine.recursive else ""
 
 
-def _disguises(routine: Routine, mismatches: tuple[int, ...]) -> dict[Call, Symbol]:
+def _procedure_pointers(routine: Routine, mismatches: tuple[int, ...]) -> dict[Call, Symbol]:
     """The procedure pointer through which each mismatched call goes."""
     pointers: dict[GlobalName, Symbol] = {}
-    disguises = {}
+    indirect = {}
     made = list(calls(routine.body)) if mismatches else []
     for call in (made[ordinal] for ordinal in mismatches):
         type = call.callee.type if call.result and not call.alternates else TYPELESS
         pointer = Symbol(f"{call.callee_name}_ANY", type, origin=Maker.ODYSSEY)
-        disguises[call] = pointers.setdefault(call.callee_name, pointer)
-    return disguises
+        indirect[call] = pointers.setdefault(call.callee_name, pointer)
+    return indirect
 
 
-def _block_data(unit: BlockData) -> Iterator[str]:
-    names = Names()
-    texts = [f"BLOCK DATA {unit.name}", *declarations(unit, Expressions(names), []), "END"]
-    table = names.spellings(str(unit.name), None, {common.name for common in unit.commons})
-    return _laid_out([Line(0, text) for text in texts], table)
+def _block_data(unit: BlockData) -> str:
+    names = LocalNames()
+    texts = [f"BLOCK DATA {unit.name}", *declarations(unit, ExpressionPrinter(names), []), "END"]
+    names.spell(str(unit.name), None, {common.name for common in unit.commons})
+    return laid_out(LogicalLine(0, text) for text in texts)
 
 
-def _laid_out(lines: list[Line], spellings: dict[int, str]) -> Iterator[str]:
-    for depth, text, margin in lines:
-        if margin == "C":
-            yield from columns.comment(text)
-        else:
-            yield from columns.statement(
-                depth, text.translate(spellings), margin.translate(spellings)
-            )
+def tapenade_directions(name: str) -> str:
+    """A function that gives the number of directions for which a Tapenade driver has room."""
+    texts = f"INTEGER FUNCTION {name}()", "INCLUDE 'DIFFSIZES.inc'", f"{name} = NBDIRSMAX", "END"
+    return laid_out(LogicalLine(0, text) for text in texts)

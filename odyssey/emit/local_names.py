@@ -1,0 +1,85 @@
+"""The names in one unit: which symbols it prints, and a distinct spelling for each."""
+
+from collections.abc import Collection, Mapping
+from itertools import count
+
+from odyssey.emit.tokens import Name
+from odyssey.ir import TYPELESS, GlobalName, Maker, Role, Symbol
+
+_LONGEST = 63
+
+
+class LocalNames:
+    def __init__(self) -> None:
+        self.symbols: list[Symbol] = []  # one for each name, in the order of first use
+        self.intrinsics: dict[str, Symbol] = {}
+        self.imports: dict[str, Symbol] = {}  # from the run-time module, by their names there
+        self._names: dict[Symbol, Name] = {}
+        self._procedures: dict[tuple[Role, str], Symbol] = {}
+        self._required: set[Symbol] = set()
+
+    def __call__(self, symbol: Symbol) -> Name:
+        if (name := self._names.get(symbol)) is None:
+            name = self._names[symbol] = self._first_use(symbol)
+        return name
+
+    def _first_use(self, symbol: Symbol) -> Name:
+        """Symbols for the same procedure share a name, which one that has a type declares."""
+        if symbol.role in (Role.PROCEDURE, Role.INTRINSIC):
+            first = self._procedures.setdefault((symbol.role, symbol.name), symbol)
+            if first is not symbol:
+                if first.type == TYPELESS and symbol.type != TYPELESS:
+                    self.symbols[self.symbols.index(first)] = symbol
+                    self._procedures[symbol.role, symbol.name] = symbol
+                return self._names[first]
+        self.symbols.append(symbol)
+        return Name()
+
+    def required(self, symbol: Symbol) -> Name:
+        """For a symbol that has to keep its name."""
+        self._required.add(symbol)
+        return self(symbol)
+
+    def intrinsic(self, name: str) -> Name:
+        return self._by_name(self.intrinsics, name)
+
+    def imported(self, name: str) -> Name:
+        return self._by_name(self.imports, name)
+
+    def _by_name(self, table: dict[str, Symbol], name: str) -> Name:
+        if name not in table:
+            table[name] = Symbol(name, TYPELESS, origin=Maker.ODYSSEY)
+        return self(table[name])
+
+    def renames(self, table: Mapping[str, Symbol]) -> dict[str, str]:
+        """How each of these intrinsics or imports is spelt in the unit."""
+        return {name: self(table[name]).spelling for name in sorted(table)}
+
+    def spell(
+        self, unit: str = "", result: Symbol | None = None, blocks: Collection[GlobalName] = ()
+    ) -> None:
+        """Choose the spellings, once all is printed. `result` takes the unit's name."""
+        fixed = [s for s in self.symbols if s.role is Role.PROCEDURE or s in self._required]
+        chosen = {symbol: symbol.name for symbol in fixed} | ({result: unit} if result else {})
+        taken = {unit, "ODYSSEY_RUNTIME", *chosen.values()}
+        chosen |= {s: s.name for s in self.symbols if s.role is Role.INTRINSIC}
+        chosen |= {s: name for name, s in self.intrinsics.items() if name not in taken}
+        taken.update(chosen.values())
+
+        def take(name: str, symbol: Symbol) -> None:
+            if name not in taken and (symbol.is_user_variable or name not in blocks):
+                chosen[symbol] = name
+                taken.add(name)
+
+        # The user's symbols choose first, and no name gets a number until all have tried their own.
+        waiting = sorted(self.symbols, key=lambda s: s.is_temporary or s.role is Role.VIEW)
+        for symbol in waiting:
+            if symbol not in chosen:
+                take(symbol.name[:_LONGEST], symbol)
+        numbers = {symbol.name: count(2) for symbol in waiting}
+        for symbol in waiting:
+            while symbol not in chosen:
+                suffix = str(next(numbers[symbol.name]))
+                take(symbol.name[: _LONGEST - len(suffix)] + suffix, symbol)
+        for symbol, spelling in chosen.items():
+            self(symbol).spelling = spelling

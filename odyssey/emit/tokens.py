@@ -1,0 +1,45 @@
+"""Fortran text in which names and labels are not yet spelt.
+
+Which names are free, and in what order labels fall, is known only when a whole unit is printed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+class Name:
+    """An identifier or a label. It is spelt when its unit is complete."""
+
+    __slots__ = ("spelling",)
+    spelling: str
+
+
+class Verbatim(str):
+    """A character or Hollerith constant, whose blanks and commas are not punctuation."""
+
+    __slots__ = ()
+
+
+Text = str | Name | tuple["Text", ...]  # a tuple is its parts, one after another
+
+
+def separated(texts: Iterable[Text], separator: str = ", ") -> tuple[Text, ...]:
+    return tuple([part for text in texts for part in (separator, text)][1:])
+
+
+def spelt(text: Text) -> list[str]:
+    """The tokens in order, with the names as chosen."""
+    tokens: list[str] = []
+    _flatten((text,), tokens)
+    return tokens
+
+
+def _flatten(parts: tuple[Text, ...], tokens: list[str]) -> None:
+    for part in parts:
+        if isinstance(part, str):
+            tokens.append(part)
+        elif isinstance(part, Name):
+            tokens.append(part.spelling)
+        else:
+            _flatten(part, tokens)
