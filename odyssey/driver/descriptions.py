@@ -1,7 +1,6 @@
 """Writing descriptions: a library's summary, and the skeleton of a rule."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,7 +14,7 @@ from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, n
 from odyssey.driver.generation import generate
 from odyssey.driver.linearization import given_sizes
 from odyssey.driver.request import Request
-from odyssey.emit import emit_units, fortran
+from odyssey.emit import emit_units, interfaces
 from odyssey.frontend.descriptions import VERSION, parse_descriptions
 from odyssey.frontend.source.files import DESCRIPTION
 from odyssey.ir import (
@@ -201,29 +200,17 @@ def _toml(head: Routine, rule: Rule) -> str:
         )
         taken |= {head.source_name, names[symbol]}
 
-    def spelt(section: Ref) -> str:
-        bounds = "".join(fortran(_folded(section)).partition("(")[1:])
-        return names[section.symbol] + bounds.replace(":)", ":*)")
-
     def listed(variables: Iterable[Symbol]) -> str:
         return json.dumps([names[symbol] for symbol in variables])
 
-    kind = "FUNCTION" if head.result else "SUBROUTINE"
-    interface = [f"{kind} {head.name}({', '.join(names[dummy] for dummy in head.dummies)})"]
-    for symbol in names:
-        declared = re.sub(r"(?<=[(,])1:", "", spelt(whole(symbol)))
-        length = f"*({symbol.type.length or '*'})" if symbol.type.base is Base.CHARACTER else ""
-        interface.append(f"{symbol.type.spelling}{length} {declared}")
-    for common in head.commons:
-        interface.append(
-            f"COMMON /{common.name}/ {', '.join(map(names.__getitem__, common.members))}"
-        )
+    interface = interfaces.interface(head, [_folded(whole(symbol)) for symbol in names], names)
+    sections = [interfaces.section(_folded(ref), names) for ref in rule.sections.values()]
     lines = [
         f"version = {VERSION}\n\n[[routine]]",
         *('interface = """', *(f"  {line}" for line in interface), '"""'),
         f"reads = {listed(rule.reads)}",
         f"writes = {listed(rule.writes)}",
-        f"sections = {json.dumps([spelt(section) for section in rule.sections.values()])}",
+        f"sections = {json.dumps(sections)}",
         *(f'depends."{names[output]}" = {listed(of)}' for output, of in rule.depends.items()),
         f"io = {json.dumps(rule.has_io)}",
         f"wrt = {listed(rule.wrt)}",

@@ -7,6 +7,7 @@ from functools import cached_property
 from odyssey import driver
 from odyssey.analysis.selection import select
 from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.emit.shim import Entry, shim_source
 from odyssey.frontend import Options, Sources
 from odyssey.ir import INTEGER, Symbol
 from odyssey.native.compiler import Compiler, compile_sources, link
@@ -14,7 +15,6 @@ from odyssey.native.describe import describe
 from odyssey.native.interface import Interface
 from odyssey.native.loading import RECORD, RELEASE, SETUP, Binary
 from odyssey.native.modes import MODES, ORIGINAL
-from odyssey.native.shim import Entry, shim_source
 
 
 @dataclass(frozen=True)

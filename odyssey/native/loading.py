@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from odyssey.emit.shim import described
 from odyssey.ir import Base, Symbol
 from odyssey.native.compiler import MODULE, link_error
 from odyssey.native.interface import Interface, Shape, shape_of
 from odyssey.native.modes import MODES
-from odyssey.native.shim import described
 
 Array = NDArray[Any]
 SETUP, RELEASE = "setup", "release"  # entries without arguments, beside the modes

@@ -1,32 +1,43 @@
 """The shim: the one Fortran routine that Python calls.
 
-It takes a number and a table of addresses. Number 0 fills the table with the kind of each variable
-and the address of each in COMMON, which are for the compiler to say as flags can change them. Any
-other calls a routine on the table's addresses, and on the lengths of the strings among them.
+It takes the number of an action, and a table of addresses. Action 0 fills the table with the kind of
+each variable and the address of each COMMON member; only the compiler knows these, since flags can
+change them. Action n calls the nth entry on the table's addresses, which the lengths of any strings
+follow.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
-from odyssey.ir import Base, Symbol
+from odyssey.ir import Base, Common, Symbol
 from odyssey.ir.constants import element_count
-from odyssey.native.interface import Interface
+
+
+class Variables(Protocol):
+    """Those that Python can reach."""
+
+    @property
+    def arguments(self) -> Sequence[Symbol]: ...
+
+    @property
+    def commons(self) -> Sequence[Common]: ...
 
 
 @dataclass(frozen=True)
 class Entry:
     routine: str
-    arguments: tuple[Symbol, ...] = ()  # a derivative is listed as its variable
+    arguments: tuple[Symbol, ...] = ()  # a derivative is given as the variable that it belongs to
     is_function: bool = False
 
 
-def described(interface: Interface) -> list[Symbol]:
-    """The variables that number 0 reports on, in order."""
-    return [*interface.arguments, *(m for common in interface.commons for m in common.members)]
+def described(variables: Variables) -> list[Symbol]:
+    """The variables that action 0 reports on, in order."""
+    return [*variables.arguments, *(m for common in variables.commons for m in common.members)]
 
 
-def shim_source(interface: Interface, entries: Sequence[Entry]) -> str:
-    parts = [_description(interface), *map(_call, entries)]
+def shim_source(variables: Variables, entries: Sequence[Entry]) -> str:
+    parts = [_report_of_arguments(variables), *map(_call, entries)]
     lines = [
         "subroutine odyssey_shim(action, at) bind(c)",
         "integer(4) :: action",
@@ -36,7 +47,7 @@ def shim_source(interface: Interface, entries: Sequence[Entry]) -> str:
     ]
     for number, part in enumerate(parts):
         lines += [f"subroutine odyssey_action{number}(odyssey_at)", *part, "end"]
-    return "\n".join([*lines, *_commons(interface), ""])
+    return "\n".join([*lines, *_reports_of_blocks(variables), ""])
 
 
 def _type(symbol: Symbol, length: object = 1) -> str:
@@ -45,19 +56,19 @@ def _type(symbol: Symbol, length: object = 1) -> str:
     return symbol.type.spelling
 
 
-def _description(interface: Interface) -> Iterator[str]:
+def _report_of_arguments(variables: Variables) -> Iterator[str]:
     yield "integer(8) :: odyssey_at(2, *)"
-    numbered = list(enumerate(interface.arguments, 1))
+    numbered = list(enumerate(variables.arguments, 1))
     yield from (f"{_type(symbol)} :: v{number}" for number, symbol in numbered)
     yield from (f"odyssey_at(1, {number}) = kind(v{number})" for number, _ in numbered)
     first = len(numbered) + 1
-    for number, common in enumerate(interface.commons):
+    for number, common in enumerate(variables.commons):
         yield f"call odyssey_common{number}(odyssey_at(1, {first}))"
         first += len(common.members)
 
 
-def _commons(interface: Interface) -> Iterator[str]:
-    for number, common in enumerate(interface.commons):
+def _reports_of_blocks(variables: Variables) -> Iterator[str]:
+    for number, common in enumerate(variables.commons):
         yield from (f"subroutine odyssey_common{number}(at)", "integer(8) :: at(2, *)")
         for n, member in enumerate(common.members, 1):
             yield f"{_type(member)} :: v{n}({element_count(member)}_8)"
