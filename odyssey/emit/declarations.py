@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from graphlib import TopologicalSorter
+from itertools import groupby
 
 from odyssey.emit.expressions import ExpressionPrinter
+from odyssey.emit.fillers import with_fillers
 from odyssey.emit.fixed_form import quoted
 from odyssey.emit.tokens import Text, separated
 from odyssey.ir import (
@@ -81,15 +83,18 @@ def _storage(unit: Routine | BlockData, show: ExpressionPrinter) -> list[Text]:
     for k, item in enumerate(items):
         for symbol in _subjects(item):
             concerning[symbol].append(k)
+    # A member that is in an EQUIVALENCE can change its block's padding and size, so it stays.
+    kept = {symbol for item in (*unit.equivalences, *data) for symbol in _subjects(item)}
+    kept.update(show.names.symbols, *map(_needs, show.names.symbols))
     texts = {}
     if isinstance(unit, BlockData):
-        texts = {k: _storage_text(item, show) for k, item in enumerate(items)}
+        texts = {k: _storage_text(item, kept, show) for k, item in enumerate(items)}
     for symbol in show.names.symbols:  # the list grows as we go
         for needed in _needs(symbol):
             show.names(needed)
         for k in concerning.get(symbol, ()):
             if k not in texts:
-                texts[k] = _storage_text(items[k], show)
+                texts[k] = _storage_text(items[k], kept, show)
     return [texts[k] for k in sorted(texts)]
 
 
@@ -129,10 +134,10 @@ def _local_data(routine: Routine) -> list[Data]:
     return [replace(data, targets=tuple(map(spared, data.targets))) for data in routine.data]
 
 
-def _storage_text(item: Storage, show: ExpressionPrinter) -> Text:
+def _storage_text(item: Storage, kept: set[Symbol], show: ExpressionPrinter) -> Text:
     match item:
-        case Common(name, members):
-            return f"COMMON /{name}/ ", separated(map(show.names, members))
+        case Common(name):
+            return f"COMMON /{name}/ ", separated(map(show.names, with_fillers(item, kept).members))
         case Data(targets, values):
             shown = [(f"{n}*" if n != 1 else "", show(_datum(value))) for n, value in values]
             return "DATA ", show.joined(targets), " /", separated(shown), "/"
@@ -147,17 +152,29 @@ def _datum(value: Expr) -> Expr:
 
 
 def _types(typed: list[Symbol], formals: tuple[Symbol, ...], show: ExpressionPrinter) -> list[Text]:
-    """One statement for each type, or more where a declaration needs an earlier one."""
-    level: dict[Symbol, int] = {}
-    needs = {symbol: _needs(symbol) for symbol in typed}
+    """PARAMETERs, formals, then the rest, with one statement for each type.
+
+    A declaration that needs a variable's comes in a later round of the same order.
+    """
+    representative = show.names.parameters.representative
+    needs = {symbol: [*map(representative, _needs(symbol))] for symbol in typed}
+    rounds: dict[Symbol, int] = {}
+    depths: dict[Symbol, int] = {}  # a PARAMETER may follow those it needs in their own statement
     for symbol in TopologicalSorter(needs).static_order():
-        level[symbol] = max((level[needed] + 1 for needed in needs.get(symbol, ())), default=0)
+        needed = needs.get(symbol, ())
+        rounds[symbol] = max((rounds[s] + (s.value is None) for s in needed), default=0)
+        depths[symbol] = max((depths[s] + 1 for s in needed), default=0) if symbol.value else 0
     bound = set(formals)
-    groups: dict[tuple[int, bool, str], list[Text]] = defaultdict(list)
-    for symbol in typed:
-        head = _type_and_attributes(symbol, symbol in bound)
-        groups[level[symbol], symbol not in bound, head].append(_entity(symbol, show))
-    return [(key[2], " ", separated(groups[key])) for key in sorted(groups)]
+    heads = {symbol: _type_and_attributes(symbol, symbol in bound) for symbol in typed}
+
+    def part(symbol: Symbol) -> tuple[int, bool, bool]:
+        return rounds[symbol], symbol.value is None, symbol not in bound
+
+    ordered = sorted(typed, key=lambda symbol: (part(symbol), depths[symbol], heads[symbol]))
+    return [
+        (head, " ", separated([_entity(symbol, show) for symbol in group]))
+        for (_, head), group in groupby(ordered, lambda symbol: (part(symbol), heads[symbol]))
+    ]
 
 
 def _type_and_attributes(symbol: Symbol, is_formal: bool) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from itertools import count
 
+from odyssey.emit.parameters import Parameters
 from odyssey.emit.tokens import Name
 from odyssey.ir import TYPELESS, GlobalName, Maker, Role, Symbol
 
@@ -14,6 +15,7 @@ class LocalNames:
         self.symbols: list[Symbol] = []  # one for each name, in the order of first use
         self.intrinsics: dict[str, Symbol] = {}
         self.imports: dict[str, Symbol] = {}  # from the run-time module, by their names there
+        self.parameters = Parameters()
         self._names: dict[Symbol, Name] = {}
         self._procedures: dict[tuple[Role, str], Symbol] = {}
         self._required: set[Symbol] = set()
@@ -24,7 +26,9 @@ class LocalNames:
         return name
 
     def _first_use(self, symbol: Symbol) -> Name:
-        """Symbols for the same procedure share a name, which one that has a type declares."""
+        """Equal PARAMETERs share a name. So do a procedure's symbols; a typed one declares it."""
+        if (equal := self.parameters.representative(symbol)) is not symbol:
+            return self(equal)
         if symbol.role in (Role.PROCEDURE, Role.INTRINSIC):
             first = self._procedures.setdefault((symbol.role, symbol.name), symbol)
             if first is not symbol:

@@ -1,9 +1,9 @@
 """The shim: the one Fortran routine that Python calls.
 
-It takes the number of an action, and a table of addresses. Action 0 fills the table with the kind of
-each variable and the address of each COMMON member; only the compiler knows these, since flags can
-change them. Action n calls the nth entry on the table's addresses, which the lengths of any strings
-follow.
+It takes the number of an action, and a table of addresses. Action 0 fills the table with the kind
+of each variable and the address of each COMMON member; only the compiler knows these, since flags
+can change them. Action n calls the nth entry, on the addresses in the table and then the lengths of
+any strings.
 """
 
 from collections.abc import Iterator, Sequence
