@@ -1,15 +1,16 @@
 """A program that is read and printed again does just what its source does."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from harness import fixed_form
+from internals import normalise
+from normalise.harness import public
 
 from emit.running import output
 from odyssey.emit import emit_units
 from odyssey.frontend import read
-from odyssey.normalise import normalise
 
 SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples").glob("*/*.f"))
 
@@ -23,11 +24,6 @@ DRIVER = """
       END DO
       END
 """
-
-
-def public(unit):
-    commons = tuple(replace(c, name=c.name.replace("%", "OWN_")) for c in unit.commons)
-    return replace(unit, name=unit.name.replace("%", "OWN_"), commons=commons)
 
 
 def reprint(path):
@@ -60,11 +56,6 @@ def same_when_reprinted(source, folder, *flags):
     return text
 
 
-def continued(statement):
-    rows = [statement[start : start + 66] for start in range(0, len(statement), 66)]
-    return "      " + "\n     &".join(rows) + "\n"
-
-
 @pytest.mark.parametrize("length", ["72", "132", "none"])
 def test_long_strings_survive_any_line_length(length, tmp_path):
     words = "It''s  a \"long\" one,  (caf\xe9) ! & " * 6
@@ -75,13 +66,13 @@ def test_long_strings_survive_any_line_length(length, tmp_path):
         f"C = '{' ' * 90}x{'y' * 90}'",
         f"PRINT 10, {'A' * 60}, B, C, '{words}'",
     ]
-    source = "".join(map(continued, statements))
-    source += "   10" + continued(f"FORMAT (4(A/), '{words}', 5HAB'CD)")[5:] + "      END\n"
+    statements += [f"10 FORMAT (4(A/), '{words}', 5HAB'CD)", "END"]
+    source = fixed_form("\n".join(statements))
     same_when_reprinted(source, tmp_path, f"-ffixed-line-length-{length}")
 
 
 def test_a_long_hollerith_constant_survives(tmp_path):
-    source = continued(f"CALL SHOW(1, 160H{'a, (b  ' * 10}{' ' * 80}0123456789, 2)")
+    source = fixed_form(f"CALL SHOW(1, 160H{'a, (b  ' * 10}{' ' * 80}0123456789, 2)")
     source += """\
       END
       SUBROUTINE SHOW(I, TEXT, J)
