@@ -1,8 +1,9 @@
 """The specification part of a unit: what the symbols that were printed need, and no more."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from graphlib import TopologicalSorter
 from itertools import groupby
 
@@ -43,10 +44,10 @@ def declarations(
     used = list(names.symbols)
     typed = [s for s in used if s.type != TYPELESS and s.role is not Role.INTRINSIC]
     typed = [s for s in typed if s not in pointers and not _is_self(s, unit)]
-    texts: list[Text] = ["IMPLICIT NONE", *_types(typed, routine.formals if routine else (), show)]
+    formals = set(routine.formals if routine else ())
+    texts: list[Text] = ["IMPLICIT NONE", *_types(typed, formals, show)]
 
-    shared = _in_common(unit)
-    static = set(routine.saved) - shared if routine else set()
+    static = set(routine.saved) - _in_common(routine) if routine and routine.saved else set()
     for keyword, listed in {
         "EXTERNAL": [s for s in used if s.role is Role.PROCEDURE and not _is_self(s, unit)],
         "INTRINSIC": [s for s in used if s.role is Role.INTRINSIC],
@@ -66,10 +67,11 @@ def _is_self(symbol: Symbol, unit: Routine | BlockData) -> bool:
     return symbol.role is Role.PROCEDURE and symbol.name == unit.name
 
 
-def _needs(symbol: Symbol) -> list[Symbol]:
+@lru_cache(1 << 12)  # each symbol of a unit is asked about three times
+def _needs(symbol: Symbol) -> tuple[Symbol, ...]:
     """The symbols in a symbol's declaration."""
     parts = () if symbol.role is Role.VIEW else symbol.shape
-    return [needed for part in (*parts, symbol.value) if part for needed in symbols(part)]
+    return tuple(needed for part in (*parts, symbol.value) if part for needed in symbols(part))
 
 
 def _storage(unit: Routine | BlockData, show: ExpressionPrinter) -> list[Text]:
@@ -121,17 +123,20 @@ def _in_common(unit: Routine | BlockData) -> set[Symbol]:
 
 
 def _local_data(routine: Routine) -> list[Data]:
-    """The user's object file initialises COMMON, so here unused variables take those values."""
-    shared = _in_common(routine)
+    """DATA without its effect on COMMON, which the user's object file initialises.
 
-    def spared(target: Expr) -> Expr:
+    Unused local variables take those values, so that the list of values need not be split.
+    """
+    shared = _in_common(routine) if routine.data else set()
+
+    def redirected(target: Expr) -> Expr:
         if isinstance(target, Ref) and target.symbol in shared:
             return replace(
                 target, symbol=replace(target.symbol, name="SPARE", origin=Maker.ODYSSEY)
             )
-        return map_operands(target, spared) if isinstance(target, ImpliedDo) else target
+        return map_operands(target, redirected) if isinstance(target, ImpliedDo) else target
 
-    return [replace(data, targets=tuple(map(spared, data.targets))) for data in routine.data]
+    return [replace(data, targets=tuple(map(redirected, data.targets))) for data in routine.data]
 
 
 def _storage_text(item: Storage, kept: set[Symbol], show: ExpressionPrinter) -> Text:
@@ -151,29 +156,25 @@ def _datum(value: Expr) -> Expr:
     return value
 
 
-def _types(typed: list[Symbol], formals: tuple[Symbol, ...], show: ExpressionPrinter) -> list[Text]:
+def _types(typed: list[Symbol], formals: set[Symbol], show: ExpressionPrinter) -> list[Text]:
     """PARAMETERs, formals, then the rest, with one statement for each type.
 
     A declaration that needs a variable's comes in a later round of the same order.
     """
     representative = show.names.parameters.representative
-    needs = {symbol: [*map(representative, _needs(symbol))] for symbol in typed}
-    rounds: dict[Symbol, int] = {}
-    depths: dict[Symbol, int] = {}  # a PARAMETER may follow those it needs in their own statement
+    needs = {symbol: {*map(representative, _needs(symbol))} for symbol in typed if _needs(symbol)}
+    rounds = Counter[Symbol]()
+    depths = Counter[Symbol]()  # orders the PARAMETERs: each follows those in its value
     for symbol in TopologicalSorter(needs).static_order():
         needed = needs.get(symbol, ())
         rounds[symbol] = max((rounds[s] + (s.value is None) for s in needed), default=0)
         depths[symbol] = max((depths[s] + 1 for s in needed), default=0) if symbol.value else 0
-    bound = set(formals)
-    heads = {symbol: _type_and_attributes(symbol, symbol in bound) for symbol in typed}
-
-    def part(symbol: Symbol) -> tuple[int, bool, bool]:
-        return rounds[symbol], symbol.value is None, symbol not in bound
-
-    ordered = sorted(typed, key=lambda symbol: (part(symbol), depths[symbol], heads[symbol]))
+    ranks = {s: (rounds[s], s.value is None, s not in formals) for s in typed}
+    specs = {s: _type_and_attributes(s, s in formals) for s in typed}
+    ordered = sorted(typed, key=lambda s: (ranks[s], depths[s], specs[s]))
     return [
-        (head, " ", separated([_entity(symbol, show) for symbol in group]))
-        for (_, head), group in groupby(ordered, lambda symbol: (part(symbol), heads[symbol]))
+        (spec, " ", separated([_entity(symbol, show) for symbol in group]))
+        for (_, spec), group in groupby(ordered, lambda s: (ranks[s], specs[s]))
     ]
 
 

@@ -50,6 +50,8 @@ class ExpressionPrinter:
 
     def __call__(self, expr: Expr, tight: bool = False) -> Text:
         """An expression that stands alone. A tight one, as in a subscript, has no blanks."""
+        if type(expr) is Ref and not (expr.subscripts or expr.path):  # most are, for speed
+            return self.names(expr.symbol)
         return self._text(bare(expr), tight)[0]
 
     def joined(self, exprs: Iterable[Expr], tight: bool = False) -> Text:

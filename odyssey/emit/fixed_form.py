@@ -10,6 +10,7 @@ from odyssey.emit.tokens import Text, Verbatim, spelt
 _WIDTH = 72
 _ROOM = _WIDTH - 6
 _DEEPEST_INDENT = 12  # levels
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 # Where a line may end, and the cost of ending there, in columns left unused.
 _COSTS = {
@@ -57,15 +58,14 @@ def quoted(text: str) -> list[Verbatim]:
 
 def _comment(text: str) -> list[str]:
     """The second column never has a letter or `$`, which could make the comment a directive."""
-    text = re.sub(r"[\x00-\x1f\x7f]", " ", text.expandtabs()).rstrip(" ")
+    text = _CONTROL.sub(" ", text.expandtabs()).rstrip(" ")
     text = text.encode("latin-1", "replace").decode("latin-1")
-    if not re.match(r"[-= .]|\*\*|\Z", text):
+    if text and not text.startswith(("-", "=", " ", ".", "**")):
         text = " " + text
     if len(text) < _WIDTH:
         return ["C" + text]
-    if (
-        len(set(text[_WIDTH - 9 :])) == 1 and text[-1] in "-=*."
-    ):  # a row of dashes is cut, not wrapped
+    is_ruler = len(set(text[_WIDTH - 9 :])) == 1 and text[-1] in "-=*."
+    if is_ruler:  # a row of dashes is cut, not wrapped
         return ["C" + text[: _WIDTH - 1]]
     lines = textwrap.wrap(text, _WIDTH - 1, subsequent_indent=" " * 5, break_on_hyphens=False)
     return ["C" + (line if line[0] in "-= .*" else " " + line)[: _WIDTH - 1] for line in lines]
@@ -74,7 +74,10 @@ def _comment(text: str) -> list[str]:
 def _continued(line: LogicalLine) -> Iterator[str]:
     tokens, margin = spelt(line.text), "".join(spelt(line.margin)) if line.margin else ""
     lead, indent = margin.rjust(5) + " ", 2 * min(line.depth, _DEEPEST_INDENT)
-    text = masked = "".join(tokens)  # the breaks are sought in a copy whose constants are quotes
+    text = masked = "".join(tokens)  # breaks are sought in a copy with its constants masked
+    if len(text) <= _ROOM - indent and text[-1:] != " ":  # most lines, for speed
+        yield lead + " " * indent + text
+        return
     if Verbatim in map(type, tokens):
         masked = "".join("'" * len(t) if type(t) is Verbatim else t for t in tokens)
     hanging, start = indent + 4, 0

@@ -7,7 +7,7 @@ from odyssey.ir.traverse import operands, subexpressions
 
 
 class Parameters:
-    """Two are equal if their names and definitions are spelt alike: no flag can then part them."""
+    """Two are equal if their names, types and values are spelt alike, so under every flag."""
 
     def __init__(self) -> None:
         self._by_definition: dict[Hashable, Symbol] = {}

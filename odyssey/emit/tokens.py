@@ -25,7 +25,10 @@ Text = str | Name | tuple["Text", ...]  # a tuple is its parts, one after anothe
 
 
 def separated(texts: Iterable[Text], separator: str = ", ") -> tuple[Text, ...]:
-    return tuple([part for text in texts for part in (separator, text)][1:])
+    parts: list[Text] = []
+    for text in texts:
+        parts += separator, text
+    return tuple(parts[1:])
 
 
 def spelt(text: Text) -> list[str]:

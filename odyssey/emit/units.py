@@ -28,8 +28,8 @@ def banner(text: str) -> str:
 def emit_unit(unit: Routine | BlockData, around: Surroundings) -> str:
     """The unit must be linked, with its calls and blocks in the order that its header had."""
     firsts = [unit.commons[ordinal].members[0] for ordinal in around.unions]
-    idle = [(Ref(first), Ref(replace(first, name="OVERLAY", shape=()))) for first in firsts]
-    unit = replace(unit, equivalences=(*unit.equivalences, *idle))
+    overlays = [(Ref(first), Ref(replace(first, name="OVERLAY", shape=()))) for first in firsts]
+    unit = replace(unit, equivalences=(*unit.equivalences, *overlays))
     return _routine(unit, around.mismatches) if isinstance(unit, Routine) else _block_data(unit)
 
 

@@ -16,6 +16,7 @@ OTHERS = ["LOGICAL", "LOGICAL*4", "CHARACTER*3", "CHARACTER*5"]
 LAYOUT_FLAGS = [
     "-O0",
     "-O3",
+    "-O3 -flto",
     "-fdefault-real-8",
     "-fdefault-real-8 -fdefault-double-8",
     "-fdefault-integer-8",
@@ -54,7 +55,7 @@ def test_fillers_keep_each_offset_and_the_size(flags, tmp_path):
 
     def results(file):
         gfortran(tmp_path, *flags.split(), file, "main.f", "-o", "run")
-        assembly = gfortran(tmp_path, *flags.split(), "-S", "-o", "-", file)
+        assembly = gfortran(tmp_path, *flags.split(), "-fno-lto", "-S", "-o", "-", file)
         return run(tmp_path), [line for line in assembly.splitlines() if ".comm" in line]
 
     assert results("ours.f") == results("original.f")
@@ -83,6 +84,16 @@ def test_units_of_one_file_may_have_different_fillers(flag, tmp_path):
     assert "U1(" not in text
     found = output(tmp_path, text, flag, "-Wall", "-Wextra", "-Werror")
     assert [*map(float, found.split())] == [5, 6]
+
+
+def test_link_time_inlining_sees_stores_through_other_members(tmp_path):
+    block = f"COMMON /B/ {UNUSED}, Z(4)"
+    top = f"SUBROUTINE TOP(K)\n{block}\nZ(K) = 2\nU3(K) = 1\nCALL USER(K)\n"
+    top += "PRINT *, Z(K), U3(K)\nEND"
+    user = f"SUBROUTINE USER(K)\n{block}\nZ(K) = 3*Z(K)\nU3(K) = U3(K) + Z(K)\nEND"
+    ours = emit_units([program_of(f"{top}\n{user}", tmp_path)["TOP"]])
+    (tmp_path / "user.f").write_text(fixed_form(f"{user}\nCALL TOP(2 + IARGC())\nEND"))
+    assert [*map(float, output(tmp_path, ours, "-O3", "-flto", "user.f").split())] == [6, 7]
 
 
 def test_a_member_in_an_equivalence_is_not_filled(tmp_path):
