@@ -10,7 +10,7 @@ from itertools import groupby
 from odyssey.emit.expressions import ExpressionPrinter
 from odyssey.emit.fillers import with_fillers
 from odyssey.emit.fixed_form import quoted
-from odyssey.emit.tokens import Text, separated
+from odyssey.emit.tokens import Text, estimated_width, separated
 from odyssey.ir import (
     TYPELESS,
     Base,
@@ -32,6 +32,8 @@ from odyssey.ir.traverse import map_operands, symbols
 from odyssey.runtime import stored_type
 
 Storage = Common | tuple[Ref, ...] | Data  # the tuple is an EQUIVALENCE
+
+_LEAST_SAVING = 60  # columns of repeated bounds; a DIMENSION statement costs about a line
 
 
 def declarations(
@@ -157,7 +159,7 @@ def _datum(value: Expr) -> Expr:
 
 
 def _types(typed: list[Symbol], formals: set[Symbol], show: ExpressionPrinter) -> list[Text]:
-    """PARAMETERs, formals, then the rest, with one statement for each type.
+    """PARAMETERs, formals, then the rest, grouped by type.
 
     A declaration that needs a variable's comes in a later round of the same order.
     """
@@ -173,9 +175,33 @@ def _types(typed: list[Symbol], formals: set[Symbol], show: ExpressionPrinter) -
     specs = {s: _type_and_attributes(s, s in formals) for s in typed}
     ordered = sorted(typed, key=lambda s: (ranks[s], depths[s], specs[s]))
     return [
-        (spec, " ", separated([_entity(symbol, show) for symbol in group]))
+        statement
         for (_, spec), group in groupby(ordered, lambda s: (ranks[s], specs[s]))
+        for statement in _type_statements(spec, list(group), show)
     ]
+
+
+def _type_statements(spec: str, group: list[Symbol], show: ExpressionPrinter) -> Iterator[Text]:
+    """One statement, and another for each shape that is long enough to be worth stating once."""
+    shapes = {symbol: _shape(symbol, show) for symbol in group}
+    arrays: dict[Text, list[Symbol]] = defaultdict(list)
+    for symbol in group:
+        if symbol.shape and symbol.value is None:  # PARAMETERs have to keep their order
+            arrays[shapes[symbol]].append(symbol)
+    factored = {
+        shape: alike
+        for shape, alike in arrays.items()
+        if (len(alike) - 1) * estimated_width(shape) >= _LEAST_SAVING
+    }
+    entities = [
+        (show.names(s), shapes[s], ("=", show(s.value)) if s.value else "")
+        for s in group
+        if shapes[s] not in factored
+    ]
+    if entities:
+        yield spec, " :: " if "," in spec else " ", separated(entities)
+    for shape, alike in factored.items():
+        yield spec, ", DIMENSION", shape, " :: ", separated(map(show.names, alike))
 
 
 def _type_and_attributes(symbol: Symbol, is_formal: bool) -> str:
@@ -185,17 +211,16 @@ def _type_and_attributes(symbol: Symbol, is_formal: bool) -> str:
     if type.base is Base.CHARACTER:
         text = "CHARACTER*(*)" if type.length is None else f"CHARACTER*{type.length}"
         if type.length is None and not is_formal and symbol.role is not Role.CONSTANT:
-            return "CHARACTER(:), ALLOCATABLE ::"
-    attributes = {Role.CONSTANT: ", PARAMETER ::", Role.VIEW: ", POINTER, CONTIGUOUS ::"}
+            return "CHARACTER(:), ALLOCATABLE"
+    attributes = {Role.CONSTANT: ", PARAMETER", Role.VIEW: ", POINTER, CONTIGUOUS"}
     return text + attributes.get(symbol.role, "")
 
 
-def _entity(symbol: Symbol, show: ExpressionPrinter) -> Text:
+def _shape(symbol: Symbol, show: ExpressionPrinter) -> Text:
     def dimension(bounds: Range) -> Text:
         if symbol.role is Role.VIEW:
             return ":"
         upper = show(bounds.upper, tight=True) if bounds.upper else "*"
         return upper if is_number(bounds.lower, 1) else (show(bounds.lower, tight=True), ":", upper)
 
-    shape = ("(", separated(map(dimension, symbol.shape), ","), ")") if symbol.shape else ""
-    return show.names(symbol), shape, (("=", show(symbol.value)) if symbol.value else "")
+    return ("(", separated(map(dimension, symbol.shape), ","), ")") if symbol.shape else ""

@@ -31,6 +31,13 @@ def separated(texts: Iterable[Text], separator: str = ", ") -> tuple[Text, ...]:
     return tuple(parts[1:])
 
 
+def estimated_width(text: Text) -> int:
+    """In columns, before the names are spelt."""
+    if isinstance(text, tuple):
+        return sum(map(estimated_width, text))
+    return 4 if isinstance(text, Name) else len(text)
+
+
 def spelt(text: Text) -> list[str]:
     """The tokens in order, with the names as chosen."""
     tokens: list[str] = []

@@ -118,6 +118,26 @@ def test_a_small_block_stays_as_written_and_what_is_unused_goes(tmp_path):
     assert "/C/" not in text and "PARAMETER" not in text
 
 
+def test_a_long_shape_is_stated_once(tmp_path):
+    shape = "(1-N:M+N,1-N:M+N,0:N)"
+    source = f"""
+        SUBROUTINE TOP(M, N)
+        DIMENSION A{shape}, B{shape}, C{shape}, D(N)
+        A(0,0,0) = 1
+        B(0,0,0) = 2
+        C(0,0,0) = 3
+        D(1) = 4
+        PRINT *, A(0,0,0), B(0,0,0), C(0,0,0), D(1)
+        END
+    """
+    text = reprinted(source, tmp_path)
+    assert f"DOUBLE PRECISION, DIMENSION{shape} :: A, B, C\n" in text
+    (tmp_path / "printed.f").write_text(text)
+    for printed in (text, reprinted(tmp_path / "printed.f", tmp_path)):
+        found = output(tmp_path, printed + fixed_form("CALL TOP(2, 1)\nEND"), "-fcheck=all")
+        assert [*map(float, found.split())] == [1, 2, 3, 4]
+
+
 def parameter(name, value, type=INTEGER):
     return Ref(Symbol(name, type, role=Role.CONSTANT, value=value))
 
