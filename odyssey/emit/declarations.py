@@ -33,7 +33,7 @@ from odyssey.runtime import stored_type
 
 Storage = Common | tuple[Ref, ...] | Data  # the tuple is an EQUIVALENCE
 
-_LEAST_SAVING = 60  # columns of repeated bounds; a DIMENSION statement costs about a line
+_LEAST_REPETITION = 60  # columns of bounds; a DIMENSION statement costs about a line
 
 
 def declarations(
@@ -191,7 +191,7 @@ def _type_statements(spec: str, group: list[Symbol], show: ExpressionPrinter) ->
     factored = {
         shape: alike
         for shape, alike in arrays.items()
-        if (len(alike) - 1) * estimated_width(shape) >= _LEAST_SAVING
+        if (len(alike) - 1) * estimated_width(shape) >= _LEAST_REPETITION
     }
     entities = [
         (show.names(s), shapes[s], ("=", show(s.value)) if s.value else "")

@@ -13,7 +13,7 @@ from odyssey.ir.build import ONE, number, temporary
 from odyssey.ir.constants import element_count
 from odyssey.ir.types import character
 
-_LEAST_SAVING = 12  # names and dimensions; a block that would save fewer stays as the user wrote it
+_LEAST_SAVING = 8  # names and dimensions; a block that would save fewer stays as the user wrote it
 
 
 def with_fillers(common: Common, kept: Container[Symbol]) -> Common:
