@@ -1,12 +1,16 @@
 """The specification part of a unit: what the symbols that were printed need, and no more."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from graphlib import TopologicalSorter
+from itertools import groupby
 
-from odyssey.emit.columns import quoted
-from odyssey.emit.expressions import Expressions
+from odyssey.emit.expressions import ExpressionPrinter
+from odyssey.emit.fillers import with_fillers
+from odyssey.emit.fixed_form import quoted
+from odyssey.emit.tokens import Text, estimated_width, separated
 from odyssey.ir import (
     TYPELESS,
     Base,
@@ -29,8 +33,12 @@ from odyssey.runtime import stored_type
 
 Storage = Common | tuple[Ref, ...] | Data  # the tuple is an EQUIVALENCE
 
+_LEAST_REPETITION = 60  # columns of bounds; a DIMENSION statement costs about a line
 
-def declarations(unit: Routine | BlockData, show: Expressions, pointers: list[Symbol]) -> list[str]:
+
+def declarations(
+    unit: Routine | BlockData, show: ExpressionPrinter, pointers: list[Symbol]
+) -> list[Text]:
     """All but the USE statement. `pointers` are the symbols that stand for procedure pointers."""
     names = show.names
     storage = _storage(unit, show)
@@ -38,18 +46,22 @@ def declarations(unit: Routine | BlockData, show: Expressions, pointers: list[Sy
     used = list(names.symbols)
     typed = [s for s in used if s.type != TYPELESS and s.role is not Role.INTRINSIC]
     typed = [s for s in typed if s not in pointers and not _is_self(s, unit)]
-    texts = ["IMPLICIT NONE", *_types(typed, routine.formals if routine else (), show)]
+    formals = set(routine.formals if routine else ())
+    texts: list[Text] = ["IMPLICIT NONE", *_types(typed, formals, show)]
 
-    shared = _in_common(unit)
-    static = set(routine.saved) - shared if routine else set()
+    static = set(routine.saved) - _in_common(routine) if routine and routine.saved else set()
     for keyword, listed in {
         "EXTERNAL": [s for s in used if s.role is Role.PROCEDURE and not _is_self(s, unit)],
         "INTRINSIC": [s for s in used if s.role is Role.INTRINSIC],
         "SAVE": [s for s in used if s in static],
     }.items():
-        texts += [f"{keyword} {', '.join(map(names, listed))}"] if listed else []
-    texts += [f"PROCEDURE({_head(p, True)}), POINTER :: {names(p)}" for p in pointers]
-    texts += [f"NAMELIST /{group}/ {', '.join(items)}" for group, items in show.namelists.values()]
+        texts += [(keyword, " ", separated(map(names, listed)))] if listed else []
+    texts += [
+        (f"PROCEDURE({_type_and_attributes(p, True)}), POINTER :: ", names(p)) for p in pointers
+    ]
+    texts += [
+        ("NAMELIST /", group, "/ ", separated(items)) for group, items in show.namelists.values()
+    ]
     return texts + storage
 
 
@@ -57,29 +69,36 @@ def _is_self(symbol: Symbol, unit: Routine | BlockData) -> bool:
     return symbol.role is Role.PROCEDURE and symbol.name == unit.name
 
 
-def _needs(symbol: Symbol) -> list[Symbol]:
+@lru_cache(1 << 12)  # each symbol of a unit is asked about three times
+def _needs(symbol: Symbol) -> tuple[Symbol, ...]:
     """The symbols in a symbol's declaration."""
     parts = () if symbol.role is Role.VIEW else symbol.shape
-    return [needed for part in (*parts, symbol.value) if part for needed in symbols(part)]
+    return tuple(needed for part in (*parts, symbol.value) if part for needed in symbols(part))
 
 
-def _storage(unit: Routine | BlockData, show: Expressions) -> list[str]:
-    """The COMMON, EQUIVALENCE and DATA that matter. Names all that they and declarations need."""
+def _storage(unit: Routine | BlockData, show: ExpressionPrinter) -> list[Text]:
+    """The COMMON, EQUIVALENCE and DATA statements that concern a printed symbol.
+
+    Their other symbols, and those in bounds and values, then count as printed too.
+    """
     data = unit.data if isinstance(unit, BlockData) else _local_data(unit)
     items: list[Storage] = [*unit.commons, *unit.equivalences, *data]
     concerning: dict[Symbol, list[int]] = defaultdict(list)
     for k, item in enumerate(items):
         for symbol in _subjects(item):
             concerning[symbol].append(k)
+    # A member that is in an EQUIVALENCE can change its block's padding and size, so it stays.
+    kept = {symbol for item in (*unit.equivalences, *data) for symbol in _subjects(item)}
+    kept.update(show.names.symbols, *map(_needs, show.names.symbols))
     texts = {}
     if isinstance(unit, BlockData):
-        texts = {k: _storage_text(item, show) for k, item in enumerate(items)}
-    for symbol in show.names.symbols:  # which grows meanwhile
+        texts = {k: _storage_text(item, kept, show) for k, item in enumerate(items)}
+    for symbol in show.names.symbols:  # the list grows as we go
         for needed in _needs(symbol):
             show.names(needed)
         for k in concerning.get(symbol, ()):
             if k not in texts:
-                texts[k] = _storage_text(items[k], show)
+                texts[k] = _storage_text(items[k], kept, show)
     return [texts[k] for k in sorted(texts)]
 
 
@@ -106,27 +125,30 @@ def _in_common(unit: Routine | BlockData) -> set[Symbol]:
 
 
 def _local_data(routine: Routine) -> list[Data]:
-    """The user's own object file gives COMMON its values. In a mixed list, spares take them."""
-    shared = _in_common(routine)
+    """DATA without its effect on COMMON, which the user's object file initialises.
 
-    def spared(target: Expr) -> Expr:
+    Unused local variables take those values, so that the list of values need not be split.
+    """
+    shared = _in_common(routine) if routine.data else set()
+
+    def redirected(target: Expr) -> Expr:
         if isinstance(target, Ref) and target.symbol in shared:
             return replace(
                 target, symbol=replace(target.symbol, name="SPARE", origin=Maker.ODYSSEY)
             )
-        return map_operands(target, spared) if isinstance(target, ImpliedDo) else target
+        return map_operands(target, redirected) if isinstance(target, ImpliedDo) else target
 
-    return [replace(data, targets=tuple(map(spared, data.targets))) for data in routine.data]
+    return [replace(data, targets=tuple(map(redirected, data.targets))) for data in routine.data]
 
 
-def _storage_text(item: Storage, show: Expressions) -> str:
+def _storage_text(item: Storage, kept: set[Symbol], show: ExpressionPrinter) -> Text:
     match item:
-        case Common(name, members):
-            return f"COMMON /{name}/ {', '.join(map(show.names, members))}"
+        case Common(name):
+            return f"COMMON /{name}/ ", separated(map(show.names, with_fillers(item, kept).members))
         case Data(targets, values):
-            shown = [(f"{n}*" if n != 1 else "") + show(_datum(value)) for n, value in values]
-            return f"DATA {show.joined(targets)} /{', '.join(shown)}/"
-    return f"EQUIVALENCE ({show.joined(item)})"
+            shown = [(f"{n}*" if n != 1 else "", show(_datum(value))) for n, value in values]
+            return "DATA ", show.joined(targets), " /", separated(shown), "/"
+    return "EQUIVALENCE (", show.joined(item), ")"
 
 
 def _datum(value: Expr) -> Expr:
@@ -136,38 +158,69 @@ def _datum(value: Expr) -> Expr:
     return value
 
 
-def _types(typed: list[Symbol], formals: tuple[Symbol, ...], show: Expressions) -> list[str]:
-    """One statement for each type, or more where a declaration needs an earlier one."""
-    level: dict[Symbol, int] = {}
-    needs = {symbol: _needs(symbol) for symbol in typed}
+def _types(typed: list[Symbol], formals: set[Symbol], show: ExpressionPrinter) -> list[Text]:
+    """PARAMETERs, formals, then the rest, grouped by type.
+
+    A declaration that needs a variable's comes in a later round of the same order.
+    """
+    representative = show.names.parameters.representative
+    needs = {symbol: {*map(representative, _needs(symbol))} for symbol in typed if _needs(symbol)}
+    rounds = Counter[Symbol]()
+    depths = Counter[Symbol]()  # orders the PARAMETERs: each follows those in its value
     for symbol in TopologicalSorter(needs).static_order():
-        level[symbol] = max((level[needed] + 1 for needed in needs.get(symbol, ())), default=0)
-    bound = set(formals)
-    groups: dict[tuple[int, bool, str], list[str]] = defaultdict(list)
-    for symbol in typed:
-        head = _head(symbol, symbol in bound)
-        groups[level[symbol], symbol not in bound, head].append(_entity(symbol, show))
-    return [f"{key[2]} {', '.join(groups[key])}" for key in sorted(groups)]
+        needed = needs.get(symbol, ())
+        rounds[symbol] = max((rounds[s] + (s.value is None) for s in needed), default=0)
+        depths[symbol] = max((depths[s] + 1 for s in needed), default=0) if symbol.value else 0
+    ranks = {s: (rounds[s], s.value is None, s not in formals) for s in typed}
+    specs = {s: _type_and_attributes(s, s in formals) for s in typed}
+    ordered = sorted(typed, key=lambda s: (ranks[s], depths[s], specs[s]))
+    return [
+        statement
+        for (_, spec), group in groupby(ordered, lambda s: (ranks[s], specs[s]))
+        for statement in _type_statements(spec, list(group), show)
+    ]
 
 
-def _head(symbol: Symbol, is_formal: bool) -> str:
+def _type_statements(spec: str, group: list[Symbol], show: ExpressionPrinter) -> Iterator[Text]:
+    """One statement, and another for each shape that is long enough to be worth stating once."""
+    shapes = {symbol: _shape(symbol, show) for symbol in group}
+    arrays: dict[Text, list[Symbol]] = defaultdict(list)
+    for symbol in group:
+        if symbol.shape and symbol.value is None:  # PARAMETERs have to keep their order
+            arrays[shapes[symbol]].append(symbol)
+    factored = {
+        shape: alike
+        for shape, alike in arrays.items()
+        if (len(alike) - 1) * estimated_width(shape) >= _LEAST_REPETITION
+    }
+    entities = [
+        (show.names(s), shapes[s], ("=", show(s.value)) if s.value else "")
+        for s in group
+        if shapes[s] not in factored
+    ]
+    if entities:
+        yield spec, " :: " if "," in spec else " ", separated(entities)
+    for shape, alike in factored.items():
+        yield spec, ", DIMENSION", shape, " :: ", separated(map(show.names, alike))
+
+
+def _type_and_attributes(symbol: Symbol, is_formal: bool) -> str:
     is_taped = symbol.role is Role.VIEW and not symbol.is_derivative
     type = stored_type(symbol.type) if is_taped else symbol.type
     text = type.spelling
     if type.base is Base.CHARACTER:
         text = "CHARACTER*(*)" if type.length is None else f"CHARACTER*{type.length}"
         if type.length is None and not is_formal and symbol.role is not Role.CONSTANT:
-            return "CHARACTER(:), ALLOCATABLE ::"
-    attributes = {Role.CONSTANT: ", PARAMETER ::", Role.VIEW: ", POINTER, CONTIGUOUS ::"}
+            return "CHARACTER(:), ALLOCATABLE"
+    attributes = {Role.CONSTANT: ", PARAMETER", Role.VIEW: ", POINTER, CONTIGUOUS"}
     return text + attributes.get(symbol.role, "")
 
 
-def _entity(symbol: Symbol, show: Expressions) -> str:
-    def dimension(bounds: Range) -> str:
+def _shape(symbol: Symbol, show: ExpressionPrinter) -> Text:
+    def dimension(bounds: Range) -> Text:
         if symbol.role is Role.VIEW:
             return ":"
         upper = show(bounds.upper, tight=True) if bounds.upper else "*"
-        return upper if is_number(bounds.lower, 1) else f"{show(bounds.lower, tight=True)}:{upper}"
+        return upper if is_number(bounds.lower, 1) else (show(bounds.lower, tight=True), ":", upper)
 
-    shape = f"({','.join(map(dimension, symbol.shape))})" if symbol.shape else ""
-    return show.names(symbol) + shape + (f"={show(symbol.value)}" if symbol.value else "")
+    return ("(", separated(map(dimension, symbol.shape), ","), ")") if symbol.shape else ""

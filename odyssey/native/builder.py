@@ -6,6 +6,7 @@ from functools import cached_property
 
 from odyssey import cache, driver
 from odyssey.diagnostics import Diagnostic
+from odyssey.emit.shim import Entry, shim_source
 from odyssey.frontend import Options, Sources
 from odyssey.ir import INTEGER, Symbol
 from odyssey.native.compiled_modes import MODES, ORIGINAL
@@ -13,7 +14,6 @@ from odyssey.native.compiler import Compiler, compile_sources, link
 from odyssey.native.describe import check_setup, interface_for
 from odyssey.native.interface import Interface
 from odyssey.native.loading import RECORD, RELEASE, SETUP, Binary
-from odyssey.native.shim import Entry, shim_source
 
 
 @dataclass(frozen=True)
