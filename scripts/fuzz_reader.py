@@ -16,14 +16,14 @@ with atheris.instrument_imports(include=["odyssey"]):
     from odyssey.diagnostics import SourceError
     from odyssey.frontend import Options
     from odyssey.frontend.source.lines import scan
-    from odyssey.frontend.source.tree import Tree
+    from odyssey.frontend.source.tree import FileReader
 
 
 def read(data: bytes, folder: Path) -> None:
     path = folder / ("a.F" if b"#" in data else "a.f")
     path.write_bytes(data)
     try:
-        units = Tree([path], Options()).units(path)
+        units = FileReader(Options()).units(path)
     except SourceError as error:
         assert error.diagnostic.position
         return

@@ -9,13 +9,13 @@ import pytest
 from odyssey.diagnostics import SourceError
 from odyssey.frontend import Options
 from odyssey.frontend.source.fixed_form import MOST_CONTINUATIONS
-from odyssey.frontend.source.tree import Tree
+from odyssey.frontend.source.tree import FileReader
 
 CASES = Path(__file__).parent / "reader_cases"
 
 
 def units_of(path, **options):
-    return Tree([path], Options(**options)).units(path)
+    return FileReader(Options(**options)).units(path)
 
 
 @pytest.fixture
@@ -227,7 +227,7 @@ def test_units_end_where_their_own_end_is(write):
       BLOCK DATA
       END
 """
-    assert [(unit.kind, unit.names) for unit in units_of(write(source))] == [
+    assert [(unit.kind.name, unit.names) for unit in units_of(write(source))] == [
         ("MODULE", ("INNER",)),
         ("ROUTINE", ("F", "G")),
         ("PROGRAM", ()),

@@ -6,7 +6,7 @@ import pytest
 
 from odyssey import progress
 from odyssey.diagnostics import SourceError, UsageError
-from odyssey.frontend import Options, batch, read
+from odyssey.frontend import Options, batch, jobs, read
 from odyssey.ir.traverse import walk
 
 
@@ -178,7 +178,7 @@ def test_the_cache_is_used_only_while_nothing_changes(tree, tmp_path, monkeypatc
 
 
 def test_workers_keep_the_order_and_have_a_deep_stack(tree, monkeypatch):
-    monkeypatch.setattr(batch, "_STATEMENTS_PER_WORKER", 1)
+    monkeypatch.setattr(jobs, "_SECONDS_ALONE", 0)
     deep = subroutine("DEEP", *["IF (X .GT. 0) THEN"] * 250, "X = 1", *["END IF"] * 250)
     names = [f"S{n}" for n in range(20)]
     sources = read(tree({"a.f": "".join(map(subroutine, names)) + deep + subroutine("Z", "?")}))

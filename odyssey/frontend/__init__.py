@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from odyssey.frontend.jobs import Jobs
 from odyssey.frontend.options import Options
 from odyssey.frontend.reach import Sources, everything, reached
-from odyssey.frontend.source.tree import Tree
+from odyssey.frontend.source.tree import FileReader, Tree
 from odyssey.ir import Expr, Routine
 
 __all__ = ["Options", "Sources", "read", "read_expression"]
@@ -18,11 +19,12 @@ def read(
 ) -> Sources:
     """Read what the heads reach in these files and folders, or with no heads everything.
 
-    A unit that cannot be read is a `SourceError` if a head reaches it; with no heads it is a
-    diagnostic, and the rest is still read.
+    The errors in all units that a head reaches make one `SourceError`. With no heads they are
+    diagnostics, and the other units are still read.
     """
-    tree = Tree(paths, options)
-    return reached(tree, heads) if heads else everything(tree)
+    with Jobs(FileReader(options)) as jobs:
+        tree = Tree(paths, jobs)
+        return reached(tree, heads) if heads else everything(tree)
 
 
 def read_expression(text: str, routine: Routine) -> Expr:

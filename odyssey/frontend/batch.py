@@ -1,93 +1,110 @@
-"""Parsing many units: from the cache where it can be, and on all cores where that pays."""
+"""Turns many program units into IR, from the cache where it can."""
 
-import pickle
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from odyssey import cache
-from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.frontend.source.lines import Line
-from odyssey.frontend.source.program_units import Unit
+from odyssey.diagnostics import Diagnostic, Position, SourceError
+from odyssey.frontend import pickles
+from odyssey.frontend.source.program_units import ProgramUnit
+from odyssey.frontend.source.tree import FileReader, Tree
 from odyssey.ir import BlockData, Routine
-from odyssey.workers import cores, workers
 
-Parsed = tuple[Routine, ...] | BlockData | Diagnostic
 
-_STATEMENTS_PER_WORKER = 2_000  # fewer are parsed sooner than a process pays for itself
+@dataclass(frozen=True)
+class Failure:
+    """Of a unit that cannot be read: its errors, and the routines that it seems to use."""
+
+    errors: tuple[Diagnostic, ...]
+    externals: tuple[tuple[str, Position], ...] = ()
+
+
+Lowered = tuple[Routine, ...] | BlockData | Failure
+
 _FRAMES = 250_000  # a sum takes one for each term
 _STACK_BYTES = 256 * 2**20  # address space, of which only what is used takes memory
 _DEEP = threading.Lock()  # both limits belong to the whole process
+_LINE_BYTES = 4  # an entry starts with the line at which its unit stood
 
 
-def parse(units: Sequence[Unit], real8: bool) -> Iterator[Parsed]:
-    """For each unit in turn, its IR or its first error."""
-    keys = {unit: _key(unit.lines, real8) for unit in units if not unit.error}
-    cached = {unit: cache.fetch(key) for unit, key in keys.items()}
-    fresh = _pickles([unit.lines for unit, data in cached.items() if not data], real8)
-    for unit in units:
-        if error := unit.error:
-            yield _explained(error, unit)
-            continue
-        if not (data := cached.pop(unit)):
-            cache.store(keys[unit], data := next(fresh))
-        parsed = pickle.loads(data)
-        yield _explained(parsed, unit) if isinstance(parsed, Diagnostic) else parsed
+def lower(units: Sequence[ProgramUnit], tree: Tree) -> Iterator[Lowered]:
+    keys = [_key(unit, tree.options.real8) for unit in units]
+    cached = [_fetch(key, unit) for key, unit in zip(keys, units, strict=True)]
+    missing = [unit for unit, result in zip(units, cached, strict=True) if not result]
+    fresh = tree.jobs.map(_with_deep_stack, missing)
+    for unit, key, result in zip(units, keys, cached, strict=True):
+        if not result:
+            tree.jobs.store(key, entry := next(fresh))
+            result = _load(entry, unit)
+        yield _explained(result, unit) if isinstance(result, Failure) else result
 
 
-def _explained(error: Diagnostic, unit: Unit) -> Diagnostic:
-    """A line that was cut short is the likely cause of an error."""
+def _key(unit: ProgramUnit, real8: bool) -> str:
+    """All other options, and included files, have had their effect on the statements."""
+    errors = [found for found in unit.diagnostics if found.severity == "error"]
+    return cache.key(b"unit", ascii((real8, unit.position.file, errors)).encode(), unit.packed)
+
+
+def _fetch(key: str, unit: ProgramUnit) -> Lowered | None:
+    if not (entry := cache.fetch(key)):
+        return None
+    result = _load(entry, unit)
+    # A message may hold a line number, which cannot be moved.
+    return None if isinstance(result, Failure) and _lines_moved(entry, unit) else result
+
+
+def _lines_moved(entry: bytes, unit: ProgramUnit) -> int:
+    return unit.position.line - int.from_bytes(entry[:_LINE_BYTES])
+
+
+def _load(entry: bytes, unit: ProgramUnit) -> Lowered:
+    found: Lowered = pickles.loads(
+        entry[_LINE_BYTES:], unit.position.file, _lines_moved(entry, unit)
+    )
+    return found
+
+
+def _explained(failure: Failure, unit: ProgramUnit) -> Failure:
+    """A line that was cut short is the likely cause of the first error."""
+    first, *others = failure.errors
     for found in unit.diagnostics:
         if found.code == "truncated-line":
-            advice = f"{error.advice} The line at {found.position} is cut short. {found.advice}"
-            return replace(error, advice=advice.lstrip())
-    return error
+            advice = f"{first.advice} The line at {found.position} is cut short. {found.advice}"
+            return replace(failure, errors=(replace(first, advice=advice.lstrip()), *others))
+    return failure
 
 
-def _key(lines: Sequence[Line], real8: bool) -> str:
-    """All other options, and included files, have had their effect on the lines."""
-    content = [
-        (line.label, line.text, at.file, at.line, at.column, at.comments)
-        for line in lines
-        for at in [line.position]
-    ]
-    return cache.key(ascii((real8, content)).encode())
-
-
-def _pickles(jobs: list[tuple[Line, ...]], real8: bool) -> Iterator[bytes]:
-    def work(number: int) -> bytes:
-        with _DEEP:
-            return _with_deep_stack(jobs[number], real8)
-
-    count = min(cores(), len(jobs), sum(map(len, jobs)) // _STATEMENTS_PER_WORKER)
-    with workers(work, count) as submit:
-        for future in [*map(submit, range(len(jobs)))]:
-            yield future.result()
-
-
-def _with_deep_stack(lines: tuple[Line, ...], real8: bool) -> bytes:
+def _with_deep_stack(reader: FileReader, unit: ProgramUnit) -> bytes:
     """Parsing and pickling recurse as deep as the source nests. Unpickling does not."""
-    frames, stack = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
-    sys.setrecursionlimit(max(frames, _FRAMES))
+    with _DEEP:
+        frames, stack = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
+        sys.setrecursionlimit(max(frames, _FRAMES))
+        try:
+            with ThreadPoolExecutor(1) as thread:
+                data = thread.submit(_pickled, unit, reader.options.real8).result()
+        finally:
+            sys.setrecursionlimit(frames)
+            threading.stack_size(stack)
+    return unit.position.line.to_bytes(_LINE_BYTES) + data
+
+
+def _pickled(unit: ProgramUnit, real8: bool) -> bytes:
     try:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(_pickled, lines, real8).result()
-    finally:
-        sys.setrecursionlimit(frames)
-        threading.stack_size(stack)
-
-
-def _pickled(lines: tuple[Line, ...], real8: bool) -> bytes:
-    from odyssey.frontend.lower.routines import (
-        read_unit,  # slow to import, and not needed for cached units
-    )
-
-    try:
-        return pickle.dumps(read_unit(lines, real8))
-    except SourceError as error:
-        return pickle.dumps(error.diagnostic)
+        return pickles.dumps(_lowered(unit, real8))
     except RecursionError:
         message = "this program unit is nested too deeply"
-        return pickle.dumps(Diagnostic("error", "too-large", message, lines[0].position))
+        return pickles.dumps(Failure((Diagnostic("error", "too-large", message, unit.position),)))
+
+
+def _lowered(unit: ProgramUnit, real8: bool) -> Lowered:
+    from odyssey.frontend.lower.routines import read_unit  # slow to import
+
+    if not (first := unit.error):
+        try:
+            return read_unit(unit.lines, real8)
+        except SourceError as error:
+            first = error.diagnostic
+    return Failure((first,))

@@ -8,11 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from odyssey import progress
-from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest
-from odyssey.frontend.batch import parse
+from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest, raise_errors
+from odyssey.frontend.batch import Failure, lower
 from odyssey.frontend.descriptions import described_in
 from odyssey.frontend.source.files import is_free_form, load
-from odyssey.frontend.source.program_units import NAME, Unit
+from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.survey import BLOCK_DATA
 from odyssey.frontend.source.tree import Tree
 from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Role, Routine
@@ -21,7 +21,7 @@ from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Place, layout, overlaid
 from odyssey.ir.traverse import subexpressions, walk
 
-_Found = tuple[Path, Unit]
+_Found = tuple[Path, ProgramUnit]
 
 
 @dataclass(frozen=True)
@@ -45,33 +45,39 @@ class _Gathered:
         self.files: set[Path] = set()
         self.parsed = 0
 
-    def add(self, found: Sequence[_Found]) -> list[Routine]:
-        """Parse these units, and return their routines."""
+    def add(self, found: Sequence[_Found]) -> dict[str, Position]:
+        """Parse these units. Returns the routines that they use, each with its first use."""
         total, routines = self.parsed + len(found), list[Routine]()
-        results = parse([unit for _, unit in found], self.tree.options.real8)
+        externals: list[tuple[str, Position]] = []
+        results = lower([unit for _, unit in found], self.tree)
         for (path, unit), result in zip(found, results, strict=True):
             self.parsed += 1
             progress.report("Reading", self.parsed, total)
             self.diagnostics += [d for d in unit.diagnostics if d.severity != "error"]
-            if isinstance(result, Diagnostic):
-                self.fail(result)
+            if isinstance(result, Failure):
+                self.fail(result.errors)
+                externals += result.externals
                 continue
             self.files.add(path)
             if isinstance(result, BlockData):
                 self.block_data.append(result)
             else:
                 routines += result
+                externals += (use for routine in result for use in _externals(routine))
         self.mains += [routine for routine in routines if routine.is_main]
         for routine in routines:
             if not routine.is_main:
                 self.program.setdefault(routine.name, routine)
-        return routines
+        uses: dict[str, Position] = {}
+        for name, position in externals:
+            uses.setdefault(name, position)
+        return uses
 
-    def fail(self, error: Diagnostic) -> None:
-        if not self.tolerant:
-            raise _exception(error)
-        is_harmless = error.code == "unsupported"  # unless a head reaches it
-        self.diagnostics.append(replace(error, severity="warning") if is_harmless else error)
+    def fail(self, errors: Sequence[Diagnostic]) -> None:
+        """Unless a head reaches it, a unit in a Fortran that is not read does no harm."""
+        if self.tolerant and errors[0].code == "unsupported":
+            errors = [replace(error, severity="warning") for error in errors]
+        self.diagnostics += errors
 
     def sources(self) -> Sources:
         program = dict(self.program)
@@ -91,20 +97,21 @@ def reached(tree: Tree, heads: Sequence[str]) -> Sources:
     seen = {head.upper() for head in heads}
     described = described_in(tree)
     wave = [_head(tree, head.upper()) for head in heads if head.upper() not in described]
-    taken: set[Unit] = set()
+    taken: set[ProgramUnit] = set()
     incomplete = False
     while wave := [found for found in dict.fromkeys(wave) if found[1] not in taken]:
         taken.update(unit for _, unit in wave)
-        routines, wave = gathered.add(wave), []
-        for routine in routines:
-            for name, position in _externals(routine):
-                if name not in seen:
-                    seen.add(name)
-                    if name in described:
-                        continue
-                    found = _definition(tree, name, "ROUTINE", position)
-                    wave += [found] if found else []
-                    incomplete |= not found
+        uses = {name: at for name, at in gathered.add(wave).items() if name not in seen}
+        seen.update(uses)
+        names, wave = [name for name in uses if name not in described], []
+        tree.prefetch(path for name in names for path in tree.index.get(name, ()))
+        for name in names:
+            try:
+                if found := _definition(tree, name, UnitKind.ROUTINE, uses[name]):
+                    wave.append(found)
+                incomplete |= not found
+            except SourceError as error:
+                gathered.fail(error.diagnostics)
     if incomplete:  # one of these may hold what is missing
         gathered.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
     used = {name: r for name, r in described.items() if root_of(name) in seen}
@@ -112,7 +119,11 @@ def reached(tree: Tree, heads: Sequence[str]) -> Sources:
     gathered.files |= _behind(tree, used)
     routines = [*gathered.program.values(), *gathered.mains]
     blocks = {common.name for routine in routines for common in routine.commons}
-    gathered.add(_block_data(tree, blocks) if blocks else [])
+    try:
+        gathered.add(_block_data(tree, blocks) if blocks else [])
+    except SourceError as error:
+        gathered.fail(error.diagnostics)
+    raise_errors(gathered.diagnostics)
     _lengthen_blocks(gathered.program, tree)
     return gathered.sources()
 
@@ -125,43 +136,36 @@ def _lengthen_blocks(program: Program, tree: Tree) -> None:
         for common in routine.commons
         if has_assumed_size(common.members[-1]) or (not common.name and common.members[-1].shape)
     }
-    files = [path for path in tree.files if not is_free_form(path)] if ends else []
-    units: list[Unit] = []
+    if not ends:
+        return
+    files = [path for path in tree.files if not is_free_form(path)]
+    tree.prefetch(files)
+    units: list[ProgramUnit] = []
     for path in files:
         with suppress(SourceError):  # the head does not reach it
-            units += (u for u in tree.units(path) if not _blocks_in(u).isdisjoint(ends))
+            units += (u for u in tree.units(path) if not u.commons.isdisjoint(ends))
     places: list[Place] = []
-    for result in parse([unit for unit in units if unit.kind != "MODULE"], tree.options.real8):
-        if not isinstance(result, Diagnostic):
+    for result in lower([unit for unit in units if unit.kind is not UnitKind.MODULE], tree):
+        if not isinstance(result, Failure):
             places += layout(result if isinstance(result, BlockData) else result[0]).values()
-    seen = (
-        [place for routine in program.values() for place in layout(routine).values()]
-        if ends
-        else []
-    )
+    seen = [place for routine in program.values() for place in layout(routine).values()]
     for block, (name, last) in ends.items():
         end = max((place.end for place in places if place.area == block), default=0)
         if end > max(place.end for place in seen if place.area == block):
             program[name] = overlaid(program[name], last, last.type, end)[0]
 
 
-def _blocks_in(unit: Unit) -> set[str]:
-    """The names of the COMMON blocks that it seems to declare."""
-    lists = (line.text[6:] for line in unit.lines if line.text.startswith("COMMON"))
-    text = "".join(text if text.startswith("/") else f"//{text}" for text in lists)
-    return set(re.findall(f"/({NAME}|)(?=/)", text))
-
-
 def everything(tree: Tree) -> Sources:
     gathered = _Gathered(tree, tolerant=True)
     gathered.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
     wanted: list[_Found] = []
-    first: dict[str, Unit] = {}
+    first: dict[str, ProgramUnit] = {}
+    tree.prefetch(tree.files)
     for path in tree.files:
         try:
             units = tree.units(path)
         except SourceError as error:
-            gathered.fail(error.diagnostic)
+            gathered.fail(error.diagnostics)
             continue
         if is_free_form(path):
             message = "this file is in free form, which is not read"
@@ -169,11 +173,11 @@ def everything(tree: Tree) -> Sources:
             gathered.diagnostics.append(Diagnostic("warning", "unsupported", message, position))
             continue
         for unit in units:
-            name = unit.names[0] if unit.kind == "ROUTINE" else ""
-            if unit.kind == "MODULE":
-                message, position = "modules are not read", unit.lines[0].position
+            name = unit.names[0] if unit.kind is UnitKind.ROUTINE else ""
+            if unit.kind is UnitKind.MODULE:
+                message, position = "modules are not read", unit.position
                 gathered.diagnostics.append(Diagnostic("warning", "unsupported", message, position))
-            elif not unit.lines and not unit.error:
+            elif not unit.code and not unit.error:
                 gathered.diagnostics += unit.diagnostics
             elif not name or first.setdefault(name, unit) is unit:
                 wanted.append((path, unit))
@@ -196,9 +200,9 @@ def _behind(tree: Tree, described: Program) -> set[Path]:
     gathered, seen = _Gathered(tree, tolerant=True), set(names)
     for name in names:  # which grows
         with suppress(SourceError):
-            if found := _definition(tree, name, "ROUTINE"):
+            if found := _definition(tree, name, UnitKind.ROUTINE):
                 gathered.files.add(found[0])
-                called = {other for r in gathered.add([found]) for other, _ in _externals(r)}
+                called = gathered.add([found]).keys()
                 names += called - seen
                 seen |= called
     return gathered.files
@@ -221,12 +225,13 @@ def _externals(routine: Routine) -> Iterator[tuple[str, Position]]:
 
 
 def _head(tree: Tree, name: str) -> _Found:
-    if found := _definition(tree, name, "ROUTINE") or _definition(tree, name, "PROGRAM"):
-        return found
+    for kind in (UnitKind.ROUTINE, UnitKind.PROGRAM):
+        if found := _definition(tree, name, kind):
+            return found
     for _, module in tree.definitions(name):
-        if module.kind == "MODULE":
+        if module.kind is UnitKind.MODULE:
             message = f"{name} is in this module, and modules are not read"
-            raise SourceError("unsupported", message, module.lines[0].position)
+            raise SourceError("unsupported", message, module.position)
     header = re.compile(rf"(?i)(subroutine|function) +{re.escape(name)} *[(\n]")
     _raise_text_error(tree, [path for path in tree.files if header.search(load(path))])
     unreadable = "".join(f" {error.position}: {error.message}." for error in tree.unreadable[:3])
@@ -234,8 +239,10 @@ def _head(tree: Tree, name: str) -> _Found:
     raise UsageError(f"No routine is named {name}.{nearest(name, others)}{unreadable}")
 
 
-def _definition(tree: Tree, name: str, kind: str, use: Position | None = None) -> _Found | None:
-    found = [(path, unit) for path, unit in tree.definitions(name) if unit.kind == kind]
+def _definition(
+    tree: Tree, name: str, kind: UnitKind, use: Position | None = None
+) -> _Found | None:
+    found = [(path, unit) for path, unit in tree.definitions(name) if unit.kind is kind]
     if not found:
         _raise_text_error(tree, tree.index.get(name, ()))
         return None
@@ -244,7 +251,7 @@ def _definition(tree: Tree, name: str, kind: str, use: Position | None = None) -
         if other.code != unit.code:
             raise _duplicate(name, unit, other)
     if is_free_form(path):
-        position = unit.lines[0].position
+        position = unit.position
         message = f"{name} is defined in free form, at {position}; only fixed form is read"
         advice = "If no derivative passes through it, leave its file out with --exclude."
         raise SourceError("unsupported", message, use or position, advice)
@@ -255,16 +262,11 @@ def _raise_text_error(tree: Tree, paths: Sequence[Path]) -> None:
     """These files seem to define a routine that was not found: an error may be hiding it."""
     for path in paths:
         for unit in [] if is_free_form(path) else tree.units(path):
-            if unit.error:
-                raise _exception(unit.error)
+            raise_errors(unit.diagnostics)
 
 
-def _exception(error: Diagnostic) -> SourceError:
-    return SourceError(error.code, error.message, error.position, error.advice)
-
-
-def _duplicate(name: str, first: Unit, second: Unit) -> SourceError:
-    here, there = second.lines[0].position, first.lines[0].position
+def _duplicate(name: str, first: ProgramUnit, second: ProgramUnit) -> SourceError:
+    here, there = second.position, first.position
     message = f"{name} has two different definitions, at {there} and at {here}"
     advice = "Leave one of their files out with --exclude."
     return SourceError("duplicate-routine", message, here, advice)
@@ -276,8 +278,8 @@ def _block_data(tree: Tree, blocks: set[GlobalName]) -> list[_Found]:
     for path in tree.index.get(BLOCK_DATA, ()):
         for unit in [] if is_free_form(path) else tree.units(path):
             if (
-                unit.kind == "BLOCKDATA"
-                and blocks & _blocks_in(unit)
+                unit.kind is UnitKind.BLOCKDATA
+                and blocks & unit.commons
                 and all(unit.code != other.code for _, other in found)
             ):
                 found.append((path, unit))

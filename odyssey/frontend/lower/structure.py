@@ -9,8 +9,6 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-import networkx as nx
-
 from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.lower.exit_blocks import Exits, with_plain_test
 from odyssey.ir import INTEGER, Assign, Block, Body, Do, Exit, Expr, If, Loop, Ref, Statement, Tag
@@ -167,6 +165,8 @@ class _Structurer:
             return pieces
         if 2 * level > _DEEPEST:  # a loop and its block
             raise _TooTangled
+        import networkx as nx  # slow to import, and only a jump backwards needs it
+
         graph: nx.DiGraph[int] = nx.DiGraph(jumps)
         parts = nx.condensation(graph)
         members = {part: sorted(parts.nodes[part]["members"]) for part in parts}

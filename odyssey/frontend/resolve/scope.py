@@ -55,6 +55,9 @@ class Scope:
         self._translate = translate
         self._called: set[str] = set()
         self._pending: set[str] = set()
+        # Most declarations repeat a few types and bounds.
+        self._types: dict[TypeSpec, Type] = {}
+        self._shapes: dict[tuple[Node, ...], tuple[Range, ...]] = {(): ()}
 
     def declare(self, entity: Entity, position: Position) -> None:
         name = entity.name
@@ -109,7 +112,8 @@ class Scope:
             symbol = self.symbols[name] = self._create(name, facts)
         except SourceError as error:
             raise located(error, facts.position) if facts.position else error from None
-        self._pending.remove(name)
+        finally:
+            self._pending.remove(name)
         return symbol
 
     def procedure(self, name: str, is_function: bool) -> Symbol:
@@ -140,6 +144,9 @@ class Scope:
             raise invalid(
                 f"{name} has no type", nearest(name, self.declared.keys() - {name}).strip()
             )
+        return self._types.get(spec) or self._types.setdefault(spec, self._type(name, spec))
+
+    def _type(self, name: str, spec: TypeSpec) -> Type:
         type = default_type(spec.keyword, self.real8)
         if spec.kind:
             type = of_kind(type.base, self.integer(spec.kind, f"the kind of {name}"))
@@ -173,11 +180,11 @@ class Scope:
         type = self.type_of(name)
         if facts.value:
             return self._constant(name, type, facts.value, facts)
-        shape = tuple([self._bounds(name, node) for node in facts.bounds])
-        if any(bounds.upper is None for bounds in shape[:-1]):
-            raise invalid(f"only the last bound of {name} can be `*`")
+        if (shape := self._shapes.get(facts.bounds)) is None:
+            shape = self._shapes[facts.bounds] = self._shape(name, facts.bounds)
         if not attributes & {"DUMMY", "RESULT"} and (
-            (shape and shape[-1].upper is None) or type == character(None)
+            (shape and shape[-1].upper is None)
+            or (type.base is Base.CHARACTER and type.length is None)
         ):
             raise invalid(f"{name} is declared with `*`, but is not a dummy argument")
         if shape and "RESULT" in attributes:
@@ -194,6 +201,12 @@ class Scope:
         if type == character(None):
             type = replace(type, length=value.type.length)
         return Symbol(name, type, (), Role.CONSTANT, value, facts.position)
+
+    def _shape(self, name: str, nodes: tuple[Node, ...]) -> tuple[Range, ...]:
+        shape = tuple([self._bounds(name, node) for node in nodes])
+        if any(bounds.upper is None for bounds in shape[:-1]):
+            raise invalid(f"only the last bound of {name} can be `*`")
+        return shape
 
     def _bounds(self, name: str, node: Node) -> Range:
         if node.kind != "range":

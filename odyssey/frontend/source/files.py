@@ -89,12 +89,3 @@ def load(path: Path) -> str:
         message = "lines end in bare carriage returns, which gfortran does not take for line ends"
         raise SourceError("unreadable-file", message, start)
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip(b"\x1a").decode("latin-1")
-
-
-def find_included(name: str, folders: Sequence[Path], position: Position) -> Path:
-    for folder in folders:
-        if os.path.isfile(path := folder / os.fsdecode(name.encode("latin-1"))):
-            return path
-    searched = ", ".join(dict.fromkeys(map(str, folders)))
-    message = f"the included file {name} is in none of these folders: {searched}"
-    raise SourceError("missing-include", message, position, "Name its folder with -I.")

@@ -1,7 +1,9 @@
 """Fixed form as gfortran reads it: physical lines to statements."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from odyssey.diagnostics import Diagnostic, Position
@@ -20,6 +22,7 @@ class Card(NamedTuple):
     text: str
     file: str
     number: int
+    origin: str  # the file where it was written, which a line marker of cpp may name
 
 
 class _Code(NamedTuple):
@@ -31,22 +34,47 @@ class _Code(NamedTuple):
     card: Card
 
 
-def statements(cards: Iterable[Card | Diagnostic], line_length: int) -> Iterator[Line | Diagnostic]:
+def statements(cards: Sequence[Card | Diagnostic], line_length: int) -> list[Line | Diagnostic]:
     """The statements in order, each after what there is to say about its text."""
+    found: list[Line | Diagnostic] = []
+    for _, run in groupby(cards, lambda card: type(card) is Card and card.origin):
+        if (read := _whole_statements(tuple(run), line_length)) is None:
+            return list(_statements(cards, line_length))
+        found += read
+    return found
+
+
+@lru_cache(256)  # an included file gives the same run of cards each time
+def _whole_statements(
+    run: tuple[Card | Diagnostic, ...], line_length: int
+) -> list[Line | Diagnostic] | None:
+    """None if there is an error, which may mean that a statement goes on in another file."""
+    found = list(_statements(run, line_length))
+    has_error = any(type(item) is Diagnostic and item.severity == "error" for item in found)
+    return None if has_error else found
+
+
+def _statements(
+    cards: Iterable[Card | Diagnostic], line_length: int
+) -> Iterator[Line | Diagnostic]:
     group: list[_Code] = []
     comments: list[str] = []  # those of the group
     above: list[str] = []  # those since the last line of code
-    file = ""
+    paragraph = group_paragraph = 0  # where the last paragraph starts, in `above` and `comments`
+    origin, previous = "", 0
     pending: list[Diagnostic] = []  # about lines after the group, which may end another unit
     for card in cards:
         if isinstance(card, Diagnostic):
             pending.append(card)
             continue
         text = card.text
-        if card.file != file:
-            file, above = card.file, []  # the comments of an INCLUDE file stay in it
+        if card.origin != origin:
+            origin, above, paragraph = card.origin, [], 0  # comments stay in their file
         if not text:
             continue
+        if card.number != previous + 1 and text[0] in "Cc*!":
+            paragraph = len(above)
+        previous = card.number
         if text[0] in "Cc*!":
             above.append(_comment(text, line_length))
             continue
@@ -57,21 +85,23 @@ def statements(cards: Iterable[Card | Diagnostic], line_length: int) -> Iterator
         kept, excess = (text[:line_length], text[line_length:]) if line_length else (text, "")
         start = kept.lstrip(" \t\f")
         if not start:
+            previous = 0
             if excess:
                 pending += _truncation(_Code("", " ", excess, card), line_length)
             continue
         if start[0] == "!" and len(kept) - len(start) != 5:
             above.append(_comment(text, line_length))
             continue
-        if group and (kept[5:6] in " 0" or kept[:5] != "     "):
-            yield from _statement(group, comments, line_length)
+        if not group or kept[5:6] in " 0" or kept[:5] != "     ":
+            if group:
+                yield from _statement(group, comments, group_paragraph, line_length)
             yield from pending
-            group, comments, pending = [], [], []
+            group, comments, pending, group_paragraph = [], [], [], paragraph
         group.append(_Code(kept[:5], kept[6:].ljust(line_length - 6), excess, card))
         comments += above
-        above = []
+        above, paragraph = [], 0
     if group:
-        yield from _statement(group, comments, line_length)
+        yield from _statement(group, comments, group_paragraph, line_length)
     yield from pending
 
 
@@ -100,12 +130,12 @@ def _directive(card: Card) -> Iterator[Diagnostic]:
 
 
 def _statement(
-    group: list[_Code], comments: list[str], line_length: int
+    group: list[_Code], comments: list[str], last_paragraph: int, line_length: int
 ) -> Iterator[Line | Diagnostic]:
     first = group[0]
     label = first.label.strip(" \f").replace(" ", "")
     file, number = first.card.file, first.card.number
-    if error := _bad_columns(first.card, label):
+    if first.card.text[:6] != "      " and (error := _bad_columns(first.card, label)):
         yield error
         return
     if len(group) > MOST_CONTINUATIONS + 1:
@@ -129,7 +159,7 @@ def _statement(
     elif label and not scanned.statements[0]:
         yield Diagnostic("error", "syntax", f"label {label} has no statement", position)
     for text in filter(None, scanned.statements):
-        yield Line(int(label) if label else None, text, position)
+        yield Line(int(label) if label else None, text, position, first.card.origin, last_paragraph)
         label, position = "", Position(file, number, column)
 
 

@@ -3,12 +3,18 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.frontend.options import Options
-from odyssey.frontend.source.files import find_included, is_preprocessed, load
+from odyssey.frontend.source.files import is_preprocessed
 from odyssey.frontend.source.fixed_form import Card, expand_tab
+from odyssey.frontend.source.inputs import Input, Inputs
+
+if TYPE_CHECKING:
+    from odyssey.frontend.source.preprocess import Preprocessor
 
 MOST_LINES = 2_000_000
 MOST_DEPTH = 100
@@ -17,27 +23,43 @@ _INCLUDE = re.compile(
     r"""(?:     0)?[ \t]*+I *N *C *L *U *D *E[ \t]*+(?:'([^']+)'|"([^"]+)")[ \t]*+(?:!.*)?""",
     re.IGNORECASE,
 )
+_LINE_MARKER = re.compile(r'# *(?:line +)?[0-9]+ +"([^"]*)"')
 
 
 class Includes:
     """Reads each included file once, however many routines include it."""
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self._expanded: dict[tuple[Path, Path], list[Card | Diagnostic]] = {}
+    def __init__(self, options: Options, inputs: Inputs) -> None:
+        self.options, self.inputs = options, inputs
+        self._expanded: dict[tuple[Path, Path], tuple[list[Card | Diagnostic], set[Input]]] = {}
+
+    @cached_property
+    def _preprocessor(self) -> "Preprocessor":
+        from odyssey.frontend.source.preprocess import Preprocessor  # slow to import
+
+        return Preprocessor(self.options, self.inputs)
 
     def cards(self, source: Path) -> list[Card | Diagnostic]:
         """An INCLUDE line that fails gives way to its error, which spoils only its own unit."""
-        if is_preprocessed(source):
-            from odyssey.frontend.source.preprocess import preprocess  # slow to import
+        read = self._preprocessor.cards if is_preprocessed(source) else self._plain_cards
+        return self._expand(read(source), (source,))
 
-            return self._expand(preprocess(source, self.options), (source,))
-        return self._expand(_cards(source), (source,))
+    def _plain_cards(self, path: Path) -> list[Card]:
+        """Empty lines are left out, but for the first, which shows that the file was included."""
+        file = origin = str(path)
+        cards = []
+        for number, text in enumerate(self.inputs.load(path).split("\n"), 1):
+            if text or number == 1:
+                if text[:1] == "#" and (marker := _LINE_MARKER.match(text)):
+                    origin = marker[1]
+                cards.append(Card(text, file, number, origin))
+        return cards
 
     def _expand(self, cards: list[Card], chain: tuple[Path, ...]) -> list[Card | Diagnostic]:
         expanded: list[Card | Diagnostic] = []
         for card in cards:
-            if not (name := included_name(card.text, self.options.line_length)):
+            is_quoted = "'" in card.text or '"' in card.text  # most lines fail this quick test
+            if not (is_quoted and (name := included_name(card.text, self.options.line_length))):
                 expanded.append(card)
                 continue
             position = Position(card.file, card.number)
@@ -56,27 +78,24 @@ class Includes:
         # gfortran looks beside the file being compiled, not beside the one that has the line.
         home = chain[0].parent
         folders = (home, *self.options.include_dirs, Path(position.file).parent)
-        path = find_included(name, folders, position)
+        path = self.inputs.find_included(name, folders, position)
         if (path, home) not in self._expanded:
             if os.path.realpath(path) in map(os.path.realpath, chain):
                 route = " includes ".join(file.name for file in (*chain, path))
                 raise SourceError("include-cycle", f"a file includes itself: {route}", position)
             check_depth(chain, position)
-            self._expanded[path, home] = self._expand(_cards(path), (*chain, path))
-        return self._expanded[path, home]
+            start = len(self.inputs.log)
+            cards = self._expand(self._plain_cards(path), (*chain, path))
+            self._expanded[path, home] = cards, set(self.inputs.log[start:])
+        cards, inputs = self._expanded[path, home]
+        self.inputs.log += inputs
+        return cards
 
 
 def included_name(line: str, line_length: int) -> str:
     """The file that the line names, if it is an INCLUDE line."""
-    if "'" not in line and '"' not in line:
-        return ""
     include = _INCLUDE.fullmatch(expand_tab(line)[: line_length or None])
     return include[1] or include[2] if include else ""
-
-
-def _cards(path: Path) -> list[Card]:
-    file = str(path)
-    return [Card(text, file, number) for number, text in enumerate(load(path).split("\n"), 1)]
 
 
 def check_depth(chain: Sequence[Path], position: Position) -> None:

@@ -4,12 +4,12 @@ import re
 import string
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from odyssey.diagnostics import Position
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     """One whole statement: in upper case and without blanks, except in character constants.
 
     A Hollerith constant `nHxxx` is written `H_'xxx'`, or `'xxx'` in a FORMAT statement. Characters
@@ -19,6 +19,8 @@ class Line:
     label: int | None
     text: str
     position: Position
+    origin: str = ""  # as in `Card`
+    last_paragraph: int = 0  # where, in its comments, those start that no blank line parts from it
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +41,7 @@ def squeeze(code: str) -> str:
     return code.translate(_SQUEEZE)
 
 
-@lru_cache(maxsize=4096)  # the statements of INCLUDE files come again and again
+@lru_cache(maxsize=1 << 14)  # the statements of INCLUDE files come again and again
 def scan(text: str, labelled: bool) -> Scanned:
     """Normalise the statement fields of a line and its continuations, joined by newlines."""
     if not _NOT_PLAIN.search(text):

@@ -1,11 +1,16 @@
 """A file's statements, cut into program units."""
 
+import hashlib
+import marshal
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, cast
+from enum import Enum, auto
+from functools import lru_cache
 
-from odyssey.diagnostics import Diagnostic
+from odyssey.diagnostics import Diagnostic, Position
+from odyssey.frontend.source.comments import own_comments
 from odyssey.frontend.source.lines import Line
 
 MOST_STATEMENTS = 200_000
@@ -23,32 +28,61 @@ _HEADER = re.compile(
 _ENTRY = re.compile(rf"ENTRY({NAME})(?:\([^=]*)?")
 _END = re.compile(rf"END(?:(?:SUBROUTINE|FUNCTION|PROGRAM|BLOCKDATA|(?:SUB)?MODULE)(?:{NAME})?)?")
 _INTERFACE = re.compile(rf"(?:ABSTRACT)?INTERFACE(?:{NAME}|(?:OPERATOR|ASSIGNMENT)\([^()]*\))?")
+_NESTING_WORDS = ("END", "CONTAINS", "INTERFACE", "ABSTRACT")
 _NAMED = re.compile(rf"(PROGRAM|BLOCKDATA|MODULE)({NAME})?")
 
-Kind = Literal["ROUTINE", "PROGRAM", "BLOCKDATA", "MODULE"]
+
+class UnitKind(Enum):
+    ROUTINE = auto()
+    PROGRAM = auto()
+    BLOCKDATA = auto()
+    MODULE = auto()
 
 
 @dataclass(frozen=True, eq=False)
-class Unit:
-    """`names` are its own name, if it has one, and those of its entries; a module's are those of
-    its procedures. `diagnostics` are about its text."""
+class ProgramUnit:
+    """Its statements stay packed until it is parsed, which the cache mostly makes needless."""
 
-    kind: Kind
-    names: tuple[str, ...]
-    lines: tuple[Line, ...]
-    diagnostics: tuple[Diagnostic, ...]
+    kind: UnitKind
+    names: tuple[str, ...]  # its own and its entries'; of a module, its procedures'
+    position: Position
+    diagnostics: tuple[Diagnostic, ...]  # about its text
+    commons: frozenset[str]  # the blocks that it seems to declare
+    code: bytes  # a digest that copies of the unit share; empty if it has no statements
+    packed: bytes  # with lines counted from `position`, so the same wherever in its file it stands
 
     @property
     def error(self) -> Diagnostic | None:
         return next((found for found in self.diagnostics if found.severity == "error"), None)
 
     @property
-    def code(self) -> list[tuple[int | None, str]]:
-        """What two copies of a unit have in common."""
-        return [(line.label, line.text) for line in self.lines]
+    def lines(self) -> list[Line]:
+        own, first = self.position.file, self.position.line
+        return [
+            _line(label, text, file, line + first if file == own else line, column, comments)
+            for label, text, file, line, column, comments in marshal.loads(
+                zlib.decompress(self.packed)
+            )
+        ]
 
 
-def split(items: Iterable[Line | Diagnostic]) -> Iterator[Unit]:
+@lru_cache(1 << 14)  # the statements of included files recur
+def _line(
+    label: int | None, text: str, file: str, line: int, column: int, comments: tuple[str, ...]
+) -> Line:
+    return Line(label, text, Position(file, line, column, comments))
+
+
+def _packed(lines: list[Line], start: Position) -> bytes:
+    own, first = start.file, start.line
+    rows = [
+        (label, text, at.file, at.line - first if at.file == own else at.line, at.column, comments)
+        for (label, text, at, _, _), comments in zip(lines, own_comments(lines), strict=True)
+    ]
+    return zlib.compress(marshal.dumps(rows, 2), 1)  # later versions vary with object identity
+
+
+def split(items: Iterable[Line | Diagnostic]) -> Iterator[ProgramUnit]:
     lines: list[Line] = []
     diagnostics: list[Diagnostic] = []
     nesting: list[str] = []
@@ -60,7 +94,8 @@ def split(items: Iterable[Line | Diagnostic]) -> Iterator[Unit]:
             yield _unit(lines, [*diagnostics, _no_end(lines)])
             lines, diagnostics, nesting = [], [], []
         lines.append(item)
-        _nest(nesting, item.text)
+        if nesting != ["unit"] or item.text.startswith(_NESTING_WORDS):
+            _nest(nesting, item.text)
         if not nesting:
             yield _unit(lines, diagnostics)
             lines, diagnostics = [], []
@@ -94,18 +129,34 @@ def _nest(nesting: list[str], text: str) -> None:
         nesting.append("interface")
 
 
-def _unit(lines: list[Line], diagnostics: list[Diagnostic]) -> Unit:
+def _unit(lines: list[Line], diagnostics: list[Diagnostic]) -> ProgramUnit:
     texts = [line.text for line in lines] or [""]
-    kind: Kind = "PROGRAM"
-    names = []
+    kind, names = UnitKind.PROGRAM, []
     if header := _HEADER.fullmatch(texts[0]):
         entries = [entry[1] for entry in map(_ENTRY.fullmatch, texts) if entry]
-        kind, names = "ROUTINE", [header[1] or header[2], *entries]
+        kind, names = UnitKind.ROUTINE, [header[1] or header[2], *entries]
     elif named := _NAMED.fullmatch(texts[0]):
-        kind, names = cast(Kind, named[1]), [named[2]] if named[2] else []
-    if kind == "MODULE":
+        kind, names = UnitKind[named[1]], [named[2]] if named[2] else []
+    if kind is UnitKind.MODULE:
         names = [header[1] or header[2] for header in map(_HEADER.fullmatch, texts) if header]
     if len(lines) > MOST_STATEMENTS:
         message = f"this program unit has more than {MOST_STATEMENTS:,} statements"
         diagnostics.append(Diagnostic("error", "too-large", message, lines[0].position))
-    return Unit(kind, tuple(names), tuple(lines), tuple(diagnostics))
+    position = lines[0].position if lines else diagnostics[0].position
+    assert position
+    code = "\n".join([f"{line.label} {line.text}" for line in lines]).encode()
+    return ProgramUnit(
+        kind,
+        tuple(names),
+        position.uncommented,
+        tuple(diagnostics),
+        _commons(texts),
+        code and hashlib.sha256(code).digest(),
+        _packed(lines, position),
+    )
+
+
+def _commons(texts: list[str]) -> frozenset[str]:
+    lists = [text[6:] for text in texts if text.startswith("COMMON")]
+    joined = "".join(text if text.startswith("/") else f"//{text}" for text in lists)
+    return frozenset(re.findall(f"/({NAME}|)(?=/)", joined))

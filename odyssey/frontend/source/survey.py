@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from odyssey.diagnostics import SourceError
-from odyssey.frontend.source.files import is_preprocessed, load
+from odyssey.frontend.source.files import is_preprocessed
 from odyssey.frontend.source.fixed_form import Card, expand_tab
 from odyssey.frontend.source.includes import Includes, included_name
+from odyssey.frontend.source.inputs import Input
 from odyssey.frontend.source.lines import squeeze
 from odyssey.frontend.source.program_units import NAME
 
@@ -24,8 +26,8 @@ _UNIT_WORD = re.compile(r"SUBROUTINE|FUNCTION|ENTRY|PROGRAM|BLOCK|INCLUDE", re.I
 
 
 @dataclass(frozen=True)
-class _Glance:
-    """At one file's text, in all branches of its conditionals."""
+class _Skimmed:
+    """What one file's text holds, in all branches of its conditionals."""
 
     names: list[str]
     includes: list[str]  # an empty name where a macro gives it
@@ -33,59 +35,78 @@ class _Glance:
     macros_make_units: bool
 
 
+class _Header(NamedTuple):
+    path: Path
+    real_path: str
+    skimmed: _Skimmed
+
+
 class Survey:
     def __init__(self, includes: Includes) -> None:
         self.includes, self.options = includes, includes.options
-        self.included: dict[Path, None] = {}  # in order
-        self._glances: dict[Path, _Glance] = {}
+        self.inputs = includes.inputs
+        self._found: dict[tuple[str, Path, Path], tuple[list[_Header], list[Input]]] = {}
         defines = "".join(
             "\n#define " + define.replace("=", " ", 1) for define in self.options.defines
         )
-        self._defines = self._glance(defines)
+        self._defines = self._skim(defines)
 
-    def names(self, path: Path, text: str) -> list[str]:
-        """Every name that a fixed-form file defines, and perhaps others."""
-        own = self._glance(text)
+    def names_and_included(self, path: Path, text: str) -> tuple[list[str], list[str]]:
+        """Every name that a fixed-form file defines, and perhaps others; and what it includes."""
+        own = self._skim(text)
         headers = self._headers(path, own)
         # One that defines routines is a source of its own, unless it turns out to be included.
-        self.included |= {file: None for file, header in headers.items() if not header.names}
-        glances = [own, self._defines, *headers.values()]
-        if not any(header.names for header in headers.values()) and not (
-            is_preprocessed(path) and any(_may_change(own, glance) for glance in glances)
+        included = [str(header.path) for header in headers if not header.skimmed.names]
+        texts = [own, self._defines, *(header.skimmed for header in headers)]
+        if len(included) == len(headers) and not (
+            is_preprocessed(path) and any(_may_change(own, other) for other in texts)
         ):
-            return own.names
+            return own.names, included
         try:
             cards = [card for card in self.includes.cards(path) if isinstance(card, Card)]
         except SourceError:
-            return own.names  # the error comes up again if the file is needed
-        files = dict.fromkeys(card.file for card in cards)
-        self.included |= {Path(file): None for file in files if file != str(path)}
-        return names_in(self._code(card.text for card in cards if card.text[:1] not in "Cc*!#"))
+            return own.names, included  # the error comes up again if the file is needed
+        included += [file for file in dict.fromkeys(c.file for c in cards) if file != str(path)]
+        code = self._code(card.text for card in cards if card.text[:1] not in "Cc*!#")
+        return names_in(code), included
 
-    def _headers(self, source: Path, own: _Glance) -> dict[Path, _Glance]:
+    def _headers(self, source: Path, own: _Skimmed) -> list[_Header]:
         """The files that `source` may include, directly or not."""
-        found: dict[Path, _Glance] = {}
-        seen = {os.path.realpath(source)} if own.includes else set()
-        pending = [(source, own)]
-        for path, glance in pending:  # which grows
-            folders = dict.fromkeys((source.parent, *self.options.include_dirs, path.parent))
-            names = [os.fsdecode(name.encode("latin-1")) for name in glance.includes]
-            for file in [folder / name for name in names for folder in folders]:
-                if os.path.isfile(file) and (real := os.path.realpath(file)) not in seen:
-                    seen.add(real)
-                    with suppress(SourceError):
-                        if file not in self._glances:
-                            self._glances[file] = self._glance(load(file))
-                        found[file] = self._glances[file]
-                        pending.append((file, found[file]))
-        return found
+        if not own.includes:
+            return []
+        found, home = [_Header(source, os.path.realpath(source), own)], source.parent
+        seen = {found[0].real_path}
+        for path, _, skimmed in found:  # which grows
+            folder = path.parent
+            for name in skimmed.includes:
+                for header in self._candidates(name, home, folder):
+                    if header.real_path not in seen:
+                        seen.add(header.real_path)
+                        found.append(header)
+        return found[1:]
 
-    def _glance(self, text: str) -> _Glance:
+    def _candidates(self, name: str, home: Path, beside: Path) -> list[_Header]:
+        """The files of this name in all folders that are searched."""
+        log, key = self.inputs.log, (name, home, beside)
+        if key not in self._found:
+            start, headers = len(log), []
+            for folder in dict.fromkeys((home, *self.options.include_dirs, beside)):
+                if self.inputs.exists(file := folder / os.fsdecode(name.encode("latin-1"))):
+                    with suppress(SourceError):
+                        skimmed = self._skim(self.inputs.load(file))
+                        headers.append(_Header(file, os.path.realpath(file), skimmed))
+            self._found[key] = headers, log[start:]
+        headers, inputs = self._found[key]
+        log += inputs
+        return headers
+
+    def _skim(self, text: str) -> _Skimmed:
         text = "\n" + text
         lines = _CODE.findall(text)
-        includes = [included_name(line, self.options.line_length) for line in lines]
+        quoted = [line for line in lines if "'" in line or '"' in line]
+        includes = [included_name(line, self.options.line_length) for line in quoted]
         macros = _MACRO.findall(text)
-        return _Glance(
+        return _Skimmed(
             names_in(self._code(lines)),
             [*filter(None, includes), *_CPP_INCLUDE.findall(text)],
             frozenset(name.upper() for name, _ in macros),
@@ -105,7 +126,7 @@ class Survey:
         return squeeze("".join(fields))
 
 
-def _may_change(source: _Glance, header: _Glance) -> bool:
+def _may_change(source: _Skimmed, header: _Skimmed) -> bool:
     """Whether the header's directives could change what the source defines."""
     return (
         header.macros_make_units

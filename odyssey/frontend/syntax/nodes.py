@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from odyssey.diagnostics import Position, SourceError
 
@@ -29,8 +30,7 @@ class Node:
     args: tuple[Node, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class TypeSpec:
+class TypeSpec(NamedTuple):
     keyword: str
     size: Node | None = None  # what follows `*`; a CHARACTER's length
     kind: Node | None = None

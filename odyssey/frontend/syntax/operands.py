@@ -4,6 +4,7 @@ fparser is not used here: it takes time exponential in the depth of calls, and r
 """
 
 import re
+from functools import lru_cache
 
 from odyssey.diagnostics import SourceError
 from odyssey.frontend.syntax.nodes import NAME, Node, invalid, unsupported
@@ -77,6 +78,7 @@ def parse_expression(text: str) -> Node:
     return node
 
 
+@lru_cache(1 << 12)  # so that equal bounds are the same nodes, which a scope resolves once
 def parse_list(text: str) -> tuple[Node, ...]:
     return _Parser(text).items(_END)
 

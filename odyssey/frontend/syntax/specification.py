@@ -1,10 +1,11 @@
-"""Parses headers and specification statements, with fparser's statement classes."""
+"""Parses headers and specification statements. fparser takes all but the plain forms."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from odyssey.frontend.syntax import plain
 from odyssey.frontend.syntax.nodes import (
     NAME,
     Entity,
@@ -91,6 +92,8 @@ class _Masked:
 
 
 def _type_spec(text: str) -> TypeSpec:
+    if spec := plain.type_spec(text):
+        return spec
     masked = _Masked()
     return masked.type(_match("Intrinsic_Type_Spec", masked.groups(text), "type"))
 
@@ -109,19 +112,20 @@ def parse_header(text: str) -> Header | None:
         return None  # REAL FUNCTIONS(10)
     if re.search(r"\)(RESULT\(.*\))?BIND\(", rest):
         raise unsupported("BIND")
+    name, dummies, result = plain.signature(keyword, rest) or _signature(keyword, rest)
+    type = _type_spec(types[0]) if types else None
+    return Header(keyword, name, dummies, result, type, "RECURSIVE" in prefixes)
+
+
+def _signature(keyword: str, rest: str) -> tuple[str, tuple[str, ...], str]:
     node = _match(f"{keyword.title()}_Stmt", f"{keyword} {rest}", f"{keyword} statement")
     name, dummies, suffix = node.items[-3:]
-    return Header(
-        keyword,
-        str(name),
-        tuple(map(str, _items(dummies))),
-        str(suffix.items[0] if suffix else name),
-        _type_spec(types[0]) if types else None,
-        "RECURSIVE" in prefixes,
-    )
+    return str(name), tuple(map(str, _items(dummies))), str(suffix.items[0] if suffix else name)
 
 
 def parse_type_declaration(keyword: str, rest: str) -> Parsed:
+    if typed := plain.typed_entities(keyword + rest):
+        return Parsed("DECLARE", entities=typed)
     text, masked = keyword + rest, _Masked()
     shape = outline(text)
     found = re.match(rf"({_TYPE})(?:(.*?)::|,)?", shape)
@@ -177,19 +181,25 @@ def parse_implicit(keyword: str, rest: str) -> Parsed:
         if part.startswith(("TYPE(", "CLASS(")):
             raise unsupported("a derived type")
         spec = _type_spec(part[:start])
-        for letters in _match("Letter_Spec_List", part[start + 1 : -1], "list of letters").items:
-            first, last = letters.items
+        letters = part[start + 1 : -1]
+        for first, last in plain.letter_ranges(letters) or _letter_ranges(letters):
             entities += [Entity(chr(c), spec) for c in range(ord(first), ord(last or first) + 1)]
     return Parsed(keyword, entities=tuple(entities))
 
 
+def _letter_ranges(text: str) -> list[tuple[str, str]]:
+    return [item.items for item in _match("Letter_Spec_List", text, "list of letters").items]
+
+
 def parse_attribute(keyword: str, rest: str) -> Parsed:
     """COMMON, DIMENSION, EXTERNAL, INTRINSIC, NAMELIST and SAVE."""
+    if keyword == "SAVE" and not rest:
+        return Parsed("SAVEALL")
+    if listed := plain.listed_entities(keyword, rest):
+        return Parsed("DECLARE", entities=listed)
     masked = _Masked()
     text = f"{keyword} {masked.groups(rest.removeprefix('::'))}"
     node = _match(f"{keyword.title()}_Stmt", text, f"{keyword} statement")
-    if keyword == "SAVE" and not rest:
-        return Parsed("SAVEALL")
     entities = tuple(_entities(keyword, node, masked))
     return Parsed("NAMELIST" if keyword == "NAMELIST" else "DECLARE", entities=entities)
 

@@ -1,0 +1,50 @@
+"""Runs the jobs of one read: in this process at first, and on all cores once that pays."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import Any, Generic, TypeVar
+
+from odyssey import cache
+from odyssey.workers import cores, workers
+
+Context = TypeVar("Context")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_SECONDS_ALONE = 0.2  # less work is done sooner than workers start
+
+
+class Jobs(ExitStack, Generic[Context]):
+    """Each process has its copy of `context`, and keeps there what later jobs can use again."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context = context
+        self._seconds = 0.0
+        self._submit: Callable[[Any], Future[Any]] | None = None
+        self._has_stored = False
+
+    def map(self, work: Callable[[Context, Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+        """`work` is a function of a module, so that it can be pickled."""
+        for done, job in enumerate(jobs):
+            if self._seconds >= _SECONDS_ALONE and (self._submit or len(jobs) - done > 1):
+                submit = self._submit = self._submit or self._start()
+                futures = [submit((work, job)) for job in jobs[done:]]
+                while futures:
+                    yield futures.pop(0).result()
+                return
+            start = time.process_time()
+            result = work(self.context, job)
+            self._seconds += time.process_time() - start
+            yield result
+
+    def store(self, key: str, data: bytes) -> None:
+        if not self._has_stored:
+            self._has_stored = True
+            self.callback(cache.trim)
+        cache.store(key, data)
+
+    def _start(self) -> Callable[[Any], Future[Any]]:
+        return self.enter_context(workers(lambda task: task[0](self.context, task[1]), cores()))
