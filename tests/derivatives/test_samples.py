@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
+from harness import CHECKED, FAST, UNSET
+from internals import analyze, generate
 
-from derivatives.harness import CHECKED, FAST, MODES, UNSET, Case, Variant
-from odyssey.driver import analyze, generate
+from derivatives.harness import MODES, Case, Variant
 
 SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples").rglob("*.[fF]"))
 ALSO_OPTIMISED = {"basics", "hazards", "singular"}
