@@ -31,7 +31,7 @@ def write(tmp_path):
 
 def texts(path, **options):
     units = units_of(path, **options)
-    assert not [unit.error for unit in units if unit.error]
+    assert not [unit.errors for unit in units if unit.errors]
     return [line.text for unit in units for line in unit.lines]
 
 
@@ -188,9 +188,9 @@ def test_a_bad_line_spoils_only_its_own_unit(write, line, words):
     units = units_of(
         write(f"      END\n      SUBROUTINE S\n      Y = 1\n{line}\n      END\n      END")
     )
-    assert [bool(unit.error) for unit in units] == [False, True, False]
-    assert words in units[1].error.message
-    assert units[1].error.position.line == 4
+    assert [bool(unit.errors) for unit in units] == [False, True, False]
+    assert words in units[1].errors[0].message
+    assert units[1].errors[0].position.line == 4
 
 
 def test_a_statement_may_be_long_but_not_endless(write):
@@ -203,7 +203,7 @@ def test_a_statement_may_be_long_but_not_endless(write):
 
 def test_a_missing_end_or_rubbish_after_one_hides_no_routine(write):
     path = write("      SUBROUTINE A\n      SUBROUTINE B\n      END\nrubbish\n")
-    found = [(unit.names, bool(unit.error)) for unit in units_of(path)]
+    found = [(unit.names, bool(unit.errors)) for unit in units_of(path)]
     assert found == [(("A",), True), (("B",), False), ((), True)]
 
 

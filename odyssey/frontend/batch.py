@@ -4,29 +4,22 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from odyssey import cache
-from odyssey.diagnostics import Diagnostic, Position, SourceError
+from odyssey.diagnostics import Diagnostic
 from odyssey.frontend import pickles
+from odyssey.frontend.failure import Failure
 from odyssey.frontend.source.program_units import ProgramUnit
 from odyssey.frontend.source.tree import FileReader, Tree
 from odyssey.ir import BlockData, Routine
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Of a unit that cannot be read: its errors, and the routines that it seems to use."""
-
-    errors: tuple[Diagnostic, ...]
-    externals: tuple[tuple[str, Position], ...] = ()
-
 
 Lowered = tuple[Routine, ...] | BlockData | Failure
 
 _FRAMES = 250_000  # a sum takes one for each term
 _STACK_BYTES = 256 * 2**20  # address space, of which only what is used takes memory
 _DEEP = threading.Lock()  # both limits belong to the whole process
+_MOST_SYNTAX_ERRORS = 10  # of one unit: text that is not fixed form has one on every line
 _LINE_BYTES = 4  # an entry starts with the line at which its unit stood
 
 
@@ -44,8 +37,7 @@ def lower(units: Sequence[ProgramUnit], tree: Tree) -> Iterator[Lowered]:
 
 def _key(unit: ProgramUnit, real8: bool) -> str:
     """All other options, and included files, have had their effect on the statements."""
-    errors = [found for found in unit.diagnostics if found.severity == "error"]
-    return cache.key(b"unit", ascii((real8, unit.position.file, errors)).encode(), unit.packed)
+    return cache.key(b"unit", ascii((real8, unit.position.file, unit.errors)).encode(), unit.packed)
 
 
 def _fetch(key: str, unit: ProgramUnit) -> Lowered | None:
@@ -100,11 +92,20 @@ def _pickled(unit: ProgramUnit, real8: bool) -> bytes:
 
 
 def _lowered(unit: ProgramUnit, real8: bool) -> Lowered:
-    from odyssey.frontend.lower.routines import read_unit  # slow to import
+    from odyssey.frontend.lower.routines import lower_unit  # slow to import
 
-    if not (first := unit.error):
-        try:
-            return read_unit(unit.lines, real8)
-        except SourceError as error:
-            first = error.diagnostic
-    return Failure((first,))
+    errors = unit.errors
+    if not unit.code or any(error.code == "too-large" for error in errors):
+        return Failure(_abridged(errors))
+    result = lower_unit(unit.lines, real8, has_gaps=bool(errors))
+    if not isinstance(result, Failure):
+        return result
+    # A bad line may have been the start of a statement, whose rest is then no error of its own.
+    is_garbled = any(error.code == "syntax" for error in errors)
+    more = [error for error in result.errors if error.code != "syntax" or not is_garbled]
+    return replace(result, errors=_abridged([*errors, *more]))
+
+
+def _abridged(errors: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+    surplus = set([error for error in errors if error.code == "syntax"][_MOST_SYNTAX_ERRORS:])
+    return tuple(error for error in errors if error not in surplus)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from odyssey import progress
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest, raise_errors
-from odyssey.frontend.batch import Failure, lower
+from odyssey.frontend.batch import lower
 from odyssey.frontend.descriptions import described_in
+from odyssey.frontend.failure import Failure, source_error
 from odyssey.frontend.source.files import is_free_form, load
 from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.survey import BLOCK_DATA
@@ -98,7 +99,7 @@ def reached(tree: Tree, heads: Sequence[str]) -> Sources:
     described = described_in(tree)
     wave = [_head(tree, head.upper()) for head in heads if head.upper() not in described]
     taken: set[ProgramUnit] = set()
-    incomplete = False
+    missing: dict[str, Position] = {}
     while wave := [found for found in dict.fromkeys(wave) if found[1] not in taken]:
         taken.update(unit for _, unit in wave)
         uses = {name: at for name, at in gathered.add(wave).items() if name not in seen}
@@ -109,10 +110,11 @@ def reached(tree: Tree, heads: Sequence[str]) -> Sources:
             try:
                 if found := _definition(tree, name, UnitKind.ROUTINE, uses[name]):
                     wave.append(found)
-                incomplete |= not found
+                else:
+                    missing[name] = uses[name]
             except SourceError as error:
                 gathered.fail(error.diagnostics)
-    if incomplete:  # one of these may hold what is missing
+    if missing:  # one of these files may define it
         gathered.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
     used = {name: r for name, r in described.items() if root_of(name) in seen}
     gathered.program |= used
@@ -123,9 +125,20 @@ def reached(tree: Tree, heads: Sequence[str]) -> Sources:
         gathered.add(_block_data(tree, blocks) if blocks else [])
     except SourceError as error:
         gathered.fail(error.diagnostics)
-    raise_errors(gathered.diagnostics)
+    if errors := [found for found in gathered.diagnostics if found.severity == "error"]:
+        raise source_error([*errors, *_missing_sources(missing)])
     _lengthen_blocks(gathered.program, tree)
     return gathered.sources()
+
+
+def _missing_sources(first_uses: dict[str, Position]) -> Iterator[Diagnostic]:
+    """Only notes: whether a derivative passes through these routines is not yet known."""
+    from odyssey.frontend.resolve import intrinsics  # slow to import
+
+    advice = "If a derivative passes through it, add its file to the sources."
+    for name, position in first_uses.items():
+        if name not in intrinsics.SUBROUTINES | intrinsics.FUNCTIONS:
+            yield Diagnostic("note", "missing-source", f"{name} has no source", position, advice)
 
 
 def _lengthen_blocks(program: Program, tree: Tree) -> None:
@@ -177,7 +190,7 @@ def everything(tree: Tree) -> Sources:
             if unit.kind is UnitKind.MODULE:
                 message, position = "modules are not read", unit.position
                 gathered.diagnostics.append(Diagnostic("warning", "unsupported", message, position))
-            elif not unit.code and not unit.error:
+            elif not unit.code and not unit.errors:
                 gathered.diagnostics += unit.diagnostics
             elif not name or first.setdefault(name, unit) is unit:
                 wanted.append((path, unit))

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from odyssey.diagnostics import Position, SourceError, UsageError, nearest
+from odyssey.frontend.failure import Failure, source_error
 from odyssey.frontend.lower import statics
+from odyssey.frontend.lower.actions import Actions
 from odyssey.frontend.lower.constructs import Blocks, entry_label
 from odyssey.frontend.lower.expressions import specification
+from odyssey.frontend.lower.recovery import Errors, check_alone, without_nested_units
 from odyssey.frontend.lower.structure import Goto, structure
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.scope import Scope, is_constant
@@ -20,7 +23,6 @@ from odyssey.frontend.syntax.nodes import (
     Parsed,
     invalid,
     located,
-    unsupported,
 )
 from odyssey.frontend.syntax.operands import parse_expression
 from odyssey.frontend.syntax.parser import parse
@@ -50,19 +52,32 @@ _DECLARATIONS = frozenset({"DECLARE", "IMPLICIT", "EQUIVALENCE", "SAVEALL"})
 _ANYWHERE = frozenset({"DATA", "FORMAT", "NAMELIST"})
 
 
-def read_unit(lines: Sequence[Line], real8: bool) -> tuple[Routine, ...] | BlockData:
+def lower_unit(
+    lines: Sequence[Line], real8: bool, has_gaps: bool = False
+) -> tuple[Routine, ...] | BlockData | Failure:
     """One program unit, from its header to its END: a routine and one for each ENTRY.
 
+    With `has_gaps`, some of its text could not be read, so it is only searched for errors.
     It recurses once for each term of an expression, so the caller provides a deep stack.
     """
-    unit = _Unit(real8, lines[0].position)
-    try:
-        return unit.read(lines)
-    except SourceError as error:
-        raise located(error, unit.position) from None
-    except RecursionError:
-        position = unit.blocks.position if unit.blocks else unit.position
-        raise located(unsupported("a statement this long or this deep"), position) from None
+    unit = _Unit(real8, lines[0].position, Errors(has_gaps))
+    unit.parse(lines)
+    if not has_gaps and not unit.errors.found:
+        try:
+            return unit.lower()
+        except SourceError as error:
+            unit.errors.add(error, unit.position)
+        except RecursionError as error:
+            unit.errors.add(error, unit.blocks.position if unit.blocks else unit.position)
+    unit.check_each_statement()
+    return Failure(unit.errors.in_order(lines), tuple(unit.externals()))
+
+
+def read_unit(lines: Sequence[Line], real8: bool) -> tuple[Routine, ...] | BlockData:
+    """As `lower_unit`, but a failure is raised."""
+    if isinstance(result := lower_unit(lines, real8), Failure):
+        raise source_error(result.errors)
+    return result
 
 
 def read_expression(text: str, routine: Routine) -> Expr:
@@ -107,8 +122,9 @@ def _parameters(routine: Routine) -> list[Symbol]:
 
 
 class _Unit:
-    def __init__(self, real8: bool, position: Position) -> None:
+    def __init__(self, real8: bool, position: Position, errors: Errors) -> None:
         self.scope = Scope(real8, specification)
+        self.errors = errors
         self.position = position  # of the statement at hand
         self.headers: list[tuple[Header, Position]] = []
         self.executable: list[tuple[Line, Parsed]] = []
@@ -118,13 +134,61 @@ class _Unit:
         self.labelled: dict[int, Parsed] = {}
         self.blocks: Blocks | None = None
 
-    def read(self, lines: Sequence[Line]) -> tuple[Routine, ...] | BlockData:
+    def parse(self, lines: Sequence[Line]) -> None:
+        """Declare what the statements declare, and set the others aside."""
+        header, body = None, lines[1:]
+        try:
+            if not (header := parse_header(lines[0].text)):
+                body = lines
+        except (SourceError, RecursionError) as error:
+            self.errors.add_unparsed(error, self.position)
+        try:
+            self._enter(header or Header("PROGRAM", ""))
+            if header and header.keyword == "ENTRY":
+                raise invalid("an ENTRY is outside any subroutine or function")
+        except SourceError as error:
+            self.errors.add_unparsed(error, self.position)
+        for line in without_nested_units(body):
+            self.position = line.position
+            try:
+                parsed = self._parsed(line.text)
+            except (SourceError, RecursionError) as error:
+                self.errors.add_unparsed(error, line.position)
+                continue
+            try:
+                self._sort(line, parsed)
+            except (SourceError, RecursionError) as error:
+                self.errors.add(error, line.position)
+                self.errors.has_gaps = True
+        if not self.executable or self.executable[-1][1].keyword != "END":
+            self.errors.add(invalid("END is missing"), self.position)
+
+    def check_each_statement(self) -> None:
+        """Lowering stops at the first error. This finds the others."""
+        scope, errors = self.scope, self.errors
+        for name, facts in scope.declared.items():
+            if facts.position and facts.attributes & {"DUMMY", "COMMON"} and facts.bounds:
+                with errors.caught(facts.position):
+                    scope.symbol(name)
+        for line, parsed in self.deferred:
+            with errors.caught(line.position):
+                self._static(parsed, [], [])
+        for line, parsed in self.executable:
+            with errors.caught(line.position):
+                check_alone(parsed, Actions(scope, self.labelled, line.position))
+
+    def externals(self) -> Iterator[tuple[str, Position]]:
+        """Where a declaration is lost, an array looks like a function: only a CALL is sure."""
         scope = self.scope
-        header = parse_header(lines[0].text)
-        if header and header.keyword == "ENTRY":
-            raise invalid("an ENTRY is outside any subroutine or function")
-        self._enter(header or Header("PROGRAM", ""))
-        self._sort(lines[1:] if header else lines)
+        actions = [(parsed.action or parsed, line.position) for line, parsed in self.executable]
+        uses = [(action.name, at) for action, at in actions if action.keyword == "CALL"]
+        if not self.errors.has_gaps:
+            procedures = (s for s in scope.symbols.values() if s.role is Role.PROCEDURE)
+            uses += [(s.name, s.position or self.headers[0][1]) for s in procedures]
+        return (use for use in uses if "DUMMY" not in scope.facts(use[0]).attributes)
+
+    def lower(self) -> tuple[Routine, ...] | BlockData:
+        scope = self.scope
         header, position = self.headers[0]
         self._bind_results()
         commons = scope.commons()
@@ -155,25 +219,23 @@ class _Unit:
             result = Entity(header.result, header.type, attributes=frozenset({"RESULT"}))
             self.scope.declare(result, self.position)
 
-    def _sort(self, lines: Sequence[Line]) -> None:
-        """Declare what the statements declare, and set the others aside."""
-        for line in lines:
-            self.position = line.position
-            parsed = parse(line.text)
-            if not self.is_running and self._is_bare_parameter(parsed):
-                parsed = parse(f"PARAMETER({line.text.removeprefix('PARAMETER')})")
-            if line.label:
-                if line.label in self.labelled:
-                    raise invalid(f"the label {line.label} is used twice")
-                self.labelled[line.label] = parsed
-            if parsed.keyword in _DECLARATIONS and self.is_running:
-                raise invalid("a declaration follows an executable statement")
-            if parsed.keyword in _DECLARATIONS or parsed.keyword in _ANYWHERE:
-                self._declare(line, parsed)
-            elif self.is_running or not self._define_function(parsed):
-                self._execute(line, parsed)
-        if not self.executable or self.executable[-1][1].keyword != "END":
-            raise invalid("END is missing")
+    def _parsed(self, text: str) -> Parsed:
+        parsed = parse(text)
+        if not self.is_running and self._is_bare_parameter(parsed):
+            return parse(f"PARAMETER({text.removeprefix('PARAMETER')})")
+        return parsed
+
+    def _sort(self, line: Line, parsed: Parsed) -> None:
+        if line.label:
+            if line.label in self.labelled:
+                raise invalid(f"the label {line.label} is used twice")
+            self.labelled[line.label] = parsed
+        if parsed.keyword in _DECLARATIONS and self.is_running:
+            raise invalid("a declaration follows an executable statement")
+        if parsed.keyword in _DECLARATIONS or parsed.keyword in _ANYWHERE:
+            self._declare(line, parsed)
+        elif self.is_running or not self._define_function(parsed):
+            self._execute(line, parsed)
 
     def _declare(self, line: Line, parsed: Parsed) -> None:
         scope, entities = self.scope, parsed.entities
@@ -247,18 +309,25 @@ class _Unit:
                 scope.declare(Entity(header.name, attributes=frozenset({"EXTERNAL"})), position)
 
     def _statics(self) -> tuple[tuple[Data, ...], tuple[tuple[Ref, ...], ...]]:
-        scope, data, equivalences = self.scope, [], []
+        data: list[Data] = []
+        equivalences: list[tuple[Ref, ...]] = []
         for line, parsed in self.deferred:
-            self.position, lists = line.position, [node.args for node in parsed.operands]
-            if parsed.keyword == "EQUIVALENCE":
-                equivalences += [statics.read_equivalence(scope, nodes) for nodes in lists]
-            elif parsed.keyword == "DATA":
-                pairs = zip(lists[::2], lists[1::2], strict=True)
-                data += [statics.read_data(scope, *pair) for pair in pairs]
-            else:
-                data += [statics.read_initialiser(scope, e.name, e.values) for e in parsed.entities]
-        scope.equivalenced = {ref.symbol.name for members in equivalences for ref in members}
+            self.position = line.position
+            self._static(parsed, data, equivalences)
+        self.scope.equivalenced = {ref.symbol.name for members in equivalences for ref in members}
         return tuple(data), tuple(equivalences)
+
+    def _static(
+        self, parsed: Parsed, data: list[Data], equivalences: list[tuple[Ref, ...]]
+    ) -> None:
+        scope, lists = self.scope, [node.args for node in parsed.operands]
+        if parsed.keyword == "EQUIVALENCE":
+            equivalences += [statics.read_equivalence(scope, nodes) for nodes in lists]
+        elif parsed.keyword == "DATA":
+            pairs = zip(lists[::2], lists[1::2], strict=True)
+            data += [statics.read_data(scope, *pair) for pair in pairs]
+        else:
+            data += [statics.read_initialiser(scope, e.name, e.values) for e in parsed.entities]
 
     def _routine(self, shared: Routine, header: Header, position: Position) -> Routine:
         """The statements are translated anew for each ENTRY, as no two routines share one."""

@@ -25,11 +25,10 @@ def is_preprocessed(path: Path) -> bool:
 
 def find(paths: Sequence[Path], exclude: Sequence[str]) -> list[Path]:
     """The files named and the Fortran files in the folders named, each once."""
+    if absent := [path for path in paths if not os.path.exists(path)]:
+        raise UsageError("\n".join(map(_not_found, absent)))
     found: dict[str, Path] = {}
     for path in paths:
-        if not os.path.exists(path):
-            siblings = [str(sibling) for sibling in path.parent.glob("*")]
-            raise UsageError(f"There is no file or folder {path}.{nearest(str(path), siblings)}")
         if not _is_excluded(path, path, exclude):
             for file in _walk(path, exclude) if path.is_dir() else [path]:
                 found.setdefault(os.path.realpath(file), file)
@@ -37,6 +36,11 @@ def find(paths: Sequence[Path], exclude: Sequence[str]) -> list[Path]:
         left_out = ", or --exclude leaves them all out" if exclude else ""
         raise UsageError(f"There are no Fortran files in {', '.join(map(str, paths))}{left_out}.")
     return list(found.values())
+
+
+def _not_found(path: Path) -> str:
+    siblings = [str(sibling) for sibling in path.parent.glob("*")]
+    return f"There is no file or folder {path}.{nearest(str(path), siblings)}"
 
 
 def _walk(root: Path, exclude: Sequence[str]) -> Iterator[Path]:

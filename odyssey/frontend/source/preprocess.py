@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pcpp
 
-from odyssey.diagnostics import Position, SourceError
+from odyssey.diagnostics import Diagnostic, Position, SourceError, raise_errors
 from odyssey.frontend.options import Options
 from odyssey.frontend.source.fixed_form import Card
 from odyssey.frontend.source.includes import check_depth, check_length
@@ -52,6 +52,7 @@ class Preprocessor:
     def __init__(self, options: Options, inputs: Inputs) -> None:
         self.options, self.inputs = options, inputs
         self.macros = _Macros()
+        self.missing: list[Diagnostic] = []  # the files that the source at hand includes in vain
         self._lines: dict[Path, tuple[list[tuple[int, str]], Input]] = {}
         self._included: dict[tuple[Path, frozenset[Any]], _Included] = {}
 
@@ -60,7 +61,11 @@ class Preprocessor:
         for definition in (*_PREDEFINED, *self.options.defines):
             name, equals, value = os.fsencode(definition).decode("latin-1").partition("=")
             self.macros.add(f"{name} {value if equals else 1}")
-        return _File(self, (path,)).cards(_logical_lines(path, self.inputs.load(path)))
+        self.missing = []
+        try:
+            return _File(self, (path,)).cards(_logical_lines(path, self.inputs.load(path)))
+        finally:  # without a header's macros, neither the text nor a later error can be trusted
+            raise_errors(self.missing)
 
     def included(self, chain: tuple[Path, ...]) -> list[Card]:
         path, macros, log = chain[-1], self.macros, self.inputs.log
@@ -76,8 +81,9 @@ class Preprocessor:
         start, before = len(log), macros.lines
         log.append(own)
         cards = _File(self, chain).cards(lines)
-        after = dict(macros.macros)
-        self._included[key] = _Included(cards, after, macros.lines - before, set(log[start:]))
+        if not self.missing:
+            after = dict(macros.macros)
+            self._included[key] = _Included(cards, after, macros.lines - before, set(log[start:]))
         return cards
 
 
@@ -254,7 +260,11 @@ class _File:
             raise self.macros.error('#include needs a "file" or a <file>.')
         beside, given = (self.chain[-1].parent,), self.preprocessor.options.include_dirs
         folders = beside + given if name[1] else given + beside
-        path = self.preprocessor.inputs.find_included(name[1] or name[2], folders, position)
+        try:
+            path = self.preprocessor.inputs.find_included(name[1] or name[2], folders, position)
+        except SourceError as error:
+            self.preprocessor.missing.append(error.diagnostic)
+            return []
         check_depth(self.chain, position)  # a cycle is legal if a guard ends it
         return self.preprocessor.included((*self.chain, path))
 

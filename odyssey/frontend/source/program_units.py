@@ -27,7 +27,7 @@ _HEADER = re.compile(
 )
 _ENTRY = re.compile(rf"ENTRY({NAME})(?:\([^=]*)?")
 _END = re.compile(rf"END(?:(?:SUBROUTINE|FUNCTION|PROGRAM|BLOCKDATA|(?:SUB)?MODULE)(?:{NAME})?)?")
-_INTERFACE = re.compile(rf"(?:ABSTRACT)?INTERFACE(?:{NAME}|(?:OPERATOR|ASSIGNMENT)\([^()]*\))?")
+INTERFACE = re.compile(rf"(?:ABSTRACT)?INTERFACE(?:{NAME}|(?:OPERATOR|ASSIGNMENT)\([^()]*\))?")
 _NESTING_WORDS = ("END", "CONTAINS", "INTERFACE", "ABSTRACT")
 _NAMED = re.compile(rf"(PROGRAM|BLOCKDATA|MODULE)({NAME})?")
 
@@ -52,8 +52,8 @@ class ProgramUnit:
     packed: bytes  # with lines counted from `position`, so the same wherever in its file it stands
 
     @property
-    def error(self) -> Diagnostic | None:
-        return next((found for found in self.diagnostics if found.severity == "error"), None)
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity == "error"]
 
     @property
     def lines(self) -> list[Line]:
@@ -125,7 +125,7 @@ def _nest(nesting: list[str], text: str) -> None:
         nesting.pop()
     elif text == "CONTAINS":
         nesting[-1] = "contains"
-    elif _INTERFACE.fullmatch(text):
+    elif INTERFACE.fullmatch(text):
         nesting.append("interface")
 
 

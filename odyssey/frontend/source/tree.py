@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from odyssey import cache
-from odyssey.diagnostics import Diagnostic, SourceError
+from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
 from odyssey.frontend.jobs import Jobs
 from odyssey.frontend.options import Options
 from odyssey.frontend.source import free_form
@@ -60,13 +60,13 @@ class Tree:
         self.descriptions = [path for path in found if path.suffix.lower() == ".toml"]
         sources = [path for path in found if path not in self.descriptions]
         surveys: dict[Path, _Surveyed] = {}
+        errors: list[Diagnostic] = []
         for path, survey in self._cached(FileReader.survey, sources):
             if isinstance(survey, SourceError):
-                if path in given:
-                    raise survey
-                self.unreadable.append(survey.diagnostic)
+                (errors if path in given else self.unreadable).append(survey.diagnostic)
             elif path in given or not survey.is_generated:
                 surveys[path] = survey
+        raise_errors(errors)
         included = dict.fromkeys(file for survey in surveys.values() for file in survey.included)
         self.included = tuple(map(Path, included))
         # A file that another includes is a part of that one.
