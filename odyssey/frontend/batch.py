@@ -3,7 +3,6 @@
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from odyssey import cache
@@ -71,6 +70,8 @@ def _explained(failure: Failure, unit: ProgramUnit) -> Failure:
 
 def _with_deep_stack(reader: FileReader, unit: ProgramUnit) -> bytes:
     """Parsing and pickling recurse as deep as the source nests. Unpickling does not."""
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
     with _DEEP:
         frames, stack = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
         sys.setrecursionlimit(max(frames, _FRAMES))

@@ -1,19 +1,22 @@
 """Runs the jobs of one read: in this process at first, and on all cores once that pays."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import ExitStack
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from odyssey import cache
-from odyssey.workers import cores, workers
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 Context = TypeVar("Context")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _SECONDS_ALONE = 0.2  # less work is done sooner than workers start
+_OBJECTS_PER_COLLECTION = 200_000  # nearly all that a read makes stays alive
 
 
 class Jobs(ExitStack, Generic[Context]):
@@ -25,6 +28,11 @@ class Jobs(ExitStack, Generic[Context]):
         self._seconds = 0.0
         self._submit: Callable[[Any], Future[Any]] | None = None
         self._has_stored = False
+
+    def __enter__(self) -> Self:
+        self.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        return self
 
     def map(self, work: Callable[[Context, Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
         """`work` is a function of a module, so that it can be pickled."""
@@ -46,5 +54,7 @@ class Jobs(ExitStack, Generic[Context]):
             self.callback(cache.trim)
         cache.store(key, data)
 
-    def _start(self) -> Callable[[Any], Future[Any]]:
+    def _start(self) -> "Callable[[Any], Future[Any]]":
+        from odyssey.workers import cores, workers  # slow to import
+
         return self.enter_context(workers(lambda task: task[0](self.context, task[1]), cores()))
