@@ -3,24 +3,32 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from odyssey.ir.directives import Directive
 
 Severity = Literal["error", "warning", "note"]
 
 
 @dataclass(frozen=True, slots=True)
 class Position:
-    """Where a statement starts in the user's files, with the comment lines above it."""
+    """Where a statement starts in the user's files, with the comment lines above it.
+
+    `directives` are what those comments ask of Odyssey.
+    """
 
     file: str
     line: int
     column: int = 7
     comments: tuple[str, ...] = field(default=(), compare=False)
+    directives: "tuple[Directive, ...]" = field(default=(), compare=False, repr=False)
 
     @property
     def uncommented(self) -> "Position":
         """For a statement of ours, which must not take the comments of the user's."""
-        return Position(self.file, self.line, self.column) if self.comments else self
+        is_bare = not (self.comments or self.directives)
+        return self if is_bare else Position(self.file, self.line, self.column)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"

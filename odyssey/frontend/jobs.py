@@ -57,4 +57,8 @@ class Jobs(ExitStack, Generic[Context]):
     def _start(self) -> "Callable[[Any], Future[Any]]":
         from odyssey.workers import cores, workers  # slow to import
 
-        return self.enter_context(workers(lambda task: task[0](self.context, task[1]), cores()))
+        return self.enter_context(workers(self._run, cores()))
+
+    def _run(self, task: tuple[Callable[[Context, Job], Result], Job]) -> Result:
+        work, job = task
+        return work(self.context, job)

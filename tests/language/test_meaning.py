@@ -6,6 +6,7 @@ import pytest
 
 from language.reading import assert_runs_alike, routines, write
 from odyssey.ir import Apply, Call, Op
+from odyssey.ir.directives import Checkpoint
 from odyssey.ir.traverse import operands, subexpressions, walk
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.f"))
@@ -149,3 +150,21 @@ C inside
     assert routine.position.comments == (" head",)
     comments = {(s.position.line, text) for s in walk(routine.body) for text in s.position.comments}
     assert comments == {(4, " call"), (6, " loop"), (8, " inside")}
+
+
+@pytest.mark.parametrize(
+    ("comment", "directives"),
+    [
+        ("C$ODYSSEY CHECKPOINT", (Checkpoint(""),)),
+        ("!$odyssey checkpoint N + 1 ! why", (Checkpoint("N + 1"),)),
+        ("C$AD BINOMIAL-CKP N+1 10 1", (Checkpoint("10"),)),
+        ("C$ODYSSEY CHECKPOINTS", ()),
+        ("C $ODYSSEY CHECKPOINT", ()),
+    ],
+)
+def test_a_directive_is_a_value_and_stays_a_comment(comment, directives, tmp_path):
+    path = tmp_path / "s.f"
+    path.write_text(f"      SUBROUTINE S\n{comment}\n   10 CONTINUE\n      CALL T\n      END\n")
+    (call,) = routines(path)["S"].body
+    assert (call.position.directives, call.position.comments) == (directives, (comment[1:],))
+    assert not call.position.uncommented.directives

@@ -9,19 +9,18 @@ from odyssey.diagnostics import Position, SourceError, UsageError, nearest
 from odyssey.ir import Call, Do, Expr, Loop, Program, Routine, Statement
 from odyssey.ir.build import ONE, number
 from odyssey.ir.constants import integer_value
+from odyssey.ir.directives import Checkpoint
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import walk
 
 _OPTION = re.compile(r"([\w$]+):(?:(\d+)|LINE(\d+)|([A-Z][\w$]*))(?:=(\d{1,9}))?", re.ASCII)
-_OURS = re.compile(r"\$ODYSSEY\s+CHECKPOINT\b(.*)", re.IGNORECASE)
-_TAPENADE = re.compile(r"\$AD\s+BINOMIAL-CKP\b\s*\S*\s*(\S*)", re.IGNORECASE)  # steps, snapshots
 _ADVICE = "Write C$ODYSSEY CHECKPOINT n above a loop, or C$ODYSSEY CHECKPOINT above a call."
 
 Reader = Callable[[str, Routine], Expr]
 
 
 class CheckpointSite(NamedTuple):
-    """A loop or a call, told in a way that outlasts rewrites and holds for a routine's clones."""
+    """A loop or a call, identified so that it is the same after rewrites and in clones."""
 
     routine: str
     position: Position
@@ -45,7 +44,7 @@ def marked(
     program: Program, options: Iterable[str], read: Reader
 ) -> dict[CheckpointSite, Allowance]:
     """Each option is ROUTINE:LOOP=SNAPSHOTS or ROUTINE:CALLEE, and overrides a comment."""
-    found = [pair for routine in program.values() for pair in _commented(routine, read)]
+    found = [pair for routine in program.values() for pair in _directed(routine, read)]
     return dict(found + [pair for text in options for pair in _named(program, text)])
 
 
@@ -85,12 +84,12 @@ def _named(program: Program, text: str) -> list[tuple[CheckpointSite, Allowance]
     return found
 
 
-def _commented(routine: Routine, read: Reader) -> Iterator[tuple[CheckpointSite, Allowance]]:
+def _directed(routine: Routine, read: Reader) -> Iterator[tuple[CheckpointSite, Allowance]]:
     counts = {
-        statement.position: match[1].partition("!")[0].strip()
+        statement.position: directive.snapshots
         for statement in walk(routine.body)
-        for comment in statement.position.comments
-        if (match := _OURS.match(comment) or _TAPENADE.match(comment))
+        for directive in statement.position.directives
+        if type(directive) is Checkpoint
     }
     sites = _sites(routine) if counts else {}
     for at, count in counts.items():

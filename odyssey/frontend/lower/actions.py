@@ -10,7 +10,14 @@ from odyssey.frontend.lower.io import SPECIFIERS, translate_io, with_assigned_fo
 from odyssey.frontend.lower.structure import Goto
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.scope import Scope
-from odyssey.frontend.syntax.nodes import Node, Parsed, invalid, unsupported
+from odyssey.frontend.syntax.nodes import (
+    Node,
+    NodeKind,
+    Parsed,
+    StatementKind,
+    invalid,
+    unsupported,
+)
 from odyssey.frontend.syntax.parser import label_number
 from odyssey.ir import (
     INTEGER,
@@ -58,9 +65,7 @@ class Actions:
 
     def move_to(self, position: Position) -> None:
         """Comments are left out, since one statement of the user's may become many."""
-        if position.comments:
-            position = Position(position.file, position.line, position.column)
-        self.position = self.translator.position = position
+        self.position = self.translator.position = position.uncommented
 
     def hoisted(self) -> Draft:
         """What must run before the expressions translated since the last time."""
@@ -72,42 +77,42 @@ class Actions:
         return self.hoisted() + statements if self.translator.hoisted else statements
 
     def _action(self, parsed: Parsed) -> Draft:
-        match parsed.keyword:
-            case "=":
+        match parsed.kind:
+            case StatementKind.ASSIGNMENT:
                 return self._assignment(*parsed.operands)
-            case "CALL":
+            case StatementKind.CALL:
                 return self._call(parsed)
-            case "CONTINUE":
+            case StatementKind.CONTINUE:
                 return []
-            case "IF" if parsed.action:
+            case StatementKind.LOGICAL_IF if parsed.action:
                 condition, before = self.condition(parsed), self.hoisted()
                 return [
                     *before,
                     If(condition, tuple(self.action(parsed.action)), (), self.position),
                 ]
-            case "GOTO":
+            case StatementKind.GOTO:
                 return [self._goto(parsed.labels[0])]
-            case "GOTOCOMPUTED":
+            case StatementKind.COMPUTED_GOTO:
                 index = self.translator.integer(parsed.operands[0], "the index of a GO TO")
                 return self._switch(self.simple(index, "INDEX"), parsed.labels)
-            case "GOTOASSIGNED":
+            case StatementKind.ASSIGNED_GOTO:
                 return self._assigned_goto(parsed)
-            case "ASSIGN":
+            case StatementKind.ASSIGN:
                 self._labelled(parsed.labels[0])
                 return [Assign(self._holder(parsed.name), number(parsed.labels[0]), self.position)]
-            case "IFSIGN":
+            case StatementKind.ARITHMETIC_IF:
                 return self._arithmetic_if(parsed.operands[0], *parsed.labels)
-            case "EXIT" | "CYCLE":
+            case StatementKind.EXIT | StatementKind.CYCLE:
                 return [self._leave(parsed)]
-            case "RETURN":
+            case StatementKind.RETURN:
                 chosen = [self.translator.integer(n, "a RETURN's number") for n in parsed.operands]
                 return [
                     *(Assign(self.alternate, n, self.position) for n in chosen),
                     self.jump(RETURN),
                 ]
-            case "STOP" | "ERRORSTOP" | "PAUSE":
+            case StatementKind.STOP | StatementKind.ERROR_STOP | StatementKind.PAUSE:
                 return [self._stop(parsed)]
-            case keyword if keyword in SPECIFIERS:
+            case kind if kind.value in SPECIFIERS:
                 io, labels = translate_io(parsed, self.translator, self.position)
                 return [
                     *with_assigned_format(io, self.translator),
@@ -162,8 +167,10 @@ class Actions:
         else:
             callee = self.scope.procedure(parsed.name, is_function=False)
         nodes = parsed.operands
-        places = tuple([place for place, node in enumerate(nodes) if node.kind == "star"])
-        args = tuple([self.translator.argument(node) for node in nodes if node.kind != "star"])
+        places = tuple([place for place, node in enumerate(nodes) if node.kind is NodeKind.STAR])
+        args = tuple(
+            [self.translator.argument(node) for node in nodes if node.kind is not NodeKind.STAR]
+        )
         result = temporary("BRANCH", INTEGER) if places else None
         labels = [label_number(nodes[place].text) for place in places]
         return [Call(callee, args, self.position, result, places), *self._switch(result, labels)]
@@ -171,9 +178,11 @@ class Actions:
     def _stop(self, parsed: Parsed) -> Io | Stop:
         bases = Base.INTEGER, Base.CHARACTER
         codes = [self.translator.typed(node, "the code", *bases) for node in parsed.operands]
-        if parsed.keyword == "PAUSE":
+        if parsed.kind is StatementKind.PAUSE:
             return Io("PAUSE", (), tuple(codes), self.position)
-        if parsed.keyword == "ERRORSTOP" and not (codes and codes[0].type.base is Base.INTEGER):
+        if parsed.kind is StatementKind.ERROR_STOP and not (
+            codes and codes[0].type.base is Base.INTEGER
+        ):
             self.translator.hoisted += [
                 Io("WRITE", (("UNIT", number(0)), ("FMT", Format("*"))), (code,), self.position)
                 for code in codes
@@ -187,10 +196,15 @@ class Actions:
         return self.labelled[label]
 
     def _goto(self, label: int) -> Any:
-        keyword = self._labelled(label).keyword
-        if keyword in ("FORMAT", "ENTRY", "DATA", "DECLARE"):
+        kind = self._labelled(label).kind
+        if kind in (
+            StatementKind.FORMAT,
+            StatementKind.ENTRY,
+            StatementKind.DATA,
+            StatementKind.DECLARATION,
+        ):
             raise invalid(f"the statement labelled {label} is not executable")
-        if keyword in ("CONTINUE", "ENDDO"):
+        if kind in (StatementKind.CONTINUE, StatementKind.END_DO):
             # Loops may share their last statement. It then ends the one that the jump is in.
             for construct in reversed(self.open):
                 if construct.terminal == label:
@@ -207,7 +221,7 @@ class Actions:
         return [self._goto_if(index, ".EQ.", n, label) for n, label in enumerate(labels, 1)]
 
     def _holder(self, name: str) -> Ref:
-        variable = self.scalar_target(Node("name", name))
+        variable = self.scalar_target(Node(NodeKind.NAME, name))
         if variable.type.base is not Base.INTEGER:
             raise invalid(f"{name} holds a label, so it must be an INTEGER")
         return variable
@@ -240,9 +254,9 @@ class Actions:
         return [*tests, self._goto(above)]
 
     def _leave(self, parsed: Parsed) -> Any:
-        is_exit = parsed.keyword == "EXIT"
+        is_exit = parsed.kind is StatementKind.EXIT
         for construct in reversed(self.open):
             is_named = bool(parsed.name) and construct.name == parsed.name
             if (is_named and is_exit) or (construct.cycle and (is_named or not parsed.name)):
                 return self.jump(construct.exit if is_exit else construct.cycle)
-        raise invalid(f"{parsed.keyword} is outside {parsed.name or 'any DO loop'}")
+        raise invalid(f"{parsed.kind.value} is outside {parsed.name or 'any DO loop'}")

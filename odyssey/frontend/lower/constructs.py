@@ -5,11 +5,20 @@ from dataclasses import replace
 from functools import reduce
 
 from odyssey.diagnostics import Position, SourceError
+from odyssey.frontend.directives import with_comments
 from odyssey.frontend.lower.actions import RETURN, Actions, Construct, Draft
 from odyssey.frontend.lower.structure import Goto, Label
 from odyssey.frontend.resolve.scope import Scope
 from odyssey.frontend.source.lines import Line
-from odyssey.frontend.syntax.nodes import Node, Parsed, invalid, located, unsupported
+from odyssey.frontend.syntax.nodes import (
+    Node,
+    NodeKind,
+    Parsed,
+    StatementKind,
+    invalid,
+    located,
+    unsupported,
+)
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
@@ -32,14 +41,14 @@ from odyssey.ir.build import ONE, ZERO, both, compare, negation, number, tempora
 MAX_NESTING = 1000  # blocks inside one another; each ELSE IF or CASE counts as one more
 
 _CLOSERS = {
-    "ELSEIF": "ELSE IF",
-    "ELSE": "ELSE",
-    "ENDIF": "END IF",
-    "CASE": "CASE",
-    "CASEDEFAULT": "CASE DEFAULT",
-    "ENDSELECT": "END SELECT",
-    "ENDDO": "END DO",
-    "END": "END",
+    StatementKind.ELSE_IF: "ELSE IF",
+    StatementKind.ELSE: "ELSE",
+    StatementKind.END_IF: "END IF",
+    StatementKind.CASE: "CASE",
+    StatementKind.CASE_DEFAULT: "CASE DEFAULT",
+    StatementKind.END_SELECT: "END SELECT",
+    StatementKind.END_DO: "END DO",
+    StatementKind.END: "END",
 }
 Arm = tuple[Draft, Expr, Draft, Position]  # what a condition needs, the condition, what it guards
 
@@ -62,7 +71,7 @@ class Blocks(Actions):
     def body(self) -> Draft:
         try:
             body = self._sequence()
-            self._close("END", body=body)
+            self._close(StatementKind.END, body=body)
         except SourceError as error:
             raise located(error, self.position) from None
         return [*body, Label(RETURN, self.position)]
@@ -83,13 +92,13 @@ class Blocks(Actions):
         """The statements up to the end of the block that is open."""
         body: Draft = []
         self._last_label = None
-        while not self._at_terminal() and self._ahead[-1][1].keyword not in _CLOSERS:
+        while not self._at_terminal() and self._ahead[-1][1].kind not in _CLOSERS:
             parsed = self._take(body)
             comments, self._comments = self._comments, ()
             statements = self._statement(parsed)
             if comments and statements and not isinstance(statements[0], Goto | Label):
                 statements[0] = _commented(statements[0], comments)
-            elif parsed.keyword == "CONTINUE":
+            elif parsed.kind is StatementKind.CONTINUE:
                 self._comments = comments
             body += statements
         return body
@@ -99,17 +108,21 @@ class Blocks(Actions):
             if self.open:
                 raise invalid("an ENTRY is inside a block")
             return [Label(entry_label(parsed.header.name), self.position)]
-        if parsed.keyword not in ("DO", "DOWHILE", "IFTHEN", "SELECTCASE"):
+        openers = {
+            StatementKind.DO: self._do,
+            StatementKind.DO_WHILE: self._while,
+            StatementKind.IF_THEN: self._if,
+            StatementKind.SELECT_CASE: self._select,
+        }
+        if parsed.kind not in openers:
             return self.action(parsed)
         depth, place = self._depth, len(self._ahead)
         self._deepen()
         construct = Construct(parsed.name, f"exit {place}")
         self.open.append(construct)
-        if parsed.keyword.startswith("DO"):
+        if parsed.kind in (StatementKind.DO, StatementKind.DO_WHILE):
             construct.cycle, construct.terminal = f"cycle {place}", next(iter(parsed.labels), None)
-            statements = self._do(parsed) if parsed.keyword == "DO" else self._while(parsed)
-        else:
-            statements = self._if(parsed) if parsed.keyword == "IFTHEN" else self._select(parsed)
+        statements = openers[parsed.kind](parsed)
         self.open.pop()
         self._depth = depth
         return statements + self._label_if_used(construct.exit)
@@ -122,16 +135,16 @@ class Blocks(Actions):
     def _label_if_used(self, name: str) -> Draft:
         return [Label(name, self.position)] if name in self.targets else []
 
-    def _close(self, *keywords: str, body: Draft, opened: Position | None = None) -> Parsed:
+    def _close(self, *kinds: StatementKind, body: Draft, opened: Position | None = None) -> Parsed:
         """Take the next statement, which must be one of these. Its label goes to `body`."""
         parsed = self._take(body)
-        if parsed.keyword in keywords:
+        if parsed.kind in kinds:
             return parsed
-        found = _CLOSERS[parsed.keyword]
+        found = _CLOSERS[parsed.kind]
         if opened is None:
             raise invalid(f"{found} belongs to no block")
         terminal = self.open[-1].terminal
-        missing = f"statement labelled {terminal}" if terminal else _CLOSERS[keywords[0]]
+        missing = f"statement labelled {terminal}" if terminal else _CLOSERS[kinds[0]]
         message = f"this block has no {missing} before the {found} of line {self.position.line}"
         raise located(invalid(message), opened)
 
@@ -139,15 +152,21 @@ class Blocks(Actions):
         opened = self.position
         arms: list[Arm] = []
         ends: Draft = []
-        while parsed.keyword in ("IFTHEN", "ELSEIF"):
+        while parsed.kind in (StatementKind.IF_THEN, StatementKind.ELSE_IF):
             condition, before, position = self.condition(parsed), self.hoisted(), self.position
             arms.append((before, condition, self._sequence(), position))
-            parsed = self._close("ENDIF", "ELSEIF", "ELSE", body=ends, opened=opened)
+            parsed = self._close(
+                StatementKind.END_IF,
+                StatementKind.ELSE_IF,
+                StatementKind.ELSE,
+                body=ends,
+                opened=opened,
+            )
             self._deepen()
         otherwise = []
-        if parsed.keyword == "ELSE":
+        if parsed.kind is StatementKind.ELSE:
             otherwise = self._sequence()
-            self._close("ENDIF", body=ends, opened=opened)
+            self._close(StatementKind.END_IF, body=ends, opened=opened)
         return _chain(arms, otherwise) + ends
 
     def _select(self, parsed: Parsed) -> Draft:
@@ -160,10 +179,13 @@ class Blocks(Actions):
         arms: list[Arm] = []
         ends: Draft = []
         otherwise = None
-        closers = "ENDSELECT", "CASE", "CASEDEFAULT"
-        while (case := self._close(*closers, body=ends, opened=opened)).keyword != "ENDSELECT":
+        closers = StatementKind.END_SELECT, StatementKind.CASE, StatementKind.CASE_DEFAULT
+        while True:
+            case = self._close(*closers, body=ends, opened=opened)
+            if case.kind is StatementKind.END_SELECT:
+                break
             self._deepen()
-            if case.keyword == "CASE":
+            if case.kind is StatementKind.CASE:
                 tests = [self._is_case(value, node) for node in case.operands]
                 position = self.position
                 arms.append((self.hoisted(), _any(tests), self._sequence(), position))
@@ -175,9 +197,13 @@ class Blocks(Actions):
 
     def _is_case(self, value: Expr, node: Node) -> Expr:
         base = value.type.base
-        if node.kind == "range":
+        if node.kind is NodeKind.RANGE:
             bounds = zip((".GE.", ".LE."), node.args, strict=False)
-            tests = [(relation, bound) for relation, bound in bounds if bound.kind != "omitted"]
+            tests = [
+                (relation, bound)
+                for relation, bound in bounds
+                if bound.kind is not NodeKind.OMITTED
+            ]
         else:
             tests = [(".EQV." if base is Base.LOGICAL else ".EQ.", node)]
         if not tests:
@@ -189,7 +215,7 @@ class Blocks(Actions):
         opened, construct = self.position, self.open[-1]
         body = self._sequence()
         if not self._at_terminal():
-            self._close("ENDDO", body=body, opened=opened)
+            self._close(StatementKind.END_DO, body=body, opened=opened)
             if construct.terminal and not self._at_terminal():
                 raise invalid(f"this END DO needs the label {construct.terminal}")
         return body + self._label_if_used(construct.cycle)
@@ -248,7 +274,7 @@ class Blocks(Actions):
 def _commented(statement: Statement, comments: tuple[str, ...]) -> Statement:
     if type(statement) is Block:  # of a DO WHILE; only its loop is sure to be kept
         return replace(statement, body=(_commented(statement.body[0], comments),))
-    return replace(statement, position=replace(statement.position, comments=comments))
+    return replace(statement, position=with_comments(statement.position, comments))
 
 
 def _chain(arms: Sequence[Arm], otherwise: Draft) -> Draft:

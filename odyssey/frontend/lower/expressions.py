@@ -7,7 +7,7 @@ from dataclasses import replace
 from odyssey.diagnostics import Position
 from odyssey.frontend.resolve import intrinsics, kinds
 from odyssey.frontend.resolve.scope import Scope, check_assignment
-from odyssey.frontend.syntax.nodes import Node, invalid, unsupported
+from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
@@ -42,10 +42,12 @@ _ARRAY_SYNTAX = "Write it as a DO loop."
 
 def specification(scope: Scope, node: Node) -> Expr:
     """An expression in a declaration, which has no place before it for statements."""
-    if node.kind == "name" and (symbol := scope.symbol(node.text)).role is Role.CONSTANT:
+    if node.kind is NodeKind.NAME and (symbol := scope.symbol(node.text)).role is Role.CONSTANT:
         return Ref(symbol)
     expr = Translator(scope, None).value(node)
-    if node.kind != "number" and any(type(part) is Apply for part in subexpressions(expr)):
+    if node.kind is not NodeKind.NUMBER and any(
+        type(part) is Apply for part in subexpressions(expr)
+    ):
         raise unsupported("a call of a function in a declaration")
     return expr
 
@@ -91,20 +93,22 @@ class Translator:
 
     def target(self, node: Node) -> Ref:
         """A variable, whole array, array element or substring."""
-        if node.kind == "apply" and not self._is_variable(node):
+        if node.kind is NodeKind.APPLY and not self._is_variable(node):
             raise invalid(f"{node.text} is not an array")
         expr = self.argument(node)
         if type(expr) is not Ref or not expr.symbol.is_user_variable:
-            raise invalid(f"{node.text if node.kind == 'name' else 'this'} is not a variable")
+            raise invalid(
+                f"{node.text if node.kind is NodeKind.NAME else 'this'} is not a variable"
+            )
         return expr
 
     def item(self, node: Node, is_target: bool) -> Expr:
         """An item of an I/O list or of DATA."""
-        places = [place for place, arg in enumerate(node.args) if arg.kind == "keyword"]
-        if node.kind != "list" or not places:
+        places = [place for place, arg in enumerate(node.args) if arg.kind is NodeKind.KEYWORD]
+        if node.kind is not NodeKind.LIST or not places:
             return self.target(node) if is_target else self.argument(node)
         items, (control, *limits) = node.args[: places[0]], node.args[places[0] :]
-        counter = self.target(Node("name", control.text))
+        counter = self.target(Node(NodeKind.NAME, control.text))
         if not items or len(limits) not in (1, 2) or counter.symbol.shape:
             raise invalid("this is not a valid implied DO")
         if counter.type.base is not Base.INTEGER:
@@ -123,45 +127,45 @@ class Translator:
 
     def _scalar(self, node: Node) -> Expr:
         match node.kind:
-            case "name":
+            case NodeKind.NAME:
                 return self._name(node.text)
-            case "binary":
+            case NodeKind.BINARY:
                 self._operators += 1
                 return _binary(node.text, self._scalar(node.args[0]), self._scalar(node.args[1]))
-            case "number":
+            case NodeKind.NUMBER:
                 digits, _, suffix = node.text.partition("_")
-                named = Node("number" if suffix.isdecimal() else "name", suffix)
+                named = Node(NodeKind.NUMBER if suffix.isdecimal() else NodeKind.NAME, suffix)
                 kind = self.scope.integer(named, "a literal's kind") if suffix else None
                 return kinds.number(digits, kind, self.scope.real8)
-            case "apply":
+            case NodeKind.APPLY:
                 self._operators += max(1, len(node.args) - 1)
                 return self._apply(node)
-            case "list":
+            case NodeKind.LIST:
                 self._operators += 1
                 return self._parenthesised([self._scalar(arg) for arg in node.args])
-            case "unary":
+            case NodeKind.UNARY:
                 self._operators += 1
                 return _unary(node.text, self._scalar(node.args[0]))
-            case "string":
+            case NodeKind.STRING:
                 return kinds.string(node.text)
-            case "logical":
+            case NodeKind.LOGICAL:
                 return replace(TRUE if node.text == ".TRUE." else FALSE, text=node.text)
-            case "hollerith":
+            case NodeKind.HOLLERITH:
                 return kinds.hollerith(node.text)
-            case "boz":
+            case NodeKind.BOZ:
                 return kinds.typeless(node.text)
-            case "substring" if self.scope.is_array(node.args[0].text):
+            case NodeKind.SUBSTRING if self.scope.is_array(node.args[0].text):
                 return self._substring(self._element(node.args[0]), node.args[1])
-            case "substring":
+            case NodeKind.SUBSTRING:
                 raise invalid(f"{node.args[0].text} is not an array")
-            case "range":
+            case NodeKind.RANGE:
                 raise unsupported("an array section", _ARRAY_SYNTAX)
-            case "keyword":
+            case NodeKind.KEYWORD:
                 raise unsupported(f"a keyword argument ({node.text}=)")
         raise invalid("an expression is missing")
 
     def _argument(self, node: Node) -> Expr:
-        if node.kind == "name" and node.text not in self.bound:
+        if node.kind is NodeKind.NAME and node.text not in self.bound:
             return Ref(self.scope.symbol(node.text))
         if node.text in ("%VAL", "%REF") and len(node.args) == 1:
             passed = self._argument(node.args[0])
@@ -169,7 +173,10 @@ class Translator:
             return passed if is_as_usual else Op(node.text, (passed,), passed.type)
         expr = self._scalar(node)
         # A callee must not write to the variable that a value merely equals.
-        is_value = node.kind in ("name", "unary") or node.text in self.scope.statement_functions
+        is_value = (
+            node.kind in (NodeKind.NAME, NodeKind.UNARY)
+            or node.text in self.scope.statement_functions
+        )
         return Op("paren", (expr,), expr.type) if is_value and type(expr) is Ref else expr
 
     def _name(self, name: str) -> Expr:
@@ -185,7 +192,7 @@ class Translator:
         return Ref(symbol)
 
     def _is_variable(self, node: Node) -> bool:
-        return self.scope.is_array(node.text) or [arg.kind for arg in node.args] == ["range"]
+        return self.scope.is_array(node.text) or [arg.kind for arg in node.args] == [NodeKind.RANGE]
 
     def _apply(self, node: Node) -> Expr:
         name, scope = node.text, self.scope
@@ -209,9 +216,13 @@ class Translator:
         args: list[Expr] = []
         kind = None
         for node in nodes:
-            if node.kind == "keyword" and node.text == "KIND":
+            if node.kind is NodeKind.KEYWORD and node.text == "KIND":
                 kind = self._scalar(node.args[0])
-            elif node.kind == "keyword" and node.text in ("DIM", "BACK", "MASK"):  # always last
+            elif node.kind is NodeKind.KEYWORD and node.text in (
+                "DIM",
+                "BACK",
+                "MASK",
+            ):  # always last
                 args.append(self._scalar(node.args[0]))
             else:
                 args.append(self._argument(node) if name in INQUIRIES else self._scalar(node))
@@ -227,11 +238,11 @@ class Translator:
     def _substring(self, whole: Expr, node: Node) -> Ref:
         if type(whole) is not Ref or whole.type.base is not Base.CHARACTER:
             raise invalid("only a CHARACTER variable has substrings")
-        if node.kind != "range" or len(node.args) != 2:
+        if node.kind is not NodeKind.RANGE or len(node.args) != 2:
             raise invalid("a substring is written (first:last)")
         lower, upper = [
             None
-            if bound.kind == "omitted"
+            if bound.kind is NodeKind.OMITTED
             else _integer(self._scalar(bound), "a substring's bound")
             for bound in node.args
         ]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from odyssey.diagnostics import Position
 from odyssey.frontend.lower.expressions import Translator
-from odyssey.frontend.syntax.nodes import Node, Parsed, invalid
+from odyssey.frontend.syntax.nodes import Node, NodeKind, Parsed, StatementKind, invalid
 from odyssey.frontend.syntax.parser import label_number
 from odyssey.ir import (
     INTEGER,
@@ -53,7 +53,7 @@ def translate_io(
             specifiers.append(_specifier(name, node, translator))
     items = _items(parsed, translator)
     result = temporary("BRANCH", INTEGER) if branches else None
-    io = Io(parsed.keyword, tuple(specifiers), items, position, result, tuple(branches))
+    io = Io(parsed.kind.value, tuple(specifiers), items, position, result, tuple(branches))
     return io, tuple(branches.values())
 
 
@@ -77,31 +77,31 @@ def with_assigned_format(io: Io, translator: Translator) -> Body:
 def _named(parsed: Parsed) -> dict[str, Node]:
     named: dict[str, Node] = {}
     for place, node in enumerate(parsed.operands):
-        if node.kind == "keyword":
+        if node.kind is NodeKind.KEYWORD:
             name, node = node.text, node.args[0]
         elif place < 2:
             name = ("UNIT", "FMT")[place]
         else:
-            raise invalid(f"specifier {place + 1} of {parsed.keyword} needs a name")
-        if name not in SPECIFIERS[parsed.keyword]:
-            raise invalid(f"{parsed.keyword} has no specifier {name}")
+            raise invalid(f"specifier {place + 1} of {parsed.kind.value} needs a name")
+        if name not in SPECIFIERS[parsed.kind.value]:
+            raise invalid(f"{parsed.kind.value} has no specifier {name}")
         if name in named:
             raise invalid(f"{name} is given twice")
         named[name] = node
     if not named.keys() & {"UNIT", "NEWUNIT", "FILE", "IOLENGTH"}:
-        raise invalid(f"{parsed.keyword} needs a unit")
+        raise invalid(f"{parsed.kind.value} needs a unit")
     return named
 
 
 def _specifier(name: str, node: Node, translator: Translator) -> tuple[str, Expr]:
     scope = translator.scope
-    if name in ("UNIT", "FMT") and node.kind == "star" and not node.text:
+    if name in ("UNIT", "FMT") and node.kind is NodeKind.STAR and not node.text:
         return name, Format("*")
-    if name in ("FMT", "NML") and node.kind == "name" and node.text in scope.namelists:
+    if name in ("FMT", "NML") and node.kind is NodeKind.NAME and node.text in scope.namelists:
         return "NML", Namelist(node.text, tuple(map(scope.variable, scope.namelists[node.text])))
     if name == "NML":
         raise invalid("NML does not name a NAMELIST")
-    if name == "FMT" and node.kind == "number":
+    if name == "FMT" and node.kind is NodeKind.NUMBER:
         if (label := label_number(node.text)) not in scope.formats:
             raise invalid(f"no FORMAT statement has the label {label}")
         return name, Format(scope.formats[label])
@@ -114,7 +114,7 @@ def _items(parsed: Parsed, translator: Translator) -> tuple[Expr, ...]:
 
     Its function references then stay in place, in an implied DO of one trip.
     """
-    is_read = parsed.keyword == "READ"
+    is_read = parsed.kind is StatementKind.READ
     items: list[Expr] = []
     depends = False
     for node in parsed.items:

@@ -7,21 +7,22 @@ from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.frontend.lower.actions import Actions
 from odyssey.frontend.source.lines import Line
 from odyssey.frontend.source.program_units import INTERFACE
-from odyssey.frontend.syntax.nodes import Parsed, located, unsupported
+from odyssey.frontend.syntax.nodes import Parsed, StatementKind, located, unsupported
 
+_CONDITIONAL = (StatementKind.IF_THEN, StatementKind.ELSE_IF, StatementKind.DO_WHILE)
 _NEED_A_BLOCK = frozenset(
     {
-        "DOWHILE",
-        "ELSE",
-        "ENDIF",
-        "CASE",
-        "CASEDEFAULT",
-        "ENDSELECT",
-        "ENDDO",
-        "EXIT",
-        "CYCLE",
-        "ENTRY",
-        "END",
+        StatementKind.DO_WHILE,
+        StatementKind.ELSE,
+        StatementKind.END_IF,
+        StatementKind.CASE,
+        StatementKind.CASE_DEFAULT,
+        StatementKind.END_SELECT,
+        StatementKind.END_DO,
+        StatementKind.EXIT,
+        StatementKind.CYCLE,
+        StatementKind.ENTRY,
+        StatementKind.END,
     }
 )
 
@@ -90,10 +91,10 @@ def check_alone(parsed: Parsed, actions: Actions) -> None:
     action = parsed.action or parsed
     if parsed.action:
         actions.condition(parsed)
-    if action.keyword in ("IFTHEN", "ELSEIF", "DOWHILE") and action.operands:
+    if action.kind in _CONDITIONAL and action.operands:
         actions.condition(action)
-    elif action.keyword in ("DO", "SELECTCASE"):
+    elif action.kind in (StatementKind.DO, StatementKind.SELECT_CASE):
         for node in action.operands:
             actions.translator.value(node)
-    elif action.keyword not in _NEED_A_BLOCK:
+    elif action.kind not in _NEED_A_BLOCK:
         actions.action(action)

@@ -20,7 +20,9 @@ from odyssey.frontend.syntax.nodes import (
     Entity,
     Header,
     Node,
+    NodeKind,
     Parsed,
+    StatementKind,
     invalid,
     located,
 )
@@ -48,8 +50,15 @@ from odyssey.ir.edit import with_symbols
 from odyssey.ir.traverse import symbols, transform, walk
 from odyssey.ir.types import character
 
-_DECLARATIONS = frozenset({"DECLARE", "IMPLICIT", "EQUIVALENCE", "SAVEALL"})
-_ANYWHERE = frozenset({"DATA", "FORMAT", "NAMELIST"})
+_DECLARATIONS = frozenset(
+    {
+        StatementKind.DECLARATION,
+        StatementKind.IMPLICIT,
+        StatementKind.EQUIVALENCE,
+        StatementKind.SAVE_ALL,
+    }
+)
+_ANYWHERE = frozenset({StatementKind.DATA, StatementKind.FORMAT, StatementKind.NAMELIST})
 
 
 def lower_unit(
@@ -103,7 +112,9 @@ def read_expression(text: str, routine: Routine) -> Expr:
 
 
 def _names(node: Node) -> Iterator[str]:
-    if node.kind == "name" or (node.kind == "apply" and node.text not in intrinsics.FUNCTIONS):
+    if node.kind is NodeKind.NAME or (
+        node.kind is NodeKind.APPLY and node.text not in intrinsics.FUNCTIONS
+    ):
         yield node.text
     for arg in node.args:
         yield from _names(arg)
@@ -160,7 +171,7 @@ class _Unit:
             except (SourceError, RecursionError) as error:
                 self.errors.add(error, line.position)
                 self.errors.has_gaps = True
-        if not self.executable or self.executable[-1][1].keyword != "END":
+        if not self.executable or self.executable[-1][1].kind is not StatementKind.END:
             self.errors.add(invalid("END is missing"), self.position)
 
     def check_each_statement(self) -> None:
@@ -181,7 +192,7 @@ class _Unit:
         """Where a declaration is lost, an array looks like a function: only a CALL is sure."""
         scope = self.scope
         actions = [(parsed.action or parsed, line.position) for line, parsed in self.executable]
-        uses = [(action.name, at) for action, at in actions if action.keyword == "CALL"]
+        uses = [(action.name, at) for action, at in actions if action.kind is StatementKind.CALL]
         if not self.errors.has_gaps:
             procedures = (s for s in scope.symbols.values() if s.role is Role.PROCEDURE)
             uses += [(s.name, s.position or self.headers[0][1]) for s in procedures]
@@ -230,55 +241,60 @@ class _Unit:
             if line.label in self.labelled:
                 raise invalid(f"the label {line.label} is used twice")
             self.labelled[line.label] = parsed
-        if parsed.keyword in _DECLARATIONS and self.is_running:
+        if parsed.kind in _DECLARATIONS and self.is_running:
             raise invalid("a declaration follows an executable statement")
-        if parsed.keyword in _DECLARATIONS or parsed.keyword in _ANYWHERE:
+        if parsed.kind in _DECLARATIONS or parsed.kind in _ANYWHERE:
             self._declare(line, parsed)
         elif self.is_running or not self._define_function(parsed):
             self._execute(line, parsed)
 
     def _declare(self, line: Line, parsed: Parsed) -> None:
         scope, entities = self.scope, parsed.entities
-        match parsed.keyword:
-            case "DECLARE":
+        match parsed.kind:
+            case StatementKind.DECLARATION:
                 for entity in entities:
                     scope.declare(entity, line.position)
                     if entity.values and "PARAMETER" not in entity.attributes:
-                        self.deferred.append((line, Parsed("DECLARE", entities=(entity,))))
-            case "IMPLICIT":
+                        self.deferred.append(
+                            (line, Parsed(StatementKind.DECLARATION, entities=(entity,)))
+                        )
+            case StatementKind.IMPLICIT:
                 letters = {entity.name: entity.type for entity in entities if entity.type}
                 scope.implicit = scope.implicit | letters if letters else {}
-            case "NAMELIST":
+            case StatementKind.NAMELIST:
                 for entity in entities:
                     scope.namelists.setdefault(entity.group or "", []).append(entity.name)
-            case "FORMAT":
+            case StatementKind.FORMAT:
                 if not line.label:
                     raise invalid("a FORMAT statement needs a label")
                 scope.formats[line.label] = parsed.name
-            case "SAVEALL":
+            case StatementKind.SAVE_ALL:
                 self.saves_all = True
             case _:
                 self.deferred.append((line, parsed))
 
     def _is_bare_parameter(self, parsed: Parsed) -> bool:
         """`PARAMETER K=3` looks like an assignment, and is one unless the value is constant."""
-        if parsed.keyword != "=":
+        if parsed.kind is not StatementKind.ASSIGNMENT:
             return False
         left, right = parsed.operands
         return (
-            left.kind == "name"
+            left.kind is NodeKind.NAME
             and re.fullmatch(f"PARAMETER{NAME}", left.text) is not None
             and all(self.scope.facts(name).value for name in _names(right))
         )
 
     def _define_function(self, parsed: Parsed) -> bool:
         """Note a statement function, if this is one."""
-        if parsed.keyword != "=":
+        if parsed.kind is not StatementKind.ASSIGNMENT:
             return False
         left, body = parsed.operands
-        if left.kind != "apply" or self.scope.is_array(left.text):
+        if left.kind is not NodeKind.APPLY or self.scope.is_array(left.text):
             return False
-        if any(arg.kind != "name" for arg in left.args) or self.scope.facts(left.text).attributes:
+        if (
+            any(arg.kind is not NodeKind.NAME for arg in left.args)
+            or self.scope.facts(left.text).attributes
+        ):
             return False
         self.scope.statement_functions[left.text] = tuple(arg.text for arg in left.args), body
         return True
@@ -291,7 +307,7 @@ class _Unit:
             self._enter(parsed.header)
             return
         self.is_running = True
-        if (action := parsed.action or parsed).keyword == "ASSIGN":
+        if (action := parsed.action or parsed).kind is StatementKind.ASSIGN:
             self.scope.assigned.setdefault(action.name, {})[action.labels[0]] = None
 
     def _bind_results(self) -> None:
@@ -321,9 +337,9 @@ class _Unit:
         self, parsed: Parsed, data: list[Data], equivalences: list[tuple[Ref, ...]]
     ) -> None:
         scope, lists = self.scope, [node.args for node in parsed.operands]
-        if parsed.keyword == "EQUIVALENCE":
+        if parsed.kind is StatementKind.EQUIVALENCE:
             equivalences += [statics.read_equivalence(scope, nodes) for nodes in lists]
-        elif parsed.keyword == "DATA":
+        elif parsed.kind is StatementKind.DATA:
             pairs = zip(lists[::2], lists[1::2], strict=True)
             data += [statics.read_data(scope, *pair) for pair in pairs]
         else:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from odyssey.frontend.lower.expressions import Translator, specification
 from odyssey.frontend.resolve.scope import Scope, is_constant, is_parenthesised
-from odyssey.frontend.syntax.nodes import Node, invalid
+from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid
 from odyssey.ir import Base, Data, Expr, ImpliedDo, Ref, Symbol
 from odyssey.ir.constants import element_count, integer_value
 
@@ -19,10 +19,10 @@ def read_data(scope: Scope, targets: Sequence[Node], values: Sequence[Node]) -> 
     repeated = []
     for node in values:
         count = 1
-        if node.kind == "binary" and node.text == "*":
+        if node.kind is NodeKind.BINARY and node.text == "*":
             count, node = scope.integer(node.args[0], "a repeat count"), node.args[1]
-        if is_numeric and node.kind == "string":  # as old compilers took it
-            node = Node("hollerith", node.text)
+        if is_numeric and node.kind is NodeKind.STRING:  # as old compilers took it
+            node = Node(NodeKind.HOLLERITH, node.text)
         repeated.append((count, _constant(scope, node)))
     return Data(items, tuple(repeated))
 
@@ -30,7 +30,7 @@ def read_data(scope: Scope, targets: Sequence[Node], values: Sequence[Node]) -> 
 def read_initialiser(scope: Scope, name: str, values: Sequence[Node]) -> Data:
     """Of a type declaration: a list in slashes, or `= value`, which comes in parentheses."""
     if not is_parenthesised(values[0]):
-        return read_data(scope, [Node("name", name)], values)
+        return read_data(scope, [Node(NodeKind.NAME, name)], values)
     variable, value = scope.variable(name), _constant(scope, values[0].args[0])
     return Data((variable,), ((element_count(variable.symbol) or 1, value),))
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from odyssey.diagnostics import Position, SourceError
+from odyssey.frontend.directives import with_comments
 from odyssey.frontend.lower.exit_blocks import Exits, with_plain_test
 from odyssey.ir import INTEGER, Assign, Block, Body, Do, Exit, Expr, If, Loop, Ref, Statement, Tag
 from odyssey.ir.build import add, compare, negation, number, temporary, trip_count
@@ -300,6 +301,6 @@ def _with_label_comments(items: Iterator[Any]) -> Iterator[Any]:
             item = replace(item, position=at.uncommented)
         elif waiting:
             waiting[at] = at.comments
-            item = replace(item, position=replace(at, comments=sum(waiting.values(), ())))
+            item = replace(item, position=with_comments(at, sum(waiting.values(), ())))
             waiting = {}
         yield item

@@ -12,7 +12,15 @@ from dataclasses import dataclass, replace
 from odyssey.diagnostics import Position, SourceError, nearest
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.kinds import default_type, of_kind
-from odyssey.frontend.syntax.nodes import Entity, Node, TypeSpec, invalid, located, unsupported
+from odyssey.frontend.syntax.nodes import (
+    Entity,
+    Node,
+    NodeKind,
+    TypeSpec,
+    invalid,
+    located,
+    unsupported,
+)
 from odyssey.ir import TYPELESS, Base, Common, Expr, Op, Range, Ref, Role, Symbol, Type
 from odyssey.ir.build import ONE
 from odyssey.ir.constants import integer_value
@@ -155,7 +163,7 @@ class Scope:
         if type.base is not Base.CHARACTER:
             size = self.integer(spec.size, f"the size of {name}")
             return of_kind(type.base, size / 2 if type.base is Base.COMPLEX else size)
-        if spec.size.kind == "star":
+        if spec.size.kind is NodeKind.STAR:
             return character(None)
         if (length := integer_value(self._translate(self, spec.size))) is None:
             raise unsupported(f"a length that is neither constant nor `*`, as that of {name},")
@@ -209,13 +217,14 @@ class Scope:
         return shape
 
     def _bounds(self, name: str, node: Node) -> Range:
-        if node.kind != "range":
-            return Range(ONE, None if node.kind == "star" else self._bound(name, node))
-        if len(node.args) > 2 or any(bound.kind == "omitted" for bound in node.args):
+        if node.kind is not NodeKind.RANGE:
+            return Range(ONE, None if node.kind is NodeKind.STAR else self._bound(name, node))
+        if len(node.args) > 2 or any(bound.kind is NodeKind.OMITTED for bound in node.args):
             raise unsupported(f"an array of assumed or deferred shape, as {name},")
         lower, upper = node.args
         return Range(
-            self._bound(name, lower), None if upper.kind == "star" else self._bound(name, upper)
+            self._bound(name, lower),
+            None if upper.kind is NodeKind.STAR else self._bound(name, upper),
         )
 
     def _bound(self, name: str, node: Node) -> Expr:
@@ -248,7 +257,7 @@ def is_constant(expr: Expr) -> bool:
 
 
 def is_parenthesised(node: Node) -> bool:
-    return node.kind == "list" and len(node.args) == 1
+    return node.kind is NodeKind.LIST and len(node.args) == 1
 
 
 def check_assignment(target: Type, value: Type) -> None:

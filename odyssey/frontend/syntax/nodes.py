@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 from odyssey.diagnostics import Position, SourceError
@@ -10,22 +11,80 @@ from odyssey.diagnostics import Position, SourceError
 NAME = r"[A-Z][A-Z0-9_$]*"
 
 
+class NodeKind(Enum):
+    """Each remark says what the node's `text` and `args` hold."""
+
+    NAME = auto()  # this and the literals: as written
+    NUMBER = auto()
+    STRING = auto()
+    HOLLERITH = auto()
+    BOZ = auto()
+    LOGICAL = auto()
+    UNARY = auto()  # the operator; its operand
+    BINARY = auto()  # the operator; its operands
+    APPLY = auto()  # a name; its arguments, subscripts or substring range
+    SUBSTRING = auto()  # no text; an array element and a range
+    LIST = auto()  # no text; what the parentheses hold
+    KEYWORD = auto()  # a name; what follows its `=`
+    RANGE = auto()  # no text; the bounds
+    OMITTED = auto()  # a bound of a range that is left out
+    STAR = auto()  # the label of an alternate return, if it is one
+
+
+class StatementKind(Enum):
+    """The value is the statement's keyword, where it has one of its own."""
+
+    DECLARATION = "declaration"
+    IMPLICIT = "IMPLICIT"
+    EQUIVALENCE = "EQUIVALENCE"
+    SAVE_ALL = "save all"
+    NAMELIST = "NAMELIST"
+    DATA = "DATA"
+    FORMAT = "FORMAT"
+    ENTRY = "ENTRY"
+    END = "END"
+    ASSIGNMENT = "assignment"
+    CALL = "CALL"
+    CONTINUE = "CONTINUE"
+    LOGICAL_IF = "IF"
+    ARITHMETIC_IF = "arithmetic if"
+    IF_THEN = "if then"
+    ELSE_IF = "ELSEIF"
+    ELSE = "ELSE"
+    END_IF = "ENDIF"
+    SELECT_CASE = "SELECTCASE"
+    CASE = "CASE"
+    CASE_DEFAULT = "CASEDEFAULT"
+    END_SELECT = "ENDSELECT"
+    DO = "DO"
+    DO_WHILE = "do while"
+    END_DO = "ENDDO"
+    EXIT = "EXIT"
+    CYCLE = "CYCLE"
+    GOTO = "GOTO"
+    COMPUTED_GOTO = "computed goto"
+    ASSIGNED_GOTO = "assigned goto"
+    ASSIGN = "ASSIGN"
+    RETURN = "RETURN"
+    STOP = "STOP"
+    ERROR_STOP = "ERRORSTOP"
+    PAUSE = "PAUSE"
+    READ = "READ"
+    WRITE = "WRITE"
+    OPEN = "OPEN"
+    CLOSE = "CLOSE"
+    INQUIRE = "INQUIRE"
+    REWIND = "REWIND"
+    BACKSPACE = "BACKSPACE"
+    ENDFILE = "ENDFILE"
+    FLUSH = "FLUSH"
+
+
 @dataclass(slots=True, eq=False)
 class Node:
-    """An expression, or another item of a list.
+    """An expression, or another item of a list."""
 
-    kind                                        text        args
-    name number string hollerith boz logical    as written
-    unary binary                                operator    operands
-    apply                                       name        arguments, subscripts or a range
-    substring                                               an array element and a range
-    list                                                    what parentheses hold
-    keyword                                     name        what follows its `=`
-    range                                                   the bounds, which may be `omitted`
-    star                                        the label of an alternate return, if any
-    """
-
-    kind: str
+    kind: NodeKind
     text: str = ""
     args: tuple[Node, ...] = ()
 
@@ -52,7 +111,7 @@ class Entity:
 class Parsed:
     """A statement. `name` is that of a construct, a variable or a callee, or a FORMAT's list."""
 
-    keyword: str
+    kind: StatementKind
     operands: tuple[Node, ...] = ()
     labels: tuple[int, ...] = ()
     name: str = ""

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 
 from odyssey.diagnostics import SourceError
-from odyssey.frontend.syntax.nodes import NAME, Node, invalid, unsupported
+from odyssey.frontend.syntax.nodes import NAME, Node, NodeKind, invalid, unsupported
 
 _STRING = r"""(?:'[^']*')+|(?:"[^"]*")+"""
 _TOKEN = re.compile(
@@ -31,8 +31,9 @@ _LEVELS = (
 )
 _SYNONYMS[".XOR."] = ".NEQV."
 _PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names}
+_QUOTED = {"'": NodeKind.STRING, '"': NodeKind.STRING, "H": NodeKind.HOLLERITH}
 _END = " "
-_OMITTED = Node("omitted")
+_OMITTED = Node(NodeKind.OMITTED)
 
 
 def outline(text: str) -> str:
@@ -105,13 +106,13 @@ class _Parser:
         ahead = self.ahead
         if ahead[-2] == "=" and ahead[-1][0].isalpha():
             name, _ = ahead.pop(), ahead.pop()
-            return Node("keyword", name, (self.bound(),))
+            return Node(NodeKind.KEYWORD, name, (self.bound(),))
         parts = [self.bound()]
         while ahead[-1] == ":":
             ahead.pop()
             parts.append(self.bound())
         if len(parts) > 1:
-            return Node("range", "", tuple(parts))
+            return Node(NodeKind.RANGE, "", tuple(parts))
         if parts[0] is _OMITTED:
             raise _unexpected(ahead[-1])
         return parts[0]
@@ -122,7 +123,7 @@ class _Parser:
             return _OMITTED
         if ahead[-1] in ("*", "&"):
             ahead.pop()
-            return Node("star", ahead.pop() if ahead[-1].isdecimal() else "")
+            return Node(NodeKind.STAR, ahead.pop() if ahead[-1].isdecimal() else "")
         return self.expression(0)
 
     def expression(self, weakest: int) -> Node:
@@ -130,15 +131,15 @@ class _Parser:
         ahead = self.ahead
         token = ahead.pop()
         if token in ("+", "-"):
-            left = Node("unary", token, (self.expression(max(weakest, _PRECEDENCE["*"])),))
+            left = Node(NodeKind.UNARY, token, (self.expression(max(weakest, _PRECEDENCE["*"])),))
         elif token == ".NOT.":
-            left = Node("unary", token, (self.expression(_PRECEDENCE[".EQ."]),))
+            left = Node(NodeKind.UNARY, token, (self.expression(_PRECEDENCE[".EQ."]),))
         else:
             left = self.primary(token)
         while (level := _PRECEDENCE.get(ahead[-1], -1)) >= weakest:
             name = ahead.pop()
             right = self.expression(level if name == "**" else level + 1)
-            left = Node("binary", _SYNONYMS.get(name, name), (left, right))
+            left = Node(NodeKind.BINARY, _SYNONYMS.get(name, name), (left, right))
         return left
 
     def primary(self, token: str) -> Node:
@@ -146,30 +147,28 @@ class _Parser:
         if token[-1] in "'\"" and len(token) > 1:
             if ahead[-1] == "(":
                 raise unsupported("a substring of a literal")
-            return Node(
-                "string" if first in "'\"" else "hollerith" if first == "H" else "boz", token
-            )
+            return Node(_QUOTED.get(first, NodeKind.BOZ), token)
         if "A" <= first <= "Z":
-            return self.designator(token) if ahead[-1] == "(" else Node("name", token)
+            return self.designator(token) if ahead[-1] == "(" else Node(NodeKind.NAME, token)
         if token == "(":
             if ahead[-1] in ("/", "//"):
                 raise _unexpected("[")
-            return Node("list", "", self.items(")"))
+            return Node(NodeKind.LIST, "", self.items(")"))
         if token in (".TRUE.", ".FALSE."):
-            return Node("logical", token)
+            return Node(NodeKind.LOGICAL, token)
         if "0" <= first <= "9" or (first == "." and token[1:2].isdecimal()):
-            return Node("number", token)
+            return Node(NodeKind.NUMBER, token)
         if token == "%" and ahead[-1] in ("VAL", "REF", "LOC") and ahead[-2] == "(":
             return self.designator("%" + ahead.pop())
         raise _unexpected(token)
 
     def designator(self, name: str) -> Node:
         self.ahead.pop()
-        node = Node("apply", name, self.items(")"))
+        node = Node(NodeKind.APPLY, name, self.items(")"))
         if self.ahead[-1] != "(":
             return node
         self.ahead.pop()
-        node = Node("substring", "", (node, self.item()))
+        node = Node(NodeKind.SUBSTRING, "", (node, self.item()))
         self.expect(")")
         return node
 

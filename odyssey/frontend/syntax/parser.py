@@ -6,7 +6,16 @@ from dataclasses import replace
 from functools import lru_cache
 
 from odyssey.frontend.syntax import specification
-from odyssey.frontend.syntax.nodes import NAME, Entity, Node, Parsed, invalid, unsupported
+from odyssey.frontend.syntax.nodes import (
+    NAME,
+    Entity,
+    Node,
+    NodeKind,
+    Parsed,
+    StatementKind,
+    invalid,
+    unsupported,
+)
 from odyssey.frontend.syntax.operands import outline, parse_expression, parse_list, split
 
 _ASSIGNMENT = re.compile(rf"{NAME}(?:\( *\)){{0,2}}(%[^=]*)?=(>?)[^,]*")
@@ -40,7 +49,7 @@ def parse(text: str) -> Parsed:
         if found[2]:
             raise unsupported("a pointer assignment")
         target, value = text[: found.start(2) - 1], text[found.start(2) :]
-        return Parsed("=", (parse_expression(target), parse_expression(value)))
+        return Parsed(StatementKind.ASSIGNMENT, (parse_expression(target), parse_expression(value)))
     if found := _CONSTRUCT_NAME.match(shape):
         return replace(parse(text[found.end() :]), name=found[1])
     if not (found := _KEYWORD.match(text)):
@@ -74,21 +83,21 @@ def _parenthesised(keyword: str, text: str) -> tuple[str, str]:
 
 
 def _named(keyword: str, rest: str) -> Parsed:
-    return Parsed(keyword, name=_require(f"({NAME})?", keyword, rest)[0])
+    return Parsed(StatementKind(keyword), name=_require(f"({NAME})?", keyword, rest)[0])
 
 
 def _bare(keyword: str, rest: str) -> Parsed:
     _require("", keyword, rest)
-    return Parsed(keyword)
+    return Parsed(StatementKind(keyword))
 
 
 def _end(keyword: str, rest: str) -> Parsed:
     _require(rf"((SUBROUTINE|FUNCTION|PROGRAM|BLOCKDATA)({NAME})?)?", keyword, rest)
-    return Parsed(keyword)
+    return Parsed(StatementKind(keyword))
 
 
 def _coded(keyword: str, rest: str) -> Parsed:
-    return Parsed(keyword, (parse_expression(rest),) if rest else ())
+    return Parsed(StatementKind(keyword), (parse_expression(rest),) if rest else ())
 
 
 def _if(keyword: str, rest: str) -> Parsed:
@@ -96,50 +105,52 @@ def _if(keyword: str, rest: str) -> Parsed:
     condition = (parse_expression(inside),)
     if keyword == "ELSEIF":
         _require(f"THEN({NAME})?", "ELSE IF", after)
-        return Parsed(keyword, condition)
+        return Parsed(StatementKind(keyword), condition)
     if after == "THEN":
-        return Parsed("IFTHEN", condition)
+        return Parsed(StatementKind.IF_THEN, condition)
     if re.fullmatch(r"\d+,\d+,\d+", after):
-        return Parsed("IFSIGN", condition, _labels(after))
+        return Parsed(StatementKind.ARITHMETIC_IF, condition, _labels(after))
     if after.startswith("IF(") and not re.fullmatch(
         r"IF\( *\)([\d,]+|(\( *\))?=.*)", outline(after)
     ):
         raise invalid("a logical IF cannot hold another IF")
-    return Parsed(keyword, condition, action=parse(after))
+    return Parsed(StatementKind(keyword), condition, action=parse(after))
 
 
 def _do(keyword: str, rest: str) -> Parsed:
     digits, control = _require(r"(\d*),?(.*)", keyword, rest).groups()
     labels = _labels(digits) if digits else ()
     if not control:
-        return Parsed("DOWHILE", (), labels)
+        return Parsed(StatementKind.DO_WHILE, (), labels)
     if re.fullmatch(r"WHILE\( *\)", outline(control)):
-        return Parsed("DOWHILE", (parse_expression(control[6:-1]),), labels)
+        return Parsed(StatementKind.DO_WHILE, (parse_expression(control[6:-1]),), labels)
     counter, bounds = _require(f"({NAME})=(.*)", keyword, control).groups()
     if len(operands := parse_list(bounds)) not in (2, 3):
         raise invalid("a DO statement takes a start, an end and perhaps a step")
-    return Parsed(keyword, (Node("name", counter), *operands), labels)
+    return Parsed(StatementKind(keyword), (Node(NodeKind.NAME, counter), *operands), labels)
 
 
 def _goto(keyword: str, rest: str) -> Parsed:
     if rest.isdecimal():
-        return Parsed(keyword, labels=_labels(rest))
+        return Parsed(StatementKind(keyword), labels=_labels(rest))
     if found := re.fullmatch(rf"\(({_LABELS})\),?(.+)", rest):
-        return Parsed("GOTOCOMPUTED", (parse_expression(found[2]),), _labels(found[1]))
+        return Parsed(StatementKind.COMPUTED_GOTO, (parse_expression(found[2]),), _labels(found[1]))
     found = _require(rf"({NAME})(?:,?\(({_LABELS})\))?", "GO TO", rest)
-    return Parsed("GOTOASSIGNED", labels=_labels(found[2]) if found[2] else (), name=found[1])
+    return Parsed(
+        StatementKind.ASSIGNED_GOTO, labels=_labels(found[2]) if found[2] else (), name=found[1]
+    )
 
 
 def _assign(keyword: str, rest: str) -> Parsed:
     found = _require(rf"(\d+)TO({NAME})", keyword, rest)
-    return Parsed(keyword, labels=_labels(found[1]), name=found[2])
+    return Parsed(StatementKind(keyword), labels=_labels(found[1]), name=found[2])
 
 
 def _call(keyword: str, rest: str) -> Parsed:
     node = parse_expression(rest)
-    if node.kind not in ("name", "apply"):
+    if node.kind not in (NodeKind.NAME, NodeKind.APPLY):
         raise invalid("this is not a valid CALL statement")
-    return Parsed(keyword, node.args, name=node.text)
+    return Parsed(StatementKind(keyword), node.args, name=node.text)
 
 
 def _case(keyword: str, rest: str) -> Parsed:
@@ -147,18 +158,20 @@ def _case(keyword: str, rest: str) -> Parsed:
     _named(keyword, after)
     _require(".+", keyword, inside)
     values = parse_list(inside) if keyword == "CASE" else (parse_expression(inside),)
-    return Parsed(keyword, values)
+    return Parsed(StatementKind(keyword), values)
 
 
 def _transfer(keyword: str, rest: str) -> Parsed:
     """READ, WRITE and PRINT. `READ (F), X` could be either form; gfortran takes F as a unit."""
     if keyword == "WRITE" or (keyword == "READ" and re.match(r"\( *\)(?!//)", outline(rest))):
         control, items = _parenthesised(keyword, rest)
-        return Parsed(keyword, parse_list(control), items=parse_list(items.removeprefix(",")))
+        return Parsed(
+            StatementKind(keyword), parse_list(control), items=parse_list(items.removeprefix(","))
+        )
     _require(".+", keyword, rest)
     format, *listed = parse_list(rest)
     keyword = "READ" if keyword == "READ" else "WRITE"
-    return Parsed(keyword, (Node("star"), format), items=tuple(listed))
+    return Parsed(StatementKind(keyword), (Node(NodeKind.STAR), format), items=tuple(listed))
 
 
 def _file(keyword: str, rest: str) -> Parsed:
@@ -166,13 +179,13 @@ def _file(keyword: str, rest: str) -> Parsed:
         control, items = _parenthesised(keyword, rest)
         if keyword != "INQUIRE":
             _bare(keyword, items)
-        return Parsed(keyword, parse_list(control), items=parse_list(items))
-    return Parsed(keyword, (parse_expression(rest),))
+        return Parsed(StatementKind(keyword), parse_list(control), items=parse_list(items))
+    return Parsed(StatementKind(keyword), (parse_expression(rest),))
 
 
 def _format(keyword: str, rest: str) -> Parsed:
     _require(r"\( *\)", keyword, outline(rest))
-    return Parsed(keyword, name=rest)
+    return Parsed(StatementKind(keyword), name=rest)
 
 
 def _data(keyword: str, rest: str) -> Parsed:
@@ -180,29 +193,29 @@ def _data(keyword: str, rest: str) -> Parsed:
     *parts, last = split(rest, "/")
     if last or not parts or len(parts) % 2 or not all(parts):
         raise invalid("this is not a valid DATA statement")
-    lists = [Node("list", "", parse_list(part.removeprefix(","))) for part in parts]
-    return Parsed(keyword, tuple(lists))
+    lists = [Node(NodeKind.LIST, "", parse_list(part.removeprefix(","))) for part in parts]
+    return Parsed(StatementKind(keyword), tuple(lists))
 
 
 def _parameter(keyword: str, rest: str) -> Parsed:
     nodes = parse_list(rest[1:-1] if re.fullmatch(r"\( *\)", outline(rest)) else rest)
-    if not nodes or any(node.kind != "keyword" for node in nodes):
+    if not nodes or any(node.kind is not NodeKind.KEYWORD for node in nodes):
         raise invalid("this is not a valid PARAMETER statement")
     attributes = frozenset({keyword})
     entities = [Entity(node.text, attributes=attributes, values=node.args) for node in nodes]
-    return Parsed("DECLARE", entities=tuple(entities))
+    return Parsed(StatementKind.DECLARATION, entities=tuple(entities))
 
 
 def _equivalence(keyword: str, rest: str) -> Parsed:
     sets = parse_list(rest)
-    if not sets or any(node.kind != "list" or len(node.args) < 2 for node in sets):
+    if not sets or any(node.kind is not NodeKind.LIST or len(node.args) < 2 for node in sets):
         raise invalid("this is not a valid EQUIVALENCE statement")
-    return Parsed(keyword, sets)
+    return Parsed(StatementKind(keyword), sets)
 
 
 def _entry(keyword: str, rest: str) -> Parsed:
     if header := specification.parse_header(keyword + rest):
-        return Parsed(keyword, header=header)
+        return Parsed(StatementKind(keyword), header=header)
     raise invalid("this is not a valid ENTRY statement")
 
 
@@ -210,7 +223,7 @@ def _harmless(keyword: str, rest: str) -> Parsed:
     """INTENT, TARGET and VOLATILE, which matter only where they give bounds."""
     names = _require(r"(?:\((?:IN|OUT|INOUT)\))?(?:::)?(.+)", keyword, rest)[1]
     entities = [Entity(node.text, bounds=node.args) for node in parse_list(names)]
-    return Parsed("DECLARE", entities=tuple(entities))
+    return Parsed(StatementKind.DECLARATION, entities=tuple(entities))
 
 
 def _misplaced(keyword: str, rest: str) -> Parsed:

@@ -11,7 +11,9 @@ from odyssey.frontend.syntax.nodes import (
     Entity,
     Header,
     Node,
+    NodeKind,
     Parsed,
+    StatementKind,
     TypeSpec,
     invalid,
     unsupported,
@@ -84,9 +86,9 @@ class _Masked:
         names = ("LEN", "KIND") if keyword == "CHARACTER" else ("KIND",)
         given = {}
         for place, item in enumerate(self.nodes(selector.items[1])):
-            if place >= len(names) or (item.kind == "keyword" and item.text not in names):
+            if place >= len(names) or (item.kind is NodeKind.KEYWORD and item.text not in names):
                 raise invalid(f"{keyword} takes only {' and '.join(names)}")
-            named = item.kind == "keyword"
+            named = item.kind is NodeKind.KEYWORD
             given[item.text if named else names[place]] = item.args[0] if named else item
         return TypeSpec(keyword, given.get("LEN"), given.get("KIND"))
 
@@ -125,7 +127,7 @@ def _signature(keyword: str, rest: str) -> tuple[str, tuple[str, ...], str]:
 
 def parse_type_declaration(keyword: str, rest: str) -> Parsed:
     if typed := plain.typed_entities(keyword + rest):
-        return Parsed("DECLARE", entities=typed)
+        return Parsed(StatementKind.DECLARATION, entities=typed)
     text, masked = keyword + rest, _Masked()
     shape = outline(text)
     found = re.match(rf"({_TYPE})(?:(.*?)::|,)?", shape)
@@ -143,7 +145,9 @@ def parse_type_declaration(keyword: str, rest: str) -> Parsed:
             if value.startswith(">"):
                 raise unsupported("a pointer")
             initial = (
-                (Node("list", "", (parse_expression(value),)),) if value else parse_list(values)
+                (Node(NodeKind.LIST, "", (parse_expression(value),)),)
+                if value
+                else parse_list(values)
             )
             entities.append((masked.groups(declared), initial))
     names = ",".join(declared for declared, _ in entities)
@@ -156,7 +160,7 @@ def parse_type_declaration(keyword: str, rest: str) -> Parsed:
         result.append(
             Entity(str(name), own, masked.nodes(dimensions) or bounds, attributes, None, initial)
         )
-    return Parsed("DECLARE", entities=tuple(result))
+    return Parsed(StatementKind.DECLARATION, entities=tuple(result))
 
 
 def _attributes(text: str) -> tuple[frozenset[str], tuple[Node, ...]]:
@@ -174,7 +178,7 @@ def _attributes(text: str) -> tuple[frozenset[str], tuple[Node, ...]]:
 
 def parse_implicit(keyword: str, rest: str) -> Parsed:
     if rest == "NONE":
-        return Parsed(keyword)
+        return Parsed(StatementKind(keyword))
     entities = []
     for part in split(rest, ","):
         start = max(0, outline(part).rfind("("))
@@ -184,7 +188,7 @@ def parse_implicit(keyword: str, rest: str) -> Parsed:
         letters = part[start + 1 : -1]
         for first, last in plain.letter_ranges(letters) or _letter_ranges(letters):
             entities += [Entity(chr(c), spec) for c in range(ord(first), ord(last or first) + 1)]
-    return Parsed(keyword, entities=tuple(entities))
+    return Parsed(StatementKind(keyword), entities=tuple(entities))
 
 
 def _letter_ranges(text: str) -> list[tuple[str, str]]:
@@ -194,14 +198,17 @@ def _letter_ranges(text: str) -> list[tuple[str, str]]:
 def parse_attribute(keyword: str, rest: str) -> Parsed:
     """COMMON, DIMENSION, EXTERNAL, INTRINSIC, NAMELIST and SAVE."""
     if keyword == "SAVE" and not rest:
-        return Parsed("SAVEALL")
+        return Parsed(StatementKind.SAVE_ALL)
     if listed := plain.listed_entities(keyword, rest):
-        return Parsed("DECLARE", entities=listed)
+        return Parsed(StatementKind.DECLARATION, entities=listed)
     masked = _Masked()
     text = f"{keyword} {masked.groups(rest.removeprefix('::'))}"
     node = _match(f"{keyword.title()}_Stmt", text, f"{keyword} statement")
     entities = tuple(_entities(keyword, node, masked))
-    return Parsed("NAMELIST" if keyword == "NAMELIST" else "DECLARE", entities=entities)
+    return Parsed(
+        StatementKind.NAMELIST if keyword == "NAMELIST" else StatementKind.DECLARATION,
+        entities=entities,
+    )
 
 
 def _entities(keyword: str, node: Any, masked: _Masked) -> Iterator[Entity]:

@@ -1,0 +1,22 @@
+"""Finds the directives among comments: Odyssey's own, and those of Tapenade that it honours."""
+
+import re
+from collections.abc import Iterator
+
+from odyssey.diagnostics import Position
+from odyssey.ir.directives import Checkpoint, Directive
+
+_CHECKPOINT = re.compile(r"\$ODYSSEY\s+CHECKPOINT\b(.*)", re.IGNORECASE)
+_BINOMIAL = re.compile(r"\$AD\s+BINOMIAL-CKP\b\s*\S*\s*(\S*)", re.IGNORECASE)  # steps, snapshots
+
+
+def with_comments(position: Position, comments: tuple[str, ...]) -> Position:
+    """A directive stays among the comments too, so that it is printed with them."""
+    directives = tuple(_directives(comments))
+    return Position(position.file, position.line, position.column, comments, directives)
+
+
+def _directives(comments: tuple[str, ...]) -> Iterator[Directive]:
+    for comment in comments:
+        if found := _CHECKPOINT.match(comment) or _BINOMIAL.match(comment):
+            yield Checkpoint(found[1].partition("!")[0].strip())
