@@ -1,12 +1,19 @@
 """Whole trees: what is read, what does no harm, and the cache."""
 
+import math
 import os
+import subprocess
+import sys
+from dataclasses import fields, is_dataclass
+from pathlib import Path
 
 import pytest
 
-from odyssey import progress
+from odyssey import progress, workers
 from odyssey.diagnostics import SourceError, UsageError
-from odyssey.frontend import Options, batch, jobs, read
+from odyssey.frontend import Options, jobs, read, unit_cache
+from odyssey.frontend.source.includes import Includes
+from odyssey.ir import Symbol, Tag
 from odyssey.ir.traverse import walk
 
 
@@ -160,8 +167,8 @@ def test_wrong_requests_say_what_is_near(tree):
 
 def test_the_cache_is_used_only_while_nothing_changes(tree, tmp_path, monkeypatch):
     paths = tree({"a.f": subroutine("A", "INCLUDE 'a.inc'"), "a.inc": "      REAL X\n"})
-    parsed, real = [], batch._pickled
-    monkeypatch.setattr(batch, "_pickled", lambda *job: parsed.append(job) or real(*job))
+    parsed, real = [], unit_cache._pickled
+    monkeypatch.setattr(unit_cache, "_pickled", lambda *job: parsed.append(job) or real(*job))
 
     def kind_and_parses(**options):
         return read(paths, Options(**options)).program["A"].dummies[0].type.kind, len(parsed)
@@ -191,3 +198,111 @@ def test_a_long_statement_and_a_long_routine_are_read(tree):
     long = "      X = X\n" + "     & + X*X + X*X + X*X\n" * 255
     text = "      SUBROUTINE A(X)\n" + long + "      X = X + 1\n" * 10_000 + "      END\n"
     assert len(list(walk(read(tree({"a.f": text}), heads=["a"]).program["A"].body))) > 10_000
+
+
+def snapshot(sources):
+    """All of the IR, with symbols numbered, and the fields that equality ignores."""
+    numbers = {}
+
+    def plain(value):
+        if isinstance(value, Symbol | Tag):
+            if value in numbers:
+                return numbers[value]
+            numbers[value] = len(numbers)
+        if isinstance(value, Tag):
+            return numbers[value]
+        if is_dataclass(value):
+            return type(value), [plain(getattr(value, f.name)) for f in fields(value) if f.init]
+        if isinstance(value, dict):
+            value = tuple(value.items())
+        return [*map(plain, value)] if isinstance(value, tuple) else value
+
+    return plain(sources)
+
+
+def test_the_ir_depends_on_neither_the_cache_nor_the_cores(tree, tmp_path, monkeypatch):
+    programs = (Path(__file__).parent / "language" / "programs").glob("*.f")
+    files = {path.name: path.read_text() for path in programs} | REACHED | HARMLESS
+    files["marked.f"] = "      SUBROUTINE M\nC$ODYSSEY CHECKPOINT\n      CALL N\n      END\n"
+    read(tree({name: "\n\n" + text for name, text in files.items()}))
+    paths = tree(files)
+    moved, warm = snapshot(read(paths)), snapshot(read(paths))
+    for cores, seconds_alone in ((1, math.inf), (3, 0)):
+        monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / f"empty{cores}"))
+        monkeypatch.setattr(workers, "cores", lambda cores=cores: cores)
+        monkeypatch.setattr(jobs, "_SECONDS_ALONE", seconds_alone)
+        assert snapshot(read(paths)) == moved == warm
+
+
+@pytest.fixture
+def work_done(monkeypatch):
+    """The files that are cut into units, and the routines that are parsed, in this process."""
+    done, cards, pickled = [], Includes.cards, unit_cache._pickled
+    monkeypatch.setattr(jobs, "_SECONDS_ALONE", math.inf)
+    monkeypatch.setattr(Includes, "cards", lambda s, path: done.append(path.name) or cards(s, path))
+    monkeypatch.setattr(
+        unit_cache, "_pickled", lambda unit, real8: done.extend(unit.names) or pickled(unit, real8)
+    )
+    return done
+
+
+def test_an_edit_costs_one_file_and_one_routine(tree, work_done):
+    rest = subroutine("B", "CALL C(X)")
+    paths = tree({"a.f": subroutine("A", "CALL B(X)") + rest, "c.f": subroutine("C")})
+    read(paths, heads=["a"])
+    work_done.clear()
+    tree({"a.f": subroutine("A", "X = 1", "CALL B(X)") + rest})
+    assert read(paths, heads=["a"]).program["B"].body[0].position.line == 6
+    assert work_done == ["a.f", "A"]
+
+
+def test_a_header_that_appears_earlier_on_the_path_is_noticed(tree):
+    (root,) = tree({"a.F": subroutine("A").replace("\n", '\n#include "a.h"\n', 1)})
+    for name, kind in (("inc/a.h", 4), ("a.h", 8)):
+        tree({name: f"      REAL*{kind} X\n"})
+        sources = read([root], Options(include_dirs=(root / "inc",)), ["a"])
+        assert sources.program["A"].dummies[0].type.kind == kind
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-1] + bytes([data[-1] ^ 1]), bytes.swapcase]
+)
+def test_a_damaged_entry_is_rebuilt(tree, tmp_path, work_done, damage):
+    paths = tree(REACHED)
+    before = snapshot(read(paths))
+    for file in (tmp_path / "cache").glob("entries/*"):
+        file.write_bytes(damage(file.read_bytes()))
+    assert snapshot(read(paths)) == before
+    work_done.clear()
+    read(paths)
+    assert not work_done
+
+
+def test_a_warm_read_imports_no_heavy_library(tree):
+    body = "      REAL(8) :: Y(N)\n    1 IF (X > 0) GO TO 1\n"
+    (root,) = tree({"a.F": f"#define N 2\n      SUBROUTINE A(X)\n{body}      END\n"})
+    script = (
+        "import pathlib, sys; from odyssey.frontend import read;"
+        "read([pathlib.Path(sys.argv[1])], heads=['a']); print(*sys.modules)"
+    )
+    heavy = {"fparser", "pcpp", "networkx", "numpy", "islpy", "multiprocessing"}
+    cold, warm = (
+        heavy
+        & set(subprocess.check_output([sys.executable, "-c", script, root], text=True).split())
+        for _ in range(2)
+    )
+    assert "fparser" in cold
+    assert not warm
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("a.f", "      INCLUDE 'a.h'"), ("a.F", '#include "a.h"')]
+)
+def test_the_comments_of_an_included_file_stay_out_of_routines(tree, name, line):
+    header = "C of Y\n      REAL Y\nC of a step\n      Y = 1\n"
+    header += "C$ODYSSEY CHECKPOINT\n      CALL B\nC last\n"
+    source = f"C heading\n      SUBROUTINE A(X)\n{line}\nC own\n      X = Y\n      END\n"
+    routine = read(tree({name: source, "a.h": header}), heads=["a"]).program["A"]
+    assert routine.position.comments == (" heading",)
+    comments = [statement.position.comments for statement in routine.body]
+    assert comments == [(), ("$ODYSSEY CHECKPOINT",), (" own",)]

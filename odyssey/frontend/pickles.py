@@ -3,7 +3,7 @@
 import io
 import pickle
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, make_dataclass
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -34,16 +34,39 @@ def dumps(value: object) -> bytes:
     return stream.getvalue()
 
 
+def _quick_constructor(cls: type) -> Callable[..., Any]:
+    """A frozen dataclass is slow to fill in. This fills a mutable twin, and changes its class."""
+    twin = make_dataclass("Twin", [f.name for f in fields(cls)], slots=True, eq=False, repr=False)
+
+    def construct(*values: Any) -> Any:
+        node = twin(*values)
+        node.__class__ = cls
+        return node
+
+    return construct
+
+
+_CONSTRUCTORS = {
+    cls: _quick_constructor(cls)
+    for cls in (ir.Symbol, ir.Ref)  # most nodes are one of these
+    if not hasattr(cls, "__post_init__")
+}
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, position: Callable[..., Position]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._constructors = {**_CONSTRUCTORS, Position: position}
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return self._constructors.get(found, found)
+
+
 def loads(data: bytes, moved: str, lines: int) -> Any:
     """Positions in the file `moved` come out that many lines further down."""
 
     def position(file: str, line: int, *rest: Any) -> Position:
         return _shared_position(file, line + lines if file == moved else line, *rest)
 
-    class Unpickler(pickle.Unpickler):
-        def find_class(self, module: str, name: str) -> Any:
-            if (found := super().find_class(module, name)) is not Position:
-                return found
-            return position if lines else _shared_position
-
-    return Unpickler(io.BytesIO(data)).load()
+    return _Unpickler(data, position if lines else _shared_position).load()

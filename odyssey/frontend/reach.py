@@ -9,13 +9,13 @@ from pathlib import Path
 
 from odyssey import progress
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest, raise_errors
-from odyssey.frontend.batch import lower
 from odyssey.frontend.descriptions import described_in
 from odyssey.frontend.failure import Failure, source_error
 from odyssey.frontend.source.files import is_free_form, load
 from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.survey import BLOCK_DATA
 from odyssey.frontend.source.tree import Tree
+from odyssey.frontend.unit_cache import lower
 from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Role, Routine
 from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.names import root_of

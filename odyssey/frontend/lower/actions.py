@@ -112,7 +112,7 @@ class Actions:
                 ]
             case StatementKind.STOP | StatementKind.ERROR_STOP | StatementKind.PAUSE:
                 return [self._stop(parsed)]
-            case kind if kind.value in SPECIFIERS:
+            case kind if kind in SPECIFIERS:
                 io, labels = translate_io(parsed, self.translator, self.position)
                 return [
                     *with_assigned_format(io, self.translator),
@@ -259,4 +259,4 @@ class Actions:
             is_named = bool(parsed.name) and construct.name == parsed.name
             if (is_named and is_exit) or (construct.cycle and (is_named or not parsed.name)):
                 return self.jump(construct.exit if is_exit else construct.cycle)
-        raise invalid(f"{parsed.kind.value} is outside {parsed.name or 'any DO loop'}")
+        raise invalid(f"{parsed.kind} is outside {parsed.name or 'any DO loop'}")

@@ -82,14 +82,14 @@ def _named(parsed: Parsed) -> dict[str, Node]:
         elif place < 2:
             name = ("UNIT", "FMT")[place]
         else:
-            raise invalid(f"specifier {place + 1} of {parsed.kind.value} needs a name")
-        if name not in SPECIFIERS[parsed.kind.value]:
-            raise invalid(f"{parsed.kind.value} has no specifier {name}")
+            raise invalid(f"specifier {place + 1} of {parsed.kind} needs a name")
+        if name not in SPECIFIERS[parsed.kind]:
+            raise invalid(f"{parsed.kind} has no specifier {name}")
         if name in named:
             raise invalid(f"{name} is given twice")
         named[name] = node
     if not named.keys() & {"UNIT", "NEWUNIT", "FILE", "IOLENGTH"}:
-        raise invalid(f"{parsed.kind.value} needs a unit")
+        raise invalid(f"{parsed.kind} needs a unit")
     return named
 
 

@@ -80,6 +80,8 @@ def without_nested_units(lines: Sequence[Line]) -> Iterator[Line]:
             yield line
             if line.text == "CONTAINS":
                 return
+        if "INTERFACE" not in line.text:
+            continue
         if INTERFACE.fullmatch(line.text):
             depth += 1
         elif depth and line.text.startswith("ENDINTERFACE"):

@@ -58,8 +58,9 @@ class Includes:
     def _expand(self, cards: list[Card], chain: tuple[Path, ...]) -> list[Card | Diagnostic]:
         expanded: list[Card | Diagnostic] = []
         for card in cards:
-            is_quoted = "'" in card.text or '"' in card.text  # most lines fail this quick test
-            if not (is_quoted and (name := included_name(card.text, self.options.line_length))):
+            text = card.text
+            is_likely = ("'" in text or '"' in text) and text[0] not in "Cc*!"  # a quick test
+            if not (is_likely and (name := included_name(text, self.options.line_length))):
                 expanded.append(card)
                 continue
             position = Position(card.file, card.number)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from odyssey.diagnostics import Position, SourceError
@@ -31,7 +31,7 @@ class NodeKind(Enum):
     STAR = auto()  # the label of an alternate return, if it is one
 
 
-class StatementKind(Enum):
+class StatementKind(StrEnum):
     """The value is the statement's keyword, where it has one of its own."""
 
     DECLARATION = "declaration"
