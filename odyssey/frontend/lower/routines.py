@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from odyssey.diagnostics import Position, SourceError, UsageError, nearest
+from odyssey.frontend.failure import Failure, source_error
 from odyssey.frontend.lower import statics
+from odyssey.frontend.lower.actions import Actions
 from odyssey.frontend.lower.constructs import Blocks, entry_label
 from odyssey.frontend.lower.expressions import specification
+from odyssey.frontend.lower.recovery import Errors, check_alone, without_nested_units
 from odyssey.frontend.lower.structure import Goto, structure
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.scope import Scope, is_constant
@@ -17,10 +20,11 @@ from odyssey.frontend.syntax.nodes import (
     Entity,
     Header,
     Node,
+    NodeKind,
     Parsed,
+    StatementKind,
     invalid,
     located,
-    unsupported,
 )
 from odyssey.frontend.syntax.operands import parse_expression
 from odyssey.frontend.syntax.parser import parse
@@ -46,23 +50,43 @@ from odyssey.ir.edit import with_symbols
 from odyssey.ir.traverse import symbols, transform, walk
 from odyssey.ir.types import character
 
-_DECLARATIONS = frozenset({"DECLARE", "IMPLICIT", "EQUIVALENCE", "SAVEALL"})
-_ANYWHERE = frozenset({"DATA", "FORMAT", "NAMELIST"})
+_DECLARATIONS = frozenset(
+    {
+        StatementKind.DECLARATION,
+        StatementKind.IMPLICIT,
+        StatementKind.EQUIVALENCE,
+        StatementKind.SAVE_ALL,
+    }
+)
+_ANYWHERE = frozenset({StatementKind.DATA, StatementKind.FORMAT, StatementKind.NAMELIST})
+
+
+def lower_unit(
+    lines: Sequence[Line], real8: bool, has_gaps: bool = False
+) -> tuple[Routine, ...] | BlockData | Failure:
+    """One program unit, from its header to its END: a routine and one for each ENTRY.
+
+    With `has_gaps`, some of its text could not be read, so it is only searched for errors.
+    It recurses once for each term of an expression, so the caller provides a deep stack.
+    """
+    unit = _Unit(real8, lines[0].position, Errors(has_gaps))
+    unit.parse(lines)
+    if not has_gaps and not unit.errors.found:
+        try:
+            return unit.lower()
+        except SourceError as error:
+            unit.errors.add(error, unit.position)
+        except RecursionError as error:
+            unit.errors.add(error, unit.blocks.position if unit.blocks else unit.position)
+    unit.check_each_statement()
+    return Failure(unit.errors.in_order(lines), tuple(unit.externals()))
 
 
 def read_unit(lines: Sequence[Line], real8: bool) -> tuple[Routine, ...] | BlockData:
-    """One program unit, from its header to its END: a routine and one for each ENTRY.
-
-    It recurses once for each term of an expression, so the caller provides a deep stack.
-    """
-    unit = _Unit(real8, lines[0].position)
-    try:
-        return unit.read(lines)
-    except SourceError as error:
-        raise located(error, unit.position) from None
-    except RecursionError:
-        position = unit.blocks.position if unit.blocks else unit.position
-        raise located(unsupported("a statement this long or this deep"), position) from None
+    """As `lower_unit`, but a failure is raised."""
+    if isinstance(result := lower_unit(lines, real8), Failure):
+        raise source_error(result.errors)
+    return result
 
 
 def read_expression(text: str, routine: Routine) -> Expr:
@@ -88,7 +112,9 @@ def read_expression(text: str, routine: Routine) -> Expr:
 
 
 def _names(node: Node) -> Iterator[str]:
-    if node.kind == "name" or (node.kind == "apply" and node.text not in intrinsics.FUNCTIONS):
+    if node.kind is NodeKind.NAME or (
+        node.kind is NodeKind.APPLY and node.text not in intrinsics.FUNCTIONS
+    ):
         yield node.text
     for arg in node.args:
         yield from _names(arg)
@@ -107,8 +133,9 @@ def _parameters(routine: Routine) -> list[Symbol]:
 
 
 class _Unit:
-    def __init__(self, real8: bool, position: Position) -> None:
+    def __init__(self, real8: bool, position: Position, errors: Errors) -> None:
         self.scope = Scope(real8, specification)
+        self.errors = errors
         self.position = position  # of the statement at hand
         self.headers: list[tuple[Header, Position]] = []
         self.executable: list[tuple[Line, Parsed]] = []
@@ -118,13 +145,61 @@ class _Unit:
         self.labelled: dict[int, Parsed] = {}
         self.blocks: Blocks | None = None
 
-    def read(self, lines: Sequence[Line]) -> tuple[Routine, ...] | BlockData:
+    def parse(self, lines: Sequence[Line]) -> None:
+        """Declare what the statements declare, and set the others aside."""
+        header, body = None, lines[1:]
+        try:
+            if not (header := parse_header(lines[0].text)):
+                body = lines
+        except (SourceError, RecursionError) as error:
+            self.errors.add_unparsed(error, self.position)
+        try:
+            self._enter(header or Header("PROGRAM", ""))
+            if header and header.keyword == "ENTRY":
+                raise invalid("an ENTRY is outside any subroutine or function")
+        except SourceError as error:
+            self.errors.add_unparsed(error, self.position)
+        for line in without_nested_units(body):
+            self.position = line.position
+            try:
+                parsed = self._parsed(line.text)
+            except (SourceError, RecursionError) as error:
+                self.errors.add_unparsed(error, line.position)
+                continue
+            try:
+                self._sort(line, parsed)
+            except (SourceError, RecursionError) as error:
+                self.errors.add(error, line.position)
+                self.errors.has_gaps = True
+        if not self.executable or self.executable[-1][1].kind is not StatementKind.END:
+            self.errors.add(invalid("END is missing"), self.position)
+
+    def check_each_statement(self) -> None:
+        """Lowering stops at the first error. This finds the others."""
+        scope, errors = self.scope, self.errors
+        for name, facts in scope.declared.items():
+            if facts.position and facts.attributes & {"DUMMY", "COMMON"} and facts.bounds:
+                with errors.caught(facts.position):
+                    scope.symbol(name)
+        for line, parsed in self.deferred:
+            with errors.caught(line.position):
+                self._static(parsed, [], [])
+        for line, parsed in self.executable:
+            with errors.caught(line.position):
+                check_alone(parsed, Actions(scope, self.labelled, line.position))
+
+    def externals(self) -> Iterator[tuple[str, Position]]:
+        """Where a declaration is lost, an array looks like a function: only a CALL is sure."""
         scope = self.scope
-        header = parse_header(lines[0].text)
-        if header and header.keyword == "ENTRY":
-            raise invalid("an ENTRY is outside any subroutine or function")
-        self._enter(header or Header("PROGRAM", ""))
-        self._sort(lines[1:] if header else lines)
+        actions = [(parsed.action or parsed, line.position) for line, parsed in self.executable]
+        uses = [(action.name, at) for action, at in actions if action.kind is StatementKind.CALL]
+        if not self.errors.has_gaps:
+            procedures = (s for s in scope.symbols.values() if s.role is Role.PROCEDURE)
+            uses += [(s.name, s.position or self.headers[0][1]) for s in procedures]
+        return (use for use in uses if "DUMMY" not in scope.facts(use[0]).attributes)
+
+    def lower(self) -> tuple[Routine, ...] | BlockData:
+        scope = self.scope
         header, position = self.headers[0]
         self._bind_results()
         commons = scope.commons()
@@ -155,68 +230,71 @@ class _Unit:
             result = Entity(header.result, header.type, attributes=frozenset({"RESULT"}))
             self.scope.declare(result, self.position)
 
-    def _sort(self, lines: Sequence[Line]) -> None:
-        """Declare what the statements declare, and set the others aside."""
-        for line in lines:
-            self.position = line.position
-            parsed = parse(line.text)
-            if not self.is_running and self._is_bare_parameter(parsed):
-                parsed = parse(f"PARAMETER({line.text.removeprefix('PARAMETER')})")
-            if line.label:
-                if line.label in self.labelled:
-                    raise invalid(f"the label {line.label} is used twice")
-                self.labelled[line.label] = parsed
-            if parsed.keyword in _DECLARATIONS and self.is_running:
-                raise invalid("a declaration follows an executable statement")
-            if parsed.keyword in _DECLARATIONS or parsed.keyword in _ANYWHERE:
-                self._declare(line, parsed)
-            elif self.is_running or not self._define_function(parsed):
-                self._execute(line, parsed)
-        if not self.executable or self.executable[-1][1].keyword != "END":
-            raise invalid("END is missing")
+    def _parsed(self, text: str) -> Parsed:
+        parsed = parse(text)
+        if not self.is_running and self._is_bare_parameter(parsed):
+            return parse(f"PARAMETER({text.removeprefix('PARAMETER')})")
+        return parsed
+
+    def _sort(self, line: Line, parsed: Parsed) -> None:
+        if line.label:
+            if line.label in self.labelled:
+                raise invalid(f"the label {line.label} is used twice")
+            self.labelled[line.label] = parsed
+        if parsed.kind in _DECLARATIONS and self.is_running:
+            raise invalid("a declaration follows an executable statement")
+        if parsed.kind in _DECLARATIONS or parsed.kind in _ANYWHERE:
+            self._declare(line, parsed)
+        elif self.is_running or not self._define_function(parsed):
+            self._execute(line, parsed)
 
     def _declare(self, line: Line, parsed: Parsed) -> None:
         scope, entities = self.scope, parsed.entities
-        match parsed.keyword:
-            case "DECLARE":
+        match parsed.kind:
+            case StatementKind.DECLARATION:
                 for entity in entities:
                     scope.declare(entity, line.position)
                     if entity.values and "PARAMETER" not in entity.attributes:
-                        self.deferred.append((line, Parsed("DECLARE", entities=(entity,))))
-            case "IMPLICIT":
+                        self.deferred.append(
+                            (line, Parsed(StatementKind.DECLARATION, entities=(entity,)))
+                        )
+            case StatementKind.IMPLICIT:
                 letters = {entity.name: entity.type for entity in entities if entity.type}
                 scope.implicit = scope.implicit | letters if letters else {}
-            case "NAMELIST":
+            case StatementKind.NAMELIST:
                 for entity in entities:
                     scope.namelists.setdefault(entity.group or "", []).append(entity.name)
-            case "FORMAT":
+            case StatementKind.FORMAT:
                 if not line.label:
                     raise invalid("a FORMAT statement needs a label")
                 scope.formats[line.label] = parsed.name
-            case "SAVEALL":
+            case StatementKind.SAVE_ALL:
                 self.saves_all = True
             case _:
                 self.deferred.append((line, parsed))
 
     def _is_bare_parameter(self, parsed: Parsed) -> bool:
         """`PARAMETER K=3` looks like an assignment, and is one unless the value is constant."""
-        if parsed.keyword != "=":
+        if parsed.kind is not StatementKind.ASSIGNMENT:
             return False
         left, right = parsed.operands
         return (
-            left.kind == "name"
+            left.kind is NodeKind.NAME
             and re.fullmatch(f"PARAMETER{NAME}", left.text) is not None
             and all(self.scope.facts(name).value for name in _names(right))
         )
 
     def _define_function(self, parsed: Parsed) -> bool:
         """Note a statement function, if this is one."""
-        if parsed.keyword != "=":
+        if parsed.kind is not StatementKind.ASSIGNMENT:
             return False
         left, body = parsed.operands
-        if left.kind != "apply" or self.scope.is_array(left.text):
+        if left.kind is not NodeKind.APPLY or self.scope.is_array(left.text):
             return False
-        if any(arg.kind != "name" for arg in left.args) or self.scope.facts(left.text).attributes:
+        if (
+            any(arg.kind is not NodeKind.NAME for arg in left.args)
+            or self.scope.facts(left.text).attributes
+        ):
             return False
         self.scope.statement_functions[left.text] = tuple(arg.text for arg in left.args), body
         return True
@@ -229,7 +307,7 @@ class _Unit:
             self._enter(parsed.header)
             return
         self.is_running = True
-        if (action := parsed.action or parsed).keyword == "ASSIGN":
+        if (action := parsed.action or parsed).kind is StatementKind.ASSIGN:
             self.scope.assigned.setdefault(action.name, {})[action.labels[0]] = None
 
     def _bind_results(self) -> None:
@@ -247,18 +325,25 @@ class _Unit:
                 scope.declare(Entity(header.name, attributes=frozenset({"EXTERNAL"})), position)
 
     def _statics(self) -> tuple[tuple[Data, ...], tuple[tuple[Ref, ...], ...]]:
-        scope, data, equivalences = self.scope, [], []
+        data: list[Data] = []
+        equivalences: list[tuple[Ref, ...]] = []
         for line, parsed in self.deferred:
-            self.position, lists = line.position, [node.args for node in parsed.operands]
-            if parsed.keyword == "EQUIVALENCE":
-                equivalences += [statics.read_equivalence(scope, nodes) for nodes in lists]
-            elif parsed.keyword == "DATA":
-                pairs = zip(lists[::2], lists[1::2], strict=True)
-                data += [statics.read_data(scope, *pair) for pair in pairs]
-            else:
-                data += [statics.read_initialiser(scope, e.name, e.values) for e in parsed.entities]
-        scope.equivalenced = {ref.symbol.name for members in equivalences for ref in members}
+            self.position = line.position
+            self._static(parsed, data, equivalences)
+        self.scope.equivalenced = {ref.symbol.name for members in equivalences for ref in members}
         return tuple(data), tuple(equivalences)
+
+    def _static(
+        self, parsed: Parsed, data: list[Data], equivalences: list[tuple[Ref, ...]]
+    ) -> None:
+        scope, lists = self.scope, [node.args for node in parsed.operands]
+        if parsed.kind is StatementKind.EQUIVALENCE:
+            equivalences += [statics.read_equivalence(scope, nodes) for nodes in lists]
+        elif parsed.kind is StatementKind.DATA:
+            pairs = zip(lists[::2], lists[1::2], strict=True)
+            data += [statics.read_data(scope, *pair) for pair in pairs]
+        else:
+            data += [statics.read_initialiser(scope, e.name, e.values) for e in parsed.entities]
 
     def _routine(self, shared: Routine, header: Header, position: Position) -> Routine:
         """The statements are translated anew for each ENTRY, as no two routines share one."""

@@ -9,9 +9,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-import networkx as nx
-
 from odyssey.diagnostics import Position, SourceError
+from odyssey.frontend.directives import with_comments
 from odyssey.frontend.lower.exit_blocks import Exits, with_plain_test
 from odyssey.ir import INTEGER, Assign, Block, Body, Do, Exit, Expr, If, Loop, Ref, Statement, Tag
 from odyssey.ir.build import add, compare, negation, number, temporary, trip_count
@@ -167,6 +166,8 @@ class _Structurer:
             return pieces
         if 2 * level > _DEEPEST:  # a loop and its block
             raise _TooTangled
+        import networkx as nx  # slow to import, and only a jump backwards needs it
+
         graph: nx.DiGraph[int] = nx.DiGraph(jumps)
         parts = nx.condensation(graph)
         members = {part: sorted(parts.nodes[part]["members"]) for part in parts}
@@ -300,6 +301,6 @@ def _with_label_comments(items: Iterator[Any]) -> Iterator[Any]:
             item = replace(item, position=at.uncommented)
         elif waiting:
             waiting[at] = at.comments
-            item = replace(item, position=replace(at, comments=sum(waiting.values(), ())))
+            item = replace(item, position=with_comments(at, sum(waiting.values(), ())))
             waiting = {}
         yield item

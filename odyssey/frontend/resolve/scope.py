@@ -12,7 +12,15 @@ from dataclasses import dataclass, replace
 from odyssey.diagnostics import Position, SourceError, nearest
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.kinds import default_type, of_kind
-from odyssey.frontend.syntax.nodes import Entity, Node, TypeSpec, invalid, located, unsupported
+from odyssey.frontend.syntax.nodes import (
+    Entity,
+    Node,
+    NodeKind,
+    TypeSpec,
+    invalid,
+    located,
+    unsupported,
+)
 from odyssey.ir import TYPELESS, Base, Common, Expr, Op, Range, Ref, Role, Symbol, Type
 from odyssey.ir.build import ONE
 from odyssey.ir.constants import integer_value
@@ -55,6 +63,9 @@ class Scope:
         self._translate = translate
         self._called: set[str] = set()
         self._pending: set[str] = set()
+        # Most declarations repeat a few types and bounds.
+        self._types: dict[TypeSpec, Type] = {}
+        self._shapes: dict[tuple[Node, ...], tuple[Range, ...]] = {(): ()}
 
     def declare(self, entity: Entity, position: Position) -> None:
         name = entity.name
@@ -109,7 +120,8 @@ class Scope:
             symbol = self.symbols[name] = self._create(name, facts)
         except SourceError as error:
             raise located(error, facts.position) if facts.position else error from None
-        self._pending.remove(name)
+        finally:
+            self._pending.remove(name)
         return symbol
 
     def procedure(self, name: str, is_function: bool) -> Symbol:
@@ -140,6 +152,9 @@ class Scope:
             raise invalid(
                 f"{name} has no type", nearest(name, self.declared.keys() - {name}).strip()
             )
+        return self._types.get(spec) or self._types.setdefault(spec, self._type(name, spec))
+
+    def _type(self, name: str, spec: TypeSpec) -> Type:
         type = default_type(spec.keyword, self.real8)
         if spec.kind:
             type = of_kind(type.base, self.integer(spec.kind, f"the kind of {name}"))
@@ -148,7 +163,7 @@ class Scope:
         if type.base is not Base.CHARACTER:
             size = self.integer(spec.size, f"the size of {name}")
             return of_kind(type.base, size / 2 if type.base is Base.COMPLEX else size)
-        if spec.size.kind == "star":
+        if spec.size.kind is NodeKind.STAR:
             return character(None)
         if (length := integer_value(self._translate(self, spec.size))) is None:
             raise unsupported(f"a length that is neither constant nor `*`, as that of {name},")
@@ -173,11 +188,11 @@ class Scope:
         type = self.type_of(name)
         if facts.value:
             return self._constant(name, type, facts.value, facts)
-        shape = tuple([self._bounds(name, node) for node in facts.bounds])
-        if any(bounds.upper is None for bounds in shape[:-1]):
-            raise invalid(f"only the last bound of {name} can be `*`")
+        if (shape := self._shapes.get(facts.bounds)) is None:
+            shape = self._shapes[facts.bounds] = self._shape(name, facts.bounds)
         if not attributes & {"DUMMY", "RESULT"} and (
-            (shape and shape[-1].upper is None) or type == character(None)
+            (shape and shape[-1].upper is None)
+            or (type.base is Base.CHARACTER and type.length is None)
         ):
             raise invalid(f"{name} is declared with `*`, but is not a dummy argument")
         if shape and "RESULT" in attributes:
@@ -195,14 +210,21 @@ class Scope:
             type = replace(type, length=value.type.length)
         return Symbol(name, type, (), Role.CONSTANT, value, facts.position)
 
+    def _shape(self, name: str, nodes: tuple[Node, ...]) -> tuple[Range, ...]:
+        shape = tuple([self._bounds(name, node) for node in nodes])
+        if any(bounds.upper is None for bounds in shape[:-1]):
+            raise invalid(f"only the last bound of {name} can be `*`")
+        return shape
+
     def _bounds(self, name: str, node: Node) -> Range:
-        if node.kind != "range":
-            return Range(ONE, None if node.kind == "star" else self._bound(name, node))
-        if len(node.args) > 2 or any(bound.kind == "omitted" for bound in node.args):
+        if node.kind is not NodeKind.RANGE:
+            return Range(ONE, None if node.kind is NodeKind.STAR else self._bound(name, node))
+        if len(node.args) > 2 or any(bound.kind is NodeKind.OMITTED for bound in node.args):
             raise unsupported(f"an array of assumed or deferred shape, as {name},")
         lower, upper = node.args
         return Range(
-            self._bound(name, lower), None if upper.kind == "star" else self._bound(name, upper)
+            self._bound(name, lower),
+            None if upper.kind is NodeKind.STAR else self._bound(name, upper),
         )
 
     def _bound(self, name: str, node: Node) -> Expr:
@@ -235,7 +257,7 @@ def is_constant(expr: Expr) -> bool:
 
 
 def is_parenthesised(node: Node) -> bool:
-    return node.kind == "list" and len(node.args) == 1
+    return node.kind is NodeKind.LIST and len(node.args) == 1
 
 
 def check_assignment(target: Type, value: Type) -> None:

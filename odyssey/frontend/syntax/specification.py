@@ -1,16 +1,19 @@
-"""Parses headers and specification statements, with fparser's statement classes."""
+"""Parses headers and specification statements. fparser takes all but the plain forms."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from odyssey.frontend.syntax import plain
 from odyssey.frontend.syntax.nodes import (
     NAME,
     Entity,
     Header,
     Node,
+    NodeKind,
     Parsed,
+    StatementKind,
     TypeSpec,
     invalid,
     unsupported,
@@ -83,14 +86,16 @@ class _Masked:
         names = ("LEN", "KIND") if keyword == "CHARACTER" else ("KIND",)
         given = {}
         for place, item in enumerate(self.nodes(selector.items[1])):
-            if place >= len(names) or (item.kind == "keyword" and item.text not in names):
+            if place >= len(names) or (item.kind is NodeKind.KEYWORD and item.text not in names):
                 raise invalid(f"{keyword} takes only {' and '.join(names)}")
-            named = item.kind == "keyword"
+            named = item.kind is NodeKind.KEYWORD
             given[item.text if named else names[place]] = item.args[0] if named else item
         return TypeSpec(keyword, given.get("LEN"), given.get("KIND"))
 
 
 def _type_spec(text: str) -> TypeSpec:
+    if spec := plain.type_spec(text):
+        return spec
     masked = _Masked()
     return masked.type(_match("Intrinsic_Type_Spec", masked.groups(text), "type"))
 
@@ -109,19 +114,20 @@ def parse_header(text: str) -> Header | None:
         return None  # REAL FUNCTIONS(10)
     if re.search(r"\)(RESULT\(.*\))?BIND\(", rest):
         raise unsupported("BIND")
+    name, dummies, result = plain.signature(keyword, rest) or _signature(keyword, rest)
+    type = _type_spec(types[0]) if types else None
+    return Header(keyword, name, dummies, result, type, "RECURSIVE" in prefixes)
+
+
+def _signature(keyword: str, rest: str) -> tuple[str, tuple[str, ...], str]:
     node = _match(f"{keyword.title()}_Stmt", f"{keyword} {rest}", f"{keyword} statement")
     name, dummies, suffix = node.items[-3:]
-    return Header(
-        keyword,
-        str(name),
-        tuple(map(str, _items(dummies))),
-        str(suffix.items[0] if suffix else name),
-        _type_spec(types[0]) if types else None,
-        "RECURSIVE" in prefixes,
-    )
+    return str(name), tuple(map(str, _items(dummies))), str(suffix.items[0] if suffix else name)
 
 
 def parse_type_declaration(keyword: str, rest: str) -> Parsed:
+    if typed := plain.typed_entities(keyword + rest):
+        return Parsed(StatementKind.DECLARATION, entities=typed)
     text, masked = keyword + rest, _Masked()
     shape = outline(text)
     found = re.match(rf"({_TYPE})(?:(.*?)::|,)?", shape)
@@ -139,7 +145,9 @@ def parse_type_declaration(keyword: str, rest: str) -> Parsed:
             if value.startswith(">"):
                 raise unsupported("a pointer")
             initial = (
-                (Node("list", "", (parse_expression(value),)),) if value else parse_list(values)
+                (Node(NodeKind.LIST, "", (parse_expression(value),)),)
+                if value
+                else parse_list(values)
             )
             entities.append((masked.groups(declared), initial))
     names = ",".join(declared for declared, _ in entities)
@@ -152,7 +160,7 @@ def parse_type_declaration(keyword: str, rest: str) -> Parsed:
         result.append(
             Entity(str(name), own, masked.nodes(dimensions) or bounds, attributes, None, initial)
         )
-    return Parsed("DECLARE", entities=tuple(result))
+    return Parsed(StatementKind.DECLARATION, entities=tuple(result))
 
 
 def _attributes(text: str) -> tuple[frozenset[str], tuple[Node, ...]]:
@@ -170,28 +178,37 @@ def _attributes(text: str) -> tuple[frozenset[str], tuple[Node, ...]]:
 
 def parse_implicit(keyword: str, rest: str) -> Parsed:
     if rest == "NONE":
-        return Parsed(keyword)
+        return Parsed(StatementKind(keyword))
     entities = []
     for part in split(rest, ","):
         start = max(0, outline(part).rfind("("))
         if part.startswith(("TYPE(", "CLASS(")):
             raise unsupported("a derived type")
         spec = _type_spec(part[:start])
-        for letters in _match("Letter_Spec_List", part[start + 1 : -1], "list of letters").items:
-            first, last = letters.items
+        letters = part[start + 1 : -1]
+        for first, last in plain.letter_ranges(letters) or _letter_ranges(letters):
             entities += [Entity(chr(c), spec) for c in range(ord(first), ord(last or first) + 1)]
-    return Parsed(keyword, entities=tuple(entities))
+    return Parsed(StatementKind(keyword), entities=tuple(entities))
+
+
+def _letter_ranges(text: str) -> list[tuple[str, str]]:
+    return [item.items for item in _match("Letter_Spec_List", text, "list of letters").items]
 
 
 def parse_attribute(keyword: str, rest: str) -> Parsed:
     """COMMON, DIMENSION, EXTERNAL, INTRINSIC, NAMELIST and SAVE."""
+    if keyword == "SAVE" and not rest:
+        return Parsed(StatementKind.SAVE_ALL)
+    if listed := plain.listed_entities(keyword, rest):
+        return Parsed(StatementKind.DECLARATION, entities=listed)
     masked = _Masked()
     text = f"{keyword} {masked.groups(rest.removeprefix('::'))}"
     node = _match(f"{keyword.title()}_Stmt", text, f"{keyword} statement")
-    if keyword == "SAVE" and not rest:
-        return Parsed("SAVEALL")
     entities = tuple(_entities(keyword, node, masked))
-    return Parsed("NAMELIST" if keyword == "NAMELIST" else "DECLARE", entities=entities)
+    return Parsed(
+        StatementKind.NAMELIST if keyword == "NAMELIST" else StatementKind.DECLARATION,
+        entities=entities,
+    )
 
 
 def _entities(keyword: str, node: Any, masked: _Masked) -> Iterator[Entity]:
