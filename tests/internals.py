@@ -4,8 +4,7 @@ The test of one pass or analysis imports its subject itself.
 """
 
 from odyssey.derive.checkpoint.sites import site_of
-from odyssey.driver import OPTIMISATIONS, Request, analyze, derive, generate, tape_costs
-from odyssey.normalise import normalise
+from odyssey.driver import OPTIMISATIONS, Request, analyze, derive, generate, normalise, tape_costs
 
 __all__ = [
     "OPTIMISATIONS",

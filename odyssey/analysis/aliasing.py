@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
-from odyssey.analysis.effects import targets
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.ir import Base, Call, Ref, Role, Routine, Symbol
@@ -30,8 +31,8 @@ class Clash:
 class Aliasing:
     """Answers about the calls of the analysed program, each worked out once."""
 
-    def __init__(self, sections: Sections) -> None:
-        self.sections, self.effects = sections, sections.effects
+    def __init__(self, effects: Effects, sections: Sections) -> None:
+        self.effects, self.sections = effects, sections
         self.of = cache(self._of)
         self._passes = cache(self._find_passes)
         self._assigned = cache(_assigned)
@@ -138,7 +139,7 @@ class Aliasing:
 
 
 def _assigned(routine: Routine) -> set[Symbol]:
-    return {ref.symbol for statement in walk(routine.body) for ref in targets(statement)}
+    return {ref.symbol for statement in walk(routine.body) for ref in accesses(statement).writes}
 
 
 def actual(call: Call, index: int) -> Ref:

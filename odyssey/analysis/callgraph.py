@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias, TypeVar
 
 import networkx as nx
 
 from odyssey.ir import GlobalName, Program, Routine
 from odyssey.ir.traverse import calls_in, walk
 
-Node = TypeVar("Node", bound=GlobalName)
+CallGraph: TypeAlias = "nx.DiGraph[GlobalName]"
+Summary = TypeVar("Summary")
 
 
 def callees(routine: Routine) -> Iterator[GlobalName]:
@@ -21,19 +22,55 @@ def callees(routine: Routine) -> Iterator[GlobalName]:
                 yield call.callee_name
 
 
-def call_graph(program: Program) -> nx.DiGraph[GlobalName]:
+def call_graph(program: Program) -> CallGraph:
     """Routines without source are nodes too."""
-    graph: nx.DiGraph[GlobalName] = nx.DiGraph()
+    graph: CallGraph = nx.DiGraph()
     graph.add_nodes_from(program)
     for name, routine in program.items():
         graph.add_edges_from((name, callee) for callee in callees(routine))
     return graph
 
 
-def bottom_up(graph: nx.DiGraph[Node]) -> list[list[Node]]:
+def bottom_up(graph: CallGraph) -> list[list[GlobalName]]:
     """The nodes in groups that call each other, callees first, in a repeatable order."""
     return [sorted(group, key=str) for group in nx.strongly_connected_components(graph)]
 
 
-def is_cycle(graph: nx.DiGraph[Node], group: list[Node]) -> bool:
+def is_cycle(graph: CallGraph, group: list[GlobalName]) -> bool:
     return len(group) > 1 or graph.has_edge(group[0], group[0])
+
+
+def reached_from(graph: CallGraph, names: Iterable[GlobalName]) -> list[GlobalName]:
+    """These routines and all that they call, at any depth, nearest first."""
+    return [name for layer in nx.bfs_layers(graph, [*names]) for name in layer]
+
+
+def reaching(graph: CallGraph, names: Iterable[GlobalName]) -> set[GlobalName]:
+    """These routines and all that call them, at any depth."""
+    return set(reached_from(graph.reverse(copy=False), names))
+
+
+def solve_bottom_up(
+    graph: CallGraph,
+    summaries: dict[GlobalName, Summary],
+    summarise: Callable[[GlobalName], Summary],
+) -> None:
+    """Grow the summaries from their least values, callees first. A cycle is gone round until
+    none of its summaries changes."""
+    for group in bottom_up(graph):
+        names = [name for name in group if name in summaries]
+        while True:
+            before = [summaries[name] for name in names]
+            for name in names:
+                summaries[name] = summarise(name)
+            if not is_cycle(graph, group) or before == [summaries[name] for name in names]:
+                break
+
+
+def levels(graph: CallGraph) -> dict[GlobalName, int]:
+    """A routine is above all that it calls, and level with those that it is in a cycle with."""
+    found: dict[GlobalName, int] = {}
+    for group in bottom_up(graph):
+        below = [found[callee] for name in group for callee in graph[name] if callee in found]
+        found |= dict.fromkeys(group, max(below, default=-1) + 1)
+    return found

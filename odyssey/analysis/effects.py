@@ -1,21 +1,18 @@
 """What statements and routines may read and may write, by whole variable, bottom-up."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import copy
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from odyssey.analysis.callgraph import bottom_up, call_graph, is_cycle
-from odyssey.analysis.storage import Location, Storage, is_global
+from odyssey.analysis.accesses import accesses, mentioned
+from odyssey.analysis.callgraph import CallGraph, solve_bottom_up
+from odyssey.analysis.storage import NOTHING, Locations, Storage, is_global
 from odyssey.ir import (
-    Assign,
-    Base,
+    Body,
     Call,
-    Do,
     Expr,
-    ImpliedDo,
+    GlobalName,
     Io,
-    Linear,
-    Namelist,
-    Pop,
     Program,
     Ref,
     Role,
@@ -24,21 +21,19 @@ from odyssey.ir import (
     Stop,
     Symbol,
 )
-from odyssey.ir.traverse import bindings, bodies, calls_in, operands, subexpressions, symbols
+from odyssey.ir.traverse import bindings, bodies, calls_in, operands, symbols, walk
 
-_INQUIRE_INPUTS = ("UNIT", "FILE")
-_STATUS_OUTPUTS = ("IOSTAT", "IOMSG", "SIZE", "NEWUNIT")
+_VARIABLES = (Role.VARIABLE, Role.VIEW)
 
 
-@dataclass(frozen=True, slots=True)
-class Effect:
-    reads: frozenset[Location] = frozenset()
-    writes: frozenset[Location] = frozenset()
+class Effect(NamedTuple):
+    reads: Locations = NOTHING
+    writes: Locations = NOTHING
     is_visible: bool = False  # it may do I/O or stop
     is_opaque: bool = False  # it reaches a routine without source, which may change any COMMON
 
     @property
-    def touches(self) -> frozenset[Location]:
+    def touches(self) -> Locations:
         return self.reads | self.writes
 
 
@@ -52,64 +47,21 @@ def combined(effects: Iterable[Effect]) -> Effect:
     )
 
 
-def io_items(items: Iterable[Expr]) -> Iterator[Expr]:
-    """The data of an I/O or DATA list, out of their implied DOs and namelists."""
-    for item in items:
-        if isinstance(item, ImpliedDo):
-            yield from io_items(item.items)
-        else:
-            yield from item.members if isinstance(item, Namelist) else [item]
-
-
-def io_targets(io: Io) -> list[Ref]:
-    """What an I/O statement may assign."""
-    found: list[Expr | None] = [io.result]
-    found += (expr.counter for expr in subexpressions(io) if type(expr) is ImpliedDo)
-    for name, value in io.specifiers:
-        if name == "NML" and io.keyword == "READ":
-            found += io_items([value])
-        elif (
-            name in _STATUS_OUTPUTS
-            or (io.keyword == "INQUIRE" and name not in _INQUIRE_INPUTS)
-            or (io.keyword == "WRITE" and name == "UNIT" and value.type.base is Base.CHARACTER)
-        ):
-            found.append(value)
-    if io.keyword == "READ":
-        found += io_items(io.items)
-    return [ref for ref in found if type(ref) is Ref]
-
-
-def targets(statement: Statement) -> list[Ref]:
-    """What a statement assigns itself, not through a callee or a nested statement."""
-    match statement:
-        case Assign(target) | Linear(target) | Do(target):
-            return [target]
-        case Pop(popped):
-            return list(popped)
-        case Io():
-            return io_targets(statement)
-    return []
-
-
 class Effects:
     """The effects of a program's routines, and of any statement that calls them."""
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        self.storage = Storage(program.values())
-        self.graph = call_graph(program)
+    def __init__(self, program: Program, storage: Storage, graph: CallGraph) -> None:
+        self.program, self.storage, self.graph = program, storage, graph
         self.summaries = dict.fromkeys(program, Effect())  # on formals and COMMON only
         self._dummies = {dummy for routine in program.values() for dummy in routine.dummies}
         self._known: dict[Statement, Effect] = {}
-        for group in bottom_up(self.graph):
-            routines = [program[name] for name in group if name in program]
-            while any([self._summarise(routine) for routine in routines]):  # noqa: C419
-                if not is_cycle(self.graph, group):
-                    break
-                self._known = {}
+        self._inherited: dict[Statement, Effect] = {}
+        solve_bottom_up(graph, self.summaries, self._summary)
 
-    def _summarise(self, routine: Routine) -> bool:
-        """Work out the summary again, and say whether it grew."""
+    def _summary(self, name: GlobalName) -> Effect:
+        routine = self.program[name]
+        if not self._known.keys().isdisjoint(routine.body):  # from an earlier round of a cycle
+            self._forget(routine.body)
         whole = self.of_body(routine.body)
         bounds = {
             self.storage.location(symbol)
@@ -122,60 +74,72 @@ class Effects:
             frozenset(place for place in touched if place in formals or is_global(place))
             for touched in (whole.reads | bounds, whole.writes)
         )
-        summary = Effect(reads, writes, whole.is_visible, whole.is_opaque)
-        changed = summary != self.summaries[routine.name]
-        self.summaries[routine.name] = summary
-        return changed
+        return Effect(reads, writes, whole.is_visible, whole.is_opaque)
+
+    def _forget(self, body: Body) -> None:
+        for statement in walk(body):
+            self._known.pop(statement, None)
+
+    def apart(self) -> "Effects":
+        """A copy, with which all that it learns of further statements is dropped."""
+        other = copy.copy(self)
+        other._known, other._inherited = {}, self._known
+        return other
 
     def callee(self, call: Call) -> Routine | None:
         """None for a dummy procedure, or when there is no source."""
         return None if call.callee in self._dummies else self.program.get(call.callee_name)
 
-    def locations(self, exprs: Iterable[Expr]) -> frozenset[Location]:
+    def locations(self, exprs: Iterable[Expr]) -> Locations:
         """The variables that the expressions mention."""
-        return frozenset(
-            self.storage.location(symbol)
-            for expr in exprs
-            for symbol in symbols(expr)
-            if symbol.role in (Role.VARIABLE, Role.VIEW)
-        )
+        return self._located(mentioned(exprs))
+
+    def _located(self, found: Iterable[Symbol]) -> Locations:
+        return frozenset([self.storage.location(s) for s in found if s.role in _VARIABLES])
 
     def of_body(self, body: Iterable[Statement]) -> Effect:
         return combined([self.of(statement) for statement in body])
 
     def of(self, statement: Statement) -> Effect:
         """With the statements nested in it."""
-        if statement not in self._known:
-            parts = [self._of_call(call) for call in calls_in(statement)]
-            if type(statement) is not Call:
-                parts.append(self._own(statement))
-            parts += [self.of_body(body) for body in bodies(statement)]
-            self._known[statement] = parts[0] if len(parts) == 1 else combined(parts)
-        return self._known[statement]
+        effect = self._known.get(statement) or self._inherited.get(statement)
+        if effect is None:
+            effect = self.own(statement)
+            if nested := [self.of(inner) for body in bodies(statement) for inner in body]:
+                effect = combined([effect, *nested])
+            self._known[statement] = effect
+        return effect
 
-    def _own(self, statement: Statement) -> Effect:
-        assigned = targets(statement)
-        read = [expr for expr in operands(statement) if not any(expr is ref for ref in assigned)]
-        read += (part for ref in assigned for part in operands(ref))
-        writes = frozenset(self.storage.location(ref.symbol) for ref in assigned)
-        return Effect(self.locations(read), writes, isinstance(statement, Io | Stop))
+    def own(self, statement: Statement) -> Effect:
+        """With its callees, but without the statements nested in it."""
+        if type(statement) is Call:
+            return self._of_call(statement)
+        found = accesses(statement)
+        writes = self._located([ref.symbol for ref in found.writes])
+        effect = Effect(self._located(found.uses), writes, type(statement) in (Io, Stop))
+        in_list = [*map(self._of_call, calls_in(statement))]
+        return combined([effect, *in_list]) if in_list else effect
+
+    def may_change(self, statement: Statement) -> Locations:
+        """What it writes, and the user's COMMON if it reaches a routine without source."""
+        effect = self.of(statement)
+        return effect.writes | self.storage.user_common if effect.is_opaque else effect.writes
 
     def _of_call(self, call: Call) -> Effect:
-        callee = self.callee(call)
+        callee, found = self.callee(call), accesses(call)
         if callee is None:
-            passed = [Ref(actual.symbol) for actual in call.actuals if type(actual) is Ref]
+            writes = self._located(ref.symbol for ref in (*found.passed, *found.writes))
             is_opaque = call.callee.role is not Role.INTRINSIC
-            return Effect(self.locations(call.args), self.locations(passed), True, is_opaque)
+            return Effect(self._located(found.uses), writes, True, is_opaque)
         summary = self.summaries[callee.name]
-        read: list[Expr] = []
-        written: list[Expr] = [call.result] if call.result else []
-        for formal, actual in bindings(call, callee).items():
-            read += [actual] if formal in summary.reads else operands(actual)
-            if type(actual) is Ref and formal in summary.writes:
-                written.append(Ref(actual.symbol))
+        passed = {f: a.symbol for f, a in bindings(call, callee).items() if type(a) is Ref}
+        read = [symbol for formal, symbol in passed.items() if formal in summary.reads]
+        read += mentioned(part for actual in call.actuals for part in operands(actual))
+        written = [symbol for formal, symbol in passed.items() if formal in summary.writes]
+        written += (ref.symbol for ref in found.writes)
         return Effect(
-            self.locations(read) | frozenset(filter(is_global, summary.reads)),
-            self.locations(written) | frozenset(filter(is_global, summary.writes)),
+            self._located(read) | summary.reads.difference(callee.formals),
+            self._located(written) | summary.writes.difference(callee.formals),
             summary.is_visible,
             summary.is_opaque,
         )

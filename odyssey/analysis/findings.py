@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from odyssey.analysis.activity import Activity, Variant, overwritten
+from odyssey.analysis.activity import Activity
+from odyssey.analysis.differentiable import differentiable_operands, overwritten
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.sections import Sections
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
-from odyssey.analysis.storage import Cell
-from odyssey.diagnostics import Diagnostic, SourceError
+from odyssey.analysis.storage import Cell, Storage
+from odyssey.analysis.variants import Variant
+from odyssey.diagnostics import Diagnostic
 from odyssey.ir import Call, GlobalName, Program, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.traverse import bindings, bodies, calls, calls_in, walk
 
@@ -31,7 +33,30 @@ def missing_sources(effects: Effects) -> Iterator[Diagnostic]:
             )
 
 
-def refuse_active_callbacks(original: Program, effects: Effects, found: Activity) -> None:
+def active_missing_sources(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
+    """An error for each routine without source through which a derivative passes."""
+    noted: set[str] = set()
+    for variant in (found.head, *reversed(found.variants.values())):
+        for call in (statement for statement in variant.assigned if type(statement) is Call):
+            name, varied = call.callee.name, variant.varied[call]
+            passed = (ref.symbol for arg in call.args for ref in differentiable_operands(arg))
+            active = [
+                s for s in passed if s.type.is_differentiable and storage.location(s) in varied
+            ]
+            if active and call.callee.role is not Role.INTRINSIC and name not in noted:
+                noted.add(name)
+                yield Diagnostic(
+                    "error",
+                    "missing-source",
+                    f"{name} has no source, and the derivative of {active[0].name} "
+                    "passes through it",
+                    call.position,
+                    f"Add the file that defines {name} to the sources, or give it a rule: "
+                    f"`odyssey describe SOURCES --head {name}` writes the skeleton.",
+                )
+
+
+def active_callbacks(original: Program, effects: Effects, found: Activity) -> Iterator[Diagnostic]:
     """A routine without source gets at active COMMON through a procedure that it is given."""
     given = [
         (call, arg.symbol.name)
@@ -42,9 +67,8 @@ def refuse_active_callbacks(original: Program, effects: Effects, found: Activity
     ]
     if not given:
         return
-    summaries = Effects(original).summaries
-    ever = found.varied_on_return.union(*found.head.varied.values())
-    varied = [cell for cell in effects.storage.cells if cell in ever]
+    summaries = Analyses(original).effects.summaries
+    varied = [cell for cell in effects.storage.cells if cell in found.varied_in_head]
     for call, name in given:
         if name in summaries and summaries[name].writes:  # else it only prints
             read = [place.place for place in summaries[name].reads if isinstance(place, Cell)]
@@ -54,17 +78,17 @@ def refuse_active_callbacks(original: Program, effects: Effects, found: Activity
                     f"through it, by way of {name}"
                 )
                 advice = f"Add the file that defines {call.callee_name} to the sources."
-                raise SourceError("missing-source", message, call.position, advice)
+                yield Diagnostic("error", "missing-source", message, call.position, advice)
 
 
 def lost_derivatives(
-    found: Activity, selection: Selection, sections: Sections, wrt_is_given: bool, of_is_given: bool
+    found: Activity, selection: Selection, analyses: Analyses, wrt_is_given: bool, of_is_given: bool
 ) -> Iterator[Diagnostic]:
-    """By default every real argument is both an input and an output, so that is no surprise."""
-    head, location = found.head.routine, sections.effects.storage.location
+    """Only of variables that the user named: by default each real argument is both in and out."""
+    head, location = found.head.routine, analyses.storage.location
     for variable in selection.wrt if wrt_is_given else ():
         if location(variable) not in found.head.inputs or variable.shape:
-            yield from _overwritten_input(found.head, variable, sections)
+            yield from _overwritten_input(found.head, variable, analyses)
     for variable in selection.of if of_is_given else ():
         if location(variable) not in found.varied_on_return:
             message = f"{variable.name} depends on no --wrt variable"
@@ -72,12 +96,12 @@ def lost_derivatives(
             yield Diagnostic("warning", "constant-output", message, head.position, advice)
 
 
-def _overwritten_input(head: Variant, variable: Symbol, sections: Sections) -> Iterator[Diagnostic]:
+def _overwritten_input(head: Variant, variable: Symbol, analyses: Analyses) -> Iterator[Diagnostic]:
     """Faure 6.2: all of the variable is replaced, unread."""
-    effects, routine = sections.effects, head.routine
+    effects, routine = analyses.effects, head.routine
     place = effects.storage.location(variable)
     first = next((i for i, s in enumerate(routine.body) if place in effects.of(s).touches), None)
-    if first is None or not _replaces(routine, routine.body[first], variable, sections):
+    if first is None or not _replaces(routine, routine.body[first], variable, analyses):
         return
     readers = (c for c in calls(routine.body[first + 1 :]) if place in effects.of(c).reads)
     reader = next((callee for call in readers if (callee := effects.callee(call))), None)
@@ -93,13 +117,13 @@ def _overwritten_input(head: Variant, variable: Symbol, sections: Sections) -> I
     )
 
 
-def _replaces(routine: Routine, statement: Statement, variable: Symbol, sections: Sections) -> bool:
-    place, effect = sections.effects.storage.location(variable), sections.effects.of(statement)
+def _replaces(routine: Routine, statement: Statement, variable: Symbol, analyses: Analyses) -> bool:
+    place, effect = analyses.storage.location(variable), analyses.effects.of(statement)
     if Ref(variable) in overwritten(statement) and not variable.shape:
         return place not in effect.reads
     return place in effect.writes and (
-        sections.must_cover(routine, statement, variable)
-        or sections.is_overwritten(routine, variable)
+        analyses.sections.must_cover(routine, statement, variable)
+        or analyses.sections.is_overwritten(routine, variable)
     )
 
 

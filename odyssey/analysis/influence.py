@@ -6,7 +6,7 @@ from itertools import product
 
 import networkx as nx
 
-from odyssey.analysis.callgraph import bottom_up, is_cycle
+from odyssey.analysis.callgraph import solve_bottom_up
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.storage import Location, is_global
 from odyssey.ir import Assign, Call, GlobalName, Ref, Routine
@@ -15,19 +15,16 @@ from odyssey.ir.traverse import bindings, walk
 Flows = frozenset[tuple[Location, Location]]  # from an input of a routine to an output
 
 
-def dependencies(effects: Effects) -> dict[GlobalName, nx.DiGraph[Location]]:
+def influences(effects: Effects) -> dict[GlobalName, nx.DiGraph[Location]]:
     """For each routine, with an edge from operand to result, through calls as well."""
     graphs: dict[GlobalName, nx.DiGraph[Location]] = {}
-    flows: dict[GlobalName, Flows] = {}
-    for group in bottom_up(effects.graph):
-        routines = [effects.program[name] for name in group if name in effects.program]
-        while True:
-            before = [flows.get(routine.name) for routine in routines]
-            for routine in routines:
-                graphs[routine.name] = _graph(routine, effects, flows)
-                flows[routine.name] = _flows(routine, effects, graphs[routine.name])
-            if not is_cycle(effects.graph, group) or before == [flows[r.name] for r in routines]:
-                break
+    flows = dict.fromkeys(effects.program, Flows())
+
+    def summarise(name: GlobalName) -> Flows:
+        graphs[name] = _graph(effects.program[name], effects, flows)
+        return _flows(effects.program[name], effects, graphs[name])
+
+    solve_bottom_up(effects.graph, flows, summarise)
     return graphs
 
 

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 import networkx as nx
 
-from odyssey.analysis.effects import io_items
+from odyssey.analysis.accesses import io_items
 from odyssey.ir import Base, Expr, Format, Io, Program
 from odyssey.ir.constants import constant_value, integer_value
 from odyssey.ir.traverse import walk

@@ -1,61 +1,141 @@
 """Which variables may still be read."""
 
 import operator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from typing import Any, Generic, TypeVar
 
 from odyssey.analysis import dataflow
-from odyssey.analysis.locals import Locals, reads
-from odyssey.ir import Assign, Block, Body, Do, Exit, If, Loop, Pop, Routine, Statement, Symbol
-from odyssey.ir.arrays import is_scalar
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.bitsets import Numbering
+from odyssey.analysis.locals import Locals
+from odyssey.ir import Assign, Block, Body, Do, Exit, If, Loop, Ref, Routine, Statement, Symbol
 from odyssey.ir.build import bare
 from odyssey.ir.traverse import bodies
 
+Variable = TypeVar("Variable", bound=Hashable)
+UsesAndKills = tuple[Iterable[Variable], Iterable[Variable]]
 
-class Liveness:
-    """Which local variables a needed statement may still read. Others are always live."""
+
+class Live(Generic[Variable]):
+    """The variables that are live at one point."""
+
+    __slots__ = ("_bits", "_numbering")
+
+    def __init__(self, numbering: Numbering[Variable], bits: int) -> None:
+        self._numbering, self._bits = numbering, bits
+
+    def __contains__(self, variable: Any) -> bool:
+        return bool(self._bits & self._numbering.bit(variable))
+
+    def __iter__(self) -> Iterator[Variable]:
+        return iter(self._numbering.members(self._bits))
+
+    def among(self, variables: Iterable[Variable]) -> list[Variable]:
+        return self._numbering.among(self._bits, variables)
+
+
+Step = Callable[[Statement, Live[Variable]], UsesAndKills[Variable]]
+
+
+def live_on_entry(
+    body: Body,
+    at_end: Iterable[Variable],
+    step: Step[Variable],
+) -> Live[Variable]:
+    """`step` says what a simple statement, or the head of an IF or DO, uses and kills.
+
+    It is shown what is live afterwards, so it can leave out a statement that nothing needs. Its
+    last call for a statement is with the fixed point.
+    """
+    return _solved([body], at_end, step)[0]
+
+
+def live_between(
+    body: Body,
+    at_end: Iterable[Variable],
+    step: Step[Variable],
+) -> list[Live[Variable]]:
+    """Before each of the body's own statements, and at its end. An exit ends all liveness."""
+    return _solved([(statement,) for statement in body], at_end, step)
+
+
+def _solved(
+    pieces: list[Body],
+    at_end: Iterable[Variable],
+    step: Step[Variable],
+) -> list[Live[Variable]]:
+    numbering = Numbering[Variable]()
+
+    def before(statement: Statement, after: int) -> int:
+        uses, kills = step(statement, Live(numbering, after))
+        return after & ~numbering.bits(kills) | numbering.bits(uses)
+
+    states = [numbering.bits(at_end)]
+    for piece in reversed(pieces):
+        states.append(dataflow.backward(piece, states[-1], before, operator.or_, 0))
+    return [Live(numbering, state) for state in reversed(states)]
+
+
+def own_uses_and_kills(statement: Statement, _: object) -> UsesAndKills[Symbol]:
+    """The `step` for a body in which every statement counts, and no callee matters."""
+    found = accesses(statement)
+    return found.uses, found.kills
+
+
+class Needs:
+    """Which statements of a routine are needed, and where the values of its locals are last read.
+
+    Variables that are not local are always live.
+    """
 
     def __init__(self, routine: Routine) -> None:
-        self.variables = Locals(routine)
-        self._after: dict[Statement, int] = {}
+        self.locals = Locals(routine)
         self._needed: set[Statement] = set()
-        self._counters: dict[Statement, int] = {}  # of the loops around it
-        self._note_counters(routine.body, 0)
-        dataflow.backward(routine.body, 0, self._step, operator.or_, 0)
+        self._outliving: dict[Statement, Container[Symbol]] = {}
+        self._counters: dict[Statement, tuple[Symbol, ...]] = {}  # of the loops around it
+        self._note_counters(routine.body, ())
+        live_on_entry(routine.body, (), self._step)
 
     def is_live(self, symbol: Symbol, after: Statement) -> bool:
-        """After a simple statement; for a `Do`, after it or, but for its counter, in its body."""
-        return not self.variables.is_local(symbol) or bool(
-            self._after[after] & self.variables.bit[symbol]
-        )
+        """For a variable that a simple statement uses or kills, or for any and a `Do`.
+
+        Then it means after the loop or, but for its counter, at the start of its body.
+        """
+        return not self.locals.is_local(symbol) or symbol in self._outliving[after]
 
     def is_needed(self, statement: Statement) -> bool:
         if type(statement) is Block:
             return any(map(self.is_needed, statement.body))
         return statement in self._needed or type(statement) in (Exit, Loop)
 
-    def _note_counters(self, body: Body, counters: int) -> None:
+    def _note_counters(self, body: Body, counters: tuple[Symbol, ...]) -> None:
         for statement in body:
             self._counters[statement] = counters
-            own = self.variables.bit[statement.counter.symbol] if type(statement) is Do else 0
+            own = (statement.counter.symbol,) if type(statement) is Do else ()
             for inner in bodies(statement):
-                self._note_counters(inner, counters | own)
+                self._note_counters(inner, counters + own)
 
-    def _step(self, statement: Statement, live: int) -> int:
-        self._after[statement] = live
+    def _step(self, statement: Statement, live: Live[Symbol]) -> UsesAndKills[Symbol]:
+        found = accesses(statement)
+        # Keeping all that is live after every statement would take quadratic memory.
+        self._outliving[statement] = (
+            live if type(statement) is Do else live.among(found.uses + found.kills)
+        )
+        if statement not in self._needed and not self._has_effect(statement, live):
+            return (), ()
+        self._needed.add(statement)
+        counters = self._counters[statement]
+        return [s for s in found.uses if s not in counters] if counters else found.uses, found.kills
+
+    def _has_effect(self, statement: Statement, live: Live[Symbol]) -> bool:
+        def is_wanted(ref: Ref) -> bool:
+            return not self.locals.is_local(ref.symbol) or ref.symbol in live
+
         match statement:
             case Assign(target, value):
-                needed = self.is_live(target.symbol, statement) and bare(value) != target
-                assigned = [target]
+                return is_wanted(target) and bare(value) != target
             case Do(counter, body=body):
-                needed = self.is_live(counter.symbol, statement) or any(map(self.is_needed, body))
-                assigned = [counter]
+                return is_wanted(counter) or any(map(self.is_needed, body))
             case If(_, then, otherwise):
-                needed, assigned = any(map(self.is_needed, then + otherwise)), []
-            case _:
-                needed, assigned = True, [*statement.targets] if type(statement) is Pop else []
-        if not needed:
-            return live
-        self._needed.add(statement)
-        for target in assigned:
-            if is_scalar(target):
-                live &= ~self.variables.bit[target.symbol]
-        return live | (self.variables.bits(reads(statement)) & ~self._counters[statement])
+                return any(map(self.is_needed, then + otherwise))
+        return True

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import networkx as nx
-
-from odyssey.analysis.callgraph import call_graph
+from odyssey.analysis.callgraph import call_graph, reached_from
 from odyssey.diagnostics import UsageError, nearest
 from odyssey.ir import GlobalName, Program, Role, Routine, Symbol
 
@@ -63,7 +61,7 @@ def find_variable(program: Program, head: Routine, name: str, option: str) -> Sy
     if head.result and not head.alternates:
         known[head.source_name] = head.result
     blocks: dict[str, dict[GlobalName, Symbol]] = {}
-    for reached in nx.bfs_tree(call_graph(program), head.name):
+    for reached in reached_from(call_graph(program), [head.name]):
         for common in program[reached].commons if reached in program else ():
             for member in common.members:
                 known.setdefault(f"/{common.name}/{member.name}", member)

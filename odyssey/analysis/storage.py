@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-from odyssey.ir import Routine, Symbol
+from odyssey.ir import Base, Routine, Symbol
+from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Area, Place, layout
 
 
@@ -15,10 +17,13 @@ class Cell:
     place: Place
     members: tuple[Symbol, ...]
 
+    def __repr__(self) -> str:
+        return f"{self.place.area}@{self.place.start}"
+
     @property
     def name(self) -> str:
         area, first = self.place.area, self.members[0].name
-        return f"/{area}/{first}" if isinstance(area, str) else first
+        return first if isinstance(area, Symbol) else f"/{root_of(area)}/{first}"
 
 
 # The unit of whole-variable analysis. Two different locations never overlap, unless they are
@@ -26,8 +31,20 @@ class Cell:
 Location = Symbol | Cell
 
 
+Locations = frozenset[Location]
+NOTHING: Locations = frozenset()
+
+
 def is_global(location: Location) -> bool:
-    return isinstance(location, Cell) and location.place.is_common
+    return type(location) is Cell and type(location.place.area) is not Symbol
+
+
+def members(location: Location) -> tuple[Symbol, ...]:
+    return location.members if isinstance(location, Cell) else (location,)
+
+
+def is_integer_scalar(symbol: Symbol) -> bool:
+    return symbol.type.base is Base.INTEGER and not symbol.shape
 
 
 class Storage:
@@ -40,13 +57,24 @@ class Storage:
         areas: dict[Area, list[Symbol]] = defaultdict(list)
         for symbol, place in self.places.items():
             areas[place.area].append(symbol)
-        self.cells = [cell for members in areas.values() for cell in self._cut(members)]
+        self.cells = [cell for area in areas.values() for cell in self._cut(area)]
+        self.at = {cell.place: cell for cell in self.cells}
         self._cell_of = {member: cell for cell in self.cells for member in cell.members}
 
-    def _cut(self, members: list[Symbol]) -> Iterable[Cell]:
+    @cached_property
+    def user_common(self) -> Locations:
+        """The blocks that a routine without source could declare."""
+        return frozenset(cell for cell in self.cells if type(cell.place.area) is str)
+
+    @cached_property
+    def integers(self) -> Locations:
+        """The cells that some routine takes for an integer scalar."""
+        return frozenset(cell for cell in self.cells if any(map(is_integer_scalar, cell.members)))
+
+    def _cut(self, area: list[Symbol]) -> Iterable[Cell]:
         runs: list[list[Symbol]] = []
         ends: list[int] = []
-        for member in sorted(members, key=lambda member: self.places[member].start):
+        for member in sorted(area, key=lambda member: self.places[member].start):
             place = self.places[member]
             if not ends or place.start >= ends[-1]:
                 runs.append([])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
 from odyssey.bounding.interval import Array, Interval
 from odyssey.bounding.variables import Statics
 from odyssey.diagnostics import UsageError
@@ -57,7 +57,7 @@ class Problem:
 def outputs_of(program: Program, name: str) -> tuple[str, ...]:
     """The real arguments that a head may set, and its result."""
     head = program[name.upper()]
-    written = Effects(program).summaries[head.name].writes
+    written = Analyses(program).effects.summaries[head.name].writes
     outputs = [s for s in head.formals if s in written and s.type.base is Base.REAL]
     if not outputs:
         raise UsageError(f"{head.name} sets no real argument; give --of.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from odyssey.analysis.activity import differentiable_operands
+from odyssey.analysis.differentiable import differentiable_operands
 from odyssey.driver import linearize_head
 from odyssey.ir import Const, Expr, Role, Statement
 from odyssey.ir.traverse import calls, subexpressions, walk
@@ -20,10 +20,10 @@ def is_single(builder: Builder) -> bool:
     program, request = builder.sources.program, builder.request
     if not any(any(_singles(s)) for routine in program.values() for s in walk(routine.body)):
         return False
-    linearization = linearize_head(program, request)
-    location = linearization.sections.effects.storage.location
-    for variant in linearization.activity.variants():
-        for statement in (*variant.useful, *variant.callees):
+    derived = linearize_head(program, request).derivation
+    location = derived.analyses.storage.location
+    for variant in (task.variant for task in derived.tasks.values()):
+        for statement in (*variant.assigned, *variant.calls):
             operands = (ref for e in _singles(statement) for ref in differentiable_operands(e))
             if any(location(ref.symbol) in variant.active for ref in operands):
                 return True

@@ -61,8 +61,8 @@ def _operations(reading: Reading, show: str, request: driver.Request) -> str:
     mode: Any = show
     # These would only hide where a value comes from.
     request = replace(request, mode=mode, without=frozenset(["blocks", "slots", "vectorise"]))
-    units, linearization = driver.derive(program, request)
-    reading.show(linearization.diagnostics)
+    units, diagnostics = driver.derive(program, request)
+    reading.show(diagnostics)
     derived = {unit.name: unit for unit in units if isinstance(unit, Routine)}
     return computation(program | derived, str(units[0].name))
 

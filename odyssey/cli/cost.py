@@ -22,6 +22,6 @@ FORMATS = {"text": as_text, "json": as_json}
 def cost(reading: Reading, form: str, without: tuple[str, ...], **fields: Any) -> None:
     """Report what the cotangent keeps on its tape, and why."""
     request = driver.Request(mode="cotangent", without=switched_off(without), **fields)
-    costs, linearization = driver.tape_costs(reading.load(request.head).program, request)
-    reading.show(linearization.diagnostics)
+    costs, diagnostics = driver.tape_costs(reading.load(request.head).program, request)
+    reading.show(diagnostics)
     click.echo(FORMATS[form](costs))

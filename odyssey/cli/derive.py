@@ -19,6 +19,7 @@ from odyssey.cli.options import (
     reading_options,
     selection_options,
 )
+from odyssey.cli.progress_bar import showing_progress
 from odyssey.diagnostics import UsageError, nearest
 from odyssey.driver.tapenade import as_tapenade
 from odyssey.driver.writing import placed, write_files
@@ -37,7 +38,8 @@ class Job:
 
     def generate(self, sources: frontend.Sources) -> dict[Path, bytes]:
         """The files, in compile order."""
-        output = CONVENTIONS[self.convention](sources.program, self.request)
+        with showing_progress():
+            output = CONVENTIONS[self.convention](sources.program, self.request)
         self.reading.show(output.diagnostics)
         return placed(output.files, self.folder)
 
@@ -73,6 +75,9 @@ def job_command(
     )
     @click.option("--name", default="", metavar="NAME", help="Another name for the derived head.")
     @click.option("--no-values", is_flag=True, help="Keep only what the derivatives need.")
+    @click.option(
+        "--file-per-routine", is_flag=True, help="Write each routine to a file of its own."
+    )
     @mode_options(mode)
     @click.option(
         "--convention",

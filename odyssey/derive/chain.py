@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from odyssey.analysis.activity import differentiable_arguments, differentiable_operands
+from odyssey.analysis.differentiable import differentiable_arguments, differentiable_operands
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Assign, Base, Expr, Linear, Op, Ref, Statement, Symbol, Term

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from odyssey.analysis.sections import Sections
-from odyssey.analysis.storage import Cell, Location
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import Location, Storage
 from odyssey.derive.shadows import Shadows
 from odyssey.ir import Assign, Base, Body, Expr, Linear, Range, Ref, Routine, Statement, Symbol
 from odyssey.ir.arrays import has_assumed_size, whole
@@ -24,32 +25,33 @@ class Used:
     first: int = 0
 
 
-def used_part(routine: Routine, symbol: Symbol, sections: Sections) -> Used:
+def used_part(routine: Routine, symbol: Symbol, analyses: Analyses) -> Used:
     if symbol in routine.formals and has_assumed_size(symbol):
         return Used(Ref(symbol))  # its shadow is declared with the size that is used
     count = element_count(symbol)
     if count is not None and count <= _SMALL:
         return Used(whole(symbol))
-    effects = sections.effects
+    effects, sections = analyses.effects, analyses.sections
     place = effects.storage.location(symbol)
     body = routine.body
     first = next((i for i, s in enumerate(body) if place in effects.of(s).touches), len(body))
     while first and type(body[first - 1]) is Linear:  # a statement's derivative comes before it
         first -= 1
+    if sections.is_mostly_used(routine, body[first:], symbol):
+        return Used(whole(symbol))
     hull = sections.hull(routine, body[first:], symbol)
     if hull.is_whole and hull.bounds:
         return Used(Ref(symbol, hull.bounds), first)
     return Used(whole(symbol))
 
 
-def variables_in(routine: Routine, places: Iterable[Location]) -> list[Symbol]:
+def variables_in(routine: Routine, places: Iterable[Location], storage: Storage) -> list[Symbol]:
     """The routine's variables that make up the locations, in a repeatable order."""
     wanted = set(places)
-    shared = {s for place in wanted if isinstance(place, Cell) for s in place.members}
     mentioned = (s for statement in walk(routine.body) for s in symbols(statement))
-    declared = dict.fromkeys([*routine.formals, *layout(routine), *mentioned])
+    declared = dict.fromkeys([*routine.formals, *layout(routine), *mentioned]) if wanted else ()
     return [
-        s for s in declared if (s in wanted or s in shared) and s.type.base is not Base.CHARACTER
+        s for s in declared if storage.location(s) in wanted and s.type.base is not Base.CHARACTER
     ]
 
 
@@ -79,10 +81,10 @@ def without_first_zeros(routine: Routine, cleared: Symbol) -> Routine:
 
 
 def cleared_on_return(
-    routine: Routine, parts: Iterable[Used], shadows: Shadows, sections: Sections
+    routine: Routine, parts: Iterable[Used], shadows: Shadows, effects: Effects
 ) -> Routine:
     """Each derivative is dropped at the end. Transposed, this starts its adjoint from zero."""
-    effects, body = sections.effects, routine.body
+    body = routine.body
     added: dict[int, list[Statement]] = {len(body): []}
     last_write = {place: i for i, s in enumerate(body) for place in effects.of(s).writes}
     for part in parts:

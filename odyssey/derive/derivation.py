@@ -1,77 +1,56 @@
-"""A program linearized for one head: what every mode starts from."""
+"""One variant, linearized: what every mode starts from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from odyssey.analysis.activity import Activity
-from odyssey.analysis.sections import Sections
-from odyssey.analysis.selection import Selection
-from odyssey.analysis.storage import is_global
-from odyssey.derive.clearing import Used, used_part, variables_in
-from odyssey.derive.head import extents, with_convention
-from odyssey.derive.linearize import Linearized, linearize
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import Locations, is_global
+from odyssey.analysis.variants import VariantSummary
+from odyssey.derive.clearing import Used, cleared_on_entry, used_part, variables_in
 from odyssey.derive.shadows import Shadows
-from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Body, Call, Expr, GlobalName, Ref, Routine, Symbol
+from odyssey.diagnostics import Diagnostic, Position
+from odyssey.ir import Body, Call, Expr, GlobalName, OwnName, Purpose, Ref, Routine, Symbol
 from odyssey.ir.build import procedure
+from odyssey.ir.expressions import primal_of
 from odyssey.ir.names import holds_files
 
 
 @dataclass(frozen=True)
-class Derivation:
-    head: Linearized
-    derivatives: tuple[Symbol, ...]  # the head's dummies that follow the original's
-    variants: dict[GlobalName, Linearized]  # callees first, cycles apart
+class Linearized:
+    name: OwnName
+    site: Position  # where a call of it stands in the user's files
+    routine: Routine
+    callees: dict[GlobalName, VariantSummary]
     shadows: Shadows
-    sections: Sections
-    diagnostics: tuple[Diagnostic, ...]
-    named: tuple[Symbol, ...]  # in --wrt or --of; a shadow of ours for one is copied whole
+    derivatives: tuple[Symbol, ...]  # the dummies that follow the original's
+    inputs: Locations  # whose derivatives it may read on entry
+    active: Locations  # whose derivatives it reads or assigns, in callees too
+    named: tuple[Symbol, ...] = ()  # in --wrt or --of; a shadow of ours for one is copied whole
+    diagnostics: tuple[Diagnostic, ...] = ()
 
-    def passed(self, variant: GlobalName) -> list[Symbol]:
-        """The derivatives among a variant's dummies."""
-        if self.variants[variant] is self.head:
-            return list(self.derivatives)
-        return [self.shadows[formal] for formal in self.variants[variant].formals]
+    @property
+    def is_head(self) -> bool:
+        return self.name.purpose is Purpose.HEAD
 
-    def owned(self, linearized: Linearized, inputs_only: bool) -> list[Used]:
-        """The derivative storage that a routine has to clear: its own, and for the head COMMON."""
-        routine = linearized.routine
+    def owned(self, analyses: Analyses, inputs_only: bool) -> list[Symbol]:
+        """The variables whose derivatives it has to clear: its own, and for the head COMMON."""
+        passed = set(map(primal_of, self.derivatives))
         places = (
             place
-            for place in (linearized.inputs if inputs_only else linearized.active)
-            if place not in linearized.formals and (linearized is self.head or not is_global(place))
+            for place in (self.inputs if inputs_only else self.active)
+            if place not in passed and (self.is_head or not is_global(place))
         )
         # A slot of the store for files is always assigned before it is read.
-        store = [s for block in routine.commons if holds_files(block.name) for s in block.members]
-        variables = (s for s in variables_in(routine, places) if s not in store)
+        stores = [
+            s for block in self.routine.commons if holds_files(block.name) for s in block.members
+        ]
+        return [s for s in variables_in(self.routine, places, analyses.storage) if s not in stores]
+
+    def used(self, variables: Iterable[Symbol], analyses: Analyses) -> list[Used]:
         return [
-            Used(Ref(s)) if s in self.named else used_part(routine, s, self.sections)
+            Used(Ref(s)) if s in self.named else used_part(self.routine, s, analyses)
             for s in variables
         ]
-
-
-def derivation(
-    found: Activity,
-    selection: Selection,
-    sizes: Mapping[Symbol, Expr],
-    sections: Sections,
-    suffix: str,
-) -> Derivation:
-    """`suffix` ends the names of derivative variables."""
-    work = set(found.head.formals) - set(selection.named)
-    sized = extents(found.head.routine, sizes, sections, work)
-    shadows = Shadows(suffix, sized)
-    linearized, variants = linearize(found.head, sections.effects, shadows)
-    head = with_convention(linearized, selection, sized, shadows, sections)
-    return Derivation(
-        head.linearized,
-        head.derivatives,
-        variants,
-        shadows,
-        sections,
-        head.diagnostics,
-        selection.named,
-    )
 
 
 def subroutine(
@@ -108,3 +87,23 @@ def primal_actuals(call: Call, callee: Routine) -> tuple[Expr, ...]:
     if callee.result and not call.result:
         return (*call.args, Ref(callee.result.as_temporary()))
     return call.actuals
+
+
+def cleared_tangents(linearized: Linearized, analyses: Analyses) -> Routine:
+    """With zeros for the tangents that it could read before it assigns them."""
+    routine, owned = linearized.routine, linearized.owned(analyses, inputs_only=True)
+    stale = [variable for variable in owned if _may_be_read_unset(routine, variable, analyses)]
+    return cleared_on_entry(routine, linearized.used(stale, analyses), linearized.shadows)
+
+
+def _may_be_read_unset(routine: Routine, variable: Symbol, analyses: Analyses) -> bool:
+    """Whether an element can have a value whose derivative no statement has assigned."""
+    if not variable.shape or variable in routine.saved:
+        return True
+    is_local = variable not in routine.formals and not is_global(
+        analyses.storage.location(variable)
+    )
+    if is_local and not analyses.effects.summaries[routine.name].is_visible:
+        return False  # only input and routines without source could fill it unseen
+
+    return analyses.sections.reads_entry_value(routine, variable)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NoReturn
 
-from odyssey.derive.derivation import Derivation, subroutine
+from odyssey.derive.derivation import Linearized, subroutine
 from odyssey.derive.reverse.frames import view
 from odyssey.derive.reverse.regions import Region
 from odyssey.diagnostics import SourceError
@@ -15,7 +15,6 @@ from odyssey.ir import (
     Body,
     Call,
     Do,
-    GlobalName,
     Linear,
     Range,
     Ref,
@@ -26,24 +25,28 @@ from odyssey.ir import (
     Symbol,
 )
 from odyssey.ir.build import ONE, TRUE, number, procedure, runtime_call, string, temporary
+from odyssey.ir.expressions import primal_of
 from odyssey.ir.names import stub_of
-from odyssey.ir.traverse import calls, walk
+from odyssey.ir.traverse import walk
 from odyssey.ir.types import character
 
 
 class Described:
     """One variant of a stub. Raises SourceError if its rule does not cover it."""
 
-    def __init__(self, derived: Derivation, variant: GlobalName) -> None:
-        self.derived, self.variant = derived, variant
-        self.routine = routine = derived.variants[variant].routine
+    def __init__(self, linearized: Linearized) -> None:
+        self.site, self.shadows, self.routine = (
+            linearized.site,
+            linearized.shadows,
+            linearized.routine,
+        )
+        routine, shadows = self.routine, self.shadows
         assert routine.rule is not None
         self.rule = rule = routine.rule
         self.name = routine.source_name
-        original = derived.shadows.original
         linear = [s for s in walk(routine.body) if type(s) is Linear]
-        read = {original[term.operand.symbol] for s in linear for term in s.terms}
-        assigned = {original[s.target.symbol] for s in linear}
+        read = {primal_of(term.operand.symbol) for s in linear for term in s.terms}
+        assigned = {primal_of(s.target.symbol) for s in linear}
         self.inputs = [s for s in rule.reads if s in read]
         self.outputs = [s for s in rule.writes if s in assigned]
         for output in self.outputs:
@@ -56,22 +59,15 @@ class Described:
         named = [s for s in routine.formals if s in given]
         # A derivative that the rule takes and the caller has no use for is a local.
         self.derivatives = {
-            s: derived.shadows[s] if s in self.inputs + self.outputs else derived.shadows.apart(s)
+            s: shadows[s] if s in self.inputs + self.outputs else shadows.apart(s)
             for s in dict.fromkeys((*named, *given))
         }
         self.unvaried = [s for s in self.derivatives if s not in self.inputs]
         self.constant = [s for s in self.outputs if not (self.inputs and s in rule.of)]
 
     def refuse(self, lack: str, code: str = "missing-rule", advice: str = "") -> NoReturn:
-        """At a call that the user wrote, if there is one."""
-        callers = {"": self.derived.head, **self.derived.variants}
-        sites = {c.variant: (n, c) for n, v in callers.items() for c in calls(v.routine.body)}
-        position, variant = self.routine.position, self.variant
-        while variant and variant in sites and position == self.routine.position:
-            variant, call = sites[variant]
-            position = call.position
         message = f"the description of {self.name} gives {lack}"
-        raise SourceError(code, message, position, f"It is at {self.routine.position}.{advice}")
+        raise SourceError(code, message, self.site, f"It is at {self.routine.position}.{advice}")
 
     def section(self, symbol: Symbol, of: Symbol | None = None) -> Ref:
         """What is used of the variable, as a part of another of its shape."""
@@ -90,7 +86,7 @@ class Described:
         return symbol.as_temporary()
 
     def zeros(self, symbols: list[Symbol]) -> Body:
-        shadows, position = self.derived.shadows, self.routine.position
+        shadows, position = self.shadows, self.routine.position
         targets = (self.section(s, self.derivatives.get(s) or shadows[s]) for s in symbols)
         return tuple(Assign(target, number(0, target.type), position) for target in targets)
 
@@ -113,10 +109,10 @@ class Described:
         call = self.call(self.rule.tangent, "tangent", copies) if self.inputs else self.original()
         return (*self.zeros(self.unvaried), call, *self.zeros(self.constant))
 
-    def cotangent(self, copies: dict[Symbol, Symbol]) -> Body:
+    def cotangent(self, copies: dict[Symbol, Symbol], is_reread: bool) -> Body:
         rule, at = self.rule, self.routine.position
         call: Body = (self.call(rule.backward or rule.cotangent, "cotangent", copies),)
-        if any(variant is self.derived.head for variant in self.derived.variants.values()):
+        if is_reread:
             # A split head reads its tape again, so a rule of ours must not write over it.
             name = string(f"{self.name} (described)")
             opening = runtime_call("ODYSSEY_OPEN_TAPE", (name, TRUE, TRUE), at)
@@ -145,25 +141,25 @@ class Described:
         )
 
 
-def described_tangent(derived: Derivation, variant: GlobalName) -> Routine:
-    use = Described(derived, variant)
-    dummies = (*use.routine.formals, *derived.passed(variant))
-    routine = subroutine(use.routine, variant, dummies, use.tangent({}))
+def described_tangent(linearized: Linearized) -> Routine:
+    use = Described(linearized)
+    dummies = (*use.routine.formals, *linearized.derivatives)
+    routine = subroutine(use.routine, linearized.name, dummies, use.tangent({}))
     return routine if use.inputs else replace(routine, rule=None)
 
 
 def described_sweeps(
-    derived: Derivation, variant: GlobalName, region: Region, is_reversed: bool
+    linearized: Linearized, region: Region, is_reversed: bool, is_reread: bool
 ) -> tuple[Body, Body]:
     """The original with what it must keep, and the linear sweep.
 
     The rule runs on copies of what may have changed, and COMMON is put back after it.
     """
-    use = Described(derived, variant)
+    use = Described(linearized)
     rule, formals = use.rule, use.routine.formals
     if not use.inputs:
         return (use.original(),), use.zeros(use.constant)
-    location = derived.sections.effects.storage.location
+    location = region.analyses.storage.location
     touched = dict.fromkeys((*rule.reads, *rule.writes))
     copies = {
         s: use.local(s) for s in touched if s in rule.writes or location(s) in region.clobbered
@@ -178,7 +174,7 @@ def described_sweeps(
     linear = (
         *(use.copy(s, copies[s], s) for s in shared),
         *fetch,
-        *(use.cotangent(copies) if is_reversed else use.tangent(copies)),
+        *(use.cotangent(copies, is_reread) if is_reversed else use.tangent(copies)),
         *(use.copy(s, s, copies[s]) for s in shared),
     )
     return (use.original(), *keep) if is_after else (*keep, use.original()), linear
@@ -208,7 +204,6 @@ def in_each_row(routine: Routine, call: Call, rows: Range) -> Body:
     return (*saves, Do(row, rows.lower, rows.upper, ONE, body, at))
 
 
-def refuse_higher_orders(derived: Derivation) -> None:
-    for variant, linearized in derived.variants.items():
-        if linearized.routine.rule and (use := Described(derived, variant)).inputs:
-            use.refuse("first derivatives only")
+def refuse_higher_orders(stub: Linearized) -> None:
+    if (use := Described(stub)).inputs:
+        use.refuse("first derivatives only")

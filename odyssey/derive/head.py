@@ -4,24 +4,21 @@ It is written once, for the tangent; the cotangent's is its transpose.
 """
 
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from odyssey.analysis.aliasing import Aliasing
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
 from odyssey.derive.clearing import Used, cleared_on_entry, variables_in, without_first_zeros
-from odyssey.derive.linearize import Linearized
-from odyssey.derive.shadows import Shadows
+from odyssey.derive.derivation import Linearized
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import (
     Call,
-    Common,
     Expr,
-    GlobalName,
     Linear,
-    Program,
-    Range,
     Ref,
     Routine,
     Symbol,
@@ -29,55 +26,8 @@ from odyssey.ir import (
 )
 from odyssey.ir.arrays import has_assumed_size, whole, with_last_upper
 from odyssey.ir.build import ONE, number
-from odyssey.ir.storage_layout import Place, layout, overlaid, padded
+from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import walk
-
-
-def declaring_all_common(program: Program, selection: Selection) -> tuple[Program, Selection]:
-    """Let the head see the whole of every block, since it is the one to clear their shadows."""
-    head = program[selection.head]
-    places: dict[Symbol, Place] = {}
-    longest: dict[GlobalName, Common] = {}
-    for routine in (head, *program.values()):
-        places |= layout(routine)
-        if routine.equivalences and routine is not head:  # the head will not have them
-            routine = replace(routine, commons=tuple(padded(c, places) for c in routine.commons))
-            places |= layout(routine)
-        for common in routine.commons:
-            known = longest.setdefault(common.name, common)
-            if places[common.members[-1]].end > places[known.members[-1]].end:
-                longest[common.name] = common
-    own = {common.name: common for common in head.commons}
-    commons = [_extended(own.get(name, full), full, places) for name, full in longest.items()]
-    head = replace(head, commons=tuple(commons))
-    visible = layout(head)
-    for common in commons:  # an EQUIVALENCE can lengthen a block
-        last = common.members[-1]
-        end = max(place.end for place in places.values() if place.area == common.name)
-        if end > max(place.end for place in visible.values() if place.area == common.name):
-            head = overlaid(head, last, last.type, end + last.type.size - 1)[0]
-    by_place = {(place, symbol.type): symbol for symbol, place in reversed([*visible.items()])}
-
-    def seen(symbol: Symbol) -> Symbol:
-        if symbol in head.formals or symbol in visible:
-            return symbol
-        if (places[symbol], symbol.type) not in by_place:
-            message = f"{head.name} cuts COMMON /{places[symbol].area}/ across {symbol.name}"
-            advice = f"Name the variables that {head.name} has there."
-            raise SourceError("unsupported", message, symbol.position or head.position, advice)
-        return by_place[places[symbol], symbol.type]
-
-    wrt, of, named = (tuple(map(seen, s)) for s in (selection.wrt, selection.of, selection.named))
-    return program | {head.name: head}, Selection(head.name, wrt, of, named)
-
-
-def _extended(common: Common, full: Common, places: dict[Symbol, Place]) -> Common:
-    end = places[common.members[-1]].end
-    rest = [member for member in full.members if places[member].end > end]
-    if rest and places[rest[0]].start < end:
-        count = -((end - places[rest[0]].end) // rest[0].type.size)
-        rest[0] = replace(rest[0], shape=(Range(ONE, number(count)),))
-    return Common(common.name, (*common.members, *rest))
 
 
 def extents(
@@ -104,23 +54,12 @@ def extents(
     return found
 
 
-@dataclass(frozen=True)
-class Head:
-    linearized: Linearized
-    derivatives: tuple[Symbol, ...]  # the dummies that follow the original's
-    diagnostics: tuple[Diagnostic, ...]
-
-
 def with_convention(
-    head: Linearized,
-    selection: Selection,
-    sized: Mapping[Symbol, Ref],
-    shadows: Shadows,
-    sections: Sections,
-) -> Head:
-    routine, location = head.routine, sections.effects.storage.location
+    head: Linearized, selection: Selection, sized: Mapping[Symbol, Ref], analyses: Analyses
+) -> Linearized:
+    routine, shadows, location = head.routine, head.shadows, analyses.storage.location
     position = routine.position
-    assigned = _assigned_derivatives(routine, shadows, sections)
+    assigned = _assigned_derivatives(routine, analyses.effects)
     shared = [symbol for symbol in selection.named if symbol not in routine.formals]
     # The shadow of a COMMON variable is not ours to pass, nor may an input's derivative change.
     copied = shared + [s for s in selection.wrt if s in assigned and s not in selection.of]
@@ -138,25 +77,30 @@ def with_convention(
 
     inward = [copy(s, True) for s in selection.wrt if s in copied]
     outward = [copy(s, False) for s in selection.of if s in copied]
-    beside = variables_in(routine, map(location, shared))
+    beside = variables_in(routine, map(location, shared), analyses.storage)
     zeros = [Used(whole(s)) for s in beside if s not in selection.wrt]
-    diagnostics = [*_undeclared_arrays(head, sections)]
+    diagnostics = [*_undeclared_arrays(head, analyses.aliasing)]
     for output in selection.of:
         if output in head.inputs and output not in selection.wrt:
-            zeros += _output_zeros(output, routine, sized, sections, diagnostics)
+            zeros += _output_zeros(output, routine, sized, analyses, diagnostics)
             if output in sized:
                 routine = without_first_zeros(routine, shadows[output])
     routine = replace(routine, body=(*inward, *routine.body, *outward))
     routine = cleared_on_entry(routine, zeros, shadows)
     named = frozenset(map(location, shared))
-    passed = tuple(formal for formal in routine.formals if dummies.get(formal) is shadows[formal])
-    inputs = head.inputs - named - set(selection.named)
-    linearized = Linearized(routine, passed, inputs, head.active | named)
-    return Head(linearized, tuple(dummies.values()), tuple(diagnostics))
+    return replace(
+        head,
+        routine=routine,
+        derivatives=tuple(dummies.values()),
+        inputs=head.inputs - named - set(selection.named),
+        active=head.active | named,
+        named=selection.named,
+        diagnostics=tuple(diagnostics),
+    )
 
 
-def _undeclared_arrays(head: Linearized, sections: Sections) -> Iterator[Diagnostic]:
-    for scalar, verdict in dict(Aliasing(sections).scalars_as_arrays(head.routine)).items():
+def _undeclared_arrays(head: Linearized, aliasing: Aliasing) -> Iterator[Diagnostic]:
+    for scalar, verdict in dict(aliasing.scalars_as_arrays(head.routine)).items():
         if scalar in head.active:
             code, position = "unknown-size", scalar.position or head.routine.position
             message = f"{scalar.name} is declared as a scalar, and passed on as an array"
@@ -166,14 +110,14 @@ def _undeclared_arrays(head: Linearized, sections: Sections) -> Iterator[Diagnos
             yield Diagnostic("warning", code, message, position, advice)
 
 
-def _assigned_derivatives(routine: Routine, shadows: Shadows, sections: Sections) -> set[Location]:
+def _assigned_derivatives(routine: Routine, effects: Effects) -> set[Location]:
     found: set[Location] = set()
     for statement in walk(routine.body):
         if type(statement) is Linear:
-            found.add(shadows.original[statement.target.symbol])
+            found.add(primal_of(statement.target.symbol))
         elif type(statement) is Call:
-            passed = {shadows.original[ref.symbol] for ref in statement.derivatives}
-            found |= passed & sections.effects.of(statement).writes
+            passed = {primal_of(ref.symbol) for ref in statement.derivatives}
+            found |= passed & effects.of(statement).writes
     return found
 
 
@@ -181,16 +125,16 @@ def _output_zeros(
     output: Symbol,
     routine: Routine,
     sized: Mapping[Symbol, Ref],
-    sections: Sections,
+    analyses: Analyses,
     diagnostics: list[Diagnostic],
 ) -> list[Used]:
     """An output's derivative is set whatever it held, so it starts from zero."""
+    effects, sections = analyses.effects, analyses.sections
     if output in sized:
         return [Used(sized[output])]
     if not sections.reads_entry_value(routine, output):
         return []
     code, message, position, advice = _unknown_size(output, routine, "must start from zero")
-    effects = sections.effects
     first = next(i for i, s in enumerate(routine.body) if output in effects.of(s).touches)
     bounds = sections.hull(routine, routine.body[: first + 1], output).bounds
     if bounds is None:

@@ -7,7 +7,7 @@ Such elements are marked beforehand, and those that still hold the mark get thei
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from odyssey.analysis.effects import io_items, io_targets
+from odyssey.analysis.accesses import io_items, io_targets
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import Assign, Body, Expr, Format, If, ImpliedDo, Io, Linear, Ref, Symbol

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from odyssey.analysis.storage import Storage
 from odyssey.ir import (
     Base,
     Common,
@@ -17,6 +16,8 @@ from odyssey.ir import (
     TangentValue,
     Type,
 )
+from odyssey.ir.expressions import CopyOf, primal_of
+from odyssey.ir.traverse import symbols, walk
 
 
 class Shadows:
@@ -25,16 +26,17 @@ class Shadows:
         self.suffix = suffix
         self._sized = sized
         self._shadow_of: dict[Symbol, Symbol] = {}
-        self.original: dict[Symbol, Symbol] = {}
 
     def __getitem__(self, symbol: Symbol) -> Symbol:
         if symbol not in self._shadow_of:
-            shadow = self._shadow_of[symbol] = self.apart(symbol)
-            self.original[shadow] = symbol
+            self._shadow_of[symbol] = self._made(symbol, symbol)
         return self._shadow_of[symbol]
 
     def apart(self, symbol: Symbol) -> Symbol:
         """A variable like the shadow, which shares its storage with nothing."""
+        return self._made(symbol, replace(symbol, origin=CopyOf(symbol)))
+
+    def _made(self, symbol: Symbol, primal: Symbol) -> Symbol:
         section = self._sized.get(symbol, Ref(symbol, symbol.shape))
         shape = tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
         type_ = symbol.type
@@ -43,12 +45,7 @@ class Shadows:
         name = symbol.name + self.suffix
         if type(symbol.origin) is TangentValue and symbol.origin.primal:
             name = symbol.origin.primal.name + "CCL"  # the adjoint of a tangent is the gradient
-        return Symbol(name, type_, shape, origin=Derivative(symbol))
-
-    def may_overlap(self, first: Symbol, second: Symbol, storage: Storage) -> bool:
-        return storage.may_overlap(
-            self.original.get(first, first), self.original.get(second, second)
-        )
+        return Symbol(name, type_, shape, origin=Derivative(primal))
 
     def of(self, ref: Ref) -> Ref:
         return Ref(self[ref.symbol], ref.subscripts, ref.path)
@@ -59,9 +56,17 @@ class Shadows:
         Shadows then overlap exactly as their originals do, however the blocks are cut and
         whatever sizes the compiler gives the types.
         """
+        primals = {
+            primal_of(s)
+            for statement in walk(routine.body)
+            for s in symbols(statement)
+            if s.is_derivative
+        }
+        primals.update(ref.symbol for group in routine.equivalences for ref in group)
         commons = tuple(
             Common(OwnName(common.name, Purpose.SHADOW, self.suffix), self._all(common.members))
             for common in routine.commons
+            if not primals.isdisjoint(common.members)
         )
         equivalences = tuple(tuple(map(self.of, group)) for group in routine.equivalences)
         return replace(

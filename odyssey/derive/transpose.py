@@ -28,7 +28,6 @@ from odyssey.ir.build import (
     neg,
     negated,
     number,
-    offset,
 )
 from odyssey.ir.traverse import bodies, walk
 from odyssey.ir.types import promoted, real_of
@@ -60,13 +59,7 @@ def _conjugate(expr: Expr) -> Expr:
     return function("CONJG", expr) if expr.type.base is Base.COMPLEX else expr
 
 
-def _are_apart(first: Ref, second: Ref) -> bool:
-    """Whether two elements of one array differ by a constant in some subscript."""
-    pairs = zip(map(offset, first.subscripts), map(offset, second.subscripts), strict=False)
-    return first.symbol is second.symbol and any(a == b and i != j for (a, i), (b, j) in pairs)
-
-
-def transposed(linear: Linear, may_overlap: Callable[[Symbol, Symbol], bool]) -> list[Linear]:
+def transposed(linear: Linear, may_coincide: Callable[[Ref, Ref], bool]) -> list[Linear]:
     target, position = linear.target, linear.position
 
     def flipped(term: Term, source: Ref) -> Term:
@@ -82,13 +75,10 @@ def transposed(linear: Linear, may_overlap: Callable[[Symbol, Symbol], bool]) ->
     own = [term for term in linear.terms if term.operand == target]
     others = [term for term in linear.terms if term.operand != target]
     is_kept = len(own) == 1 and _keeps(own[0], target)
-    may_coincide = any(
-        may_overlap(t.operand.symbol, target.symbol) and not _are_apart(t.operand, target)
-        for t in others
-    )
+    may_be_operand = any(may_coincide(term.operand, target) for term in others)
     # An element is fetched once, as the compiler cannot tell that the stores leave it alone.
     is_reread = bool(target.subscripts) and len(others) > 1
-    if not (may_coincide or is_reread):
+    if not (may_be_operand or is_reread):
         reset = Linear(target, tuple(flipped(term, target) for term in own), position)
         return increments(others, target) + ([] if is_kept else [reset])
     seed = Ref(Symbol("SEED", target.type, origin=Derivative()))

@@ -1,9 +1,10 @@
-"""The passes in order."""
+"""The list of passes, and the schedule of the jobs that carry them out."""
 
 from odyssey.driver.facts import Analysis, RoutineFacts, analyze, analyze_sources, tape_costs
 from odyssey.driver.generation import Output, derive, generate
-from odyssey.driver.linearization import Linearization, given_sizes, linearize_head
+from odyssey.driver.linearization import Linearization, linearize_head, normalise
 from odyssey.driver.request import OPTIMISATIONS, Request, memory_limit
+from odyssey.driver.sizes import given_sizes
 
 __all__ = [
     "OPTIMISATIONS",
@@ -19,5 +20,6 @@ __all__ = [
     "given_sizes",
     "linearize_head",
     "memory_limit",
+    "normalise",
     "tape_costs",
 ]

@@ -1,65 +1,53 @@
 """Where a request's checkpoints go."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection
 
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.choice import replayable, run_once, worthwhile
 from odyssey.derive.checkpoint.extents import with_arrays, with_extents
 from odyssey.derive.checkpoint.outline import outline
 from odyssey.derive.checkpoint.sites import CheckpointSite, marked, site_of
-from odyssey.derive.derivation import Derivation
-from odyssey.derive.head import declaring_all_common
-from odyssey.derive.modes.cotangent import cotangent
-from odyssey.diagnostics import Diagnostic
+from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
+from odyssey.driver.schedule import derivation, tape_costs_of
 from odyssey.frontend import read_expression
-from odyssey.ir import Expr, GlobalName, Program, Symbol
+from odyssey.ir import GlobalName, Program
 from odyssey.ir.traverse import walk
+from odyssey.normalise.head_common import declaring_all_common
 
 
-def marked_routines(normalised: Program, request: Request) -> set[GlobalName]:
-    """Those with a checkpoint of the user's in them or on a call. Inlining would lose it."""
-    if not _applies(request):
-        return set()
-    sites = marked(normalised, request.checkpoints, read_expression)
-    return {*_hosts(normalised, sites), *(site.callee for site in sites)}
-
-
-def _applies(request: Request) -> bool:
+def has_checkpoints(request: Request) -> bool:
     return request.mode == "cotangent" and not request.split
 
 
-def with_checkpoints(
-    normalised: Program,
-    ready: Program,
-    name: GlobalName,
-    request: Request,
-    sizes: Mapping[Symbol, Expr],
-    plain: Callable[[], Derivation],
-) -> tuple[Program, list[Diagnostic]]:
-    """`ready` with its loops outlined. Options name what `prepared` has, before any inlining."""
-    if not _applies(request):
-        return ready, []
-    sites, warnings = marked(normalised, request.checkpoints, read_expression), list[Diagnostic]()
+def find_marks(state: Preparation) -> Program:
+    """Before inlining, which would lose a mark in a routine or on a call of it."""
+    state.checkpoints = marked(state.program, state.request.checkpoints, read_expression)
+    callees = (site.callee for site in state.checkpoints)
+    state.checkpoint_hosts = {*_hosts(state.program, state.checkpoints), *callees}
+    return state.program
 
-    hosts = sized = _hosts(ready, sites)
-    if request.memory:
-        derived = plain()
-        costs = cotangent(derived, request.head, request.without).costs
-        chosen = worthwhile(derived.sections.effects, derived.head.routine.name, costs)
+
+def with_checkpoints(state: Preparation) -> Program:
+    """With the marked loops outlined, and under --memory those that are worth it too."""
+    program, sites, memory = state.program, state.checkpoints, state.request.memory
+    hosts = sized = _hosts(program, sites)
+    if memory:
+        effects = state.analyses.effects
+        chosen = worthwhile(effects, state.head, tape_costs_of(derivation(state)))
         # A copy of all the rest of a work array is too dear to take unasked inside a loop.
-        once, hosts = run_once(derived.sections.effects), _hosts(ready, chosen | sites)
+        once, hosts = run_once(effects), _hosts(program, chosen | sites)
         sized = [host for host in hosts if host in once or host in sized]
-    ready = with_extents(with_arrays(ready, name, hosts), name, sized, sizes)
-    if request.memory:
-        chosen, warnings = replayable(ready, chosen, sizes)
+    program = with_extents(with_arrays(program, state.head, hosts), state.head, sized, state.sizes)
+    if memory:
+        chosen, warnings = replayable(program, chosen, state.sizes)
         sites = chosen | sites
+        state.report(warnings)
     if not sites:
-        return ready, warnings
-    outlined = outline(ready, sites, request.memory, sizes)
+        return program
     # Outlining may add private COMMON, whose shadows the head has to clear.
-    head = Selection(name, (), (), ())
-    return declaring_all_common(outlined, head)[0], warnings
+    outlined = outline(program, sites, memory, state.sizes)
+    return declaring_all_common(outlined, Selection(state.head, (), (), ()))[0]
 
 
 def _hosts(program: Program, sites: Collection[CheckpointSite]) -> list[GlobalName]:

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from odyssey.analysis.activity import activity
-from odyssey.analysis.effects import Effects
-from odyssey.analysis.sections import Sections
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection, select
-from odyssey.derive.head import declaring_all_common, extents
+from odyssey.derive.head import extents
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest
 from odyssey.driver.generation import generate
-from odyssey.driver.linearization import given_sizes
+from odyssey.driver.linearization import normalise
 from odyssey.driver.request import Request
+from odyssey.driver.sizes import given_sizes
 from odyssey.emit import emit_units, interfaces
 from odyssey.frontend.descriptions import VERSION, parse_descriptions
 from odyssey.frontend.source.files import DESCRIPTION
@@ -35,8 +35,8 @@ from odyssey.ir.arrays import has_assumed_size, whole
 from odyssey.ir.build import ONE, number, string
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import all_calls, rewrite, symbols, walk
-from odyssey.normalise import normalise
 from odyssey.normalise.cloning import fresh_name
+from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.saved import changing_state
 
 Files = dict[str, str]
@@ -74,7 +74,7 @@ def library(program: Program, request: Request) -> tuple[Files, list[Diagnostic]
 def _refuse_shared_state(program: Program) -> None:
     """The derivatives have SAVE variables of their own, which another ENTRY would not see."""
     hosts = Counter(symbol for routine in program.values() for symbol in routine.saved)
-    for symbol, host in changing_state(Effects(program), program).items():
+    for symbol, host in changing_state(Analyses(program).effects, program).items():
         if hosts[symbol] > 1:
             message = f"{host.name} shares {symbol.name} with an ENTRY"
             raise SourceError("saved-state", message, host.position, "Put it in COMMON.")
@@ -124,12 +124,12 @@ def _summary(program: Program, request: Request) -> tuple[Routine, Rule]:
     selection = select(program, request.head, request.wrt, request.of)
     sizes = given_sizes(program, program[selection.head], request.sizes)
     ready, selection = declaring_all_common(normalise(program, selection.head).program, selection)
-    sections, head = Sections(Effects(ready)), ready[selection.head]
+    analyses, head = Analyses(ready), ready[selection.head]
     if head.alternates or any(dummy.role is Role.PROCEDURE for dummy in head.dummies):
         message = f"{head.name} takes a label or a procedure, so it cannot be described"
         raise SourceError("unsupported", message, head.position)
     head = replace(head, commons=tuple(c for c in head.commons if type(c.name) is str))
-    effect, location = sections.effects.summaries[head.name], sections.effects.storage.location
+    effect, location = analyses.effects.summaries[head.name], analyses.storage.location
     variables = (*head.formals, *(member for common in head.commons for member in common.members))
     writes = [s for s in variables if location(s) in effect.writes]
     inputs = tuple(
@@ -138,14 +138,14 @@ def _summary(program: Program, request: Request) -> tuple[Routine, Rule]:
     )  # fmt: skip
     depends = {}
     for output in (s for s in writes if s in selection.of):
-        read = activity(sections, Selection(head.name, inputs, (output,), ())).head.inputs
+        read = activity(analyses, Selection(head.name, inputs, (output,), ())).head.inputs
         depends[output] = tuple(s for s in inputs if location(s) in read)
     kept = [s for s in writes if s is not head.result and s in depends.get(s, (s,))]
     reads = [s for s in variables if s in kept or location(s) in effect.reads - {head.result}]
     used: dict[Symbol, Ref] = {}
-    sized = extents(ready[head.name], sizes, sections)
+    sized = extents(ready[head.name], sizes, analyses.sections)
     for array in (dummy for dummy in head.dummies if dummy.shape):
-        hull = sections.hull(ready[head.name], head.body, array)
+        hull = analyses.sections.hull(ready[head.name], head.body, array)
         found = [Ref(array, hull.bounds)] if hull.is_whole and hull.bounds else []
         found[:0] = [sized[array]] if array in sizes else []
         for section in map(_folded, found):

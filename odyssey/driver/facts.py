@@ -9,14 +9,15 @@ import networkx as nx
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.findings import missing_sources
-from odyssey.analysis.influence import dependencies
+from odyssey.analysis.influence import influences
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location
-from odyssey.derive.derivation import Derivation
-from odyssey.derive.modes.cotangent import cotangent
+from odyssey.derive.derivation import Linearized
 from odyssey.derive.reverse.cost import Cost
 from odyssey.diagnostics import Diagnostic, Position, SourceError
-from odyssey.driver.linearization import Linearization, linearize_head
+from odyssey.driver.linearization import linearize_head
 from odyssey.driver.request import Request
+from odyssey.driver.schedule import tape_costs_of
 from odyssey.emit import fortran
 from odyssey.frontend import Sources
 from odyssey.ir import GlobalName, Program, Ref
@@ -24,7 +25,9 @@ from odyssey.ir.arrays import whole
 from odyssey.ir.constants import integer_value
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import operands
-from odyssey.normalise import hazards
+from odyssey.normalise.aliasing.diagnose import aliased_arguments
+from odyssey.normalise.conformance import mismatches
+from odyssey.normalise.overruns import expose_overruns
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Analysis:
             root_of(name): nx.DiGraph(
                 sorted((source.name, target.name) for source, target in graph.edges)
             )
-            for name, graph in dependencies(self.effects).items()
+            for name, graph in influences(self.effects).items()
             if type(name) is str
         }
 
@@ -75,15 +78,20 @@ def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
 
 
 def analyze(program: Program, request: Request | None) -> Analysis:
-    effects = Effects(program)
+    analyses = Analyses(program)
+    effects = analyses.effects
     active: dict[GlobalName, set[str]] = {name: set() for name in program}
     if request is None:
-        diagnostics = (*hazards(effects), *missing_sources(effects))
+        diagnostics = (*hazards(analyses), *missing_sources(effects))
     else:
         linearization = linearize_head(program, replace(request, without=frozenset(["inline"])))
-        diagnostics = (*linearization.diagnostics, *_used_sizes(linearization.derivation))
-        for variant in (v for v in linearization.activity.variants() if not v.routine.rule):
-            active[variant.routine.source_name].update(_names(variant.active))
+        derived = linearization.derivation
+        head, *_ = linearized = derived.linearized()
+        sizes = _used_sizes(linearized, derived.analyses)
+        diagnostics = (*linearization.diagnostics, *head.diagnostics, *sizes)
+        for variant in (task.variant for task in derived.tasks.values()):
+            if not variant.routine.rule:
+                active[variant.routine.source_name].update(_names(variant.active))
     routines = {
         root_of(name): RoutineFacts(
             root_of(name),
@@ -103,15 +111,23 @@ def analyze(program: Program, request: Request | None) -> Analysis:
     return Analysis(graph, routines, diagnostics, effects)
 
 
+def hazards(analyses: Analyses) -> tuple[Diagnostic, ...]:
+    """What can be found in a whole tree with no head, and so with no procedure argument known."""
+    sharing = (*expose_overruns(analyses)[1], *aliased_arguments(analyses))
+    # These are errors only where they stand in the way of a derivative.
+    harmless = (replace(d, severity="warning") if d.severity == "error" else d for d in sharing)
+    return (*mismatches(analyses.effects), *harmless)
+
+
 def _names(places: Iterable[Location]) -> tuple[str, ...]:
     return tuple(place.name for place in places)
 
 
-def _used_sizes(derived: Derivation) -> list[Diagnostic]:
+def _used_sizes(variants: Iterable[Linearized], analyses: Analyses) -> list[Diagnostic]:
     notes = {}
-    for linearized in (derived.head, *derived.variants.values()):
+    for linearized in variants:
         routine = linearized.routine
-        for used in derived.owned(linearized, inputs_only=False):
+        for used in linearized.used(linearized.owned(analyses, inputs_only=False), analyses):
             array = used.section.symbol
             if used.section.subscripts and _limits(used.section) != _limits(whole(array)):
                 part, declared = fortran(used.section), fortran(whole(array))
@@ -122,9 +138,11 @@ def _used_sizes(derived: Derivation) -> list[Diagnostic]:
     return list(notes.values())
 
 
-def tape_costs(program: Program, request: Request) -> tuple[list[Cost], Linearization]:
+def tape_costs(program: Program, request: Request) -> tuple[list[Cost], tuple[Diagnostic, ...]]:
     linearization = linearize_head(program, replace(request, mode="cotangent"))
-    return cotangent(linearization.derivation, request.head, request.without).costs, linearization
+    derived = linearization.derivation
+    found = derived.head.linearized(derived.analyses).diagnostics
+    return tape_costs_of(derived), linearization.diagnostics + found
 
 
 def _limits(section: Ref) -> list[object]:

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple, cast
 
-from odyssey import optimise
+from odyssey import cache
 from odyssey.analysis.selection import Selection, select
-from odyssey.derive.described import refuse_higher_orders
-from odyssey.derive.link import link
-from odyssey.derive.modes.order import of_order
-from odyssey.derive.modes.vector import vector
-from odyssey.derive.reverse.spilling import spilling
+from odyssey.derive.link import Spellings, linked, needed, spellings
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
-from odyssey.driver.linearization import Linearization, linearize_head
-from odyssey.driver.modes import derived_routines, suffixes
+from odyssey.driver.linearization import linearize_head
+from odyssey.driver.modes import derived_units, suffixes
+from odyssey.driver.passes import FINISHING, RoutinePass, run_routine_passes
 from odyssey.driver.request import Request
-from odyssey.emit import RUNTIME_FILE, emit_units, runtime_source
-from odyssey.ir import BlockData, Program, Routine
-from odyssey.ir.verify import verify
+from odyssey.driver.schedule import Derivation, Unit, unit_of
+from odyssey.emit import RUNTIME_FILE, runtime_source
+from odyssey.emit.units import banner, emit_unit
+from odyssey.emit.whole_file import Surroundings, surroundings
+from odyssey.ir import BlockData, GlobalName, Program, Routine
+from odyssey.ir.names import root_of
+from odyssey.ir.verify import verify_after
+from odyssey.jobs import Job, Jobs, Sealed
 from odyssey.normalise.cloning import names_in
 
 
@@ -31,60 +34,119 @@ class Output:
     routines: tuple[str, ...] = ()  # the head, and with --split or --reuse the one to call after it
 
 
-def derive(program: Program, request: Request) -> tuple[list[Routine | BlockData], Linearization]:
-    """The units to print, the derived head first."""
-    endings = suffixes(request)
+class _Finishing(NamedTuple):
+    """What is left to do to a unit."""
+
+    sealed: Sealed[Routine | BlockData]
+    passes: tuple[str, ...]
+    names: Spellings
+    around: Surroundings
+
+
+@dataclass(frozen=True)
+class _Derivative:
+    jobs: Jobs
+    heads: tuple[str, ...]
+    units: list[_Finishing]  # the heads come first
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def derive(
+    program: Program, request: Request
+) -> tuple[list[Routine | BlockData], tuple[Diagnostic, ...]]:
+    """The units that `generate` prints, the derived head first, and the diagnostics."""
+    found = _derivative(program, request)
+    return [_finished(found.jobs.job(u.sealed.routine), u) for u in found.units], found.diagnostics
+
+
+def _derivative(program: Program, request: Request) -> _Derivative:
+    endings, taken = suffixes(request), names_in(program)
     linearization = linearize_head(program, request)
-    if request.order > 1:
-        refuse_higher_orders(linearization.derivation)
-    taken = names_in(program)
-    head, given = program[linearization.selection.head], request.name.upper()
+    derived, head, given = (
+        linearization.derivation,
+        program[request.head.upper()],
+        request.name.upper(),
+    )
     wishes = (
         [given]
         if given and len(endings) == 1
         else [(given or head.source_name) + e for e in endings]
     )
-    names = [derived_name(head, wish, taken) for wish in wishes]
-    routines = derived_routines(linearization.derivation, request, names)
-    ready = linearization.sections.effects.program
-    if not request.values:
-        routines = optimise.without_values(routines, ready)
-    if request.mode == "tangent" and request.order > 1:
-        routines = of_order(routines, request.order, linearization.derivation.shadows.original)
-    else:
-        routines = [_optimised(routine, request.without) for routine in routines]
-    routines = vector(routines) if request.vector else routines
-    if request.mode == "cotangent" and request.memory:
-        routines = spilling(routines, ready, request.memory)
-    return link(
-        routines, ready, linearization.normalised.block_data, taken, len(names)
-    ), linearization
+    heads = tuple(derived_name(head, wish, taken) for wish in wishes)
+    units, diagnostics = derived_units(derived, heads)
+    units, passes = _after_joint_passes(derived, units)
+
+    ours, jobs = {unit.linkage.name: unit for unit in units}, derived.jobs
+    units = [
+        ours.get(name) or unit_of(jobs.job(name), derived.program[name])
+        for name, *_ in needed((unit.linkage for unit in units), heads, derived.program)
+    ]
+    units += (
+        unit_of(jobs.job(derived.head.variant.routine.name), data)
+        for data in linearization.block_data
+    )
+    files = [[unit] for unit in units] if request.file_per_routine else [units]
+    arounds = [around for file in files for around in surroundings([unit.header for unit in file])]
+    names = spellings([unit.linkage for unit in units], heads, taken)
+    left = [
+        _Finishing(unit.sealed, passes if unit.linkage.name in ours else (), spelt, around)
+        for unit, spelt, around in zip(units, names, arounds, strict=True)
+    ]
+    return _Derivative(jobs, heads, left, linearization.diagnostics + diagnostics)
+
+
+def _after_joint_passes(
+    derived: Derivation, units: list[Unit]
+) -> tuple[list[Unit], tuple[str, ...]]:
+    """And the routine passes that follow the last of those, which are done along with printing."""
+    jobs, pending = derived.jobs, tuple[str, ...]()
+    for step in FINISHING:
+        if step.name in derived.request.without or not step.applies(derived):
+            continue
+        if isinstance(step, RoutinePass):
+            pending += (step.name,)
+            continue
+        inputs = [(unit.sealed.routine, (unit.sealed, pending)) for unit in units]
+        routines = step.run(jobs.run("Optimising", _optimised, inputs), derived)
+        verify_after(step.name, routines)
+        sources = {unit.linkage.name: unit.sealed.routine for unit in units}
+        units, pending = [unit_of(jobs.job(sources.get(r.name, r.name)), r) for r in routines], ()
+    return units, pending
+
+
+def _optimised(job: Job, given: tuple[Sealed[Routine | BlockData], tuple[str, ...]]) -> Routine:
+    return run_routine_passes(given[1], cast(Routine, job.open(given[0])))
+
+
+def _finished(job: Job, left: _Finishing) -> Routine | BlockData:
+    unit = job.open(left.sealed)
+    return linked(
+        run_routine_passes(left.passes, unit) if isinstance(unit, Routine) else unit, left.names
+    )
+
+
+def _printed(job: Job, left: _Finishing) -> tuple[GlobalName, str]:
+    unit = _finished(job, left)
+    return unit.name, emit_unit(unit, left.around)
 
 
 def generate(program: Program, request: Request) -> Output:
-    units, linearization = derive(program, request)
-    name, selection = str(units[0].name), linearization.selection
-    banner = (
+    found = _derivative(program, request)
+    inputs = [(unit.sealed.routine, unit) for unit in found.units]
+    texts = dict(found.jobs.run("Optimising and printing", _printed, inputs))
+    cache.trim()
+    selection, name = select(program, request.head, request.wrt, request.of), found.heads[0]
+    title = banner(
         f"Generated by Odyssey. Do not edit.\nThe {request.mode} of {selection.head}: "
         f"{', '.join(s.name for s in selection.of)} with respect to "
         f"{', '.join(s.name for s in selection.wrt)}."
     )
-    files = {RUNTIME_FILE: runtime_source(), f"{name.lower()}.f": emit_units(units, banner)}
-    as_given = select(program, request.head, request.wrt, request.of)
-    heads = tuple(str(unit.name) for unit in units[: len(suffixes(request))])
-    return Output(files, name, as_given, linearization.diagnostics, heads)
-
-
-def _optimised(routine: Routine, without: frozenset[str]) -> Routine:
-    for name, rewrite in (
-        ("reciprocals", optimise.use_reciprocals),
-        ("simplify", optimise.simplify),
-        ("vectorise", optimise.vectorise),
-    ):
-        if name not in without:
-            routine = rewrite(routine)
-    verify(routine)
-    return routine
+    if not request.file_per_routine:
+        texts = {name: "\n".join(texts.values())}
+    files = {f"{root_of(unit).lower()}.f": f"{title}\n{text}" for unit, text in texts.items()}
+    return Output(
+        {RUNTIME_FILE: runtime_source()} | files, name, selection, found.diagnostics, found.heads
+    )
 
 
 def derived_name(head: Routine, name: str, taken: set[str]) -> str:

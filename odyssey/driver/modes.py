@@ -1,16 +1,9 @@
 """Which passes give each mode, and what its routines are called."""
 
-from collections.abc import Sequence
-
-from odyssey.derive.derivation import Derivation
-from odyssey.derive.modes.cotangent import cotangent
-from odyssey.derive.modes.reuse import Reuse
-from odyssey.derive.modes.split import split
-from odyssey.derive.modes.tangent import tangent
-from odyssey.derive.reverse.reversal import Reversal
+from odyssey.derive.reverse.reversal import ReverseOptions, Style
 from odyssey.diagnostics import UsageError
 from odyssey.driver.request import Request
-from odyssey.ir import Routine
+from odyssey.driver.schedule import Derivation, Derived, reversals, tangents
 
 _HIGHEST_ORDER = {"tangent": 6, "cotangent": 2}
 
@@ -37,10 +30,9 @@ def suffixes(request: Request) -> tuple[str, ...]:
     return choices[given[0]][1] if given else (f"{letter}L",)
 
 
-def derived_routines(derived: Derivation, request: Request, names: Sequence[str]) -> list[Routine]:
-    """Those that the user calls come first."""
-    if request.split or request.reuse:
-        return split(derived, names, request.without, Reuse if request.reuse else Reversal)
-    if request.mode == "tangent":
-        return tangent(derived, names[0])
-    return cotangent(derived, names[0], request.without).routines
+def derived_units(derived: Derivation, names: tuple[str, ...]) -> Derived:
+    request = derived.request
+    if request.mode == "tangent" and not request.reuse:
+        return tangents(derived, names[0])
+    style = Style.REUSE if request.reuse else Style.SPLIT if request.split else Style.JOINT
+    return reversals(derived, ReverseOptions(style, request.without, names))

@@ -41,6 +41,7 @@ class Request:
     reuse: bool = False
     checkpoints: tuple[str, ...] = ()  # each ROUTINE:LOOP=SNAPSHOTS
     memory: int = 0  # the most bytes for a cotangent's tape; 0 for no limit
+    file_per_routine: bool = False
 
 
 def memory_limit(size: str | int | None) -> int:

@@ -3,35 +3,14 @@
 import io
 import pickle
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, make_dataclass
+from dataclasses import fields, make_dataclass
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 from odyssey import ir
 from odyssey.diagnostics import Position
 
 _shared_position = lru_cache(1 << 14)(Position)  # those of included files recur in every routine
-
-
-def _by_constructor(cls: type) -> Callable[[Any], tuple[Any, ...]]:
-    """A frozen dataclass is otherwise restored field by field, in several times as long."""
-    names = [field.name for field in fields(cls) if field.init]
-    values = attrgetter(*names)
-    return lambda node: (cls, values(node) if len(names) > 1 else (values(node),))
-
-
-class _Pickler(pickle.Pickler):
-    dispatch_table = {  # noqa: RUF012
-        cls: _by_constructor(cls)
-        for cls in (Position, *vars(ir).values())
-        if isinstance(cls, type) and is_dataclass(cls) and fields(cls)
-    }
-
-
-def dumps(value: object) -> bytes:
-    _Pickler(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
-    return stream.getvalue()
 
 
 def _quick_constructor(cls: type) -> Callable[..., Any]:

@@ -12,6 +12,7 @@ from odyssey.frontend.failure import Failure
 from odyssey.frontend.source.program_units import ProgramUnit
 from odyssey.frontend.source.tree import FileReader, Tree
 from odyssey.ir import BlockData, Routine
+from odyssey.ir.pickling import dumps
 
 Lowered = tuple[Routine, ...] | BlockData | Failure
 
@@ -86,10 +87,10 @@ def _with_deep_stack(reader: FileReader, unit: ProgramUnit) -> bytes:
 
 def _pickled(unit: ProgramUnit, real8: bool) -> bytes:
     try:
-        return pickles.dumps(_lowered(unit, real8))
+        return dumps(_lowered(unit, real8))
     except RecursionError:
         message = "this program unit is nested too deeply"
-        return pickles.dumps(Failure((Diagnostic("error", "too-large", message, unit.position),)))
+        return dumps(Failure((Diagnostic("error", "too-large", message, unit.position),)))
 
 
 def _lowered(unit: ProgramUnit, real8: bool) -> Lowered:

@@ -34,6 +34,11 @@ def has_assumed_size(array: Symbol) -> bool:
     return last_bound(array) is LastBound.ASSUMED
 
 
+def constant_shape(array: Symbol) -> tuple[tuple[int | None, int | None], ...]:
+    """Its lower and upper bounds, with None for those that are not constants."""
+    return tuple((integer_value(b.lower), integer_value(b.upper)) for b in array.shape)
+
+
 def whole(variable: Symbol) -> Ref:
     """With its declared bounds as a section."""
     return Ref(variable, variable.shape)

@@ -12,6 +12,9 @@ from odyssey.ir.types import Base
 Value = int | float | complex | bool | str
 
 
+_EXACT = (Base.INTEGER, Base.LOGICAL)
+
+
 def _quotient(left: Any, right: Any) -> Any:
     if isinstance(left, int) and isinstance(right, int):
         return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
@@ -54,31 +57,33 @@ def constant_value(expr: Expr, roughly: bool = False) -> Value | None:
     Real arithmetic is left to the compiler, whose rounding is the one that counts, unless it is
     enough to know the value `roughly`.
     """
-    match expr:
-        case Const(value) if expr.type.base is not Base.TYPELESS:
-            return value
-        case Ref(Symbol(value=value), (), ()) if value is not None:
-            is_widened = roughly and value.type.base < expr.type.base
-            is_kept = is_widened or value.type.base is expr.type.base
-            return constant_value(value, roughly) if is_kept else None
-        case Op(name, args) if name in _EVALUATE:
-            if not (roughly or name in ("neg", "paren")) and any(
-                part.type.base not in (Base.INTEGER, Base.LOGICAL) for part in (expr, *args)
-            ):
-                return None
-            values = [constant_value(arg, roughly) for arg in args]
-            try:
-                result = None if None in values else _EVALUATE[name](*values)
-            except (ArithmeticError, TypeError, ValueError):
-                return None
-            return (
-                int(result) if type(result) is float and expr.type.base is Base.INTEGER else result
-            )
-    return None
+    if type(expr) is Const:
+        return None if expr.type.base is Base.TYPELESS else expr.value
+    if type(expr) is Ref and (value := expr.symbol.value) and not (expr.subscripts or expr.path):
+        is_widened = roughly and value.type.base < expr.type.base
+        is_kept = is_widened or value.type.base is expr.type.base
+        return constant_value(value, roughly) if is_kept else None
+    if type(expr) is not Op or expr.name not in _EVALUATE:
+        return None
+    is_exact = roughly or expr.name in ("neg", "paren")
+    values = []
+    for arg in expr.args:
+        if not (is_exact or (expr.type.base in _EXACT and arg.type.base in _EXACT)):
+            return None
+        values.append(constant_value(arg, roughly))
+        if values[-1] is None:
+            return None
+    try:
+        result = _EVALUATE[expr.name](*values)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+    return int(result) if type(result) is float and expr.type.base is Base.INTEGER else result
 
 
 def integer_value(expr: Expr | None) -> int | None:
-    value = constant_value(expr) if expr is not None else None
+    if expr is None or (type(expr) is Ref and expr.symbol.value is None):  # the commonest cases
+        return None
+    value = constant_value(expr)
     return value if type(value) is int else None
 
 

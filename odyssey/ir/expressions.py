@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -38,7 +39,14 @@ class TangentValue:
     primal: Symbol | None
 
 
-Origin = Maker | Derivative | TangentValue | OwnName  # the last, of a routine of ours
+@dataclass(frozen=True, slots=True)
+class CopyOf:
+    """The origin of a variable that takes another's place, or holds its value."""
+
+    original: Symbol
+
+
+Origin = Maker | CopyOf | Derivative | TangentValue | OwnName  # the last, of a routine of ours
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -75,13 +83,25 @@ class Symbol:
         """Of the routine that a procedure stands for."""
         return self.origin if type(self.origin) is OwnName else self.name
 
+    def lineage(self) -> Iterator[Symbol]:
+        """Itself, what it is a copy or a derivative of, and so on."""
+        yield self
+        match self.origin:
+            case CopyOf(Symbol() as source) | Derivative(Symbol() as source):
+                yield from source.lineage()
+
     def as_temporary(self) -> Symbol:
         """A new variable of ours that is like this one."""
-        origin = Maker.ODYSSEY if self.origin is Maker.USER else self.origin
+        origin = CopyOf(self) if self.origin is Maker.USER else self.origin
         return replace(self, role=Role.VARIABLE, origin=origin)
 
     def __repr__(self) -> str:
         return self.name
+
+
+def primal_of(symbol: Symbol) -> Symbol:
+    """The variable that it is the derivative of, or else itself."""
+    return (type(symbol.origin) is Derivative and symbol.origin.primal) or symbol
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,8 @@ FUNCTIONS = INQUIRIES | _names("""
     ACHAR ADJUSTL ADJUSTR CHAR IACHAR ICHAR INDEX LEN_TRIM LGE LGT LLE LLT REPEAT SCAN TRIM VERIFY
 """)
 
+LAZY = INQUIRIES | {".AND.", ".OR.", "MERGE"}  # they need not evaluate their operands
+
 # An instruction or two each, with no pole.
 SIMPLE = RELATIONS | _names("+ - * neg paren convert ABS MAX MERGE MIN SIGN")
 

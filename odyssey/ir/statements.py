@@ -254,6 +254,7 @@ class Routine:
     is_main: bool = False
     copy_of: str = ""  # for a routine of ours, the user's routine that it was made from
     rule: Rule | None = None  # of a stub, whose body only mimics the routine's effects
+    collapsed: tuple[Symbol, ...] = ()  # once linearized: arrays indexed past the end of a column
 
     @property
     def formals(self) -> tuple[Symbol, ...]:

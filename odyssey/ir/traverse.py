@@ -1,8 +1,9 @@
 """The one traversal of the IR: the parts of a node, and the node with other parts."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast, get_args
 
 from odyssey.ir.expressions import (
     Apply,
@@ -70,6 +71,7 @@ _FIELDS: dict[type, tuple[str, ...]] = {
 _HOLDERS = frozenset({Term, Component, Substring})  # hold expressions, and are none themselves
 
 
+_EXPRESSIONS = frozenset(get_args(Expr))
 _COMPOUND = frozenset({If, Do, Loop, Block})
 
 
@@ -101,6 +103,12 @@ def _gather(part: Any, found: list[Expr]) -> None:
 
 def map_operands(node: Node, change: Callable[[Expr], Expr]) -> Node:
     """The node with `change` applied to its operands; the same object if none differs."""
+    if type(it := cast(object, node)) is Op:  # the commonest case, without the table
+        args = tuple(map(change, it.args))
+        is_same = all(map(operator.is_, args, it.args))
+        return node if is_same else Op(it.name, args, it.type)  # type: ignore[return-value]
+    if type(it) is Const or (type(it) is Ref and not (it.subscripts or it.path)):
+        return node
     changed = {}
     for name in _FIELDS.get(type(node), ()):
         old = getattr(node, name)
@@ -112,7 +120,7 @@ def map_operands(node: Node, change: Callable[[Expr], Expr]) -> Node:
 def _map(part: Any, change: Callable[[Expr], Expr]) -> Any:
     if type(part) is tuple:
         new = [_map(item, change) for item in part]
-        return part if all(a is b for a, b in zip(part, new, strict=True)) else tuple(new)
+        return part if all(map(operator.is_, part, new)) else tuple(new)
     if type(part) in _HOLDERS:
         return map_operands(part, change)
     return part if part is None or type(part) is str else change(part)
@@ -120,19 +128,30 @@ def _map(part: Any, change: Callable[[Expr], Expr]) -> Any:
 
 def subexpressions(node: Expr | Statement) -> Iterator[Expr]:
     """Every expression in a node, outermost first. Nested statements are not entered."""
-    stack = [node] if isinstance(node, Expr) else [*reversed(operands(node))]
+    stack: list[Any] = [node] if type(node) in _EXPRESSIONS else [*reversed(operands(node))]
     while stack:
         expr = stack.pop()
         yield expr
         stack += reversed(operands(expr))
 
 
-def references(node: Expr | Statement) -> Iterator[Ref]:
-    return (expr for expr in subexpressions(node) if type(expr) is Ref)
+def references(node: Expr | Statement) -> list[Ref]:
+    """In the order of `subexpressions`, which this spells out since every pass asks for them."""
+    found = []
+    stack: list[Any] = [node] if type(node) in _EXPRESSIONS else [*reversed(operands(node))]
+    while stack:
+        expr = stack.pop()
+        if type(expr) is Op:
+            stack += reversed(expr.args)
+        elif type(expr) is not Const:
+            if type(expr) is Ref:
+                found.append(expr)
+            stack += reversed(operands(expr))
+    return found
 
 
-def symbols(node: Expr | Statement) -> Iterator[Symbol]:
-    return (ref.symbol for ref in references(node))
+def symbols(node: Expr | Statement) -> list[Symbol]:
+    return [ref.symbol for ref in references(node)]
 
 
 def rewrite(node: Node, change: Callable[[Expr], Expr]) -> Node:

@@ -1,5 +1,8 @@
 """The invariants that every pass may assume and must keep."""
 
+import os
+from collections.abc import Iterable
+
 from odyssey.ir.expressions import Expr, Op, Ref, Role
 from odyssey.ir.operations import BINARY, OPERATIONS, UNARY
 from odyssey.ir.statements import Assign, Block, Body, Do, Exit, If, Routine, Statement, Tag
@@ -9,6 +12,15 @@ from odyssey.ir.types import Base
 
 class InvalidIR(AssertionError):
     """A fault of Odyssey's, not of the user's program."""
+
+
+def verify_after(step: str, routines: Iterable[Routine]) -> None:
+    """Only where ODYSSEY_VERIFY is set, as it is in the tests."""
+    for routine in routines if os.environ.get("ODYSSEY_VERIFY") else ():
+        try:
+            verify(routine)
+        except InvalidIR as fault:
+            raise InvalidIR(f"after the pass {step!r}: {fault}") from None
 
 
 def verify(routine: Routine) -> None:

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import networkx as nx
-
 from odyssey import driver
-from odyssey.analysis.effects import Effects, targets
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.callgraph import reached_from
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import select
 from odyssey.analysis.storage import Cell
@@ -22,7 +23,8 @@ from odyssey.native.interface import Interface
 def interface_for(program: Program, request: driver.Request) -> Interface:
     selection = select(program, request.head, request.wrt, request.of)
     sizes = driver.given_sizes(program, program[selection.head], request.sizes)
-    head, effects = program[selection.head], Effects(program)
+    analyses = Analyses(program)
+    head, effects = program[selection.head], analyses.effects
     for dummy in head.dummies:
         if dummy.role is Role.PROCEDURE:
             raise UsageError(
@@ -38,7 +40,9 @@ def interface_for(program: Program, request: driver.Request) -> Interface:
     bounds = {
         dummy: _believed_shape(dummy, sizes.get(dummy)) for dummy in head.dummies if dummy.shape
     }
-    reach = _reach(head, effects, [a for a, shape in bounds.items() if shape[-1].upper is None])
+    reach = _reach(
+        head, analyses.sections, [a for a, shape in bounds.items() if shape[-1].upper is None]
+    )
     used = [*(part for shape in bounds.values() for part in shape), *reach.values()]
     integers = (s for expr in used for s in symbols(expr) if s.role is not Role.CONSTANT)
 
@@ -70,7 +74,7 @@ def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[
     """
     commons: list[Common] = []
     qualified: dict[str, Symbol] = {}
-    for name in nx.bfs_tree(effects.graph, head.name):
+    for name in reached_from(effects.graph, [head.name]):
         for common in effects.program[name].commons if name in effects.program else ():
             members = {f"/{common.name}/{member.name}": member for member in common.members}
             if not members.keys() <= qualified.keys():
@@ -97,9 +101,9 @@ def _believed_shape(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:
     return with_last_upper(array.shape, upper)
 
 
-def _reach(head: Routine, effects: Effects, arrays: Sequence[Symbol]) -> dict[Symbol, Expr]:
+def _reach(head: Routine, sections: Sections, arrays: Sequence[Symbol]) -> dict[Symbol, Expr]:
     """The largest last subscript used of each array, where the head's inputs determine it."""
-    sections, reach = Sections(effects), {}
+    reach = {}
     for array in arrays:
         hull = sections.hull(head, head.body, array)
         last = hull.bounds[-1].upper if hull.bounds else array.shape[-1].lower
@@ -125,5 +129,5 @@ def _is_read_first(
                 for d in bound
             )
         if mentions:
-            return mentions > sum(ref.symbol is formal for ref in targets(statement))
+            return mentions > sum(ref.symbol is formal for ref in accesses(statement).writes)
     return False

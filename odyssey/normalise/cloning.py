@@ -4,9 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
 from itertools import count
 
-import networkx as nx
-
-from odyssey.analysis.callgraph import call_graph, callees
+from odyssey.analysis.callgraph import call_graph, callees, reaching
 from odyssey.ir import (
     Call,
     Expr,
@@ -87,13 +85,12 @@ def passed_procedures(routine: Routine) -> Iterable[str]:
 
 def privatise(program: Program, original: Program, head: GlobalName, taken: set[str]) -> Program:
     """Mark as ours each routine that changed or hides an intrinsic, and all that call one."""
-    callers = call_graph(program).reverse(copy=False)
     changed = [
         name
         for name, routine in program.items()
         if routine is not original.get(name) or name in FUNCTIONS or name in _CONVERSIONS
     ]
-    private = {name for layer in nx.bfs_layers(callers, changed) for name in layer}
+    private = reaching(call_graph(program), changed)
     # A procedure that is still passed on means the user's own, so our copy gives up that name.
     passed = {name for routine in program.values() for name in passed_procedures(routine)}
     names: dict[GlobalName, str] = {

@@ -31,7 +31,7 @@ _PROCEDURES = (Role.PROCEDURE, Role.INTRINSIC)
 _MEND = "Make the call and the routine agree."
 
 
-def check_calls(routine: Routine, effects: Effects) -> Iterator[Diagnostic]:
+def _check_calls(routine: Routine, effects: Effects) -> Iterator[Diagnostic]:
     for call in all_calls(routine):
         if callee := effects.callee(call):
             touched = effects.summaries[callee.name].touches
@@ -109,7 +109,7 @@ def _kind(expr: Expr) -> str:
     return "a procedure" if _is_procedure(expr) else expr.type.spelling
 
 
-def check_storage(effects: Effects) -> Iterator[Diagnostic]:
+def _check_storage(effects: Effects) -> Iterator[Diagnostic]:
     """One warning for each run of COMMON or EQUIVALENCE storage that has two real types."""
     for cell in effects.storage.cells:
         by_type: dict[Type, list[Symbol]] = {}
@@ -133,7 +133,7 @@ def check_storage(effects: Effects) -> Iterator[Diagnostic]:
             )
 
 
-def check_copies(effects: Effects) -> Iterator[Diagnostic]:
+def _check_copies(effects: Effects) -> Iterator[Diagnostic]:
     """Copies between two integer variables that both lie over real storage."""
     flows: nx.DiGraph[Base | Symbol] = nx.DiGraph()
     flows.add_node(Base.REAL)
@@ -182,3 +182,9 @@ def _placeholder(dummy: Symbol) -> Ref:
     length = 1 if dummy.type.base is Base.CHARACTER else None
     type = replace(dummy.type, length=dummy.type.length or length)
     return temporary(dummy.name, type, (Range(ONE, ONE),) if dummy.shape else ())
+
+
+def mismatches(effects: Effects) -> list[Diagnostic]:
+    routines = effects.program.values()
+    in_calls = (found for routine in routines for found in _check_calls(routine, effects))
+    return [*in_calls, *_check_storage(effects), *_check_copies(effects)]

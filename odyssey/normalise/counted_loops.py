@@ -6,9 +6,8 @@ The user's variable is still stepped in the body, so it is right wherever the lo
 from collections.abc import Iterator
 from dataclasses import replace
 
-from odyssey.analysis.callgraph import callees
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.storage import is_global
+from odyssey.analysis.owner import Analyses
 from odyssey.ir import (
     INTEGER,
     Assign,
@@ -25,7 +24,8 @@ from odyssey.ir import (
     Statement,
 )
 from odyssey.ir.build import ZERO, add, bare, function, negation, number, offset, temporary
-from odyssey.ir.traverse import subexpressions, transform, walk
+from odyssey.ir.edit import edit
+from odyssey.ir.traverse import subexpressions, walk
 from odyssey.normalise.guards import is_harmless
 
 _MIRRORED = {".LT.": ".GT.", ".LE.": ".GE.", ".GT.": ".LT.", ".GE.": ".LE."}
@@ -33,22 +33,19 @@ _MIRRORED = {".LT.": ".GT.", ".LE.": ".GE.", ".GT.": ".LT.", ".GE.": ".LE."}
 _ENDS = {".GT.": (1, 0), ".GE.": (1, -1), ".LT.": (-1, 0), ".LE.": (-1, 1)}
 
 
-def count_loops(program: Program) -> Program:
+def count_loops(analyses: Analyses) -> Program:
+    program = analyses.program
     looping = [r for r in program.values() if Loop in map(type, walk(r.body))]
-    reached = {routine.name: routine for routine in looping}
-    for routine in (pending := [*looping]):
-        new = {n: program[n] for n in callees(routine) if n in program and n not in reached}
-        reached |= new
-        pending += new.values()
-    effects = Effects(reached)
 
     def change(statement: Statement) -> Body:
         if type(statement) is Loop and (body := statement.body):
-            counted = _as_do(statement, body[0], body[1:], effects)
-            return counted or _as_do(statement, body[-1], body[:-1], effects) or (statement,)
+            counted = _as_do(statement, body[0], body[1:], analyses.effects)
+            return (
+                counted or _as_do(statement, body[-1], body[:-1], analyses.effects) or (statement,)
+            )
         return _without_last_exit(statement) if type(statement) is Block else (statement,)
 
-    return program | {r.name: replace(r, body=transform(r.body, change)) for r in looping}
+    return program | {routine.name: edit(routine, change) for routine in looping}
 
 
 def _without_last_exit(block: Block) -> Body:
@@ -94,10 +91,9 @@ def _comparisons(condition: Expr) -> Iterator[tuple[Ref, str, Expr]]:
 def _step(counter: Ref, bound: Expr, body: Body, effects: Effects) -> int:
     """What each trip adds to the counter. Zero if that is not known, or the bound may change."""
     place, fixed = effects.storage.location(counter.symbol), effects.locations([bound])
-    whole = effects.of_body(body)
-    if fixed & whole.writes or (whole.is_opaque and any(map(is_global, {place, *fixed}))):
+    if any(fixed & effects.may_change(statement) for statement in body):
         return 0
-    match [statement for statement in body if place in effects.of(statement).writes]:
+    match [statement for statement in body if place in effects.may_change(statement)]:
         case [Assign(target, value)] if target == counter == offset(value)[0]:
             return offset(value)[1]
     return 0

@@ -6,22 +6,22 @@ by assignment, as gfortran does it.
 
 from dataclasses import replace
 
-from odyssey.analysis.aliasing import Aliasing
+from odyssey.analysis.owner import Analyses
 from odyssey.ir import Assign, Block, Body, Do, Exit, If, Loop, Program, Routine, Statement, Tag
 from odyssey.ir.build import ONE, add, compare, temporary, trip_count
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import calls, map_bodies, walk
 
 
-def free_counters(overlaps: Aliasing) -> Program:
-    effects = overlaps.effects
+def free_counters(analyses: Analyses) -> Program:
+    effects = analyses.effects
 
     def is_changed(loop: Do) -> bool:
         counter = loop.counter.symbol
         if effects.storage.location(counter) not in effects.of_body(loop.body).writes:
             return False
         return counter in effects.storage.places or any(
-            given == loop.counter and overlaps.writes(callee, dummy)
+            given == loop.counter and analyses.aliasing.writes(callee, dummy)
             for call in calls(loop.body)
             if (callee := effects.callee(call))
             for dummy, given in zip(callee.dummies, call.args, strict=False)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 
-from odyssey.analysis.effects import io_items
+from odyssey.analysis.accesses import io_items
 from odyssey.analysis.io_channels import Channel, data_items
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import (

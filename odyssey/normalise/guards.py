@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache, reduce
 from pathlib import PurePath
 
+from odyssey.analysis.accesses import accesses
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.sections.references import LAZY
 from odyssey.diagnostics import Position
 from odyssey.ir import (
     Body,
@@ -23,13 +23,13 @@ from odyssey.ir import (
     Statement,
     Stop,
 )
+from odyssey.ir.affine import Affine, affine, as_expression
 from odyssey.ir.build import (
     ONE,
     add,
     both,
     compare,
     function,
-    mul,
     neg,
     number,
     runtime_call,
@@ -43,8 +43,6 @@ from odyssey.ir.traverse import (
     substitute,
     walk,
 )
-
-Terms = frozenset[tuple[Expr, int]]  # a sum of multiples of expressions
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def extreme(loops: tuple[Do, ...], subscript: Expr, sign: int) -> tuple[Expr, li
         step = integer_value(loop.step) or 0
         span = sub(loop.stop, loop.start)
         last = loop.stop if abs(step) == 1 else sub(loop.stop, function("MOD", span, loop.step))
-        is_last = sign * step * _sum(subscript).get(loop.counter, 1) > 0
+        is_last = sign * step * (affine(subscript).multiple(loop.counter) or 1) > 0
         at = {loop.counter.symbol: last if is_last else loop.start}
         subscript = substitute(subscript, at)
         trips = [*(substitute(t, at) for t in trips), add(span if step > 0 else neg(span), ONE)]
@@ -74,8 +72,7 @@ def extreme(loops: tuple[Do, ...], subscript: Expr, sign: int) -> tuple[Expr, li
 
 def visits(body: Body, loops: tuple[Do, ...] = (), is_sure: bool = True) -> Iterator[Visit]:
     for statement in body:
-        is_lazy = any(type(e) is Op and e.name in LAZY for e in subexpressions(statement))
-        yield Visit(statement, loops, is_sure and not is_lazy)
+        yield Visit(statement, loops, is_sure and not accesses(statement).is_lazy)
         if type(statement) is Do and integer_value(statement.step):
             is_whole = not any(isinstance(s, Exit | Stop) for s in walk(statement.body))
             yield from visits(statement.body, (*loops, statement), is_whole and is_sure)
@@ -86,59 +83,32 @@ def visits(body: Body, loops: tuple[Do, ...] = (), is_sure: bool = True) -> Iter
                     yield from visits(nested, loops, not loops)
 
 
-def _sum(expr: Expr) -> dict[Expr, int]:
-    """An integer expression as multiples of its parts. The constant is a multiple of ONE."""
-    if (value := integer_value(expr)) is not None:
-        return {ONE: value}
-    match expr:
-        case Op("paren" | "neg" as name, (inner,)):
-            parts = [(inner, 1 if name == "paren" else -1)]
-        case Op("+" | "-" as name, (left, right)):
-            parts = [(left, 1), (right, 1 if name == "+" else -1)]
-        case Op("*", (left, right)) if (factor := integer_value(left)) is not None:
-            parts = [(right, factor)]
-        case Op("*", (left, right)) if (factor := integer_value(right)) is not None:
-            parts = [(left, factor)]
-        case _:
-            return {expr: 1}
-    total: dict[Expr, int] = {}
-    for part, factor in parts:
-        for term, n in _sum(part).items():
-            total[term] = total.get(term, 0) + n * factor
-    return {term: n for term, n in total.items() if n}
-
-
 @lru_cache(maxsize=1024)
 def fixed_value(expr: Expr) -> int | None:
     """Its value, if its variables cancel."""
-    terms = _sum(expr)
-    return terms.get(ONE, 0) if terms.keys() <= {ONE} else None
+    return affine(expr).constant
 
 
 @dataclass(frozen=True)
 class _Test:
     """It fires if each sum is greater than its limit."""
 
-    limits: dict[Terms, tuple[Expr, int]]
+    limits: dict[Affine[Expr], int]
     what: str  # for the message
 
     def covers(self, other: "_Test") -> bool:
         return all(
-            terms in other.limits and other.limits[terms][1] >= limit
-            for terms, (_, limit) in self.limits.items()
+            other.limits.get(total, limit - 1) >= limit for total, limit in self.limits.items()
         )
 
 
 def _test(positives: list[Expr], what: str) -> _Test | None:
     """None if it could never fire."""
-    limits: dict[Terms, tuple[Expr, int]] = {}
-    for terms in map(_sum, positives):
-        limit = -terms.pop(ONE, 0)
-        if terms:
-            total = reduce(add, [mul(number(n), term) for term, n in terms.items()])
-            key = frozenset(terms.items())
-            limits[key] = total, max(limit, limits.get(key, (total, limit))[1])
-        elif limit >= 0:
+    limits: dict[Affine[Expr], int] = {}
+    for form in map(affine, positives):
+        if form.terms:
+            limits[form.varying] = max(-form.offset, limits.get(form.varying, -form.offset))
+        elif form.offset <= 0:
             return None
     return _Test(limits, what) if limits else None
 
@@ -182,7 +152,7 @@ class Guards:
         return isinstance(statement, Exit | Stop)
 
     def _outlasts(self, test: _Test, statement: Statement) -> bool:
-        read = self.effects.locations(total for total, _ in test.limits.values())
+        read = self.effects.locations(part for total in test.limits for part in total.terms)
         return read.isdisjoint(self.effects.of(statement).writes)
 
     def _of_call(self, statement: Statement) -> Iterator[_Test]:
@@ -208,7 +178,9 @@ class Guards:
 
 def _stop(test: _Test, position: Position) -> Statement:
     position = position.uncommented
-    parts = (compare(total, ".GT.", number(limit)) for total, limit in test.limits.values())
+    parts = (
+        compare(as_expression(total), ".GT.", number(limit)) for total, limit in test.limits.items()
+    )
     text = f"{PurePath(position.file).name}:{position.line}: {test.what} [implicit-aliasing]"
     stop = runtime_call("ODYSSEY_STOP", (string(text),), position)
     return If(reduce(both, parts), (stop,), (), position)

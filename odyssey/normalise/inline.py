@@ -8,11 +8,10 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
-import networkx as nx
-
-from odyssey.analysis.callgraph import bottom_up
+from odyssey.analysis.callgraph import bottom_up, reached_from
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.locals import writes
+from odyssey.analysis.locals import changed_by
+from odyssey.analysis.owner import Analyses
 from odyssey.ir import (
     Assign,
     Base,
@@ -38,7 +37,7 @@ from odyssey.ir import (
     Tag,
     build,
 )
-from odyssey.ir.arrays import is_element
+from odyssey.ir.arrays import constant_shape, is_element
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls, references, rewrite, substitute, symbols, transform, walk
@@ -48,13 +47,11 @@ _SMALL = 40  # statements in a callee
 _GROWTH = 200  # statements that one caller may gain
 
 
-def inline(program: Program, head: GlobalName, staying: Container[GlobalName] = ()) -> Program:
-    effects = Effects(program)
+def inline(analyses: Analyses, head: GlobalName, staying: Container[GlobalName] = ()) -> Program:
+    program, effects = analyses.program, analyses.effects
     repeated = {name: _calls_in_loops(routine) for name, routine in program.items()}
     hot = {call.callee_name for found in repeated.values() for call in found}
-    hot = {
-        name for layer in nx.bfs_layers(effects.graph, [*hot & {*effects.graph}]) for name in layer
-    }
+    hot = set(reached_from(effects.graph, hot & {*effects.graph}))
     result = dict(program)
     leaves: Program = {}
     wrapped = _wrapped(program, head, hot)
@@ -135,7 +132,7 @@ def _can_move(routine: Routine) -> bool:
                 return False
             case Call(named) | Do(Ref(named)) if named in routine.dummies:
                 return False
-        if any(symbol in routine.saved for symbol in writes(statement)):
+        if any(symbol in routine.saved for symbol in changed_by(statement)):
             return False
         for ref in references(statement):
             is_automatic = ref.symbol not in routine.dummies and element_count(ref.symbol) is None
@@ -268,9 +265,9 @@ class _Inlining:
             if common.name in lacking
         )
         self.caller = replace(self.caller, commons=self.caller.commons + adopted)
-        ours = {(place, _form(s)): s for s, place in layout(self.caller).items()}
+        ours = {(place, s.type, constant_shape(s)): s for s, place in layout(self.caller).items()}
         for member in members:
-            like = ours.get((theirs[member], _form(member)))
+            like = ours.get((theirs[member], member.type, constant_shape(member)))
             if like is None:
                 return False
             self.places[member] = Ref(like, (build.ZERO,) * len(like.shape))
@@ -312,7 +309,3 @@ class _Inlining:
             self.caller, data=self.caller.data + data, saved=self.caller.saved + saved
         )
         return tuple(body)
-
-
-def _form(symbol: Symbol) -> tuple[object, ...]:
-    return symbol.type, *((integer_value(b.lower), integer_value(b.upper)) for b in symbol.shape)

@@ -1,44 +1,24 @@
 """Warnings about values that are expected to last from one call to the next."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from odyssey.analysis.callgraph import bottom_up, is_cycle
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.bitsets import Numbering
+from odyssey.analysis.callgraph import solve_bottom_up
 from odyssey.analysis.dataflow import forward
-from odyssey.analysis.effects import Effects, targets
-from odyssey.analysis.sections import Sections
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Call, Do, Expr, GlobalName, If, Io, Op, Ref, Routine, Statement, Symbol
+from odyssey.ir import Do, GlobalName, Io, Ref, Routine, Statement, Symbol
 from odyssey.ir.constants import element_count
 from odyssey.ir.names import root_of
-from odyssey.ir.operations import INQUIRIES
-from odyssey.ir.traverse import bindings, calls_in, operands
+from odyssey.ir.traverse import bindings, bodies, calls_in
 
 Symbols = frozenset[Symbol]
 
 _LARGEST_ON_STACK = 65536  # bytes; gfortran makes a larger local static
-
-
-def _own_reads(statement: Statement) -> Iterator[Symbol]:
-    """What a statement surely reads itself. A variable that it passes on is left to the callee."""
-    skipped = statement.actuals if type(statement) is Call else targets(statement)
-    stack: list[Expr] = []
-    for expr in operands(statement):
-        is_skipped = type(expr) is Ref and any(expr is other for other in skipped)
-        stack += operands(expr) if is_skipped else [expr]
-    while stack:
-        expr = stack.pop()
-        if type(expr) is Ref:
-            yield expr.symbol
-        if type(expr) is not Op or expr.name not in INQUIRIES:
-            stack += operands(expr)
-
-
-def _own_writes(statement: Statement, effects: Effects) -> Iterable[Location]:
-    if isinstance(statement, If | Do):
-        return [ref.symbol for ref in targets(statement)]
-    return effects.of(statement).writes
 
 
 def _is_static(array: Symbol) -> bool:
@@ -50,35 +30,26 @@ def uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Itera
 
     A large array does keep its values unasked, so for it one branch with no assignment is enough.
     """
+    whole, saved = effects.of_body(routine.body), set(routine.saved)
+    own = {s for s in whole.touches if type(s) is Symbol and s.is_user_variable} - saved - dummies
+    large = {s for s in own if s in whole.writes and _is_static(s) and not routine.recursive}
+    numbering = Numbering[Location](large)
+    every_branch = numbering.bits(large)
     unset: dict[Statement, list[Symbol]] = {}
-    saved = set(routine.saved)
 
-    def is_local(location: Location) -> bool:
-        return (
-            type(location) is Symbol
-            and location.is_user_variable
-            and not (location in dummies or location in saved or location in effects.storage.places)
-        )
-
-    large = {
-        place
-        for place in effects.of_body(routine.body).writes
-        if type(place) is Symbol and is_local(place) and _is_static(place) and not routine.recursive
-    }
-
-    def step(statement: Statement, assigned: frozenset[Location]) -> frozenset[Location]:
-        new = [w for w in _own_writes(statement, effects) if w not in assigned and is_local(w)]
+    def step(statement: Statement, assigned: int) -> int:
+        written = (effects.own if bodies(statement) else effects.of)(statement).writes & own
         if type(statement) is Do:  # taken to run
-            new += large.intersection(effects.of(statement).writes)
-        after = assigned.union(new) if new else assigned
+            written |= effects.of(statement).writes & large
+        after = assigned | numbering.bits(written)
         known = after if type(statement) is Io else assigned
-        unset[statement] = [s for s in _own_reads(statement) if s not in known and is_local(s)]
+        read = (ref.symbol for ref in accesses(statement).reads if ref.symbol in own)
+        unset[statement] = [symbol for symbol in read if not known & numbering.bit(symbol)]
         return after
 
-    def join(one: frozenset[Location], other: frozenset[Location]) -> frozenset[Location]:
-        return (one | other) - large.intersection(one ^ other)
-
-    forward(routine.body, frozenset[Location](), step, join)
+    forward(
+        routine.body, 0, step, lambda one, other: (one | other) & ~(every_branch & (one ^ other))
+    )
     first = {symbol: statement for statement in reversed(unset) for symbol in unset[statement]}
     for symbol, statement in reversed(first.items()):
         yield Diagnostic(
@@ -102,15 +73,14 @@ class _Use:
 
 
 def lasting_state(
-    sections: Sections, head: GlobalName, state: dict[Symbol, Routine]
+    analyses: Analyses, head: GlobalName, state: dict[Symbol, Routine]
 ) -> list[Diagnostic]:
     """Warn of saved variables that a call of the head may read before it sets them."""
-    effects = sections.effects
-    uses = dict.fromkeys(effects.program, _Use())
-    for group in bottom_up(effects.graph) if state else ():
-        for _ in range(len(group) + 1 if is_cycle(effects.graph, group) else 1):
-            for name in filter(uses.__contains__, group):
-                uses[name] = _use(effects.program[name], sections, state, uses)
+    if not state:
+        return []
+    program = analyses.program
+    uses = dict.fromkeys(program, _Use())
+    solve_bottom_up(analyses.graph, uses, lambda name: _use(program[name], analyses, state, uses))
     lasting: dict[Routine, list[str]] = {}
     for symbol, host in state.items():
         if symbol in uses[head].exposed:
@@ -131,13 +101,14 @@ def lasting_state(
 
 
 def _use(
-    routine: Routine, sections: Sections, state: dict[Symbol, Routine], uses: dict[GlobalName, _Use]
+    routine: Routine, analyses: Analyses, state: dict[Symbol, Routine], uses: dict[GlobalName, _Use]
 ) -> _Use:
-    effects, formals = sections.effects, set(routine.formals)
+    effects, formals = analyses.effects, set(routine.formals)
     exposed: set[Symbol] = set()
 
     def step(statement: Statement, assigned: Symbols) -> Symbols:
-        read, written = list(_own_reads(statement)), targets(statement)
+        found = accesses(statement)
+        read, written = [ref.symbol for ref in found.reads], [*found.writes]
         for call in calls_in(statement):
             callee = effects.callee(call)
             if callee is None:
@@ -156,5 +127,11 @@ def _use(
         return assigned.union(s for s in whole if s in state or s in formals)
 
     assigned = forward(routine.body, Symbols(), step, frozenset.intersection)
-    filled = [s for s in routine.saved if s.shape and not sections.reads_entry_value(routine, s)]
-    return _Use(frozenset(exposed.difference(filled)), assigned or frozenset())
+    filled = [
+        s for s in routine.saved if s.shape and not analyses.sections.reads_entry_value(routine, s)
+    ]
+    # In a cycle both only grow, so that going round it comes to an end.
+    earlier = uses[routine.name]
+    return _Use(
+        earlier.exposed | exposed.difference(filled), earlier.assigned.union(assigned or ())
+    )

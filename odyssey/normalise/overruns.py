@@ -5,14 +5,15 @@ neighbours one location. Where it depends on sizes at run time, the code tests t
 Where no test can tell, a short span is made one array too.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
-from typing import TypeGuard
 
-from odyssey.analysis.aliasing import Aliasing
+from odyssey.analysis.aliasing import actual
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap
-from odyssey.analysis.storage import Cell
+from odyssey.analysis.sections.answers import Overrun
+from odyssey.analysis.storage import Cell, Storage
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import (
     Assign,
@@ -33,6 +34,7 @@ from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Area, Place
 from odyssey.ir.traverse import calls, map_bodies, references, rewrite, symbols
+from odyssey.jobs import Job, Jobs
 from odyssey.normalise.flat_views import Prologue
 from odyssey.normalise.guards import Guards, Visit, extreme, fixed_value, visits
 
@@ -41,26 +43,56 @@ _WORD = 8  # bytes
 
 
 def expose_overruns(
-    overlaps: Aliasing, inputs: Collection[Symbol] = ()
+    analyses: Analyses, inputs: Collection[Symbol] = ()
 ) -> tuple[Program, list[Diagnostic]]:
     """`inputs` have derivatives, even if nothing writes them."""
-    areas = _Areas(overlaps, inputs)
-    program, found = dict(overlaps.effects.program), list[Diagnostic]()
-    for name, routine in program.items():
-        if routine.commons or routine.equivalences:
-            program[name] = _Exposer(routine, areas, overlaps, found).exposed()
+    areas = _Areas(analyses, inputs)
+    program, found = dict(analyses.program), list[Diagnostic]()
+    sharing = [routine for routine in program.values() if routine.commons or routine.equivalences]
+    asking = [(r.name, None) for r in sharing if any(_shared_arguments(r, analyses))]
+    answers = Jobs(analyses, need_arithmetic=False).run("Measuring arguments", _overruns, asking)
+    overruns = {name: answer for (name, _), answer in zip(asking, answers, strict=True)}
+    for routine in sharing:
+        exposer = _Exposer(routine, areas, analyses, found)
+        program[routine.name] = exposer.exposed(overruns.get(routine.name, []))
     return program, found
+
+
+def _is_shared(ref: Ref, storage: Storage) -> bool:
+    """Characters are left alone: they have no derivatives, and no others for neighbours."""
+    return ref.symbol in storage.places and ref.type.base is not Base.CHARACTER
+
+
+def _shared_arguments(routine: Routine, analyses: Analyses) -> Iterator[tuple[Call, Routine, int]]:
+    for call in calls(routine.body):
+        if callee := analyses.effects.callee(call):
+            for index, given in enumerate(call.args[: len(callee.dummies)]):
+                if type(given) is Ref and _is_shared(given, analyses.storage):
+                    yield call, callee, index
+
+
+def _overruns(job: Job, _: None) -> list[Overrun]:
+    """For each of the `_shared_arguments`."""
+
+    def overrun(call: Call, callee: Routine, index: int) -> Overrun:
+        given = actual(call, index)
+        few = job.analyses.aliasing.few_elements(given, callee, callee.dummies[index])
+        if len(few) == 1 or (few and len(given.symbol.shape) > 1):
+            return Overrun(Overlap.NEVER, None)  # it stays inside if the caller's subscripts do
+        return job.analyses.sections.overrun(job.routine, call, index)
+
+    return [overrun(*argument) for argument in _shared_arguments(job.routine, job.analyses)]
 
 
 class _Areas:
     """What lies after a variable, in any routine."""
 
-    def __init__(self, overlaps: Aliasing, inputs: Collection[Symbol]) -> None:
-        self.storage = overlaps.effects.storage
+    def __init__(self, analyses: Analyses, inputs: Collection[Symbol]) -> None:
+        self.storage = analyses.storage
         self.cells: dict[Area, list[Cell]] = {}
         for cell in self.storage.cells:
             self.cells.setdefault(cell.place.area, []).append(cell)
-        written = (summary.writes for summary in overlaps.effects.summaries.values())
+        written = (summary.writes for summary in analyses.effects.summaries.values())
         self.changing = set(map(self.storage.location, inputs)).union(*written)
         self.matters = cache(self._matters)
 
@@ -95,21 +127,23 @@ class _Areas:
 
 class _Exposer:
     def __init__(
-        self, routine: Routine, areas: _Areas, overlaps: Aliasing, found: list[Diagnostic]
+        self, routine: Routine, areas: _Areas, analyses: Analyses, found: list[Diagnostic]
     ) -> None:
-        self.routine, self.areas, self.overlaps, self.found = routine, areas, overlaps, found
-        self.effects, self.places = overlaps.effects, areas.storage.places
+        self.routine, self.areas, self.analyses, self.found = routine, areas, analyses, found
+        self.effects, self.places = analyses.effects, areas.storage.places
         self.prologue = Prologue(routine)
         self.spans: dict[Symbol, Place] = {}  # of arrays that the routine's subscripts may leave
         self.excesses: dict[Statement, dict[Expr, str]] = {}
 
-    def exposed(self) -> Routine:
+    def exposed(self, overruns: list[Overrun]) -> Routine:
         visited = list(visits(self.routine.body))
         own = ((visit, ref) for visit in visited for ref in references(visit.statement))
         unsure = [
             (visit, ref)
             for visit, ref in own
-            if ref.subscripts and self.is_shared(ref) and not self.by_subscript(visit, ref)
+            if ref.subscripts
+            and _is_shared(ref, self.areas.storage)
+            and not self.by_subscript(visit, ref)
         ]
         swept = [
             (visit.statement, ref.symbol, self.excess(visit.statement, ref))
@@ -117,7 +151,7 @@ class _Exposer:
             if self.is_watched(ref.symbol) and type(visit.statement) is Assign
             if any(loop.counter.symbol in symbols(ref) for loop in visit.loops)
         ]
-        changed = {call: self.by_call(call) for call in calls(self.routine.body)}
+        changed = self.by_calls(overruns)
         guards = Guards(self.effects, self.excesses)
         guards.place(self.routine.body if self.excesses else (), [])
         tested = {array for at, array, excess in swept if (at, excess) in guards.hoisted}
@@ -133,19 +167,14 @@ class _Exposer:
         def rebuilt(body: Body) -> Body:
             new: list[Statement] = []
             for old in body:
-                statement = changed[old] if type(old) is Call else map_bodies(old, rebuilt)
+                statement = changed.get(old) or map_bodies(old, rebuilt)
                 new += (*guards.before.get(old, ()), rewrite(statement, widened))
             return tuple(new)
 
         is_widened = any(span != self.places[array] for array, span in self.spans.items())
-        if is_widened or guards.before or any(new is not old for old, new in changed.items()):
+        if is_widened or guards.before or changed:
             return self.prologue.finish(replace(self.routine, body=rebuilt(self.routine.body)))
         return self.routine
-
-    def is_shared(self, expr: Expr) -> TypeGuard[Ref]:
-        """Characters are left alone: they have no derivatives, and no others for neighbours."""
-        is_placed = type(expr) is Ref and expr.symbol in self.places
-        return is_placed and expr.type.base is not Base.CHARACTER
 
     def is_watched(self, variable: Symbol) -> bool:
         is_real = variable.type.is_differentiable
@@ -165,7 +194,7 @@ class _Exposer:
         if type(element) is Op and element.name in ("MAX", "MERGE"):
             choices = (arg for arg in element.args if arg.type.base is Base.INTEGER)
             return any(self.is_shown(statement, choice, array) for choice in choices)
-        values = self.overlaps.sections.constants.at(self.routine, statement, element)
+        values = self.analyses.sections.constants.at(self.routine, statement, element)
         return max(values, default=0) > (element_count(array) or 0)
 
     def within(self, span: Place, ref: Ref) -> Ref:
@@ -206,21 +235,21 @@ class _Exposer:
         self.warn(does, array, span, visit.statement)
         return True
 
-    def by_call(self, call: Call) -> Call:
-        """The call with its overrun arguments widened."""
-        callee, args = self.effects.callee(call), list(call.args)
-        for index, given in enumerate(call.args[: len(callee.dummies)] if callee else ()):
-            if callee and self.is_shared(given) and (span := self.span(call, callee, index, given)):
+    def by_calls(self, overruns: list[Overrun]) -> dict[Statement, Call]:
+        """The calls that overrun arguments, with those widened."""
+        changed: dict[Statement, Call] = {}
+        arguments = _shared_arguments(self.routine, self.analyses)
+        for (call, callee, index), overrun in zip(arguments, overruns, strict=True):
+            given, args = actual(call, index), list(changed.get(call, call).args)
+            if span := self.span(call, callee, given, overrun):
                 args[index] = self.within(self.spans.get(given.symbol, span), given)
-        return call if args == list(call.args) else replace(call, args=tuple(args))
+            if args[index] != given:
+                changed[call] = replace(call, args=tuple(args))
+        return changed
 
-    def span(self, call: Call, callee: Routine, index: int, given: Ref) -> Place | None:
+    def span(self, call: Call, callee: Routine, given: Ref, overrun: Overrun) -> Place | None:
         """What an argument must be widened to. If a test will do, it is noted instead."""
         variable, name = given.symbol, callee.source_name
-        few = self.overlaps.few_elements(given, callee, callee.dummies[index])
-        if len(few) == 1 or (few and len(variable.shape) > 1):
-            return None  # it stays inside if the caller's own subscripts do
-        overrun = self.overlaps.sections.overrun(self.routine, call, index)
         if overrun.verdict is Overlap.NEVER:
             return None
         last, count = integer_value(overrun.last), element_count(variable) or 0

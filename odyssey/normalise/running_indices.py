@@ -6,18 +6,21 @@ The backward sweep can then compute it too, where it would have had to keep ever
 from collections import Counter
 from dataclasses import replace
 
+from odyssey.analysis.accesses import mentioned
 from odyssey.analysis.dependence import increment
-from odyssey.analysis.locals import Locals, elements, mentioned
+from odyssey.analysis.locals import Locals
+from odyssey.analysis.owner import Analyses
 from odyssey.ir import INTEGER, Assign, Body, Do, Expr, Program, Routine, Statement
 from odyssey.ir.arrays import is_scalar
 from odyssey.ir.build import add, mul, sub, temporary
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import operands, subexpressions, transform, walk
+from odyssey.ir.edit import edit
+from odyssey.ir.traverse import references, subexpressions, walk
 from odyssey.normalise.guards import is_harmless
 
 
-def close_indices(program: Program) -> Program:
-    return {name: _in_routine(routine) for name, routine in program.items()}
+def close_indices(analyses: Analyses) -> Program:
+    return {name: _in_routine(routine) for name, routine in analyses.program.items()}
 
 
 def _in_routine(routine: Routine) -> Routine:
@@ -28,7 +31,7 @@ def _in_routine(routine: Routine) -> Routine:
             return _closed(statement, variables)
         return (statement,)
 
-    return replace(routine, body=transform(routine.body, change))
+    return edit(routine, change)
 
 
 def _closed(loop: Do, variables: Locals) -> Body:
@@ -45,8 +48,8 @@ def _closed(loop: Do, variables: Locals) -> Body:
         return (loop,)
     writers = Counter(place for inner in loop.body for place in variables.written([inner]))
     writers[variables.location(loop.counter.symbol)] += 1
-    used = elements(expr for inner in walk(loop.body) for expr in operands(inner))
-    subscripts = mentioned(subscript for ref in used for subscript in ref.subscripts)
+    used = (ref for inner in walk(loop.body) for ref in references(inner))
+    subscripts = set(mentioned(subscript for ref in used for subscript in ref.subscripts))
 
     def is_fixed(expr: Expr) -> bool:
         is_changed = any(writers[variables.location(symbol)] for symbol in mentioned([expr]))

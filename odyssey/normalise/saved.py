@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from odyssey.analysis.accesses import io_items
 from odyssey.analysis.callgraph import callees
-from odyssey.analysis.effects import Effects, io_items
-from odyssey.analysis.storage import Cell, is_global
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import is_global, members
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     BlockData,
@@ -38,28 +40,25 @@ def changing_state(effects: Effects, original: Program) -> dict[Symbol, Routine]
     # An ENTRY that the head does not reach may write them too.
     reached = {routine.source_name for routine in effects.program.values()}
     if others := {host.name: host for host in hosts if host.name not in reached}:
-        wider = Effects(effects.program | others)
+        wider = Analyses(effects.program | others).effects
         written = written.union(*(_written(other, wider) for other in others.values()))
     state: dict[Symbol, Routine] = {}
     for host in hosts:
         places = layout(host)
         for symbol in host.saved:
             area = places[symbol].area if symbol in places else None
-            members = [s for s in places if places[s].area == area] if area else [symbol]
+            sharing = [s for s in places if places[s].area == area] if area else [symbol]
             if not (symbol in places and places[symbol].is_common) and not written.isdisjoint(
-                members
+                sharing
             ):
-                state |= {member: host for member in members if member not in state}
+                state |= {member: host for member in sharing if member not in state}
     return state
 
 
 def _written(routine: Routine, effects: Effects) -> set[Symbol]:
     writes = effects.of_body(routine.body).writes if routine.saved else ()
     return {
-        symbol
-        for location in writes
-        if not is_global(location)
-        for symbol in (location.members if isinstance(location, Cell) else [location])
+        symbol for location in writes if not is_global(location) for symbol in members(location)
     }
 
 
@@ -121,8 +120,8 @@ def _blocks(host: Routine, moved: list[Symbol]) -> Iterator[tuple[Symbol, ...]]:
     if plain := [symbol for symbol in moved if symbol not in places]:
         yield tuple(sorted(plain, key=lambda symbol: -symbol.type.kind))  # needs no padding
     for area in dict.fromkeys(places[symbol].area for symbol in moved if symbol in places):
-        members = [symbol for symbol, place in places.items() if place.area == area]
-        yield (min(members, key=lambda symbol: places[symbol].start),)
+        sharing = [symbol for symbol, place in places.items() if place.area == area]
+        yield (min(sharing, key=lambda symbol: places[symbol].start),)
 
 
 def _targets(data: Data) -> Iterator[Expr]:

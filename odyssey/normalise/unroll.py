@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from odyssey.analysis.locals import Locals, reads
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.locals import Locals
 from odyssey.ir import Assign, Body, Do, Expr, If, Loop, Op, Ref, Routine, Statement, Symbol, build
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.traverse import Node, map_operands, references, rewrite, transform, walk
@@ -42,7 +43,7 @@ def iteration(loop: Do, body: Body, value: Expr) -> Body:
         return moved(expr, loop.counter, value) if is_indexed else map_operands(expr, change)
 
     copies = tuple(replace(map_operands(statement, change)) for statement in body)
-    if any(loop.counter.symbol in reads(copy) for copy in copies):
+    if any(loop.counter.symbol in accesses(copy).uses for copy in copies):
         return (Assign(loop.counter, value, loop.position), *copies)
     return copies
 
@@ -78,7 +79,7 @@ def split_arrays(routine: Routine) -> Routine:
     arrays = {
         symbol
         for statement in walk(routine.body)
-        for symbol in reads(statement)
+        for symbol in accesses(statement).uses
         if symbol.shape
         and variables.is_local(symbol)
         and 0 < (element_count(symbol) or 0) <= _MOST_ELEMENTS
@@ -87,7 +88,7 @@ def split_arrays(routine: Routine) -> Routine:
         return routine
     trial = unrolled(routine.body)
     in_loops = (s for loop in walk(trial) if type(loop) in (Do, Loop) for s in walk([loop]))
-    arrays &= {symbol for statement in in_loops for symbol in reads(statement)}
+    arrays &= {symbol for statement in in_loops for symbol in accesses(statement).uses}
     for statement in walk(trial):
         for ref in references(statement):
             # Elsewhere an element may stand for the rest of its array.

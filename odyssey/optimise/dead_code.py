@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from odyssey.analysis.liveness import Liveness
+from odyssey.analysis.liveness import Needs
 from odyssey.ir import Body, If, Routine, Statement
 from odyssey.ir.build import negation
 from odyssey.ir.traverse import bodies, map_bodies
@@ -10,13 +10,13 @@ from odyssey.ir.traverse import bodies, map_bodies
 
 def remove_dead(routine: Routine) -> Routine:
     """I/O, STOP, calls and the tape's statements always stay."""
-    liveness = Liveness(routine)
+    needs = Needs(routine)
 
     def pruned(body: Body) -> Body:
         return tuple(
             _turned(map_bodies(statement, pruned)) if bodies(statement) else statement
             for statement in body
-            if liveness.is_needed(statement)
+            if needs.is_needed(statement)
         )
 
     return replace(routine, body=pruned(routine.body))

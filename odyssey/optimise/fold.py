@@ -3,8 +3,8 @@
 import operator
 from dataclasses import replace
 
-from odyssey.analysis.liveness import Liveness
-from odyssey.analysis.locals import mentioned, reads
+from odyssey.analysis.accesses import accesses, mentioned
+from odyssey.analysis.liveness import Needs
 from odyssey.ir import Assign, Base, Body, Expr, Op, Push, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.arrays import assigns_element, is_element, is_scalar
 from odyssey.ir.build import bare, neg, negated
@@ -17,16 +17,16 @@ _READABLE = 12  # operands in a statement: about a line and a half
 
 def fold_temporaries(routine: Routine) -> Routine:
     """Every value stays the same to the bit, since a temporary may hold the user's arithmetic."""
-    liveness = Liveness(routine)
+    needs = Needs(routine)
 
     def folded(body: Body) -> Body:
         new = [map_bodies(statement, folded) for statement in body]
-        return tuple(new[at] for at in range(len(new)) if not _fold(new, body, at, liveness))
+        return tuple(new[at] for at in range(len(new)) if not _fold(new, body, at, needs))
 
     return replace(routine, body=folded(routine.body))
 
 
-def _fold(new: list[Statement], old: Body, at: int, liveness: Liveness) -> bool:
+def _fold(new: list[Statement], old: Body, at: int, needs: Needs) -> bool:
     """Move the value that one statement assigns into the later ones, if that can be done."""
     definition = new[at]
     if not (
@@ -39,12 +39,12 @@ def _fold(new: list[Statement], old: Body, at: int, liveness: Liveness) -> bool:
     ):
         return False
     target, value = definition.target, bare(definition.value)
-    if is_scalar(target) and liveness.variables.is_local(target.symbol):
+    if is_scalar(target) and needs.locals.is_local(target.symbol):
         is_copy = is_scalar(negated(value) or value)
-        users = _users(new, old, at, _REACH if is_copy else _SOON, liveness)
+        users = _users(new, old, at, _REACH if is_copy else _SOON, needs)
     else:  # its value is gone for certain only if the next statement replaces it
         is_replaced = any(type(s) is Assign and s.target == target for s in new[at + 1 : at + 2])
-        is_alone = is_replaced and _is_only_name(target.symbol, new[at + 1], liveness)
+        is_alone = is_replaced and _is_only_name(target.symbol, new[at + 1], needs)
         is_copy, users = False, [at + 1] if is_alone and target.symbol.is_derivative else []
     if not users or not (is_copy or (len(users) == 1 and _fits(target, value, new[users[0]]))):
         return False
@@ -53,17 +53,19 @@ def _fold(new: list[Statement], old: Body, at: int, liveness: Liveness) -> bool:
     return True
 
 
-def _is_only_name(symbol: Symbol, reader: Statement, liveness: Liveness) -> bool:
-    location = liveness.variables.location
-    return all(other is symbol for other in reads(reader) if location(other) is location(symbol))
+def _is_only_name(symbol: Symbol, reader: Statement, needs: Needs) -> bool:
+    location = needs.locals.location
+    return all(
+        other is symbol for other in accesses(reader).uses if location(other) is location(symbol)
+    )
 
 
-def _users(new: list[Statement], old: Body, at: int, reach: int, liveness: Liveness) -> list[int]:
+def _users(new: list[Statement], old: Body, at: int, reach: int, needs: Needs) -> list[int]:
     """All that read an assignment's value, if they are within reach and its inputs last."""
     definition = new[at]
     assert type(definition) is Assign
-    symbol, location = definition.target.symbol, liveness.variables.location
-    inputs = set(map(location, reads(definition)))
+    symbol, location = definition.target.symbol, needs.locals.location
+    inputs = set(map(location, accesses(definition).uses))
     users = []
     for later in range(at + 1, min(at + 1 + reach, len(new))):
         statement = new[later]
@@ -71,10 +73,10 @@ def _users(new: list[Statement], old: Body, at: int, reach: int, liveness: Liven
             assigns_element(statement) or (type(statement) is Push and is_scalar(definition.value))
         ):
             break
-        if symbol in reads(statement):
+        if is_user := symbol in accesses(statement).uses:
             users.append(later)
         target = statement.target.symbol if type(statement) is Assign else None
-        if target is symbol or not liveness.is_live(symbol, old[later]):
+        if target is symbol or (is_user and not needs.is_live(symbol, old[later])):
             return users
         if target and location(target) in inputs:
             break

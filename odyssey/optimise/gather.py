@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from odyssey.analysis.dependence import Access, Iterations
-from odyssey.analysis.locals import reads
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.dependence import ElementUse, Iterations
 from odyssey.ir import Assign, Body, Do, Expr, If, Op, Statement, build
 from odyssey.ir.constants import integer_value
 from odyssey.ir.operations import SIMPLE
@@ -69,16 +69,13 @@ def _shifts(found: Iterations) -> dict[Statement, int]:
     """How far ahead of the counter each addition works, in the rows where that differs."""
     counter = found.loop.counter
     rows: dict[object, dict[Statement, int]] = defaultdict(dict)
-    for accesses in found.accesses.values():
-        if not all(access.commutes for access in accesses):
+    for group in found.accesses.values():
+        if not all(access.commutes for access in group):
             continue
-        for access in accesses:
+        for access in group:
             along, *across = access.subscripts
-            if along is None or along.get(counter) != 1 or None in across:
-                continue
-            start = frozenset(item for item in along.items() if item[0] != build.ONE)
-            row = (access.ref.symbol, start, *(frozenset((a or {}).items()) for a in across))
-            rows[row][access.statement] = along.get(build.ONE, 0)
+            if along is not None and along.multiple(counter) == 1 and None not in across:
+                rows[access.ref.symbol, along.varying, *across][access.statement] = along.offset
     shifts: dict[Statement, int] = {}
     for offsets in rows.values():
         if len({*offsets.values()}) > 1:
@@ -99,14 +96,14 @@ def _can_separate(found: Iterations, moved: Collection[Statement]) -> bool:
     place = {statement: index for index, statement in enumerate(loop.body)}
     needed = _slice(found, moved)
 
-    def follows(read: Access, write: Access) -> bool:
+    def follows(read: ElementUse, write: ElementUse) -> bool:
         return read.statement in needed and place[read.statement] > place[write.statement]
 
     return not any(
         write.is_write and not read.is_write and follows(read, write)
-        for accesses in found.accesses.values()
-        for write in accesses
-        for read in accesses
+        for group in found.accesses.values()
+        for write in group
+        for read in group
     )
 
 
@@ -119,7 +116,7 @@ def _slice(found: Iterations, wanted: Collection[Statement]) -> Body:
         if statement in wanted or statement.target.symbol in needed:
             kept.append(statement)
             needed.discard(statement.target.symbol)
-            needed |= {*reads(statement)}.intersection(found.private)
+            needed |= {*accesses(statement).uses}.intersection(found.private)
     return tuple(reversed(kept))
 
 

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from odyssey.analysis.locals import Locals, mentioned
+from odyssey.analysis.accesses import mentioned
+from odyssey.analysis.locals import Locals
 from odyssey.analysis.storage import Location
 from odyssey.ir import Assign, Base, Body, Do, Expr, Loop, Op, Routine, Statement, build
 from odyssey.ir.traverse import map_bodies

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 
-from odyssey.analysis.locals import Locals, reads
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.locals import Locals
 from odyssey.analysis.storage import Location
 from odyssey.ir import (
     Assign,
@@ -83,9 +84,11 @@ class _Sharing:
         ):
             return False
         location = self.variables.location
-        if location(first.target.symbol) in map(location, reads(second)):
+        if location(first.target.symbol) in map(location, accesses(second).uses):
             return False
-        if location(second.target.symbol) in map(location, (first.target.symbol, *reads(first))):
+        if location(second.target.symbol) in map(
+            location, (first.target.symbol, *accesses(first).uses)
+        ):
             return False
         self.numbered = {}
         wanted, self.numbered = self.number(second.value), {}

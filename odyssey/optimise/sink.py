@@ -8,7 +8,8 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
-from odyssey.analysis.locals import Locals, reads
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.locals import Locals
 from odyssey.analysis.storage import Location
 from odyssey.ir import Assign, Body, Do, Loop, Routine, Statement, Symbol
 from odyssey.ir.arrays import is_scalar
@@ -30,7 +31,9 @@ def _sunk(body: Body, variables: Locals, in_loop: bool) -> Body:
         while stack:
             assign = held.get(stack[-1])
             inputs = (
-                [s for s in reads(assign) if s in held and s is not stack[-1]] if assign else []
+                [s for s in accesses(assign).uses if s in held and s is not stack[-1]]
+                if assign
+                else []
             )
             if inputs:
                 stack += inputs
@@ -51,10 +54,10 @@ def _sunk(body: Body, variables: Locals, in_loop: bool) -> Body:
         is_ours = symbol.is_temporary and (in_loop or not symbol.is_derivative)
         if is_ours and is_scalar(statement.target) and variables.is_local(symbol):
             held[symbol] = statement
-            for read in reads(statement):
+            for read in accesses(statement).uses:
                 readers[variables.location(read)].append(symbol)
         else:
-            release(*reversed(reads(statement)))
+            release(*reversed(accesses(statement).uses))
             result.append(statement)
     release(*held)
     return tuple(result)

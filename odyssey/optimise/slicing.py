@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-import networkx as nx
-
-from odyssey.analysis import dataflow
-from odyssey.analysis.activity import NOTHING, Locations
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.callgraph import reaching
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.storage import Cell, is_global
+from odyssey.analysis.liveness import Live, UsesAndKills, live_on_entry
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import Cell, Location, Locations, is_global
 from odyssey.ir import (
     Assign,
     Block,
@@ -37,7 +37,7 @@ from odyssey.ir.traverse import bindings, bodies, map_bodies, operands, walk
 def without_values(derived: Sequence[Routine], program: Program) -> list[Routine]:
     """`derived` starts with the head. The routines of `program` are called whole or not at all."""
     ours = {routine.name: routine for routine in derived}
-    effects = Effects(program | ours)
+    effects = Analyses(program | ours).effects
     head = derived[0]
     shared = frozenset(filter(is_global, effects.summaries[head.name].writes))
     state = _Slice(effects, ours, frozenset(head.formals) | shared).inputs[head.name] & shared
@@ -61,42 +61,32 @@ class _Slice:
         )
         self._left: set[Tag] = set()  # blocks with something in them to skip
         taping = [n for n, r in ours.items() if not all(map(_is_plain, walk(r.body)))]
-        callers = effects.graph.reverse(copy=False)
-        self._kept_whole = {name for layer in nx.bfs_layers(callers, taping) for name in layer}
+        self._kept_whole = reaching(effects.graph, taping)
         before = None
         while before != (before := (len(self.needed), dict(self.inputs), dict(self.outputs))):
             for routine in ours.values():
                 self._visit(routine)
 
     def _visit(self, routine: Routine) -> None:
-        live = dataflow.backward(
-            routine.body, self.outputs[routine.name], self._step, frozenset.union, NOTHING
+        self.inputs[routine.name] |= frozenset(
+            live_on_entry(routine.body, self.outputs[routine.name], self._step)
         )
-        self.inputs[routine.name] |= live
         for statement in reversed([*walk(routine.body)]):
             if any(not self.needed.isdisjoint(body) for body in bodies(statement)):
                 self.needed.add(statement)
                 self._left |= {statement.tag} if type(statement) is Block else set()
         self.needed.update(s for s in walk(routine.body) if type(s) is Exit and s.tag in self._left)
 
-    def _step(self, statement: Statement, live: Locations) -> Locations:
-        effects = self.effects
-        if type(statement) is If:
-            is_needed = statement in self.needed
-            return live | effects.locations([statement.condition]) if is_needed else live
-        target = statement.counter if type(statement) is Do else getattr(statement, "target", None)
-        effect = effects.of(statement)
-        writes = effects.locations([Ref(target.symbol)]) if target else effect.writes
-        if not (writes & live or statement in self.needed or self._always_stays(statement)):
-            return live
+    def _step(self, statement: Statement, live: Live[Location]) -> UsesAndKills[Location]:
+        effect, storage = self.effects.own(statement), self.effects.storage
+        if not (
+            statement in self.needed or live.among(effect.writes) or self._always_stays(statement)
+        ):
+            return (), ()
         self.needed.add(statement)
         if type(statement) is Call:
-            return live | self._read_by(statement, live)
-        if target is None:
-            return live | effect.reads
-        if not (target.symbol.shape or target.substring) and effects.storage.fills(target.symbol):
-            live -= writes
-        return live | effects.locations([*operands(statement)[1:], *operands(target)])
+            return self._read_by(statement, live), ()
+        return effect.reads, map(storage.location, filter(storage.fills, accesses(statement).kills))
 
     def _always_stays(self, statement: Statement) -> bool:
         if type(statement) is Call:
@@ -105,18 +95,18 @@ class _Slice:
             )
         return not _is_plain(statement)
 
-    def _read_by(self, call: Call, live: Locations) -> Locations:
+    def _read_by(self, call: Call, live: Live[Location]) -> Locations:
         effects, callee = self.effects, self.ours.get(call.callee_name)
         if callee is None:
             effect = effects.of(call)
-            shared = (
-                frozenset(filter(is_global, effects.storage.cells)) if effect.is_opaque else NOTHING
-            )
-            return effect.reads | shared
+            return effect.reads | effects.storage.user_common if effect.is_opaque else effect.reads
         bound = bindings(call, callee)
-        wanted = (f for f, actual in bound.items() if effects.locations([_variable(actual)]) & live)
-        self.outputs[callee.name] |= frozenset([*wanted, *filter(is_global, live)]) & (
-            effects.summaries[callee.name].writes
+        writes = effects.summaries[callee.name].writes
+        wanted = (
+            f for f, actual in bound.items() if live.among(effects.locations([_variable(actual)]))
+        )
+        self.outputs[callee.name] |= writes.intersection(
+            [*wanted, *live.among(filter(is_global, writes))]
         )
         inputs = self.inputs[callee.name]
         # Integers may be bounds, and the actuals are evaluated whether they are read or not.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from odyssey.analysis.dependence import Iterations, affine, examine, increment, is_positive, limits
-from odyssey.analysis.liveness import Liveness
-from odyssey.analysis.locals import mentioned, reads
+from odyssey.analysis.accesses import accesses, mentioned
+from odyssey.analysis.dependence import Iterations, examine, increment, is_positive, limits
+from odyssey.analysis.liveness import Needs
 from odyssey.ir import (
     Assign,
     Body,
@@ -22,6 +22,7 @@ from odyssey.ir import (
     Symbol,
     build,
 )
+from odyssey.ir.affine import affine
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, map_bodies, rewrite, subexpressions, walk
 from odyssey.optimise.dead_code import remove_dead
@@ -62,15 +63,17 @@ def _examined(routine: Routine) -> list[Iterations]:
     """The innermost loops, and the others that run downwards."""
     if not _has_loop(routine.body):
         return []
-    liveness = Liveness(routine)
-    variables = liveness.variables
+    needs = Needs(routine)
+    variables = needs.locals
 
     def visit(statement: Statement, nest: tuple[Do, ...]) -> Iterator[Iterations]:
         if type(statement) is Do:
-            if variables.written([statement]).isdisjoint(map(variables.location, reads(statement))):
+            if variables.written([statement]).isdisjoint(
+                map(variables.location, accesses(statement).uses)
+            ):
                 nest = (statement, *nest)
             is_wanted = integer_value(statement.step) == -1 or not _has_loop(statement.body)
-            if is_wanted and (found := examine(statement, nest, liveness)):
+            if is_wanted and (found := examine(routine, statement, nest, needs)):
                 yield found
         for body in bodies(statement):
             for inner in body:
@@ -89,8 +92,8 @@ def _summed_in_scalars(found: Iterations) -> Body | None:
     spoiled = {a for pair in found.conflicts if not all(a.commutes for a in pair) for a in pair}
     fixed = [
         access
-        for accesses in found.accesses.values()
-        for access in accesses
+        for group in found.accesses.values()
+        for access in group
         if access.commutes
         and access not in spoiled
         and access.statement in loop.body
@@ -109,7 +112,7 @@ def _summed_in_scalars(found: Iterations) -> Body | None:
         replace(loop, body=tuple(new.get(statement, statement) for statement in loop.body)),
         *(Assign(ref, build.add(ref, total), loop.position) for ref, total in sums.items()),
     )
-    if is_positive(affine(build.add(build.sub(ends[1], ends[0]), build.ONE)), found.nest):
+    if is_positive(affine(ends[1]) - affine(ends[0]) + 1, found.nest):
         return body
     # A loop that makes no trip does not touch the element, which may then not exist.
     condition = build.compare(ends[0], ".LE.", ends[1])
@@ -170,7 +173,9 @@ def _promise(found: Iterations, listed: set[Symbol]) -> Simd | None:
     # OpenMP forbids limits that change, and a private copy of a NAMELIST's member.
     if found.varying & listed or not all(map(found.is_invariant, (loop.start, loop.stop))):
         return None
-    used = {symbol for statement in loop.body for symbol in reads(statement)} | found.varying
+    used = {
+        symbol for statement in loop.body for symbol in accesses(statement).uses
+    } | found.varying
     is_hard = (
         found.sums
         or any(symbol.role is Role.VIEW for symbol in used)

@@ -4,7 +4,9 @@ import operator
 from dataclasses import replace
 
 from odyssey.analysis import dataflow
-from odyssey.analysis.locals import Locals, reads, writes
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.bitsets import Numbering
+from odyssey.analysis.locals import Locals, changed_by
 from odyssey.ir import Assign, Body, Do, Expr, Op, Ref, Routine, Statement, Symbol, build
 from odyssey.ir.arrays import assigns_element, is_scalar
 from odyssey.ir.traverse import map_bodies, walk
@@ -21,19 +23,24 @@ def propagate_zeros(routine: Routine) -> Routine:
 
 class _Zeros:
     def __init__(self, routine: Routine) -> None:
-        self.variables = Locals(routine)
-        self.before: dict[Statement, int] = {}
-        self.reductions: dict[Statement, tuple[int, Expr]] = {}
+        self.variables, self.numbering = Locals(routine), Numbering[Symbol]()
+        # Before a statement, the zeros among its own variables; before a loop's first, all of them.
+        self.before: dict[Statement, list[Symbol]] = {}
+        self.firsts = {s.body[0]: 0 for s in walk(routine.body) if type(s) is Do and s.body}
+        self.reductions: dict[Statement, tuple[list[Symbol], Expr]] = {}
 
     def step(self, statement: Statement, zeros: int) -> int:
-        self.before[statement] = zeros
+        found = accesses(statement)
+        self.before[statement] = self.numbering.among(zeros, found.uses + found.kills)
+        if statement in self.firsts:
+            self.firsts[statement] = zeros
         if (
             type(statement) is Assign
             and self.is_followed(statement.target)
-            and build.is_number(self.value(statement, zeros), 0)
+            and build.is_number(self.value(statement), 0)
         ):
-            return zeros | self.variables.bit[statement.target.symbol]
-        return zeros & ~self.variables.bits(writes(statement))
+            return zeros | self.numbering.bit(statement.target.symbol)
+        return zeros & ~self.numbering.bits(self.numbering.among(zeros, changed_by(statement)))
 
     def is_followed(self, ref: Ref) -> bool:
         return (
@@ -43,17 +50,17 @@ class _Zeros:
             and ref.symbol not in self.variables.static
         )
 
-    def value(self, assign: Assign, zeros: int) -> Expr:
+    def value(self, assign: Assign) -> Expr:
         """The user's statements are left alone: zero times a NaN is not zero."""
-        zeros &= self.variables.bits(reads(assign))
+        zeros = self.before.get(assign)
         if not zeros or assign.target.symbol.is_user_variable or not assigns_element(assign):
             return assign.value
         if assign not in self.reductions or self.reductions[assign][0] != zeros:
             self.reductions[assign] = zeros, self.reduced(assign.value, zeros, {})
         return self.reductions[assign][1]
 
-    def reduced(self, expr: Expr, zeros: int, done: dict[int, Expr]) -> Expr:
-        if type(expr) is Ref and zeros & self.variables.bit[expr.symbol]:
+    def reduced(self, expr: Expr, zeros: list[Symbol], done: dict[int, Expr]) -> Expr:
+        if type(expr) is Ref and expr.symbol in zeros:
             return build.number(0, expr.type)
         if type(expr) is not Op:
             return expr
@@ -64,14 +71,12 @@ class _Zeros:
     def rewritten(self, body: Body) -> Body:
         result: list[Statement] = []
         for statement in body:
-            zeros = self.before.get(statement, 0)
+            zeros = self.before.get(statement, ())
             if type(statement) is Assign:
-                value = self.value(statement, zeros)
+                value = self.value(statement)
                 if value is not statement.value:
                     statement = Assign(statement.target, value, statement.position)
-                if zeros & self.variables.bit[statement.target.symbol] and build.is_number(
-                    value, 0
-                ):
+                if statement.target.symbol in zeros and build.is_number(value, 0):
                     continue
             elif type(statement) is Do and statement.body:
                 result += self.loop(statement)
@@ -82,13 +87,9 @@ class _Zeros:
     def loop(self, loop: Do) -> list[Statement]:
         """Zero at the start of an iteration, not at the end of the last, which would chain them."""
         body = self.rewritten(loop.body)
-        throughout = self.before.get(loop.body[0], 0)
-        reset = dict.fromkeys(
-            symbol
-            for statement in walk(body)
-            for symbol in writes(statement)
-            if throughout & self.variables.bit[symbol] and self.variables.is_local(symbol)
-        )
+        changed = dict.fromkeys(s for statement in walk(body) for s in changed_by(statement))
+        zeros = self.numbering.among(self.firsts[loop.body[0]], changed)
+        reset = [*filter(self.variables.is_local, zeros)]
 
         def zero(symbol: Symbol) -> Assign:
             return Assign(Ref(symbol), build.number(0, symbol.type), loop.position)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from odyssey.analysis.effects import Effects, targets
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
 from odyssey.emit import fortran
 from odyssey.ir import (
     Assign,
@@ -33,7 +35,9 @@ _Slot = tuple[Symbol, tuple[int, ...]]  # an element with constant subscripts, o
 def computation(program: Program, name: str) -> str:
     """Variables are boxes and operations ellipses. What depends on a derivative is filled."""
     routine = program[name]
-    graph = _Graph(Effects(program), [s for common in routine.commons for s in common.members])
+    graph = _Graph(
+        Analyses(program).effects, [s for common in routine.commons for s in common.members]
+    )
     graph.run(routine.body)
     shown = {*routine.formals, *graph.common}
     wanted: set[int] = set()
@@ -126,7 +130,7 @@ class _Graph:
                     for target, node in zip(popped, self.tape.pop(), strict=False):
                         self.write(_slot(target), node)
                 case Io():
-                    for target in targets(statement):
+                    for target in accesses(statement).writes:
                         self.write(
                             _slot(target), self.node(f"{statement.keyword} {len(self.nodes)}", [])
                         )

@@ -6,11 +6,11 @@ import re
 import pytest
 from harness import program_of
 
-from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
 from odyssey.diagnostics import SourceError
+from odyssey.driver.facts import hazards
 from odyssey.ir import Call, Do, If
 from odyssey.ir.traverse import calls, symbols, walk
-from odyssey.normalise import hazards
 
 from .harness import SAMPLES, codes, normalised_of, run_normalised, same_results
 
@@ -48,7 +48,7 @@ def test_samples(sample, expected, tmp_path):
     normalised = same_results(path, tmp_path, path.stem.upper(), n, m)
     assert set(codes(normalised)) == expected
     assert {
-        found.code for found in hazards(Effects(program_of(path, tmp_path, head="")))
+        found.code for found in hazards(Analyses(program_of(path, tmp_path, head="")))
     } == expected
 
 
@@ -340,5 +340,5 @@ def random_program(rng):
 def test_random_aliasing(seed, tmp_path):
     normalised = same_results(random_program(random.Random(seed)), tmp_path)
     assert not [
-        found for found in hazards(Effects(normalised.program)) if " does " in found.message
+        found for found in hazards(Analyses(normalised.program)) if " does " in found.message
     ]

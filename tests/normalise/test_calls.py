@@ -3,11 +3,12 @@
 import pytest
 from harness import program_of
 
-from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
 from odyssey.diagnostics import SourceError
+from odyssey.driver.facts import hazards
+from odyssey.driver.linearization import normalise
 from odyssey.ir import Role
 from odyssey.ir.names import Purpose
-from odyssey.normalise import hazards, normalise
 
 from .harness import SAMPLES, codes, normalised_of, same_results
 
@@ -57,7 +58,7 @@ def test_a_call_with_no_correct_derivative_is_an_error(statements, code, tmp_pat
         normalise(program, "TOP")
     assert error.value.diagnostic.code == code
     assert error.value.diagnostic.position.line in (4, 5)
-    assert [(found.severity, found.code) for found in hazards(Effects(program))] == [
+    assert [(found.severity, found.code) for found in hazards(Analyses(program))] == [
         ("error", code)
     ]
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from odyssey.analysis.effects import Effects
-from odyssey.analysis.sections import Hull, Overlap, Sections
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.sections import Hull, Overlap
 from odyssey.frontend import read
 from odyssey.ir import Assign, Block, Do, Ref
 from odyssey.ir.traverse import calls, references, walk
@@ -20,7 +20,7 @@ class Subject:
 
     def __init__(self, path, name):
         program = read([path]).program
-        self.sections, self.routine = Sections(Effects(program)), program[name]
+        self.sections, self.routine = Analyses(program).sections, program[name]
         self.body = self.routine.body
         self.body = self.body[0].body if type(self.body[0]) is Block else self.body
         self.calls = list(calls(self.body))

@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import cache
 from itertools import product
 
-from odyssey.analysis.effects import Effects
-from odyssey.analysis.sections import Overlap, Sections
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.sections import Overlap
 from odyssey.frontend import Options, read
 from odyssey.ir import Call, Do
 
@@ -75,7 +75,7 @@ def check_trace(ask, head, array, trace, claims):
 def check_seed(seed, path, claims):
     path.write_text(source(seed))
     program = read([path], Options(line_length=132), heads=["HEAD"]).program
-    head, sections, rng = program["HEAD"], Sections(Effects(program)), random.Random(seed)
+    head, sections, rng = program["HEAD"], Analyses(program).sections, random.Random(seed)
     ask = cache(lambda question, *args: getattr(sections, question)(head, *args))
     for array in [symbol for symbol in local_arrays(head) if symbol.name == "A"][:1]:
         for _ in range(12):

@@ -1,15 +1,18 @@
 """Which elements of an array are touched. "Unknown" is always a legal answer."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import answers
 from odyssey.analysis.sections.answers import Access, Hull, Overlap, Overrun
-from odyssey.analysis.sections.elements import Summaries
 from odyssey.analysis.sections.known_values import Constants
 from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.starts import Starts, compare_starts
+from odyssey.analysis.sections.summaries import Answer, Session, Summaries
+from odyssey.analysis.sections.workspace import GiveUpError
 from odyssey.ir import Body, Call, Do, Expr, Ref, Routine, Statement, Symbol
+from odyssey.ir.traverse import symbols, walk
 
 __all__ = ["Access", "Hull", "Overlap", "Overrun", "Sections", "Starts"]
 
@@ -20,10 +23,38 @@ class Sections:
     `Linear` statements and the `derivatives` of calls are not accesses.
     """
 
-    def __init__(self, effects: Effects) -> None:
-        self.effects = effects
-        summaries = Summaries(effects)
-        self._ask, self.constants = summaries.ask, Constants(summaries)
+    def __init__(self, effects: Effects, summaries: Summaries) -> None:
+        self._summaries, self._walks = summaries, summaries.walks_for(effects)
+        self._ask = Session(self._walks, partial(summaries.of, None)).ask
+        self.constants = Constants(effects, self._walks.of)
+
+    def apart(self, effects: Effects) -> "Sections":
+        """With a session of its own."""
+        return Sections(effects, self._summaries)
+
+    def _cheaply(
+        self, test: Callable[..., Answer], routine: Routine, *args: object
+    ) -> Answer | None:
+        """For a question that needs no isl. None for "unknown"."""
+        try:
+            return test(self._walks.of(routine), *args)
+        except GiveUpError:
+            return None
+
+    def collapsed(self, routine: Routine) -> tuple[Symbol, ...]:
+        """The arrays whose first subscript may be meant to run on into the next columns."""
+        used = (symbol for s in walk(routine.body) for symbol in symbols(s))
+        matrices = tuple(dict.fromkeys(symbol for symbol in used if len(symbol.shape) > 1))
+        try:
+            return matrices and self._walks.columns(routine).collapsed()
+        except GiveUpError:
+            return matrices
+
+    def is_mostly_used(self, routine: Routine, run: Body, array: Symbol) -> bool:
+        """A quick guess that the `hull` would not be much smaller than the array."""
+        return bool(
+            run and self._cheaply(self._summaries.spans.is_mostly_used, routine, run, array)
+        )
 
     def may_overlap(self, routine: Routine, call: Call, first: int, second: int) -> Overlap:
         """Whether what the callee touches through two of its actual arguments can meet.
@@ -49,7 +80,7 @@ class Sections:
         """A quick guess about two actual arguments that are in one variable."""
         one, other = call.actuals[first], call.actuals[second]
         assert type(one) is Ref and type(other) is Ref
-        return self._ask(compare_starts, routine, one.symbol, call, one, other) or Starts.UNRELATED
+        return self._cheaply(compare_starts, routine, call, one, other) or Starts.UNRELATED
 
     def overrun(self, routine: Routine, call: Call, index: int) -> Overrun:
         """How far the callee goes through an actual argument. Indices are into `call.actuals`.
@@ -84,12 +115,16 @@ class Sections:
 
     def must_cover(self, routine: Routine, statement: Statement, array: Symbol) -> bool:
         """Whether the statement assigns every element, and reads none before assigning it."""
-        return bool(self._ask(answers.must_cover, routine, array, (statement,)))
+        return self._covers(routine, (statement,), array, only_inside=False)
 
     def is_overwritten(self, routine: Routine, array: Symbol) -> bool:
         """The same for the routine's statements together. Reads past the end do not count."""
-        body = routine.body
-        return bool(body and self._ask(answers.must_cover, routine, array, body, True))
+        return bool(routine.body) and self._covers(routine, routine.body, array, only_inside=True)
+
+    def _covers(self, routine: Routine, run: Body, array: Symbol, only_inside: bool) -> bool:
+        if self._cheaply(self._summaries.spans.may_fill, routine, run, array) is False:
+            return False
+        return bool(self._ask(answers.must_cover, routine, array, run, only_inside))
 
     def reads_entry_value(self, routine: Routine, array: Symbol) -> bool:
         """Whether some element may be read before the routine has assigned it."""

@@ -7,8 +7,9 @@ from enum import Enum, auto
 from odyssey.analysis.sections import sets
 from odyssey.analysis.sections.boxes import Speller, box, greatest, last_subscript
 from odyssey.analysis.sections.elements import ElementSets
-from odyssey.analysis.sections.integers import Occurrence, Value
+from odyssey.analysis.sections.integers import Occurrence
 from odyssey.analysis.sections.layouts import Layout, overlay
+from odyssey.analysis.sections.polynomials import value_of
 from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.sets import Set, always_meets, for_some, since
 from odyssey.ir import Body, Call, Do, Expr, Range, Ref, Statement, build
@@ -59,21 +60,24 @@ def overlap(element_sets: ElementSets, call: Call, first: int, second: int | Non
         touched(first, Use.MUST_TOUCH) & touched(second, Use.MUST_TOUCH), both
     ):
         return Overlap.DOES
-    if _meet_only_unlawfully(element_sets, one, other):
+    if _are_apart_within_bounds(element_sets, one, other):
         return Overlap.NEVER
     if not (one.is_bounded() and other.is_bounded()):  # what follows is dear, and would not help
         return Overlap.MAY
     legal = _legal_call(element_sets, site)
     for index in (first, second) if _is_local(element_sets) else ():
         legal -= (touched(index, Use.MUST_TOUCH) - element_sets.layout.declared()).params()
-    if both.intersect_params(legal).is_empty():  # the program breaks the rule, so it is no help
+    if both.intersect_params(legal).is_empty():  # the program does go below the start
         return Overlap.MAY
     return Overlap.NEVER if (one & other).intersect_params(legal).is_empty() else Overlap.MAY
 
 
-def _meet_only_unlawfully(element_sets: ElementSets, one: Set, other: Set) -> bool:
-    """Not so if only unlawful values touch them: then the program breaks the rule."""
-    one = one.intersect_params(element_sets.lawful)
+def _are_apart_within_bounds(element_sets: ElementSets, one: Set, other: Set) -> bool:
+    """Whether they are apart whenever the routine's subscripts stay within their columns.
+
+    If nothing is touched then, the routine must be leaving its columns, so nothing is proved.
+    """
+    one = one.intersect_params(element_sets.within_columns)
     return not one.is_empty() and one.is_disjoint(other)
 
 
@@ -90,7 +94,7 @@ def _legal_call(element_sets: ElementSets, site: Occurrence) -> Set:
             dummy.shape
             and (certain := element_sets.in_callee(site, dummy, Use.MUST_TOUCH)) is not None
         ):
-            layout = element_sets.dummy_layout(site, dummy)
+            layout = element_sets.walk.dummy_layout(site, dummy)
             legal -= (certain - layout.endless().declared()).params()
     return legal
 
@@ -107,10 +111,10 @@ def overrun(element_sets: ElementSets, call: Call, index: int) -> Overrun:
     if touched.is_disjoint(beyond):
         return Overrun(Overlap.NEVER, None)
     certain = element_sets.through(site, index, Use.MUST_TOUCH)
-    flat, speller = Layout((Value.of(1),), (), layout.size), Speller(element_sets.walk, site)
+    flat, speller = Layout((value_of(1),), (), layout.size), Speller(element_sets.walk, site)
     context = for_some(element_sets.at(site, sets.where(layout.rank)).params(), speller.lacks)
-    some = for_some(overlay(touched, layout, flat, Value.of(0), False), speller.lacks)
-    sure = sets.for_all(overlay(certain, layout, flat, Value.of(0), True), speller.lacks)
+    some = for_some(overlay(touched, layout, flat, value_of(0), False), speller.lacks)
+    sure = sets.for_all(overlay(certain, layout, flat, value_of(0), True), speller.lacks)
     verdict = Overlap.DOES if always_meets(certain & beyond, touched) else Overlap.MAY
     return Overrun(verdict, greatest(some, context, speller), greatest(sure, context, speller))
 
@@ -127,7 +131,7 @@ def certainly_touched(element_sets: ElementSets, run: Body) -> Set:
     )
     if element_sets.array not in element_sets.walk.routine.dummies:
         touched = element_sets.of_run(sites, Use.TOUCH)
-        if declared.is_subset(touched) if sets.names(touched) else touched.is_subset(declared):
+        if declared.is_subset(touched) if sets.parameters(touched) else touched.is_subset(declared):
             return element_sets.nothing
     return element_sets.of_run(sites, Use.MUST_TOUCH)
 
@@ -146,8 +150,7 @@ def hull(
     )
     touched = element_sets.at(sites[0], touched) & layout.endless().declared()
     is_dummy = element_sets.array in element_sets.walk.routine.dummies
-    # A dummy's declared size is not believed against its subscripts; if constant, it is often a
-    # stand-in for `*`.
+    # A dummy's subscripts outweigh its declared size, which, if constant, often just means `*`.
     excess = touched - layout.declared()
     if is_dummy and not excess.is_empty():
         is_constant = layout.extents[-1].constant is not None
@@ -155,18 +158,18 @@ def hull(
     legal = (layout.endless() if is_dummy else layout).declared()
     certain = element_sets.nothing if certain is None else certain
     context = element_sets.at(sites[0], sets.where(layout.rank)).params()
-    lawful = context - (certain - legal).params()
-    is_lawful = lawful.is_equal(context) or not touched.intersect_params(lawful).is_empty()
-    context = lawful if is_lawful else context
+    in_bounds = context - (certain - legal).params()
+    is_possible = in_bounds.is_equal(context) or not touched.intersect_params(in_bounds).is_empty()
+    context = in_bounds if is_possible else context
     touched = for_some(touched.intersect_params(context) & legal, speller.lacks)
     if layout.has_end:
         touched = for_some(layout.confine(touched), speller.lacks)
     pieces = sets.pieces(sets.at_least(touched))
     understood = [piece for piece in pieces if piece.is_bounded()]
     if not understood:
-        return Hull(None, False) if pieces else Hull(empty_box(layout.rank), is_lawful)
+        return Hull(None, False) if pieces else Hull(empty_box(layout.rank), is_possible)
     bounds = box(sets.union(layout.rank, understood), certain & legal, context, layout, speller)
-    is_whole = len(understood) == len(pieces) and is_lawful
+    is_whole = len(understood) == len(pieces) and is_possible
     return Hull(bounds, is_whole and bounds is not None)
 
 
@@ -199,7 +202,7 @@ def must_cover(element_sets: ElementSets, run: Body, only_inside: bool = False) 
         and whole.is_subset(written := element_sets.may_run(sites, Use.WRITE))
         and whole.is_subset(element_sets.of_run(sites, Use.MUST_WRITE))
         and _is_unread(element_sets.of_run(sites, Use.EXPOSED), whole, only_inside)
-        # A declared size that the subscripts belie is not the size.
+        # If subscripts always pass the declared end, the array is longer than declared.
         and not always_meets(element_sets.at(site, written) - whole, whole)
         and not (
             element_sets.array in element_sets.walk.routine.dummies and _is_outrun(element_sets)
@@ -233,7 +236,7 @@ def survives(element_sets: ElementSets, access: Access, within: Body) -> bool:
             break
     read = element_sets.at(site, element_sets.of_reference(site, access[1], Use.READ))
     written = element_sets.written_later(site, last, len(within) > 1)
-    return read.is_disjoint(written) or _meet_only_unlawfully(element_sets, read, written)
+    return read.is_disjoint(written) or _are_apart_within_bounds(element_sets, read, written)
 
 
 def is_private(element_sets: ElementSets, loop: Do) -> bool:

@@ -7,10 +7,12 @@ from typing import Any
 
 import islpy as isl
 
-from odyssey.analysis.sections import sets
-from odyssey.analysis.sections.integers import GiveUpError, Integers, Occurrence, Value
+from odyssey.analysis.sections import sets, workspace
+from odyssey.analysis.sections.integers import Integers, Occurrence
 from odyssey.analysis.sections.layouts import Layout
+from odyssey.analysis.sections.polynomials import Atom, Parameter, value_of
 from odyssey.analysis.sections.sets import SUBSCRIPT, Set
+from odyssey.analysis.sections.workspace import GiveUpError
 from odyssey.ir import INTEGER, LOGICAL, Expr, Op, Range, build
 
 _OPERATORS: dict[str, Callable[..., Expr]] = {
@@ -34,28 +36,24 @@ def _name(member: Any) -> str:
 
 
 class Speller:
-    """Expressions for names, from the routine's own variables as they are at a site."""
+    """Expressions for parameters, from the routine's own variables as they are at a site."""
 
     def __init__(self, walk: Integers, site: Occurrence) -> None:
         self.walk, self.site = walk, site
 
     @cached_property
-    def _spellings(self) -> dict[str, Expr]:
-        held: list[tuple[Value, Expr]] = [
-            (self.walk.held(self.site, location), ref) for location, ref in self.walk.integers
-        ]
-        found: dict[str, Expr] = {}
-        for value, ref in sorted(held, key=lambda pair: len(pair[0].terms)):
-            match value.terms:
-                case [(name, 1)]:
-                    found.setdefault(name, ref)
-                case [("", constant), (name, 1)]:
-                    found.setdefault(name, build.sub(ref, build.number(constant)))
+    def _spellings(self) -> dict[Atom, Expr]:
+        held = [(self.walk.held(self.site, location), ref) for location, ref in self.walk.integers]
+        found: dict[Atom, Expr] = {}
+        for value, ref in sorted(held, key=lambda pair: pair[0].offset != 0):
+            if [*value.terms.values()] == [1]:
+                (atom,) = value.terms
+                found.setdefault(atom, build.sub(ref, build.number(value.offset)))
         return found
 
-    def lacks(self, name: str) -> bool:
+    def lacks(self, parameter: Parameter) -> bool:
         known = self._spellings
-        return name not in known and any(factor not in known for factor in name.split("x"))
+        return parameter not in known and any(factor not in known for factor in parameter.factors)
 
     def expression(self, bound: isl.PwAff) -> Expr:
         return self._convert(isl.AstBuild.from_context(bound.domain()).expr_from_pw_aff(bound))
@@ -71,9 +69,9 @@ class Speller:
                 raise GiveUpError
             return build.number(number)
         if _name(node.get_type()) == "id":
-            if self.lacks(name := node.get_id().get_name()):
+            if self.lacks(parameter := workspace.current().parameters[node.get_id().get_name()]):
                 raise GiveUpError
-            factors = [name] if name in self._spellings else name.split("x")
+            factors = [parameter] if parameter in self._spellings else parameter.factors
             return reduce(build.mul, [build.convert(self._spellings[f], INTEGER) for f in factors])
         args = [self._convert(node.get_op_arg(k)) for k in range(node.get_op_n_arg())]
         kind = _name(node.get_op_type())
@@ -86,7 +84,7 @@ class Speller:
 
 @dataclass(frozen=True, eq=False)
 class _Side:
-    """A lower or upper bound: a function of the names, and the expression that computes it."""
+    """A lower or upper bound: a function of the parameters, and the expression that computes it."""
 
     k: int
     is_upper: bool
@@ -112,7 +110,7 @@ def _joined(sides: Sequence[_Side], widest: bool) -> _Side:
 def _declared(layout: Layout, k: int, is_upper: bool, speller: Speller) -> _Side | None:
     given = (layout.uppers if is_upper else layout.lowers)[k : k + 1]
     if not given or any(
-        map(speller.lacks, sets.names((bound := sets.function(given[0])).domain()))
+        map(speller.lacks, sets.parameters((bound := sets.function(given[0])).domain()))
     ):
         return None
     return _Side(k, is_upper, bound, speller.expression(bound))
@@ -154,7 +152,7 @@ def greatest(numbers: Set, context: Set, speller: Speller) -> Expr | None:
         return None
     side = _side(numbers, 0, True, None, speller)
     exact = (numbers | sets.where(1, "s0 = 0")).dim_max(0)
-    if side.bound.max(sets.function(Value.of(0))).ne_set(exact).is_disjoint(context):
+    if side.bound.max(sets.function(value_of(0))).ne_set(exact).is_disjoint(context):
         return side.expr
     return speller.expression(exact.gist(context))
 
@@ -175,7 +173,7 @@ def _existing(certain: Set, layout: Layout) -> Set:
 def box(
     elements: Set, certain: Set, context: Set, layout: Layout, speller: Speller
 ) -> tuple[Range, ...] | None:
-    """Bounds that hold the elements, wherever the names are in `context`.
+    """Bounds that hold the elements, wherever the parameters are in `context`.
 
     The box is empty, or inside the declared bounds, or not past an element that is `certain`.
     """

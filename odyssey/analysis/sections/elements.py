@@ -1,99 +1,29 @@
 """The elements of one array that statements touch, by structural recursion.
 
-The set for a statement has only names from before it, so sets of neighbours can be compared.
+The set for a statement has only parameters from before it, so sets of neighbours can be compared.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import TypeVar
 
-from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import sets
-from odyssey.analysis.sections.integers import TRUE, GiveUpError, Integers, Names, Occurrence
+from odyssey.analysis.sections.integers import STOP, Occurrence
 from odyssey.analysis.sections.references import References, Use
-from odyssey.analysis.sections.sets import Set, at_least, at_most, for_all, for_some, since
-from odyssey.ir import Block, Call, Do, Exit, If, Loop, Routine, Stop, Symbol, Tag
-from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import symbols
+from odyssey.analysis.sections.sets import TRUE, Set, at_least, at_most, for_all, for_some, since
+from odyssey.ir import Block, Do, Exit, If, Loop, Stop, Tag
 
 # For each way in which statements can end (at the next one, by an exit, by a STOP), the elements
 # that are certain to have been used if they end so.
 Endings = dict[Tag, Set]
-NEXT, STOP = Tag(), Tag()
-
-T = TypeVar("T")
-_BUDGET = 150_000  # of isl's elementary operations for one try at a question
-_TRIES = 3
-
-
-class Summaries:
-    """The regions of any routine, and their summaries, each worked out when it is first needed."""
-
-    def __init__(self, effects: Effects) -> None:
-        sets.start_afresh()
-        self.effects, self.names = effects, Names(effects)
-        self._alike: dict[Hashable, Symbol] = {}
-        self._walks: dict[Routine, Integers | None] = {}
-        self._element_sets: dict[tuple[Routine, Symbol], ElementSets] = {}
-        self._summaries: dict[tuple[Routine, Symbol, Use], Set | None] = {}
-        self._failures: Counter[tuple[object, Routine, Symbol]] = Counter()
-        self.jumps: dict[Occurrence, frozenset[Tag]] = {}
-
-    def ask(
-        self, question: Callable[..., T], routine: Routine, array: Symbol, *args: object
-    ) -> T | None:
-        """None for "unknown".
-
-        A summary that exhausts the budget stays unknown, so another try may well succeed. After a
-        few the question is not put again for this array, which keeps the total cost linear.
-        """
-        while self._failures[question, routine, array] < _TRIES:
-            try:
-                with sets.budget(_BUDGET):
-                    return question(self.element_sets(routine, array), *args)
-            except (sets.OverBudgetError, RecursionError):
-                self._failures[question, routine, array] += 1
-            except GiveUpError:
-                break
-        return None
-
-    def walk(self, routine: Routine) -> Integers:
-        if routine not in self._walks:
-            self._walks[routine] = None
-            self._walks[routine] = Integers(routine, self.effects, self.names)
-        if (walk := self._walks[routine]) is None:
-            raise GiveUpError
-        return walk
-
-    def element_sets(self, routine: Routine, array: Symbol) -> ElementSets:
-        if (routine, array) not in self._element_sets:
-            walk = self.walk(routine)
-            self._element_sets[routine, array] = ElementSets(walk, array, self.summary, self.jumps)
-        return self._element_sets[routine, array]
-
-    def summary(self, routine: Routine, array: Symbol, use: Use) -> Set | None:
-        if place := self.effects.storage.places.get(array):  # all who declare it alike can share
-            bounds = tuple((integer_value(b.lower), integer_value(b.upper)) for b in array.shape)
-            array = self._alike.setdefault((place, array.type, bounds), array)
-        key = routine, array, use
-        if key not in self._summaries:
-            self._summaries[key] = None  # what a recursive call sees, and what giving up leaves
-            element_sets = self.element_sets(routine, array)
-            found = element_sets.of_run(element_sets.walk.top, use)
-            ranges = (bounds for dummy in routine.dummies for bounds in dummy.shape)
-            if use.reads and not use.must and any(array in symbols(bounds) for bounds in ranges):
-                found |= element_sets.layout.declared()
-            self._summaries[key] = found
-        return self._summaries[key]
+NEXT = Tag()
 
 
 @dataclass
 class ElementSets(References):
-    jumps: dict[Occurrence, frozenset[Tag]]  # the ways out of a statement, but for the next one
+    guard: Callable[[Occurrence, int], str]  # `Integers.guard`, remembered for one workspace
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,7 +33,7 @@ class ElementSets(References):
         self._again: dict[Occurrence, Set] = {}
 
     def of_run(self, run: Sequence[Occurrence], use: Use) -> Set:
-        """For consecutive statements, over the names from before them."""
+        """For consecutive statements, over the parameters from before them."""
         if not any(self.concerns(site, use) for site in run):
             return self.nothing
         inner = since(run[0].tick)
@@ -117,10 +47,11 @@ class ElementSets(References):
 
     def at(self, site: Occurrence, elements: Set) -> Set:
         """For the values with which control can get to the site."""
-        return reduce(self._given, self.walk.facts(site), elements)
+        guards = (self.guard(s.parent, s.branch) for s in site.outwards() if s.parent)
+        return reduce(self._given, guards, elements)
 
     @cached_property
-    def lawful(self) -> Set:
+    def within_columns(self) -> Set:
         """The values for which the routine's own subscripts need not run out of a column.
 
         One that always reads A(N,N) has N <= LDA, so a callee that is given N elements of a column
@@ -149,8 +80,8 @@ class ElementSets(References):
         """By later iterations."""
         if loop not in self._again:
             counter, step = self.walk.counter(loop), self.walk.step(loop)
-            each = self._given(self.may_run(loop.bodies[0], Use.WRITE), self.walk.guard(loop, 0))
-            each = for_some(each, since(loop.tick + 1, but=counter if step else ""))
+            each = self._given(self.may_run(loop.bodies[0], Use.WRITE), self.guard(loop, 0))
+            each = for_some(each, since(loop.tick + 1, but=counter if step else None))
             self._again[loop] = sets.in_other_iterations(each, counter, step) if step else each
         return self._again[loop]
 
@@ -177,7 +108,7 @@ class ElementSets(References):
         if (site, use) not in self._may:
             found = self.own(site, use)
             for branch, body in enumerate(site.bodies):
-                inner = self._given(self.may_run(body, use), self.walk.guard(site, branch))
+                inner = self._given(self.may_run(body, use), self.guard(site, branch))
                 if use is Use.EXPOSED and (step := self.walk.step(site)):
                     done = self._each_iteration(site, Use.MUST_WRITE)
                     inner -= sets.in_other_iterations(done, self.walk.counter(site), -step)
@@ -199,21 +130,8 @@ class ElementSets(References):
                 done = at_most(done | more)
         return found
 
-    def _jumps(self, site: Occurrence) -> frozenset[Tag]:
-        if site not in self.jumps:
-            ways = {way for body in site.bodies for inner in body for way in self._jumps(inner)}
-            match site.statement:
-                case Exit(tag):
-                    ways.add(tag)
-                case Block(tag):
-                    ways.discard(tag)
-                case Stop() | Call() if self.effects.of(site.statement).is_visible:
-                    ways.add(STOP)
-            self.jumps[site] = frozenset(ways)
-        return self.jumps[site]
-
     def _counts(self, site: Occurrence, use: Use) -> bool:
-        return self.concerns(site, use) or bool(self._jumps(site))
+        return self.concerns(site, use) or bool(self.walk.jumps(site))
 
     def _must_body(self, body: Sequence[Occurrence], use: Use) -> Endings:
         found: Endings = {}
@@ -232,7 +150,7 @@ class ElementSets(References):
         """What an iteration that completes is certain to use, by its counter."""
         done = self._must_body(loop.bodies[0], use).get(NEXT, self.nothing)
         done = for_all(done, since(loop.tick + 1, but=self.walk.counter(loop)))
-        return done & sets.where(self.layout.rank, self.walk.guard(loop, 0))
+        return done & sets.where(self.layout.rank, self.guard(loop, 0))
 
     def _endings(self, site: Occurrence, use: Use) -> Endings:
         if (site, use) not in self._must:
@@ -247,7 +165,7 @@ class ElementSets(References):
         found: Endings = {}
         for branch, body in enumerate(site.bodies):
             endings = self._must_body(body, use)
-            if (guard := self.walk.guard(site, branch)) != TRUE:
+            if (guard := self.guard(site, branch)) != TRUE:
                 skipped = sets.where(self.layout.rank, guard).complement()
                 endings = {way: part | skipped for way, part in endings.items()}
             _meet(found, endings)
@@ -262,7 +180,7 @@ class ElementSets(References):
                 done = self._each_iteration(site, use) if self.walk.step(site) else self.nothing
                 found[NEXT] = for_some(done, since(site.tick + 1))
             case statement:
-                found = dict.fromkeys(self._jumps(site), self.nothing)
+                found = dict.fromkeys(self.walk.jumps(site), self.nothing)
                 if not isinstance(statement, Exit | Stop):
                     found[NEXT] = self.nothing
         return found

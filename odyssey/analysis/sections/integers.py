@@ -1,25 +1,34 @@
-"""Symbolic values of integer scalars, from one walk of a routine.
-
-A value is a polynomial in names. The name `v12_3` stands for what thing number 3 (a variable, or
-an expression that is not understood) became at tick 12 of the walk, and tick 0 is the entry. So a
-name varies from one iteration of a loop to the next exactly if its tick is inside the loop.
-"""
+"""Symbolic values of integer scalars, from one walk of a routine."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
-from odyssey.analysis.effects import Effects, targets
-from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.sections.layouts import Layout
+from odyssey.analysis.sections.polynomials import (
+    InCallee,
+    Iteration,
+    Parameter,
+    Polynomial,
+    evaluate,
+    times,
+    value_of,
+)
+from odyssey.analysis.sections.sets import TRUE
+from odyssey.analysis.sections.workspace import GiveUpError
+from odyssey.analysis.storage import NOTHING, Cell, Location, is_global, is_integer_scalar
 from odyssey.ir import (
     Assign,
     Base,
+    Block,
     Body,
     Call,
     Do,
+    Exit,
     Expr,
     If,
     Io,
@@ -29,12 +38,13 @@ from odyssey.ir import (
     Role,
     Routine,
     Statement,
+    Stop,
     Symbol,
+    Tag,
 )
-from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bindings, bodies, calls
 
-TRUE = "0 = 0"
+STOP = Tag()  # among the ways out of a statement
 _RELATIONS = {
     ".LT.": ("<", ">="),
     ".LE.": ("<=", ">"),
@@ -43,101 +53,13 @@ _RELATIONS = {
     ".EQ.": ("=", "!="),
     ".NE.": ("!=", "="),
 }
-_LONGEST = 200  # characters of a value or condition: isl multiplies out every MIN, MAX and OR
+_LONGEST = 200  # characters of a condition: isl multiplies out every OR
 _MOST_ENTRIES = 2_000_000  # in all the tables of values of one routine
-
-
-class GiveUpError(Exception):
-    """The answer to the question in hand is "unknown"."""
-
-
-@dataclass(frozen=True, slots=True)
-class Value:
-    """A sum of multiples of 1 (""), names, products (`v0_1xv0_2`) and calls in isl's syntax."""
-
-    terms: tuple[tuple[str, int], ...]
-
-    @staticmethod
-    def of(term: str | int) -> Value:
-        return Value(((term, 1),)) if isinstance(term, str) else Value((("", 1),)) * term
-
-    @property
-    def constant(self) -> int | None:
-        return None if any(term for term, _ in self.terms) else sum(n for _, n in self.terms)
-
-    @property
-    def names(self) -> set[str]:
-        return {name for term, _ in self.terms for name in re.findall(r"v\d+_\d+", term)}
-
-    def __add__(self, other: Value | int) -> Value:
-        total = dict(self.terms)
-        for term, n in [("", other)] if isinstance(other, int) else other.terms:
-            total[term] = total.get(term, 0) + n
-        return Value(tuple(sorted(item for item in total.items() if item[1])))
-
-    def __sub__(self, other: Value | int) -> Value:
-        return self + other * -1
-
-    def __mul__(self, factor: int) -> Value:
-        return Value(tuple((term, n * factor) for term, n in self.terms if factor))
-
-    def times(self, other: Value) -> Value | None:
-        total = Value(())
-        for first, m in self.terms:
-            for second, n in other.terms:
-                if first and second and "(" in first + second:
-                    return None
-                factors = sorted(f"{first}x{second}".split("x")) if first and second else []
-                total += Value.of("x".join(factors) or first + second) * (m * n)
-        return total
-
-    def __str__(self) -> str:
-        return " + ".join(f"{n}*{term}" if term else str(n) for term, n in self.terms) or "0"
-
-
-@cache
-def tick_of(name: str) -> int:
-    return max(int(factor[1:].partition("_")[0]) for factor in name.split("x"))
-
-
-def evaluate(expr: Expr, look_up: Callable[[Expr], Value]) -> Value:
-    """`look_up` gives the values of variables, and names what is not understood."""
-    if (constant := integer_value(expr)) is not None:
-        return Value.of(constant)
-    if type(expr) is Op and all(part.type.base is Base.INTEGER for part in (expr, *expr.args)):
-        value = _apply(expr.name, [evaluate(arg, look_up) for arg in expr.args])
-        if value is not None and len(str(value)) <= _LONGEST:
-            return value
-    return look_up(expr)
-
-
-def _apply(name: str, args: list[Value]) -> Value | None:
-    match name, args:
-        case "paren", [value]:
-            return value
-        case "neg", [value]:
-            return value * -1
-        case "+" | "-", [left, right]:
-            return left + right if name == "+" else left - right
-        case "*", [left, right]:
-            return left.times(right)
-        case "**", [base, exponent] if exponent.constant == 2:
-            return base.times(base)
-        case "MIN" | "MAX", _:
-            return Value.of(f"{name.lower()}({', '.join(map(str, args))})")
-        case "/" | "MOD", [left, right] if (divisor := right.constant or 0) > 0:
-            if left.constant is not None:
-                quotient = Value.of(abs(left.constant) // divisor * (-1) ** (left.constant < 0))
-            else:  # Fortran rounds towards zero
-                down, up = (f"{way}(({left})/{divisor})" for way in ("floor", "ceil"))
-                quotient = Value.of(f"max({down}, min({up}, 0))")
-            return quotient if name == "/" else left - quotient * divisor
-    return None
 
 
 @dataclass(eq=False, slots=True)
 class Occurrence:
-    """A statement in its place. Names from its own expressions have its tick; all that it
+    """A statement in its place. Parameters from its own expressions have its tick; all that it
     defines, a loop's counter too, have later ones."""
 
     statement: Statement
@@ -145,7 +67,7 @@ class Occurrence:
     branch: int  # which of the parent's bodies it is in
     index: int
     tick: int
-    known: dict[Location, Value | int]  # before it: a value, or the tick of the last change
+    known: dict[Location, Polynomial | int]  # before it: a value, or the tick of the last change
     bodies: list[list[Occurrence]] = field(default_factory=list)
 
     def outwards(self) -> Iterator[Occurrence]:
@@ -155,34 +77,15 @@ class Occurrence:
             site = site.parent
 
 
-class Names:
-    """The things that names stand for, numbered alike in all routines."""
-
-    def __init__(self, effects: Effects) -> None:
-        self.things: list[Hashable] = []
-        self._numbers: dict[Hashable, int] = {}
-        self.common_integers = frozenset(
-            cell for cell in effects.storage.cells if is_global(cell) and _may_be_integer(cell)
-        )
-
-    def name(self, tick: int, thing: Hashable) -> str:
-        if thing not in self._numbers:
-            self._numbers[thing] = len(self.things)
-            self.things.append(thing)
-        return f"v{tick}_{self._numbers[thing]}"
-
-    def thing(self, name: str) -> Hashable:
-        return self.things[int(name.partition("_")[2])]
-
-
 class Integers:
     """The sites of a routine, and what its integers are at each."""
 
-    def __init__(self, routine: Routine, effects: Effects, names: Names) -> None:
-        self.routine, self.effects, self.names = routine, effects, names
+    def __init__(self, routine: Routine, effects: Effects) -> None:
+        self.routine, self.effects = routine, effects
         self.sites: dict[Statement, Occurrence] = {}
         self._tick = self._entries = 0
-        self.guard = cache(self._guard)
+        self._values: dict[tuple[Occurrence | None, Expr], Polynomial] = {}
+        self.layout, self.jumps = cache(self._lay_out), cache(self._jumps)
         self.top = self._visit(routine.body, None, 0, {})
 
     @cached_property
@@ -190,7 +93,7 @@ class Integers:
         """The variables that the routine can name and whose values are followed."""
         members = (member for common in self.routine.commons for member in common.members)
         refs = [Ref(symbol) for symbol in (*self.routine.dummies, *members)]
-        refs += (ref for statement in self.sites for ref in targets(statement))
+        refs += (ref for statement in self.sites for ref in accesses(statement).writes)
         refs += (
             arg for call in calls(self.routine.body) for arg in call.actuals if type(arg) is Ref
         )
@@ -214,25 +117,48 @@ class Integers:
             return None
         return storage.location(expr.symbol)
 
-    def held(self, site: Occurrence | None, variable: Location) -> Value:
+    def held(self, site: Occurrence | None, variable: Location) -> Polynomial:
         """Just before the site, or on entry."""
         value = site.known.get(variable, 0) if site else 0
-        return value if isinstance(value, Value) else Value.of(self.names.name(value, variable))
+        return value_of(Parameter(value, variable)) if isinstance(value, int) else value
 
-    def value(self, site: Occurrence | None, expr: Expr) -> Value:
-        changing = self._changed(site.statement) if site and type(site.statement) is Io else []
+    def value(self, site: Occurrence | None, expr: Expr) -> Polynomial:
+        if (value := self._values.get((site, expr))) is None:
+            value = self._values[site, expr] = self._evaluate(site, expr)
+        return value
 
-        def look_up(part: Expr) -> Value:
+    def _evaluate(self, site: Occurrence | None, expr: Expr) -> Polynomial:
+        changing = self._changed(site.statement) if site and type(site.statement) is Io else NOTHING
+
+        def look_up(part: Expr) -> Polynomial:
             variable = self.variable(part)
             if variable is None or variable in changing:
-                return Value.of(self.names.name(site.tick if site else 0, part))
+                return value_of(Parameter(site.tick if site else 0, part))
             return self.held(site, variable)
 
         return evaluate(expr, look_up)
 
-    def on_entry(self, site: Occurrence, thing: Hashable) -> Value:
+    def start(self, site: Occurrence, ref: Ref) -> tuple[Polynomial, ...]:
+        """The subscripts of the first element that a reference stands for."""
+        given = tuple(self.value(site, subscript) for subscript in ref.subscripts)
+        return given or self.layout(ref.symbol).lowers
+
+    def _lay_out(self, symbol: Symbol) -> Layout:
+        if symbol.role is Role.VIEW:
+            raise GiveUpError
+        return Layout.of(symbol, symbol in self.routine.dummies, partial(self.value, None))
+
+    def dummy_layout(self, site: Occurrence, dummy: Symbol) -> Layout:
+        """In the caller's values."""
+
+        def look_up(expr: Expr) -> Polynomial:
+            return self.on_entry(site, Parameter(0, self.variable(expr) or expr))
+
+        return Layout.of(dummy, True, lambda bound: evaluate(bound, look_up))
+
+    def on_entry(self, site: Occurrence, parameter: Parameter) -> Polynomial:
         """The caller's value for what something is on entry to the callee."""
-        call = site.statement
+        call, thing = site.statement, parameter.thing
         assert type(call) is Call
         if isinstance(thing, Cell) and is_global(thing):
             return self.held(site, thing)
@@ -241,24 +167,33 @@ class Integers:
             actual = bindings(call, callee).get(thing)
             if actual and actual.type == thing.type:
                 return self.value(site, actual)
-        return Value.of(self.names.name(site.tick, ("in callee", thing)))
+        return value_of(Parameter(site.tick, InCallee(parameter)))
 
-    def passed(self, site: Occurrence, name: str) -> Value:
-        """The caller's value for one of the callee's names, or a product of them."""
-        product: Value | None = Value.of(1)
-        for factor in name.split("x"):
-            product = product and product.times(self.on_entry(site, self.names.thing(factor)))
-        return product or Value.of(self.names.name(site.tick, name))
+    def passed(self, site: Occurrence, parameter: Parameter) -> Polynomial:
+        """The same for one that may be a product."""
+        total: Polynomial | None = value_of(1)
+        for factor in parameter.factors:
+            total = total and times(total, self.on_entry(site, factor))
+        return total or value_of(Parameter(site.tick, InCallee(parameter)))
 
-    def counter(self, loop: Occurrence) -> str:
-        return self.names.name(loop.tick + 1, "counter")
+    def in_caller(self, site: Occurrence, value: Polynomial) -> Polynomial | None:
+        """The same for a value, if it is a polynomial in the callee's parameters on entry."""
+        total = value_of(value.offset)
+        for atom, multiple in value.terms.items():
+            if type(atom) is not Parameter or atom.tick:
+                return None
+            total += self.passed(site, atom) * multiple
+        return total
+
+    def counter(self, loop: Occurrence) -> Parameter:
+        return Parameter(loop.tick + 1, Iteration.THIS)
 
     def step(self, site: Occurrence) -> int:
         """Zero for all but a counted loop whose step is known."""
         loop = site.statement
         return (self.value(site, loop.step).constant or 0) if type(loop) is Do else 0
 
-    def _guard(self, site: Occurrence, branch: int) -> str:
+    def guard(self, site: Occurrence, branch: int) -> str:
         """What holds whenever a body is entered. With a known step, just the iterations."""
         match site.statement:
             case If(condition):
@@ -272,10 +207,6 @@ class Integers:
                     return f"({up} or {down})"
                 return f"{up if step > 0 else down} and ({counter} - ({first})) mod {abs(step)} = 0"
         return TRUE
-
-    def facts(self, site: Occurrence) -> list[str]:
-        """The guards around a site."""
-        return [self.guard(s.parent, s.branch) for s in site.outwards() if s.parent]
 
     def _implied(self, site: Occurrence, condition: Expr, holds: bool) -> str:
         match condition:
@@ -291,13 +222,30 @@ class Integers:
                 return f"{difference} {_RELATIONS[name][not holds]} 0"
         return TRUE
 
-    def _changed(self, statement: Statement) -> list[Location]:
-        effect = self.effects.of(statement)
-        written = effect.writes | self.names.common_integers if effect.is_opaque else effect.writes
-        return [place for place in written if _may_be_integer(place)]
+    def _jumps(self, site: Occurrence) -> frozenset[Tag]:
+        """The ways out of a statement, other than on to the next one."""
+        ways = {way for body in site.bodies for inner in body for way in self.jumps(inner)}
+        match site.statement:
+            case Exit(tag):
+                ways.add(tag)
+            case Block(tag):
+                ways.discard(tag)
+            case Stop() | Call() if self.effects.of(site.statement).is_visible:
+                ways.add(STOP)
+        return frozenset(ways)
+
+    def _changed(self, statement: Statement) -> frozenset[Location]:
+        effect, integers = self.effects.of(statement), self.effects.storage.integers
+        own = (s for s in effect.writes if type(s) is Symbol and is_integer_scalar(s))
+        shared = filter(is_global, integers) if effect.is_opaque else ()
+        return (integers & effect.writes).union(own, shared)
 
     def _visit(
-        self, body: Body, parent: Occurrence | None, branch: int, known: dict[Location, Value | int]
+        self,
+        body: Body,
+        parent: Occurrence | None,
+        branch: int,
+        known: dict[Location, Polynomial | int],
     ) -> list[Occurrence]:
         sites = []
         for index, statement in enumerate(body):
@@ -310,7 +258,7 @@ class Integers:
             if isinstance(statement, Do | Loop):
                 inside = known | dict.fromkeys(changed, site.tick + 1)
                 if type(statement) is Do and (counter := self.variable(statement.counter)):
-                    inside[counter] = Value.of(self.counter(site))
+                    inside[counter] = value_of(self.counter(site))
             for number, inner in enumerate(bodies(statement)):
                 site.bodies.append(self._visit(inner, site, number, inside))
             if changed:
@@ -320,8 +268,3 @@ class Integers:
                 if type(statement) is Assign and (target := self.variable(statement.target)):
                     known[target] = self.value(site, statement.value)
         return sites
-
-
-def _may_be_integer(location: Location) -> bool:
-    members = (location,) if isinstance(location, Symbol) else location.members
-    return any(symbol.type.base is Base.INTEGER and not symbol.shape for symbol in members)

@@ -1,9 +1,12 @@
 """The constants that an integer expression is known to be, by way of the calls that lead to it."""
 
+from collections.abc import Callable
 from functools import cache
 
-from odyssey.analysis.sections.elements import Summaries
-from odyssey.analysis.sections.integers import GiveUpError, Value, tick_of
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.sections.integers import Integers
+from odyssey.analysis.sections.polynomials import Parameter, Polynomial
+from odyssey.analysis.sections.workspace import GiveUpError
 from odyssey.ir import Call, Expr, Routine, Statement
 from odyssey.ir.traverse import calls
 
@@ -11,30 +14,29 @@ _MOST_VALUES = 64  # that are followed upwards from one routine
 
 
 class Constants:
-    def __init__(self, summaries: Summaries) -> None:
-        self._walk, self._effects = summaries.walk, summaries.effects
+    def __init__(self, effects: Effects, walk: Callable[[Routine], Integers]) -> None:
+        self._effects, self._walk = effects, walk
         self._callers = cache(self._find_callers)
-        self._known: dict[Routine, dict[Value, set[int]]] = {}
+        self._known: dict[Routine, dict[Polynomial, set[int]]] = {}
 
     def at(self, routine: Routine, statement: Statement, expr: Expr) -> set[int]:
         try:
             walk = self._walk(routine)
             return self._of(routine, walk.value(walk.site(statement), expr))
-        except (GiveUpError, RecursionError):
+        except GiveUpError:
             return set()
 
-    def _of(self, routine: Routine, value: Value) -> set[int]:
+    def _of(self, routine: Routine, value: Polynomial) -> set[int]:
         if value.constant is not None:
             return {value.constant}
         known = self._known.setdefault(routine, {})
-        is_on_entry = not any("(" in term or tick_of(term) for term, _ in value.terms if term)
+        is_on_entry = all(type(atom) is Parameter and not atom.tick for atom in value.terms)
         if is_on_entry and value not in known and len(known) < _MOST_VALUES:
             found = known[value] = set()
             for caller, call in self._callers(routine):
-                walk, total = self._walk(caller), Value(())
-                for term, n in value.terms:
-                    total += (walk.passed(walk.site(call), term) if term else Value.of(1)) * n
-                found |= self._of(caller, total)
+                walk = self._walk(caller)
+                if passed := walk.in_caller(walk.site(call), value):
+                    found |= self._of(caller, passed)
         return known.get(value, set())
 
     def _find_callers(self, routine: Routine) -> list[tuple[Routine, Call]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from odyssey.analysis.sections import sets
-from odyssey.analysis.sections.integers import Value
+from odyssey.analysis.sections.polynomials import Polynomial, Subscript, times, value_of
 from odyssey.analysis.sections.sets import Set
 from odyssey.ir import Expr, Symbol
 from odyssey.ir.arrays import has_assumed_size
@@ -16,14 +16,14 @@ from odyssey.ir.arrays import has_assumed_size
 class Layout:
     """A scalar is an array of one element."""
 
-    lowers: tuple[Value, ...]
-    uppers: tuple[Value, ...]  # one fewer for an array of assumed size
+    lowers: tuple[Polynomial, ...]
+    uppers: tuple[Polynomial, ...]  # one fewer for an array of assumed size
     size: int  # of an element in bytes, or 0 if that is not known
 
     @staticmethod
-    def of(symbol: Symbol, is_dummy: bool, value: Callable[[Expr], Value]) -> Layout:
+    def of(symbol: Symbol, is_dummy: bool, value: Callable[[Expr], Polynomial]) -> Layout:
         if not symbol.shape:
-            return Layout((Value.of(1),), (Value.of(1),), symbol.type.size)
+            return Layout((value_of(1),), (value_of(1),), symbol.type.size)
         uppers = [value(bounds.upper) for bounds in symbol.shape if bounds.upper]
         if is_dummy and has_assumed_size(symbol):
             del uppers[len(symbol.shape) - 1 :]
@@ -39,7 +39,7 @@ class Layout:
         return len(self.uppers) == self.rank
 
     @property
-    def extents(self) -> list[Value]:
+    def extents(self) -> list[Polynomial]:
         return [upper - lower + 1 for lower, upper in zip(self.lowers, self.uppers, strict=False)]
 
     def endless(self) -> Layout:
@@ -55,19 +55,19 @@ class Layout:
     def declared(self) -> Set:
         return sets.where(self.rank, *map(self.bounds, range(self.rank)))
 
-    def offset(self, subscripts: Sequence[Value]) -> Value | None:
+    def offset(self, subscripts: Sequence[Polynomial]) -> Polynomial | None:
         """In elements from the first."""
-        total: Value | None = subscripts[-1] - self.lowers[-1]
+        total: Polynomial | None = subscripts[-1] - self.lowers[-1]
         for k in reversed(range(self.rank - 1)):
-            total = total and total.times(self.extents[k])
+            total = total and times(total, self.extents[k])
             total = total and total + subscripts[k] - self.lowers[k]
         return total
 
-    def address(self, letter: str) -> Value | None:
+    def address(self, letter: str) -> Polynomial | None:
         """The offset in bytes of the element with subscripts of this letter, if it is affine."""
         if not self.size or any(e.constant is None for e in self.extents[: self.rank - 1]):
             return None
-        offset = self.offset([Value.of(f"{letter}{k}") for k in range(self.rank)])
+        offset = self.offset([value_of(Subscript(letter, k)) for k in range(self.rank)])
         return offset and offset * self.size
 
     def confine(self, elements: Set) -> Set:
@@ -83,7 +83,7 @@ class Layout:
         return sets.union(self.rank, parts)
 
 
-def overlay(elements: Set, source: Layout, target: Layout, shift: Value, must: bool) -> Set:
+def overlay(elements: Set, source: Layout, target: Layout, shift: Polynomial, must: bool) -> Set:
     """The target's elements under these, if the source starts `shift` bytes after the target.
 
     With `must`, only those that lie wholly under one.
@@ -99,7 +99,7 @@ def overlay(elements: Set, source: Layout, target: Layout, shift: Value, must: b
 
 
 def associate(
-    elements: Set, dummy: Layout, actual: Layout, start: Sequence[Value], must: bool
+    elements: Set, dummy: Layout, actual: Layout, start: Sequence[Polynomial], must: bool
 ) -> Set:
     """The actual's elements under the dummy's, whose first is at `start`."""
     inner = dummy.rank - 1
@@ -127,12 +127,12 @@ def associate(
     return inside | onwards(actual, start).intersect_params((beyond - inside).params())
 
 
-def onwards(actual: Layout, start: Sequence[Value]) -> Set:
+def onwards(actual: Layout, start: Sequence[Polynomial]) -> Set:
     """All that a callee can reach from an element."""
     return actual.leading() & sets.where(actual.rank, f"s{actual.rank - 1} >= {start[-1]}")
 
 
-def _reshaped(elements: Set, dummy: Layout, actual: Layout, start: Sequence[Value]) -> Set:
+def _reshaped(elements: Set, dummy: Layout, actual: Layout, start: Sequence[Polynomial]) -> Set:
     reach = onwards(actual, start)
     is_measured = actual.rank == 1 and dummy.size == actual.size != 0 and dummy.has_end
     if is_measured and (last := dummy.offset(dummy.uppers)):

@@ -1,57 +1,27 @@
-"""Sets of array elements, in isl. Their parameters are the names of `values.py`.
+"""Sets of array elements, in isl. Their parameters are those of `polynomials.py`.
 
 The subscripts of an element are called s0, s1 and so on.
 """
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache, reduce
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
 
 import islpy as isl
 from islpy import Set
 
-from odyssey.analysis.sections.integers import TRUE, Value, tick_of
+from odyssey.analysis.sections import workspace
+from odyssey.analysis.sections.polynomials import Iteration, Parameter, Polynomial
 
 __all__ = ["Set"]
 
 PARAMETER, SUBSCRIPT = isl.dim_type.param, isl.dim_type.set
+TRUE = "0 = 0"
 _MOST_PIECES = 12
-_CONTEXT = isl.Context()
 
 
-class OverBudgetError(Exception):
-    pass
-
-
-@contextmanager
-def budget(operations: int) -> Iterator[None]:
-    """Allow only so many of isl's elementary operations: allocations and pivots."""
-    _CONTEXT.reset_operations()
-    _CONTEXT.set_max_operations(operations)
-    try:
-        yield
-    except isl.Error as error:
-        raise OverBudgetError from error
-    finally:
-        _CONTEXT.set_max_operations(0)
-
-
-def start_afresh() -> None:
-    """Parsing spends the budget, so answers would otherwise depend on earlier programs."""
-    _parse.cache_clear()
-
-
-@lru_cache(maxsize=4096)
 def _parse(kind: Callable[[str, isl.Context], Any], text: str) -> Any:
-    """Not cut short by the budget, as isl would print that as a syntax error."""
-    names = ", ".join(dict.fromkeys(re.findall(r"v\w+", text)))
-    allowed = _CONTEXT.get_max_operations()
-    _CONTEXT.set_max_operations(0)
-    parsed = kind(f"[{names}] -> {{ {text} }}", _CONTEXT)
-    _CONTEXT.set_max_operations(allowed)
-    return parsed
+    return workspace.current().parse(kind, text)
 
 
 def _tuple(letter: str, rank: int) -> str:
@@ -59,7 +29,7 @@ def _tuple(letter: str, rank: int) -> str:
 
 
 def where(rank: int, *conditions: str) -> Set:
-    found: Set = _parse(Set, f"{_tuple('s', rank)} : {' and '.join((TRUE, *conditions))}")
+    found: Set = _parse(Set, f"{_tuple('s', rank)} : {' and '.join(conditions) or TRUE}")
     return found
 
 
@@ -67,7 +37,7 @@ def nothing(rank: int) -> Set:
     return where(rank, "0 = 1")
 
 
-def function(value: Value) -> isl.PwAff:
+def function(value: Polynomial) -> isl.PwAff:
     found: isl.PwAff = _parse(isl.PwAff, f"[({value})]")
     return found
 
@@ -78,48 +48,64 @@ def image(elements: Set, rank: int, conditions: Iterable[str]) -> Set:
     return elements.apply(_parse(isl.Map, f"{spaces} : {' and '.join((TRUE, *conditions))}"))
 
 
-def names(elements: Set) -> list[str]:
-    return [str(elements.get_dim_name(PARAMETER, k)) for k in range(elements.dim(PARAMETER))]
+def parameters(elements: Set) -> list[Parameter]:
+    known = workspace.current().parameters
+    return [known[str(elements.get_dim_name(PARAMETER, k))] for k in range(elements.dim(PARAMETER))]
 
 
-def since(tick: int, but: str = "") -> Callable[[str], bool]:
-    return lambda name: tick_of(name) >= tick and name != but
+def since(tick: int, but: Parameter | None = None) -> Callable[[Parameter], bool]:
+    return lambda parameter: parameter.tick >= tick and parameter != but
 
 
-def for_some(elements: Set, chosen: Callable[[str], bool]) -> Set:
-    """The elements that are in the set for some values of the chosen names."""
-    for k, name in reversed(list(enumerate(names(elements)))):
-        if chosen(name):
+def for_some(elements: Set, chosen: Callable[[Parameter], bool]) -> Set:
+    """The elements that are in the set for some values of the chosen parameters."""
+    for k, parameter in reversed(list(enumerate(parameters(elements)))):
+        if chosen(parameter):
             elements = elements.project_out(PARAMETER, k, 1)
     return elements
 
 
-def for_all(elements: Set, chosen: Callable[[str], bool]) -> Set:
+def for_all(elements: Set, chosen: Callable[[Parameter], bool]) -> Set:
     elements = elements.drop_unused_params()
-    if not any(map(chosen, names(elements))):
+    if not any(map(chosen, parameters(elements))):
         return elements
     some = for_some(elements, chosen)
     return for_some(some - for_some(some - elements, chosen), chosen)
 
 
-def substitute(elements: Set, value_of: Callable[[str], Value]) -> Set:
-    """Put a caller's values in place of a callee's names."""
-    old, rank = names(elements), elements.dim(SUBSCRIPT)
-    if not old:
-        return elements
+class Portable(NamedTuple):
+    """A set that belongs to no workspace: its parameters have become further subscripts."""
+
+    text: str
+    rank: int
+    parameters: tuple[Parameter, ...]
+
+
+def portable(elements: Set) -> Portable:
+    own, rank = parameters(elements), elements.dim(SUBSCRIPT)
+    plain = elements.move_dims(SUBSCRIPT, rank, PARAMETER, 0, len(own))
+    for k in range(len(own)):
+        plain = plain.set_dim_name(SUBSCRIPT, rank + k, f"s{rank + k}")
+    return Portable(str(plain).strip("{ }"), rank, tuple(own))
+
+
+def substitute(elements: Portable, value: Callable[[Parameter], Polynomial]) -> Set:
+    """Put a caller's values in place of a callee's parameters."""
+    plain: Set = _parse(Set, elements.text)
+    rank = elements.rank
     conditions = [f"s{k} = r{k}" for k in range(rank)]
-    conditions += (f"r{rank + k} = {value_of(name)}" for k, name in enumerate(old))
-    return image(elements.move_dims(SUBSCRIPT, rank, PARAMETER, 0, len(old)), rank, conditions)
+    conditions += (f"r{k} = {value(old)}" for k, old in enumerate(elements.parameters, rank))
+    return image(plain, rank, conditions) if elements.parameters else plain
 
 
-def in_other_iterations(elements: Set, counter: str, direction: int) -> Set:
+def in_other_iterations(elements: Set, counter: Parameter, direction: int) -> Set:
     """The union over all greater values of the counter, or all lesser ones."""
-    if counter not in names(elements):  # an empty set
+    if counter not in parameters(elements):  # an empty set
         return elements
-    other = "v_other"
-    elements = elements.set_dim_name(PARAMETER, names(elements).index(counter), other)
+    other = counter._replace(thing=Iteration.OTHER)
+    elements = elements.set_dim_name(PARAMETER, parameters(elements).index(counter), str(other))
     order = where(elements.dim(SUBSCRIPT), f"{other} {'>' if direction > 0 else '<'} {counter}")
-    return for_some(elements & order, other.__eq__)
+    return for_some(elements & order, lambda parameter: parameter == other)
 
 
 def pieces(elements: Set) -> list[Set]:
@@ -127,7 +113,7 @@ def pieces(elements: Set) -> list[Set]:
 
 
 def is_limited(piece: Set, k: int, above: bool) -> bool:
-    """Whether subscript k has a bound in terms of names alone."""
+    """Whether subscript k has a bound in terms of parameters alone."""
     line = piece.project_out(SUBSCRIPT, k + 1, piece.dim(SUBSCRIPT) - k - 1)
     line = line.project_out(SUBSCRIPT, 0, k).remove_divs()
     return (line.dim_has_upper_bound if above else line.dim_has_lower_bound)(SUBSCRIPT, 0)

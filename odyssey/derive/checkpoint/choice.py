@@ -7,11 +7,11 @@ So outside all loops nearly anything that tapes is taken, and inside one only wh
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-import networkx as nx
-
-from odyssey.analysis.effects import Effects, targets
-from odyssey.analysis.sections import Sections
-from odyssey.analysis.storage import Cell
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.callgraph import reached_from, reaching
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import members
 from odyssey.derive.checkpoint.outline import is_loop, live_scalars, outline
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, site_of
 from odyssey.derive.checkpoint.state import state
@@ -64,13 +64,13 @@ def _faults(
 ) -> list[SourceError]:
     """As many as one trial can find, since each costs an analysis of the whole program."""
     try:
-        sections = Sections(Effects(outline(program, sites, 0, sizes)))
+        analyses = Analyses(outline(program, sites, 0, sizes))
     except SourceError as error:
         return [error]
     found = []
-    for loop in filter(is_loop, sections.effects.program.values()):
+    for loop in filter(is_loop, analyses.program.values()):
         try:
-            state(loop, sections, sections.effects.summaries[loop.name].reads)
+            state(loop, analyses, analyses.effects.summaries[loop.name].reads)
         except SourceError as error:
             found.append(error)
     return found
@@ -81,7 +81,7 @@ def run_once(effects: Effects) -> set[GlobalName]:
     program = effects.program
     loops = (s for r in program.values() for s in walk(r.body) if isinstance(s, Do | Loop))
     called = {call.callee_name for loop in loops for call in calls(loop.body)} & program.keys()
-    return set(program).difference(*nx.bfs_layers(effects.graph, [*called]))
+    return set(program).difference(reached_from(effects.graph, called))
 
 
 class _Choice:
@@ -91,16 +91,14 @@ class _Choice:
         self.reversed = {(c.routine, s.position) for c in costs for s in c.around}
         self.keeping = {(c.routine, s.position) for c in costs if c.kept for s in c.around}
         owners = {cost.routine for cost in costs if cost.kept}
-        self.taping = self._callers(
-            n for n, r in effects.program.items() if r.source_name in owners
+        self.taping = reaching(
+            effects.graph, (n for n, r in effects.program.items() if r.source_name in owners)
         )
-        self.looping = self._callers(n for n, r in effects.program.items() if _depth(r.body))
+        self.looping = reaching(
+            effects.graph, (n for n, r in effects.program.items() if _depth(r.body))
+        )
         self.open: set[GlobalName] = set()  # the routines being visited
         self.visit = cache(self._visit)
-
-    def _callers(self, names: Iterable[GlobalName]) -> set[GlobalName]:
-        callers = self.effects.graph.reverse(copy=False)
-        return {name for layer in nx.bfs_layers(callers, [*names]) for name in layer}
 
     def _visit(self, name: GlobalName, in_repetition: bool | None) -> bool:
         """Says whether it took anything. `in_repetition` is None outside all loops."""
@@ -163,10 +161,10 @@ class _Choice:
     def _is_sweep(self, loop: Do | Loop) -> bool:
         """Whether it is a nest that assigns each element once, and carries no real scalar."""
         carried = live_scalars(self.effects, loop.body) & self.effects.of(loop).writes
-        variables = (p.members[0] if isinstance(p, Cell) else p for p in carried)
+        variables = (members(place)[0] for place in carried)
         if any(v.type.is_differentiable and not v.shape for v in variables):
             return False
-        arrays = {t.symbol for s in walk(loop.body) for t in targets(s) if t.subscripts}
+        arrays = {t.symbol for s in walk(loop.body) for t in accesses(s).writes if t.subscripts}
         rank = max((len(array.shape) for array in arrays), default=0)
         return arrays <= self._indexed(loop, only_written=True) and _depth((loop,)) <= rank
 

@@ -12,7 +12,7 @@ from odyssey.derive.checkpoint.state import State, box, state
 from odyssey.derive.derivation import call_of, subroutine
 from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.derive.reverse.frames import view
-from odyssey.derive.reverse.regions import Region, spread_clobbering
+from odyssey.derive.reverse.regions import Region
 from odyssey.derive.reverse.sweeps import backward_name, forward_name
 from odyssey.derive.reverse.value_numbering import Backward
 from odyssey.diagnostics import Position
@@ -70,21 +70,12 @@ _ENDLESS = number(2**60, LONG)
 _FLAG = Type(Base.LOGICAL, 1, "LOGICAL*1")
 
 
-def spread_into_step(loop: Region, callees: dict[GlobalName, Region]) -> bool:
-    """What the loop writes is lost to a step's backward sweep. All else is put in place for it."""
-    written = loop.sections.effects.summaries[loop.routine.name].writes
-    loop.clobbered |= written
-    is_news = spread_clobbering(replace(loop, clobbered=set(written)), callees, False)
-    callees[next(calls(loop.body)).variant].clobbered |= written
-    return is_news
-
-
 class Drivers:
     def __init__(
         self, region: Region, variant: GlobalName, backward: Mapping[GlobalName, Backward]
     ) -> None:
         self.variant, self.at = variant, region.routine.position
-        self.routine = routine = region.sections.effects.program[region.routine.name]
+        self.routine = routine = region.analyses.program[region.routine.name]
         self.call = next(calls(region.body))
         self.step_needs = backward[self.call.variant].needs
         self.counted = next((s for s in walk(routine.body) if type(s) is Do), None)
@@ -93,7 +84,7 @@ class Drivers:
         self.count = temporary("COUNT", LONG)
         self.frozen: dict[Expr, Ref] = {}  # integers, as they were on entry
         self.stride = self._freeze(self.counted.step if self.counted else ONE)
-        self.exact = state(routine, region.sections, region.clobbered)
+        self.exact = state(routine, region.analyses, region.clobbered)
         self.state = State(*([*map(self._fixed, part)] for part in vars(self.exact).values()))
 
     def _freeze(self, value: Expr) -> Expr:

@@ -9,9 +9,8 @@ from functools import cache
 
 import networkx as nx
 
-from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.sections import Sections
+from odyssey.analysis.owner import Analyses
 from odyssey.ir import LONG, Base, Call, Expr, GlobalName, Program, Range, Ref, Routine, Symbol
 from odyssey.ir.arrays import LastBound, has_assumed_size, last_bound, with_last_upper
 from odyssey.ir.build import ONE, add, convert, div, extent, function, mul, number, sub, temporary
@@ -30,9 +29,9 @@ def with_extents(
     """The hosts' arrays get a last bound wherever all callers can give one."""
     if not (hosts := [name for name in hosts if name != head]):
         return program
-    sections = Sections(Effects(program))
-    carrier = _Carrier(sections.effects, head, sizes)
-    wanted = [(name, array) for name in hosts for array in _unsized(program[name], sections)]
+    analyses = Analyses(program)
+    carrier = _Carrier(analyses.effects, head, sizes)
+    wanted = [(name, array) for name in hosts for array in _unsized(program[name], analyses)]
     wanted = [dummy for dummy in wanted if carrier.is_known(dummy)]
     for dummy in wanted:
         carrier.carry(dummy)
@@ -46,15 +45,15 @@ def with_arrays(program: Program, head: GlobalName, hosts: Collection[GlobalName
     """A host's scalar dummy becomes an array if it is passed on as the start of one."""
     if not (hosts := [name for name in hosts if name != head]):
         return program
-    overlaps = Aliasing(Sections(Effects(program)))
-    return program | {name: _with_arrays(program[name], overlaps) for name in hosts}
+    analyses = Analyses(program)
+    return program | {name: _with_arrays(program[name], analyses) for name in hosts}
 
 
-def _with_arrays(routine: Routine, overlaps: Aliasing) -> Routine:
-    free = _replaceable(routine, overlaps.effects)
+def _with_arrays(routine: Routine, analyses: Analyses) -> Routine:
+    free = _replaceable(routine, analyses.effects)
     arrays = {
         scalar: replace(scalar, shape=(Range(ONE, None),))
-        for scalar, _ in overlaps.scalars_as_arrays(routine)
+        for scalar, _ in analyses.aliasing.scalars_as_arrays(routine)
         if scalar in free
     }
     firsts: dict[Expr, Expr] = {Ref(old): Ref(new, (ONE,)) for old, new in arrays.items()}
@@ -69,11 +68,11 @@ def _replaceable(routine: Routine, effects: Effects) -> list[Symbol]:
     return [dummy for dummy in routine.dummies if dummy not in mentioned]
 
 
-def _unsized(routine: Routine, sections: Sections) -> Iterator[Symbol]:
-    for array in _replaceable(routine, sections.effects):
+def _unsized(routine: Routine, analyses: Analyses) -> Iterator[Symbol]:
+    for array in _replaceable(routine, analyses.effects):
         if has_assumed_size(array) or (
             last_bound(array) is LastBound.DOUBTED
-            and not sections.hull(routine, routine.body, array).is_whole
+            and not analyses.sections.hull(routine, routine.body, array).is_whole
         ):
             yield array
 

@@ -7,17 +7,15 @@ LEFT tells which exit a step took, and is 0 for none. The first three are for LO
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from itertools import chain
 
-import networkx as nx
-
-from odyssey.analysis import dataflow
-from odyssey.analysis.activity import NOTHING, Locations
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.callgraph import reaching
 from odyssey.analysis.effects import Effects
+from odyssey.analysis.liveness import Live, UsesAndKills, live_on_entry
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
-from odyssey.analysis.storage import Cell
+from odyssey.analysis.storage import NOTHING, Cell, Location, Locations, members
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, site_of
-from odyssey.derive.head import declaring_all_common
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import (
     INTEGER,
@@ -58,6 +56,7 @@ from odyssey.ir.traverse import (
     transform,
     walk,
 )
+from odyssey.normalise.head_common import declaring_all_common
 
 
 def is_loop(routine: Routine) -> bool:
@@ -67,7 +66,7 @@ def is_loop(routine: Routine) -> bool:
 def replaying(effects: Effects) -> frozenset[GlobalName]:
     """The routines that are or reach an outlined loop."""
     loops = [name for name, routine in effects.program.items() if is_loop(routine)]
-    return frozenset(chain(*nx.bfs_layers(effects.graph.reverse(copy=False), loops)))
+    return frozenset(reaching(effects.graph, loops))
 
 
 def outline(
@@ -77,7 +76,7 @@ def outline(
     sizes: Mapping[Symbol, Expr],
 ) -> Program:
     result = {name: _sharing_moved(routine, sites) for name, routine in program.items()}
-    effects = Effects(result.copy())
+    effects = Analyses(result.copy()).effects
 
     def visit(host: Routine, sites: Mapping[CheckpointSite, Allowance]) -> None:
         entry: list[Statement] = []
@@ -113,23 +112,16 @@ def live_scalars(
     effects: Effects,
     body: Body,
     end: Locations = NOTHING,
-    watched: Callable[[Statement, Locations], bool] = lambda _, __: False,
+    skips: Callable[[Statement, Live[Location]], bool] = lambda _, __: False,
 ) -> Locations:
-    """What may be read before it is assigned. Statements that `watched` claims do nothing."""
+    """What may be read before it is assigned. `skips` picks statements to leave out."""
 
-    def step(statement: Statement, live: Locations) -> Locations:
-        if watched(statement, live):
-            return live
-        match statement:
-            case Assign(Ref(symbol, (), ())) | Call(result=Ref(symbol, (), ())):
-                return live - {symbol} | effects.of(statement).reads
-            case Do(counter):
-                return live - {counter.symbol} | effects.locations(operands(statement)[1:])
-            case If(condition):
-                return live | effects.locations([condition])
-        return live | effects.of(statement).reads
+    def step(statement: Statement, live: Live[Location]) -> UsesAndKills[Location]:
+        if skips(statement, live):
+            return (), ()
+        return effects.own(statement).reads, accesses(statement).kills
 
-    return dataflow.backward(body, end, step, frozenset.union, NOTHING)
+    return frozenset(live_on_entry(body, end, step))
 
 
 def _mentioned(body: Iterable[Statement]) -> list[Symbol]:
@@ -145,17 +137,17 @@ def _sharing_moved(routine: Routine, sites: Mapping[CheckpointSite, Allowance]) 
         places = layout(routine)
         areas = [places[symbol].area for symbol in _mentioned([loop]) if symbol in places]
         for area in dict.fromkeys(a for a in areas if type(a) is Symbol and areas.count(a) > 1):
-            members = {symbol: place for symbol, place in places.items() if place.area is area}
-            routine = _in_common(routine, members, loop.position)
+            sharing = {symbol: place for symbol, place in places.items() if place.area is area}
+            routine = _in_common(routine, sharing, loop.position)
     return routine
 
 
-def _in_common(routine: Routine, members: dict[Symbol, Place], at: Position) -> Routine:
-    first = min(members, key=lambda member: (members[member].start, -members[member].end))
-    if routine.recursive or not members.keys().isdisjoint(routine.saved):
+def _in_common(routine: Routine, sharing: dict[Symbol, Place], at: Position) -> Routine:
+    first = min(sharing, key=lambda member: (sharing[member].start, -sharing[member].end))
+    if routine.recursive or not sharing.keys().isdisjoint(routine.saved):
         message = f"{first.name} is in an EQUIVALENCE and is saved, or its routine is recursive"
         raise SourceError("not-replayable", f"this cannot be checkpointed: {message}", at)
-    size = max(place.end for place in members.values()) - members[first].start
+    size = max(place.end for place in sharing.values()) - sharing[first].start
     count = number(-(-size // first.type.size))
     flat = temporary(f"{first.name}_ALL", first.type, (Range(ONE, count),))
     return replace(
@@ -260,8 +252,8 @@ class _Outliner:
         body: list[Statement] = []
         for statement in original:
             written = self.effects.of(statement).writes
-            members = (s for p in written for s in (p.members if isinstance(p, Cell) else [p]))
-            is_idle = is_idle and not any(member.type.is_differentiable for member in members)
+            variables = (variable for place in written for variable in members(place))
+            is_idle = is_idle and not any(variable.type.is_differentiable for variable in variables)
             body += transform((statement,), moved)
         start = Assign(left, ONE if type(self.statement) is Call else ZERO, at)
         return codes, (start, Block(returned, tuple(body), at))
@@ -274,11 +266,11 @@ class _Outliner:
         live |= effects.locations(operands(loop) if type(loop) is Do else ())
         live.update(s for array in self.inner for bounds in array.shape for s in symbols(bounds))
 
-        def watched(statement: Statement, after: Locations) -> bool:
+        def skips(statement: Statement, after: Live[Location]) -> bool:
             live.update(after if statement in inside else ())
             return statement in inside
 
-        live_scalars(effects, host.body, frozenset([*host.formals, *host.saved]), watched)
+        live_scalars(effects, host.body, frozenset([*host.formals, *host.saved]), skips)
         written = effects.of(loop).writes - live - set(host.formals)
         return {s for s in self.inner if s in written and not s.shape and s.type.size}
 

@@ -6,10 +6,10 @@ The same goes for intrinsics with a state of their own, such as RANDOM_NUMBER an
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import networkx as nx
-
-from odyssey.analysis.callgraph import call_graph
-from odyssey.analysis.effects import Effects, io_items, io_targets
+from odyssey.analysis.accesses import io_items, io_targets
+from odyssey.analysis.callgraph import reached_from, reaching
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     INTEGER,
@@ -23,6 +23,7 @@ from odyssey.ir import (
     ImpliedDo,
     Io,
     Maker,
+    Program,
     Purpose,
     Ref,
     Role,
@@ -35,20 +36,20 @@ from odyssey.ir.names import has_purpose
 from odyssey.ir.traverse import calls_in, operands, subexpressions, symbols, transform, walk
 
 
-def silenced(derived: list[Routine], effects: Effects) -> list[Routine]:
+def silenced(derived: list[Routine], program: Program) -> list[Routine]:
     """The routines, and private copies of those of the user's that a replay must not call."""
     replays = [routine.name for routine in derived if has_purpose(routine.name, Purpose.REPLAY)]
     if not replays:
         return derived
     ours = {routine.name: routine for routine in derived}
-    routines = effects.program | ours
-    graph = call_graph(routines)
-    reached = [name for layer in nx.bfs_layers(graph, replays) for name in layer]
+    analyses = Analyses(routines := program | ours)
+    reached = reached_from(analyses.graph, replays)
     noisy = [n for n in reached if n in routines and any(map(_is_seen, walk(routines[n].body)))]
-    callers = graph.subgraph(reached).reverse(copy=False)
-    changed = {name for layer in nx.bfs_layers(callers, noisy) for name in layer}
+    changed = reaching(analyses.graph, noisy)
     for routine in (routines[name] for name in reached if name in changed):
-        body = transform(routine.body, lambda s: _guarded(s, effects) if _is_seen(s) else [s])
+        body = transform(
+            routine.body, lambda s: _guarded(s, analyses.effects) if _is_seen(s) else [s]
+        )
         ours[routine.name] = replace(routine, body=body, copy_of=routine.source_name)
     return list(ours.values())
 

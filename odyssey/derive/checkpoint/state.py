@@ -3,15 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import networkx as nx
-
-from odyssey.analysis.activity import Locations
+from odyssey.analysis.callgraph import reached_from
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.sections import Hull, Sections
-from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.sections import Hull
+from odyssey.analysis.storage import Cell, Location, Locations, is_global
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Do, Expr, Range, Ref, Role, Routine, Symbol
-from odyssey.ir.arrays import has_assumed_size
+from odyssey.ir.arrays import has_assumed_size, whole
 from odyssey.ir.build import convert, function
 from odyssey.ir.names import holds_files
 from odyssey.ir.storage_layout import layout
@@ -27,9 +26,9 @@ class State:
     disturbed: list[Ref]  # all that a replay touches, of the variables that it changes
 
 
-def state(loop: Routine, sections: Sections, lost: Collection[Location]) -> State:
+def state(loop: Routine, analyses: Analyses, lost: Collection[Location]) -> State:
     """Raises SourceError if the steps cannot be run again."""
-    effects = sections.effects
+    effects = analyses.effects
     step = effects.program[next(calls(loop.body)).callee_name]
     _refuse_missing_source(loop, effects)
     written, read = effects.summaries[loop.name].writes, effects.summaries[step.name].reads
@@ -40,13 +39,13 @@ def state(loop: Routine, sections: Sections, lost: Collection[Location]) -> Stat
         is_text = variable.type.base is Base.CHARACTER  # its length may have to be kept
         if not (place in written or (place in lost and (place in read or is_text))):
             continue
-        found.disturbed.append(used := _used(loop, variable, sections))
+        found.disturbed.append(used := _used(loop, variable, analyses))
         if place not in written:
             found.constants.append(used)
         elif is_text or variable in counters:
             found.snapshot.append(used)
-        elif place in read and sections.reads_entry_value(step, variable):
-            found.snapshot.append(_entry_part(step, used, written, sections))
+        elif place in read and analyses.sections.reads_entry_value(step, variable):
+            found.snapshot.append(_entry_part(step, used, written, analyses))
     return found
 
 
@@ -54,10 +53,10 @@ def box(section: Ref) -> list[tuple[Expr, Expr]]:
     return [(b.lower, b.upper) for b in section.subscripts if type(b) is Range and b.upper]
 
 
-def _entry_part(step: Routine, used: Ref, written: Locations, sections: Sections) -> Ref:
+def _entry_part(step: Routine, used: Ref, written: Locations, analyses: Analyses) -> Ref:
     """The section cut to what a step reads first, if that is the same for all steps."""
-    hull = sections.entry_hull(step, used.symbol) if used.subscripts else Hull(None, False)
-    if not (hull.is_whole and hull.bounds) or written & sections.effects.locations(hull.bounds):
+    hull = analyses.sections.entry_hull(step, used.symbol) if used.subscripts else Hull(None, False)
+    if not (hull.is_whole and hull.bounds) or written & analyses.effects.locations(hull.bounds):
         return used
 
     def tighter(name: str, first: Expr, second: Expr) -> Expr:
@@ -76,7 +75,7 @@ def _refusal(
 
 
 def _refuse_missing_source(loop: Routine, effects: Effects) -> None:
-    reached = (name for name in nx.dfs_preorder_nodes(effects.graph, loop.name))
+    reached = reached_from(effects.graph, [loop.name])
     for routine in (effects.program[name] for name in reached if name in effects.program):
         if routine.rule and routine.rule.has_io:
             name = routine.source_name
@@ -117,12 +116,14 @@ def _variables(loop: Routine, effects: Effects) -> list[Symbol]:
     return dummies + [member for members in cells.values() for member in members]
 
 
-def _used(loop: Routine, variable: Symbol, sections: Sections) -> Ref:
+def _used(loop: Routine, variable: Symbol, analyses: Analyses) -> Ref:
     if not variable.shape:
         return Ref(variable)
     if not variable.type.size:
         raise _refusal(loop, f"{variable.name} is an array of strings of assumed length")
-    hull = sections.hull(loop, loop.body, variable)
+    if variable not in loop.dummies and analyses.sections.is_mostly_used(loop, loop.body, variable):
+        return whole(variable)
+    hull = analyses.sections.hull(loop, loop.body, variable)
     if hull.is_whole and hull.bounds:
         return Ref(variable, hull.bounds)
     if variable in loop.dummies and has_assumed_size(variable):

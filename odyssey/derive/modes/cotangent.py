@@ -1,36 +1,42 @@
 """Cotangent mode: the routine and a tape, then the transpose of its linear part."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from odyssey.derive.checkpoint.silence import silenced
-from odyssey.derive.derivation import Derivation, entry_point
+from odyssey.derive.derivation import entry_point
+from odyssey.derive.modes.split import entry_points
 from odyssey.derive.reverse.cost import Cost
-from odyssey.derive.reverse.fusion import Fusion, fuse
+from odyssey.derive.reverse.fusion import Fusion
 from odyssey.derive.reverse.plan import untaped
 from odyssey.derive.reverse.rerun import with_reruns
-from odyssey.derive.reverse.reversal import Reversal, from_zero
-from odyssey.derive.reverse.value_numbering import ValueNumbering
-from odyssey.ir import Body, Routine, Statement
+from odyssey.derive.reverse.reversal import Prepared, Reversal, ReverseOptions, from_zero
+from odyssey.derive.reverse.value_numbering import Backward, ValueNumbering
+from odyssey.ir import Body, GlobalName, Routine, Statement
 
 
 @dataclass(frozen=True)
-class Cotangent:
-    routines: list[Routine]  # the head, then a forward and a backward routine for each callee
+class Reversed:
+    routines: list[Routine]  # of the head, those that the user calls come first
+    backward: Backward | None  # what its callers need to know
     costs: list[Cost]
 
 
-def cotangent(derived: Derivation, name: str, without: Collection[str]) -> Cotangent:
-    reversal = Reversal(derived, without)
-    head = Fusion(reversal.region(derived.head, is_split=False))
-    if "fuse" not in without:
-        passed = frozenset(derived.head.routine.formals)
-        head = fuse(head.region, passed, derived.variants, derived.shadows)
-    callees = reversal.split_callees(head.regions())
-    body = _both_sweeps(reversal, head, may_rerun="rerun" not in without)
-    joint = from_zero(entry_point(head.region.routine, name, derived.derivatives, body), derived)
-    routines = [derived.shadows.declared_in(routine) for routine in (joint, *callees)]
-    return Cotangent(silenced(routines, derived.sections.effects), reversal.costs)
+def reverse(
+    prepared: Prepared, options: ReverseOptions, backward: Mapping[GlobalName, Backward]
+) -> Reversed:
+    linearized, region = prepared.linearized, prepared.schedule.region
+    reversal = Reversal(linearized, options, backward)
+    if region.is_split:
+        routines = reversal.split(region)
+        if linearized.is_head:
+            routines[:0] = entry_points(reversal, options.names, region.analyses.effects)
+    else:
+        body = _both_sweeps(reversal, prepared.schedule, "rerun" not in options.without)
+        routines = [
+            from_zero(entry_point(region.routine, options.names[0], linearized.derivatives, body))
+        ]
+    declared = [*map(linearized.shadows.declared_in, routines)]
+    return Reversed(declared, reversal.backward.get(linearized.name), reversal.costs)
 
 
 def _both_sweeps(reversal: Reversal, moved: Fusion, may_rerun: bool = False) -> Body:

@@ -9,44 +9,37 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-import networkx as nx
-
-from odyssey.analysis.activity import differentiable_arguments
-from odyssey.analysis.callgraph import call_graph
+from odyssey.analysis.callgraph import call_graph, reached_from
+from odyssey.analysis.differentiable import differentiable_arguments
 from odyssey.analysis.selection import Selection
-from odyssey.derive.derivation import Derivation
 from odyssey.derive.modes.rows import Rows, with_rows
-from odyssey.derive.modes.tangent import tangent
 from odyssey.ir import (
     Assign,
     Body,
     Derivative,
     Expr,
     Op,
-    OwnName,
     Program,
-    Purpose,
     Ref,
     Routine,
     Statement,
     Symbol,
     TangentValue,
 )
-from odyssey.ir.arrays import assigns_element, is_element, loop_nest
+from odyssey.ir.arrays import assigns_element, is_element, loop_nest, ranges
 from odyssey.ir.build import ZERO, add, convert, function, is_number, number, select, temporary
+from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import map_operands, references, rewrite, transform
 from odyssey.rules.partials import partial
 
 
-def of_order(
-    routines: Sequence[Routine], order: int, original: Mapping[Symbol, Symbol]
-) -> list[Routine]:
+def of_order(routines: Sequence[Routine], order: int) -> list[Routine]:
     """From tangent code as it is derived, where each assignment names all that varies in it."""
 
     def lower(routine: Routine, rows: Rows) -> Body:
         def change(statement: Statement) -> Sequence[Statement]:
             if assigns_element(statement) and statement.target.symbol.is_derivative:
-                return _Expansion(statement, rows, original).statements(2**order)
+                return _Expansion(statement, rows).statements(2**order)
             return [statement]
 
         return transform(routine.body, change)
@@ -57,14 +50,14 @@ def of_order(
 class _Expansion:
     """The rows of one assignment, as a graph in which equal operations are one object."""
 
-    def __init__(self, assign: Assign, rows: Rows, original: Mapping[Symbol, Symbol]) -> None:
+    def __init__(self, assign: Assign, rows: Rows) -> None:
         self.assign, self.rows = assign, rows
         self.nodes: dict[Expr, Expr] = {}
         self.along = cache(self._along)
         self.row_of: dict[Expr, tuple[Ref, int]] = {  # row 0 is the variable itself
-            Ref(original[ref.symbol], ref.subscripts): (ref, 0)
+            Ref(primal_of(ref.symbol), ref.subscripts): (ref, 0)
             for ref in references(assign.value)
-            if ref.symbol in original
+            if primal_of(ref.symbol) is not ref.symbol
         }
 
     def statements(self, end: int) -> list[Assign]:
@@ -132,22 +125,26 @@ def _arguments(expr: Expr) -> tuple[Expr, ...]:
 
 
 def as_program(
-    derived: Derivation, selection: Selection, tidy: Callable[[Routine], Routine]
+    tangent: Sequence[Routine], primal: Program, selection: Selection, sized: Mapping[Symbol, Ref]
 ) -> tuple[Program, Selection, dict[Symbol, Expr]]:
     """The tangent as a program like a user's, to take the cotangent of; and its dummies' sizes.
 
     Second derivatives commute, so that is the tangent of the cotangent: the adjoint of XTTL is the
     gradient, and the adjoint of X is the gradient's tangent.
     """
-    plain, name = cache(_as_value), OwnName(selection.head, Purpose.TANGENT)
-    routines = [_with_symbols(tidy(r), plain) for r in tangent(derived, name)]
-    of_named = dict(zip(selection.named, map(plain, derived.derivatives), strict=True))
+    plain = cache(_as_value)
+    routines = [_with_symbols(routine, plain) for routine in tangent]
+    derivatives = dict(
+        zip(selection.named, tangent[0].dummies[-len(selection.named) :], strict=True)
+    )
+    of_named = {variable: plain(derivative) for variable, derivative in derivatives.items()}
     wrt, of = ((*map(of_named.__getitem__, s), *s) for s in (selection.wrt, selection.of))
     both = Selection(routines[0].name, wrt, of, (*of_named.values(), *selection.named))
     ours = {r.name: replace(r, body=transform(r.body, _by_element)) for r in routines}
-    program = derived.sections.effects.program | ours
-    reached = nx.descendants(call_graph(program), both.head) | {both.head}
-    lasts = {s: derived.shadows.apart(s).shape[-1].upper for s in routines[0].dummies if s.shape}
+    program = primal | ours
+    reached = set(reached_from(call_graph(program), [both.head]))
+
+    lasts = {array: ranges(section)[-1].upper for array, section in sized.items() if array.shape}
     sizes = {s: last for s, last in lasts.items() if last and last != s.shape[-1].upper}
     return {name: r for name, r in program.items() if name in reached}, both, sizes
 

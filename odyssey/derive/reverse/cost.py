@@ -9,7 +9,7 @@ from odyssey.derive.reverse.section_copies import versions
 from odyssey.derive.reverse.value_numbering import Segment, Value, ValueNumbering
 from odyssey.diagnostics import Position
 from odyssey.ir import Assign, Base, Do, Expr, If, Loop, Op, Ref, Statement
-from odyssey.ir.traverse import subexpressions
+from odyssey.ir.traverse import map_bodies, subexpressions
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Cost:
     """One body of a routine, with what each run of it keeps."""
 
     routine: str
-    around: tuple[Statement, ...]  # the loops and IFs, outermost first, within one tape's life
+    around: tuple[Statement, ...]  # the heads of loops and IFs, outermost first, in one tape's life
     kept: tuple[Kept, ...]
     operations: int  # of the original, on real and complex numbers
 
@@ -41,7 +41,9 @@ def costs(values: ValueNumbering, plan: Plan) -> Iterator[Cost]:
                     Kept(Ref(copy.array, copy.bounds), why, segment.body[copy.first].position)
                 )
         outer = [unsealed(s.parent.body[s.index]) for s in segment.lineage() if s.parent]
-        around = tuple(s for s in reversed(outer) if isinstance(s, Do | Loop | If))
+        around = tuple(
+            map_bodies(s, lambda _: ()) for s in reversed(outer) if isinstance(s, Do | Loop | If)
+        )
         yield Cost(values.region.routine.source_name, around, tuple(kept), _operations(segment))
 
 

@@ -9,15 +9,15 @@ its loop if the iterations only add to what they share, else left for the backwa
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
-from odyssey.analysis import dataflow
-from odyssey.analysis.activity import NOTHING, Locations
-from odyssey.analysis.storage import Cell, Location, is_global
-from odyssey.derive.linearize import Linearized
+from odyssey.analysis.liveness import UsesAndKills, live_between
+from odyssey.analysis.storage import NOTHING, Cell, Location, Locations, is_global
+from odyssey.analysis.variants import VariantSummary
 from odyssey.derive.reverse.regions import Region
-from odyssey.derive.shadows import Shadows
 from odyssey.derive.transpose import is_increment
-from odyssey.ir import Base, Block, Call, Do, GlobalName, Linear, Loop, Ref, Statement
+from odyssey.ir import Base, Block, Call, Do, GlobalName, Linear, Loop, Ref, Statement, Symbol
+from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import bodies, escapes, operands, symbols, walk
 
 
@@ -55,11 +55,9 @@ class _DerivativeUse:
         return not (disturbs(self, other) or disturbs(other, self))
 
 
-def fuse(
-    region: Region, live: Locations, variants: Mapping[GlobalName, Linearized], shadows: Shadows
-) -> Fusion:
+def fuse(region: Region, live: Locations, variants: Mapping[GlobalName, VariantSummary]) -> Fusion:
     """`live` holds the derivatives that are read after the region."""
-    analysis = _Commutation(region, live, variants, shadows)
+    analysis = _Commutation(region, live, variants)
     early: list[Statement] = []
     fused: list[tuple[Do, Fusion]] = []
     overtaken = _DerivativeUse()  # by a transpose that is moved ahead of those passed so far
@@ -79,8 +77,8 @@ def fuse(
         overtaken |= use
         if can_move and type(statement) is Do and analysis.is_independent(statement, use):
             iteration = replace(region, body=statement.body)
-            around = analysis.live_before[statement] | analysis.live_after[statement]
-            fused.insert(0, (statement, fuse(iteration, around, variants, shadows)))
+            around = frozenset([*analysis.live_before[statement], *analysis.live_after[statement]])
+            fused.insert(0, (statement, fuse(iteration, around, variants)))
             moved = [*early]
     rest = replace(region, elsewhere=frozenset([*moved, *(loop for loop, _ in fused)]))
     return Fusion(rest, tuple(replace(region, body=(s,)) for s in moved), tuple(fused))
@@ -88,31 +86,22 @@ def fuse(
 
 class _Commutation:
     def __init__(
-        self,
-        region: Region,
-        live: Locations,
-        variants: Mapping[GlobalName, Linearized],
-        shadows: Shadows,
+        self, region: Region, live: Locations, variants: Mapping[GlobalName, VariantSummary]
     ) -> None:
-        self.region, self.variants, self.shadows = region, variants, shadows
-        self.effects = region.sections.effects
-        self.live_before: dict[Statement, Locations] = {}
-        self.live_after: dict[Statement, Locations] = {}
-        for statement in reversed(region.body):
-            self.live_after[statement] = live
-            live = dataflow.backward((statement,), live, self._live, frozenset.union, NOTHING)
-            self.live_before[statement] = live
+        self.region, self.variants, self.effects = region, variants, region.analyses.effects
+        self._own_use = cache(self._find_own_use)
+        points = live_between(region.body, live, self._uses_and_kills)
+        self.live_before = dict(zip(region.body, points, strict=False))
+        self.live_after = dict(zip(region.body, points[1:], strict=True))
 
     def _place(self, derivative: Ref) -> Location:
-        original = self.shadows.original.get(derivative.symbol, derivative.symbol)
-        return self.effects.storage.location(original)
+        return self.effects.storage.location(primal_of(derivative.symbol))
 
-    def _live(self, statement: Statement, live: Locations) -> Locations:
+    def _uses_and_kills(self, statement: Statement, _: object) -> UsesAndKills[Location]:
         use = self._own_use(statement)
-        killed = {place for place in use.sets if not isinstance(place, Cell) and not place.shape}
-        return live - killed | use.reads | use.adds
+        return use.reads | use.adds, [s for s in use.sets if type(s) is Symbol and not s.shape]
 
-    def _own_use(self, statement: Statement) -> _DerivativeUse:
+    def _find_own_use(self, statement: Statement) -> _DerivativeUse:
         if type(statement) is Linear:
             target = frozenset([self._place(statement.target)])
             reads = [self._place(term.operand) for term in statement.terms]
@@ -138,7 +127,9 @@ class _Commutation:
             NOTHING.union(*(getattr(use, part) for use in own))
             for part in ("reads", "adds", "sets")
         )
-        scratch = (adds | sets) - self.live_before[statement] - self.live_after[statement]
+        changed = adds | sets
+        around = self.live_before[statement], self.live_after[statement]
+        scratch = changed.difference(*(live.among(changed) for live in around))
         return _DerivativeUse(reads - scratch, adds - scratch, sets - scratch, scratch)
 
     def residuals(self, statement: Statement, bound: Locations = NOTHING) -> Locations | None:
@@ -177,7 +168,7 @@ class _Commutation:
     def is_independent(self, loop: Do, use: _DerivativeUse) -> bool:
         """Whether derivatives pass from one iteration to the next only in sums."""
         carried = use.sets | (use.adds & use.reads)
-        routine, sections = self.region.routine, self.region.sections
+        routine, sections = self.region.routine, self.region.analyses.sections
         later = self.region.body[self.region.body.index(loop) + 1 :]
         read_later = NOTHING.union(
             *(self._own_use(s).reads | self._own_use(s).adds for s in walk(later))

@@ -1,30 +1,23 @@
 """Code that is reversed in one piece, and what is overwritten before its backward sweep runs."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from odyssey.analysis import dataflow
-from odyssey.analysis.activity import NOTHING, Locations
-from odyssey.analysis.sections import Sections
-from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import NOTHING, Location, Locations, is_global
 from odyssey.derive.transpose import active_statements
 from odyssey.ir import (
-    Base,
     Body,
     Call,
-    Do,
     Expr,
     GlobalName,
-    Loop,
     Range,
     Ref,
     Routine,
     Statement,
     Symbol,
 )
-from odyssey.ir.arrays import with_last_upper
-from odyssey.ir.traverse import bindings, bodies, calls
+from odyssey.ir.traverse import calls
 
 
 @dataclass(frozen=True)
@@ -50,11 +43,11 @@ class Region:
 
     routine: Routine
     body: Body
-    sections: Sections
+    analyses: Analyses
     is_split: bool
     elsewhere: frozenset[Statement] = frozenset()  # reversed by another region
-    replaying: frozenset[GlobalName] = frozenset()  # the routines that reach a checkpoint
-    clobbered: set[Location] = field(default_factory=set)  # by some caller, after the return
+    replaying: frozenset[GlobalName] = frozenset()  # the callees that reach a checkpoint
+    clobbered: Locations = NOTHING  # by some caller, after the return
     versions: dict[tuple[Call, Symbol], Version] = field(default_factory=dict)
     reruns: dict[Statement, Rerun] = field(default_factory=dict)  # by the Push of their entry
 
@@ -77,14 +70,7 @@ class Region:
         )
 
     def writes(self, statement: Statement) -> Locations:
-        effect = self.sections.effects.of(statement)
-        return effect.writes | self._common if effect.is_opaque else effect.writes
-
-    @cached_property
-    def _common(self) -> Locations:
-        """The blocks that a routine without source could declare."""
-        cells: list[Cell] = self.sections.effects.storage.cells
-        return frozenset(c for c in cells if is_global(c) and type(c.place.area) is str)
+        return self.analyses.effects.may_change(statement)
 
     def is_constant(self, expr: Expr, since: int) -> bool:
         """Whether it has one value from that statement to the end of both sweeps."""
@@ -92,7 +78,7 @@ class Region:
             since = 0
         return all(
             self._last_write.get(place, -1) < since and self.outlasts(place)
-            for place in self.sections.effects.locations([expr])
+            for place in self.analyses.effects.locations([expr])
         )
 
     @cached_property
@@ -103,101 +89,7 @@ class Region:
 
     def survives(self, statement: Statement, ref: Ref) -> bool:
         """Whether the part read is intact at the end, though the array is written later."""
-        place = self.sections.effects.storage.location(ref.symbol)
-        return self.outlasts(place) and self.sections.survives(
+        place = self.analyses.storage.location(ref.symbol)
+        return self.outlasts(place) and self.analyses.sections.survives(
             self.routine, (statement, ref), self.body
         )
-
-
-def spread_clobbering(region: Region, callees: dict[GlobalName, Region], by_version: bool) -> bool:
-    """Tell the region's callees what it overwrites after calling them. Say if that is news."""
-    later: dict[Statement, Locations] = {}
-
-    def step(statement: Statement, written: Locations) -> Locations:
-        later[statement] = written
-        if bodies(statement) and type(statement) is not Do:
-            return written
-        return written if (new := region.writes(statement)) <= written else written | new
-
-    dataflow.backward(region.body, NOTHING, step, frozenset.union, NOTHING)
-    is_news = False
-    for call, loops in _active_calls(region, region.body, ()):
-        callee = callees[call.variant]
-        # A counter in COMMON is stepped after each call, though by no statement of the body.
-        stepped = region.sections.effects.locations(s.counter for s in loops if type(s) is Do)
-
-        def is_lost(place: Location, written: Locations = later[call] | stepped) -> bool:
-            return place in written or not region.outlasts(place)
-
-        lost = _lost_in(region, call, callee.routine, loops if by_version else (), is_lost)
-        is_news |= not lost <= callee.clobbered
-        callee.clobbered |= lost
-    return is_news
-
-
-def _active_calls(
-    region: Region, body: Body, loops: tuple[Statement, ...]
-) -> Iterator[tuple[Call, tuple[Statement, ...]]]:
-    for statement in filter(region.active.__contains__, body):
-        if type(statement) is Call:
-            yield statement, loops
-        around = (*loops, statement) if isinstance(statement, Do | Loop) else loops
-        for inner in bodies(statement):
-            yield from _active_calls(region, inner, around)
-
-
-def _lost_in(
-    region: Region,
-    call: Call,
-    callee: Routine,
-    loops: tuple[Statement, ...],
-    is_lost: Callable[[Location], bool],
-) -> set[Location]:
-    effects = region.sections.effects
-    summary = effects.summaries[callee.name]
-    lost = {place for place in summary.touches if is_global(place) and is_lost(place)}
-    bound = bindings(call, callee)
-    for formal, actual in bound.items():
-        if not _conforms(formal, actual):
-            lost.add(formal)
-        elif formal.shape and formal in summary.touches:  # a scalar is the caller's residual
-            assert type(actual) is Ref
-            place = effects.storage.location(actual.symbol)
-            retyped = (a for f, a in bound.items() if f in summary.writes and f.type != formal.type)
-            if place in effects.locations(Ref(a.symbol) for a in retyped if type(a) is Ref) or (
-                summary.is_opaque and is_global(place)
-            ):
-                lost.add(formal)
-            elif is_lost(place) and not region.survives(call, actual):
-                if version := _version(region, actual, loops):
-                    region.versions[call, formal] = version
-                else:
-                    lost.add(formal)
-    return lost | set(callee.formals) - set(bound)
-
-
-def _conforms(formal: Symbol, actual: Expr) -> bool:
-    """Whether the caller can hand the actual to the backward sweep as well."""
-    if formal.type.base is Base.CHARACTER:
-        return False
-    if formal.shape:
-        return type(actual) is Ref and bool(actual.symbol.shape)
-    return formal.type == actual.type
-
-
-def _version(region: Region, actual: Ref, loops: tuple[Statement, ...]) -> Version | None:
-    effects, array = region.sections.effects, actual.symbol
-    place = effects.storage.location(array)
-    loops = tuple(loop for loop in loops if not region.replays(loop))
-    loop = next((loop for loop in loops if place not in region.writes(loop)), None)
-    if loop is None or actual.subscripts or array.type.kind < 4 or array.type.base > Base.COMPLEX:
-        return None
-    hull = region.sections.hull(region.routine, (loop,), array)
-    declared = effects.locations([*array.shape[:-1], array.shape[-1].lower])
-    if (
-        not (hull.is_whole and hull.bounds)
-        or declared & effects.of_body(region.routine.body).writes
-    ):
-        return None
-    # The callee indexes the copy as it would the array, so only the last dimension is cut.
-    return Version(loop, array, with_last_upper(array.shape, hull.bounds[-1].upper))

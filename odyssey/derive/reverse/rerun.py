@@ -7,9 +7,8 @@ private copies of what it writes and reverses it at once, so the tape holds one 
 from collections.abc import Callable
 from dataclasses import replace
 
-from odyssey.analysis import dataflow
-from odyssey.analysis.activity import NOTHING, Locations
-from odyssey.analysis.storage import Cell, Location
+from odyssey.analysis.liveness import live_on_entry, own_uses_and_kills
+from odyssey.analysis.storage import NOTHING, Cell, Location, Locations
 from odyssey.derive.reverse.plan import Plan
 from odyssey.derive.reverse.regions import Region, Rerun
 from odyssey.derive.reverse.section_copies import versions
@@ -26,10 +25,9 @@ from odyssey.ir import (
     Ref,
     Statement,
     Stop,
-    Symbol,
 )
 from odyssey.ir.edit import copied, with_symbols
-from odyssey.ir.traverse import escapes, operands, symbols, transform, walk
+from odyssey.ir.traverse import escapes, symbols, transform, walk
 
 
 def with_reruns(
@@ -73,21 +71,22 @@ def _can_rerun(region: Region, loop: Do, later: Locations) -> bool:
         if place not in written:
             return place not in later
         is_local = place not in region.routine.formals
-        return is_local and region.sections.is_private(region.routine, loop, place)
+        return is_local and region.analyses.sections.is_private(region.routine, loop, place)
 
     return all(map(is_at_hand, _used(statements, region)))
 
 
 def _used(statements: list[Statement], region: Region) -> Locations:
     """What they read, and their counters. A sum is not used by the statement that adds to it."""
-    locations = region.sections.effects.locations
-    own = ([Ref(s.target.symbol)] if type(s) is Assign else [] for s in statements)
-    pairs = zip(statements, own, strict=True)
-    return NOTHING.union(*(locations(operands(s)) - locations(target) for s, target in pairs))
+    location, found = region.analyses.storage.location, set[Location]()
+    for statement in statements:
+        own = {location(statement.target.symbol)} if type(statement) is Assign else set()
+        found |= region.analyses.effects.own(statement).touches - own
+    return frozenset(found)
 
 
 def _rerun(region: Region, loop: Do, iteration: Body) -> Rerun:
-    effects = region.sections.effects
+    effects = region.analyses.effects
     location = effects.storage.location
     written = region.writes(loop)
     results = written - _used([*walk(iteration)], region)
@@ -97,14 +96,8 @@ def _rerun(region: Region, loop: Do, iteration: Body) -> Rerun:
         is_result = target and not target.is_derivative and location(target) in results
         return [] if is_result else [statement]
 
-    def step(statement: Statement, live: frozenset[Symbol]) -> frozenset[Symbol]:
-        exprs = operands(statement)
-        if isinstance(statement, Assign | Do) and type(set_ := exprs[0]) is Ref:
-            live, exprs = live - {set_.symbol}, (*operands(set_), *exprs[1:])
-        return live.union(*map(symbols, exprs))
-
     iteration = transform(iteration, without_results)
-    live = dataflow.backward(iteration, frozenset(), step, frozenset.union, frozenset[Symbol]())
+    live = live_on_entry(iteration, (), own_uses_and_kills)
     own = effects.of(loop).touches
     mentioned = dict.fromkeys(s for statement in walk(iteration) for s in symbols(statement))
     entry = [s for s in mentioned if s in live and s in own and not (s.shape or s.is_derivative)]

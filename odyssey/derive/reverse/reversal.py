@@ -1,54 +1,140 @@
-"""Splits routines into a forward and a backward one, callees first."""
+"""Reverse mode for one variant, in two steps, between which its callees are reversed.
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+The first finds what the variant overwrites after each call. The callees then know what they must
+keep, and what their backward sweeps take. With that, the second step writes the variant's sweeps.
+"""
 
-import networkx as nx
+from __future__ import annotations
 
-from odyssey.analysis.callgraph import bottom_up, is_cycle
-from odyssey.derive.checkpoint.drivers import Drivers, spread_into_step
-from odyssey.derive.checkpoint.outline import is_loop, replaying
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from odyssey.analysis.effects import Effects
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import NOTHING, Locations
+from odyssey.analysis.variants import VariantSummary
+from odyssey.derive.checkpoint.drivers import Drivers
+from odyssey.derive.checkpoint.outline import is_loop
 from odyssey.derive.clearing import cleared_on_return
-from odyssey.derive.derivation import Derivation, subroutine
+from odyssey.derive.derivation import Linearized, cleared_tangents, subroutine
 from odyssey.derive.described import described_sweeps
-from odyssey.derive.linearize import Linearized
+from odyssey.derive.reverse.clobbering import changing_bounds, clobbered_in_callees
 from odyssey.derive.reverse.cost import Cost, costs
 from odyssey.derive.reverse.exit_flags import without_early_exits
+from odyssey.derive.reverse.fusion import Fusion, fuse
 from odyssey.derive.reverse.plan import Plan, plan
-from odyssey.derive.reverse.regions import Region, spread_clobbering
+from odyssey.derive.reverse.regions import Region
+from odyssey.derive.reverse.reuse import ForwardSweeps
 from odyssey.derive.reverse.sweeps import Both, Sweeps, backward_name, forward_name
 from odyssey.derive.reverse.value_numbering import Backward, ValueNumbering
+from odyssey.derive.task import Task
 from odyssey.ir import Assign, Body, GlobalName, Ref, Routine, Statement, Symbol
 from odyssey.ir.build import number
+from odyssey.ir.expressions import primal_of
 from odyssey.ir.storage_layout import layout
-from odyssey.ir.traverse import calls, symbols, walk
+from odyssey.ir.traverse import symbols, walk
+
+
+class Style(Enum):
+    JOINT = auto()  # the head runs both sweeps in one call
+    SPLIT = auto()  # it is split like a callee, and its tape can be read many times
+    REUSE = auto()  # the same, with the linear part run forwards: a tangent
+
+
+@dataclass(frozen=True)
+class ReverseOptions:
+    style: Style
+    without: frozenset[str]
+    names: tuple[str, ...]  # of the routines that the user calls
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The result of the first step."""
+
+    linearized: Linearized
+    schedule: Fusion
+    clobbered_in_callees: dict[GlobalName, Locations]
+
+
+def prepare(
+    task: Task,
+    options: ReverseOptions,
+    clobbered: Locations,
+    replaying: frozenset[GlobalName],
+    analyses: Analyses,
+) -> Prepared:
+    """`clobbered` is what its own callers overwrite. The `replaying` callees reach a checkpoint."""
+    linearized = task.linearized(analyses)
+    routine = _cleared(linearized, options.style, analyses)
+    routine = replace(routine, body=without_early_exits(routine.body))
+    is_split = not (linearized.is_head and options.style is Style.JOINT)
+    schedule = Fusion(
+        Region(routine, routine.body, analyses, is_split, replaying=replaying, clobbered=clobbered)
+    )
+    if not is_split and "fuse" not in options.without:
+        schedule = fuse(schedule.region, frozenset(routine.formals), linearized.callees)
+    found = dict.fromkeys(linearized.callees, NOTHING)
+    for region in schedule.regions():
+        for callee, lost in _clobbered_by(region, linearized.callees, options):
+            found[callee] |= lost
+    return Prepared(replace(linearized, routine=routine), schedule, found)
+
+
+def _cleared(linearized: Linearized, style: Style, analyses: Analyses) -> Routine:
+    if style is Style.REUSE:
+        return cleared_tangents(linearized, analyses)
+    routine, shared = linearized.routine, analyses.storage.places
+    # Local scalars are cleared apart, all at once, where later passes can drop the zeros.
+    stored = [s for s in linearized.owned(analyses, inputs_only=False) if s.shape or s in shared]
+    return cleared_on_return(
+        routine, linearized.used(stored, analyses), linearized.shadows, analyses.effects
+    )
+
+
+def _clobbered_by(
+    region: Region, callees: Mapping[GlobalName, VariantSummary], options: ReverseOptions
+) -> Iterator[tuple[GlobalName, Locations]]:
+    if not is_loop(region.routine):
+        yield from clobbered_in_callees(region, callees, "versions" not in options.without)
+        return
+    # What a checkpointed loop writes is lost to its step. All else is put in place for the step.
+    summaries = region.analyses.effects.summaries
+    written = summaries[region.routine.name].writes
+    for step, lost in clobbered_in_callees(replace(region, clobbered=written), callees, False):
+        yield step, lost | written & summaries[callees[step].routine.name].touches
+
+
+def always_clobbered(task: Task, options: ReverseOptions, effects: Effects) -> Locations:
+    """Whatever the callers do."""
+    routine = task.variant.routine
+    if task.selection and options.style is not Style.JOINT:
+        return effects.locations(changing_bounds(routine, effects))
+    return effects.summaries[routine.name].writes if is_loop(routine) else NOTHING
+
+
+def widest_backward(routine: Routine, clobbered: Locations, effects: Effects) -> Backward:
+    """For a backward routine that is called before it is written: all that it could read."""
+    reads = effects.summaries[routine.name].reads - clobbered
+    return Backward(routine, tuple(formal for formal in routine.formals if formal in reads))
 
 
 class Reversal:
-    sweeps = Sweeps
+    """The second step. `backward` has the callees' signatures, and its own if that is fixed."""
 
-    def __init__(self, derived: Derivation, without: Collection[str]) -> None:
-        self.derived, self.without = derived, without
-        self.replaying = replaying(derived.sections.effects)
-        self.callees = {name: self.region(v, True) for name, v in derived.variants.items()}
-        self.backward: dict[GlobalName, Backward] = {}
+    def __init__(
+        self,
+        linearized: Linearized,
+        options: ReverseOptions,
+        backward: Mapping[GlobalName, Backward],
+    ) -> None:
+        self.linearized, self.without, self.style = linearized, options.without, options.style
+        self.sweeps = ForwardSweeps if options.style is Style.REUSE else Sweeps
+        self.backward = dict(backward)
         self.costs: list[Cost] = []
 
-    def _cleared(self, linearized: Linearized) -> Routine:
-        derived, routine = self.derived, linearized.routine
-        shared = layout(routine)
-        owned = derived.owned(linearized, inputs_only=False)
-        # Local scalars are cleared apart, all at once, where later passes can drop the zeros.
-        stored = [u for u in owned if u.section.symbol.shape or u.section.symbol in shared]
-        return cleared_on_return(routine, stored, derived.shadows, derived.sections)
-
-    def region(self, linearized: Linearized, is_split: bool) -> Region:
-        derived, routine = self.derived, self._cleared(linearized)
-        routine = replace(routine, body=without_early_exits(routine.body))
-        return Region(routine, routine.body, derived.sections, is_split, replaying=self.replaying)
-
     def planned(self, region: Region) -> tuple[ValueNumbering, Plan]:
-        """Its callees must have been split."""
         values = ValueNumbering(region, self.backward)
         return values, plan(values, self.without)
 
@@ -56,64 +142,38 @@ class Reversal:
         self, values: ValueNumbering, chosen: Plan, elsewhere: Mapping[Statement, Body]
     ) -> Both:
         self.costs += costs(values, chosen)
-        has_slots = "slots" not in self.without
-        return self.sweeps(values, chosen, self.derived.shadows, elsewhere, has_slots).both()
+        return self.sweeps(values, chosen, elsewhere, "slots" not in self.without).both()
 
-    def split_callees(self, callers: Iterable[Region]) -> list[Routine]:
-        graph: nx.DiGraph[GlobalName] = nx.DiGraph()
-        for variant, region in self.callees.items():
-            graph.add_node(variant)
-            graph.add_edges_from((variant, c.variant) for c in calls(region.body) if c.variant)
-        groups = [(group, is_cycle(graph, group)) for group in bottom_up(graph)]
-        self._spread(callers)
-        for group, is_recursive in reversed(groups):
-            while self._spread(self.callees[variant] for variant in group) and is_recursive:
-                pass
-        routines = []
-        for group, is_recursive in groups:
-            for variant in group:
-                if is_recursive or is_loop(self.callees[variant].routine):
-                    self.backward[variant] = self._widest_signature(self.callees[variant])
-            routines += [routine for variant in group for routine in self._split(variant)]
-        return routines[::-1]
-
-    def _spread(self, regions: Iterable[Region]) -> bool:
-        by_version = "versions" not in self.without
-        news = [
-            spread_into_step(region, self.callees)
-            if is_loop(region.routine)
-            else spread_clobbering(region, self.callees, by_version)
-            for region in regions
-        ]
-        return any(news)
-
-    def _widest_signature(self, region: Region) -> Backward:
-        """For a backward routine that is called before it is written: all that it could read."""
-        reads = self.derived.sections.effects.summaries[region.routine.name].reads
-        needs = (f for f in region.routine.formals if f in reads and f not in region.clobbered)
-        return Backward(region.routine, tuple(needs))
-
-    def _split(self, variant: GlobalName) -> list[Routine]:
-        region, derivatives = self.callees[variant], self.derived.passed(variant)
-        routine = region.routine
+    def split(self, region: Region) -> list[Routine]:
+        """A forward and a backward routine. Notes the latter's signature."""
+        variant, derivatives, routine = (
+            self.linearized.name,
+            self.linearized.derivatives,
+            region.routine,
+        )
         if is_loop(routine):
             drivers = Drivers(region, variant, self.backward)
             routines = drivers.routines(self.backward[variant].needs, derivatives)
             self.costs.append(drivers.cost())
-            return [*routines]
+            return routines
         if routine.rule:
-            ahead, back = described_sweeps(self.derived, variant, region, self.sweeps is Sweeps)
+            is_reversed, is_reread = self.style is not Style.REUSE, self.style is not Style.JOINT
+            ahead, back = described_sweeps(self.linearized, region, is_reversed, is_reread)
         else:
             ahead, back = self.written(*self.planned(region), {})
-        read = Backward(routine, _formals_read(routine, back, derivatives))
+        read = Backward(
+            region.analyses.program[routine.name], _formals_read(routine, back, derivatives)
+        )
         dummies = (*self.backward.setdefault(variant, read).needs, *derivatives)
         return [
-            from_zero(subroutine(routine, backward_name(variant), dummies, back), self.derived),
+            from_zero(subroutine(routine, backward_name(variant), dummies, back)),
             subroutine(routine, forward_name(variant), routine.formals, ahead),
         ]
 
 
-def _formals_read(routine: Routine, body: Body, derivatives: list[Symbol]) -> tuple[Symbol, ...]:
+def _formals_read(
+    routine: Routine, body: Body, derivatives: Iterable[Symbol]
+) -> tuple[Symbol, ...]:
     """With those that the bounds of its arrays mention."""
     pending = [*derivatives, *(s for statement in walk(body) for s in symbols(statement))]
     used: set[Symbol] = set()
@@ -124,16 +184,14 @@ def _formals_read(routine: Routine, body: Body, derivatives: list[Symbol]) -> tu
     return tuple(formal for formal in routine.formals if formal in used)
 
 
-def from_zero(routine: Routine, derived: Derivation) -> Routine:
+def from_zero(routine: Routine) -> Routine:
     """Start the adjoints of the local scalars."""
-    original, shared = derived.shadows.original, layout(routine)
+    shared, given = layout(routine), set(routine.dummies)
     mentioned = dict.fromkeys(s for statement in walk(routine.body) for s in symbols(statement))
     zeros = [
         Assign(Ref(adjoint), number(0, adjoint.type), routine.position.uncommented)
         for adjoint in mentioned
-        if adjoint in original
-        and not adjoint.shape
-        and adjoint not in routine.dummies
-        and original[adjoint] not in shared
+        if (primal := primal_of(adjoint)) is not adjoint
+        and not (adjoint.shape or adjoint in given or primal in shared)
     ]
     return replace(routine, body=(*zeros, *routine.body))

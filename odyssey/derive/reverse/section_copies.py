@@ -88,7 +88,7 @@ def _lifetime(values: ValueNumbering, element: Value, terms: frozenset[Value]) -
         counters = sum(value.segment.depth > segment.depth for value in terms)
         is_reread = counters < element.segment.depth - segment.depth
         loop = segment.body[inner.index]
-        if is_reread and region.sections.survives(region.routine, element.access, (loop,)):
+        if is_reread and region.analyses.sections.survives(region.routine, element.access, (loop,)):
             return Lifetime(segment, inner.index)
     return Lifetime(element.array.segment, element.array)
 
@@ -131,7 +131,7 @@ def _copy_for(
     if any(map(region.replays, run)):
         return None
     accesses = [reader.access for reader in readers]
-    hull = region.sections.hull(region.routine, run, array, accesses)
+    hull = region.analyses.sections.hull(region.routine, run, array, accesses)
     if not (hull.is_whole and hull.bounds):
         return None
     return Copy(array, hull.bounds, segment, min(places), max(places))

@@ -7,9 +7,7 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import chain
 
-import networkx as nx
-
-from odyssey.analysis.callgraph import call_graph
+from odyssey.analysis.callgraph import call_graph, reaching
 from odyssey.ir import (
     LONG,
     Body,
@@ -33,9 +31,9 @@ _NUMBERS = {name: k for k, name in enumerate(STACKS, 1)}  # the emitter refuses 
 
 def spilling(derived: list[Routine], program: Program, memory: int) -> list[Routine]:
     """The head, which comes first, sets the limit."""
-    callers = call_graph(program).reverse(copy=False)
-    unseen = [name for name in callers if name not in program or program[name].rule]
-    known = program.keys() - chain(*nx.bfs_layers(callers, unseen)) | {r.name for r in derived}
+    graph = call_graph(program)
+    unseen = [name for name in graph if name not in program or program[name].rule]
+    known = program.keys() - reaching(graph, unseen) | {routine.name for routine in derived}
 
     def limited(body: Body, inside: int, after: int) -> Body:
         at = body[0].position.uncommented

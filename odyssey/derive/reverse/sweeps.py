@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+from odyssey.analysis.overlap import may_coincide
 from odyssey.derive.derivation import call_of, primal_actuals
 from odyssey.derive.reverse.exit_flags import unsealed
 from odyssey.derive.reverse.frames import Frame, ScalarPool, Slots, view
 from odyssey.derive.reverse.plan import Plan, is_taped
 from odyssey.derive.reverse.section_copies import Copy, versions
 from odyssey.derive.reverse.value_numbering import Segment, Value, ValueNumbering
-from odyssey.derive.shadows import Shadows
 from odyssey.derive.transpose import assignment, transposed
 from odyssey.diagnostics import Position
 from odyssey.ir import (
@@ -58,13 +58,14 @@ class Sweeps:
         self,
         values: ValueNumbering,
         plan: Plan,
-        shadows: Shadows,
         elsewhere: Mapping[Statement, Body],
         reserves_slots: bool,
     ) -> None:
         """`elsewhere` has the code for the statements that other regions reverse."""
         self.values, self.plan, self.elsewhere = values, plan, elsewhere
-        self.may_overlap = partial(shadows.may_overlap, storage=values.storage)
+        self.may_coincide = partial(
+            may_coincide, routine=values.region.routine, storage=values.storage
+        )
         self.reserves_slots = reserves_slots
         self.variables = ScalarPool()
         self.known = dict(plan.intact)
@@ -193,7 +194,7 @@ class Sweeps:
         raise AssertionError(f"{statement.position}: cannot reverse {type(statement).__name__}")
 
     def _linear(self, linear: Linear) -> Body:
-        return tuple(map(assignment, transposed(linear, self.may_overlap)))
+        return tuple(map(assignment, transposed(linear, self.may_coincide)))
 
     def _revisit(self, loop: Do, counter: Ref, last: Expr, body: Body) -> Do:
         """The loop of the linear sweep."""

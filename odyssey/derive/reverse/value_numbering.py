@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from odyssey.analysis.sections import Access
 from odyssey.analysis.storage import Location
@@ -86,9 +86,7 @@ class Value:
     @property
     def position(self) -> Position:
         """Without comments, which belong with the statement's transpose."""
-        return replace(
-            self.segment.body[min(self.index, self.segment.end - 1)].position, comments=()
-        )
+        return self.segment.body[min(self.index, self.segment.end - 1)].position.uncommented
 
     @property
     def access(self) -> Access:
@@ -110,7 +108,7 @@ class ValueNumbering:
     def __init__(self, region: Region, callees: Mapping[GlobalName, Backward]) -> None:
         self.region = region
         self.callees = callees
-        self.storage = region.sections.effects.storage
+        self.storage = region.analyses.storage
         self.named: dict[Symbol, Value] = {}
         self.needed: dict[Value, None] = {}
         self.branches: list[Expr] = []  # the conditions of active IFs

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from enum import IntEnum, auto
 from functools import cache
 
-import networkx as nx
-
-from odyssey.analysis.aliasing import Aliasing, Clash, actual
+from odyssey.analysis.aliasing import Clash, actual
+from odyssey.analysis.callgraph import reached_from
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap, Starts
 from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Diagnostic, Severity
@@ -29,31 +29,31 @@ class _Evidence(IntEnum):
     PROOF = auto()
 
 
-def aliased_arguments(overlaps: Aliasing) -> Iterator[Diagnostic]:
+def aliased_arguments(analyses: Analyses) -> Iterator[Diagnostic]:
     """A finding for each call at which shared storage is written, about its surest pair."""
-    effects, judge = overlaps.effects, _Judge(overlaps)
+    effects, judge = analyses.effects, _Judge(analyses)
     for routine in effects.program.values():
         for call in all_calls(routine):
             if callee := effects.callee(call):
-                clashes = overlaps.candidates(call, callee, effects.storage.location)
+                clashes = analyses.aliasing.candidates(call, callee, effects.storage.location)
                 found = {
                     c: judge.evidence(routine, call, callee, c) for c in clashes if c.is_written
                 }
                 surest = max(found, key=found.__getitem__, default=None)
                 if surest and found[surest] is not _Evidence.AGAINST:
-                    yield _finding(routine, call, callee, surest, found[surest], overlaps)
+                    yield _finding(routine, call, callee, surest, found[surest], analyses)
 
 
 class _Judge:
-    def __init__(self, overlaps: Aliasing) -> None:
-        self.overlaps, self.effects = overlaps, overlaps.effects
+    def __init__(self, analyses: Analyses) -> None:
+        self.analyses, self.effects = analyses, analyses.effects
         self.length = cache(lambda routine: sum(1 for _ in walk(routine.body)))
         self.is_light, self.is_bounded = cache(self._is_light), cache(self._is_bounded)
 
     def evidence(self, routine: Routine, call: Call, callee: Routine, clash: Clash) -> _Evidence:
         one, starts = actual(call, clash.first), Starts.SAME
         if isinstance(clash.second, int) and one.symbol is actual(call, clash.second).symbol:
-            starts = self.overlaps.sections.starts(routine, call, clash.first, clash.second)
+            starts = self.analyses.sections.starts(routine, call, clash.first, clash.second)
         if starts is Starts.SAME:
             # Under some options an argument is unused, and any variable will do for it.
             if any(map(_is_option, call.args)) and not self.is_light(callee):
@@ -74,15 +74,15 @@ class _Judge:
 
     def _asked(self, routine: Routine, call: Call, clash: Clash, may: _Evidence) -> _Evidence:
         sure = {Overlap.NEVER: _Evidence.AGAINST, Overlap.DOES: _Evidence.PROOF}
-        return sure.get(self.overlaps.of(routine, call, clash), may)
+        return sure.get(self.analyses.aliasing.of(routine, call, clash), may)
 
     def _is_light(self, callee: Routine) -> bool:
         program = self.effects.program
-        reached = {callee.name, *nx.descendants(self.effects.graph, callee.name)} & program.keys()
+        reached = program.keys() & reached_from(self.effects.graph, [callee.name])
         return sum(self.length(program[name]) for name in reached) <= _LIGHT
 
     def _is_bounded(self, callee: Routine, dummy: Symbol) -> bool:
-        return not dummy.shape or self.overlaps.sections.hull(callee, callee.body, dummy).is_whole
+        return not dummy.shape or self.analyses.sections.hull(callee, callee.body, dummy).is_whole
 
 
 def _is_option(argument: Expr) -> bool:
@@ -96,7 +96,7 @@ def _finding(
     callee: Routine,
     clash: Clash,
     evidence: _Evidence,
-    overlaps: Aliasing,
+    analyses: Analyses,
 ) -> Diagnostic:
     dummy, name, given = callee.dummies[clash.first], callee.source_name, actual(call, clash.first)
     if isinstance(clash.second, Cell):
@@ -109,7 +109,7 @@ def _finding(
     is_sure = evidence is _Evidence.PROOF
     message = (
         f"argument {dummy.name} of {name} {'does' if is_sure else 'may'} overlap {described}, "
-        f"and {name} writes {dummy.name if overlaps.writes(callee, dummy) else other.name}"
+        f"and {name} writes {dummy.name if analyses.aliasing.writes(callee, dummy) else other.name}"
     )
     advice = "Fortran forbids such an overlap, and an optimising compiler may change the result. "
     is_alike = dummy.type == other.type and dummy.type.base is not Base.CHARACTER

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
-from odyssey.analysis.aliasing import Aliasing, Clash, actual
+from odyssey.analysis.aliasing import Clash, actual
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.diagnostics import SourceError
@@ -35,7 +36,7 @@ from odyssey.normalise.flat_views import Prologue
 
 
 @dataclass
-class _Origin:
+class _Template:
     """What a clone was made from. Sections cannot see through an integer that was merged."""
 
     routine: Routine
@@ -43,24 +44,26 @@ class _Origin:
     calls: dict[Call, Call] = field(default_factory=dict)
 
 
-def separate_arguments(overlaps: Aliasing, head: GlobalName, taken: set[str]) -> Program:
-    separator = _Separator(overlaps, taken)
+def separate_arguments(analyses: Analyses, head: GlobalName, taken: set[str]) -> Program:
+    separator = _Separator(analyses, taken)
     return separator.clones.descend(head, separator.visit)
 
 
 class _Separator:
-    def __init__(self, overlaps: Aliasing, taken: set[str]) -> None:
-        self.overlaps, self.effects = overlaps, overlaps.effects
+    def __init__(self, analyses: Analyses, taken: set[str]) -> None:
+        self.analyses, self.effects = analyses, analyses.effects
         self.clones = Clones(self.effects.program, taken)
-        self.origins: dict[GlobalName, _Origin] = {}
+        self.templates: dict[GlobalName, _Template] = {}
         self.views: dict[Symbol, Cell] = {}  # arrays of ours, which the analyses have not seen
 
     def locate(self, symbol: Symbol) -> Location:
         return self.views.get(symbol) or self.effects.storage.location(symbol)
 
     def visit(self, routine: Routine) -> Routine:
-        if origin := self.origins.get(routine.name):
-            origin.calls = dict(zip(calls(routine.body), calls(origin.routine.body), strict=True))
+        if template := self.templates.get(routine.name):
+            template.calls = dict(
+                zip(calls(routine.body), calls(template.routine.body), strict=True)
+            )
         written = self.effects.of_body(routine.body).writes
         prologue = Prologue(routine, lambda symbol: self.locate(symbol) in written)
 
@@ -78,7 +81,7 @@ class _Separator:
             ]
             self.refuse_described(routine, call, callee, clashes)
             copies: list[Statement] = []
-            call, clashes = _with_copies(call, callee, clashes, self.overlaps, copies)
+            call, clashes = _with_copies(call, callee, clashes, self.analyses, copies)
             return [*copies, self.with_merges(routine, prologue, call, callee, clashes)]
 
         return prologue.finish(edit(routine, in_statement))
@@ -92,13 +95,13 @@ class _Separator:
             return
         is_new = any(type(arg) is Ref and arg.symbol in self.views for arg in call.args)
         for clash in (clash for clash in clashes if clash.is_written):
-            if is_new or self.overlaps.of(routine, call, clash) is Overlap.DOES:
+            if is_new or self.analyses.aliasing.of(routine, call, clash) is Overlap.DOES:
                 name, dummy = callee.source_name, callee.dummies[clash.first].name
                 message = f"{name} writes storage that {dummy} shares, and is only described"
                 raise SourceError("aliased-arguments", message, call.position, "Pass it a copy.")
 
     def clashes(self, routine: Routine, call: Call, callee: Routine) -> list[Clash]:
-        possible = list(self.overlaps.candidates(call, callee, self.locate))
+        possible = list(self.analyses.aliasing.candidates(call, callee, self.locate))
         real = [clash for clash in possible if not self.is_disjoint(routine, call, clash)]
         # Sections takes the callee's integers to be distinct when it works out subscripts.
         is_unsound = any(
@@ -112,17 +115,17 @@ class _Separator:
 
     def is_disjoint(self, routine: Routine, call: Call, clash: Clash) -> bool:
         parties = [party for party in (clash.first, clash.second) if isinstance(party, int)]
-        if origin := self.origins.get(routine.name):
-            if origin.merges_integers:
+        if template := self.templates.get(routine.name):
+            if template.merges_integers:
                 return False
             # Where the pair was there before the merge, its subscripts were easier to read.
-            before = origin.calls[call]
+            before = template.calls[call]
             places = {self.locate(actual(before, index).symbol) for index in parties}
             if len(places) == 1 and (len(parties) == 2 or clash.second in places):
-                routine, call = origin.routine, before
+                routine, call = template.routine, before
         if any(actual(call, index).symbol in self.views for index in parties):
             return False
-        return self.overlaps.of(routine, call, clash) is Overlap.NEVER
+        return self.analyses.aliasing.of(routine, call, clash) is Overlap.NEVER
 
     def with_merges(
         self,
@@ -142,7 +145,7 @@ class _Separator:
         args += (by_value(call.args[i]) for i in bound_copies(callee, pattern, self.effects))
         name = self.clones.name(callee, pattern, lambda: self.clone(callee, pattern, routine))
         is_integer = any(callee.dummies[m.members[0]].type.base is Base.INTEGER for m in pattern)
-        self.origins.setdefault(name, _Origin(callee, is_integer))
+        self.templates.setdefault(name, _Template(callee, is_integer))
         return redirected(replace(call, args=tuple(args)), name, dropped(pattern))
 
     def clone(self, callee: Routine, pattern: Pattern, caller: Routine) -> Routine:
@@ -154,17 +157,17 @@ class _Separator:
 
 
 def _with_copies(
-    call: Call, callee: Routine, clashes: list[Clash], overlaps: Aliasing, copies: list[Statement]
+    call: Call, callee: Routine, clashes: list[Clash], analyses: Analyses, copies: list[Statement]
 ) -> tuple[Call, list[Clash]]:
     """Pass a copy of each small argument whose storage the callee only reads, while that helps."""
-    writes = overlaps.effects.summaries[callee.name].writes  # routines without source included
+    writes = analyses.effects.summaries[callee.name].writes  # routines without source included
     written = {index for index, dummy in enumerate(callee.dummies) if dummy in writes}
     for index in reversed(range(len(call.args))):
         own = [clash for clash in clashes if index in (clash.first, clash.second)]
         if not own or any(c.is_written or written & {c.first, c.second} for c in own):
             continue
         given, dummy = actual(call, index), callee.dummies[index]
-        if elements := overlaps.few_elements(given, callee, dummy):
+        if elements := analyses.aliasing.few_elements(given, callee, dummy):
             size = number(max(len(elements), element_count(dummy) or 0))
             copy = temporary(dummy.name, dummy.type, (Range(ONE, size),) if dummy.shape else ())
             for k, element in enumerate(elements, 1):

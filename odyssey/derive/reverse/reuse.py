@@ -8,15 +8,12 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 
-from odyssey.derive.linearize import Linearized
-from odyssey.derive.modes.tangent import cleared
 from odyssey.derive.reverse.frames import Frame, Slots, view
-from odyssey.derive.reverse.reversal import Reversal
 from odyssey.derive.reverse.section_copies import Copy
 from odyssey.derive.reverse.sweeps import Both, Sweeps, slot_bounds
 from odyssey.derive.transpose import assignment
 from odyssey.diagnostics import Position
-from odyssey.ir import Assign, Body, Do, Expr, Linear, Range, Ref, Reserve, Retrieve, Routine, Type
+from odyssey.ir import Assign, Body, Do, Expr, Linear, Range, Ref, Reserve, Retrieve, Type
 from odyssey.ir.build import ONE, ZERO, add, number
 
 
@@ -45,7 +42,7 @@ class _Frame(Frame):
         return (*ahead, *stores), (*map(replace, reserved), *loads, *self.restore, *again)
 
 
-class _Sweeps(Sweeps):
+class ForwardSweeps(Sweeps):
     frame = _Frame
 
     def _linear(self, linear: Linear) -> Body:
@@ -68,10 +65,3 @@ class _Sweeps(Sweeps):
         if index is None:
             return opening, body
         return (*opening, Assign(index, ZERO, at)), (Assign(index, add(index, ONE), at), *body)
-
-
-class Reuse(Reversal):
-    sweeps = _Sweeps
-
-    def _cleared(self, linearized: Linearized) -> Routine:
-        return cleared(self.derived, linearized)

@@ -1,0 +1,45 @@
+"""The unit of work: a routine in its context."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.selection import Selection
+from odyssey.analysis.variants import Variant
+from odyssey.derive.derivation import Linearized
+from odyssey.derive.head import extents, with_convention
+from odyssey.derive.linearize import linearize
+from odyssey.derive.shadows import Shadows
+from odyssey.ir import Expr, Ref, Symbol
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that deriving one variant needs, beside the analyses of what it calls."""
+
+    variant: Variant
+    suffix: str  # ends the names of derivative variables
+    selection: Selection | None = None  # for the head
+    sizes: Mapping[Symbol, Expr] = field(default_factory=dict)
+
+    def sized(self, analyses: Analyses) -> dict[Symbol, Ref]:
+        """The whole section of each of the head's dummies, where it is known."""
+        if not self.selection:
+            return {}
+        work = set(self.variant.formals) - set(self.selection.named)
+        return extents(self.variant.routine, self.sizes, analyses.sections, work)
+
+    def linearized(self, analyses: Analyses) -> Linearized:
+        variant, selection, sized = self.variant, self.selection, self.sized(analyses)
+        shadows = Shadows(self.suffix, sized)
+        found = Linearized(
+            variant.name,
+            variant.site,
+            linearize(variant, analyses, shadows),
+            variant.callees,
+            shadows,
+            tuple(shadows[formal] for formal in variant.formals),
+            variant.inputs,
+            variant.active,
+        )
+        return with_convention(found, selection, sized, analyses) if selection else found

@@ -1,0 +1,130 @@
+"""Every pass, in order. One whose name is among the OPTIMISATIONS can be switched off.
+
+NORMALISING, PREPARING, CHECKPOINTING    rewrite the program, and keep what it computes
+activity                                 cuts it into variants
+schedule.py                              derives each variant
+FINISHING                                rewrites the derived routines
+generation.py                            links and prints them
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from odyssey import optimise, progress
+from odyssey.derive.checkpoint.outline import is_loop
+from odyssey.derive.checkpoint.silence import silenced
+from odyssey.derive.modes.order import of_order
+from odyssey.derive.modes.vector import vector
+from odyssey.derive.reverse.spilling import spilling
+from odyssey.driver.checkpointing import find_marks, has_checkpoints, with_checkpoints
+from odyssey.driver.preparation import (
+    Preparation,
+    with_all_common,
+    with_checks,
+    with_explicit_sharing,
+    with_file_stores,
+)
+from odyssey.driver.request import Request
+from odyssey.driver.schedule import Derivation
+from odyssey.emit.tape import as_declared
+from odyssey.ir import Program, Routine
+from odyssey.ir.verify import verify_after
+from odyssey.normalise.aliasing.separate import separate_arguments
+from odyssey.normalise.cloning import privatise
+from odyssey.normalise.common_bounds import pass_bounds
+from odyssey.normalise.conformance import fit_calls
+from odyssey.normalise.counted_loops import count_loops
+from odyssey.normalise.counters import free_counters
+from odyssey.normalise.inline import inline
+from odyssey.normalise.procedures import resolve_procedures
+from odyssey.normalise.running_indices import close_indices
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Of the whole program, before it is differentiated."""
+
+    name: str
+    run: Callable[[Preparation], Program]
+    applies: Callable[[Request], object] = bool
+
+
+@dataclass(frozen=True)
+class RoutinePass:
+    """Of each derived routine alone, so on all cores and cached. It leaves calls as they are."""
+
+    name: str
+    run: Callable[[Routine], Routine]
+    applies: Callable[[Derivation], object] = lambda d: (
+        d.request.mode != "tangent" or d.request.order == 1
+    )
+
+
+@dataclass(frozen=True)
+class JointPass:
+    """Of all derived routines together. The head comes first."""
+
+    name: str
+    run: Callable[[list[Routine], Derivation], list[Routine]]
+    applies: Callable[[Derivation], object]
+
+
+NORMALISING = (
+    Pass("declarations", as_declared),
+    Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
+    Pass("check", with_checks),
+    Pass("calls", lambda s: fit_calls(s.analyses.effects)),
+    Pass("counters", lambda s: free_counters(s.analyses)),
+    Pass("sharing", with_explicit_sharing),
+    Pass("bounds", lambda s: pass_bounds(s.analyses.effects, s.head)),
+    Pass("separate", lambda s: separate_arguments(s.analyses, s.head, s.taken)),
+    Pass("privatise", lambda s: privatise(s.program, s.original, s.head, s.taken)),
+)
+PREPARING = (
+    Pass("marks", find_marks, has_checkpoints),
+    Pass("count", lambda s: count_loops(s.analyses)),
+    Pass("inline", lambda s: inline(s.analyses, s.head, s.checkpoint_hosts)),
+    Pass("indices", lambda s: close_indices(s.analyses)),
+    Pass("common", with_all_common),
+    Pass("files", with_file_stores),
+)
+CHECKPOINTING = (Pass("checkpoints", with_checkpoints, has_checkpoints),)
+FINISHING = (
+    JointPass(
+        "values", lambda r, d: optimise.without_values(r, d.program), lambda d: not d.request.values
+    ),
+    RoutinePass("reciprocals", optimise.use_reciprocals),
+    RoutinePass("simplify", optimise.simplify),
+    RoutinePass("vectorise", optimise.vectorise),
+    JointPass(
+        "silence",
+        lambda r, d: silenced(r, d.program),
+        lambda d: any(map(is_loop, d.program.values())),
+    ),
+    JointPass(
+        "order",
+        lambda r, d: of_order(r, d.request.order),
+        lambda d: d.request.mode == "tangent" and d.request.order > 1,
+    ),
+    JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
+    JointPass(
+        "spill",
+        lambda r, d: spilling(r, d.program, d.request.memory),
+        lambda d: d.request.mode == "cotangent" and d.request.memory,
+    ),
+)
+
+
+def run_passes(passes: Iterable[Pass], state: Preparation) -> None:
+    for step in passes:
+        if step.name not in state.request.without and step.applies(state.request):
+            progress.report("Preparing")
+            state.analyses = state.analyses.after(step.run(state))
+            verify_after(step.name, state.program.values())
+
+
+def run_routine_passes(names: Collection[str], routine: Routine) -> Routine:
+    for step in FINISHING:
+        if type(step) is RoutinePass and step.name in names:
+            verify_after(step.name, [routine := step.run(routine)])
+    return routine

@@ -1,0 +1,113 @@
+"""A program on its way to being differentiated, and the steps that do more than rewrite it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import networkx as nx
+
+from odyssey.analysis.activity import activity
+from odyssey.analysis.io_channels import channels
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.selection import Selection
+from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite
+from odyssey.diagnostics import Diagnostic, raise_errors
+from odyssey.driver.request import Request
+from odyssey.driver.sizes import given_sizes, with_sized_common
+from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
+from odyssey.normalise.aliasing.diagnose import aliased_arguments
+from odyssey.normalise.cloning import names_in
+from odyssey.normalise.conformance import mismatches
+from odyssey.normalise.file_stores import file_dependency, new_store, trace_files
+from odyssey.normalise.head_common import declaring_all_common
+from odyssey.normalise.lifetimes import lasting_state, uninitialised
+from odyssey.normalise.overruns import expose_overruns
+from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
+from odyssey.normalise.unused_common import without_unused_common
+
+
+@dataclass
+class Preparation:
+    request: Request
+    original: Program  # the user's own routines
+    selection: Selection
+    sizes: dict[Symbol, Expr]  # of the head's arguments
+    analyses: Analyses  # of the program as it is by now
+    taken: set[str]  # the global names
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    block_data: tuple[BlockData, ...] = ()  # the first values of private COMMON blocks
+    checkpoints: dict[CheckpointSite, Allowance] = field(default_factory=dict)  # the user's
+    checkpoint_hosts: set[GlobalName] = field(default_factory=set)
+
+    @property
+    def program(self) -> Program:
+        return self.analyses.program
+
+    @property
+    def head(self) -> GlobalName:
+        return self.selection.head
+
+    def report(self, found: Iterable[Diagnostic]) -> None:
+        """Each finding once, though clones repeat it, with the calls that lead to it from the head.
+
+        Raises SourceError for the errors among them.
+        """
+        raise_errors(found := list(found))
+        paths = nx.single_source_shortest_path(self.analyses.graph, self.head) if found else {}
+        seen = {(finding.position, finding.message) for finding in self.diagnostics}
+        for finding in found:
+            names = [*paths.get(finding.chain[0], [])[:-1], *finding.chain] if finding.chain else []
+            chain = tuple(self.program[n].source_name if n in self.program else n for n in names)
+            if (finding.position, finding.message) not in seen:
+                seen.add((finding.position, finding.message))
+                self.diagnostics.append(replace(finding, chain=chain))
+
+
+def preparation(program: Program, selection: Selection, request: Request) -> Preparation:
+    sizes = given_sizes(program, program[selection.head], request.sizes)
+    return Preparation(request, program, selection, sizes, Analyses(program), names_in(program))
+
+
+def as_declared(state: Preparation) -> Program:
+    """The user's routines as later passes see them. One that stays so needs no private copy."""
+    sized = with_sized_common(state.program, state.head, state.request.sizes)
+    state.original = without_unused_common(sized, state.head)
+    return state.original
+
+
+def with_checks(state: Preparation) -> Program:
+    effects = state.analyses.effects
+    state.report(mismatches(effects))
+    dummies = frozenset(dummy for routine in state.original.values() for dummy in routine.dummies)
+    for routine in state.program.values():
+        state.report(uninitialised(routine, effects, dummies))
+    return state.program
+
+
+def with_explicit_sharing(state: Preparation) -> Program:
+    """Overruns come first, as a saved variable has no neighbours until it moves to COMMON."""
+    analyses = state.analyses
+    saved = changing_state(analyses.effects, state.original)
+    refuse_split_state(state.program, state.original, saved)
+    exposed, overruns = expose_overruns(analyses, state.selection.wrt)
+    state.report(
+        [*lasting_state(analyses, state.head, saved), *overruns, *aliased_arguments(analyses)]
+    )
+    stateless, state.block_data = move_state(exposed, saved)
+    return stateless
+
+
+def with_all_common(state: Preparation) -> Program:
+    program, state.selection = declaring_all_common(state.program, state.selection)
+    return program
+
+
+def with_file_stores(state: Preparation) -> Program:
+    """A trial with a store for each file finds those that carry derivatives."""
+    stores = {channel: new_store() for channel in channels(state.program)}
+    if not stores:
+        return state.program
+    trial = Analyses(trace_files(state.program, state.head, stores))
+    active = activity(trial, state.selection).head.active
+    carrying = [channel for channel in stores if trial.storage.location(stores[channel]) in active]
+    state.report(map(file_dependency, carrying))
+    return trace_files(state.program, state.head, dict.fromkeys(carrying, new_store()))

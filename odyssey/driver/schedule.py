@@ -1,0 +1,244 @@
+"""Deriving every variant: the order of the jobs, and what passes between them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import networkx as nx
+
+from odyssey import progress
+from odyssey.analysis.activity import Activity, activity
+from odyssey.analysis.callgraph import CallGraph, bottom_up, is_cycle, levels
+from odyssey.analysis.findings import active_callbacks, active_missing_sources
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import Locations
+from odyssey.derive.checkpoint.outline import is_loop, replaying
+from odyssey.derive.derivation import Linearized
+from odyssey.derive.link import Linkage, linkage_of
+from odyssey.derive.modes.cotangent import reverse
+from odyssey.derive.modes.tangent import tangent
+from odyssey.derive.reverse.cost import Cost
+from odyssey.derive.reverse.reversal import (
+    Prepared,
+    ReverseOptions,
+    Style,
+    always_clobbered,
+    prepare,
+    widest_backward,
+)
+from odyssey.derive.reverse.value_numbering import Backward
+from odyssey.derive.task import Task
+from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
+from odyssey.driver.preparation import Preparation
+from odyssey.driver.request import Request
+from odyssey.emit.headers import Header, header
+from odyssey.ir import BlockData, GlobalName, Program, Routine
+from odyssey.ir.verify import verify_after
+from odyssey.jobs import Job, Jobs, Sealed
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A program that is ready for its mode."""
+
+    request: Request
+    analyses: Analyses
+    activity: Activity
+    tasks: dict[GlobalName, Task]  # the head's comes first
+    jobs: Jobs
+
+    @property
+    def program(self) -> Program:
+        return self.analyses.program
+
+    @property
+    def head(self) -> Task:
+        return next(iter(self.tasks.values()))
+
+    def linearized(self) -> list[Linearized]:
+        """Every variant, here and now. Raises one SourceError for the faults of them all."""
+        found, errors = [], list[Diagnostic]()
+        for task in self.tasks.values():
+            try:
+                found.append(task.linearized(self.analyses.apart()))
+            except SourceError as error:
+                errors += error.diagnostics
+        raise_errors(errors)
+        return found
+
+
+def derivation(state: Preparation) -> Derivation:
+    progress.report("Finding what is active")
+    request, analyses = state.request, state.analyses
+    found = activity(analyses, state.selection)
+    raise_errors(
+        [
+            *active_missing_sources(found, analyses.storage),
+            *active_callbacks(state.original, analyses.effects, found),
+        ]
+    )
+    suffix = "TTL" if request.mode == "tangent" else "CCL" if request.order == 1 else "CTL"
+    tasks = [Task(found.head, suffix, state.selection, state.sizes)]
+    tasks += (Task(variant, suffix) for variant in reversed(found.variants.values()))
+    return Derivation(request, analyses, found, {t.variant.name: t for t in tasks}, Jobs(analyses))
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A program unit of the output. Only its header and linkage are seen outside jobs."""
+
+    header: Header
+    linkage: Linkage
+    sealed: Sealed[Routine | BlockData]
+
+
+def unit_of(job: Job, unit: Routine | BlockData) -> Unit:
+    return Unit(header(unit), linkage_of(unit), job.seal(unit))
+
+
+class Derived(NamedTuple):
+    units: list[Unit]  # those that the user calls come first
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def tangents(derived: Derivation, name: GlobalName) -> Derived:
+    """No variant's tangent waits for another's."""
+    inputs = [(task.variant.routine.name, (task, name)) for task in derived.tasks.values()]
+    return _joined(derived.jobs.run("Deriving", _tangent, inputs))
+
+
+def _tangent(job: Job, given: tuple[Task, GlobalName]) -> Derived:
+    linearized = given[0].linearized(job.analyses)
+    routine = tangent(linearized, given[1], job.analyses)
+    verify_after("tangent", [linearized.routine, routine])
+    return Derived([unit_of(job, routine)], linearized.diagnostics)
+
+
+def _joined(parts: Sequence[Derived]) -> Derived:
+    units = [unit for part in parts for unit in part.units]
+    return Derived(units, tuple(found for part in parts for found in part.diagnostics))
+
+
+def reversals(derived: Derivation, options: ReverseOptions) -> Derived:
+    return _joined([result.derived for result in _Reversals(derived, options).results()])
+
+
+def tape_costs_of(derived: Derivation) -> list[Cost]:
+    options = ReverseOptions(Style.JOINT, derived.request.without, (derived.request.head.upper(),))
+    results = _Reversals(derived, options).results()
+    return [cost for result in reversed(results) for cost in derived.jobs.open(result.costs)]
+
+
+class _Preparing(NamedTuple):
+    """The arguments of `prepare`."""
+
+    task: Task
+    options: ReverseOptions
+    clobbered: Locations
+    replaying: frozenset[GlobalName]
+
+
+class _Reversing(NamedTuple):
+    start: _Preparing | Sealed[Prepared]
+    options: ReverseOptions
+    backward: dict[GlobalName, Backward]
+
+
+class _Reversed(NamedTuple):
+    derived: Derived
+    backward: Backward | None
+    costs: Sealed[list[Cost]]
+
+
+def _prepare(job: Job, given: _Preparing) -> tuple[Sealed[Prepared], dict[GlobalName, Locations]]:
+    prepared = prepare(*given, job.analyses)
+    return job.seal(prepared), prepared.clobbered_in_callees
+
+
+def _reverse(job: Job, given: _Reversing) -> _Reversed:
+    start = given.start
+    prepared = job.open(start) if isinstance(start, Sealed) else prepare(*start, job.analyses)
+    result = reverse(prepared, given.options, given.backward)
+    verify_after("reverse", [prepared.linearized.routine, *result.routines])
+    units = [unit_of(job, routine) for routine in result.routines]
+    return _Reversed(
+        Derived(units, prepared.linearized.diagnostics), result.backward, job.seal(result.costs)
+    )
+
+
+class _Reversals:
+    """Down the call graph with what callers overwrite, then up with backward signatures."""
+
+    def __init__(self, derived: Derivation, options: ReverseOptions) -> None:
+        self.derived, self.tasks, self.options = derived, derived.tasks, options
+        self.effects = derived.analyses.effects
+        self.graph: CallGraph = nx.from_dict_of_lists(
+            {name: [*t.variant.callees] for name, t in self.tasks.items()}, nx.DiGraph
+        )
+        self.levels: dict[int, list[GlobalName]] = defaultdict(list)
+        for name, level in levels(self.graph).items():
+            self.levels[level].append(name)
+        self.replaying = replaying(self.effects)
+        self.clobbered = {
+            n: always_clobbered(t, options, self.effects) for n, t in self.tasks.items()
+        }
+        self.prepared: dict[GlobalName, Sealed[Prepared]] = {}
+
+    def results(self) -> list[_Reversed]:
+        try:
+            self._descend()
+            return self._ascend()
+        except SourceError as error:  # the levels that were not reached may have more to say
+            try:
+                self.derived.linearized()
+            except SourceError as others:
+                raise_errors(error.diagnostics + others.diagnostics)
+            raise
+
+    def _routine(self, name: GlobalName) -> Routine:
+        return self.tasks[name].variant.routine
+
+    def _preparing(self, name: GlobalName) -> _Preparing:
+        replays = self.replaying.intersection(self.effects.graph[self._routine(name).name])
+        return _Preparing(self.tasks[name], self.options, self.clobbered[name], replays)
+
+    def _descend(self) -> None:
+        """A variant that calls no other is prepared when it is reversed."""
+        for level in sorted(self.levels, reverse=True):
+            pending = callers = [name for name in self.levels[level] if self.graph[name]]
+            while pending:  # more than once only in a cycle
+                before = {name: self.clobbered[name] for name in callers}
+                inputs = [(self._routine(name).name, self._preparing(name)) for name in pending]
+                results = self.derived.jobs.run("Following overwrites", _prepare, inputs)
+                for name, (prepared, in_callees) in zip(pending, results, strict=True):
+                    self.prepared[name] = prepared
+                    for callee, lost in in_callees.items():
+                        self.clobbered[callee] |= lost
+                pending = [name for name in callers if self.clobbered[name] != before[name]]
+
+    def _ascend(self) -> list[_Reversed]:
+        in_cycles = {
+            n for group in bottom_up(self.graph) if is_cycle(self.graph, group) for n in group
+        }
+        backward = {
+            name: widest_backward(self._routine(name), self.clobbered[name], self.effects)
+            for name in self.tasks
+            if name in in_cycles or is_loop(self._routine(name))
+        }
+
+        def reversing(name: GlobalName) -> _Reversing:
+            known = {
+                other: backward[other] for other in (name, *self.graph[name]) if other in backward
+            }
+            return _Reversing(self.prepared.get(name) or self._preparing(name), self.options, known)
+
+        done: dict[GlobalName, _Reversed] = {}
+        for level in sorted(self.levels):
+            names = self.levels[level]
+            inputs = [(self._routine(name).name, reversing(name)) for name in names]
+            done.update(
+                zip(names, self.derived.jobs.run("Deriving", _reverse, inputs), strict=True)
+            )
+            backward |= {name: found for name in names if (found := done[name].backward)}
+        return [done[name] for name in self.tasks]

@@ -1,0 +1,95 @@
+"""Integer expressions as a constant plus multiples of parts that are not taken further apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import reduce
+from typing import Generic, TypeVar
+
+from odyssey.ir import Base, Expr, Op
+from odyssey.ir.build import add, mul, number
+from odyssey.ir.constants import integer_value
+
+Atom = TypeVar("Atom", bound=Hashable)
+
+
+class Affine(Generic[Atom]):
+    """Never changed once made. Terms stay in the order in which they came, which `==` ignores."""
+
+    __slots__ = ("offset", "terms")
+
+    def __init__(self, terms: Mapping[Atom, int], offset: int = 0) -> None:
+        self.terms, self.offset = terms, offset  # no multiple is zero
+
+    @property
+    def constant(self) -> int | None:
+        return None if self.terms else self.offset
+
+    @property
+    def varying(self) -> Affine[Atom]:
+        """Without the offset."""
+        return Affine(self.terms)
+
+    def multiple(self, atom: Atom) -> int:
+        return self.terms.get(atom, 0)
+
+    def substituted(self, atom: Atom, value: Affine[Atom]) -> Affine[Atom]:
+        times = self.multiple(atom)
+        return self + (value - Affine({atom: 1})) * times if times else self
+
+    def __add__(self, other: Affine[Atom] | int) -> Affine[Atom]:
+        if isinstance(other, int):
+            return Affine(self.terms, self.offset + other)
+        terms = dict(self.terms)
+        for atom, times in other.terms.items():
+            if total := terms.get(atom, 0) + times:
+                terms[atom] = total
+            else:
+                del terms[atom]
+        return Affine(terms, self.offset + other.offset)
+
+    def __sub__(self, other: Affine[Atom] | int) -> Affine[Atom]:
+        return self + other * -1
+
+    def __mul__(self, factor: int) -> Affine[Atom]:
+        terms = {atom: times * factor for atom, times in self.terms.items() if factor}
+        return Affine(terms, self.offset * factor)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Affine and (self.offset, self.terms) == (other.offset, other.terms)
+
+    def __hash__(self) -> int:
+        return hash((self.offset, frozenset(self.terms.items())))
+
+    def __str__(self) -> str:
+        return " + ".join([*(f"{n}*{atom}" for atom, n in self.terms.items()), str(self.offset)])
+
+
+def affine_over(expr: Expr, part: Callable[[Expr], Affine[Atom]]) -> Affine[Atom]:
+    """`part` gives the form of what is not a constant, a sum or a constant multiple."""
+    if (value := integer_value(expr)) is not None:
+        return Affine({}, value)
+    match expr:
+        case Op() if expr.type.base is not Base.INTEGER:
+            pass
+        case Op("paren" | "neg" as name, (operand,)):
+            return affine_over(operand, part) * (-1 if name == "neg" else 1)
+        case Op("+", (left, right)):
+            return affine_over(left, part) + affine_over(right, part)
+        case Op("-", (left, right)):
+            return affine_over(left, part) - affine_over(right, part)
+        case Op("*", (left, right)):
+            for factor, rest in (left, right), (right, left):
+                if (times := integer_value(factor)) is not None:
+                    return affine_over(rest, part) * times
+    return part(expr)
+
+
+def affine(expr: Expr) -> Affine[Expr]:
+    """Over the expression's own parts."""
+    return affine_over(expr, lambda part: Affine({part: 1}))
+
+
+def as_expression(form: Affine[Expr]) -> Expr:
+    products = [mul(number(times), part) for part, times in form.terms.items()]
+    return reduce(add, [*products, number(form.offset)])

@@ -1,0 +1,71 @@
+"""All that the analyses can see of a routine from its callers: everything but real arithmetic.
+
+An edit that leaves a routine's skeleton as it was changes nothing that is derived from its callers.
+"""
+
+import hashlib
+from functools import lru_cache
+
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.callgraph import bottom_up
+from odyssey.analysis.locals import Locals
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import is_global
+from odyssey.diagnostics import Position
+from odyssey.ir import Assign, Body, GlobalName, Routine, Statement, Symbol
+from odyssey.ir.pickling import field_values
+from odyssey.ir.traverse import bodies
+from odyssey.jobs.identities import Identities
+
+
+def skeleton(routine: Routine) -> tuple[object, ...]:
+    has_io = routine.rule and routine.rule.has_io
+    kinds = routine.name, routine.copy_of, routine.alternates, routine.recursive, has_io
+    shared = routine.commons, routine.equivalences, routine.saved
+    return *kinds, routine.dummies, routine.result, *shared, _of_body(routine.body, Locals(routine))
+
+
+def _of_body(body: Body, variables: Locals) -> list[object]:
+    return [_of_statement(statement, variables) for statement in body]
+
+
+def _of_statement(statement: Statement, variables: Locals) -> object:
+    if type(statement) is Assign and statement.target.type.is_differentiable:
+        found = accesses(statement)
+        return found.is_lazy, *(
+            [ref for ref in dict.fromkeys(refs) if _is_seen_outside(ref.symbol, variables)]
+            for refs in (found.writes, found.reads)
+        )
+    nested = [_of_body(body, variables) for body in bodies(statement)]
+    parts = field_values(statement)
+    own = [part for part in parts if type(part) is not Position and part not in bodies(statement)]
+    return type(statement).__name__, own, nested
+
+
+def _is_seen_outside(symbol: Symbol, variables: Locals) -> bool:
+    return bool(symbol.shape) or not variables.is_local(symbol)
+
+
+def deep_digests(analyses: Analyses) -> dict[GlobalName, bytes]:
+    """For each routine: of its skeleton, those of all that it reaches, and how COMMON is cut."""
+    graph, program = analyses.graph, analyses.program
+    cells = (
+        (
+            str(cell.place),
+            sorted({(member.type.base, len(member.shape)) for member in cell.members}),
+        )
+        for cell in analyses.storage.cells
+        if is_global(cell)
+    )
+    common = hashlib.sha256(repr(sorted(cells)).encode()).digest()
+    found: dict[GlobalName, bytes] = {}
+    for group in bottom_up(graph):
+        parts = [_digest(program[name]) for name in group if name in program]
+        parts += [found[callee] for name in group for callee in graph[name] if callee in found]
+        found |= dict.fromkeys(group, hashlib.sha256(b"".join([common, *parts])).digest())
+    return found
+
+
+@lru_cache(1 << 10)  # most routines go through most passes unchanged
+def _digest(routine: Routine) -> bytes:
+    return Identities(skeleton(routine), {}, ()).digest
