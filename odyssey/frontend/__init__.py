@@ -6,7 +6,7 @@ from pathlib import Path
 from odyssey.frontend.jobs import Jobs
 from odyssey.frontend.options import Options
 from odyssey.frontend.reach import Sources, everything, reached
-from odyssey.frontend.source.tree import FileReader, Tree
+from odyssey.frontend.source.tree import FileReader, SourceTree
 from odyssey.ir import Expr, Routine
 
 __all__ = ["Options", "Sources", "read", "read_expression"]
@@ -23,7 +23,7 @@ def read(
     diagnostics, and the other units are still read.
     """
     with Jobs(FileReader(options)) as jobs:
-        tree = Tree(paths, jobs)
+        tree = SourceTree(paths, jobs)
         return reached(tree, heads) if heads else everything(tree)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from odyssey.diagnostics import Position, SourceError, UsageError, nearest
 from odyssey.frontend.source.files import load
-from odyssey.frontend.source.lines import Line, squeeze
+from odyssey.frontend.source.lines import SourceLine, squeeze
 from odyssey.frontend.source.program_units import NAME
-from odyssey.frontend.source.tree import Tree
+from odyssey.frontend.source.tree import SourceTree
 from odyssey.ir import Program, Range, Ref, Role, Routine, Rule, Symbol
 from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.build import convert, function
@@ -29,8 +29,8 @@ _KEYS: dict[str, type] = {
 _KINDS = {str: "a string", list: "a list of strings", dict: "a table of lists", bool: "a boolean"}
 
 
-def described_in(tree: Tree) -> Program:
-    """The stand-ins. The user's description comes first, then a source, then a summary of ours."""
+def described_in(tree: SourceTree) -> Program:
+    """Stubs for described routines. A user's description beats a source, which beats a summary."""
     written: Program = {}
     summaries: Program = {}
     for path in tree.descriptions:
@@ -49,7 +49,7 @@ def described_in(tree: Tree) -> Program:
 
 
 def parse_descriptions(text: str, position: Position, real8: bool) -> Iterator[Program]:
-    """For each routine that is described, its stand-ins."""
+    """For each routine that is described, its stubs."""
     try:
         content = tomllib.loads(text)
         if type(version := content.pop("version", None)) is not int or version != VERSION:
@@ -62,7 +62,7 @@ def parse_descriptions(text: str, position: Position, real8: bool) -> Iterator[P
         for table in tables:
             position = replace(position, line=next(starts, position.line))
             _check_keys(table)
-            # Read twice, so that the two stand-ins share no symbols.
+            # Read twice, so that the two stubs share no symbols.
             yield stubs(_routine(table, position, real8), _routine(table, position, real8))
     except (tomllib.TOMLDecodeError, UsageError) as error:
         raise SourceError("bad-description", str(error), position) from None
@@ -137,7 +137,7 @@ def _interface(text: str, position: Position, real8: bool) -> Routine:
 
     statements = [*filter(None, (squeeze(line.partition("!")[0]) for line in text.split("\n")))]
     statements += ["END"] * (statements[-1:] != ["END"])
-    match read_unit([Line(None, statement, position) for statement in statements], real8):
+    match read_unit([SourceLine(None, statement, position) for statement in statements], real8):
         case (Routine(body=(), is_main=False, equivalences=(), data=()) as routine,):
             if routine.alternates or any(d.role is Role.PROCEDURE for d in routine.dummies):
                 raise UsageError("a routine that takes labels or procedures cannot be described")

@@ -7,7 +7,7 @@ from odyssey.diagnostics import Diagnostic, Position, SourceError
 
 
 @dataclass(frozen=True)
-class Failure:
+class UnitFailure:
     """`externals` are the routines that it seems to use: their errors belong in the same report."""
 
     errors: tuple[Diagnostic, ...]

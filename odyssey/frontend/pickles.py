@@ -46,7 +46,7 @@ def _quick_constructor(cls: type) -> Callable[..., Any]:
     return construct
 
 
-_CONSTRUCTORS = {
+_CONSTRUCTORS: dict[type, Callable[..., Any]] = {
     cls: _quick_constructor(cls)
     for cls in (ir.Symbol, ir.Ref)  # most nodes are one of these
     if not hasattr(cls, "__post_init__")

@@ -10,11 +10,11 @@ from pathlib import Path
 from odyssey import progress
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest, raise_errors
 from odyssey.frontend.descriptions import described_in
-from odyssey.frontend.failure import Failure, source_error
+from odyssey.frontend.failure import UnitFailure, source_error
 from odyssey.frontend.source.files import is_free_form, load
 from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.survey import BLOCK_DATA
-from odyssey.frontend.source.tree import Tree
+from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.unit_cache import lower
 from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Role, Routine
 from odyssey.ir.arrays import has_assumed_size
@@ -22,7 +22,7 @@ from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Place, layout, overlaid
 from odyssey.ir.traverse import subexpressions, walk
 
-_Found = tuple[Path, ProgramUnit]
+_Definition = tuple[Path, ProgramUnit]
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Sources:
     included: tuple[Path, ...] = ()  # by any file of the tree
 
 
-class _Gathered:
-    def __init__(self, tree: Tree, tolerant: bool) -> None:
+class _Collector:
+    def __init__(self, tree: SourceTree, tolerant: bool) -> None:
         self.tree, self.tolerant = tree, tolerant
         self.program: Program = {}
         self.mains: list[Routine] = []
@@ -46,7 +46,7 @@ class _Gathered:
         self.files: set[Path] = set()
         self.parsed = 0
 
-    def add(self, found: Sequence[_Found]) -> dict[str, Position]:
+    def add(self, found: Sequence[_Definition]) -> dict[str, Position]:
         """Parse these units. Returns the routines that they use, each with its first use."""
         total, routines = self.parsed + len(found), list[Routine]()
         externals: list[tuple[str, Position]] = []
@@ -55,7 +55,7 @@ class _Gathered:
             self.parsed += 1
             progress.report("Reading", self.parsed, total)
             self.diagnostics += [d for d in unit.diagnostics if d.severity != "error"]
-            if isinstance(result, Failure):
+            if isinstance(result, UnitFailure):
                 self.fail(result.errors)
                 externals += result.externals
                 continue
@@ -75,7 +75,7 @@ class _Gathered:
         return uses
 
     def fail(self, errors: Sequence[Diagnostic]) -> None:
-        """Unless a head reaches it, a unit in a Fortran that is not read does no harm."""
+        """With no head, nothing needs the unit, so unsupported Fortran is only a warning."""
         if self.tolerant and errors[0].code == "unsupported":
             errors = [replace(error, severity="warning") for error in errors]
         self.diagnostics += errors
@@ -93,8 +93,8 @@ class _Gathered:
         return Sources(program, diagnostics, files, tuple(self.block_data), self.tree.included)
 
 
-def reached(tree: Tree, heads: Sequence[str]) -> Sources:
-    gathered = _Gathered(tree, tolerant=False)
+def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
+    collector = _Collector(tree, tolerant=False)
     seen = {head.upper() for head in heads}
     described = described_in(tree)
     wave = [_head(tree, head.upper()) for head in heads if head.upper() not in described]
@@ -102,7 +102,7 @@ def reached(tree: Tree, heads: Sequence[str]) -> Sources:
     missing: dict[str, Position] = {}
     while wave := [found for found in dict.fromkeys(wave) if found[1] not in taken]:
         taken.update(unit for _, unit in wave)
-        uses = {name: at for name, at in gathered.add(wave).items() if name not in seen}
+        uses = {name: at for name, at in collector.add(wave).items() if name not in seen}
         seen.update(uses)
         names, wave = [name for name in uses if name not in described], []
         tree.prefetch(path for name in names for path in tree.index.get(name, ()))
@@ -113,22 +113,22 @@ def reached(tree: Tree, heads: Sequence[str]) -> Sources:
                 else:
                     missing[name] = uses[name]
             except SourceError as error:
-                gathered.fail(error.diagnostics)
+                collector.fail(error.diagnostics)
     if missing:  # one of these files may define it
-        gathered.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
+        collector.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
     used = {name: r for name, r in described.items() if root_of(name) in seen}
-    gathered.program |= used
-    gathered.files |= _behind(tree, used)
-    routines = [*gathered.program.values(), *gathered.mains]
+    collector.program |= used
+    collector.files |= _files_of_described(tree, used)
+    routines = [*collector.program.values(), *collector.mains]
     blocks = {common.name for routine in routines for common in routine.commons}
     try:
-        gathered.add(_block_data(tree, blocks) if blocks else [])
+        collector.add(_block_data(tree, blocks) if blocks else [])
     except SourceError as error:
-        gathered.fail(error.diagnostics)
-    if errors := [found for found in gathered.diagnostics if found.severity == "error"]:
+        collector.fail(error.diagnostics)
+    if errors := [found for found in collector.diagnostics if found.severity == "error"]:
         raise source_error([*errors, *_missing_sources(missing)])
-    _lengthen_blocks(gathered.program, tree)
-    return gathered.sources()
+    _lengthen_blocks(collector.program, tree)
+    return collector.sources()
 
 
 def _missing_sources(first_uses: dict[str, Position]) -> Iterator[Diagnostic]:
@@ -141,8 +141,11 @@ def _missing_sources(first_uses: dict[str, Position]) -> Iterator[Diagnostic]:
             yield Diagnostic("note", "missing-source", f"{name} has no source", position, advice)
 
 
-def _lengthen_blocks(program: Program, tree: Tree) -> None:
-    """A block that ends in `W(1)`, or a blank one, is often longer in the main program."""
+def _lengthen_blocks(program: Program, tree: SourceTree) -> None:
+    """Give a COMMON block the greatest length that any unit, reached or not, declares.
+
+    One that ends in `W(1)`, or a blank one, is often longer in the main program.
+    """
     ends = {
         common.name: (name, common.members[-1])
         for name, routine in program.items()
@@ -159,7 +162,7 @@ def _lengthen_blocks(program: Program, tree: Tree) -> None:
             units += (u for u in tree.units(path) if not u.commons.isdisjoint(ends))
     places: list[Place] = []
     for result in lower([unit for unit in units if unit.kind is not UnitKind.MODULE], tree):
-        if not isinstance(result, Failure):
+        if not isinstance(result, UnitFailure):
             places += layout(result if isinstance(result, BlockData) else result[0]).values()
     seen = [place for routine in program.values() for place in layout(routine).values()]
     for block, (name, last) in ends.items():
@@ -168,57 +171,59 @@ def _lengthen_blocks(program: Program, tree: Tree) -> None:
             program[name] = overlaid(program[name], last, last.type, end)[0]
 
 
-def everything(tree: Tree) -> Sources:
-    gathered = _Gathered(tree, tolerant=True)
-    gathered.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
-    wanted: list[_Found] = []
+def everything(tree: SourceTree) -> Sources:
+    collector = _Collector(tree, tolerant=True)
+    collector.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
+    wanted: list[_Definition] = []
     first: dict[str, ProgramUnit] = {}
     tree.prefetch(tree.files)
     for path in tree.files:
         try:
             units = tree.units(path)
         except SourceError as error:
-            gathered.fail(error.diagnostics)
+            collector.fail(error.diagnostics)
             continue
         if is_free_form(path):
             message = "this file is in free form, which is not read"
             position = Position(str(path), 1, 1)
-            gathered.diagnostics.append(Diagnostic("warning", "unsupported", message, position))
+            collector.diagnostics.append(Diagnostic("warning", "unsupported", message, position))
             continue
         for unit in units:
             name = unit.names[0] if unit.kind is UnitKind.ROUTINE else ""
             if unit.kind is UnitKind.MODULE:
                 message, position = "modules are not read", unit.position
-                gathered.diagnostics.append(Diagnostic("warning", "unsupported", message, position))
+                collector.diagnostics.append(
+                    Diagnostic("warning", "unsupported", message, position)
+                )
             elif not unit.code and not unit.errors:
-                gathered.diagnostics += unit.diagnostics
+                collector.diagnostics += unit.diagnostics
             elif not name or first.setdefault(name, unit) is unit:
                 wanted.append((path, unit))
             elif unit.code != first[name].code:
                 clash = _duplicate(name, first[name], unit).diagnostic
                 advice = f"Only the first is read. {clash.advice}"
-                gathered.diagnostics.append(replace(clash, severity="warning", advice=advice))
-    gathered.add(wanted)
-    gathered.program |= described_in(tree)
-    return gathered.sources()
+                collector.diagnostics.append(replace(clash, severity="warning", advice=advice))
+    collector.add(wanted)
+    collector.program |= described_in(tree)
+    return collector.sources()
 
 
-def _behind(tree: Tree, described: Program) -> set[Path]:
+def _files_of_described(tree: SourceTree, described: Program) -> set[Path]:
     """The files that described routines and their rules need. They are compiled, not understood."""
     rules = (routine.rule for routine in described.values() if routine.rule)
     names = [
         *map(root_of, described),
         *(n for r in rules for n in (r.tangent, r.cotangent, r.backward)),
     ]
-    gathered, seen = _Gathered(tree, tolerant=True), set(names)
+    collector, seen = _Collector(tree, tolerant=True), set(names)
     for name in names:  # which grows
         with suppress(SourceError):
             if found := _definition(tree, name, UnitKind.ROUTINE):
-                gathered.files.add(found[0])
-                called = gathered.add([found]).keys()
+                collector.files.add(found[0])
+                called = collector.add([found]).keys()
                 names += called - seen
                 seen |= called
-    return gathered.files
+    return collector.files
 
 
 def _externals(routine: Routine) -> Iterator[tuple[str, Position]]:
@@ -237,7 +242,7 @@ def _externals(routine: Routine) -> Iterator[tuple[str, Position]]:
                 yield procedure.name, statement.position
 
 
-def _head(tree: Tree, name: str) -> _Found:
+def _head(tree: SourceTree, name: str) -> _Definition:
     for kind in (UnitKind.ROUTINE, UnitKind.PROGRAM):
         if found := _definition(tree, name, kind):
             return found
@@ -253,8 +258,8 @@ def _head(tree: Tree, name: str) -> _Found:
 
 
 def _definition(
-    tree: Tree, name: str, kind: UnitKind, use: Position | None = None
-) -> _Found | None:
+    tree: SourceTree, name: str, kind: UnitKind, use: Position | None = None
+) -> _Definition | None:
     found = [(path, unit) for path, unit in tree.definitions(name) if unit.kind is kind]
     if not found:
         _raise_text_error(tree, tree.index.get(name, ()))
@@ -271,7 +276,7 @@ def _definition(
     return path, unit
 
 
-def _raise_text_error(tree: Tree, paths: Sequence[Path]) -> None:
+def _raise_text_error(tree: SourceTree, paths: Sequence[Path]) -> None:
     """These files seem to define a routine that was not found: an error may be hiding it."""
     for path in paths:
         for unit in [] if is_free_form(path) else tree.units(path):
@@ -285,9 +290,9 @@ def _duplicate(name: str, first: ProgramUnit, second: ProgramUnit) -> SourceErro
     return SourceError("duplicate-routine", message, here, advice)
 
 
-def _block_data(tree: Tree, blocks: set[GlobalName]) -> list[_Found]:
+def _block_data(tree: SourceTree, blocks: set[GlobalName]) -> list[_Definition]:
     """The BLOCK DATA units that declare any of these COMMON blocks, without copies."""
-    found: list[_Found] = []
+    found: list[_Definition] = []
     for path in tree.index.get(BLOCK_DATA, ()):
         for unit in [] if is_free_form(path) else tree.units(path):
             if (

@@ -1,4 +1,4 @@
-"""Turns many program units into IR, from the cache where it can."""
+"""The IR of program units: from the cache, or else parsed in parallel and then cached."""
 
 import sys
 import threading
@@ -8,21 +8,21 @@ from dataclasses import replace
 from odyssey import cache
 from odyssey.diagnostics import Diagnostic
 from odyssey.frontend import pickles
-from odyssey.frontend.failure import Failure
+from odyssey.frontend.failure import UnitFailure
 from odyssey.frontend.source.program_units import ProgramUnit
-from odyssey.frontend.source.tree import FileReader, Tree
+from odyssey.frontend.source.tree import FileReader, SourceTree
 from odyssey.ir import BlockData, Routine
 
-Lowered = tuple[Routine, ...] | BlockData | Failure
+Lowered = tuple[Routine, ...] | BlockData | UnitFailure
 
-_FRAMES = 250_000  # a sum takes one for each term
+_RECURSION_LIMIT = 250_000  # a sum takes one level for each term
 _STACK_BYTES = 256 * 2**20  # address space, of which only what is used takes memory
 _DEEP = threading.Lock()  # both limits belong to the whole process
 _MOST_SYNTAX_ERRORS = 10  # of one unit: text that is not fixed form has one on every line
 _LINE_BYTES = 4  # an entry starts with the line at which its unit stood
 
 
-def lower(units: Sequence[ProgramUnit], tree: Tree) -> Iterator[Lowered]:
+def lower(units: Sequence[ProgramUnit], tree: SourceTree) -> Iterator[Lowered]:
     keys = [_key(unit, tree.options.real8) for unit in units]
     cached = [_fetch(key, unit) for key, unit in zip(keys, units, strict=True)]
     missing = [unit for unit, result in zip(units, cached, strict=True) if not result]
@@ -31,11 +31,11 @@ def lower(units: Sequence[ProgramUnit], tree: Tree) -> Iterator[Lowered]:
         if not result:
             tree.jobs.store(key, entry := next(fresh))
             result = _load(entry, unit)
-        yield _explained(result, unit) if isinstance(result, Failure) else result
+        yield _explained(result, unit) if isinstance(result, UnitFailure) else result
 
 
 def _key(unit: ProgramUnit, real8: bool) -> str:
-    """All other options, and included files, have had their effect on the statements."""
+    """Other options and included files need no part in it: the statements already reflect them."""
     return cache.key(b"unit", ascii((real8, unit.position.file, unit.errors)).encode(), unit.packed)
 
 
@@ -44,7 +44,7 @@ def _fetch(key: str, unit: ProgramUnit) -> Lowered | None:
         return None
     result = _load(entry, unit)
     # A message may hold a line number, which cannot be moved.
-    return None if isinstance(result, Failure) and _lines_moved(entry, unit) else result
+    return None if isinstance(result, UnitFailure) and _lines_moved(entry, unit) else result
 
 
 def _lines_moved(entry: bytes, unit: ProgramUnit) -> int:
@@ -58,7 +58,7 @@ def _load(entry: bytes, unit: ProgramUnit) -> Lowered:
     return found
 
 
-def _explained(failure: Failure, unit: ProgramUnit) -> Failure:
+def _explained(failure: UnitFailure, unit: ProgramUnit) -> UnitFailure:
     """A line that was cut short is the likely cause of the first error."""
     first, *others = failure.errors
     for found in unit.diagnostics:
@@ -73,13 +73,13 @@ def _with_deep_stack(reader: FileReader, unit: ProgramUnit) -> bytes:
     from concurrent.futures import ThreadPoolExecutor  # slow to import
 
     with _DEEP:
-        frames, stack = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
-        sys.setrecursionlimit(max(frames, _FRAMES))
+        limit, stack = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
+        sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
             with ThreadPoolExecutor(1) as thread:
                 data = thread.submit(_pickled, unit, reader.options.real8).result()
         finally:
-            sys.setrecursionlimit(frames)
+            sys.setrecursionlimit(limit)
             threading.stack_size(stack)
     return unit.position.line.to_bytes(_LINE_BYTES) + data
 
@@ -89,7 +89,9 @@ def _pickled(unit: ProgramUnit, real8: bool) -> bytes:
         return pickles.dumps(_lowered(unit, real8))
     except RecursionError:
         message = "this program unit is nested too deeply"
-        return pickles.dumps(Failure((Diagnostic("error", "too-large", message, unit.position),)))
+        return pickles.dumps(
+            UnitFailure((Diagnostic("error", "too-large", message, unit.position),))
+        )
 
 
 def _lowered(unit: ProgramUnit, real8: bool) -> Lowered:
@@ -97,9 +99,9 @@ def _lowered(unit: ProgramUnit, real8: bool) -> Lowered:
 
     errors = unit.errors
     if not unit.code or any(error.code == "too-large" for error in errors):
-        return Failure(_abridged(errors))
+        return UnitFailure(_abridged(errors))
     result = lower_unit(unit.lines, real8, has_gaps=bool(errors))
-    if not isinstance(result, Failure):
+    if not isinstance(result, UnitFailure):
         return result
     # A bad line may have been the start of a statement, whose rest is then no error of its own.
     is_garbled = any(error.code == "syntax" for error in errors)

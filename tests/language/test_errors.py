@@ -9,7 +9,7 @@ from language.reading import routines, write
 from odyssey.diagnostics import Position, SourceError, UsageError
 from odyssey.frontend import read
 from odyssey.frontend.lower.routines import read_expression, read_unit
-from odyssey.frontend.source.lines import Line
+from odyssey.frontend.source.lines import SourceLine
 from odyssey.ir import BlockData
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import symbols
@@ -102,14 +102,14 @@ def damaged_units(seed, count):
             text = card[6:].replace(" ", "").replace("4HABCD", "H_'ABCD'").replace("3HX=", "")
             label = int(card[:5]) if card[:5].strip() else None
             if "KEEP/" not in text:
-                units[-1].append(Line(label, text, Position(path.name, number)))
+                units[-1].append(SourceLine(label, text, Position(path.name, number)))
             if text == "END":
                 units.append([])
     for _ in range(count):
         lines = [*chance.choice([unit for unit in units if unit])]
         place = chance.randrange(len(lines))
         line = lines[place]
-        lines[place] = Line(line.label, mutated(line.text, chance), line.position)
+        lines[place] = SourceLine(line.label, mutated(line.text, chance), line.position)
         yield lines
 
 

@@ -43,7 +43,7 @@ RETURN = "return"  # the label at the end of the unit
 
 
 @dataclass
-class Construct:
+class OpenConstruct:
     """A block that is open. Only a loop has a `cycle`, the name of the end of its body."""
 
     name: str
@@ -59,7 +59,7 @@ class Actions:
         self.labelled = labelled
         self.position = position
         self.translator = Translator(scope, position)
-        self.open: list[Construct] = []
+        self.open: list[OpenConstruct] = []
         self.targets: set[Hashable] = set()
         self.alternate = temporary("IRETURN", INTEGER)  # the number of the RETURN taken
 
@@ -124,7 +124,7 @@ class Actions:
         return self.translator.typed(parsed.operands[0], "the condition", Base.LOGICAL)
 
     def simple(self, expr: Expr, name: str) -> Expr:
-        """The value, for several tests in a row."""
+        """The value in a form that several tests can use without computing it again."""
         is_worth_keeping = type(expr) is Op and expr.type.base is not Base.CHARACTER
         return self.translator.keep(expr, name) if is_worth_keeping else expr
 
@@ -167,13 +167,13 @@ class Actions:
         else:
             callee = self.scope.procedure(parsed.name, is_function=False)
         nodes = parsed.operands
-        places = tuple([place for place, node in enumerate(nodes) if node.kind is NodeKind.STAR])
+        indices = tuple([index for index, node in enumerate(nodes) if node.kind is NodeKind.STAR])
         args = tuple(
             [self.translator.argument(node) for node in nodes if node.kind is not NodeKind.STAR]
         )
-        result = temporary("BRANCH", INTEGER) if places else None
-        labels = [label_number(nodes[place].text) for place in places]
-        return [Call(callee, args, self.position, result, places), *self._switch(result, labels)]
+        result = temporary("BRANCH", INTEGER) if indices else None
+        labels = [label_number(nodes[index].text) for index in indices]
+        return [Call(callee, args, self.position, result, indices), *self._switch(result, labels)]
 
     def _stop(self, parsed: Parsed) -> Io | Stop:
         bases = Base.INTEGER, Base.CHARACTER

@@ -6,10 +6,10 @@ from functools import reduce
 
 from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.directives import with_comments
-from odyssey.frontend.lower.actions import RETURN, Actions, Construct, Draft
+from odyssey.frontend.lower.actions import RETURN, Actions, Draft, OpenConstruct
 from odyssey.frontend.lower.structure import Goto, Label
 from odyssey.frontend.resolve.scope import Scope
-from odyssey.frontend.source.lines import Line
+from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.syntax.nodes import (
     Node,
     NodeKind,
@@ -57,9 +57,12 @@ def entry_label(name: str) -> str:
     return f"entry {name}"
 
 
-class Blocks(Actions):
+class Constructs(Actions):
     def __init__(
-        self, scope: Scope, statements: Sequence[tuple[Line, Parsed]], labelled: dict[int, Parsed]
+        self,
+        scope: Scope,
+        statements: Sequence[tuple[SourceLine, Parsed]],
+        labelled: dict[int, Parsed],
     ) -> None:
         """The statements end with END."""
         super().__init__(scope, labelled, statements[0][0].position)
@@ -116,12 +119,12 @@ class Blocks(Actions):
         }
         if parsed.kind not in openers:
             return self.action(parsed)
-        depth, place = self._depth, len(self._ahead)
+        depth, index = self._depth, len(self._ahead)
         self._deepen()
-        construct = Construct(parsed.name, f"exit {place}")
+        construct = OpenConstruct(parsed.name, f"exit {index}")
         self.open.append(construct)
         if parsed.kind in (StatementKind.DO, StatementKind.DO_WHILE):
-            construct.cycle, construct.terminal = f"cycle {place}", next(iter(parsed.labels), None)
+            construct.cycle, construct.terminal = f"cycle {index}", next(iter(parsed.labels), None)
         statements = openers[parsed.kind](parsed)
         self.open.pop()
         self._depth = depth

@@ -1,4 +1,4 @@
-"""Gives exits their blocks, keeping as few of either as it can: a cotangent records each exit."""
+"""Puts blocks around exits, with as few of either as it can: each exit costs a cotangent tape."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -104,10 +104,10 @@ class Translator:
 
     def item(self, node: Node, is_target: bool) -> Expr:
         """An item of an I/O list or of DATA."""
-        places = [place for place, arg in enumerate(node.args) if arg.kind is NodeKind.KEYWORD]
-        if node.kind is not NodeKind.LIST or not places:
+        indices = [index for index, arg in enumerate(node.args) if arg.kind is NodeKind.KEYWORD]
+        if node.kind is not NodeKind.LIST or not indices:
             return self.target(node) if is_target else self.argument(node)
-        items, (control, *limits) = node.args[: places[0]], node.args[places[0] :]
+        items, (control, *limits) = node.args[: indices[0]], node.args[indices[0] :]
         counter = self.target(Node(NodeKind.NAME, control.text))
         if not items or len(limits) not in (1, 2) or counter.symbol.shape:
             raise invalid("this is not a valid implied DO")

@@ -76,13 +76,13 @@ def with_assigned_format(io: Io, translator: Translator) -> Body:
 
 def _named(parsed: Parsed) -> dict[str, Node]:
     named: dict[str, Node] = {}
-    for place, node in enumerate(parsed.operands):
+    for index, node in enumerate(parsed.operands):
         if node.kind is NodeKind.KEYWORD:
             name, node = node.text, node.args[0]
-        elif place < 2:
-            name = ("UNIT", "FMT")[place]
+        elif index < 2:
+            name = ("UNIT", "FMT")[index]
         else:
-            raise invalid(f"specifier {place + 1} of {parsed.kind} needs a name")
+            raise invalid(f"specifier {index + 1} of {parsed.kind} needs a name")
         if name not in SPECIFIERS[parsed.kind]:
             raise invalid(f"{parsed.kind} has no specifier {name}")
         if name in named:

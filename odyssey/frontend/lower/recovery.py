@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.frontend.lower.actions import Actions
-from odyssey.frontend.source.lines import Line
+from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.source.program_units import INTERFACE
 from odyssey.frontend.syntax.nodes import Parsed, StatementKind, located, unsupported
 
@@ -27,7 +27,7 @@ _NEED_A_BLOCK = frozenset(
 )
 
 
-class Errors:
+class UnitErrors:
     """Those of one unit, without the ones that may only follow from another.
 
     Once a statement has been left out, a name may lack its declaration and a block its start.
@@ -59,7 +59,7 @@ class Errors:
         except (SourceError, RecursionError) as error:
             self.add(error, position)
 
-    def in_order(self, lines: Sequence[Line]) -> tuple[Diagnostic, ...]:
+    def in_order(self, lines: Sequence[SourceLine]) -> tuple[Diagnostic, ...]:
         """Each once, though every use of a name repeats the error in its declaration."""
         order = {line.position: index for index, line in enumerate(lines)}
         unique = dict.fromkeys(self.found)
@@ -72,7 +72,7 @@ def _diagnostic(error: SourceError | RecursionError, position: Position) -> Diag
     return located(error, position).diagnostic
 
 
-def without_nested_units(lines: Sequence[Line]) -> Iterator[Line]:
+def without_nested_units(lines: Sequence[SourceLine]) -> Iterator[SourceLine]:
     """Of an INTERFACE block or a CONTAINS part, only the first line, which is refused."""
     depth = 0
     for line in lines:

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from odyssey.diagnostics import Position, SourceError, UsageError, nearest
-from odyssey.frontend.failure import Failure, source_error
+from odyssey.frontend.failure import UnitFailure, source_error
 from odyssey.frontend.lower import statics
 from odyssey.frontend.lower.actions import Actions
-from odyssey.frontend.lower.constructs import Blocks, entry_label
+from odyssey.frontend.lower.constructs import Constructs, entry_label
 from odyssey.frontend.lower.expressions import specification
-from odyssey.frontend.lower.recovery import Errors, check_alone, without_nested_units
+from odyssey.frontend.lower.recovery import UnitErrors, check_alone, without_nested_units
 from odyssey.frontend.lower.structure import Goto, structure
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.scope import Scope, is_constant
-from odyssey.frontend.source.lines import Line
+from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.syntax.nodes import (
     NAME,
     Entity,
@@ -62,14 +62,14 @@ _ANYWHERE = frozenset({StatementKind.DATA, StatementKind.FORMAT, StatementKind.N
 
 
 def lower_unit(
-    lines: Sequence[Line], real8: bool, has_gaps: bool = False
-) -> tuple[Routine, ...] | BlockData | Failure:
+    lines: Sequence[SourceLine], real8: bool, has_gaps: bool = False
+) -> tuple[Routine, ...] | BlockData | UnitFailure:
     """One program unit, from its header to its END: a routine and one for each ENTRY.
 
     With `has_gaps`, some of its text could not be read, so it is only searched for errors.
     It recurses once for each term of an expression, so the caller provides a deep stack.
     """
-    unit = _Unit(real8, lines[0].position, Errors(has_gaps))
+    unit = _Unit(real8, lines[0].position, UnitErrors(has_gaps))
     unit.parse(lines)
     if not has_gaps and not unit.errors.found:
         try:
@@ -77,14 +77,14 @@ def lower_unit(
         except SourceError as error:
             unit.errors.add(error, unit.position)
         except RecursionError as error:
-            unit.errors.add(error, unit.blocks.position if unit.blocks else unit.position)
+            unit.errors.add(error, unit.constructs.position if unit.constructs else unit.position)
     unit.check_each_statement()
-    return Failure(unit.errors.in_order(lines), tuple(unit.externals()))
+    return UnitFailure(unit.errors.in_order(lines), tuple(unit.externals()))
 
 
-def read_unit(lines: Sequence[Line], real8: bool) -> tuple[Routine, ...] | BlockData:
+def read_unit(lines: Sequence[SourceLine], real8: bool) -> tuple[Routine, ...] | BlockData:
     """As `lower_unit`, but a failure is raised."""
-    if isinstance(result := lower_unit(lines, real8), Failure):
+    if isinstance(result := lower_unit(lines, real8), UnitFailure):
         raise source_error(result.errors)
     return result
 
@@ -133,19 +133,19 @@ def _parameters(routine: Routine) -> list[Symbol]:
 
 
 class _Unit:
-    def __init__(self, real8: bool, position: Position, errors: Errors) -> None:
+    def __init__(self, real8: bool, position: Position, errors: UnitErrors) -> None:
         self.scope = Scope(real8, specification)
         self.errors = errors
         self.position = position  # of the statement at hand
         self.headers: list[tuple[Header, Position]] = []
-        self.executable: list[tuple[Line, Parsed]] = []
-        self.deferred: list[tuple[Line, Parsed]] = []  # what needs all declarations to be known
-        self.is_running = False  # past the first executable statement
+        self.executable: list[tuple[SourceLine, Parsed]] = []
+        self.deferred: list[tuple[SourceLine, Parsed]] = []  # until all declarations are known
+        self.is_executable_part = False
         self.saves_all = False
         self.labelled: dict[int, Parsed] = {}
-        self.blocks: Blocks | None = None
+        self.constructs: Constructs | None = None
 
-    def parse(self, lines: Sequence[Line]) -> None:
+    def parse(self, lines: Sequence[SourceLine]) -> None:
         """Declare what the statements declare, and set the others aside."""
         header, body = None, lines[1:]
         try:
@@ -167,7 +167,7 @@ class _Unit:
                 self.errors.add_unparsed(error, line.position)
                 continue
             try:
-                self._sort(line, parsed)
+                self._classify(line, parsed)
             except (SourceError, RecursionError) as error:
                 self.errors.add(error, line.position)
                 self.errors.has_gaps = True
@@ -177,9 +177,13 @@ class _Unit:
     def check_each_statement(self) -> None:
         """Lowering stops at the first error. This finds the others."""
         scope, errors = self.scope, self.errors
-        for name, facts in scope.declared.items():
-            if facts.position and facts.attributes & {"DUMMY", "COMMON"} and facts.bounds:
-                with errors.caught(facts.position):
+        for name, declaration in scope.declared.items():
+            if (
+                declaration.position
+                and declaration.attributes & {"DUMMY", "COMMON"}
+                and declaration.bounds
+            ):
+                with errors.caught(declaration.position):
                     scope.symbol(name)
         for line, parsed in self.deferred:
             with errors.caught(line.position):
@@ -196,7 +200,7 @@ class _Unit:
         if not self.errors.has_gaps:
             procedures = (s for s in scope.symbols.values() if s.role is Role.PROCEDURE)
             uses += [(s.name, s.position or self.headers[0][1]) for s in procedures]
-        return (use for use in uses if "DUMMY" not in scope.facts(use[0]).attributes)
+        return (use for use in uses if "DUMMY" not in scope.declaration(use[0]).attributes)
 
     def lower(self) -> tuple[Routine, ...] | BlockData:
         scope = self.scope
@@ -232,23 +236,23 @@ class _Unit:
 
     def _parsed(self, text: str) -> Parsed:
         parsed = parse(text)
-        if not self.is_running and self._is_bare_parameter(parsed):
+        if not self.is_executable_part and self._is_bare_parameter(parsed):
             return parse(f"PARAMETER({text.removeprefix('PARAMETER')})")
         return parsed
 
-    def _sort(self, line: Line, parsed: Parsed) -> None:
+    def _classify(self, line: SourceLine, parsed: Parsed) -> None:
         if line.label:
             if line.label in self.labelled:
                 raise invalid(f"the label {line.label} is used twice")
             self.labelled[line.label] = parsed
-        if parsed.kind in _DECLARATIONS and self.is_running:
+        if parsed.kind in _DECLARATIONS and self.is_executable_part:
             raise invalid("a declaration follows an executable statement")
         if parsed.kind in _DECLARATIONS or parsed.kind in _ANYWHERE:
             self._declare(line, parsed)
-        elif self.is_running or not self._define_function(parsed):
+        elif self.is_executable_part or not self._define_function(parsed):
             self._execute(line, parsed)
 
-    def _declare(self, line: Line, parsed: Parsed) -> None:
+    def _declare(self, line: SourceLine, parsed: Parsed) -> None:
         scope, entities = self.scope, parsed.entities
         match parsed.kind:
             case StatementKind.DECLARATION:
@@ -281,7 +285,7 @@ class _Unit:
         return (
             left.kind is NodeKind.NAME
             and re.fullmatch(f"PARAMETER{NAME}", left.text) is not None
-            and all(self.scope.facts(name).value for name in _names(right))
+            and all(self.scope.declaration(name).value for name in _names(right))
         )
 
     def _define_function(self, parsed: Parsed) -> bool:
@@ -293,20 +297,20 @@ class _Unit:
             return False
         if (
             any(arg.kind is not NodeKind.NAME for arg in left.args)
-            or self.scope.facts(left.text).attributes
+            or self.scope.declaration(left.text).attributes
         ):
             return False
         self.scope.statement_functions[left.text] = tuple(arg.text for arg in left.args), body
         return True
 
-    def _execute(self, line: Line, parsed: Parsed) -> None:
+    def _execute(self, line: SourceLine, parsed: Parsed) -> None:
         self.executable.append((line, parsed))
         if parsed.header:
             if self.headers[0][0].keyword not in ("SUBROUTINE", "FUNCTION"):
                 raise invalid("an ENTRY is outside any subroutine or function")
             self._enter(parsed.header)
             return
-        self.is_running = True
+        self.is_executable_part = True
         if (action := parsed.action or parsed).kind is StatementKind.ASSIGN:
             self.scope.assigned.setdefault(action.name, {})[action.labels[0]] = None
 
@@ -347,16 +351,16 @@ class _Unit:
 
     def _routine(self, shared: Routine, header: Header, position: Position) -> Routine:
         """The statements are translated anew for each ENTRY, as no two routines share one."""
-        self.blocks = Blocks(self.scope, self.executable, self.labelled)
-        body = self.blocks.body()
+        self.constructs = Constructs(self.scope, self.executable, self.labelled)
+        body = self.constructs.body()
         self.position, plain = position, position.uncommented
         if header.keyword == "ENTRY":
             body.insert(0, Goto(entry_label(header.name), plain))
-        alternates = tuple(place for place, name in enumerate(header.dummies) if name == "*")
+        alternates = tuple(index for index, name in enumerate(header.dummies) if name == "*")
         result = None
         if alternates:
-            body.insert(0, Assign(self.blocks.alternate, ZERO, plain))
-            result = self.blocks.alternate.symbol
+            body.insert(0, Assign(self.constructs.alternate, ZERO, plain))
+            result = self.constructs.alternate.symbol
         elif self.headers[0][0].keyword == "FUNCTION":
             result = self.scope.symbol(header.result)
         routine = replace(
@@ -382,7 +386,7 @@ def _without_absent_dummies(routine: Routine, scope: Scope) -> Routine:
         callees = [statement.callee] if type(statement) is Call else []
         for symbol in (*callees, *symbols(statement)):
             is_dummy = symbol is scope.symbols.get(symbol.name) and (
-                "DUMMY" in scope.facts(symbol.name).attributes
+                "DUMMY" in scope.declaration(symbol.name).attributes
             )
             if not is_dummy or symbol in routine.dummies or symbol in substitutes:
                 continue

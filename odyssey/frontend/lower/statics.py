@@ -13,7 +13,7 @@ def read_data(scope: Scope, targets: Sequence[Node], values: Sequence[Node]) -> 
     translator = Translator(scope, None)
     items = tuple([translator.item(node, is_target=True) for node in targets])
     for symbol in _initialised(items):
-        if scope.facts(symbol.name).attributes & {"DUMMY", "RESULT"}:
+        if scope.declaration(symbol.name).attributes & {"DUMMY", "RESULT"}:
             raise invalid(f"{symbol.name} is an argument or a result, so it cannot be initialised")
     is_numeric = all(symbol.type.base is not Base.CHARACTER for symbol in _initialised(items))
     repeated = []
@@ -47,7 +47,7 @@ def read_equivalence(scope: Scope, nodes: Sequence[Node]) -> tuple[Ref, ...]:
     members = tuple([translator.target(node) for node in nodes])
     for member in members:
         name = member.symbol.name
-        if scope.facts(name).attributes & {"DUMMY", "RESULT"}:
+        if scope.declaration(name).attributes & {"DUMMY", "RESULT"}:
             raise invalid(f"{name} is an argument or a result, so it cannot be in EQUIVALENCE")
         if any(integer_value(subscript) is None for subscript in member.subscripts):
             raise invalid(f"in EQUIVALENCE, the subscripts of {name} must be constant")
@@ -60,7 +60,9 @@ def saved_locals(
     variables = [symbol for symbol in scope.symbols.values() if symbol.is_user_variable]
 
     def having(*attributes: str) -> set[Symbol]:
-        return {s for s in variables if not scope.facts(s.name).attributes.isdisjoint(attributes)}
+        return {
+            s for s in variables if not scope.declaration(s.name).attributes.isdisjoint(attributes)
+        }
 
     static = having("SAVE").union(*(_initialised(each.targets) for each in data))
     if saves_all:

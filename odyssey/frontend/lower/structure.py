@@ -19,10 +19,10 @@ from odyssey.ir.traverse import bodies, map_bodies
 
 # Past these limits the pieces are run from one flat loop, which keeps depth and time in bounds.
 _DEEPEST = 60  # levels of nesting that jumps may add
-_MOST_OPEN = 250  # places that have been jumped to and are still to come
+_MOST_OPEN = 250  # labels that have been jumped to and are still to come
 _DEEPEST_MOVE = 8  # how deeply code that was moved to its jump may nest
 
-_Path = tuple[tuple[Statement, int], ...]  # the statements around a place, and which arm of each
+_Path = tuple[tuple[Statement, int], ...]  # the enclosing statements, and which arm of each
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -190,9 +190,9 @@ class _Structurer:
     def _with_one_entry(
         self, cycle: list[_Piece], entries: list[_Piece]
     ) -> tuple[list[_Piece], list[_Piece]]:
-        """Pieces that note which entry is meant, and the cycle under a head that goes there."""
+        """Make an irreducible cycle reducible: each entry sets a variable that a new head tests."""
         which, head, at = temporary("JUMP", INTEGER), Tag(), entries[0].position
-        notes = _notes(which, entries, head)
+        notes = _jumps_through(which, entries, head)
         tests = [
             If(_equals(which, k), (Exit(entry.tag, at),), (), at) for k, entry in enumerate(entries)
         ]
@@ -212,7 +212,7 @@ class _Structurer:
         """Join pieces among which all jumps go forward."""
         earliest = {target: source for source, target in reversed(self._jumps(pieces))}
         done: list[Statement] = []
-        start: dict[Tag, int] = {}  # no exit with the tag stands before this place in `done`
+        start: dict[Tag, int] = {}  # no exit with the tag stands before this index of `done`
 
         def extend(body: Body) -> None:
             for statement in body:
@@ -244,7 +244,7 @@ class _Structurer:
     def _flat_loop(self, pieces: list[_Piece]) -> Body:
         """One loop that tests, piece by piece, whose turn it is."""
         which, onward, at = temporary("JUMP", INTEGER), Tag(), pieces[0].position
-        notes = _notes(which, pieces, onward)
+        notes = _jumps_through(which, pieces, onward)
         turns = []
         for k, piece in enumerate(pieces):
             body = self.exits.close(onward, self.exits.redirect(piece.body, notes))
@@ -278,12 +278,12 @@ def _with_jumps(loop: Do, again: Hashable, done: Hashable) -> list[Any]:
     ]
 
 
-def _notes(which: Ref, pieces: list[_Piece], onward: Tag) -> dict[Tag, Body]:
-    """What stands for a jump to each piece, once a variable says where to go."""
-    places = [piece.position.uncommented for piece in pieces]
+def _jumps_through(which: Ref, pieces: list[_Piece], onward: Tag) -> dict[Tag, Body]:
+    """For each piece, the statements that replace a jump to it: set `which`, and exit `onward`."""
+    positions = [piece.position.uncommented for piece in pieces]
     return {
         piece.tag: (Assign(which, number(k + 1), at), Exit(onward, at))
-        for k, (piece, at) in enumerate(zip(pieces, places, strict=True))
+        for k, (piece, at) in enumerate(zip(pieces, positions, strict=True))
     }
 
 

@@ -187,9 +187,9 @@ def _check(name: str, wanted: tuple[str, ...], args: Sequence[Expr]) -> None:
             f"the intrinsic {name} does not take {len(args)} argument{'s' * (len(args) != 1)}",
             f"If {name} is a function of yours, declare it EXTERNAL.",
         )
-    for place, arg in enumerate(args):
-        if _LETTERS[arg.type.base] not in wanted[min(place, len(wanted) - 1)]:
-            raise invalid(f"argument {place + 1} of the intrinsic {name} is {arg.type.base.name}")
+    for index, arg in enumerate(args):
+        if _LETTERS[arg.type.base] not in wanted[min(index, len(wanted) - 1)]:
+            raise invalid(f"argument {index + 1} of the intrinsic {name} is {arg.type.base.name}")
 
 
 def _result(function: _Function, args: Sequence[Expr], real8: bool) -> Type:

@@ -1,7 +1,7 @@
 """What the names of one program unit mean.
 
-Declarations come in any order, so facts are gathered first, and a name becomes a `Symbol` when it
-is first asked for.
+Declarations come in any order, so all are gathered first, and a name becomes a `Symbol` when it is
+first asked for.
 """
 
 from __future__ import annotations
@@ -34,8 +34,8 @@ _EXCLUSIVE = frozenset({"COMMON", "DUMMY", "PARAMETER", "SAVE", "INTRINSIC"})
 
 
 @dataclass(slots=True)
-class Facts:
-    """`attributes` also has COMMON, DUMMY and RESULT."""
+class Declaration:
+    """All that the statements say of one name. `attributes` also has COMMON, DUMMY and RESULT."""
 
     position: Position | None = None
     type: TypeSpec | None = None
@@ -44,14 +44,14 @@ class Facts:
     value: Node | None = None
 
 
-_UNDECLARED = Facts()
+_UNDECLARED = Declaration()
 
 
 class Scope:
     def __init__(self, real8: bool, translate: Callable[[Scope, Node], Expr]) -> None:
         self.real8 = real8
         self.implicit = dict(_IMPLICIT)
-        self.declared: dict[str, Facts] = {}
+        self.declared: dict[str, Declaration] = {}
         self.symbols: dict[str, Symbol] = {}
         self.blocks: dict[str, list[str]] = {}
         self.namelists: dict[str, list[str]] = {}
@@ -69,76 +69,80 @@ class Scope:
 
     def declare(self, entity: Entity, position: Position) -> None:
         name = entity.name
-        facts = self.declared.get(name) or self.declared.setdefault(name, Facts(position))
+        declaration = self.declared.get(name) or self.declared.setdefault(
+            name, Declaration(position)
+        )
         if entity.type:
-            if facts.type:
+            if declaration.type:
                 raise invalid(f"{name} has a type already")
-            facts.type, facts.position = entity.type, position
+            declaration.type, declaration.position = entity.type, position
         if entity.bounds:
-            if facts.bounds:
+            if declaration.bounds:
                 raise invalid(f"{name} has bounds already")
-            facts.bounds, facts.position = entity.bounds, position
+            declaration.bounds, declaration.position = entity.bounds, position
         added = entity.attributes
         if entity.group is not None:
             added = frozenset({"COMMON"})
             self.blocks.setdefault(entity.group, []).append(name)
         if added:
-            if facts.attributes & added & {"COMMON", "PARAMETER"}:
+            if declaration.attributes & added & {"COMMON", "PARAMETER"}:
                 raise invalid(f"{name} is declared {min(added)} twice")
-            facts.attributes |= added
-            if len(clash := facts.attributes & _EXCLUSIVE) > 1:
+            declaration.attributes |= added
+            if len(clash := declaration.attributes & _EXCLUSIVE) > 1:
                 raise invalid(f"{name} cannot be both {' and '.join(sorted(clash))}")
             if "PARAMETER" in added:
                 if len(entity.values) != 1:
                     raise invalid(f"the PARAMETER {name} needs one value")
-                facts.value, facts.position = entity.values[0], position
+                declaration.value, declaration.position = entity.values[0], position
 
-    def facts(self, name: str) -> Facts:
+    def declaration(self, name: str) -> Declaration:
         return self.declared.get(name, _UNDECLARED)
 
     def is_array(self, name: str) -> bool:
         symbol = self.symbols.get(name)
-        return bool(symbol.shape if symbol else self.facts(name).bounds)
+        return bool(symbol.shape if symbol else self.declaration(name).bounds)
 
     def is_shared(self, name: str) -> bool:
         """Whether a callee could reach the variable without being passed it."""
-        return name in self.equivalenced or bool(self.facts(name).attributes & {"COMMON", "SAVE"})
+        return name in self.equivalenced or bool(
+            self.declaration(name).attributes & {"COMMON", "SAVE"}
+        )
 
     def is_intrinsic(self, name: str, among: frozenset[str]) -> bool:
         """As in gfortran, a type declaration alone does not make the name the user's."""
-        return name in among and self.facts(name).attributes <= {"INTRINSIC"}
+        return name in among and self.declaration(name).attributes <= {"INTRINSIC"}
 
     def symbol(self, name: str) -> Symbol:
         """What a name means where it is not called."""
         if symbol := self.symbols.get(name):
             return symbol
-        facts = self.facts(name)
+        declaration = self.declaration(name)
         if name in self._pending:
             raise invalid(f"{name} is defined in terms of itself")
         self._pending.add(name)
         try:
-            symbol = self.symbols[name] = self._create(name, facts)
+            symbol = self.symbols[name] = self._create(name, declaration)
         except SourceError as error:
-            raise located(error, facts.position) if facts.position else error from None
+            raise located(error, declaration.position) if declaration.position else error from None
         finally:
             self._pending.remove(name)
         return symbol
 
     def procedure(self, name: str, is_function: bool) -> Symbol:
         """What a name means where it is called."""
-        facts, known = self.facts(name), self.symbols.get(name)
+        declaration, known = self.declaration(name), self.symbols.get(name)
         if known and known.role is Role.PROCEDURE and (known.type != TYPELESS) == is_function:
             return known
-        is_open = not facts.bounds and facts.attributes <= {"DUMMY", "EXTERNAL"}
+        is_open = not declaration.bounds and declaration.attributes <= {"DUMMY", "EXTERNAL"}
         if known:  # so far it may only have been passed on, which does not tell what it is
-            is_open = is_open and bool(facts.attributes) and name not in self._called
-        if not is_open or (facts.type and not is_function):
+            is_open = is_open and bool(declaration.attributes) and name not in self._called
+        if not is_open or (declaration.type and not is_function):
             kind = "an array or a function" if is_function else "a subroutine"
             raise invalid(f"{name} is not {kind}")
         self._called.add(name)
         self.is_revised |= known is not None
         type = self.type_of(name) if is_function else TYPELESS
-        self.symbols[name] = Symbol(name, type, (), Role.PROCEDURE, None, facts.position)
+        self.symbols[name] = Symbol(name, type, (), Role.PROCEDURE, None, declaration.position)
         return self.symbols[name]
 
     def commons(self) -> tuple[Common, ...]:
@@ -147,7 +151,7 @@ class Scope:
         )
 
     def type_of(self, name: str) -> Type:
-        spec = self.facts(name).type or self.implicit.get(name[0])
+        spec = self.declaration(name).type or self.implicit.get(name[0])
         if spec is None:
             raise invalid(
                 f"{name} has no type", nearest(name, self.declared.keys() - {name}).strip()
@@ -174,8 +178,8 @@ class Scope:
             raise invalid(f"{what} is not an integer constant")
         return value
 
-    def _create(self, name: str, facts: Facts) -> Symbol:
-        attributes, position = facts.attributes, facts.position
+    def _create(self, name: str, declaration: Declaration) -> Symbol:
+        attributes, position = declaration.attributes, declaration.position
         if name in self.statement_functions or name in self.namelists:
             raise invalid(f"{name} is not a variable")
         if "INTRINSIC" in attributes:
@@ -183,13 +187,13 @@ class Scope:
                 raise invalid(f"{name} is not an intrinsic")
             return Symbol(name, TYPELESS, (), Role.INTRINSIC, None, position)
         if "EXTERNAL" in attributes:
-            type = self.type_of(name) if facts.type else TYPELESS
+            type = self.type_of(name) if declaration.type else TYPELESS
             return Symbol(name, type, (), Role.PROCEDURE, None, position)
         type = self.type_of(name)
-        if facts.value:
-            return self._constant(name, type, facts.value, facts)
-        if (shape := self._shapes.get(facts.bounds)) is None:
-            shape = self._shapes[facts.bounds] = self._shape(name, facts.bounds)
+        if declaration.value:
+            return self._constant(name, type, declaration.value, declaration)
+        if (shape := self._shapes.get(declaration.bounds)) is None:
+            shape = self._shapes[declaration.bounds] = self._shape(name, declaration.bounds)
         if not attributes & {"DUMMY", "RESULT"} and (
             (shape and shape[-1].upper is None)
             or (type.base is Base.CHARACTER and type.length is None)
@@ -199,8 +203,8 @@ class Scope:
             raise unsupported("a function whose result is an array")
         return Symbol(name, type, shape, Role.VARIABLE, None, position)
 
-    def _constant(self, name: str, type: Type, node: Node, facts: Facts) -> Symbol:
-        if facts.bounds:
+    def _constant(self, name: str, type: Type, node: Node, declaration: Declaration) -> Symbol:
+        if declaration.bounds:
             raise unsupported("an array PARAMETER")
         value = self._translate(self, node.args[0] if is_parenthesised(node) else node)
         if not is_constant(value):
@@ -208,7 +212,7 @@ class Scope:
         check_assignment(type, value.type)
         if type == character(None):
             type = replace(type, length=value.type.length)
-        return Symbol(name, type, (), Role.CONSTANT, value, facts.position)
+        return Symbol(name, type, (), Role.CONSTANT, value, declaration.position)
 
     def _shape(self, name: str, nodes: tuple[Node, ...]) -> tuple[Range, ...]:
         shape = tuple([self._bounds(name, node) for node in nodes])
@@ -233,7 +237,7 @@ class Scope:
             raise invalid(f"a bound of {name} is not an integer")
         if not is_constant(bound):
             for used in symbols(bound):
-                known = self.facts(used.name).attributes & {"DUMMY", "COMMON", "PARAMETER"}
+                known = self.declaration(used.name).attributes & {"DUMMY", "COMMON", "PARAMETER"}
                 if not known and not used.shape:
                     raise invalid(
                         f"{used.name}, in the bounds of {name}, is not a dummy argument, "

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from odyssey.frontend.source.lines import Line
+from odyssey.frontend.source.lines import SourceLine
 
 MOST_HEADING_LINES = 30
 
 _DECLARATION = re.compile(r"(?:INTEGER|REAL|DOUBLE|COMPLEX|LOGICAL|CHARACTER|COMMON)[^=]*+")
 
 
-def own_comments(lines: Sequence[Line]) -> Iterator[tuple[str, ...]]:
-    """For each statement. Those of declarations and included files go, but for directives."""
+def own_comments(lines: Sequence[SourceLine]) -> Iterator[tuple[str, ...]]:
+    """For each statement. Declarations and lines of included files keep only their directives."""
     if not lines:
         return
     own = lines[0].origin, lines[-1].origin
@@ -23,7 +23,7 @@ def own_comments(lines: Sequence[Line]) -> Iterator[tuple[str, ...]]:
         yield comments
 
 
-def _heading(line: Line) -> tuple[str, ...]:
+def _heading(line: SourceLine) -> tuple[str, ...]:
     """A long heading is mostly a licence, a manual, or headers that were expanded beforehand."""
     comments = line.position.comments
     for start in (0, line.last_paragraph):

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from odyssey.diagnostics import Diagnostic, Position
-from odyssey.frontend.source.lines import Line, scan
+from odyssey.frontend.source.lines import SourceLine, scan
 
 MOST_CONTINUATIONS = 5_000
 
@@ -34,9 +34,11 @@ class _Code(NamedTuple):
     card: Card
 
 
-def statements(cards: Sequence[Card | Diagnostic], line_length: int) -> list[Line | Diagnostic]:
+def statements(
+    cards: Sequence[Card | Diagnostic], line_length: int
+) -> list[SourceLine | Diagnostic]:
     """The statements in order, each after what there is to say about its text."""
-    found: list[Line | Diagnostic] = []
+    found: list[SourceLine | Diagnostic] = []
     for _, run in groupby(cards, lambda card: type(card) is Card and card.origin):
         if (read := _whole_statements(tuple(run), line_length)) is None:
             return list(_statements(cards, line_length))
@@ -47,7 +49,7 @@ def statements(cards: Sequence[Card | Diagnostic], line_length: int) -> list[Lin
 @lru_cache(256)  # an included file gives the same run of cards each time
 def _whole_statements(
     run: tuple[Card | Diagnostic, ...], line_length: int
-) -> list[Line | Diagnostic] | None:
+) -> list[SourceLine | Diagnostic] | None:
     """None if there is an error, which may mean that a statement goes on in another file."""
     found = list(_statements(run, line_length))
     has_error = any(type(item) is Diagnostic and item.severity == "error" for item in found)
@@ -56,7 +58,7 @@ def _whole_statements(
 
 def _statements(
     cards: Iterable[Card | Diagnostic], line_length: int
-) -> Iterator[Line | Diagnostic]:
+) -> Iterator[SourceLine | Diagnostic]:
     group: list[_Code] = []
     comments: list[str] = []  # those of the group
     above: list[str] = []  # those since the last line of code
@@ -131,7 +133,7 @@ def _directive(card: Card) -> Iterator[Diagnostic]:
 
 def _statement(
     group: list[_Code], comments: list[str], last_paragraph: int, line_length: int
-) -> Iterator[Line | Diagnostic]:
+) -> Iterator[SourceLine | Diagnostic]:
     first = group[0]
     label = first.label.strip(" \f").replace(" ", "")
     file, number = first.card.file, first.card.number
@@ -159,7 +161,9 @@ def _statement(
     elif label and not scanned.statements[0]:
         yield Diagnostic("error", "syntax", f"label {label} has no statement", position)
     for text in filter(None, scanned.statements):
-        yield Line(int(label) if label else None, text, position, first.card.origin, last_paragraph)
+        yield SourceLine(
+            int(label) if label else None, text, position, first.card.origin, last_paragraph
+        )
         label, position = "", Position(file, number, column)
 
 

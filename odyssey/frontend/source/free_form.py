@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from odyssey.diagnostics import Position
-from odyssey.frontend.source.lines import Line, squeeze
+from odyssey.frontend.source.lines import SourceLine, squeeze
 
 
-def statements(path: Path, text: str) -> Iterator[Line]:
+def statements(path: Path, text: str) -> Iterator[SourceLine]:
     statement, start = "", 1
     for number, line in enumerate(text.split("\n"), 1):
         code = squeeze(line.partition("!")[0]).removeprefix("&")
@@ -16,5 +16,5 @@ def statements(path: Path, text: str) -> Iterator[Line]:
             statement += code.removesuffix("&")
             if not code.endswith("&"):
                 for part in filter(None, statement.split(";")):
-                    yield Line(None, part, Position(str(path), start, 1))
+                    yield SourceLine(None, part, Position(str(path), start, 1))
                 statement = ""

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.frontend.options import Options
+from odyssey.frontend.source.file_log import FileLog, FileState
 from odyssey.frontend.source.files import is_preprocessed
 from odyssey.frontend.source.fixed_form import Card, expand_tab
-from odyssey.frontend.source.inputs import Input, Inputs
 
 if TYPE_CHECKING:
     from odyssey.frontend.source.preprocess import Preprocessor
@@ -29,15 +29,15 @@ _LINE_MARKER = re.compile(r'# *(?:line +)?[0-9]+ +"([^"]*)"')
 class Includes:
     """Reads each included file once, however many routines include it."""
 
-    def __init__(self, options: Options, inputs: Inputs) -> None:
-        self.options, self.inputs = options, inputs
-        self._expanded: dict[tuple[Path, Path], tuple[list[Card | Diagnostic], set[Input]]] = {}
+    def __init__(self, options: Options, file_log: FileLog) -> None:
+        self.options, self.file_log = options, file_log
+        self._expanded: dict[tuple[Path, Path], tuple[list[Card | Diagnostic], set[FileState]]] = {}
 
     @cached_property
     def _preprocessor(self) -> "Preprocessor":
         from odyssey.frontend.source.preprocess import Preprocessor  # slow to import
 
-        return Preprocessor(self.options, self.inputs)
+        return Preprocessor(self.options, self.file_log)
 
     def cards(self, source: Path) -> list[Card | Diagnostic]:
         """An INCLUDE line that fails gives way to its error, which spoils only its own unit."""
@@ -48,7 +48,7 @@ class Includes:
         """Empty lines are left out, but for the first, which shows that the file was included."""
         file = origin = str(path)
         cards = []
-        for number, text in enumerate(self.inputs.load(path).split("\n"), 1):
+        for number, text in enumerate(self.file_log.load(path).split("\n"), 1):
             if text or number == 1:
                 if text[:1] == "#" and (marker := _LINE_MARKER.match(text)):
                     origin = marker[1]
@@ -79,17 +79,17 @@ class Includes:
         # gfortran looks beside the file being compiled, not beside the one that has the line.
         home = chain[0].parent
         folders = (home, *self.options.include_dirs, Path(position.file).parent)
-        path = self.inputs.find_included(name, folders, position)
+        path = self.file_log.find_included(name, folders, position)
         if (path, home) not in self._expanded:
             if os.path.realpath(path) in map(os.path.realpath, chain):
                 route = " includes ".join(file.name for file in (*chain, path))
                 raise SourceError("include-cycle", f"a file includes itself: {route}", position)
             check_depth(chain, position)
-            start = len(self.inputs.log)
+            start = len(self.file_log.states)
             cards = self._expand(self._plain_cards(path), (*chain, path))
-            self._expanded[path, home] = cards, set(self.inputs.log[start:])
-        cards, inputs = self._expanded[path, home]
-        self.inputs.log += inputs
+            self._expanded[path, home] = cards, set(self.file_log.states[start:])
+        cards, states = self._expanded[path, home]
+        self.file_log.states += states
         return cards
 
 

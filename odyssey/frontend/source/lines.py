@@ -9,7 +9,7 @@ from typing import NamedTuple
 from odyssey.diagnostics import Position
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     """One whole statement: in upper case and without blanks, except in character constants.
 
     A Hollerith constant `nHxxx` is written `H_'xxx'`, or `'xxx'` in a FORMAT statement. Characters
@@ -20,7 +20,7 @@ class Line(NamedTuple):
     text: str
     position: Position
     origin: str = ""  # as in `Card`
-    last_paragraph: int = 0  # where, in its comments, those start that no blank line parts from it
+    last_paragraph: int = 0  # the index of the first of its comments after the last blank line
 
 
 @dataclass(frozen=True, slots=True)

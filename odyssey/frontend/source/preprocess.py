@@ -16,9 +16,9 @@ import pcpp
 
 from odyssey.diagnostics import Diagnostic, Position, SourceError, raise_errors
 from odyssey.frontend.options import Options
+from odyssey.frontend.source.file_log import FileLog, FileState
 from odyssey.frontend.source.fixed_form import Card
 from odyssey.frontend.source.includes import check_depth, check_length
-from odyssey.frontend.source.inputs import Input, Inputs
 
 Result = TypeVar("Result")
 
@@ -43,17 +43,17 @@ class _Included(NamedTuple):
     cards: list[Card]
     macros: dict[str, Any]
     lines: int
-    inputs: set[Input]
+    states: set[FileState]
 
 
 class Preprocessor:
     """Keeps its work on each included file for the next source that includes it."""
 
-    def __init__(self, options: Options, inputs: Inputs) -> None:
-        self.options, self.inputs = options, inputs
+    def __init__(self, options: Options, file_log: FileLog) -> None:
+        self.options, self.file_log = options, file_log
         self.macros = _Macros()
-        self.missing: list[Diagnostic] = []  # the files that the source at hand includes in vain
-        self._lines: dict[Path, tuple[list[tuple[int, str]], Input]] = {}
+        self.missing: list[Diagnostic] = []  # absent headers of the source at hand
+        self._lines: dict[Path, tuple[list[tuple[int, str]], FileState]] = {}
         self._included: dict[tuple[Path, frozenset[Any]], _Included] = {}
 
     def cards(self, path: Path) -> list[Card]:
@@ -63,20 +63,20 @@ class Preprocessor:
             self.macros.add(f"{name} {value if equals else 1}")
         self.missing = []
         try:
-            return _File(self, (path,)).cards(_logical_lines(path, self.inputs.load(path)))
+            return _File(self, (path,)).cards(_logical_lines(path, self.file_log.load(path)))
         finally:  # without a header's macros, neither the text nor a later error can be trusted
             raise_errors(self.missing)
 
     def included(self, chain: tuple[Path, ...]) -> list[Card]:
-        path, macros, log = chain[-1], self.macros, self.inputs.log
+        path, macros, log = chain[-1], self.macros, self.file_log.states
         key = path, frozenset(macros.macros.values())
         if known := self._included.get(key):
             macros.macros = dict(known.macros)
             macros.count_lines(known.lines)
-            log += known.inputs
+            log += known.states
             return known.cards
         if path not in self._lines:
-            self._lines[path] = list(_logical_lines(path, self.inputs.load(path))), log[-1]
+            self._lines[path] = list(_logical_lines(path, self.file_log.load(path))), log[-1]
         lines, own = self._lines[path]
         start, before = len(log), macros.lines
         log.append(own)
@@ -261,7 +261,7 @@ class _File:
         beside, given = (self.chain[-1].parent,), self.preprocessor.options.include_dirs
         folders = beside + given if name[1] else given + beside
         try:
-            path = self.preprocessor.inputs.find_included(name[1] or name[2], folders, position)
+            path = self.preprocessor.file_log.find_included(name[1] or name[2], folders, position)
         except SourceError as error:
             self.preprocessor.missing.append(error.diagnostic)
             return []

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from odyssey.diagnostics import Diagnostic, Position
 from odyssey.frontend.source.comments import own_comments
-from odyssey.frontend.source.lines import Line
+from odyssey.frontend.source.lines import SourceLine
 
 MOST_STATEMENTS = 200_000
 
@@ -41,7 +41,7 @@ class UnitKind(Enum):
 
 @dataclass(frozen=True, eq=False)
 class ProgramUnit:
-    """Its statements stay packed until it is parsed, which the cache mostly makes needless."""
+    """Its statements stay packed until it is parsed: most units come parsed from the cache."""
 
     kind: UnitKind
     names: tuple[str, ...]  # its own and its entries'; of a module, its procedures'
@@ -56,7 +56,7 @@ class ProgramUnit:
         return [found for found in self.diagnostics if found.severity == "error"]
 
     @property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[SourceLine]:
         own, first = self.position.file, self.position.line
         return [
             _line(label, text, file, line + first if file == own else line, column, comments)
@@ -69,21 +69,21 @@ class ProgramUnit:
 @lru_cache(1 << 14)  # the statements of included files recur
 def _line(
     label: int | None, text: str, file: str, line: int, column: int, comments: tuple[str, ...]
-) -> Line:
-    return Line(label, text, Position(file, line, column, comments))
+) -> SourceLine:
+    return SourceLine(label, text, Position(file, line, column, comments))
 
 
-def _packed(lines: list[Line], start: Position) -> bytes:
+def _packed(lines: list[SourceLine], start: Position) -> bytes:
     own, first = start.file, start.line
     rows = [
         (label, text, at.file, at.line - first if at.file == own else at.line, at.column, comments)
         for (label, text, at, _, _), comments in zip(lines, own_comments(lines), strict=True)
     ]
-    return zlib.compress(marshal.dumps(rows, 2), 1)  # later versions vary with object identity
+    return zlib.compress(marshal.dumps(rows, 2), 1)  # newer formats are not reproducible
 
 
-def split(items: Iterable[Line | Diagnostic]) -> Iterator[ProgramUnit]:
-    lines: list[Line] = []
+def split(items: Iterable[SourceLine | Diagnostic]) -> Iterator[ProgramUnit]:
+    lines: list[SourceLine] = []
     diagnostics: list[Diagnostic] = []
     nesting: list[str] = []
     for item in items:
@@ -110,7 +110,7 @@ def _is_surely_header(text: str) -> bool:
     return text.startswith(("SUBROUTINE", "FUNCTION")) and bool(_HEADER.fullmatch(text))
 
 
-def _no_end(lines: list[Line]) -> Diagnostic:
+def _no_end(lines: list[SourceLine]) -> Diagnostic:
     return Diagnostic("error", "syntax", "this program unit has no END", lines[0].position)
 
 
@@ -129,7 +129,7 @@ def _nest(nesting: list[str], text: str) -> None:
         nesting.append("interface")
 
 
-def _unit(lines: list[Line], diagnostics: list[Diagnostic]) -> ProgramUnit:
+def _unit(lines: list[SourceLine], diagnostics: list[Diagnostic]) -> ProgramUnit:
     texts = [line.text for line in lines] or [""]
     kind, names = UnitKind.PROGRAM, []
     if header := _HEADER.fullmatch(texts[0]):

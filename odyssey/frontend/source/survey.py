@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from odyssey.diagnostics import SourceError
+from odyssey.frontend.source.file_log import FileState
 from odyssey.frontend.source.files import is_preprocessed
 from odyssey.frontend.source.fixed_form import Card, expand_tab
 from odyssey.frontend.source.includes import Includes, included_name
-from odyssey.frontend.source.inputs import Input
 from odyssey.frontend.source.lines import squeeze
 from odyssey.frontend.source.program_units import NAME
 
-BLOCK_DATA = "BLOCK DATA"  # stands among the names of routines
+BLOCK_DATA = "BLOCK DATA"  # the name under which any BLOCK DATA is indexed; no routine has it
 
 _CODE = re.compile(r"\n([^Cc*!#\n][^\n]*)")
 _DEFINITION = re.compile(rf"(?:SUBROUTINE|FUNCTION|ENTRY|PROGRAM)({NAME})(?!=)")
@@ -44,8 +44,8 @@ class _Header(NamedTuple):
 class Survey:
     def __init__(self, includes: Includes) -> None:
         self.includes, self.options = includes, includes.options
-        self.inputs = includes.inputs
-        self._found: dict[tuple[str, Path, Path], tuple[list[_Header], list[Input]]] = {}
+        self.file_log = includes.file_log
+        self._found: dict[tuple[str, Path, Path], tuple[list[_Header], list[FileState]]] = {}
         defines = "".join(
             "\n#define " + define.replace("=", " ", 1) for define in self.options.defines
         )
@@ -87,17 +87,17 @@ class Survey:
 
     def _candidates(self, name: str, home: Path, beside: Path) -> list[_Header]:
         """The files of this name in all folders that are searched."""
-        log, key = self.inputs.log, (name, home, beside)
+        log, key = self.file_log.states, (name, home, beside)
         if key not in self._found:
             start, headers = len(log), []
             for folder in dict.fromkeys((home, *self.options.include_dirs, beside)):
-                if self.inputs.exists(file := folder / os.fsdecode(name.encode("latin-1"))):
+                if self.file_log.exists(file := folder / os.fsdecode(name.encode("latin-1"))):
                     with suppress(SourceError):
-                        skimmed = self._skim(self.inputs.load(file))
+                        skimmed = self._skim(self.file_log.load(file))
                         headers.append(_Header(file, os.path.realpath(file), skimmed))
             self._found[key] = headers, log[start:]
-        headers, inputs = self._found[key]
-        log += inputs
+        headers, states = self._found[key]
+        log += states
         return headers
 
     def _skim(self, text: str) -> _Skimmed:

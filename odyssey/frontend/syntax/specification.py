@@ -85,11 +85,11 @@ class _Masked:
             return TypeSpec(keyword, self.size(selector.items[1]))
         names = ("LEN", "KIND") if keyword == "CHARACTER" else ("KIND",)
         given = {}
-        for place, item in enumerate(self.nodes(selector.items[1])):
-            if place >= len(names) or (item.kind is NodeKind.KEYWORD and item.text not in names):
+        for index, item in enumerate(self.nodes(selector.items[1])):
+            if index >= len(names) or (item.kind is NodeKind.KEYWORD and item.text not in names):
                 raise invalid(f"{keyword} takes only {' and '.join(names)}")
             named = item.kind is NodeKind.KEYWORD
-            given[item.text if named else names[place]] = item.args[0] if named else item
+            given[item.text if named else names[index]] = item.args[0] if named else item
         return TypeSpec(keyword, given.get("LEN"), given.get("KIND"))
 
 
