@@ -109,6 +109,7 @@ def main() -> None:
     thread.start()
     try:
         done.wait()
+        thread.join()  # it may yet have a traceback to print
     except KeyboardInterrupt:  # only this thread gets it, and the other has the cleaning up to do
         interrupt = ctypes.py_object(KeyboardInterrupt)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), interrupt)

@@ -23,10 +23,10 @@ from odyssey.driver.preparation import (
     with_checks,
     with_explicit_sharing,
     with_file_stores,
+    with_used_declarations,
 )
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import Derivation
-from odyssey.emit.tape import as_declared
 from odyssey.ir import Program, Routine
 from odyssey.ir.verify import verify_after
 from odyssey.normalise.aliasing.separate import separate_arguments
@@ -70,7 +70,7 @@ class JointPass:
 
 
 NORMALISING = (
-    Pass("declarations", as_declared),
+    Pass("declarations", with_used_declarations),
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
     Pass("check", with_checks),
     Pass("calls", lambda s: fit_calls(s.analyses.effects)),

@@ -67,7 +67,7 @@ def preparation(program: Program, selection: Selection, request: Request) -> Pre
     return Preparation(request, program, selection, sizes, Analyses(program), names_in(program))
 
 
-def as_declared(state: Preparation) -> Program:
+def with_used_declarations(state: Preparation) -> Program:
     """The user's routines as later passes see them. One that stays so needs no private copy."""
     sized = with_sized_common(state.program, state.head, state.request.sizes)
     state.original = without_unused_common(sized, state.head)

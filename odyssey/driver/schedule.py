@@ -173,9 +173,10 @@ class _Reversals:
     def __init__(self, derived: Derivation, options: ReverseOptions) -> None:
         self.derived, self.tasks, self.options = derived, derived.tasks, options
         self.effects = derived.analyses.effects
-        self.graph: CallGraph = nx.from_dict_of_lists(
-            {name: [*t.variant.callees] for name, t in self.tasks.items()}, nx.DiGraph
-        )
+        self.graph: CallGraph = nx.DiGraph()
+        for name, task in self.tasks.items():
+            self.graph.add_node(name)
+            self.graph.add_edges_from((name, callee) for callee in task.variant.callees)
         self.levels: dict[int, list[GlobalName]] = defaultdict(list)
         for name, level in levels(self.graph).items():
             self.levels[level].append(name)

@@ -3,43 +3,22 @@
 import io
 import pickle
 from collections.abc import Callable
-from dataclasses import fields, make_dataclass
 from functools import lru_cache
 from typing import Any
 
-from odyssey import ir
 from odyssey.diagnostics import Position
 
 _shared_position = lru_cache(1 << 14)(Position)  # those of included files recur in every routine
 
 
-def _quick_constructor(cls: type) -> Callable[..., Any]:
-    """A frozen dataclass is slow to fill in. This fills a mutable twin, and changes its class."""
-    twin = make_dataclass("Twin", [f.name for f in fields(cls)], slots=True, eq=False, repr=False)
-
-    def construct(*values: Any) -> Any:
-        node = twin(*values)
-        node.__class__ = cls
-        return node
-
-    return construct
-
-
-_CONSTRUCTORS = {
-    cls: _quick_constructor(cls)
-    for cls in (ir.Symbol, ir.Ref)  # most nodes are one of these
-    if not hasattr(cls, "__post_init__")
-}
-
-
 class _Unpickler(pickle.Unpickler):
     def __init__(self, data: bytes, position: Callable[..., Position]) -> None:
         super().__init__(io.BytesIO(data))
-        self._constructors = {**_CONSTRUCTORS, Position: position}
+        self._position = position
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
-        return self._constructors.get(found, found)
+        return self._position if found is Position else found
 
 
 def loads(data: bytes, moved: str, lines: int) -> Any:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum, auto
 
 from odyssey.diagnostics import Position
 from odyssey.ir.names import GlobalName, OwnName
+from odyssey.ir.nodes import node
 from odyssey.ir.types import INTEGER, TYPELESS, Type
 
 
@@ -25,21 +26,21 @@ class Maker(Enum):
     RUNTIME = auto()  # the run-time module
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Derivative:
     """The origin of a derivative. The arithmetic on one is ours, and may be reordered."""
 
     primal: Symbol | None = None  # None for an intermediate result
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class TangentValue:
     """The origin of a tangent that is differentiated in turn, and so is an ordinary value."""
 
     primal: Symbol | None
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class CopyOf:
     """The origin of a variable that takes another's place, or holds its value."""
 
@@ -49,7 +50,7 @@ class CopyOf:
 Origin = Maker | CopyOf | Derivative | TangentValue | OwnName  # the last, of a routine of ours
 
 
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
+@node(eq=False, repr=False)
 class Symbol:
     """A named thing. Its routine says whether it is a dummy and with what it shares storage.
 
@@ -104,7 +105,7 @@ def primal_of(symbol: Symbol) -> Symbol:
     return (type(symbol.origin) is Derivative and symbol.origin.primal) or symbol
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Const:
     """A literal. `text` is the user's spelling, and is empty for a constant of ours.
 
@@ -116,7 +117,7 @@ class Const:
     text: str = field(default="", compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Component:
     """A step into a derived type, `%FIELD(SUBSCRIPTS)`."""
 
@@ -124,7 +125,7 @@ class Component:
     subscripts: tuple[Expr, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Substring:
     """A step into a string. It can only be the last."""
 
@@ -134,7 +135,7 @@ class Substring:
 Step = Component | Substring
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Ref:
     """A variable, its subscripts, and a path into that element.
 
@@ -158,7 +159,7 @@ class Ref:
         return last.bounds if isinstance(last, Substring) else None
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Op:
     """An operator or intrinsic function, under its generic name in `operations.py`."""
 
@@ -178,7 +179,7 @@ class Op:
         return Op, (self.name, self.args, self.type)  # a hash does not outlive its process
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Range:
     """Array bounds, a substring, or a section. No upper bound means `*`, or "to the end"."""
 
@@ -187,7 +188,7 @@ class Range:
     type = INTEGER
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class ImpliedDo:
     """In I/O lists and DATA statements."""
 
@@ -199,7 +200,7 @@ class ImpliedDo:
     type = TYPELESS
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Apply:
     """A function reference inside an implied DO. Any other is a `Call` statement."""
 
@@ -211,7 +212,7 @@ class Apply:
         return self.function.type
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Format:
     """A FORMAT statement's list, parentheses included; or `*` as a format or a unit."""
 
@@ -219,7 +220,7 @@ class Format:
     type = TYPELESS
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Namelist:
     name: str
     members: tuple[Ref, ...]

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from odyssey.diagnostics import Position
 from odyssey.ir.expressions import Expr, Range, Ref, Symbol
 from odyssey.ir.names import GlobalName, root_of
+from odyssey.ir.nodes import node
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Assign:
     """Converts as Fortran does. Only generated code assigns to sections and whole arrays."""
 
@@ -18,7 +17,7 @@ class Assign:
     position: Position
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Call:
     """A call of a subroutine, or of a function whose value goes to the scalar `result`.
 
@@ -47,7 +46,7 @@ class Call:
         return (*self.args, self.result) if self.result else self.args
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Io:
     """An I/O statement in its long form: `PRINT` is a `WRITE`, and all specifiers have names.
 
@@ -63,13 +62,13 @@ class Io:
     branches: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Stop:
     code: Expr | None
     position: Position
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class If:
     condition: Expr
     then: Body
@@ -77,7 +76,7 @@ class If:
     position: Position
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Simd:
     """A promise that a loop's iterations are independent but for these scalars."""
 
@@ -85,7 +84,7 @@ class Simd:
     private: tuple[Symbol, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Do:
     """A counted loop over an integer. `label` is the user's, by which options name the loop."""
 
@@ -99,7 +98,7 @@ class Do:
     simd: Simd | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Loop:
     """Repeats its body until an `Exit` leaves it."""
 
@@ -114,7 +113,7 @@ class Tag:
     __slots__ = ()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Block:
     """What an `Exit` jumps to the end of.
 
@@ -126,13 +125,13 @@ class Block:
     position: Position
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Exit:
     tag: Tag
     position: Position
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Term:
     """A residual times a derivative, or times the derivative's complex conjugate."""
 
@@ -141,7 +140,7 @@ class Term:
     conjugate: bool = False
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Linear:
     """Assigns a sum of terms to a derivative. A real target takes the real part."""
 
@@ -150,7 +149,7 @@ class Linear:
     position: Position
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Push:
     """Puts scalars on the tape."""
 
@@ -158,7 +157,7 @@ class Push:
     position: Position
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Pop:
     """Undoes a `Push`, giving its values to `targets` in the same order."""
 
@@ -166,7 +165,7 @@ class Pop:
     position: Position
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Reserve:
     """Puts an unfilled array with these bounds on the tape, and points `view` at it."""
 
@@ -175,7 +174,7 @@ class Reserve:
     position: Position
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Retrieve:
     """Undoes a `Reserve`, and points `view` at the array. It lasts until the tape next grows."""
 
@@ -184,7 +183,7 @@ class Retrieve:
     position: Position
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Point:
     """Points `view` at an array with these bounds that starts at an address."""
 
@@ -200,7 +199,7 @@ Statement = Simple | Compound | Exit
 Body = tuple[Statement, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Common:
     """A COMMON block as one routine declares it. Blank COMMON has the empty name."""
 
@@ -208,7 +207,7 @@ class Common:
     members: tuple[Symbol, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class Data:
     """One list of a DATA statement, with its values as (repeat count, constant)."""
 
@@ -216,7 +215,7 @@ class Data:
     values: tuple[tuple[int, Expr], ...]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Rule:
     """What a description file says of a routine. The three names are empty where it gives none."""
 
@@ -232,7 +231,7 @@ class Rule:
     backward: str = ""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@node(eq=False)
 class Routine:
     """A subroutine, function or main program. Each ENTRY is a routine, sharing its host's symbols.
 
@@ -266,7 +265,7 @@ class Routine:
         return self.copy_of or root_of(self.name)
 
 
-@dataclass(frozen=True, slots=True)
+@node()
 class BlockData:
     name: GlobalName
     commons: tuple[Common, ...]
