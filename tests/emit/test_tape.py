@@ -18,6 +18,7 @@ from odyssey.ir import (
     Const,
     Do,
     If,
+    Maker,
     Op,
     Pop,
     Push,
@@ -188,7 +189,7 @@ def test_a_view_is_passed_without_a_copy(tmp_path):
     assert output(tmp_path, text, *THREADED).split() == ["0", "9"]
 
 
-STOP = Symbol("ODYSSEY_STOP", TYPELESS, role=Role.INTRINSIC)
+STOP = Symbol("ODYSSEY_STOP", TYPELESS, role=Role.INTRINSIC, origin=Maker.RUNTIME)
 VAST = Range(ONE, mul(number(2**15), number(2**14)))
 
 
