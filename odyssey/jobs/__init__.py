@@ -20,7 +20,7 @@ from odyssey.ir import GlobalName, Routine
 from odyssey.ir.pickling import field_values
 from odyssey.ir.traverse import walk
 from odyssey.jobs.identities import Identities
-from odyssey.jobs.skeletons import deep_digests, skeleton
+from odyssey.jobs.skeletons import deep_digests, skeleton_identities
 from odyssey.workers import cores, workers
 
 Input = TypeVar("Input")
@@ -45,7 +45,7 @@ class Job:
     identities: Identities
 
     def seal(self, value: Result) -> Sealed[Result]:
-        return Sealed(self.routine.name, self.identities.dumps(value))
+        return Sealed(self.routine.name, self.identities.dumps(value, self.analyses.program))
 
     def open(self, sealed: Sealed[Result]) -> Result:
         assert sealed.routine == self.routine.name
@@ -61,12 +61,15 @@ class Jobs:
     def job(self, name: GlobalName) -> Job:
         program = self._analyses.program
         if name not in self._identities:
-            routine = program[name]
-            text = field_values(routine) if self._need_arithmetic else skeleton(routine)
-            called = (program[callee] for callee in self._analyses.graph[name] if callee in program)
-            formals = (formal for callee in called for formal in callee.formals)
-            self._identities[name] = Identities(text, program, formals)
+            self._identities[name] = self._identify(program[name])
         return Job(program[name], self._analyses, self._identities[name])
+
+    def _identify(self, routine: Routine) -> Identities:
+        if not self._need_arithmetic:
+            return skeleton_identities(routine)
+        program, graph = self._analyses.program, self._analyses.graph
+        formals = [program[callee].formals for callee in graph[routine.name] if callee in program]
+        return Identities((field_values(routine), formals))
 
     def open(self, sealed: Sealed[Result]) -> Result:
         return self.job(sealed.routine).open(sealed)
@@ -85,7 +88,7 @@ class Jobs:
         def do(index: int) -> bytes | SourceError:
             job = replace(jobs[index], analyses=self._analyses.apart())
             try:
-                data = job.identities.dumps(work(job, inputs[index][1]))
+                data = job.seal(work(job, inputs[index][1])).data
             except SourceError as error:
                 return error
             cache.store(keys[index], data)

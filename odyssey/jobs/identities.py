@@ -19,21 +19,32 @@ from typing import Any, get_args
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Position
-from odyssey.ir import GlobalName, Op, Program, Ref, Routine, Statement, Symbol, Tag
+from odyssey.ir import (
+    Const,
+    GlobalName,
+    Op,
+    Program,
+    Range,
+    Ref,
+    Routine,
+    Statement,
+    Symbol,
+    Tag,
+    Type,
+)
 from odyssey.ir.pickling import REDUCERS, Reducer, dumps, field_values
 from odyssey.ir.storage_layout import Place
 
 _PLAIN = frozenset({int, float, complex, bool, str, bytes, type(None)})
-_STATEMENTS = frozenset(get_args(Statement))
+_NUMBERED = frozenset({Symbol, Tag, *get_args(Statement)})
 
 
 class Identities:
-    def __init__(self, text: object, program: Program, more: Iterable[Symbol]) -> None:
-        """`text` holds the routine's parts. `more` are its callees' formals."""
-        self._program = program
+    def __init__(self, text: object) -> None:
+        """`text` holds the parts of the routine, and all else that results may mention."""
         self._numbers: dict[object, int] = {}
         self._is_open = True  # whether new objects get numbers
-        self.digest = self.digest_of((text, *more))
+        self.digest = self.digest_of(text)
         self._is_open = False
         self._objects: list[Any] = list(self._numbers)
 
@@ -44,16 +55,20 @@ class Identities:
 
     def _encoded(self, value: Any) -> Any:
         kind, encoded = type(value), self._encoded
-        if kind in _PLAIN:
-            return value
-        if kind is Ref:  # the commonest cases, without the general rule
-            return encoded(value.symbol), *map(encoded, value.subscripts + value.path)
-        if kind is Op:
-            return value.name, value.type.spelling, *map(encoded, value.args)
-        if kind is Symbol or kind is Tag or kind in _STATEMENTS:
+        if kind in _NUMBERED:
             if (number := self._numbers.get(value)) is not None:
                 return (number,)
             self._number(value)
+        elif kind in _PLAIN:
+            return value
+        elif kind is Ref:  # the commonest cases, without the general rule
+            return encoded(value.symbol), *map(encoded, value.subscripts + value.path)
+        elif kind is Op:
+            return value.name, value.type.spelling, *map(encoded, value.args)
+        elif kind is Const:
+            return "", value.value, value.text, value.type.spelling
+        elif kind is Type:
+            return value.spelling, value.kind, value.length
         return [kind.__name__, *map(encoded, self._parts(value))]
 
     def _number(self, value: object) -> int | None:
@@ -67,6 +82,10 @@ class Identities:
         match value:
             case tuple() | list():
                 return value
+            case Symbol(name, type_, shape, role, constant, _, origin):
+                return name, type_, role.name, constant, origin, *shape
+            case Range(lower, upper):
+                return lower, upper
             case Position():
                 return self._number(value), value.comments
             case Enum():
@@ -83,9 +102,9 @@ class Identities:
                 return sorted(marshal.dumps(self._encoded(member), 2) for member in value)
         return field_values(value)
 
-    def dumps(self, value: object) -> bytes:
+    def dumps(self, value: object, program: Program) -> bytes:
         """A pickle that refers to the program's own symbols, cells and routines."""
-        numbers, program = self._numbers, self._program
+        numbers = self._numbers
 
         def symbol(it: Symbol) -> tuple[Any, ...]:
             return (_Known.symbol, (numbers[it],)) if it in numbers else REDUCERS[Symbol](it)

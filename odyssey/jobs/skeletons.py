@@ -4,6 +4,7 @@ An edit that leaves a routine's skeleton as it was changes nothing that is deriv
 """
 
 import hashlib
+from collections.abc import Container
 from functools import lru_cache
 
 from odyssey.analysis.accesses import accesses
@@ -18,32 +19,35 @@ from odyssey.ir.traverse import bodies
 from odyssey.jobs.identities import Identities
 
 
-def skeleton(routine: Routine) -> tuple[object, ...]:
+def skeleton_identities(routine: Routine) -> Identities:
     has_io = routine.rule and routine.rule.has_io
-    kinds = routine.name, routine.copy_of, routine.alternates, routine.recursive, has_io
-    shared = routine.commons, routine.equivalences, routine.saved
-    return *kinds, routine.dummies, routine.result, *shared, _of_body(routine.body, Locals(routine))
+    heading = routine.name, routine.alternates, routine.recursive, has_io, routine.formals
+    declarations = heading, routine.commons, routine.equivalences, routine.saved
+    return _identities(declarations, routine.body, frozenset(Locals(routine).outlasting))
 
 
-def _of_body(body: Body, variables: Locals) -> list[object]:
-    return [_of_statement(statement, variables) for statement in body]
+@lru_cache(1 << 10)  # most routines go through most passes unchanged
+def _identities(
+    declarations: tuple[object, ...], body: Body, shared: frozenset[Symbol]
+) -> Identities:
+    return Identities((declarations, _of_body(body, shared)))
 
 
-def _of_statement(statement: Statement, variables: Locals) -> object:
+def _of_body(body: Body, shared: Container[Symbol]) -> list[object]:
+    return [_of_statement(statement, shared) for statement in body]
+
+
+def _of_statement(statement: Statement, shared: Container[Symbol]) -> object:
     if type(statement) is Assign and statement.target.type.is_differentiable:
         found = accesses(statement)
         return found.is_lazy, *(
-            [ref for ref in dict.fromkeys(refs) if _is_seen_outside(ref.symbol, variables)]
+            [ref for ref in dict.fromkeys(refs) if ref.symbol.shape or ref.symbol in shared]
             for refs in (found.writes, found.reads)
         )
-    nested = [_of_body(body, variables) for body in bodies(statement)]
+    nested = [_of_body(body, shared) for body in bodies(statement)]
     parts = field_values(statement)
     own = [part for part in parts if type(part) is not Position and part not in bodies(statement)]
     return type(statement).__name__, own, nested
-
-
-def _is_seen_outside(symbol: Symbol, variables: Locals) -> bool:
-    return bool(symbol.shape) or not variables.is_local(symbol)
 
 
 def deep_digests(analyses: Analyses) -> dict[GlobalName, bytes]:
@@ -60,12 +64,7 @@ def deep_digests(analyses: Analyses) -> dict[GlobalName, bytes]:
     common = hashlib.sha256(repr(sorted(cells)).encode()).digest()
     found: dict[GlobalName, bytes] = {}
     for group in bottom_up(graph):
-        parts = [_digest(program[name]) for name in group if name in program]
+        parts = [skeleton_identities(program[name]).digest for name in group if name in program]
         parts += [found[callee] for name in group for callee in graph[name] if callee in found]
         found |= dict.fromkeys(group, hashlib.sha256(b"".join([common, *parts])).digest())
     return found
-
-
-@lru_cache(1 << 10)  # most routines go through most passes unchanged
-def _digest(routine: Routine) -> bytes:
-    return Identities(skeleton(routine), {}, ()).digest

@@ -6,6 +6,7 @@ from functools import partial
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import answers
 from odyssey.analysis.sections.answers import Access, Hull, Overlap, Overrun
+from odyssey.analysis.sections.first_use import First
 from odyssey.analysis.sections.known_values import Constants
 from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.starts import Starts, compare_starts
@@ -24,6 +25,7 @@ class Sections:
     """
 
     def __init__(self, effects: Effects, summaries: Summaries) -> None:
+        self._effects = effects
         self._summaries, self._walks = summaries, summaries.walks_for(effects)
         self._ask = Session(self._walks, partial(summaries.of, None)).ask
         self.constants = Constants(effects, self._walks.of)
@@ -40,6 +42,11 @@ class Sections:
             return test(self._walks.of(routine), *args)
         except GiveUpError:
             return None
+
+    def _first_use(self, run: Body, array: Symbol) -> First:
+        return self._summaries.first_uses.of(
+            self._effects, run, self._effects.storage.location(array)
+        )
 
     def collapsed(self, routine: Routine) -> tuple[Symbol, ...]:
         """The arrays whose first subscript may be meant to run on into the next columns."""
@@ -122,12 +129,16 @@ class Sections:
         return bool(routine.body) and self._covers(routine, routine.body, array, only_inside=True)
 
     def _covers(self, routine: Routine, run: Body, array: Symbol, only_inside: bool) -> bool:
+        if not only_inside and self._first_use(run, array) is not First.WRITE:
+            return False
         if self._cheaply(self._summaries.spans.may_fill, routine, run, array) is False:
             return False
         return bool(self._ask(answers.must_cover, routine, array, run, only_inside))
 
     def reads_entry_value(self, routine: Routine, array: Symbol) -> bool:
         """Whether some element may be read before the routine has assigned it."""
+        if self._first_use(routine.body, array) is First.READ:
+            return True
         return self._ask(answers.reads_entry_value, routine, array) is not False
 
     def survives(self, routine: Routine, access: Access, within: Body) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 from functools import partial
 
 from odyssey.analysis.accesses import accesses
@@ -34,24 +34,15 @@ from odyssey.ir.traverse import calls_in
 class Use(Enum):
     """The first four are over-estimated, and the last two under-estimated."""
 
-    READ = auto()
-    WRITE = auto()
-    TOUCH = auto()
-    EXPOSED = auto()  # read before it is assigned
-    MUST_WRITE = auto()
-    MUST_TOUCH = auto()
+    READ = True, False, False
+    WRITE = False, True, False
+    TOUCH = True, True, False
+    EXPOSED = True, False, False, "before it is assigned"
+    MUST_WRITE = False, True, True
+    MUST_TOUCH = True, True, True
 
-    @property
-    def must(self) -> bool:
-        return self in (Use.MUST_WRITE, Use.MUST_TOUCH)
-
-    @property
-    def reads(self) -> bool:
-        return self not in (Use.WRITE, Use.MUST_WRITE)
-
-    @property
-    def writes(self) -> bool:
-        return self not in (Use.READ, Use.EXPOSED)
+    def __init__(self, reads: bool, writes: bool, must: bool, *_: str) -> None:
+        self.reads, self.writes, self.must = reads, writes, must
 
 
 @dataclass

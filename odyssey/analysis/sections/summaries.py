@@ -13,6 +13,7 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import sets
 from odyssey.analysis.sections.columns import Columns
 from odyssey.analysis.sections.elements import ElementSets
+from odyssey.analysis.sections.first_use import FirstUses
 from odyssey.analysis.sections.integers import Integers, Occurrence
 from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.sets import Portable
@@ -38,6 +39,7 @@ class Summaries:
         self._known: dict[tuple[Routine, Symbol, Use], Portable | None] = {}
         self._walks = Walks(effects)
         self.spans = Spans(self._walks.of, self.is_visible)
+        self.first_uses = FirstUses(effects, self.is_visible)
 
     def walks_for(self, effects: Effects) -> Walks:
         """Those of the program's own routines are shared."""

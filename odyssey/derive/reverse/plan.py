@@ -3,11 +3,13 @@
 The choice is a minimum cut between what cannot be recomputed and what is needed.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import networkx as nx
+from networkx.utils import UnionFind
 
+from odyssey.derive.reverse.min_cut import SINK, SOURCE, sink_side
 from odyssey.derive.reverse.section_copies import Copy, copies
 from odyssey.derive.reverse.value_numbering import TRIPS, Segment, Value, ValueNumbering
 from odyssey.ir import Base, Expr, Op, Ref, Symbol
@@ -159,63 +161,56 @@ def _recomputing_cost(values: ValueNumbering, value: Value) -> int:
     return int(cost * TRIPS ** (value.segment.depth if cost == _LIBRARY_CALL else depth))
 
 
+class _Choice(NamedTuple):
+    keeping: int
+    making: int | None  # the cost of computing it again from its inputs; None if it cannot be
+    inputs: list[Value | Copy]
+
+
 def _cheapest(
     values: ValueNumbering,
     undecided: list[Value],
     leaves: set[Value],
     candidates: dict[Value, Copy],
 ) -> set[Value]:
-    """Each value is two nodes, (n, "made") and (n, "had"); cutting between them keeps it."""
-    graph: nx.DiGraph[tuple[int, str]] = nx.DiGraph()
-    number: dict[Value | Copy, int] = {}
-    making: dict[int, int | None] = {}  # None: it cannot be made again
-
-    def add(node: Value | Copy, keeping: int, cost: int | None) -> None:
-        n = number[node] = len(number)
-        graph.add_edge((n, "made"), (n, "had"), capacity=keeping)
-        making[n] = cost
+    """The values to keep."""
+    choices: dict[Value | Copy, _Choice] = {}
 
     for value in undecided:
         if value is value.segment.counter:
             continue
         if value in leaves:
-            add(value, _keeping_cost(values, value), None)
+            choices[value] = _Choice(_keeping_cost(values, value), None, [])
             continue
         assert value.recipe is not None
-        inputs: list[Value | Copy] = [v for v in values.operands(value.recipe) if v in number]
+        inputs: list[Value | Copy] = [v for v in values.operands(value.recipe) if v in choices]
         if copy := candidates.get(value):
-            if copy not in number:
+            if copy not in choices:
                 size = copy.array.type.size * _BYTE * copy.elements
-                add(copy, size * TRIPS**copy.segment.depth + 1, None)
+                choices[copy] = _Choice(size * TRIPS**copy.segment.depth + 1, None, [])
             inputs.append(copy)
         cost = _recomputing_cost(values, value)
         if inputs or cost > (type(value.recipe) is Ref) * TRIPS**value.segment.depth:
-            add(value, _keeping_cost(values, value), cost)
-            graph.add_edges_from(((number[v], "had"), (number[value], "made")) for v in inputs)
-    needed = {number[value] for value in values.needed if value in number}
-    cut: set[int] = set()
-    for nodes in nx.weakly_connected_components(graph):
-        cut |= _cut(graph, sorted(nodes), making, needed)
-    return {node for node, n in number.items() if n in cut and isinstance(node, Value)}
+            choices[value] = _Choice(_keeping_cost(values, value), cost, inputs)
+    groups = UnionFind(choices)
+    for node, choice in choices.items():
+        groups.union(node, *choice.inputs)
+    kept = (node for group in groups.to_sets() for node in _cut(group, choices, values.needed))
+    return {node for node in kept if isinstance(node, Value)}
 
 
 def _cut(
-    whole: "nx.DiGraph[tuple[int, str]]",
-    nodes: list[tuple[int, str]],
-    making: dict[int, int | None],
-    needed: set[int],
-) -> set[int]:
-    numbers = [n for n, side in nodes if side == "made"]
-    if len(numbers) > _LARGEST_CUT:
-        return needed.intersection(numbers)
-    source, sink = (-1, "source"), (-1, "sink")
-    graph: nx.DiGraph[tuple[int, str]] = nx.DiGraph(list(whole.out_edges(nodes, data=True)))
-    graph.add_nodes_from((source, sink))
-    for n in numbers:
-        graph.add_edge(
-            source, (n, "made"), **({} if making[n] is None else {"capacity": making[n]})
-        )
-        if n in needed:
-            graph.add_edge((n, "had"), sink)
-    forward, _ = nx.minimum_cut(graph, source, sink, flow_func=nx.flow.boykov_kolmogorov)[1]
-    return {n for n in numbers if (n, "made") in forward and (n, "had") not in forward}
+    group: Collection[Value | Copy], choices: dict[Value | Copy, _Choice], needed: Container[object]
+) -> list[Value | Copy]:
+    """Each value is two nodes, as it is made and as it is had. Cutting between them keeps it."""
+    if len(group) > _LARGEST_CUT:
+        return [node for node in group if node in needed]
+    made = {node: 2 * k for k, node in enumerate(group, 1)}  # the next number is as it is had
+    edges: list[tuple[int, int, int | None]] = []
+    for node, n in made.items():
+        keeping, making, inputs = choices[node]
+        edges += (SOURCE, n, making), (n, n + 1, keeping)
+        edges += ((made[operand] + 1, n, None) for operand in inputs)
+        edges += [(n + 1, SINK, None)] * (node in needed)
+    backward = sink_side(edges)
+    return [node for node, n in made.items() if n not in backward and n + 1 in backward]
