@@ -12,7 +12,6 @@ from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.ir import Base, Call, Ref, Role, Routine, Symbol
 from odyssey.ir.build import add, number
 from odyssey.ir.constants import integer_value
-from odyssey.ir.storage_layout import byte_offset
 from odyssey.ir.traverse import all_calls, bindings, calls, walk
 
 Party = int | Cell  # an argument by its index, or COMMON storage that the callee reaches by name
@@ -91,7 +90,7 @@ class Aliasing:
         """All that a callee touches of an argument, if that is a short run within one column."""
         count = self._count(callee, dummy) if given.type == dummy.type else None
         shape = given.symbol.shape
-        if count is None or count > _FEW:
+        if count is None:
             return []
         if not shape:
             return [given] if count == 1 else []
@@ -105,10 +104,7 @@ class Aliasing:
     def _find_count(self, routine: Routine, dummy: Symbol) -> int | None:
         if not dummy.shape:  # a scalar may yet be passed on as the start of an array
             return None if any(to.shape for _, to in self.receivers(routine, dummy)) else 1
-        hull = self.sections.hull(routine, routine.body, dummy)
-        corner = tuple(bounds.upper for bounds in hull.bounds or () if bounds.upper)
-        last = byte_offset(Ref(dummy, corner)) if hull.is_whole and corner else None
-        return None if last is None else last // dummy.type.size + 1
+        return self.sections.last_touched(routine, dummy, _FEW)
 
     def _find_passes(self, routine: Routine) -> dict[Symbol, dict[Dummy, None]]:
         passes: dict[Symbol, dict[Dummy, None]] = {}

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from odyssey.activity.variants import VariantSummary
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations, is_global
-from odyssey.analysis.variants import VariantSummary
 from odyssey.derive.clearing import Used, cleared_on_entry, used_part, variables_in
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, Position

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from odyssey.activity.variants import Variant
 from odyssey.analysis.differentiable import overwritten
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations, Storage
-from odyssey.analysis.variants import Variant
 from odyssey.derive import chain
 from odyssey.derive.read_statements import linear_read
 from odyssey.derive.shadows import Shadows

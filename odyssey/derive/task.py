@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from odyssey.activity.variants import Variant
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
-from odyssey.analysis.variants import Variant
 from odyssey.derive.derivation import Linearized
 from odyssey.derive.head import extents, with_convention
 from odyssey.derive.linearize import linearize

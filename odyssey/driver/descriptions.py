@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from odyssey.analysis.activity import activity
+from odyssey.activity import activity
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection, select
 from odyssey.derive.head import extents

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import networkx as nx
 
+from odyssey.activity.findings import missing_sources
 from odyssey.analysis.effects import Effects
-from odyssey.analysis.findings import missing_sources
 from odyssey.analysis.influence import influences
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import cast
 
-from odyssey.analysis.findings import lost_derivatives, missing_sources
+from odyssey.activity.findings import lost_derivatives, missing_sources
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection, select
 from odyssey.derive.described import refuse_higher_orders

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
-from odyssey.analysis.activity import activity
+from odyssey.activity import activity
 from odyssey.analysis.io_channels import channels
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import networkx as nx
 
 from odyssey import progress
-from odyssey.analysis.activity import Activity, activity
+from odyssey.activity import Activity, activity
+from odyssey.activity.findings import active_callbacks, active_missing_sources
 from odyssey.analysis.callgraph import CallGraph, bottom_up, is_cycle, levels
-from odyssey.analysis.findings import active_callbacks, active_missing_sources
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations
 from odyssey.derive.checkpoint.outline import is_loop, replaying
@@ -177,9 +177,7 @@ class _Reversals:
         for name, task in self.tasks.items():
             self.graph.add_node(name)
             self.graph.add_edges_from((name, callee) for callee in task.variant.callees)
-        self.levels: dict[int, list[GlobalName]] = defaultdict(list)
-        for name, level in levels(self.graph).items():
-            self.levels[level].append(name)
+
         self.replaying = replaying(self.effects)
         self.clobbered = {
             n: always_clobbered(t, options, self.effects) for n, t in self.tasks.items()
@@ -206,8 +204,8 @@ class _Reversals:
 
     def _descend(self) -> None:
         """A variant that calls no other is prepared when it is reversed."""
-        for level in sorted(self.levels, reverse=True):
-            pending = callers = [name for name in self.levels[level] if self.graph[name]]
+        for level in reversed(_by_level(self.graph)):
+            pending = callers = [name for name in level if self.graph[name]]
             while pending:  # more than once only in a cycle
                 before = {name: self.clobbered[name] for name in callers}
                 inputs = [(self._routine(name).name, self._preparing(name)) for name in pending]
@@ -222,11 +220,17 @@ class _Reversals:
         in_cycles = {
             n for group in bottom_up(self.graph) if is_cycle(self.graph, group) for n in group
         }
-        backward = {
-            name: widest_backward(self._routine(name), self.clobbered[name], self.effects)
-            for name in self.tasks
-            if name in in_cycles or is_loop(self._routine(name))
+        widest = {
+            n: widest_backward(self._routine(n), self.clobbered[n], self.effects)
+            for n in self.tasks
         }
+        backward = {
+            name: signature
+            for name, signature in widest.items()
+            if not signature.needs or name in in_cycles or is_loop(signature.callee)
+        }
+        waiting = self.graph.copy()  # a caller waits only for a signature that is not known yet
+        waiting.remove_edges_from(self.graph.in_edges(backward))
 
         def reversing(name: GlobalName) -> _Reversing:
             known = {
@@ -235,11 +239,18 @@ class _Reversals:
             return _Reversing(self.prepared.get(name) or self._preparing(name), self.options, known)
 
         done: dict[GlobalName, _Reversed] = {}
-        for level in sorted(self.levels):
-            names = self.levels[level]
+        for names in _by_level(waiting):
             inputs = [(self._routine(name).name, reversing(name)) for name in names]
             done.update(
                 zip(names, self.derived.jobs.run("Deriving", _reverse, inputs), strict=True)
             )
             backward |= {name: found for name in names if (found := done[name].backward)}
         return [done[name] for name in self.tasks]
+
+
+def _by_level(graph: CallGraph) -> list[list[GlobalName]]:
+    """Callees first."""
+    found = defaultdict(list)
+    for name, level in levels(graph).items():
+        found[level].append(name)
+    return [found[level] for level in sorted(found)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from odyssey.analysis.activity import Activity
+from odyssey.activity import Activity
 from odyssey.analysis.selection import Selection, select
 from odyssey.derive.derivation import Linearized
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError

@@ -4,6 +4,7 @@ An edit that leaves a routine's skeleton as it was changes nothing that is deriv
 """
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Container
 from functools import lru_cache
 
@@ -11,10 +12,12 @@ from odyssey.analysis.accesses import accesses
 from odyssey.analysis.callgraph import bottom_up
 from odyssey.analysis.locals import Locals
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.storage import is_global
+from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Position
 from odyssey.ir import Assign, Body, GlobalName, Routine, Statement, Symbol
+from odyssey.ir.arrays import constant_shape
 from odyssey.ir.pickling import field_values
+from odyssey.ir.storage_layout import Area
 from odyssey.ir.traverse import bodies
 from odyssey.jobs.identities import Identities
 
@@ -51,20 +54,22 @@ def _of_statement(statement: Statement, shared: Container[Symbol]) -> object:
 
 
 def deep_digests(analyses: Analyses) -> dict[GlobalName, bytes]:
-    """For each routine: of its skeleton, those of all that it reaches, and how COMMON is cut."""
+    """For each routine: of its skeleton, how its COMMON is cut, and the same of all it reaches."""
     graph, program = analyses.graph, analyses.program
-    cells = (
-        (
-            str(cell.place),
-            sorted({(member.type.base, len(member.shape)) for member in cell.members}),
-        )
-        for cell in analyses.storage.cells
-        if is_global(cell)
-    )
-    common = hashlib.sha256(repr(sorted(cells)).encode()).digest()
+    cuts: dict[Area, bytes] = defaultdict(bytes)
+    for cell in analyses.storage.cells:
+        cuts[cell.place.area] += _of_cell(cell)
     found: dict[GlobalName, bytes] = {}
     for group in bottom_up(graph):
-        parts = [skeleton_identities(program[name]).digest for name in group if name in program]
+        routines = [program[name] for name in group if name in program]
+        parts = [skeleton_identities(routine).digest for routine in routines]
+        parts += [cuts[common.name] for routine in routines for common in routine.commons]
         parts += [found[callee] for name in group for callee in graph[name] if callee in found]
-        found |= dict.fromkeys(group, hashlib.sha256(b"".join([common, *parts])).digest())
+        found |= dict.fromkeys(group, hashlib.sha256(b"".join(parts)).digest())
     return found
+
+
+def _of_cell(cell: Cell) -> bytes:
+    kinds = sorted({(member.type.base, len(member.shape)) for member in cell.members})
+    first = cell.members[0]
+    return repr((cell.place[1:], kinds, first.type.size, constant_shape(first))).encode()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from odyssey.diagnostics import SourceError
 from odyssey.ir import LONG, Assign, Expr, Range, Ref, Routine, Symbol, Type
@@ -45,6 +45,7 @@ class Prologue:
         self._routine = self._declared = routine
         self._may_change = may_change
         self._frozen: dict[Expr, Ref] = {}
+        self.index = cache(self._index)
 
     @cached_property
     def places(self) -> Mapping[Symbol, Place]:
@@ -76,7 +77,7 @@ class Prologue:
         self.made[flat] = place
         return View(flat, (place.start - start) // type.size)
 
-    def index(self, ref: Ref) -> Expr:
+    def _index(self, ref: Ref) -> Expr:
         """Which element of its variable a reference starts at, counting from 1."""
         shape = ref.symbol.shape
         if not ref.subscripts:

@@ -13,6 +13,7 @@ from odyssey.analysis.sections.starts import Starts, compare_starts
 from odyssey.analysis.sections.summaries import Answer, Session, Summaries
 from odyssey.analysis.sections.workspace import GiveUpError
 from odyssey.ir import Body, Call, Do, Expr, Ref, Routine, Statement, Symbol
+from odyssey.ir.storage_layout import byte_offset
 from odyssey.ir.traverse import symbols, walk
 
 __all__ = ["Access", "Hull", "Overlap", "Overrun", "Sections", "Starts"]
@@ -56,6 +57,16 @@ class Sections:
             return matrices and self._walks.columns(routine).collapsed()
         except GiveUpError:
             return matrices
+
+    def last_touched(self, routine: Routine, array: Symbol, at_most: int) -> int | None:
+        """The number of the last element that it may touch, if that is a constant and small."""
+        if self._cheaply(self._summaries.spans.may_be_within, routine, array, at_most) is False:
+            return None
+        hull = self.hull(routine, routine.body, array)
+        corner = tuple(bounds.upper for bounds in hull.bounds or () if bounds.upper)
+        last = byte_offset(Ref(array, corner)) if hull.is_whole and corner else None
+        count = None if last is None else last // array.type.size + 1
+        return count if count is None or count <= at_most else None
 
     def is_mostly_used(self, routine: Routine, run: Body, array: Symbol) -> bool:
         """A quick guess that the `hull` would not be much smaller than the array."""
@@ -120,20 +131,25 @@ class Sections:
         """A last subscript that the routine never passes. The array may end before it."""
         return self._ask(answers.reach, routine, array)
 
+    def may_cover(self, routine: Routine, statement: Statement, array: Symbol) -> bool:
+        """False if the cheap tests show that `must_cover` is."""
+        run = (statement,)
+        return self._first_use(run, array) is First.WRITE and self._may_fill(routine, run, array)
+
+    def _may_fill(self, routine: Routine, run: Body, array: Symbol) -> bool:
+        return self._cheaply(self._summaries.spans.may_fill, routine, run, array) is not False
+
     def must_cover(self, routine: Routine, statement: Statement, array: Symbol) -> bool:
         """Whether the statement assigns every element, and reads none before assigning it."""
-        return self._covers(routine, (statement,), array, only_inside=False)
+        is_possible = self.may_cover(routine, statement, array)
+        return is_possible and bool(self._ask(answers.must_cover, routine, array, (statement,)))
 
     def is_overwritten(self, routine: Routine, array: Symbol) -> bool:
         """The same for the routine's statements together. Reads past the end do not count."""
-        return bool(routine.body) and self._covers(routine, routine.body, array, only_inside=True)
-
-    def _covers(self, routine: Routine, run: Body, array: Symbol, only_inside: bool) -> bool:
-        if not only_inside and self._first_use(run, array) is not First.WRITE:
-            return False
-        if self._cheaply(self._summaries.spans.may_fill, routine, run, array) is False:
-            return False
-        return bool(self._ask(answers.must_cover, routine, array, run, only_inside))
+        is_possible = routine.body and self._may_fill(routine, routine.body, array)
+        return bool(
+            is_possible and self._ask(answers.must_cover, routine, array, routine.body, True)
+        )
 
     def reads_entry_value(self, routine: Routine, array: Symbol) -> bool:
         """Whether some element may be read before the routine has assigned it."""

@@ -24,7 +24,8 @@ _MOST_ENDS = 16
 
 
 class Spans:
-    """Its methods raise GiveUpError where an array is reshaped, which only isl can follow."""
+    """Only isl can follow an array that is reshaped. `may_fill` raises GiveUpError for one; the
+    other tests leave such references out."""
 
     def __init__(
         self,
@@ -53,6 +54,14 @@ class Spans:
                 share *= min(1, (max(constants) - min(constants) + 1) / (extent.constant or 1))
         return layout.has_end and bool(element_count(array)) and share >= 0.5
 
+    def may_be_within(self, walk: Integers, array: Symbol, count: int) -> bool:
+        """Whether the routine might touch only that many elements, whatever its arguments."""
+        pairs = zip(
+            self._summary(walk.routine, array, False), walk.layout(array).lowers, strict=True
+        )
+        offsets = [(end - lower).constant for ends, lower in pairs for end in ends if end]
+        return all(offset is not None and offset < count for offset in offsets)
+
     def _of_run(
         self,
         walk: Integers,
@@ -63,7 +72,7 @@ class Spans:
     ) -> Ends:
         """In terms of what is known before the run."""
         ends: Ends = [set() for _ in array.shape]
-        location, first = walk.effects.storage.location(array), walk.site(run[0]).tick
+        location, first = walk.effects.storage.location(array), walk.site(run[0]).tick if run else 0
         pending = [walk.site(statement) for statement in run]
         for site in pending:
             effect = walk.effects.of(site.statement)
@@ -86,11 +95,15 @@ class Spans:
         found = accesses(statement)
         unknown: Ends = [{None} for _ in array.shape]
 
-        def is_ours(ref: Ref) -> bool:
-            shares = storage.may_overlap(ref.symbol, array)
-            if shares and ref.symbol is not array and not _is_alike(ref.symbol, array, storage):
+        def reshaped() -> bool:
+            if only_writes:
                 raise GiveUpError
-            return shares
+            return False
+
+        def is_ours(ref: Ref) -> bool:
+            if not storage.may_overlap(ref.symbol, array):
+                return False
+            return ref.symbol is array or _is_alike(ref.symbol, array, storage) or reshaped()
 
         for ref in filter(is_ours, found.writes if only_writes else found.writes + found.reads):
             yield [{value} for value in walk.start(site, ref)] if is_element(ref) else unknown
@@ -112,9 +125,12 @@ class Spans:
         if is_global(location := storage.location(array)) and location in used:
             yield inside(array, repeat(value_of(0)))
         for dummy, actual in zip(callee.dummies, statement.args, strict=False):
-            if type(actual) is Ref and dummy in used and is_ours(actual):
-                if len(dummy.shape) > len(array.shape):
-                    raise GiveUpError
+            is_passed = type(actual) is Ref and dummy in used and is_ours(actual)
+            if (
+                type(actual) is Ref
+                and is_passed
+                and (len(dummy.shape) <= len(array.shape) or reshaped())
+            ):
                 start, lowers = walk.start(site, actual), walk.dummy_layout(site, dummy).lowers
                 leading = inside(dummy, map(operator.sub, start, lowers)) if dummy.shape else []
                 yield leading + [{value} for value in start[len(dummy.shape) :]]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from odyssey.activity.variants import VariantSummary
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.liveness import Live, UsesAndKills, live_on_entry
 from odyssey.analysis.storage import Location, Locations, is_global
-from odyssey.analysis.variants import VariantSummary
 from odyssey.derive.reverse.regions import Region, Version
 from odyssey.ir import Base, Body, Call, Do, Expr, GlobalName, Loop, Ref, Routine, Statement, Symbol
 from odyssey.ir.arrays import with_last_upper

@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
+from odyssey.activity.variants import VariantSummary
 from odyssey.analysis.liveness import UsesAndKills, live_between
 from odyssey.analysis.storage import NOTHING, Cell, Location, Locations, is_global
-from odyssey.analysis.variants import VariantSummary
 from odyssey.derive.reverse.regions import Region
 from odyssey.derive.transpose import is_increment
 from odyssey.ir import Base, Block, Call, Do, GlobalName, Linear, Loop, Ref, Statement, Symbol

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from odyssey.activity.variants import VariantSummary
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Locations
-from odyssey.analysis.variants import VariantSummary
 from odyssey.derive.checkpoint.drivers import Drivers
 from odyssey.derive.checkpoint.outline import is_loop
 from odyssey.derive.clearing import cleared_on_return

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from odyssey.analysis.activity import Activity
+from odyssey.activity import Activity
+from odyssey.activity.variants import Variant
 from odyssey.analysis.differentiable import differentiable_operands, overwritten
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell, Storage
-from odyssey.analysis.variants import Variant
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import Call, GlobalName, Program, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.traverse import bindings, bodies, calls, calls_in, walk

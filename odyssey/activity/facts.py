@@ -1,0 +1,125 @@
+"""What activity needs to know of statements, whatever their context."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from odyssey.activity.solver import Bits
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.bitsets import Numbering
+from odyssey.analysis.differentiable import differentiable_operands, overwritten
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import Location, is_global, members
+from odyssey.ir import Assign, Call, Do, Expr, Io, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir.arrays import is_scalar
+from odyssey.ir.traverse import bindings, walk
+from odyssey.jobs import Job, Jobs
+
+
+class _Assignment(NamedTuple):
+    """What a statement does itself."""
+
+    mentioned: tuple[Location, ...]
+    operands: tuple[Location, ...]  # through which a derivative can reach what it assigns
+    assigned: tuple[Location, ...]
+    replaced: tuple[Location, ...]  # of those, the ones that keep nothing of their old value
+
+
+class _Argument(NamedTuple):
+    formal: Symbol
+    actual: Expr
+    operands: tuple[Location, ...]
+
+
+class StatementFacts:
+    def __init__(self, analyses: Analyses) -> None:
+        self.effects, self.storage, self._sections = (
+            analyses.effects,
+            analyses.storage,
+            analyses.sections,
+        )
+        self._jobs = Jobs(analyses, need_arithmetic=False)
+        self._statements = cache(lambda routine: {s: k for k, s in enumerate(walk(routine.body))})
+        self.location = self.storage.location
+        self.numbering = Numbering[Location](filter(is_global, self.storage.cells))
+        self.bits, self.among = self.numbering.bits, self.numbering.among
+        self.common = (1 << len(self.numbering)) - 1
+        self.assignment, self.arguments = cache(self._assignment), cache(self._arguments)
+        self.summary, self.spare = cache(self._summary), cache(self._spare)
+        self._candidates, self._covered = (
+            cache(self._find_candidates),
+            defaultdict[Statement, Bits](int),
+        )
+
+    def callee(self, statement: Statement) -> Routine | None:
+        return self.effects.callee(statement) if type(statement) is Call else None
+
+    def _operands(self, expr: Expr) -> tuple[Location, ...]:
+        return tuple([self.location(ref.symbol) for ref in differentiable_operands(expr)])
+
+    def _assignment(self, statement: Statement) -> _Assignment:
+        mentioned = {self.location(ref.symbol): None for ref in accesses(statement).references}
+        is_real = type(statement) is Assign and statement.target.type.is_differentiable
+        operands = self._operands(statement.value) if type(statement) is Assign and is_real else ()
+        targets = overwritten(statement)
+        if type(statement) is Call and (callee := self.callee(statement)):
+            writes, bound = self.effects.summaries[callee.name].writes, bindings(statement, callee)
+            targets = [
+                a for f, a in bound.items() if f in writes and type(a) is Ref and f.type == a.type
+            ]
+        assigned = [self.location(ref.symbol) for ref in targets]
+        whole = (ref.symbol for ref in targets if is_scalar(ref) and self.storage.fills(ref.symbol))
+        replaced = () if type(statement) is Io else map(self.location, whole)  # a READ can fail
+        return _Assignment((*mentioned,), operands, (*assigned,), (*replaced,))
+
+    def _arguments(self, call: Call, callee: Routine) -> list[_Argument]:
+        return [_Argument(f, a, self._operands(a)) for f, a in bindings(call, callee).items()]
+
+    def _summary(self, routine: Routine) -> tuple[Bits, Bits]:
+        """What it touches and what it writes, of its formals and COMMON."""
+        summary = self.effects.summaries[routine.name]
+        return self.bits(summary.touches), self.bits(summary.writes)
+
+    def _spare(self, call: Call, callee: Routine) -> tuple[Bits, Bits]:
+        """The scalar and the array formals for which the call could pass a derivative."""
+        found = [0, 0]
+        for formal, actual, _ in self.arguments(call, callee):
+            is_variable = type(actual) is Ref and actual.symbol.role is Role.VARIABLE
+            is_real = formal.type.is_differentiable and formal.type == actual.type
+            if is_real and formal.role is Role.VARIABLE and (is_variable or not formal.shape):
+                found[bool(formal.shape)] |= self.numbering.bit(formal)
+        return found[0], found[1]
+
+    def in_caller(self, arguments: Iterable[_Argument], inside: Bits) -> Bits:
+        passed = (a for a in arguments if inside & self.numbering.bit(a.formal))
+        return inside & self.common | self.bits(place for a in passed for place in a.operands)
+
+    def in_callee(self, arguments: Iterable[_Argument], outside: Bits) -> Bits:
+        return self.bits(a.formal for a in arguments if self.among(outside, a.operands))
+
+    def covered(self, routine: Routine, statement: Statement, state: Bits) -> Bits:
+        """The arrays in the state that a loop or a call overwrites whole."""
+        if not isinstance(statement, Do | Call):
+            return 0
+        untried = self._candidates(statement)
+        for place in self.among(state, untried):
+            untried.remove(place)
+            if self._covers(routine, statement, place):
+                self._covered[statement] |= self.numbering.bit(place)
+        return self._covered[statement] & state
+
+    def _find_candidates(self, statement: Statement) -> set[Location]:
+        arrays = ((place, members(place)[0]) for place in self.effects.of(statement).writes)
+        return {place for place, array in arrays if array.shape and self.storage.fills(array)}
+
+    def _covers(self, routine: Routine, statement: Statement, place: Location) -> bool:
+        if not self._sections.may_cover(routine, statement, members(place)[0]):
+            return False
+        question = self._statements(routine)[statement], place
+        return self._jobs.run("Finding what is active", _must_cover, [(routine.name, question)])[0]
+
+
+def _must_cover(job: Job, question: tuple[int, Location]) -> bool:
+    statement = [*walk(job.routine.body)][question[0]]
+    return job.analyses.sections.must_cover(job.routine, statement, members(question[1])[0])
