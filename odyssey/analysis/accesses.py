@@ -24,11 +24,12 @@ from odyssey.ir import (
     Ref,
     Reserve,
     Retrieve,
+    Role,
     Statement,
     Symbol,
 )
 from odyssey.ir.arrays import is_scalar
-from odyssey.ir.operations import INQUIRIES, LAZY
+from odyssey.ir.operations import INPUT_COUNTS, INQUIRIES, LAZY
 from odyssey.ir.traverse import calls_in, operands, subexpressions
 
 _INQUIRE_INPUTS = ("UNIT", "FILE")
@@ -62,9 +63,13 @@ def accesses(statement: Statement) -> Accesses:
             writes, evaluated = (target,), (value,)
         case Linear(target) | Do(target):
             writes, evaluated = (target,), operands(statement)[1:]
-        case Call(_, args, result=result):
-            writes, evaluated = (result,) if result else (), [a for a in args if type(a) is not Ref]
-            passed = [arg for arg in args if type(arg) is Ref]
+        case Call(callee, args, result=result):
+            inputs = INPUT_COUNTS.get(callee.name, 0) if callee.role is Role.INTRINSIC else 0
+            writes, passed = (
+                (result,) if result else (),
+                [a for a in args[inputs:] if type(a) is Ref],
+            )
+            evaluated = [*args[:inputs], *(a for a in args[inputs:] if type(a) is not Ref)]
         case Pop(targets):
             writes, evaluated = targets, ()
         case Reserve(view) | Retrieve(view) | Point(view):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 from odyssey.analysis.accesses import accesses, mentioned
@@ -87,6 +87,7 @@ class Iterations:
         self.carried: list[Symbol] = []
         self.accesses: dict[Symbol, list[ElementUse]] = defaultdict(list)
         self._indices: dict[Symbol, Expr] = {}
+        self._form = cache(self.form)  # once all the indices are noted
 
     def is_invariant(self, expr: Expr) -> bool:
         return self.varying.isdisjoint(mentioned([expr]))
@@ -98,14 +99,14 @@ class Iterations:
             self._indices[assign.target.symbol] = value
 
     def form(self, subscript: Expr) -> Form | None:
-        found = affine(substitute(subscript, self._indices))
+        found = affine(substitute(subscript, self._indices) if self._indices else subscript)
         others = (part for part in found.terms if part != self.loop.counter)
         return found if all(map(self.is_invariant, others)) else None
 
     def note_accesses(self, statement: Statement) -> None:
         def note(ref: Ref, is_write: bool, commutes: bool = False) -> None:
             if ref.symbol.shape and ref.symbol in self.varying:
-                forms = tuple(map(self.form, ref.subscripts))
+                forms = tuple(map(self._form, ref.subscripts))
                 self.accesses[ref.symbol].append(
                     ElementUse(statement, ref, forms, is_write, commutes)
                 )

@@ -35,3 +35,15 @@ LAZY = INQUIRIES | {".AND.", ".OR.", "MERGE"}  # they need not evaluate their op
 SIMPLE = RELATIONS | _names("+ - * neg paren convert ABS MAX MERGE MIN SIGN")
 
 OPERATIONS = BINARY | UNARY | FUNCTIONS
+
+
+# How many leading arguments an intrinsic subroutine, or a function with effects, only reads.
+INPUT_COUNTS = {
+    **dict.fromkeys(_names("""
+        CHDIR CTIME EXECUTE_COMMAND_LINE EXIT FGETC FLUSH FNUM FPUT FSTAT FTELL GETARG GETENV
+        GET_COMMAND_ARGUMENT GET_ENVIRONMENT_VARIABLE GMTIME ISATTY LSTAT LTIME PERROR SLEEP SRAND
+        STAT SYSTEM TTYNAM UMASK UNLINK
+    """), 1),
+    **dict.fromkeys(_names("ACCESS CHMOD FPUTC KILL LINK RENAME SYMLNK"), 2),
+    **dict.fromkeys(_names("FSEEK MVBITS"), 3),
+}  # fmt: skip

@@ -77,6 +77,8 @@ def _are_apart_within_bounds(element_sets: ElementSets, one: Set, other: Set) ->
 
     If nothing is touched then, the routine must be leaving its columns, so nothing is proved.
     """
+    if always_meets(one & other, one):  # then no values help, and what follows is dear
+        return False
     one = one.intersect_params(element_sets.within_columns)
     return not one.is_empty() and one.is_disjoint(other)
 
