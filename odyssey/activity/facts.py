@@ -1,20 +1,19 @@
 """What activity needs to know of statements, whatever their context."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
+from odyssey.activity.covers import covered_arrays
 from odyssey.activity.solver import Bits
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.bitsets import Numbering
 from odyssey.analysis.differentiable import differentiable_operands, overwritten
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.storage import Location, is_global, members
-from odyssey.ir import Assign, Call, Do, Expr, Io, Ref, Role, Routine, Statement, Symbol
+from odyssey.analysis.storage import Location, is_global
+from odyssey.ir import Assign, Call, Expr, Io, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.arrays import is_scalar
-from odyssey.ir.traverse import bindings, walk
-from odyssey.jobs import Job, Jobs
+from odyssey.ir.traverse import bindings
 
 
 class _Assignment(NamedTuple):
@@ -34,23 +33,14 @@ class _Argument(NamedTuple):
 
 class StatementFacts:
     def __init__(self, analyses: Analyses) -> None:
-        self.effects, self.storage, self._sections = (
-            analyses.effects,
-            analyses.storage,
-            analyses.sections,
-        )
-        self._jobs = Jobs(analyses, need_arithmetic=False)
-        self._statements = cache(lambda routine: {s: k for k, s in enumerate(walk(routine.body))})
+        self.effects, self.storage = analyses.effects, analyses.storage
         self.location = self.storage.location
         self.numbering = Numbering[Location](filter(is_global, self.storage.cells))
         self.bits, self.among = self.numbering.bits, self.numbering.among
         self.common = (1 << len(self.numbering)) - 1
         self.assignment, self.arguments = cache(self._assignment), cache(self._arguments)
         self.summary, self.spare = cache(self._summary), cache(self._spare)
-        self._candidates, self._covered = (
-            cache(self._find_candidates),
-            defaultdict[Statement, Bits](int),
-        )
+        self.covered = {s: self.bits(places) for s, places in covered_arrays(analyses).items()}
 
     def callee(self, statement: Statement) -> Routine | None:
         return self.effects.callee(statement) if type(statement) is Call else None
@@ -97,29 +87,3 @@ class StatementFacts:
 
     def in_callee(self, arguments: Iterable[_Argument], outside: Bits) -> Bits:
         return self.bits(a.formal for a in arguments if self.among(outside, a.operands))
-
-    def covered(self, routine: Routine, statement: Statement, state: Bits) -> Bits:
-        """The arrays in the state that a loop or a call overwrites whole."""
-        if not isinstance(statement, Do | Call):
-            return 0
-        untried = self._candidates(statement)
-        for place in self.among(state, untried):
-            untried.remove(place)
-            if self._covers(routine, statement, place):
-                self._covered[statement] |= self.numbering.bit(place)
-        return self._covered[statement] & state
-
-    def _find_candidates(self, statement: Statement) -> set[Location]:
-        arrays = ((place, members(place)[0]) for place in self.effects.of(statement).writes)
-        return {place for place, array in arrays if array.shape and self.storage.fills(array)}
-
-    def _covers(self, routine: Routine, statement: Statement, place: Location) -> bool:
-        if not self._sections.may_cover(routine, statement, members(place)[0]):
-            return False
-        question = self._statements(routine)[statement], place
-        return self._jobs.run("Finding what is active", _must_cover, [(routine.name, question)])[0]
-
-
-def _must_cover(job: Job, question: tuple[int, Location]) -> bool:
-    statement = [*walk(job.routine.body)][question[0]]
-    return job.analyses.sections.must_cover(job.routine, statement, members(question[1])[0])

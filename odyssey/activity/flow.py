@@ -41,7 +41,7 @@ class VariedPass:
         facts, routine, record = self.facts, key.routine, self.records[key]
 
         def step(statement: Statement, varied: Bits) -> Bits:
-            varied &= ~facts.covered(routine, statement, varied)
+            varied &= ~facts.covered.get(statement, 0)
             own = facts.assignment(statement)
             seen = record.varied[statement] = facts.among(varied, own.mentioned)
             record.ever |= varied
@@ -106,7 +106,7 @@ class UsefulPass:
                 after |= self._read_by_call(context, statement, callee, useful)
             else:
                 after |= self._read_by(context, statement, useful)
-            return after & ~facts.covered(routine, statement, after)
+            return after & ~facts.covered.get(statement, 0)
 
         def solve(state: Bits) -> tuple[Bits, Bits]:
             context.inputs |= dataflow.backward(routine.body, state, step, operator.or_, 0)

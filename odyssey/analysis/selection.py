@@ -60,6 +60,8 @@ def find_variable(program: Program, head: Routine, name: str, option: str) -> Sy
     known = {formal.name: formal for formal in head.formals}
     if head.result and not head.alternates:
         known[head.source_name] = head.result
+    if (name := name.strip().upper()) in known:
+        return known[name]
     blocks: dict[str, dict[GlobalName, Symbol]] = {}
     for reached in reached_from(call_graph(program), [head.name]):
         for common in program[reached].commons if reached in program else ():
@@ -68,7 +70,6 @@ def find_variable(program: Program, head: Routine, name: str, option: str) -> Sy
                 blocks.setdefault(member.name, {}).setdefault(common.name, member)
                 if reached == head.name:
                     known.setdefault(member.name, member)
-    name = name.strip().upper()
     if name in known:
         return known[name]
     match list(blocks.get(name, {})):

@@ -11,6 +11,7 @@ from odyssey.ir.build import add, mul, number
 from odyssey.ir.constants import integer_value
 
 Atom = TypeVar("Atom", bound=Hashable)
+_LINEAR = ("+", "-", "*", "neg", "paren")
 
 
 class Affine(Generic[Atom]):
@@ -67,22 +68,15 @@ class Affine(Generic[Atom]):
 
 def affine_over(expr: Expr, part: Callable[[Expr], Affine[Atom]]) -> Affine[Atom]:
     """`part` gives the form of what is not a constant, a sum or a constant multiple."""
-    if (value := integer_value(expr)) is not None:
-        return Affine({}, value)
-    match expr:
-        case Op() if expr.type.base is not Base.INTEGER:
-            pass
-        case Op("paren" | "neg" as name, (operand,)):
-            return affine_over(operand, part) * (-1 if name == "neg" else 1)
-        case Op("+", (left, right)):
-            return affine_over(left, part) + affine_over(right, part)
-        case Op("-", (left, right)):
-            return affine_over(left, part) - affine_over(right, part)
-        case Op("*", (left, right)):
-            for factor, rest in (left, right), (right, left):
-                if (times := integer_value(factor)) is not None:
-                    return affine_over(rest, part) * times
-    return part(expr)
+    if type(expr) is Op and expr.name in _LINEAR and expr.type.base is Base.INTEGER:
+        first, *rest = [affine_over(arg, part) for arg in expr.args]
+        if not rest:
+            return first * -1 if expr.name == "neg" else first
+        if expr.name != "*":
+            return first + rest[0] if expr.name == "+" else first - rest[0]
+        if not (first.terms and rest[0].terms):
+            return first * rest[0].offset if first.terms else rest[0] * first.offset
+    return part(expr) if (value := integer_value(expr)) is None else Affine({}, value)
 
 
 def affine(expr: Expr) -> Affine[Expr]:

@@ -81,9 +81,15 @@ def constant_value(expr: Expr, roughly: bool = False) -> Value | None:
 
 
 def integer_value(expr: Expr | None) -> int | None:
-    if expr is None or (type(expr) is Ref and expr.symbol.value is None):  # the commonest cases
-        return None
-    value = constant_value(expr)
+    if type(expr) is Ref and not (expr.subscripts or expr.path):  # the commonest case
+        return None if expr.symbol.value is None else _of_parameter(expr.symbol)
+    value = expr and constant_value(expr)
+    return value if type(value) is int else None
+
+
+@lru_cache(1 << 12)
+def _of_parameter(symbol: Symbol) -> int | None:
+    value = constant_value(Ref(symbol))
     return value if type(value) is int else None
 
 

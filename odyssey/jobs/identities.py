@@ -67,6 +67,8 @@ class Identities:
             return value.name, value.type.spelling, *map(encoded, value.args)
         elif kind is Const:
             return "", value.value, value.text, value.type.spelling
+        elif isinstance(value, Enum):
+            return value._name_
         elif kind is Type:
             return value.spelling, value.kind, value.length
         return [kind.__name__, *map(encoded, self._parts(value))]
@@ -83,13 +85,11 @@ class Identities:
             case tuple() | list():
                 return value
             case Symbol(name, type_, shape, role, constant, _, origin):
-                return name, type_, role.name, constant, origin, *shape
+                return name, type_, role, constant, origin, *shape
             case Range(lower, upper):
                 return lower, upper
             case Position():
                 return self._number(value), value.comments
-            case Enum():
-                return (value.name,)
             case Tag():
                 return ()
             case Cell():

@@ -45,7 +45,8 @@ class Prologue:
         self._routine = self._declared = routine
         self._may_change = may_change
         self._frozen: dict[Expr, Ref] = {}
-        self.index = cache(self._index)
+        self.count = cache(self._count)
+        self._indices: dict[object, Expr] = {}
 
     @cached_property
     def places(self) -> Mapping[Symbol, Place]:
@@ -77,8 +78,13 @@ class Prologue:
         self.made[flat] = place
         return View(flat, (place.start - start) // type.size)
 
-    def _index(self, ref: Ref) -> Expr:
+    def index(self, ref: Ref) -> Expr:
         """Which element of its variable a reference starts at, counting from 1."""
+        if (index := self._indices.get(key := (ref.subscripts, ref.symbol.shape))) is None:
+            index = self._indices[key] = self._index(ref)
+        return index
+
+    def _index(self, ref: Ref) -> Expr:
         shape = ref.symbol.shape
         if not ref.subscripts:
             return ONE
@@ -88,7 +94,7 @@ class Prologue:
             index = add(index, mul(steps, self.count(shape[:rank])))
         return index
 
-    def count(self, shape: tuple[Range, ...]) -> Expr:
+    def _count(self, shape: tuple[Range, ...]) -> Expr:
         """How many elements these bounds held on entry."""
         count: Expr = ONE
         for bounds in shape:

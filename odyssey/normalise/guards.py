@@ -58,13 +58,17 @@ class Visit:
 def extreme(loops: tuple[Do, ...], subscript: Expr, sign: int) -> tuple[Expr, list[Expr]]:
     """The subscript in the iteration that makes it greatest, or with a sign of -1 least, and
     what must be positive for there to be such an iteration."""
+    multiples = affine(subscript)
     trips: list[Expr] = []
     for loop in reversed(loops):
         step = integer_value(loop.step) or 0
         span = sub(loop.stop, loop.start)
         last = loop.stop if abs(step) == 1 else sub(loop.stop, function("MOD", span, loop.step))
-        is_last = sign * step * (affine(subscript).multiple(loop.counter) or 1) > 0
-        at = {loop.counter.symbol: last if is_last else loop.start}
+        value = last if sign * step * (multiples.multiple(loop.counter) or 1) > 0 else loop.start
+        multiples, at = (
+            multiples.substituted(loop.counter, affine(value)),
+            {loop.counter.symbol: value},
+        )
         subscript = substitute(subscript, at)
         trips = [*(substitute(t, at) for t in trips), add(span if step > 0 else neg(span), ONE)]
     return subscript, trips

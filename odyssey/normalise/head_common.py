@@ -1,12 +1,13 @@
 """The head declares all of COMMON, since it is the one to clear the derivatives there."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from odyssey.analysis.selection import Selection
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Common, GlobalName, Program, Range, Symbol
 from odyssey.ir.build import ONE, number
-from odyssey.ir.storage_layout import Place, layout, overlaid, padded
+from odyssey.ir.storage_layout import Area, Place, layout, overlaid, padded
 
 
 def declaring_all_common(program: Program, selection: Selection) -> tuple[Program, Selection]:
@@ -54,3 +55,7 @@ def _extended(common: Common, full: Common, places: dict[Symbol, Place]) -> Comm
         count = -((end - places[rest[0]].end) // rest[0].type.size)
         rest[0] = replace(rest[0], shape=(Range(ONE, number(count)),))
     return Common(common.name, (*common.members, *rest))
+
+
+def _ends(places: Iterable[Place]) -> dict[Area, int]:
+    return {place.area: place.end for place in sorted(set(places), key=lambda place: place.end)}

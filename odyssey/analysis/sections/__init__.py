@@ -131,18 +131,16 @@ class Sections:
         """A last subscript that the routine never passes. The array may end before it."""
         return self._ask(answers.reach, routine, array)
 
-    def may_cover(self, routine: Routine, statement: Statement, array: Symbol) -> bool:
-        """False if the cheap tests show that `must_cover` is."""
-        run = (statement,)
-        return self._first_use(run, array) is First.WRITE and self._may_fill(routine, run, array)
-
     def _may_fill(self, routine: Routine, run: Body, array: Symbol) -> bool:
         return self._cheaply(self._summaries.spans.may_fill, routine, run, array) is not False
 
     def must_cover(self, routine: Routine, statement: Statement, array: Symbol) -> bool:
         """Whether the statement assigns every element, and reads none before assigning it."""
-        is_possible = self.may_cover(routine, statement, array)
-        return is_possible and bool(self._ask(answers.must_cover, routine, array, (statement,)))
+        run = (statement,)
+        is_possible = self._first_use(run, array) is First.WRITE and self._may_fill(
+            routine, run, array
+        )
+        return is_possible and bool(self._ask(answers.must_cover, routine, array, run))
 
     def is_overwritten(self, routine: Routine, array: Symbol) -> bool:
         """The same for the routine's statements together. Reads past the end do not count."""
