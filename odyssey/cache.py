@@ -15,6 +15,7 @@ from odyssey.sizes import byte_count
 
 _DEFAULT_LIMIT = "1G"
 _CHECKSUM_BYTES = 32
+_LEDGER = "sizes"  # the total after the last trim, and each entry since: it spares most scans
 _SUBFOLDERS = ("entries", "native", "units")  # all that is ours to delete; releases share them
 
 
@@ -57,6 +58,8 @@ def store(key: str, data: bytes) -> None:
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
             file.write(_checksum(key, data) + data)
         os.replace(file.name, folder / key)  # whole or not at all, whoever else is writing
+        with open(cache_folder() / _LEDGER, "a") as ledger:
+            ledger.write(f"{len(data) + _CHECKSUM_BYTES}\n")
 
 
 def _checksum(key: str, data: bytes) -> bytes:
@@ -73,6 +76,11 @@ def trim() -> None:
     given = os.environ.get("ODYSSEY_CACHE_SIZE") or _DEFAULT_LIMIT
     if (room := byte_count(given)) is None:
         raise UsageError(f"ODYSSEY_CACHE_SIZE, {given}, is not a size such as 200M or 1.5G.")
+    ledger = cache_folder() / _LEDGER
+    with suppress(OSError, ValueError):
+        total, *added = ledger.read_text().split()
+        if total.startswith("=") and int(total[1:]) + sum(map(int, added)) <= room:
+            return
     entries = []
     for subfolder in _SUBFOLDERS:
         for folder, _, names in os.walk(cache_folder() / subfolder):
@@ -80,7 +88,12 @@ def trim() -> None:
                 with suppress(OSError):  # another process may have deleted it
                     status = os.stat(path)
                     entries.append((status.st_mtime_ns, status.st_size, path))
-    for _, size, path in sorted(entries, reverse=True):
-        if (room := room - size) < 0:
+    total_size = sum(size for _, size, _ in entries)
+    wanted = room if total_size <= room else room * 0.9  # so that the next run need not trim again
+    for _, size, path in sorted(entries):
+        if total_size > wanted:
+            total_size -= size
             with suppress(OSError):
                 os.remove(path)
+    with suppress(OSError):
+        ledger.write_text(f"={total_size}\n")

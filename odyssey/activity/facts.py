@@ -53,6 +53,8 @@ class StatementFacts:
         is_real = type(statement) is Assign and statement.target.type.is_differentiable
         operands = self._operands(statement.value) if type(statement) is Assign and is_real else ()
         targets = overwritten(statement)
+        if type(statement) is Call and statement.callee.role is not Role.INTRINSIC:
+            operands = tuple(place for arg in statement.args for place in self._operands(arg))
         if type(statement) is Call and (callee := self.callee(statement)):
             writes, bound = self.effects.summaries[callee.name].writes, bindings(statement, callee)
             targets = [

@@ -9,10 +9,9 @@ from odyssey.activity.facts import StatementFacts
 from odyssey.activity.solver import Bits, Solver
 from odyssey.activity.variants import CallingContext
 from odyssey.analysis import dataflow
-from odyssey.analysis.differentiable import differentiable_operands
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Call, Io, Ref, Role, Routine, Statement
+from odyssey.ir import Call, Io, Ref, Routine, Statement
 from odyssey.ir.traverse import calls_in
 
 
@@ -62,10 +61,7 @@ class VariedPass:
     def _after_call(self, record: _Record, call: Call, varied: Bits, remaining: Bits) -> Bits:
         facts, callee = self.facts, self.facts.callee(call)
         if callee is None:
-            reached = (ref.symbol for arg in call.args for ref in differentiable_operands(arg))
-            if call.callee.role is Role.INTRINSIC or not facts.among(
-                varied, map(facts.location, reached)
-            ):
+            if not facts.among(varied, facts.assignment(call).operands):
                 return remaining
             outputs = (
                 a.symbol for a in call.actuals if type(a) is Ref and a.type.is_differentiable

@@ -32,6 +32,7 @@ def load(
     sizes: Names = (),
     checkpoints: Names = (),
     memory: str | int | None = None,
+    file_per_routine: bool = False,
     libraries: Paths = (),
     library_dirs: Paths = (),
     **reading: Unpack[Reading],
@@ -54,6 +55,7 @@ def load(
         several(sizes),
         several(checkpoints),
         memory,
+        file_per_routine,
         setup,
         compiler,
     )

@@ -29,6 +29,7 @@ class Recipe:
     sizes: tuple[str, ...]
     checkpoints: tuple[str, ...]
     memory: str | int | None
+    file_per_routine: bool
     setup: str
     compiler: Compiler
     included: tuple[Path, ...] = ()
@@ -97,6 +98,7 @@ def build(recipe: Recipe, mode: str) -> Built:
             sizes=recipe.sizes,
             checkpoints=recipe.checkpoints,
             memory=memory_limit(recipe.memory),
+            file_per_routine=recipe.file_per_routine,
         )
         builder = Builder(sources, recipe.options, request, recipe.setup, recipe.compiler)
         return Built(builder.interface, builder.build([mode]), builder.diagnostics)

@@ -110,6 +110,7 @@ def generate(
     reuse: bool = False,
     checkpoints: Names = (),
     memory: str | int | None = None,
+    file_per_routine: bool = False,
     **reading: Unpack[Reading],
 ) -> Generated:
     """Fortran for a derivative, as `odyssey tangent` and `odyssey cotangent` write it."""
@@ -131,6 +132,7 @@ def generate(
         reuse=reuse,
         checkpoints=several(checkpoints),
         memory=driver.memory_limit(memory),
+        file_per_routine=file_per_routine,
     )
 
     def work() -> Generated:

@@ -84,8 +84,8 @@ class Identities:
         match value:
             case tuple() | list():
                 return value
-            case Symbol(name, type_, shape, role, constant, _, origin):
-                return name, type_, role, constant, origin, *shape
+            case Symbol(name, type_, shape, role, constant, position, origin):
+                return name, type_, role, constant, self._number(position), origin, *shape
             case Range(lower, upper):
                 return lower, upper
             case Position():

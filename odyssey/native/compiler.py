@@ -19,6 +19,7 @@ from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options
 from odyssey.frontend.source.files import is_preprocessed
 from odyssey.native.products import cached, fingerprint
+from odyssey.runtime import RUNTIME_FILE
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf
 _HERE = Path(__file__).parent
@@ -131,6 +132,27 @@ def _bridge(compiler: Compiler) -> bytes:
     return cached("bridge.o", python_abi(), make)
 
 
+def _compile_generated(
+    compiler: Compiler, generated: Mapping[str, str], folder: Path
+) -> list[bytes]:
+    """An object for each file. The run-time module is the only one that the others use."""
+    fortran, task = [*compiler.command, *compiler.flags], "compile the generated code"
+    for name, text in generated.items():
+        (folder / name).write_text(text, encoding="latin-1")
+    if RUNTIME_FILE in generated:  # for its .mod file
+        _run([*fortran, "-fsyntax-only", RUNTIME_FILE], task, folder)
+
+    def compile_one(name: str) -> bytes:
+        return cached(
+            "generated.o",
+            (compiler, generated[name], generated.get(RUNTIME_FILE)),
+            lambda path: _run([*fortran, "-c", name, "-J", path.parent, "-o", path], task, folder),
+        )
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(compile_one, generated))
+
+
 def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[bytes]) -> bytes:
     """An extension module of generated files, in compile order, and objects.
 
@@ -140,21 +162,16 @@ def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[byt
 
     def make(path: Path) -> None:
         folder = path.parent
-        names = [f"{number}_{name}" for number, name in enumerate(generated)]
-        for name, text in zip(names, generated.values(), strict=True):
-            (folder / name).write_text(text, encoding="latin-1")
         fortran = [*compiler.command, *compiler.flags]
-        _run([*fortran, "-c", *names], "compile the generated code", folder)
+        codes = [_bridge(compiler), *_compile_generated(compiler, generated, folder), *objects]
         (folder / "exports").write_text(f"{{ global: PyInit_{MODULE}; local: *; }};")
         hide = "-Wl,--version-script=exports,--gc-sections,--allow-multiple-definition"
         if sys.platform == "darwin":
             hide = f"-Wl,-exported_symbol,_PyInit_{MODULE},-dead_strip,-undefined,dynamic_lookup"
-        own = [(folder / name).with_suffix(".o") for name in names]
-        sources = {folder / f"source{number}.o": code for number, code in enumerate(objects)}
-        bridge = folder / "bridge.o"
-        for file, code in {bridge: _bridge(compiler), **sources}.items():
+        files = [folder / f"{number}.o" for number in range(len(codes))]
+        for file, code in zip(files, codes, strict=True):
             file.write_bytes(code)
-        inputs = [bridge, *own, *sources, *compiler.libraries]
+        inputs = [*files, *compiler.libraries]
         _run([*fortran, "-shared", hide, *inputs, "-o", path], "link", folder)
 
     linked = compiler, dict(generated), cache.key(*objects), python_abi()

@@ -28,10 +28,10 @@ def declaring_all_common(program: Program, selection: Selection) -> tuple[Progra
     commons = [_extended(own.get(name, full), full, places) for name, full in longest.items()]
     head = replace(head, commons=tuple(commons))
     visible = layout(head)
+    ends, seen_ends = _ends(places.values()), _ends(visible.values())
     for common in commons:  # an EQUIVALENCE can lengthen a block
-        last = common.members[-1]
-        end = max(place.end for place in places.values() if place.area == common.name)
-        if end > max(place.end for place in visible.values() if place.area == common.name):
+        last, end = common.members[-1], ends[common.name]
+        if end > seen_ends[common.name]:
             head = overlaid(head, last, last.type, end + last.type.size - 1)[0]
     by_place = {(place, symbol.type): symbol for symbol, place in reversed([*visible.items()])}
 

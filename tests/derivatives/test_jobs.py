@@ -1,0 +1,197 @@
+"""Routines are derived apart: what is done again after an edit, and that the output is the same."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from harness import CHECKED, fixed_form, gfortran, program_of
+from internals import Request, generate
+
+from derivatives.harness import MODES, Variant, case_of
+from odyssey import jobs
+from odyssey.diagnostics import SourceError
+from odyssey.frontend import read
+
+MODEL = """
+    SUBROUTINE TOP(N,X,M,Y)
+    DIMENSION X(N),Y(M),W(100)
+    COMMON /C/ G(50),H
+    H = X(1)
+    CALL FILL(N,X)
+    CALL MIX(N,X,W)
+    CALL MIX(N,G,X)
+    Y(1) = W(1)*X(2) + G(2)
+    END
+    SUBROUTINE FILL(N,A)
+    DIMENSION A(N)
+    COMMON /C/ G(50),H
+    DO 1 I = 1, N
+    1 G(I) = SIN(A(I))*H
+    IF (H.LT.0) PRINT *, H
+    END
+    SUBROUTINE MIX(N,A,B)
+    DIMENSION A(N),B(N)
+    T = 0.5D0
+    DO 1 I = 1, N
+    B(I) = A(I)*A(N+1-I)*T
+    1 IF (B(I).LT.-9) PRINT *, I
+    CALL LAST(B(1))
+    END
+    SUBROUTINE LAST(Z)
+    Z = Z*Z
+    IF (Z.LT.0) PRINT *, Z
+    END
+"""
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "entries"
+
+
+@pytest.fixture
+def done(monkeypatch):
+    """The routines for which a job has run."""
+    names, seal = set(), jobs.Job.seal
+
+    def noting(job, value):
+        names.add(job.routine.source_name)
+        return seal(job, value)
+
+    monkeypatch.setattr(jobs.Job, "seal", noting)
+    return names
+
+
+def files(source, folder, mode="cotangent", **options):
+    request = Request("top", ("x",), ("y",), mode, **options)
+    return generate(program_of(source, folder), request).files
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("old", "new", "again"),
+    [
+        ("T = 0.5D0", "T = 0.5D0", ""),
+        ("T = 0.5D0", "T = 0.7D0", "MIX"),
+        ("Z = Z*Z", "Z = 3*Z*Z", "LAST"),
+        ("T = 0.5D0", "CONTINUE\nCONTINUE\nT = 0.5D0", ""),
+        ("Z = Z*Z", "IF (Z.GT.0) Z = Z*Z", "LAST MIX TOP"),
+        ("SIN(A(I))*H", "SIN(A(I))", "FILL TOP"),
+    ],
+)
+def test_an_edit_costs_only_what_relies_on_it(old, new, again, mode, done, tmp_path, monkeypatch):
+    files(MODEL, tmp_path, mode)
+    done.clear()
+    edited = MODEL.replace(old, new)
+    warm = files(edited, tmp_path, mode)
+    assert " ".join(sorted(done)) == again
+    monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / "empty"))
+    assert warm == files(edited, tmp_path, mode)
+
+
+def test_a_cached_result_names_the_line_that_a_routine_has_moved_to(tmp_path):
+    source = "SUBROUTINE TOP(X,Y)\nDIMENSION Y(*)\nY(1) = Y(1) + X\nY(INT(X)) = X\nEND"
+    for above in 0, 3:
+        (path := tmp_path / "top.f").write_text("\n" * above + fixed_form(source))
+        output = generate(read([path], heads=["top"]).program, Request("top", ("x",), ("y",)))
+        assert [(d.code, d.position.line) for d in output.diagnostics] == [
+            ("unknown-size", 3 + above)
+        ]
+
+
+@pytest.mark.parametrize("options", [{}, {"vector": True}, {"split": True}, {"memory": 1 << 20}])
+def test_output_is_the_same_from_workers(options, tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "cores", lambda: 1)
+    alone = files(MODEL, tmp_path, **options)
+    monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setattr(jobs, "cores", lambda: 3)
+    monkeypatch.setattr(jobs, "_WORTH_FORKING", 0)
+    assert files(MODEL, tmp_path, **options) == alone
+
+
+def test_another_process_finds_every_result(cache, tmp_path):
+    expected = files(MODEL, tmp_path)["topcl.f"]
+    command = [sys.executable, "-m", "odyssey", "cotangent", str(tmp_path / "original.f")]
+    command += ["--head", "top", "--wrt", "x", "--of", "y", "-o", str(tmp_path)]
+    before = {*cache.iterdir()}
+    subprocess.run(command, check=True, capture_output=True)
+    assert {*cache.iterdir()} == before
+    assert (tmp_path / "topcl.f").read_text() == expected
+
+
+def test_damaged_entries_are_made_again(cache, tmp_path):
+    expected = files(MODEL, tmp_path)
+    for k, entry in enumerate(sorted(cache.iterdir())):
+        data = entry.read_bytes()
+        entry.write_bytes([data, b"", data[:-1], data[:-1] + b"?"][k % 4])
+    assert files(MODEL, tmp_path) == expected
+
+
+def test_the_cache_stays_within_its_limit(cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("ODYSSEY_CACHE_SIZE", "4K")
+    files(MODEL, tmp_path)
+    assert 0 < sum(entry.stat().st_size for entry in cache.iterdir()) <= 4096
+
+
+def test_a_file_for_each_routine(tmp_path):
+    whole, apart = files(MODEL, tmp_path), files(MODEL, tmp_path, file_per_routine=True)
+    sweeps = [f"topcl_{name}_{way}.f" for name in ("fill", "mix", "last") for way in ("fw", "bw")]
+    assert [*apart][:2] == ["odyssey_runtime.f90", "topcl.f"]
+    assert sorted([*apart][2:]) == sorted(sweeps)
+    for name, text in apart.items():
+        (tmp_path / name).write_text(text)
+        assert name.endswith(".f90") or text.split("\n\n", 1)[1] in whole["topcl.f"]
+    gfortran(tmp_path, "-shared", "-fPIC", "-Wl,--no-undefined", *apart, "-o", "all.so")
+    edited = files(MODEL.replace("Z = Z*Z", "Z = Z**3"), tmp_path, file_per_routine=True)
+    assert {name for name in apart if apart[name] != edited[name]} == set(sweeps[-2:])
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_one_run_names_every_fault(mode, tmp_path):
+    source = """
+        SUBROUTINE TOP(X,Y)
+        Y = {0}(X)
+        CALL S(Y)
+        END
+        SUBROUTINE S(Y)
+        Y = {0}(Y)
+        Y = {1}(Y)
+        PRINT *, Y
+        END
+    """
+    for functions, lines in (("F", "G"), [3, 9]), (("GAMMA", "LOG_GAMMA"), [3, 8, 9]):
+        with pytest.raises(SourceError) as caught:
+            files(source.format(*functions), tmp_path, mode)
+        assert sorted(d.position.line for d in caught.value.diagnostics) == lines
+
+
+def layers(count):
+    """Each layer calls the next with its arguments in two orders."""
+    text = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\nP = 1.1D0\nY(1) = 0\n"
+    text += "CALL S0(X(1),X(2),X(3),P,P,P,P,P,P,P,Y(1))\nEND\n"
+    for k in range(count):
+        text += f"SUBROUTINE S{k}(A,B,C,D,E,F,G,H,O,P,R)\nR = R + A*B*C + D*E*F*G + H*O*SIN(P)\n"
+        if k < count - 1:
+            text += f"CALL S{k + 1}(B,C,D,E,F,G,H,O,P,A,R)\nCALL S{k + 1}(B,A,C,D,E,F,G,H,O,P,R)\n"
+        text += "END\n"
+    return text
+
+
+def test_layers_of_calls_have_a_bounded_number_of_variants(tmp_path):
+    case = case_of(layers(11), tmp_path, 3, 1)
+    names = [*generate(case.program, case.request(file_per_routine=True)).files]
+    assert sum(name.startswith("toptl_s10") for name in names) == 17
+    case.check([Variant(mode) for mode in MODES], CHECKED, case.truth())
+
+
+def test_memory_is_not_quadratic_in_statements_and_calls(tmp_path):
+    """Keeping all that is written later at every statement would take over 200 MB."""
+    steps = "".join(f"T{k + 1} = 2*T{k}\nCALL S(T{k + 1})\n" for k in range(1000))
+    source = f"SUBROUTINE TOP(X,Y)\nT0 = X\n{steps}Y = T1000\nEND\nSUBROUTINE S(A)\nA = A*A\nEND"
+    (tmp_path / "top.f").write_text(fixed_form(source))
+    command = [sys.executable, "-m", "odyssey", "cotangent", "top.f", "--head", "top"]
+    _, status, usage = os.wait4(subprocess.Popen(command, cwd=tmp_path).pid, 0)
+    assert status == 0
+    assert usage.ru_maxrss < 150_000
