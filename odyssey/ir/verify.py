@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from odyssey.ir.expressions import Expr, Op, Ref, Role
-from odyssey.ir.operations import BINARY, OPERATIONS, UNARY
+from odyssey.ir.operations import BINARY, OF_ONE_ARGUMENT, OPERATIONS
 from odyssey.ir.statements import Assign, Block, Body, Do, Exit, If, Routine, Statement, Tag
 from odyssey.ir.traverse import bodies, subexpressions
 from odyssey.ir.types import Base
@@ -63,7 +63,7 @@ def _expression_fault(expr: Expr) -> str | None:
         case Op(name) if name not in OPERATIONS:
             return f"{name} is not an operation"
         case Op(name, args) if len(args) != (2 if name in BINARY else 1) and (
-            name in BINARY or name in UNARY
+            name in BINARY or name in OF_ONE_ARGUMENT
         ):
             return f"{name} has {len(args)} operands"
         case Ref(symbol, subscripts) if subscripts and len(subscripts) != len(symbol.shape):

@@ -1,6 +1,5 @@
 """Routines are derived apart: what is done again after an edit, and that the output is the same."""
 
-import os
 import subprocess
 import sys
 
@@ -149,22 +148,30 @@ def test_a_file_for_each_routine(tmp_path):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_one_run_names_every_fault(mode, tmp_path):
-    source = """
-        SUBROUTINE TOP(X,Y)
-        Y = {0}(X)
-        CALL S(Y)
+@pytest.mark.parametrize(
+    ("first", "second", "lines"),
+    [
+        ("Y(1) = F(Y(1))", "Y(1) = G(Y(1))", [5, 12]),
+        ("READ *, Y(K), K", "READ *, Y(L), L", [5, 11, 12]),
+    ],
+)
+def test_one_run_names_every_fault(first, second, lines, mode, tmp_path):
+    source = f"""
+        SUBROUTINE TOP(X,Y,K)
+        DIMENSION Y(2)
+        Y(1) = X
+        {first}
+        CALL S(Y,K,K+1)
         END
-        SUBROUTINE S(Y)
-        Y = {0}(Y)
-        Y = {1}(Y)
-        PRINT *, Y
+        SUBROUTINE S(Y,K,L)
+        DIMENSION Y(2)
+        {first}
+        {second}
         END
     """
-    for functions, lines in (("F", "G"), [3, 9]), (("GAMMA", "LOG_GAMMA"), [3, 8, 9]):
-        with pytest.raises(SourceError) as caught:
-            files(source.format(*functions), tmp_path, mode)
-        assert sorted(d.position.line for d in caught.value.diagnostics) == lines
+    with pytest.raises(SourceError) as caught:
+        files(source, tmp_path, mode)
+    assert sorted(d.position.line for d in caught.value.diagnostics) == lines
 
 
 def layers(count):
@@ -192,6 +199,9 @@ def test_memory_is_not_quadratic_in_statements_and_calls(tmp_path):
     source = f"SUBROUTINE TOP(X,Y)\nT0 = X\n{steps}Y = T1000\nEND\nSUBROUTINE S(A)\nA = A*A\nEND"
     (tmp_path / "top.f").write_text(fixed_form(source))
     command = [sys.executable, "-m", "odyssey", "cotangent", "top.f", "--head", "top"]
-    _, status, usage = os.wait4(subprocess.Popen(command, cwd=tmp_path).pid, 0)
-    assert status == 0
-    assert usage.ru_maxrss < 150_000
+    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+    measure += (
+        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"  # a child starts at its parent's size
+    )
+    printed = subprocess.check_output([sys.executable, "-c", measure, *command], cwd=tmp_path)
+    assert int(printed.split()[-1]) < 150_000

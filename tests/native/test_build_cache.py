@@ -43,7 +43,8 @@ def test_a_warm_load_runs_no_tool_and_its_entries_are_evicted_last(
         os.utime(entry, (0, 0))
     assert load()(3.0) == 9
     used = {entry for entry in entries.iterdir() if entry.stat().st_mtime}
-    monkeypatch.setenv("ODYSSEY_CACHE_SIZE", str(sum(entry.stat().st_size for entry in used)))
+    limit = sum(entry.stat().st_size for entry in used) / 0.9  # trimming leaves a tenth free
+    monkeypatch.setenv("ODYSSEY_CACHE_SIZE", str(int(limit) + 1))
     trim()
     assert set(entries.iterdir()) == used
     assert load()(3.0) == 9
@@ -66,7 +67,7 @@ def test_a_model_outlives_its_entries_and_its_sources(load, entries, monkeypatch
     monkeypatch.setenv("ODYSSEY_CACHE_SIZE", "1")
     f = load()
     _, first = f.vjp(3.0)
-    assert [path for path in entries.parent.rglob("*") if path.is_file()] == []
+    assert [path.name for path in entries.parent.rglob("*") if path.is_file()] == ["sizes"]
     Path("f.f").write_text("")
     _, second = f.vjp(4.0)  # loads the library again, since the first still holds its tape
     assert (first(1.0), second(1.0), f(5.0)) == (6, 8, 25)

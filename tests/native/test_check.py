@@ -4,12 +4,14 @@ import json
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from harness import gfortran
 
+from odyssey import cache, jobs
 from odyssey.cli import odyssey
 from odyssey.derive.reverse import sweeps
 from odyssey.ir import DOUBLE, Const
@@ -84,8 +86,15 @@ def test_the_table_and_the_plot(fortran):
     assert "quadruple precision" in Path("steps.svg").read_text()
 
 
+@pytest.fixture
+def uncached(monkeypatch):
+    """For a test that puts a fault into Odyssey, which no key of the cache would show."""
+    forgetful = SimpleNamespace(key=cache.key, fetch=lambda _: None, store=lambda *_: None)
+    monkeypatch.setattr(jobs, "cache", forgetful)
+
+
 @pytest.mark.parametrize("factor", [-1.0, 1 + 2**-27])
-def test_a_wrong_rule_is_placed(fortran, monkeypatch, factor):
+def test_a_wrong_rule_is_placed(fortran, uncached, monkeypatch, factor):
     def wrong(weight, x, value):
         return mul(mul(weight, Const(factor, DOUBLE)), function("COS", x))
 
@@ -107,7 +116,7 @@ def test_a_wrong_rule_is_placed(fortran, monkeypatch, factor):
     ],
     ids=["no reset", "no sum"],
 )
-def test_a_wrong_transpose_is_placed(fortran, monkeypatch, spoil):
+def test_a_wrong_transpose_is_placed(fortran, uncached, monkeypatch, spoil):
     right = sweeps.transposed
 
     def wrong(linear, may_overlap):
@@ -127,7 +136,7 @@ def test_a_checkpointed_cotangent_is_checked(fortran):
     assert "99" in run("f.f --head f --checkpoint f:99=2", 2).output
 
 
-def test_a_fault_late_in_a_long_run_is_placed(fortran, monkeypatch):
+def test_a_fault_late_in_a_long_run_is_placed(fortran, uncached, monkeypatch):
     monkeypatch.setitem(partials._UNARY, "EXP", lambda weight, x, value: weight)
     fortran(scalar("S = 0", "DO 10 I = 1, 300000", "10 S = S + X/300000", "Y = EXP(S)"))
     assert cause()[:2] == ("wrong-tangent", 6)

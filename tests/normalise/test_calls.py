@@ -39,7 +39,7 @@ def test_a_plain_program_is_left_as_it_is(tmp_path):
     program = program_of(calling("CALL SUB(Y(1),X(1),X(2))"), tmp_path, head="")
     normalised = normalise(program, "TOP")
     assert normalised.program == {name: program[name] for name in ("TOP", "SUB")}
-    assert normalised.diagnostics == normalised.block_data == ()
+    assert not normalised.diagnostics and not normalised.block_data
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+from odyssey.analysis.owner import Analyses
 from odyssey.ir import Loop
 from odyssey.normalise.counted_loops import count_loops
 
@@ -16,6 +17,6 @@ LOOPS = {  # and how many are left
 def test_loops_that_only_count_become_do_loops(tmp_path):
     text = "".join(source(body, f"F{place}") for place, body in enumerate(LOOPS))
     before = program_of(text, tmp_path)
-    after = count_loops(before)
+    after = count_loops(Analyses(before))
     assert [len(statements(routine, Loop)) for routine in after.values()] == [*LOOPS.values()]
     assert_same(before, after, tmp_path, ())

@@ -1,3 +1,4 @@
+from odyssey.analysis.owner import Analyses
 from odyssey.ir import Assign
 from odyssey.normalise.running_indices import close_indices
 
@@ -18,7 +19,7 @@ LOOPS = {  # and how many indices are computed from the counter
 def test_a_running_index_is_computed_where_every_trip_adds_the_same(tmp_path):
     text = "".join(source(body, f"F{place}") for place, body in enumerate(LOOPS))
     before = program_of(text, tmp_path)
-    after = close_indices(before)
+    after = close_indices(Analyses(before))
     added = [len(statements(after[f], Assign)) - len(statements(before[f], Assign)) for f in before]
     assert added == [2 * count for count in LOOPS.values()]
     assert_same(before, after, tmp_path, ())

@@ -1,3 +1,4 @@
+from odyssey.analysis.owner import Analyses
 from odyssey.ir import Call
 from odyssey.ir.traverse import symbols, walk
 from odyssey.normalise.inline import inline
@@ -81,20 +82,20 @@ def callees():
 def test_calls_in_loops_go_where_their_arguments_bind(tmp_path):
     callers = "".join(source(body, f"F{place}") for place, (body, _) in enumerate(CALLERS))
     before = program_of(callers + callees(), tmp_path)
-    after = inline(before, "F0")
+    after = inline(Analyses(before), "F0")
     left = [len(statements(after[f"F{place}"], Call)) for place in range(len(CALLERS))]
     assert left == [count for _, count in CALLERS]
     assert_same(before, after, tmp_path, ())
 
 
 def test_a_small_array_becomes_scalars(tmp_path):
-    routine = inline(program_of(source(CALLERS[3][0]) + callees(), tmp_path), "F")["F"]
+    routine = inline(Analyses(program_of(source(CALLERS[3][0]) + callees(), tmp_path)), "F")["F"]
     used = {symbol for statement in walk(routine.body) for symbol in symbols(statement)}
     assert {symbol.name for symbol in used if symbol.shape} == {"G", "W", "Y"}
 
 
 def test_loop_nests_move_into_a_head_that_wraps_them(tmp_path):
     before = program_of(source("CALL WRAP(N,X,S)") + callees(), tmp_path)
-    after = inline(before, "F")
+    after = inline(Analyses(before), "F")
     assert [call.callee.name for call in statements(after["F"], Call)] == ["LONG"]
     assert_same(before, after, tmp_path, ())

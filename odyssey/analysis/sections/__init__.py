@@ -144,10 +144,8 @@ class Sections:
 
     def is_overwritten(self, routine: Routine, array: Symbol) -> bool:
         """The same for the routine's statements together. Reads past the end do not count."""
-        is_possible = routine.body and self._may_fill(routine, routine.body, array)
-        return bool(
-            is_possible and self._ask(answers.must_cover, routine, array, routine.body, True)
-        )
+        body = routine.body
+        return bool(body and self._ask(answers.must_cover, routine, array, body, True))
 
     def reads_entry_value(self, routine: Routine, array: Symbol) -> bool:
         """Whether some element may be read before the routine has assigned it."""
