@@ -55,6 +55,11 @@ class Accesses(NamedTuple):
 @lru_cache(_REMEMBERED)
 def accesses(statement: Statement) -> Accesses:
     """The `derivatives` of a linearized call are left out: they belong to the callee's variant."""
+    if type(statement) is Assign and not (target := statement.target).path:  # most statements
+        reads, inquired, is_lazy = _evaluation((statement.value, *target.subscripts))
+        used = tuple({ref.symbol: None for ref in reads + inquired})
+        killed = () if target.symbol.shape else (target.symbol,)
+        return Accesses(tuple(reads), (target,), (), used, killed, is_lazy)
     writes: Sequence[Ref] = ()
     passed: Sequence[Ref] = ()
     evaluated: Sequence[Expr]

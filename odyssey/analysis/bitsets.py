@@ -23,10 +23,13 @@ class Numbering(Generic[Member]):
         return 1 << number
 
     def bits(self, members: Iterable[Member]) -> int:
-        found = 0
+        found, numbers = 0, self._numbers
         for member in members:
-            found |= self.bit(member)
+            found |= 1 << numbers[member] if member in numbers else self.bit(member)
         return found
+
+    def has(self, bits: int, member: Member) -> bool:
+        return member in self._numbers and bool(bits >> self._numbers[member] & 1)
 
     def among(self, bits: int, members: Iterable[Member]) -> list[Member]:
         """Those of the members that are in the set."""

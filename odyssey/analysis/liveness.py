@@ -8,7 +8,7 @@ from odyssey.analysis import dataflow
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.bitsets import Numbering
 from odyssey.analysis.locals import Locals
-from odyssey.ir import Assign, Block, Body, Do, Exit, If, Loop, Ref, Routine, Statement, Symbol
+from odyssey.ir import Assign, Block, Body, Do, Exit, If, Loop, Routine, Statement, Symbol
 from odyssey.ir.build import bare
 from odyssey.ir.traverse import bodies
 
@@ -25,7 +25,7 @@ class Live(Generic[Variable]):
         self._numbering, self._bits = numbering, bits
 
     def __contains__(self, variable: Any) -> bool:
-        return bool(self._bits & self._numbering.bit(variable))
+        return self._numbering.has(self._bits, variable)
 
     def __iter__(self) -> Iterator[Variable]:
         return iter(self._numbering.members(self._bits))
@@ -127,15 +127,16 @@ class Needs:
         counters = self._counters[statement]
         return [s for s in found.uses if s not in counters] if counters else found.uses, found.kills
 
+    def _is_wanted(self, symbol: Symbol, live: Live[Symbol]) -> bool:
+        return symbol in live or not self.locals.is_local(symbol)
+
     def _has_effect(self, statement: Statement, live: Live[Symbol]) -> bool:
-        def is_wanted(ref: Ref) -> bool:
-            return not self.locals.is_local(ref.symbol) or ref.symbol in live
 
         match statement:
             case Assign(target, value):
-                return is_wanted(target) and bare(value) != target
+                return self._is_wanted(target.symbol, live) and bare(value) != target
             case Do(counter, body=body):
-                return is_wanted(counter) or any(map(self.is_needed, body))
+                return self._is_wanted(counter.symbol, live) or any(map(self.is_needed, body))
             case If(_, then, otherwise):
                 return any(map(self.is_needed, then + otherwise))
         return True

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from odyssey.ir import INTEGER, Assign, Base, Body, Const, Do, Expr, Op, Statement, Type
 from odyssey.ir.build import ONE, ZERO, select, temporary
-from odyssey.ir.traverse import transform
+from odyssey.ir.traverse import map_bodies, map_operands, transform
 
 
 def without_branches(body: Body) -> Body:
@@ -16,7 +16,7 @@ def without_branches(body: Body) -> Body:
     def visit(loop: Statement) -> Body:
         if type(loop) is not Do or any(type(inner) is not Assign for inner in loop.body):
             return (loop,)
-        return (replace(loop, body=transform(loop.body, _switched)),)
+        return (map_bodies(loop, lambda inner: transform(inner, _switched)),)
 
     return transform(body, visit)
 
@@ -31,8 +31,8 @@ def _switched(assign: Statement) -> Body:
             case Op("MERGE", (Const(1), Const(0), test), Type(Base.REAL)):
                 switch = Assign(temporary("ON", INTEGER), select(test, ONE, ZERO), at)
                 return Op("convert", (switches.setdefault(test, switch).target,), expr.type)
-            case Op(name, args) if name != "MERGE":  # which may guard its operands
-                return replace(expr, args=tuple(map(change, args)))
+            case Op(name) if name != "MERGE":  # which may guard its operands
+                return map_operands(expr, change)
         return expr
 
     value = change(assign.value)

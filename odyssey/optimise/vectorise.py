@@ -39,8 +39,8 @@ def vectorise(routine: Routine) -> Routine:
     if gathers := {found.loop: new for found in loops if (new := _gathered(found))}:
         # Folded once for the temporaries, then for the additions that they stood between.
         routine = fold_temporaries(fold_temporaries(remove_dead(_with(routine, gathers))))
-    routine = replace(routine, body=without_branches(routine.body))
-    loops = _examined(routine)
+    if (body := without_branches(routine.body)) != routine.body or gathers:
+        loops = _examined(routine := replace(routine, body=body))
     listed = _in_namelists(routine)
     shaped = {
         found.loop: (
