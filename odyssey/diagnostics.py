@@ -1,6 +1,6 @@
 """What Odyssey has to say about a program, and where."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Literal
@@ -86,3 +86,15 @@ def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name most like `name`; empty if none is near."""
     matches = get_close_matches(name, sorted(known), n=1, cutoff=0.5)
     return f" Did you mean {matches[0]}?" if matches else ""
+
+
+# Makes the error for a fault in what the user has asked, by an option or by a comment.
+Complaint = Callable[[str], Exception]
+
+
+def of_option(flag: str, text: str) -> Complaint:
+    return lambda fault: UsageError(f"{flag} {text}: {fault}")
+
+
+def of_directive(position: Position) -> Complaint:
+    return lambda fault: SourceError("bad-directive", fault.removesuffix("."), position)

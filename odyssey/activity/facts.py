@@ -13,7 +13,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location, is_global
 from odyssey.ir import Assign, Call, Expr, Io, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.arrays import is_scalar
-from odyssey.ir.traverse import bindings
+from odyssey.ir.traverse import bindings, underived
 
 
 class _Assignment(NamedTuple):
@@ -40,6 +40,9 @@ class StatementFacts:
         self.common = (1 << len(self.numbering)) - 1
         self.assignment, self.arguments = cache(self._assignment), cache(self._arguments)
         self.summary, self.spare = cache(self._summary), cache(self._spare)
+        self.underived = set[Statement]().union(
+            *(underived(r.body) for r in analyses.program.values())
+        )
         self.covered = {s: self.bits(places) for s, places in covered_arrays(analyses).items()}
 
     def callee(self, statement: Statement) -> Routine | None:
@@ -53,7 +56,11 @@ class StatementFacts:
         is_real = type(statement) is Assign and statement.target.type.is_differentiable
         operands = self._operands(statement.value) if type(statement) is Assign and is_real else ()
         targets = overwritten(statement)
-        if type(statement) is Call and statement.callee.role is not Role.INTRINSIC:
+        if (
+            type(statement) is Call
+            and statement.callee.role is not Role.INTRINSIC
+            and not statement.is_passive
+        ):
             operands = tuple(place for arg in statement.args for place in self._operands(arg))
         if type(statement) is Call and (callee := self.callee(statement)):
             writes, bound = self.effects.summaries[callee.name].writes, bindings(statement, callee)

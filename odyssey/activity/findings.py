@@ -20,7 +20,12 @@ def missing_sources(effects: Effects) -> Iterator[Diagnostic]:
     for routine in effects.program.values():
         for call in (call for statement in walk(routine.body) for call in calls_in(statement)):
             name = call.callee_name
-            if effects.callee(call) or call.callee.role is Role.INTRINSIC or name in noted:
+            if (
+                effects.callee(call)
+                or call.callee.role is Role.INTRINSIC
+                or name in noted
+                or call.is_passive
+            ):
                 continue
             noted.add(name)
             yield Diagnostic(
@@ -43,7 +48,8 @@ def active_missing_sources(found: Activity, storage: Storage) -> Iterator[Diagno
             active = [
                 s for s in passed if s.type.is_differentiable and storage.location(s) in varied
             ]
-            if active and call.callee.role is not Role.INTRINSIC and name not in noted:
+            is_derived = call.callee.role is not Role.INTRINSIC and not call.is_passive
+            if active and is_derived and name not in noted:
                 noted.add(name)
                 yield Diagnostic(
                     "error",

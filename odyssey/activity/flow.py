@@ -18,6 +18,7 @@ from odyssey.ir.traverse import calls_in
 class ContextKey(NamedTuple):
     routine: Routine
     varied: Bits  # of its dummies
+    is_passive: bool = False  # nothing is varied for its statements, nor for those of its callees
 
 
 @dataclass
@@ -40,13 +41,17 @@ class VariedPass:
         facts, routine, record = self.facts, key.routine, self.records[key]
 
         def step(statement: Statement, varied: Bits) -> Bits:
+            if statement in facts.underived:
+                return varied
             varied &= ~facts.covered.get(statement, 0)
             own = facts.assignment(statement)
-            seen = record.varied[statement] = facts.among(varied, own.mentioned)
+            seen = record.varied[statement] = facts.among(
+                0 if key.is_passive else varied, own.mentioned
+            )
             record.ever |= varied
             after = varied & ~facts.bits(own.replaced)
             if type(statement) is Call:
-                return self._after_call(record, statement, varied, after)
+                return self._after_call(key, statement, varied, after)
             return (
                 after | facts.bits(own.assigned)
                 if any(map(seen.__contains__, own.operands))
@@ -58,10 +63,10 @@ class VariedPass:
 
         return self.solver.ask(key, entry, solve, 0)
 
-    def _after_call(self, record: _Record, call: Call, varied: Bits, remaining: Bits) -> Bits:
+    def _after_call(self, caller: ContextKey, call: Call, varied: Bits, remaining: Bits) -> Bits:
         facts, callee = self.facts, self.facts.callee(call)
         if callee is None:
-            if not facts.among(varied, facts.assignment(call).operands):
+            if caller.is_passive or not facts.among(varied, facts.assignment(call).operands):
                 return remaining
             outputs = (
                 a.symbol for a in call.actuals if type(a) is Ref and a.type.is_differentiable
@@ -73,7 +78,8 @@ class VariedPass:
         pattern = self.solver.admitted(
             callee, facts.in_callee(arguments, varied) & touches, scalars, arrays
         )
-        key = record.callees[call] = ContextKey(callee, pattern)
+        key = ContextKey(callee, pattern, caller.is_passive or call.is_passive)
+        self.records[caller].callees[call] = key
         on_return = self.on_return(key, pattern | varied & touches & facts.common) & writes
         variables = (a for a in arguments if type(a.actual) is Ref)
         return remaining & ~(writes & facts.common) | facts.in_caller(variables, on_return)
@@ -94,7 +100,7 @@ class UsefulPass:
         context = self.contexts.setdefault(pattern, CallingContext(routine, record.varied))
 
         def step(statement: Statement, useful: Bits) -> Bits:
-            if statement not in record.varied:  # control never gets there
+            if statement not in record.varied:  # it is underived, or control never gets there
                 return useful
             after = useful & ~facts.bits(facts.assignment(statement).replaced)
             if type(statement) is Call and (callee := record.callees.get(statement)):

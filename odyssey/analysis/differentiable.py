@@ -7,7 +7,7 @@ from odyssey.ir import Assign, Call, Expr, Op, Ref, Role, Statement
 from odyssey.ir.build import is_number
 from odyssey.ir.operations import INQUIRIES
 
-_PIECEWISE_CONSTANT = INQUIRIES | {"AINT", "ANINT", "SPACING"}
+_PIECEWISE_CONSTANT = INQUIRIES | {"passive", "AINT", "ANINT", "SPACING"}
 
 
 def differentiable_operands(expr: Expr) -> Iterator[Ref]:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from odyssey import driver
+from odyssey.cli.model_options import model_options
 from odyssey.cli.options import Reading, reading_options, selection_options
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Routine
@@ -23,6 +24,7 @@ OPERATIONS = ("computation", "tangent", "cotangent")
 
 @click.command()
 @selection_options(head_required=False)
+@model_options
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text", help="[text]")
 @reading_options
 def analyze(reading: Reading, form: str, **selection: Any) -> None:
@@ -37,6 +39,7 @@ def analyze(reading: Reading, form: str, **selection: Any) -> None:
 
 @click.command()
 @selection_options(head_required=False)
+@model_options
 @click.option("--show", type=click.Choice([*GRAPHS, *OPERATIONS]), default="calls", help="[calls]")
 @reading_options
 def graph(reading: Reading, show: str, **selection: Any) -> None:
@@ -67,11 +70,10 @@ def _operations(reading: Reading, show: str, request: driver.Request) -> str:
     return computation(program | derived, str(units[0].name))
 
 
-def _analysis(
-    reading: Reading, head: str, wrt: tuple[str, ...], of: tuple[str, ...], sizes: tuple[str, ...]
-) -> tuple[driver.Analysis, list[Diagnostic]]:
-    if not head and (wrt or of or sizes):
-        raise UsageError("--wrt, --of and --size need a --head.")
+def _analysis(reading: Reading, **fields: Any) -> tuple[driver.Analysis, list[Diagnostic]]:
+    request = driver.Request(**fields)
+    if not (head := request.head) and request != driver.Request(""):
+        raise UsageError("--wrt, --of, --size and the options for solvers need a --head.")
     read = partial(reading.read, head) if head else reading.read
-    analysis = driver.analyze_sources(read, driver.Request(head, wrt, of, sizes=sizes))
+    analysis = driver.analyze_sources(read, request)
     return analysis, reading.kept(analysis.diagnostics)

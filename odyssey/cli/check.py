@@ -7,6 +7,7 @@ import click
 
 from odyssey import driver
 from odyssey.cli.checkpoint_options import checkpoint_options
+from odyssey.cli.model_options import model_options
 from odyssey.cli.options import PATH, Reading, options, reading_options, selection_options
 from odyssey.cli.running import input_options, result_options
 from odyssey.report.check import as_json, as_text, plot
@@ -41,6 +42,7 @@ _OWN = options(
 @click.command()
 @selection_options()
 @_OWN
+@model_options
 @checkpoint_options
 @reading_options
 def check(

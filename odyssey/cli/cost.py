@@ -7,6 +7,7 @@ import click
 from odyssey import driver
 from odyssey.cli.checkpoint_options import checkpoint_options
 from odyssey.cli.derive import switched_off, without_option
+from odyssey.cli.model_options import model_options
 from odyssey.cli.options import Reading, reading_options, selection_options
 from odyssey.report.cost import as_json, as_text
 
@@ -16,6 +17,7 @@ FORMATS = {"text": as_text, "json": as_json}
 @click.command()
 @selection_options()
 @without_option
+@model_options
 @checkpoint_options
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text", help="[text]")
 @reading_options

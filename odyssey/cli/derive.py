@@ -9,6 +9,7 @@ import click
 
 from odyssey import driver, frontend
 from odyssey.cli.checkpoint_options import checkpoint_options
+from odyssey.cli.model_options import model_options
 from odyssey.cli.options import (
     PATH,
     Decorator,
@@ -85,6 +86,7 @@ def job_command(
         default="odyssey",
         help="Whose names and argument order the head has. [odyssey]",
     )
+    @model_options
     @without_option
     @(checkpoint_options if mode == "cotangent" else options())
     @reading_options

@@ -15,6 +15,7 @@ from odyssey.ir import (
     Body,
     Call,
     Do,
+    GlobalName,
     Linear,
     Range,
     Ref,
@@ -96,13 +97,13 @@ class Described:
         callee = procedure(routine.name, result.type if result else TYPELESS)
         return Call(callee, tuple(map(Ref, routine.dummies)), routine.position, result)
 
-    def call(self, name: str, mode: str, copies: dict[Symbol, Symbol]) -> Call:
+    def call(self, name: GlobalName, mode: str, copies: dict[Symbol, Symbol]) -> Call:
         if not name:
             self.refuse(f"no `{mode}`")
         for symbol in self.derivatives:
             self.section(symbol)
         args = (*(copies.get(f, f) for f in self.routine.formals), *self.derivatives.values())
-        callee = procedure(stub_of(name))
+        callee = procedure(stub_of(name) if isinstance(name, str) else name)
         return Call(callee, tuple(map(Ref, args)), self.routine.position)
 
     def tangent(self, copies: dict[Symbol, Symbol]) -> Body:

@@ -36,6 +36,7 @@ _WORDS = {
     Purpose.DATA: "DATA",
     Purpose.EQUIVALENCE: "",
     Purpose.SHADOW: "",
+    Purpose.SOLVER: "SOLVE",
 }
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection
 
+from odyssey.analysis.callgraph import reached_from
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.choice import replayable, run_once, worthwhile
 from odyssey.derive.checkpoint.extents import with_arrays, with_extents
-from odyssey.derive.checkpoint.outline import outline
+from odyssey.derive.checkpoint.outline import is_limit, outline
 from odyssey.derive.checkpoint.sites import CheckpointSite, marked, site_of
+from odyssey.diagnostics import SourceError
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import derivation, tape_costs_of
@@ -24,7 +26,7 @@ def find_marks(state: Preparation) -> Program:
     """Before inlining, which would lose a mark in a routine or on a call of it."""
     state.checkpoints = marked(state.program, state.request.checkpoints, read_expression)
     callees = (site.callee for site in state.checkpoints)
-    state.checkpoint_hosts = {*_hosts(state.program, state.checkpoints), *callees}
+    state.staying |= {*_hosts(state.program, state.checkpoints), *callees}
     return state.program
 
 
@@ -32,9 +34,16 @@ def with_checkpoints(state: Preparation) -> Program:
     """With the marked loops outlined, and under --memory those that are worth it too."""
     program, sites, memory = state.program, state.checkpoints, state.request.memory
     hosts = sized = _hosts(program, sites)
+    limits = [name for name, routine in program.items() if is_limit(routine)]
+    repeated = [program[n] for n in reached_from(state.analyses.graph, limits) if n in program]
+    barred = {site_of(routine, s) for routine in repeated for s in walk(routine.body)}
+    for site in filter(barred.__contains__, sites):
+        message = "this is inside a fixed-point loop, whose one step is taped whole"
+        raise SourceError("not-replayable", message, site.position, "Leave this checkpoint out.")
     if memory:
         effects = state.analyses.effects
         chosen = worthwhile(effects, state.head, tape_costs_of(derivation(state)))
+        chosen = {site: allowance for site, allowance in chosen.items() if site not in barred}
         # A copy of all the rest of a work array is too dear to take unasked inside a loop.
         once, hosts = run_once(effects), _hosts(program, chosen | sites)
         sized = [host for host in hosts if host in once or host in sized]

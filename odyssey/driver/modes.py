@@ -1,6 +1,6 @@
 """Which passes give each mode, and what its routines are called."""
 
-from odyssey.derive.reverse.reversal import ReverseOptions, Style
+from odyssey.derive.reverse.reversal import Style
 from odyssey.diagnostics import UsageError
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import Derivation, Derived, reversals, tangents
@@ -35,4 +35,4 @@ def derived_units(derived: Derivation, names: tuple[str, ...]) -> Derived:
     if request.mode == "tangent" and not request.reuse:
         return tangents(derived, names[0])
     style = Style.REUSE if request.reuse else Style.SPLIT if request.split else Style.JOINT
-    return reversals(derived, ReverseOptions(style, request.without, names))
+    return reversals(derived, style, names)

@@ -11,10 +11,10 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from odyssey import optimise, progress
-from odyssey.derive.checkpoint.outline import is_loop
 from odyssey.derive.checkpoint.silence import silenced
 from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
+from odyssey.derive.repetition import is_run_again
 from odyssey.derive.reverse.spilling import spilling
 from odyssey.driver.checkpointing import find_marks, has_checkpoints, with_checkpoints
 from odyssey.driver.preparation import (
@@ -23,6 +23,8 @@ from odyssey.driver.preparation import (
     with_checks,
     with_explicit_sharing,
     with_file_stores,
+    with_fixed_points,
+    with_solvers,
     with_used_declarations,
 )
 from odyssey.driver.request import Request
@@ -36,6 +38,7 @@ from odyssey.normalise.conformance import fit_calls
 from odyssey.normalise.counted_loops import count_loops
 from odyssey.normalise.counters import free_counters
 from odyssey.normalise.inline import inline
+from odyssey.normalise.passive import with_passive
 from odyssey.normalise.procedures import resolve_procedures
 from odyssey.normalise.running_indices import close_indices
 
@@ -81,9 +84,12 @@ NORMALISING = (
     Pass("privatise", lambda s: privatise(s.program, s.original, s.head, s.taken)),
 )
 PREPARING = (
+    Pass("passive", lambda s: with_passive(s.analyses, s.head, s.request.passive)),
+    Pass("solvers", with_solvers),
+    Pass("fixed points", with_fixed_points),
     Pass("marks", find_marks, has_checkpoints),
     Pass("count", lambda s: count_loops(s.analyses)),
-    Pass("inline", lambda s: inline(s.analyses, s.head, s.checkpoint_hosts)),
+    Pass("inline", lambda s: inline(s.analyses, s.head, s.staying)),
     Pass("indices", lambda s: close_indices(s.analyses)),
     Pass("common", with_all_common),
     Pass("files", with_file_stores),
@@ -99,7 +105,7 @@ FINISHING = (
     JointPass(
         "silence",
         lambda r, d: silenced(r, d.program),
-        lambda d: any(map(is_loop, d.program.values())),
+        lambda d: any(map(is_run_again, d.program)),
     ),
     JointPass(
         "order",

@@ -10,7 +10,9 @@ from odyssey.analysis.io_channels import channels
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite
-from odyssey.diagnostics import Diagnostic, raise_errors
+from odyssey.derive.fixed_point.split import marked_loops, with_limits
+from odyssey.derive.linear_solve import marked_systems, with_rules
+from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.sizes import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
@@ -36,7 +38,7 @@ class Preparation:
     diagnostics: list[Diagnostic] = field(default_factory=list)
     block_data: tuple[BlockData, ...] = ()  # the first values of private COMMON blocks
     checkpoints: dict[CheckpointSite, Allowance] = field(default_factory=dict)  # the user's
-    checkpoint_hosts: set[GlobalName] = field(default_factory=set)
+    staying: set[GlobalName] = field(default_factory=set)  # routines that must not be inlined
 
     @property
     def program(self) -> Program:
@@ -111,3 +113,18 @@ def with_file_stores(state: Preparation) -> Program:
     carrying = [channel for channel in stores if trial.storage.location(stores[channel]) in active]
     state.report(map(file_dependency, carrying))
     return trace_files(state.program, state.head, dict.fromkeys(carrying, new_store()))
+
+
+def with_fixed_points(state: Preparation) -> Program:
+    if not (sites := marked_loops(state.program, state.request.fixed_point)):
+        return state.program
+    program = with_limits(state.program, state.head, sites, state.sizes)
+    state.staying |= program.keys() - state.program.keys()
+    return program
+
+
+def with_solvers(state: Preparation) -> Program:
+    systems = marked_systems(state.program, state.request.linear_solve)
+    if any(system.solver.name == state.head for system in systems):
+        raise UsageError("--linear-solve cannot name the head. Write a routine that calls it.")
+    return with_rules(state.analyses, systems) if systems else state.program

@@ -42,6 +42,9 @@ class Request:
     checkpoints: tuple[str, ...] = ()  # each ROUTINE:LOOP=SNAPSHOTS
     memory: int = 0  # the most bytes for a cotangent's tape; 0 for no limit
     file_per_routine: bool = False
+    fixed_point: tuple[str, ...] = ()  # each ROUTINE:LOOP
+    linear_solve: tuple[str, ...] = ()  # each ROUTINE:RHS:SOLUTION
+    passive: tuple[str, ...] = ()  # each ROUTINE or ROUTINE:VARIABLE
 
 
 def memory_limit(size: str | int | None) -> int:

@@ -13,7 +13,7 @@ from odyssey.activity.findings import active_callbacks, active_missing_sources
 from odyssey.analysis.callgraph import CallGraph, bottom_up, is_cycle, levels
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations
-from odyssey.derive.checkpoint.outline import is_loop, replaying
+from odyssey.derive.checkpoint.outline import is_limit, is_loop, replaying
 from odyssey.derive.derivation import Linearized
 from odyssey.derive.link import Linkage, linkage_of
 from odyssey.derive.modes.cotangent import reverse
@@ -120,13 +120,12 @@ def _joined(parts: Sequence[Derived]) -> Derived:
     return Derived(units, tuple(found for part in parts for found in part.diagnostics))
 
 
-def reversals(derived: Derivation, options: ReverseOptions) -> Derived:
-    return _joined([result.derived for result in _Reversals(derived, options).results()])
+def reversals(derived: Derivation, style: Style, names: tuple[str, ...]) -> Derived:
+    return _joined([result.derived for result in _Reversals(derived, style, names).results()])
 
 
 def tape_costs_of(derived: Derivation) -> list[Cost]:
-    options = ReverseOptions(Style.JOINT, derived.request.without, (derived.request.head.upper(),))
-    results = _Reversals(derived, options).results()
+    results = _Reversals(derived, Style.JOINT, (derived.request.head.upper(),)).results()
     return [cost for result in reversed(results) for cost in derived.jobs.open(result.costs)]
 
 
@@ -170,7 +169,9 @@ def _reverse(job: Job, given: _Reversing) -> _Reversed:
 class _Reversals:
     """Down the call graph with what callers overwrite, then up with backward signatures."""
 
-    def __init__(self, derived: Derivation, options: ReverseOptions) -> None:
+    def __init__(self, derived: Derivation, style: Style, names: tuple[str, ...]) -> None:
+        has_limits = any(map(is_limit, derived.program.values()))
+        options = ReverseOptions(style, derived.request.without, names, has_limits)
         self.derived, self.tasks, self.options = derived, derived.tasks, options
         self.effects = derived.analyses.effects
         self.graph: CallGraph = nx.DiGraph()

@@ -130,6 +130,8 @@ class ExpressionPrinter:
         match name:
             case "paren":
                 return ("(", self(op, tight), ")"), _ATOM
+            case "passive":
+                return ("(", self(args[0], tight), ")"), _ATOM
             case "neg":
                 return ("-", self._operand(args[0], _SUM + 1, tight)), _SUM
             case ".NOT.":

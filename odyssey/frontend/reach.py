@@ -218,7 +218,7 @@ def _files_of_described(tree: SourceTree, described: Program) -> set[Path]:
     collector, seen = _Collector(tree, tolerant=True), set(names)
     for name in names:  # which grows
         with suppress(SourceError):
-            if found := _definition(tree, name, UnitKind.ROUTINE):
+            if found := _definition(tree, root_of(name), UnitKind.ROUTINE):
                 collector.files.add(found[0])
                 called = collector.add([found]).keys()
                 names += called - seen

@@ -48,6 +48,7 @@ from odyssey.ir.statements import (
     Stop,
     Tag,
     Term,
+    Underived,
 )
 from odyssey.ir.types import DOUBLE, INTEGER, LOGICAL, LONG, REAL, TYPELESS, Base, Type
 
@@ -107,4 +108,5 @@ __all__ = [
     "TangentValue",
     "Term",
     "Type",
+    "Underived",
 ]

@@ -14,4 +14,23 @@ class Checkpoint:
     snapshots: str
 
 
-Directive = Checkpoint
+@dataclass(frozen=True, slots=True)
+class FixedPoint:
+    """The loop converges, and the derivative wanted is that of its limit."""
+
+
+@dataclass(frozen=True, slots=True)
+class LinearSolve:
+    """The routine solves a linear system. `names` should be its right-hand side and solution."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Passive:
+    """No derivative leaves these variables of the routine or, with no names, the routine."""
+
+    names: tuple[str, ...]
+
+
+Directive = Checkpoint | FixedPoint | LinearSolve | Passive

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from odyssey.ir.expressions import Apply, Expr, Op, Ref, Symbol
-from odyssey.ir.statements import Body, Call, Io, Routine, Statement
-from odyssey.ir.traverse import rewrite, transform
+from odyssey.ir.statements import Block, Body, Call, Exit, Io, Routine, Statement
+from odyssey.ir.traverse import rewrite, transform, walk
 
 Item = TypeVar("Item")
 
@@ -49,6 +49,18 @@ def redeclared(routine: Routine, new: Mapping[Symbol, Symbol]) -> Routine:
     """With other symbols for these variables, as dummies and in statements."""
     dummies = tuple(new.get(dummy, dummy) for dummy in routine.dummies)
     return replace(routine, dummies=dummies, body=with_symbols(routine.body, new))
+
+
+def relabelled(body: Body) -> Body:
+    """A copy that may stand inside the original: its blocks are new ones too."""
+    tags = {s.tag: type(s.tag)() for s in walk(body) if type(s) is Block}
+
+    def copy(statement: Statement) -> Body:
+        if isinstance(statement, Block | Exit):
+            return (replace(statement, tag=tags.get(statement.tag, statement.tag)),)
+        return (replace(statement),)
+
+    return transform(body, copy)
 
 
 def copied(body: Body) -> Body:

@@ -17,7 +17,9 @@ class Purpose(Enum):
     HEAD = auto()  # the head, where it is split like a callee
     TANGENT = auto()  # the head's tangent, where it is differentiated in turn
     LOOP = auto()  # a checkpointed loop, outlined
-    STEP = auto()  # its body
+    LIMIT = auto()  # the step of a fixed-point loop, repeated for the derivative
+    STEP = auto()  # the body of either
+    SOLVER = auto()  # a linear solver with its rule, and the routines of that rule
     STUB = auto()  # stands for the user's compiled routine, which calls of it go to
     SAVED = auto()  # a block for a routine's SAVE variables
     DATA = auto()  # the BLOCK DATA for those

@@ -6,7 +6,8 @@ CONNECTIVES = frozenset({".AND.", ".OR.", ".EQV.", ".NEQV."})
 BINARY = ARITHMETIC | RELATIONS | CONNECTIVES | {"//"}
 
 # "paren" is the user's parentheses; "convert" is INT, REAL, DBLE or CMPLX, by the result's type.
-UNARY = frozenset({"neg", ".NOT.", "paren", "convert", "%VAL", "%REF"})
+# "passive" has its operand's value, and no derivative.
+UNARY = frozenset({"neg", ".NOT.", "paren", "passive", "convert", "%VAL", "%REF"})
 
 
 def _names(text: str) -> frozenset[str]:

@@ -35,6 +35,7 @@ class Call:
     alternates: tuple[int, ...] = ()
     variant: GlobalName = ""
     derivatives: tuple[Ref, ...] = ()
+    is_passive: bool = False  # all that the callee assigns has the derivative zero
 
     @property
     def callee_name(self) -> GlobalName:
@@ -109,6 +110,15 @@ class Loop:
 
 class Tag:
     """The identity of a block, which outlasts rewrites of its body."""
+
+    __slots__ = ()
+
+
+class Underived(Tag):
+    """Marks a block that changes values and leaves every derivative as it is.
+
+    The statements after it put the derivatives right, as for a solver that has just been run.
+    """
 
     __slots__ = ()
 
@@ -217,7 +227,10 @@ class Data:
 
 @node(eq=False)
 class Rule:
-    """What a description file says of a routine. The three names are empty where it gives none."""
+    """What a description file says of a routine. The three names are empty where it gives none.
+
+    A linear solver gets a rule too, whose routines are ours.
+    """
 
     reads: tuple[Symbol, ...]
     writes: tuple[Symbol, ...]
@@ -226,9 +239,9 @@ class Rule:
     has_io: bool
     wrt: tuple[Symbol, ...]
     of: tuple[Symbol, ...]
-    tangent: str = ""
-    cotangent: str = ""
-    backward: str = ""
+    tangent: GlobalName = ""
+    cotangent: GlobalName = ""
+    backward: GlobalName = ""
 
 
 @node(eq=False)

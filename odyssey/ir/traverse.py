@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar, cast, get_args
 
+from odyssey.diagnostics import Position
+from odyssey.ir.directives import Directive
 from odyssey.ir.expressions import (
     Apply,
     Component,
@@ -37,7 +39,9 @@ from odyssey.ir.statements import (
     Routine,
     Statement,
     Stop,
+    Tag,
     Term,
+    Underived,
 )
 
 Node = TypeVar("Node", bound=Expr | Statement)
@@ -218,10 +222,14 @@ def calls(body: Iterable[Statement]) -> Iterator[Call]:
     return (statement for statement in walk(body) if type(statement) is Call)
 
 
-def escapes(body: Body) -> bool:
-    """Whether an `Exit` in the body jumps out of it."""
+def exit_tags(body: Body) -> set[Tag]:
+    """Of the blocks around the body to which an `Exit` in it jumps."""
     inside = {statement.tag for statement in walk(body) if type(statement) is Block}
-    return any(type(statement) is Exit and statement.tag not in inside for statement in walk(body))
+    return {statement.tag for statement in walk(body) if type(statement) is Exit} - inside
+
+
+def escapes(body: Body) -> bool:
+    return bool(exit_tags(body))
 
 
 def calls_in(statement: Statement) -> list[Call]:
@@ -241,3 +249,15 @@ def bindings(call: Call, callee: Routine) -> dict[Symbol, Expr]:
 def all_calls(routine: Routine) -> Iterator[Call]:
     """Function references in I/O lists too."""
     return (call for statement in walk(routine.body) for call in calls_in(statement))
+
+
+def directives_in(routine: Routine) -> list[tuple[Directive, Position]]:
+    """Those above its heading too."""
+    positions = (routine.position, *(statement.position for statement in walk(routine.body)))
+    return list(dict.fromkeys((directive, at) for at in positions for directive in at.directives))
+
+
+def underived(body: Body) -> set[Statement]:
+    """The statements in `Underived` blocks."""
+    blocks = (s for s in walk(body) if type(s) is Block and type(s.tag) is Underived)
+    return set(walk(blocks))

@@ -33,10 +33,11 @@ from odyssey.ir import (
     Type,
 )
 from odyssey.ir.pickling import REDUCERS, Reducer, dumps, field_values
+from odyssey.ir.statements import Underived
 from odyssey.ir.storage_layout import Place
 
 _PLAIN = frozenset({int, float, complex, bool, str, bytes, type(None)})
-_NUMBERED = frozenset({Symbol, Tag, *get_args(Statement)})
+_NUMBERED = frozenset({Symbol, Tag, Underived, *get_args(Statement)})
 
 
 class Identities:

@@ -73,7 +73,7 @@ def names_in(program: Program) -> set[str]:
     passed = (name for routine in program.values() for name in passed_procedures(routine))
     rules = (routine.rule for routine in program.values() if routine.rule)
     named = (name for rule in rules for name in (rule.tangent, rule.cotangent, rule.backward))
-    return {*map(root_of, (*call_graph(program), *blocks)), *passed, *named}
+    return {*map(root_of, (*call_graph(program), *blocks, *named)), *passed}
 
 
 def passed_procedures(routine: Routine) -> Iterable[str]:

@@ -34,7 +34,6 @@ from odyssey.ir import (
     Routine,
     Statement,
     Symbol,
-    Tag,
     build,
 )
 from odyssey.ir.arrays import constant_shape, is_element
@@ -154,7 +153,11 @@ def _expanded(caller: Routine, wanted: list[Call], leaves: Program, effects: Eff
     room = _GROWTH
     for call in wanted:
         leaf = leaves.get(call.callee_name) if effects.callee(call) else None
-        if leaf is None or (_loops(leaf) and not _keeps_arrays_whole(call, leaf)):
+        if (
+            leaf is None
+            or call.is_passive
+            or (_loops(leaf) and not _keeps_arrays_whole(call, leaf))
+        ):
             continue
         if (size := len([*walk(leaf.body)])) <= room:
             site = _Inlining(caller, leaf, call, effects)
@@ -288,7 +291,7 @@ class _Inlining:
         return Ref(place.symbol, (*shifted, *place.subscripts[rank:]))
 
     def body(self) -> Body:
-        tags = {s.tag: Tag() for s in walk(self.callee.body) if type(s) is Block}
+        tags = {s.tag: type(s.tag)() for s in walk(self.callee.body) if type(s) is Block}
 
         def copy(statement: Statement) -> list[Statement]:
             if isinstance(statement, Block | Exit):

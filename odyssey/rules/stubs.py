@@ -35,7 +35,10 @@ from odyssey.ir.names import stub_of
 def stubs(outer: Routine, inner: Routine) -> Program:
     """Both are the same interface, with its rule."""
     name = stub_of(inner.source_name)
-    return {outer.name: _copying(outer), name: replace(inner, name=name, body=_effects(inner))}
+    return {
+        outer.name: _copying(outer),
+        name: replace(inner, name=name, body=mimicked_effects(inner)),
+    }
 
 
 def _copying(routine: Routine) -> Routine:
@@ -67,7 +70,7 @@ def _copying(routine: Routine) -> Routine:
     return replace(routine, body=body, rule=None)
 
 
-def _effects(routine: Routine) -> Body:
+def mimicked_effects(routine: Routine) -> Body:
     """Statements with the described effects. No analysis follows the value of a real."""
     rule, position = routine.rule, routine.position
     assert rule is not None

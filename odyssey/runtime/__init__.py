@@ -24,7 +24,7 @@ STACKS = {
 }
 
 # Each has data, `contains`, and procedures.
-_PARTS = ("chunks", "stack", "spill", "checkpoints", "files", "kept")
+_PARTS = ("chunks", "stack", "spill", "checkpoints", "files", "kept", "limits")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",
     "closes": "    case ($k); call move_alloc($s, now%$s); stacks(k)%top = ${s}top\n",
@@ -48,11 +48,21 @@ def stack_name(type: Type) -> str:
     return f"{'S' if type.base is Base.CHARACTER else type.base.name[0]}{type.kind}"
 
 
+def watcher_name(type: Type) -> str:
+    """The routine that looks at a derivative of this type, to tell whether it has converged."""
+    return f"{stack_name(type)}WATCH"
+
+
+def is_watcher(name: str) -> bool:
+    return name in (f"{stack}WATCH" for stack in STACKS)
+
+
 def runtime_source() -> str:
-    def each(part: str) -> str:
+    def each(part: str, kinds: str = "RCILS") -> str:
         copies = (
             Template(part).substitute(s=name.lower(), type=type, k=k)
             for k, (name, type) in enumerate(STACKS.items(), 1)
+            if name[0] in kinds
         )
         return "".join(copies).rstrip("\n")
 
@@ -60,6 +70,7 @@ def runtime_source() -> str:
         return (files("odyssey.runtime") / f"{name}.f90.in").read_text()
 
     lists = {name: each(line) for name, line in _FOR_EACH_STACK.items()} | {"stacks": len(STACKS)}
+    lists["watchers"] = each(template("watcher"), "RC")
     parts = [
         [
             each(half) if name == "stack" else Template(half).safe_substitute(lists).rstrip()

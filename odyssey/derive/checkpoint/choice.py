@@ -17,9 +17,22 @@ from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, site_of
 from odyssey.derive.checkpoint.state import state
 from odyssey.derive.reverse.cost import Cost
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.ir import Body, Call, Do, Expr, GlobalName, Loop, Program, Routine, Statement, Symbol
+from odyssey.ir import (
+    Body,
+    Call,
+    Do,
+    Expr,
+    GlobalName,
+    Loop,
+    Program,
+    Purpose,
+    Routine,
+    Statement,
+    Symbol,
+)
 from odyssey.ir.build import ZERO, sub
 from odyssey.ir.constants import integer_value
+from odyssey.ir.names import has_purpose
 from odyssey.ir.traverse import bodies, calls, references, symbols, walk
 
 _FEW_TRIPS = 16
@@ -117,6 +130,8 @@ class _Choice:
         if (site := site_of(routine, statement)) is None:
             return any([self._body(routine, b, inside) for b in bodies(statement)])  # noqa: C419
         if type(statement) is Call:
+            if has_purpose(statement.callee_name, Purpose.LIMIT):
+                return False
             if (callee := statement.callee_name) not in self.taping or self.visit(callee, inside):
                 return callee in self.taping
             is_taken = inside is None and callee in self.looping

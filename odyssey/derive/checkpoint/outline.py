@@ -44,7 +44,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.arrays import with_last_upper
 from odyssey.ir.build import ONE, ZERO, compare, convert, number, procedure, temporary
-from odyssey.ir.names import has_purpose
+from odyssey.ir.names import has_purpose, root_of
 from odyssey.ir.storage_layout import Place, layout
 from odyssey.ir.traverse import (
     bodies,
@@ -63,6 +63,10 @@ def is_loop(routine: Routine) -> bool:
     return has_purpose(routine.name, Purpose.LOOP)
 
 
+def is_limit(routine: Routine) -> bool:
+    return has_purpose(routine.name, Purpose.LIMIT)
+
+
 def replaying(effects: Effects) -> frozenset[GlobalName]:
     """The routines that are or reach an outlined loop."""
     loops = [name for name, routine in effects.program.items() if is_loop(routine)]
@@ -74,7 +78,9 @@ def outline(
     sites: Mapping[CheckpointSite, Allowance],
     memory: int,
     sizes: Mapping[Symbol, Expr],
+    purpose: Purpose = Purpose.LOOP,
 ) -> Program:
+    """A fixed point's loop has the purpose LIMIT, and lacks the first three dummies."""
     result = {name: _sharing_moved(routine, sites) for name, routine in program.items()}
     effects = Analyses(result.copy()).effects
 
@@ -87,11 +93,12 @@ def outline(
         def replaced(statement: Statement) -> Body:
             if (site := site_of(host, statement)) is None or site not in sites:
                 return (map_bodies(statement, moved),)
-            count = sum(r.copy_of == host.source_name and is_loop(r) for r in result.values()) + 1
+            steps = (name for name in result if has_purpose(name, Purpose.STEP))
+            count = sum(root_of(name) == host.source_name for name in steps) + 1
             outliner = _Outliner(host, statement, effects, sizes, entry)
             nested = (site_of(host, s) for s in walk([statement]) if s is not statement)
             inside = {s: outliner.passed_on(sites[s]) for s in nested if s and s in sites}
-            loop, step, call = outliner.parts(count, sites[site], memory)
+            loop, step, call = outliner.parts(purpose, count, sites[site], memory)
             result.update({loop.name: loop, step.name: step})
             result.update(declaring_all_common(result, Selection(step.name, (), (), ()))[0])
             step = result[step.name]
@@ -178,7 +185,9 @@ class _Outliner:
         self.changing = effects.of_body(host.body).writes
         self.inner: dict[Symbol, Symbol] = {}  # for each variable of the host's
 
-    def parts(self, count: int, allowance: Allowance, memory: int) -> tuple[Routine, Routine, Body]:
+    def parts(
+        self, purpose: Purpose, count: int, allowance: Allowance, memory: int
+    ) -> tuple[Routine, Routine, Body]:
         """LOOP, STEP, and what takes the statement's place."""
         at, left, statement = self.at, self.left, self.statement
         codes, body = self._step_body()
@@ -194,13 +203,20 @@ class _Outliner:
         if codes or type(header) is not Do:
             trip += (If(compare(left, ".NE.", ZERO), (Exit(done, at),), (), at),)
         around = replace(header, body=trip, position=at) if type(header) is Do else Loop(trip, at)
-        settings = [temporary(name, LONG).symbol for name in ("SNAPSHOTS", "MEMORY", "SHARE")]
+        settings = (
+            {
+                temporary("SNAPSHOTS", LONG).symbol: convert(allowance.snapshots, LONG),
+                temporary("MEMORY", LONG).symbol: number(memory, LONG),
+                temporary("SHARE", LONG).symbol: number(allowance.share, LONG),
+            }
+            if purpose is Purpose.LOOP
+            else {}
+        )
         body = (Assign(left, ZERO, at), Block(done, (around,), at))
-        loop = self._routine(Purpose.LOOP, count, (*settings, *dummies), body)
+        loop = self._routine(purpose, count, (*settings, *dummies), body)
 
         taken = temporary("LEFT", INTEGER)
-        given = (convert(allowance.snapshots, LONG), number(memory, LONG))
-        actuals = (*given, number(allowance.share, LONG), taken, *map(Ref, passed))
+        actuals = (*settings.values(), taken, *map(Ref, passed))
         jumps: list[Statement] = [
             If(compare(taken, ".EQ.", number(code)), (Exit(tag, at),), (), at)
             for (tag, _), code in codes.items()
@@ -236,7 +252,7 @@ class _Outliner:
         """An exit's code is negative if it is taken before any real variable is assigned."""
         at, left, returned = self.at, self.left, Tag()
         original = (bodies(self.statement) or [(self.statement,)])[0]
-        tags = {s.tag: Tag() for s in walk(original) if type(s) is Block}
+        tags = {s.tag: type(s.tag)() for s in walk(original) if type(s) is Block}
         codes: dict[tuple[Tag, bool], int] = {}
         is_idle = True
 

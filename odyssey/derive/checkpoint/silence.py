@@ -33,12 +33,14 @@ from odyssey.ir import (
 from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.build import ZERO, compare, negation, runtime_call, temporary
 from odyssey.ir.names import has_purpose
-from odyssey.ir.traverse import calls_in, operands, subexpressions, symbols, transform, walk
+from odyssey.ir.traverse import calls, calls_in, operands, subexpressions, symbols, transform, walk
 
 
 def silenced(derived: list[Routine], program: Program) -> list[Routine]:
     """The routines, and private copies of those of the user's that a replay must not call."""
-    replays = [routine.name for routine in derived if has_purpose(routine.name, Purpose.REPLAY)]
+    replays = [
+        name for name, r in (program | {r.name: r for r in derived}).items() if _runs_again(r)
+    ]
     if not replays:
         return derived
     ours = {routine.name: routine for routine in derived}
@@ -52,6 +54,15 @@ def silenced(derived: list[Routine], program: Program) -> list[Routine]:
         )
         ours[routine.name] = replace(routine, body=body, copy_of=routine.source_name)
     return list(ours.values())
+
+
+def _runs_again(routine: Routine) -> bool:
+    if has_purpose(routine.name, Purpose.REPLAY):
+        return True
+    return any(
+        c.callee.origin is Maker.RUNTIME and c.callee.name == "ODYSSEY_QUIET"
+        for c in calls(routine.body)
+    )
 
 
 def _is_seen(statement: Statement) -> bool:
@@ -91,8 +102,9 @@ def _guarded(statement: Statement, effects: Effects) -> Body:
         )
         for keyword in ("WRITE", "READ")
     )
-    first = (statement, If(compare(log, ".NE.", ZERO), keep, (), at))
-    return ask, runtime_call("ODYSSEY_LOG", (), at, log), If(is_replay, (*again, *fetch), first, at)
+    is_logged = compare(log, ".NE.", ZERO)
+    first, later = (statement, If(is_logged, keep, (), at)), (*again, If(is_logged, fetch, (), at))
+    return ask, runtime_call("ODYSSEY_LOG", (), at, log), If(is_replay, later, first, at)
 
 
 def _counting(items: Iterable[Expr], io: Io) -> Body:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from odyssey.diagnostics import Position, SourceError, UsageError, nearest
+from odyssey.diagnostics import Complaint, Position, SourceError, UsageError, nearest, of_option
 from odyssey.ir import Call, Do, Expr, Loop, Program, Routine, Statement
 from odyssey.ir.build import ONE, number
 from odyssey.ir.constants import integer_value
@@ -13,7 +13,7 @@ from odyssey.ir.directives import Checkpoint
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import walk
 
-_OPTION = re.compile(r"([\w$]+):(?:(\d+)|LINE(\d+)|([A-Z][\w$]*))(?:=(\d{1,9}))?", re.ASCII)
+_OPTION = re.compile(r"([\w$]+):([\w$]+)(?:=(\d{1,9}))?", re.ASCII)
 _ADVICE = "Write C$ODYSSEY CHECKPOINT n above a loop, or C$ODYSSEY CHECKPOINT above a call."
 
 Reader = Callable[[str, Routine], Expr]
@@ -53,35 +53,59 @@ def _sites(routine: Routine) -> dict[Statement, CheckpointSite]:
 
 
 def _named(program: Program, text: str) -> list[tuple[CheckpointSite, Allowance]]:
-    def wrong(fault: str) -> UsageError:
-        return UsageError(f"--checkpoint {text}: {fault}")
-
+    wrong = of_option("--checkpoint", text)
     if not (match := _OPTION.fullmatch(text.strip().upper())):
         raise wrong("say ROUTINE:LABEL=SNAPSHOTS, ROUTINE:lineN=SNAPSHOTS or ROUTINE:CALLEE.")
-    name, label, line, callee, count = match.groups()
+    name, place, count = match.groups()
+    sites = sites_in(program, name, wrong)
+    for loop in loops_named(sites, place):
+        if not int(count or 0):
+            raise wrong("a loop needs a number of snapshots, 1 or more.")
+        return [(sites[loop], Allowance(number(int(count))))]
+
+    def names(site: CheckpointSite) -> tuple[str, str]:
+        callee = program[site.callee].source_name if site.callee in program else site.callee
+        return callee, f"LINE{site.position.line}"
+
+    found = [
+        (site, Allowance(ONE)) for site in sites.values() if site.callee and place in names(site)
+    ]
+    if not found:
+        raise wrong(f"{name} has no such loop or call. {list_of_loops(sites)}")
+    return found
+
+
+def sites_in(program: Program, name: str, wrong: Complaint) -> dict[Statement, CheckpointSite]:
+    """In the routine of that name, and in its clones."""
     known = {routine.source_name for routine in program.values()}
     if name not in known:
         raise wrong(f"the head reaches no routine {name}.{nearest(name, known)}")
-    sites = {s: t for r in program.values() if r.source_name == name for s, t in _sites(r).items()}
-    loops = [s for s in sites if isinstance(s, Do | Loop)]
-    for loop in loops:
-        if (label and loop.label == int(label)) or (line and loop.position.line == int(line)):
-            if not int(count or 0):
-                raise wrong("a loop needs a number of snapshots, 1 or more.")
-            return [(sites[loop], Allowance(number(int(count))))]
-    found = [
-        (site, Allowance(ONE))
-        for site in sites.values()
-        if site.callee
-        and (
-            callee == (program[site.callee].source_name if site.callee in program else site.callee)
-            or (line and site.position.line == int(line))
-        )
+    return {s: t for r in program.values() if r.source_name == name for s, t in _sites(r).items()}
+
+
+def loop_name(loop: Do | Loop) -> str:
+    """As options give it."""
+    return str(loop.label or f"line{loop.position.line}")
+
+
+def loops_named(statements: Iterable[Statement], place: str) -> list[Do | Loop]:
+    """The outermost comes first."""
+    loops = (statement for statement in statements if isinstance(statement, Do | Loop))
+    return [s for s in loops if place.lstrip("0") in (str(s.label), f"LINE{s.position.line}")]
+
+
+def list_of_loops(statements: Iterable[Statement]) -> str:
+    names = dict.fromkeys(loop_name(s) for s in statements if isinstance(s, Do | Loop))
+    return f"Its loops: {', '.join(names) or 'none'}."
+
+
+def loops_below(routine: Routine, comment: Position) -> list[Do | Loop]:
+    """The comments above a GO TO loop's label come with its first statement."""
+    loops = [statement for statement in walk(routine.body) if isinstance(statement, Do | Loop)]
+    found = [loop for loop in loops if loop.position == comment]
+    return found + [
+        s for s in loops if type(s) is Loop and s.body and s.body[0].position == comment
     ]
-    if not found:
-        names = dict.fromkeys(str(loop.label or f"line{loop.position.line}") for loop in loops)
-        raise wrong(f"{name} has no such loop or call. Its loops: {', '.join(names) or 'none'}.")
-    return found
 
 
 def _directed(routine: Routine, read: Reader) -> Iterator[tuple[CheckpointSite, Allowance]]:
@@ -93,9 +117,7 @@ def _directed(routine: Routine, read: Reader) -> Iterator[tuple[CheckpointSite, 
     }
     sites = _sites(routine) if counts else {}
     for at, count in counts.items():
-        loops = [s for s in sites if type(s) is not Call and s.position == at]
-        # The comments above a GO TO loop's label come with its first statement.
-        loops += [s for s in sites if type(s) is Loop and s.body and s.body[0].position == at]
+        loops = loops_below(routine, at)
         calls = [site for site in sites.values() if site.callee and site.position == at]
         if loops and count:
             yield sites[loops[0]], Allowance(_snapshots(count, routine, at, read))

@@ -9,10 +9,10 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Hull
 from odyssey.analysis.storage import Cell, Location, Locations, is_global
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Base, Do, Expr, Range, Ref, Role, Routine, Symbol
+from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.arrays import has_assumed_size, whole
 from odyssey.ir.build import convert, function
-from odyssey.ir.names import holds_files
+from odyssey.ir.names import has_purpose, holds_files
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls, calls_in, walk
 
@@ -30,16 +30,16 @@ def state(loop: Routine, analyses: Analyses, lost: Collection[Location]) -> Stat
     """Raises SourceError if the steps cannot be run again."""
     effects = analyses.effects
     step = effects.program[next(calls(loop.body)).callee_name]
-    _refuse_missing_source(loop, effects)
+    refuse_missing_source(loop, effects)
     written, read = effects.summaries[loop.name].writes, effects.summaries[step.name].reads
     counters = {s.counter.symbol for s in walk(loop.body) if type(s) is Do}
     found = State([], [], [])
-    for variable in _variables(loop, effects):
+    for variable in variables_of(loop, effects):
         place = effects.storage.location(variable)
         is_text = variable.type.base is Base.CHARACTER  # its length may have to be kept
         if not (place in written or (place in lost and (place in read or is_text))):
             continue
-        found.disturbed.append(used := _used(loop, variable, analyses))
+        found.disturbed.append(used := used_section(loop, variable, analyses))
         if place not in written:
             found.constants.append(used)
         elif is_text or variable in counters:
@@ -59,22 +59,34 @@ def _entry_part(step: Routine, used: Ref, written: Locations, analyses: Analyses
     if not (hull.is_whole and hull.bounds) or written & analyses.effects.locations(hull.bounds):
         return used
 
-    def tighter(name: str, first: Expr, second: Expr) -> Expr:
+    return tighter(used, Ref(used.symbol, hull.bounds))
+
+
+def tighter(one: Ref, other: Ref) -> Ref:
+    """The part that two sections have in common."""
+
+    def bound(name: str, first: Expr, second: Expr) -> Expr:
         return first if first == second else function(name, first, convert(second, first.type))
 
-    pairs = zip(box(used), box(Ref(used.symbol, hull.bounds)), strict=True)
-    cut = (Range(tighter("MAX", a[0], b[0]), tighter("MIN", a[1], b[1])) for a, b in pairs)
-    return Ref(used.symbol, tuple(cut))
+    pairs = zip(box(one), box(other), strict=True)
+    cut = (Range(bound("MAX", a[0], b[0]), bound("MIN", a[1], b[1])) for a, b in pairs)
+    return Ref(one.symbol, tuple(cut))
+
+
+def _reason(loop: Routine) -> str:
+    if has_purpose(loop.name, Purpose.LOOP):
+        return "checkpointing"
+    return "--fixed-point" if has_purpose(loop.name, Purpose.LIMIT) else "--linear-solve"
 
 
 def _refusal(
     loop: Routine, why: str, advice: str = "", code: str = "not-replayable"
 ) -> SourceError:
-    message = f"this step cannot be replayed for checkpointing: {why}"
+    message = f"this step cannot be replayed for {_reason(loop)}: {why}"
     return SourceError(code, message, loop.position, advice)
 
 
-def _refuse_missing_source(loop: Routine, effects: Effects) -> None:
+def refuse_missing_source(loop: Routine, effects: Effects) -> None:
     reached = reached_from(effects.graph, [loop.name])
     for routine in (effects.program[name] for name in reached if name in effects.program):
         if routine.rule and routine.rule.has_io:
@@ -82,14 +94,18 @@ def _refuse_missing_source(loop: Routine, effects: Effects) -> None:
             why = f"{name} has no source, and is described as doing I/O"
             raise _refusal(loop, why, "Add its source in place of that.", "missing-source")
         for call in (call for statement in walk(routine.body) for call in calls_in(statement)):
-            if effects.callee(call) is None and call.callee.role is not Role.INTRINSIC:
+            if (
+                effects.callee(call) is None
+                and call.callee.role is not Role.INTRINSIC
+                and not call.is_passive
+            ):
                 name = call.callee.name
                 why = f"{name}, called at {call.position}, has no source and may have effects"
-                advice = f"Add the file that defines {name} to the sources."
+                advice = f"Add its source or, if it may be called again, --passive {name.lower()}."
                 raise _refusal(loop, why, advice, "missing-source")
 
 
-def _variables(loop: Routine, effects: Effects) -> list[Symbol]:
+def variables_of(loop: Routine, effects: Effects) -> list[Symbol]:
     """The dummies, and members that make up the COMMON which the loop touches."""
     storage, touched = effects.storage, effects.summaries[loop.name].touches
     cells: dict[Location, list[Symbol]] = {c: [] for c in storage.cells if c in touched}
@@ -116,7 +132,7 @@ def _variables(loop: Routine, effects: Effects) -> list[Symbol]:
     return dummies + [member for members in cells.values() for member in members]
 
 
-def _used(loop: Routine, variable: Symbol, analyses: Analyses) -> Ref:
+def used_section(loop: Routine, variable: Symbol, analyses: Analyses) -> Ref:
     if not variable.shape:
         return Ref(variable)
     if not variable.type.size:
@@ -129,7 +145,7 @@ def _used(loop: Routine, variable: Symbol, analyses: Analyses) -> Ref:
     if variable in loop.dummies and has_assumed_size(variable):
         raise SourceError(
             "unknown-size",
-            f"checkpointing needs a copy of {variable.name}, and its size is not known",
+            f"{_reason(loop)} needs a copy of {variable.name}, and its size is not known",
             loop.position,
             f"Declare its size or, in the head, give it with --size {variable.name}=EXPR.",
         )

@@ -20,9 +20,9 @@ from odyssey.ir import (
     Expr,
     GlobalName,
     If,
+    Maker,
     Op,
     Point,
-    Purpose,
     Range,
     Ref,
     Role,
@@ -33,9 +33,9 @@ from odyssey.ir import (
 from odyssey.ir.arrays import assigns_element
 from odyssey.ir.build import ONE, add, compare, mul, number, runtime_call, string, temporary
 from odyssey.ir.constants import element_count
-from odyssey.ir.names import has_purpose
 from odyssey.ir.storage_layout import Area, Place, layout
 from odyssey.ir.traverse import rewrite, symbols, transform, walk
+from odyssey.runtime import is_watcher
 
 _ALIGNMENT = 16
 _LARGE = 1 << 15  # bytes of one row: a local array this large is borrowed too, to spare the stack
@@ -47,7 +47,7 @@ class Rows:
     """The widened symbols of one routine."""
 
     def __init__(self, count: Expr, places: Places) -> None:
-        self.all, self.places = Range(ONE, count), places
+        self.count, self.all, self.places = count, Range(ONE, count), places
         self.wide: dict[Symbol, Symbol] = {}
 
     def __getitem__(self, symbol: Symbol) -> Symbol:
@@ -102,7 +102,11 @@ def _in_bulk(routine: Routine, rows: Rows, ours: set[GlobalName], handed: tuple[
         match statement:
             case Call(callee, args) if callee.global_name in ours and callee not in routine.dummies:
                 return [replace(statement, args=(*map(passed, args), *handed))]
-            case Call(callee, args) if has_purpose(callee.global_name, Purpose.STUB):
+            case Call(callee, (Ref() as first, Ref() as last)) if (
+                callee.origin is Maker.RUNTIME and is_watcher(callee.name)
+            ):
+                return [replace(statement, args=(rows.at(first, ONE), rows.at(last, rows.count)))]
+            case Call(_, args) if routine.rule:
                 return [replace(statement, args=(*map(passed, args),))]
             case Assign() if not assigns_element(statement):
                 return [rewrite(statement, section)]

@@ -1,6 +1,7 @@
 """Tangent mode: the routine and its linear part, interleaved."""
 
 from odyssey.analysis.owner import Analyses
+from odyssey.derive.checkpoint.outline import is_limit
 from odyssey.derive.derivation import (
     Linearized,
     call_of,
@@ -10,6 +11,7 @@ from odyssey.derive.derivation import (
     subroutine,
 )
 from odyssey.derive.described import described_tangent
+from odyssey.derive.fixed_point.drivers import LimitDrivers
 from odyssey.derive.transpose import assignment
 from odyssey.ir import Call, GlobalName, Linear, Routine, Statement
 from odyssey.ir.traverse import transform
@@ -19,6 +21,9 @@ def tangent(linearized: Linearized, head_name: GlobalName, analyses: Analyses) -
     routine, declared_in = linearized.routine, linearized.shadows.declared_in
     if routine.rule:
         return declared_in(described_tangent(linearized))
+
+    if is_limit(routine) and linearized.callees:
+        return declared_in(LimitDrivers(linearized, analyses).tangent())
 
     def lower(statement: Statement) -> list[Statement]:
         if type(statement) is Linear:

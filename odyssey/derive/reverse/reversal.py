@@ -15,10 +15,11 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Locations
 from odyssey.derive.checkpoint.drivers import Drivers
-from odyssey.derive.checkpoint.outline import is_loop
+from odyssey.derive.checkpoint.outline import is_limit, is_loop
 from odyssey.derive.clearing import cleared_on_return
 from odyssey.derive.derivation import Linearized, cleared_tangents, subroutine
 from odyssey.derive.described import described_sweeps
+from odyssey.derive.fixed_point.drivers import LimitDrivers
 from odyssey.derive.reverse.clobbering import changing_bounds, clobbered_in_callees
 from odyssey.derive.reverse.cost import Cost, costs
 from odyssey.derive.reverse.exit_flags import without_early_exits
@@ -47,6 +48,7 @@ class ReverseOptions:
     style: Style
     without: frozenset[str]
     names: tuple[str, ...]  # of the routines that the user calls
+    has_limits: bool  # of fixed points, whose tape is read many times
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,10 @@ def _cleared(linearized: Linearized, style: Style, analyses: Analyses) -> Routin
 def _clobbered_by(
     region: Region, callees: Mapping[GlobalName, VariantSummary], options: ReverseOptions
 ) -> Iterator[tuple[GlobalName, Locations]]:
+    if is_limit(region.routine):  # it hands the step its own dummies
+        for step, lost in clobbered_in_callees(region, callees, False):
+            yield step, lost | region.clobbered.intersection(callees[step].routine.formals)
+        return
     if not is_loop(region.routine):
         yield from clobbered_in_callees(region, callees, "versions" not in options.without)
         return
@@ -111,7 +117,9 @@ def always_clobbered(task: Task, options: ReverseOptions, effects: Effects) -> L
     routine = task.variant.routine
     if task.selection and options.style is not Style.JOINT:
         return effects.locations(changing_bounds(routine, effects))
-    return effects.summaries[routine.name].writes if is_loop(routine) else NOTHING
+    return (
+        effects.summaries[routine.name].writes if is_loop(routine) or is_limit(routine) else NOTHING
+    )
 
 
 def widest_backward(routine: Routine, clobbered: Locations, effects: Effects) -> Backward:
@@ -131,6 +139,7 @@ class Reversal:
     ) -> None:
         self.linearized, self.without, self.style = linearized, options.without, options.style
         self.sweeps = ForwardSweeps if options.style is Style.REUSE else Sweeps
+        self.rereads = options.has_limits or options.style is not Style.JOINT
         self.backward = dict(backward)
         self.costs: list[Cost] = []
 
@@ -157,8 +166,11 @@ class Reversal:
             self.costs.append(drivers.cost())
             return routines
         if routine.rule:
-            is_reversed, is_reread = self.style is not Style.REUSE, self.style is not Style.JOINT
+            is_reversed, is_reread = self.style is not Style.REUSE, self.rereads
             ahead, back = described_sweeps(self.linearized, region, is_reversed, is_reread)
+        elif is_limit(routine) and self.linearized.callees:
+            step = self.backward[next(iter(self.linearized.callees))]
+            ahead, back = LimitDrivers(self.linearized, region.analyses).sweeps(step.needs)
         else:
             ahead, back = self.written(*self.planned(region), {})
         read = Backward(
