@@ -42,6 +42,7 @@ class Diagnostic:
     position: Position | None = None
     advice: str = ""  # what was done about it, or what the user can do
     chain: tuple[str, ...] = ()  # the routines that lead there, outermost first
+    remedies: tuple[str, ...] = ()  # options that may mend it, as typed, the likeliest first
 
 
 class SourceError(Exception):
