@@ -1,5 +1,7 @@
 """The options that say what the program means to compute, where its statements do not."""
 
+import click
+
 from odyssey.cli.options import list_option, options
 
 model_options = options(
@@ -15,5 +17,8 @@ model_options = options(
     ),
     list_option(
         "--passive", "ROUTINE[:VARIABLE]", "No derivative leaves this routine or variable."
+    ),
+    click.option(
+        "--fresh", is_flag=True, help="Start each call with SAVE variables as they were at first."
     ),
 )

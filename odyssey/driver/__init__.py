@@ -1,5 +1,6 @@
 """The list of passes, and the schedule of the jobs that carry them out."""
 
+from odyssey.driver.copying import generate_copy
 from odyssey.driver.facts import Analysis, RoutineFacts, analyze, analyze_sources, tape_costs
 from odyssey.driver.generation import Output, derive, generate
 from odyssey.driver.linearization import Linearization, linearize_head, normalise
@@ -17,6 +18,7 @@ __all__ = [
     "analyze_sources",
     "derive",
     "generate",
+    "generate_copy",
     "given_sizes",
     "linearize_head",
     "memory_limit",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -18,8 +19,9 @@ from odyssey.driver.schedule import Derivation, Unit, unit_of
 from odyssey.emit import RUNTIME_FILE, runtime_source
 from odyssey.emit.units import banner, emit_unit
 from odyssey.emit.whole_file import Surroundings, surroundings
-from odyssey.ir import BlockData, GlobalName, Program, Routine
-from odyssey.ir.names import root_of
+from odyssey.ir import BlockData, GlobalName, Program, Purpose, Routine
+from odyssey.ir.names import has_purpose, root_of
+from odyssey.ir.storage_layout import layout
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
 from odyssey.normalise.cloning import names_in
@@ -32,6 +34,7 @@ class Output:
     selection: Selection
     diagnostics: tuple[Diagnostic, ...]
     routines: tuple[str, ...] = ()  # the head, and with --split or --reuse the one to call after it
+    saved: tuple[tuple[str, int], ...] = ()  # the name and bytes of each block of SAVE variables
 
 
 class _Finishing(NamedTuple):
@@ -49,6 +52,7 @@ class _Derivative:
     heads: tuple[str, ...]
     units: list[_Finishing]  # the heads come first
     diagnostics: tuple[Diagnostic, ...]
+    saved: tuple[tuple[str, int], ...]
 
 
 def derive(
@@ -92,7 +96,24 @@ def _derivative(program: Program, request: Request) -> _Derivative:
         _Finishing(unit.sealed, passes if unit.linkage.name in ours else (), spelt, around)
         for unit, spelt, around in zip(units, names, arounds, strict=True)
     ]
-    return _Derivative(jobs, heads, left, linearization.diagnostics + diagnostics)
+    saved = saved_blocks(derived.program, names)
+    return _Derivative(jobs, heads, left, linearization.diagnostics + diagnostics, saved)
+
+
+def saved_blocks(program: Program, names: Iterable[Spellings]) -> tuple[tuple[str, int], ...]:
+    """As `Output.saved`."""
+    spelt = {
+        block: name
+        for unit in names
+        for block, name in unit.blocks.items()
+        if has_purpose(block, Purpose.SAVED)
+    }
+    ends = dict.fromkeys(spelt, 0)
+    for routine in program.values() if spelt else ():
+        for area, _, end in layout(routine).values():
+            if area in ends:
+                ends[area] = max(ends[area], end)
+    return tuple((spelt[block], end) for block, end in ends.items())
 
 
 def _after_joint_passes(
@@ -144,9 +165,8 @@ def generate(program: Program, request: Request) -> Output:
     if not request.file_per_routine:
         texts = {name: "\n".join(texts.values())}
     files = {f"{root_of(unit).lower()}.f": f"{title}\n{text}" for unit, text in texts.items()}
-    return Output(
-        {RUNTIME_FILE: runtime_source()} | files, name, selection, found.diagnostics, found.heads
-    )
+    files = {RUNTIME_FILE: runtime_source()} | files
+    return Output(files, name, selection, found.diagnostics, found.heads, found.saved)
 
 
 def derived_name(head: Routine, name: str, taken: set[str]) -> str:

@@ -24,6 +24,7 @@ from odyssey.driver.preparation import (
     with_explicit_sharing,
     with_file_stores,
     with_fixed_points,
+    with_fresh_start,
     with_solvers,
     with_used_declarations,
 )
@@ -83,6 +84,11 @@ NORMALISING = (
     Pass("separate", lambda s: separate_arguments(s.analyses, s.head, s.taken)),
     Pass("privatise", lambda s: privatise(s.program, s.original, s.head, s.taken)),
 )
+_COMMON = (
+    Pass("common", with_all_common),
+    Pass("fresh", with_fresh_start, lambda request: request.fresh),
+)
+COPYING = NORMALISING + _COMMON  # for the head without derivatives
 PREPARING = (
     Pass("passive", lambda s: with_passive(s.analyses, s.head, s.request.passive)),
     Pass("solvers", with_solvers),
@@ -91,7 +97,7 @@ PREPARING = (
     Pass("count", lambda s: count_loops(s.analyses)),
     Pass("inline", lambda s: inline(s.analyses, s.head, s.staying)),
     Pass("indices", lambda s: close_indices(s.analyses)),
-    Pass("common", with_all_common),
+    *_COMMON,
     Pass("files", with_file_stores),
 )
 CHECKPOINTING = (Pass("checkpoints", with_checkpoints, has_checkpoints),)

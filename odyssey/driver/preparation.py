@@ -16,12 +16,14 @@ from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.sizes import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
+from odyssey.ir.storage_layout import layout
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.cloning import names_in
 from odyssey.normalise.conformance import mismatches
 from odyssey.normalise.file_stores import file_dependency, new_store, trace_files
+from odyssey.normalise.fresh import starting_afresh, twin_data
 from odyssey.normalise.head_common import declaring_all_common
-from odyssey.normalise.lifetimes import lasting_state, uninitialised
+from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
 from odyssey.normalise.overruns import expose_overruns
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
 from odyssey.normalise.unused_common import without_unused_common
@@ -37,6 +39,7 @@ class Preparation:
     taken: set[str]  # the global names
     diagnostics: list[Diagnostic] = field(default_factory=list)
     block_data: tuple[BlockData, ...] = ()  # the first values of private COMMON blocks
+    scratch: set[Symbol] = field(default_factory=set)  # SAVE variables that are set before use
     checkpoints: dict[CheckpointSite, Allowance] = field(default_factory=dict)  # the user's
     staying: set[GlobalName] = field(default_factory=set)  # routines that must not be inlined
 
@@ -91,15 +94,22 @@ def with_explicit_sharing(state: Preparation) -> Program:
     saved = changing_state(analyses.effects, state.original)
     refuse_split_state(state.program, state.original, saved)
     exposed, overruns = expose_overruns(analyses, state.selection.wrt)
-    state.report(
-        [*lasting_state(analyses, state.head, saved), *overruns, *aliased_arguments(analyses)]
-    )
+    lasting = lasting_state(analyses, state.head, saved)
+    state.scratch = {s for s, host in saved.items() if s not in lasting and s not in layout(host)}
+    unshared = [] if state.request.fresh else unshared_state(state.head, lasting)
+    state.report([*unshared, *overruns, *aliased_arguments(analyses)])
     stateless, state.block_data = move_state(exposed, saved)
     return stateless
 
 
 def with_all_common(state: Preparation) -> Program:
     program, state.selection = declaring_all_common(state.program, state.selection)
+    return program
+
+
+def with_fresh_start(state: Preparation) -> Program:
+    program = starting_afresh(state.program, state.head, state.scratch, state.taken)
+    state.block_data += twin_data(program[state.head], state.block_data)
     return program
 
 

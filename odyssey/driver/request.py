@@ -45,6 +45,7 @@ class Request:
     fixed_point: tuple[str, ...] = ()  # each ROUTINE:LOOP
     linear_solve: tuple[str, ...] = ()  # each ROUTINE:RHS:SOLUTION
     passive: tuple[str, ...] = ()  # each ROUTINE or ROUTINE:VARIABLE
+    fresh: bool = False
 
 
 def memory_limit(size: str | int | None) -> int:

@@ -23,6 +23,7 @@ class Purpose(Enum):
     STUB = auto()  # stands for the user's compiled routine, which calls of it go to
     SAVED = auto()  # a block for a routine's SAVE variables
     DATA = auto()  # the BLOCK DATA for those
+    START = auto()  # a twin of either, which keeps the first values
     EQUIVALENCE = auto()  # a block for local variables that share storage
     FILES = auto()  # a block for the data that passes through files
     SHADOW = auto()  # a block for the derivatives of another

@@ -74,17 +74,21 @@ class _Use:
 
 def lasting_state(
     analyses: Analyses, head: GlobalName, state: dict[Symbol, Routine]
-) -> list[Diagnostic]:
-    """Warn of saved variables that a call of the head may read before it sets them."""
+) -> dict[Symbol, Routine]:
+    """The saved variables that a call of the head may read before it sets them, and their hosts."""
     if not state:
-        return []
+        return {}
     program = analyses.program
     uses = dict.fromkeys(program, _Use())
     solve_bottom_up(analyses.graph, uses, lambda name: _use(program[name], analyses, state, uses))
+    return {symbol: host for symbol, host in state.items() if symbol in uses[head].exposed}
+
+
+def unshared_state(head: GlobalName, state: dict[Symbol, Routine]) -> list[Diagnostic]:
+    """Warn that the generated code has a copy of its own of these lasting variables."""
     lasting: dict[Routine, list[str]] = {}
     for symbol, host in state.items():
-        if symbol in uses[head].exposed:
-            lasting.setdefault(host, []).append(symbol.name)
+        lasting.setdefault(host, []).append(symbol.name)
     return [
         Diagnostic(
             "warning",
@@ -93,7 +97,7 @@ def lasting_state(
             host.position,
             "The generated code has a copy of its own, which starts from the DATA values and "
             f"which your own calls of {host.name} or its entries do not share. To share it, put "
-            "it in COMMON.",
+            "it in COMMON. To start each call from the DATA values, give --fresh.",
             (root_of(host.name),),
         )
         for host, names in lasting.items()
