@@ -14,9 +14,9 @@ from odyssey.api.sources import SourceWarning
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
 from odyssey.native.arguments import infer_dimensions
-from odyssey.native.compiled_modes import ORIGINAL
+from odyssey.native.compiled_modes import COPY, ORIGINAL
 from odyssey.native.interface import MissingValue, Shape
-from odyssey.native.loading import SETUP, Array, Buffers, Library
+from odyssey.native.loading import SETUP, Array, Buffers, Library, Snapshot
 from odyssey.report.text import format_diagnostic
 
 Values = Mapping[Symbol, Array]
@@ -78,6 +78,29 @@ class Instance:
         self._current = self._libraries[ORIGINAL] = self._load(ORIGINAL)
         if recipe.setup:
             self._current.call(SETUP)
+        blocks = self._current.blocks
+        self._start = Snapshot({str(name): blocks[str(name)] for name in self.interface.changing})
+        self._since_reset = weakref.WeakSet[Library]()  # the others are restarted before use
+        self._plain = ORIGINAL  # the mode that gives values alone
+        if recipe.meaning.fresh:
+            self.reset()
+
+    def reset(self) -> None:
+        """Put back COMMON as the setup left it, and SAVE variables as they were at first."""
+        with self.lock:
+            self._start.restore(self._current.blocks)
+            self._since_reset.clear()
+            # The SAVE variables in the user's own objects are out of reach.
+            self._plain = COPY if self.interface.saves else ORIGINAL
+
+    def _begin(self, library: Library) -> Library:
+        """Make a library ready for a call."""
+        if library not in self._since_reset:
+            library.restart()
+            self._since_reset.add(library)
+        if self.recipe.meaning.fresh:  # the generated code sees to its SAVE variables
+            self._start.restore(library.blocks)
+        return library
 
     def _load(self, mode: str) -> Library:
         if mode not in self._built:
@@ -108,7 +131,8 @@ class Instance:
 
     def shapes(self, given: Values) -> dict[Symbol, Shape]:
         with self.lock:
-            values = self._prepare(self._switch(ORIGINAL), ORIGINAL, given).buffers.values
+            library = self._begin(self._switch(ORIGINAL))
+            values = self._prepare(library, ORIGINAL, given).buffers.values
             return {symbol: array.shape for symbol, array in values.items()}
 
     def record(self, mode: str, given: Values) -> tuple[list[Array], Sweep]:
@@ -120,6 +144,7 @@ class Instance:
             is_new = not self._spare[mode]
             library = self._load(mode) if is_new else self._spare[mode].pop()
             self._carry(self._current, library, is_new)
+            self._begin(library)
             buffers = (prepared := self._prepare_anew(library, mode, given, [], 0)).buffers
             [derivatives] = buffers.derivatives.values()
 
@@ -144,8 +169,8 @@ class Instance:
             return [buffers.values[symbol].copy("K") for symbol in self.interface.of], sweep
 
     def blocks(self) -> Blocks:
-        """A copy of all COMMON."""
-        return {name: block.copy() for name, block in self._current.blocks.items()}
+        """A copy of all COMMON, as the next call finds it."""
+        return {name: block.copy() for name, block in self._begin(self._current).blocks.items()}
 
     def state(self) -> Blocks:
         """A copy of the COMMON that a call may change."""
@@ -167,7 +192,8 @@ class Instance:
     ) -> list[list[Array]]:
         """Copies of the outputs, then of each kind of derivative that is wanted."""
         with self.lock:
-            prepared = self._prepare(self._switch(mode), mode, given, directions)
+            mode = self._plain if mode == ORIGINAL else mode
+            prepared = self._prepare(self._begin(self._switch(mode)), mode, given, directions)
             buffers = prepared.buffers
             before = [array.copy() for array in prepared.borrowed]
             try:

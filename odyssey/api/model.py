@@ -13,7 +13,7 @@ import numpy as np
 from odyssey.api.instance import ONE, Instance, Values
 from odyssey.api.matrices import Matrices
 from odyssey.api.recipe import Recipe, settle
-from odyssey.api.sources import Names, Paths, Reading, names, options, paths, several
+from odyssey.api.sources import Keywords, Names, Paths, meaning, names, options, paths, several
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
 from odyssey.native.arguments import checked
@@ -35,14 +35,14 @@ def load(
     file_per_routine: bool = False,
     libraries: Paths = (),
     library_dirs: Paths = (),
-    **reading: Unpack[Reading],
+    **keywords: Unpack[Keywords],
 ) -> "Model":
     """Compile the routine `head` as a function from the `wrt` variables to the `of` variables.
 
     Each derivative is generated and compiled on first use, and all is cached. `setup` names a
     routine that is called once, to fill COMMON.
     """
-    how = options(reading)
+    how = options(keywords)
     how = replace(how, include_dirs=tuple(map(Path.absolute, how.include_dirs)))
     compiler = find_compiler(["-O2"], paths(libraries), paths(library_dirs))
     files = tuple(map(Path.absolute, paths(sources)))
@@ -56,6 +56,7 @@ def load(
         several(checkpoints),
         memory,
         file_per_routine,
+        meaning(keywords),
         setup,
         compiler,
     )
@@ -89,6 +90,10 @@ class Model:
         """The value of the `of` variable, or a tuple if there are several."""
         [outputs] = self._instance.call(ORIGINAL, self._given(point, others), {}, {})
         return _joined(outputs)
+
+    def reset(self) -> None:
+        """Put back COMMON as `setup` left it, and SAVE variables as they were at first."""
+        self._instance.reset()
 
     def value_and_grad(self, point: Any, /, **others: Any) -> tuple[Any, Any]:
         """The value of an output that is one real number, and a gradient of the point's shape."""

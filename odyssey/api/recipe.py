@@ -2,13 +2,13 @@
 
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from odyssey import cache, frontend
-from odyssey.api.sources import on_deep_stack
+from odyssey.api.sources import Meaning, on_deep_stack
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.frontend.source.files import find
 from odyssey.native.compiler import Compiler, python_abi
@@ -30,6 +30,7 @@ class Recipe:
     checkpoints: tuple[str, ...]
     memory: str | int | None
     file_per_routine: bool
+    meaning: Meaning
     setup: str
     compiler: Compiler
     included: tuple[Path, ...] = ()
@@ -99,6 +100,7 @@ def build(recipe: Recipe, mode: str) -> Built:
             checkpoints=recipe.checkpoints,
             memory=memory_limit(recipe.memory),
             file_per_routine=recipe.file_per_routine,
+            **asdict(recipe.meaning),
         )
         builder = Builder(sources, recipe.options, request, recipe.setup, recipe.compiler)
         return Built(builder.interface, builder.build([mode]), builder.diagnostics)

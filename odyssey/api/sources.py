@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, Unpack
@@ -40,6 +40,25 @@ class Reading(TypedDict, total=False):
     exclude: Names
 
 
+class Keywords(Reading, total=False):
+    """And as `--fixed-point`, `--linear-solve`, `--passive` and `--fresh`."""
+
+    fixed_point: Names
+    linear_solve: Names
+    passive: Names
+    fresh: bool
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What the program means to compute, as those fields of `driver.Request`."""
+
+    fixed_point: tuple[str, ...] = ()
+    linear_solve: tuple[str, ...] = ()
+    passive: tuple[str, ...] = ()
+    fresh: bool = False
+
+
 @dataclass(frozen=True)
 class Generated:
     routine: str  # the name of the derived head
@@ -62,15 +81,24 @@ def several(items: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def names(items: Names) -> tuple[str, ...]:
-    return tuple(name for item in several(items) for name in item.split(","))
+    return tuple(name.strip() for item in several(items) for name in item.split(","))
 
 
 def paths(items: Paths) -> tuple[Path, ...]:
     return tuple(map(Path, [items] if isinstance(items, str | os.PathLike) else items))
 
 
-def options(reading: Reading) -> frontend.Options:
-    if unknown := sorted(reading.keys() - Reading.__annotations__.keys()):
+def meaning(keywords: Keywords) -> Meaning:
+    return Meaning(
+        names(keywords.get("fixed_point", ())),
+        names(keywords.get("linear_solve", ())),
+        names(keywords.get("passive", ())),
+        keywords.get("fresh", False),
+    )
+
+
+def options(reading: Keywords) -> frontend.Options:
+    if unknown := sorted(reading.keys() - Keywords.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     return frontend.Options(
         paths(reading.get("include_dirs", ())),
@@ -111,7 +139,7 @@ def generate(
     checkpoints: Names = (),
     memory: str | int | None = None,
     file_per_routine: bool = False,
-    **reading: Unpack[Reading],
+    **keywords: Unpack[Keywords],
 ) -> Generated:
     """Fortran for a derivative, as `odyssey tangent` and `odyssey cotangent` write it."""
     from odyssey import driver
@@ -133,10 +161,11 @@ def generate(
         checkpoints=several(checkpoints),
         memory=driver.memory_limit(memory),
         file_per_routine=file_per_routine,
+        **asdict(meaning(keywords)),
     )
 
     def work() -> Generated:
-        read = frontend.read(paths(sources), options(reading), [head])
+        read = frontend.read(paths(sources), options(keywords), [head])
         output = driver.generate(read.program, request)
         return Generated(output.routine, output.files, read.diagnostics + output.diagnostics)
 
@@ -150,13 +179,14 @@ def analyze(
     of: Names = (),
     *,
     sizes: Names = (),
-    **reading: Unpack[Reading],
+    **keywords: Unpack[Keywords],
 ) -> Analysis:
     """The call graph, the facts about each routine and the diagnostics of `odyssey analyze`."""
     from odyssey import driver
 
-    if not head and (wrt or of or sizes):
-        raise UsageError("wrt, of and sizes need a head.")
-    request = driver.Request(head, names(wrt), names(of), sizes=several(sizes))
-    read = partial(frontend.read, paths(sources), options(reading), [head] if head else [])
+    meant = asdict(meaning(keywords))
+    request = driver.Request(head, names(wrt), names(of), sizes=several(sizes), **meant)
+    if not head and request != driver.Request(""):
+        raise UsageError("wrt, of, sizes and the keywords for solvers need a head.")
+    read = partial(frontend.read, paths(sources), options(keywords), [head] if head else [])
     return on_deep_stack(lambda: driver.analyze_sources(read, request))

@@ -8,10 +8,10 @@ from odyssey import cache, driver
 from odyssey.diagnostics import Diagnostic
 from odyssey.emit.shim import Entry, shim_source
 from odyssey.frontend import Options, Sources
-from odyssey.ir import INTEGER, Symbol
-from odyssey.native.compiled_modes import MODES, ORIGINAL
+from odyssey.ir import INTEGER, Common, Symbol
+from odyssey.native.compiled_modes import COPY, MODES, ORIGINAL
 from odyssey.native.compiler import Compiler, compile_sources, link
-from odyssey.native.describe import check_setup, interface_for
+from odyssey.native.describe import as_bytes, check_setup, interface_for
 from odyssey.native.interface import Interface
 from odyssey.native.loading import RECORD, RELEASE, SETUP, Binary
 
@@ -40,7 +40,8 @@ class Builder:
     def _output(self, mode: str) -> driver.Output:
         if mode not in self._outputs:
             request = replace(self.request, **MODES[mode].request)
-            self._outputs[mode] = driver.generate(self.sources.program, request)
+            generate = driver.generate_copy if mode == COPY else driver.generate
+            self._outputs[mode] = generate(self.sources.program, request)
         return self._outputs[mode]
 
     def build(self, modes: Sequence[str], widened: Sequence[int] = ()) -> Binary:
@@ -48,6 +49,7 @@ class Builder:
         interface = self.interface
         files: dict[str, str] = {}
         entries: dict[str, Entry] = {}
+        saved: tuple[Common, ...] = ()
         if self.setup:
             routine = self.sources.program[self.setup.upper()]
             check_setup(routine)
@@ -58,13 +60,17 @@ class Builder:
                 continue
             output = self._output(mode)
             files |= output.files
+            saved += tuple(as_bytes(block, count) for block, count in output.saved)
+            if mode == COPY:
+                entries[mode] = Entry(output.routine, interface.arguments, bool(interface.result))
+                continue
             derivatives = interface.named * len(MODES[mode].derivatives)
             derivatives += (Symbol("NDIR", INTEGER),) * ("vector" in MODES[mode].request)
             entries[mode] = Entry(output.routines[-1], interface.arguments + derivatives)
             if len(output.routines) > 1:
                 entries[RECORD] = Entry(output.routine, interface.arguments)
             entries[RELEASE] = Entry("ODYSSEY_RELEASE")
-        files["odyssey_shim.f90"] = shim_source(interface, list(entries.values()))
+        files["odyssey_shim.f90"] = shim_source(interface.with_blocks(saved), list(entries.values()))
         flags = [f"-freal-{kind}-real-16" for kind in widened]
         if self.options.real8:
             flags.append("-fdefault-real-16" if widened else "-fdefault-real-8")
@@ -72,4 +78,4 @@ class Builder:
         objects = compile_sources(compiler, self.sources.files, self.sources.included, self.options)
         image = link(compiler, files, objects)
         cache.trim()
-        return Binary(image, tuple(entries))
+        return Binary(image, tuple(entries), saved)

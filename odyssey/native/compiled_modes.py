@@ -14,8 +14,10 @@ class Mode:
 _KEEPS_ALL = {"memory": 0, "checkpoints": ()}  # the whole tape, so that sweeps can be repeated
 
 ORIGINAL = "original"
+COPY = "copy"  # of the original, with SAVE variables that can be put back
 MODES = {
     ORIGINAL: Mode({}, ()),
+    COPY: Mode({}, ()),
     "tangent": Mode({"mode": "tangent"}, ("TTL",)),
     "cotangent": Mode({"mode": "cotangent"}, ("CCL",)),
     "vector": Mode({"mode": "tangent", "vector": True}, ("TTL",)),

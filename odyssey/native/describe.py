@@ -12,12 +12,13 @@ from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import select
 from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import UsageError
-from odyssey.ir import Call, Common, Expr, Program, Range, Ref, Role, Routine, Symbol
+from odyssey.ir import Call, Common, Expr, GlobalName, Program, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.arrays import has_assumed_size, with_last_upper
 from odyssey.ir.build import ONE, number
 from odyssey.ir.traverse import bindings, symbols, walk
 from odyssey.ir.types import BYTE
 from odyssey.native.interface import Interface
+from odyssey.normalise.saved import changing_state
 
 
 def interface_for(program: Program, request: driver.Request) -> Interface:
@@ -59,6 +60,7 @@ def interface_for(program: Program, request: driver.Request) -> Interface:
         head.source_name, arguments, result, commons, changing, names,
         selection.wrt, selection.of, selection.named,
         frozenset(inputs), bounds, reach, tuple(dict.fromkeys(integers)),
+        bool(changing_state(effects, program)),
     )  # fmt: skip
 
 
@@ -89,9 +91,12 @@ def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[
     for place in effects.storage.places.values():
         if place.is_common and place.area in ends:
             ends[place.area] = max(ends[place.area], place.end)
-    for block, end in ends.items():
-        commons.append(Common(block, (Symbol("", BYTE, (Range(ONE, number(end)),)),)))
+    commons += (as_bytes(block, end) for block, end in ends.items())
     return tuple(commons), qualified | names
+
+
+def as_bytes(block: GlobalName, count: int) -> Common:
+    return Common(block, (Symbol("", BYTE, (Range(ONE, number(count)),)),))
 
 
 def _believed_shape(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:

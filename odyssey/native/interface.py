@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from odyssey.diagnostics import UsageError, nearest
 from odyssey.ir import INTEGER, Common, Const, Expr, GlobalName, Range, Symbol
@@ -27,6 +27,10 @@ class Interface:
     bounds: dict[Symbol, tuple[Range, ...]]  # as declared, but an assumed size has no last bound
     reach: dict[Symbol, Expr]  # the largest last subscript used of an assumed-size array, if known
     sizes: tuple[Symbol, ...]  # the integers in `bounds` and `reach`
+    saves: bool  # whether a call may write a SAVE variable
+
+    def with_blocks(self, more: tuple[Common, ...]) -> "Interface":
+        return replace(self, commons=self.commons + more)
 
     def has_assumed_size(self, symbol: Symbol) -> bool:
         """Whether it is an array of assumed size whose extent was not given with --size."""

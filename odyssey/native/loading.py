@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from odyssey.emit.shim import described
-from odyssey.ir import Base, Symbol
+from odyssey.ir import Base, Common, Symbol
 from odyssey.native.compiled_modes import MODES
 from odyssey.native.compiler import MODULE, link_error
 from odyssey.native.interface import Interface, Shape, shape_of
@@ -35,6 +35,18 @@ class FortranError(RuntimeError):
 class Binary:
     image: bytes = field(repr=False)  # the contents of the shared library's file
     entries: tuple[str, ...]  # in the order of the shim's numbers, from 1
+    saved: tuple[Common, ...]  # the blocks in which generated code has its SAVE variables
+
+
+class Snapshot:
+    """The contents of some blocks. One that is all zero takes no memory."""
+
+    def __init__(self, blocks: Mapping[str, Array]) -> None:
+        self._kept = {name: block.copy() if block.any() else 0 for name, block in blocks.items()}
+
+    def restore(self, blocks: Mapping[str, Array]) -> None:
+        for name, contents in self._kept.items():
+            blocks[name][:] = contents
 
 
 class Library:
@@ -51,12 +63,14 @@ class Library:
                 self.module = loader.create_module(ModuleSpec(MODULE, loader, origin=str(file)))
             except ImportError as error:
                 raise link_error(error) from None
-        variables = described(interface)
+        variables = described(interface.with_blocks(binary.saved))
         table = np.zeros(2 * len(variables) + 2, np.int64)
         self.module.odyssey_shim(0, table)
         self.kinds = dict(zip(variables, table[::2].tolist(), strict=False))
         self.addresses = dict(zip(variables, table[1::2].tolist(), strict=False))
         self._views: dict[Symbol, Array] = {}
+        self._saved = {str(block.name): self.common(block.members[0]) for block in binary.saved}
+        self._start = Snapshot(self._saved)
         if RELEASE in self.numbers:  # an extension module is never unloaded, but its tape can go
             weakref.finalize(self, self.module.odyssey_shim, self.numbers[RELEASE], _EMPTY)
 
@@ -67,6 +81,10 @@ class Library:
             if entry != RELEASE and RELEASE in self.numbers:
                 self.call(RELEASE)
             raise FortranError(str(error)) from None
+
+    def restart(self) -> None:
+        """Put the generated code's SAVE variables back as they were at first."""
+        self._start.restore(self._saved)
 
     def dtype(self, symbol: Symbol, length: int = 1) -> np.dtype[Any]:
         """NumPy has no quadruple precision, so that is raw bytes, which guard.c converts."""
