@@ -17,6 +17,7 @@ from odyssey.ir import (
     Do,
     GlobalName,
     Linear,
+    Purpose,
     Range,
     Ref,
     Reserve,
@@ -27,7 +28,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import ONE, TRUE, number, procedure, runtime_call, string, temporary
 from odyssey.ir.expressions import primal_of
-from odyssey.ir.names import stub_of
+from odyssey.ir.names import has_purpose, stub_of
 from odyssey.ir.traverse import walk
 from odyssey.ir.types import character
 
@@ -67,7 +68,10 @@ class Described:
         self.constant = [s for s in self.outputs if not (self.inputs and s in rule.of)]
 
     def refuse(self, lack: str, code: str = "missing-rule", advice: str = "") -> NoReturn:
-        message = f"the description of {self.name} gives {lack}"
+        is_solver = has_purpose(self.routine.name, Purpose.SOLVER)
+        message = (
+            f"the {'--linear-solve' if is_solver else 'description'} of {self.name} gives {lack}"
+        )
         raise SourceError(code, message, self.site, f"It is at {self.routine.position}.{advice}")
 
     def section(self, symbol: Symbol, of: Symbol | None = None) -> Ref:

@@ -7,7 +7,9 @@ from odyssey.activity.findings import lost_derivatives, missing_sources
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection, select
 from odyssey.derive.described import refuse_higher_orders
+from odyssey.derive.fixed_point.split import with_tangent_limits
 from odyssey.derive.modes.order import as_program
+from odyssey.derive.solvers.rule import has_passive_matrix
 from odyssey.diagnostics import Diagnostic
 from odyssey.driver.passes import (
     CHECKPOINTING,
@@ -51,7 +53,9 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     state.diagnostics += (*missing_sources(state.analyses.effects), *lost)
     if request.order > 1:
         for task in derived.tasks.values():
-            if task.variant.routine.rule:
+            if task.variant.routine.rule and (
+                is_nested or not has_passive_matrix(task.variant.routine, state.program)
+            ):
                 refuse_higher_orders(task.linearized(state.analyses))
     if is_nested:
         _become_tangent(state, derived)
@@ -74,5 +78,5 @@ def _become_tangent(state: Preparation, derived: Derivation) -> None:
     program, state.selection, state.sizes = as_program(
         routines, state.program, state.selection, sized
     )
-    state.analyses = Analyses(program)
+    state.analyses = Analyses(with_tangent_limits(program, state.sizes))
     state.diagnostics += found

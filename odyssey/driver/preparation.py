@@ -10,8 +10,9 @@ from odyssey.analysis.io_channels import channels
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite
-from odyssey.derive.fixed_point.split import marked_loops, with_limits
-from odyssey.derive.linear_solve import marked_systems, with_rules
+from odyssey.derive.fixed_point.split import marked_loops, unsteady_variables, with_limits
+from odyssey.derive.solvers.rule import with_rules
+from odyssey.derive.solvers.systems import marked_systems
 from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.sizes import given_sizes, with_sized_common
@@ -118,6 +119,7 @@ def with_file_stores(state: Preparation) -> Program:
 def with_fixed_points(state: Preparation) -> Program:
     if not (sites := marked_loops(state.program, state.request.fixed_point)):
         return state.program
+    state.report(unsteady_variables(state.program, sites))
     program = with_limits(state.program, state.head, sites, state.sizes)
     state.staying |= program.keys() - state.program.keys()
     return program
@@ -127,4 +129,6 @@ def with_solvers(state: Preparation) -> Program:
     systems = marked_systems(state.program, state.request.linear_solve)
     if any(system.solver.name == state.head for system in systems):
         raise UsageError("--linear-solve cannot name the head. Write a routine that calls it.")
-    return with_rules(state.analyses, systems) if systems else state.program
+    program = with_rules(state.analyses, systems) if systems else state.program
+    state.staying |= program.keys() - state.program.keys()
+    return program

@@ -28,6 +28,7 @@ from odyssey.derive.reverse.reversal import (
     widest_backward,
 )
 from odyssey.derive.reverse.value_numbering import Backward
+from odyssey.derive.solvers.findings import active_matrices
 from odyssey.derive.task import Task
 from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
 from odyssey.driver.preparation import Preparation
@@ -75,6 +76,7 @@ def derivation(state: Preparation) -> Derivation:
     raise_errors(
         [
             *active_missing_sources(found, analyses.storage),
+            *active_matrices(found, analyses.storage),
             *active_callbacks(state.original, analyses.effects, found),
         ]
     )

@@ -55,9 +55,10 @@ def parse_descriptions(text: str, position: Position, real8: bool) -> Iterator[P
         if type(version := content.pop("version", None)) is not int or version != VERSION:
             found = "has no version" if version is None else f"is of version {version!r}"
             raise UsageError(f"this file {found}; this Odyssey reads `version = {VERSION}`")
-        tables = content.pop("routine", None)
-        if content or type(tables) is not list or any(type(t) is not dict for t in tables):
-            raise UsageError("all but `version` belongs in tables headed [[routine]]")
+        tables, solvers = content.pop("routine", []), content.pop("solver", [])
+        is_listed = all(type(ts) is list and {*map(type, ts)} <= {dict} for ts in (tables, solvers))
+        if content or not is_listed or not (tables or solvers):
+            raise UsageError("all but `version` belongs in tables headed [[routine]] or [[solver]]")
         starts = (n for n, line in enumerate(text.split("\n"), 1) if line.startswith("[[routine"))
         for table in tables:
             position = replace(position, line=next(starts, position.line))

@@ -11,6 +11,7 @@ from odyssey import progress
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest, raise_errors
 from odyssey.frontend.descriptions import described_in
 from odyssey.frontend.failure import UnitFailure, source_error
+from odyssey.frontend.solvers import solvers_in, with_companions
 from odyssey.frontend.source.files import is_free_form, load
 from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.survey import BLOCK_DATA
@@ -96,13 +97,15 @@ class _Collector:
 def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
     collector = _Collector(tree, tolerant=False)
     seen = {head.upper() for head in heads}
-    described = described_in(tree)
+    described, solvers = described_in(tree), solvers_in(tree)
     wave = [_head(tree, head.upper()) for head in heads if head.upper() not in described]
     taken: set[ProgramUnit] = set()
     missing: dict[str, Position] = {}
     while wave := [found for found in dict.fromkeys(wave) if found[1] not in taken]:
         taken.update(unit for _, unit in wave)
         uses = {name: at for name, at in collector.add(wave).items() if name not in seen}
+        for solver in [solvers[name] for name in uses if name in solvers]:
+            uses |= {name: at for name, at in solver.callees.items() if name not in seen}
         seen.update(uses)
         names, wave = [name for name in uses if name not in described], []
         tree.prefetch(path for name in names for path in tree.index.get(name, ()))
@@ -118,6 +121,8 @@ def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
         collector.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
     used = {name: r for name, r in described.items() if root_of(name) in seen}
     collector.program |= used
+    for name in filter(collector.program.__contains__, solvers):
+        collector.program[name] = with_companions(collector.program[name], solvers[name])
     collector.files |= _files_of_described(tree, used)
     routines = [*collector.program.values(), *collector.mains]
     blocks = {common.name for routine in routines for common in routine.commons}

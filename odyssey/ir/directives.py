@@ -1,6 +1,7 @@
 """What comments in the source ask of Odyssey. A statement's position holds those above it."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,16 @@ class LinearSolve:
     names: tuple[str, ...]
 
 
+class Companion(Enum):
+    """Marks a call that a description has put into a solver, under an IF that is never true.
+
+    There it goes through the same rewrites as the solver's own statements, until it is taken out.
+    """
+
+    TRANSPOSED = auto()  # solves with the transposed matrix
+    APPLY = auto()  # sets the right-hand side to the matrix times the solution
+
+
 @dataclass(frozen=True, slots=True)
 class Passive:
     """No derivative leaves these variables of the routine or, with no names, the routine."""
@@ -33,4 +44,4 @@ class Passive:
     names: tuple[str, ...]
 
 
-Directive = Checkpoint | FixedPoint | LinearSolve | Passive
+Directive = Checkpoint | FixedPoint | LinearSolve | Companion | Passive

@@ -15,6 +15,7 @@ WHY = {
     "implicit-aliasing": (
         "What lies past the end of the array is read or written too, so it needs derivatives."
     ),
+    "lost-derivative": "A dependence that the derivative does not follow makes it wrong.",
     "missing-source": "What a routine without source reads and writes can only be assumed.",
     "other-arguments": "Fortran links a call with the wrong arguments, and says nothing.",
     "not-replayable": "A loop that cannot be run again keeps its whole tape, whatever the limit.",

@@ -1,9 +1,12 @@
 """Each marked loop becomes itself, underived, and then one more step at its limit."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.differentiable import overwritten
+from odyssey.analysis.liveness import live_on_entry, own_uses_and_kills
 from odyssey.derive.checkpoint.extents import with_arrays, with_extents
 from odyssey.derive.checkpoint.outline import outline
 from odyssey.derive.checkpoint.sites import (
@@ -16,7 +19,7 @@ from odyssey.derive.checkpoint.sites import (
     sites_in,
 )
 from odyssey.derive.fixed_point.exits import WaysOut
-from odyssey.diagnostics import Position, SourceError, of_option
+from odyssey.diagnostics import Diagnostic, Position, SourceError, of_option
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
@@ -29,8 +32,10 @@ from odyssey.ir import (
     If,
     Loop,
     Op,
+    OwnName,
     Program,
     Purpose,
+    Role,
     Routine,
     Statement,
     Symbol,
@@ -38,8 +43,9 @@ from odyssey.ir import (
 from odyssey.ir.build import ONE, TRUE, ZERO, both, compare, number, select, sub, temporary
 from odyssey.ir.directives import FixedPoint
 from odyssey.ir.edit import edit
+from odyssey.ir.names import has_purpose
 from odyssey.ir.statements import Underived
-from odyssey.ir.traverse import directives_in, symbols, walk
+from odyssey.ir.traverse import bodies, calls, directives_in, symbols, walk
 
 _ADVICE = "Write C$ODYSSEY FIXED-POINT on the line above the loop."
 
@@ -90,10 +96,7 @@ def with_limits(
 
 
 def _split(loop: Do | Loop, at: Position) -> Body:
-    """No analysis follows a LOGICAL. So none takes the user's loop to assign derivatives, nor the
-    further step never to be made."""
     code, end = temporary("WAY", INTEGER), Underived()
-    is_running, trips = temporary("RUNNING", LOGICAL), temporary("TRIPS", INTEGER)
     exits = WaysOut(loop, code, end)
 
     def is_among(codes: Iterable[int]) -> Expr:
@@ -112,11 +115,64 @@ def _split(loop: Do | Loop, at: Position) -> Body:
     ways: list[Statement] = [If(is_among([k]), way, (), at) for k, way in enumerate(exits.ways, 1)]
     if type(loop) is Loop and ways:  # control never passes its end
         ways[-1:] = exits.ways[-1]
+    solving = Block(end, (replace(loop, body=exits.body),), at)
+    return (Assign(code, ZERO, at), *_then_step(solving, step, at), *ways)
+
+
+def _then_step(solving: Block, step: Body, at: Position) -> Body:
+    """No analysis follows a LOGICAL. So none takes the block to assign derivatives, nor the step
+    never to be made."""
+    is_running, trips = temporary("RUNNING", LOGICAL), temporary("TRIPS", INTEGER)
     return (
-        Assign(code, ZERO, at),
         Assign(is_running, TRUE, at),
-        If(is_running, (Block(end, (replace(loop, body=exits.body),), at),), (), at),
+        If(is_running, (solving,), (), at),
         Assign(trips, select(is_running, ZERO, ONE), at),
         Do(temporary("TRIP", INTEGER), ONE, trips, ONE, step, at),
-        *ways,
     )
+
+
+def with_tangent_limits(program: Program, sizes: Mapping[Symbol, Expr]) -> Program:
+    """For a tangent that is differentiated in turn: its values and tangents converge together."""
+    steps, changed = {}, {}
+    for name, routine in program.items():
+        if isinstance(name, OwnName) and has_purpose(name.base, Purpose.LIMIT):
+            at = replace(routine.position, column=2)
+            step = tuple(
+                replace(c) for c in calls(routine.body) if c.callee.role is not Role.INTRINSIC
+            )
+            changed[name] = replace(
+                routine, body=_then_step(Block(Underived(), routine.body, at), step, at)
+            )
+            steps[CheckpointSite(routine.source_name, at, "")] = Allowance(ZERO)
+    return outline(program | changed, steps, 0, sizes, Purpose.LIMIT) if steps else program
+
+
+def unsteady_variables(program: Program, sites: Collection[CheckpointSite]) -> Iterator[Diagnostic]:
+    """One step gives no derivative to what only some iterations assign, and all of them read."""
+    for routine in program.values():
+        for loop in (s for s in walk(routine.body) if site_of(routine, s) in sites):
+            body = bodies(loop)[0]
+            carried = live_on_entry(body, (), own_uses_and_kills)
+            changing = {
+                symbol for statement in walk([loop]) for symbol in accesses(statement).kills
+            }
+            counts = {s for s in changing if s in carried and not s.type.is_differentiable}
+            tests = [
+                s for s in walk(body) if type(s) is If and counts.intersection(accesses(s).uses)
+            ]
+            skipped = set(walk(tests))
+            always = {r.symbol for s in walk(body) if s not in skipped for r in overwritten(s)}
+            read = {symbol for s in walk(body) if s not in skipped for symbol in accesses(s).uses}
+            unsteady = {
+                r.symbol: s
+                for s in walk(tests)
+                for r in overwritten(s)
+                if r.symbol in read - always
+            }
+            for symbol, statement in unsteady.items():
+                message = f"{symbol.name} is assigned in only some iterations of a fixed-point loop"
+                advice = (
+                    "The step at the limit may skip this, and lose its derivative. Unless it only "
+                    "speeds convergence, assign it before the loop or in every iteration."
+                )
+                yield Diagnostic("warning", "lost-derivative", message, statement.position, advice)

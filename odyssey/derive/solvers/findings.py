@@ -1,0 +1,50 @@
+"""What activity shows to be wrong with a --linear-solve."""
+
+from collections.abc import Iterator
+
+from odyssey.activity import Activity
+from odyssey.activity.variants import Variant
+from odyssey.analysis.differentiable import differentiable_operands
+from odyssey.analysis.storage import NOTHING, Location, Storage
+from odyssey.diagnostics import Diagnostic
+from odyssey.ir import GlobalName, Purpose
+from odyssey.ir.names import has_purpose
+from odyssey.ir.traverse import bindings
+
+
+def active_matrices(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
+    """An error for each solver whose matrix may depend on --wrt, with what makes it so."""
+    variants = [found.head, *found.variants.values()]
+    for variant in variants:
+        rule = variant.routine.rule
+        if not (rule and has_purpose(variant.routine.name, Purpose.SOLVER)):
+            continue
+        varied = NOTHING.union(*variant.varied.values())
+        matrix = (s for s in rule.depends[rule.of[0]] if s not in rule.wrt)
+        if culprit := next((s for s in matrix if storage.location(s) in varied), None):
+            cause = _cause(variant, storage.location(culprit), variants, storage)
+            message = f"the matrix of {variant.routine.source_name} may be active: {cause}"
+            advice = (
+                "Name the routine that applies the matrix, as `apply` in a [[solver]] description. "
+                "If that is no part of the matrix, make it --passive where it is assigned."
+            )
+            yield Diagnostic("error", "missing-rule", message, variant.site, advice)
+
+
+def _cause(solver: Variant, place: Location, variants: list[Variant], storage: Storage) -> str:
+    """Follow a dummy up through the calls, to a statement that makes it varied."""
+    places, names = {place}, set[GlobalName]([solver.name])
+    for variant in (*variants[1:], variants[0]):  # callees first
+        for call, callee in variant.calls.items():
+            bound = bindings(call, variant.callees[callee].routine) if callee in names else {}
+            for actual in (bound[formal] for formal in bound if formal in places):
+                places.update(
+                    storage.location(ref.symbol) for ref in differentiable_operands(actual)
+                )
+                names.add(variant.name)
+    for variant in variants:
+        for statement, assigned in variant.assigned.items():
+            sources = sorted(source.name for source in variant.varied[statement] - assigned)
+            if sources and not places.isdisjoint(assigned) and not variant.routine.rule:
+                return f"it reads {place.name}, which {statement.position} makes of {sources[0]}"
+    return f"it reads {place.name}, which depends on --wrt"
