@@ -8,14 +8,17 @@ active if it assigns a useful location; with no varied operand, it sets the deri
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from odyssey.activity.covers import covered_arrays
 from odyssey.activity.facts import StatementFacts
-from odyssey.activity.flow import ContextKey, UsefulPass, VariedPass
+from odyssey.activity.flow import ContextKey, UsefulPass, VariedAnywhere, VariedPass
+from odyssey.activity.solver import Bits
 from odyssey.activity.variants import Variant, variants_of
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Locations
-from odyssey.ir import GlobalName
+from odyssey.ir import GlobalName, Statement
 
 
 @dataclass(frozen=True)
@@ -24,18 +27,34 @@ class Activity:
     variants: dict[GlobalName, Variant]  # that the head reaches; callees first, cycles apart
     varied_on_return: Locations
     varied_in_head: Locations  # at any point of it
+    anywhere: VariedAnywhere
+
+    @cached_property
+    def statements(self) -> set[Statement]:
+        """Those that are active in some variant."""
+        return {s for variant in (self.head, *self.variants.values()) for s in variant.varied}
 
 
 def activity(analyses: Analyses, selection: Selection) -> Activity:
-    facts = StatementFacts(analyses)
-    forward, head = VariedPass(facts), analyses.program[selection.head]
+    facts = StatementFacts(analyses, covered_arrays(analyses))
+    forward, key, on_return = _forward(facts, selection)
     backward, listed = UsefulPass(facts, forward), facts.numbering.members
-    wrt, of = (facts.bits(map(facts.location, s)) for s in (selection.wrt, selection.of))
-    key = ContextKey(head, wrt & ~facts.common)
-    on_return = forward.solver.settle(lambda: forward.on_return(key, wrt))
+    of = facts.bits(map(facts.location, selection.of))
     context = backward.solver.settle(lambda: backward.context(key, of))
     return Activity(
         *variants_of(context, analyses.storage, listed),
         frozenset(listed(on_return)),
         frozenset(listed(forward.records[key].ever | on_return)),
+        VariedAnywhere(forward),
     )
+
+
+def varied_anywhere(analyses: Analyses, selection: Selection) -> VariedAnywhere:
+    """A cheap trial, in which an array stays varied once it is."""
+    return VariedAnywhere(_forward(StatementFacts(analyses, {}), selection)[0])
+
+
+def _forward(facts: StatementFacts, selection: Selection) -> tuple[VariedPass, ContextKey, Bits]:
+    forward, wrt = VariedPass(facts), facts.bits(map(facts.location, selection.wrt))
+    key = ContextKey(facts.effects.program[selection.head], wrt & ~facts.common)
+    return forward, key, forward.solver.settle(lambda: forward.on_return(key, wrt))

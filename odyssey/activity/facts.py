@@ -1,10 +1,9 @@
 """What activity needs to know of statements, whatever their context."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from odyssey.activity.covers import covered_arrays
 from odyssey.activity.solver import Bits
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.bitsets import Numbering
@@ -32,7 +31,7 @@ class _Argument(NamedTuple):
 
 
 class StatementFacts:
-    def __init__(self, analyses: Analyses) -> None:
+    def __init__(self, analyses: Analyses, covered: Mapping[Statement, list[Location]]) -> None:
         self.effects, self.storage = analyses.effects, analyses.storage
         self.location = self.storage.location
         self.numbering = Numbering[Location](filter(is_global, self.storage.cells))
@@ -43,7 +42,7 @@ class StatementFacts:
         self.underived = set[Statement]().union(
             *(underived(r.body) for r in analyses.program.values())
         )
-        self.covered = {s: self.bits(places) for s, places in covered_arrays(analyses).items()}
+        self.covered = {s: self.bits(places) for s, places in covered.items()}
 
     def callee(self, statement: Statement) -> Routine | None:
         return self.effects.callee(statement) if type(statement) is Call else None

@@ -2,16 +2,19 @@
 
 import operator
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from odyssey.activity.facts import StatementFacts
 from odyssey.activity.solver import Bits, Solver
 from odyssey.activity.variants import CallingContext
 from odyssey.analysis import dataflow
+from odyssey.analysis.differentiable import differentiable_operands
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Call, Io, Ref, Routine, Statement
+from odyssey.ir import Call, Expr, Io, Ref, Routine, Statement
 from odyssey.ir.traverse import calls_in
 
 
@@ -83,6 +86,35 @@ class VariedPass:
         on_return = self.on_return(key, pattern | varied & touches & facts.common) & writes
         variables = (a for a in arguments if type(a.actual) is Ref)
         return remaining & ~(writes & facts.common) | facts.in_caller(variables, on_return)
+
+
+class VariedAnywhere:
+    """What is varied before each statement, in any context."""
+
+    def __init__(self, forward: VariedPass) -> None:
+        self.facts, self._records = forward.facts, forward.records
+
+    @cached_property
+    def _varied(self) -> dict[Statement, list[Location]]:
+        found: dict[Statement, list[Location]] = {}
+        for record in self._records.values():
+            for statement, places in record.varied.items():
+                if places:
+                    found[statement] = found[statement] + places if statement in found else places
+        return found
+
+    def among(self, statement: Statement, places: Iterable[Location]) -> list[Location]:
+        """Only of what the statement mentions."""
+        varied = self._varied.get(statement)
+        return [place for place in places if place in varied] if varied else []
+
+    def reaches(self, statement: Statement, *exprs: Expr) -> list[Location]:
+        """What makes these expressions of the statement varied."""
+        refs = (ref for expr in exprs for ref in differentiable_operands(expr))
+        return self.among(statement, (self.facts.location(ref.symbol) for ref in refs))
+
+    def operands(self, statement: Statement) -> list[Location]:
+        return self.among(statement, self.facts.assignment(statement).operands)
 
 
 class UsefulPass:

@@ -22,7 +22,7 @@ def differentiable_operands(expr: Expr) -> Iterator[Ref]:
 
 def differentiable_arguments(op: Op) -> tuple[Expr, ...]:
     """The leading ones, in which it is not piecewise constant."""
-    count = 1 if op.name in ("SIGN", "NEAREST") else None
+    count = 1 if op.name in ("SIGN", "NEAREST", "unchanged") else None
     return () if op.name in _PIECEWISE_CONSTANT else op.args[:count]
 
 

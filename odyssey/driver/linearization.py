@@ -3,7 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import cast
 
+from odyssey.activity import Activity
 from odyssey.activity.findings import lost_derivatives, missing_sources
+from odyssey.activity.iterated import iterated_derivatives
+from odyssey.activity.places import Places
+from odyssey.activity.skipped import skipped_branches
+from odyssey.activity.stale import stale_derivatives
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection, select
 from odyssey.derive.described import refuse_higher_orders
@@ -49,6 +54,7 @@ def linearize_head(program: Program, request: Request) -> Linearization:
         derived.activity, selection, state.analyses, bool(request.wrt), bool(request.of)
     )
     state.diagnostics += (*missing_sources(state.analyses.effects), *lost)
+    state.diagnostics += _of_the_model(state, derived.activity)
     if request.order > 1:
         for task in derived.tasks.values():
             if task.variant.routine.rule:
@@ -59,6 +65,16 @@ def linearize_head(program: Program, request: Request) -> Linearization:
         run_passes(CHECKPOINTING, state)
         derived = derivation(state)
     return Linearization(selection, derived, state.block_data, tuple(state.diagnostics))
+
+
+def _of_the_model(state: Preparation, found: Activity) -> list[Diagnostic]:
+    """Where the derivative of the statements may not be that of what they compute."""
+    places, is_fresh = Places(state.original), getattr(state.request, "fresh", False)
+    return [
+        *iterated_derivatives(found, places),
+        *stale_derivatives(found, places, state.selection, is_fresh),
+        *skipped_branches(found, places),
+    ]
 
 
 def _become_tangent(state: Preparation, derived: Derivation) -> None:

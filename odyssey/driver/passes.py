@@ -41,6 +41,7 @@ from odyssey.normalise.inline import inline
 from odyssey.normalise.passive import with_passive
 from odyssey.normalise.procedures import resolve_procedures
 from odyssey.normalise.running_indices import close_indices
+from odyssey.normalise.shortcuts import with_shortcuts
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ PREPARING = (
     Pass("indices", lambda s: close_indices(s.analyses)),
     Pass("common", with_all_common),
     Pass("files", with_file_stores),
+    Pass("shortcuts", lambda s: with_shortcuts(s.analyses, s.selection)),
 )
 CHECKPOINTING = (Pass("checkpoints", with_checkpoints, has_checkpoints),)
 FINISHING = (

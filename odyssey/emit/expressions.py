@@ -132,6 +132,8 @@ class ExpressionPrinter:
                 return ("(", self(op, tight), ")"), _ATOM
             case "passive":
                 return ("(", self(args[0], tight), ")"), _ATOM
+            case "unchanged":
+                return self._text(args[1], tight)
             case "neg":
                 return ("-", self._operand(args[0], _SUM + 1, tight)), _SUM
             case ".NOT.":

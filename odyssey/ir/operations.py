@@ -3,7 +3,8 @@
 ARITHMETIC = frozenset({"+", "-", "*", "/", "**"})
 RELATIONS = frozenset({".LT.", ".LE.", ".GT.", ".GE.", ".EQ.", ".NE."})
 CONNECTIVES = frozenset({".AND.", ".OR.", ".EQV.", ".NEQV."})
-BINARY = ARITHMETIC | RELATIONS | CONNECTIVES | {"//"}
+# "unchanged" has the derivative of its first operand, and the value of its second.
+BINARY = ARITHMETIC | RELATIONS | CONNECTIVES | {"//", "unchanged"}
 
 # "paren" is the user's parentheses; "convert" is INT, REAL, DBLE or CMPLX, by the result's type.
 # "passive" has its operand's value, and no derivative.

@@ -108,6 +108,11 @@ class Loop:
     label: int | None = None
 
 
+def loop_name(loop: Do | Loop) -> str:
+    """As options give it."""
+    return str(loop.label or f"line{loop.position.line}")
+
+
 class Tag:
     """The identity of a block, which outlasts rewrites of its body."""
 

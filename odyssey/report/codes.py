@@ -15,6 +15,7 @@ WHY = {
     "implicit-aliasing": (
         "What lies past the end of the array is read or written too, so it needs derivatives."
     ),
+    "iterated-derivative": "A loop that stops when its values are right may leave derivatives wrong.",
     "missing-source": "What a routine without source reads and writes can only be assumed.",
     "other-arguments": "Fortran links a call with the wrong arguments, and says nothing.",
     "not-replayable": "A loop that cannot be run again keeps its whole tape, whatever the limit.",
@@ -24,6 +25,8 @@ WHY = {
     "possible-kink": "Bounds on second derivatives say nothing of the change of slope at a kink.",
     "possible-singularity": "The routine may not be defined, or not continuous, all over the box.",
     "saved-state": "The result depends on earlier calls, and not only on the inputs.",
+    "skipped-branch": "A branch for one exact value can have the right value and the wrong slope.",
+    "stale-derivative": "What an earlier call has left counts as a constant, with no derivative.",
     "storage-type": "The bits of one real type, taken for another, have no derivative.",
     "truncated-line": "A statement that is cut short often still compiles, with another meaning.",
     "uninitialised": "Old programs often count on a local to keep its value between calls.",

@@ -222,7 +222,7 @@ def partial(op: Op, index: int, weight: Expr) -> Partial | None:
     # Converted first, so that X/3. is not given the slope 1/3. in single precision.
     a, b = (convert(bare(arg), op.type) for arg in op.args[:2])
     match op.name:
-        case "+" | "NEAREST":
+        case "+" | "NEAREST" | "unchanged":
             return Partial(weight)
         case "BESSEL_JN" | "BESSEL_YN":
             return Partial(mul(weight, _bessel(op)))

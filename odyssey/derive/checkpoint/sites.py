@@ -11,6 +11,7 @@ from odyssey.ir.build import ONE, number
 from odyssey.ir.constants import integer_value
 from odyssey.ir.directives import Checkpoint
 from odyssey.ir.names import root_of
+from odyssey.ir.statements import loop_name
 from odyssey.ir.traverse import walk
 
 _OPTION = re.compile(r"([\w$]+):([\w$]+)(?:=(\d{1,9}))?", re.ASCII)
@@ -81,11 +82,6 @@ def sites_in(program: Program, name: str, wrong: Complaint) -> dict[Statement, C
     if name not in known:
         raise wrong(f"the head reaches no routine {name}.{nearest(name, known)}")
     return {s: t for r in program.values() if r.source_name == name for s, t in _sites(r).items()}
-
-
-def loop_name(loop: Do | Loop) -> str:
-    """As options give it."""
-    return str(loop.label or f"line{loop.position.line}")
 
 
 def loops_named(statements: Iterable[Statement], place: str) -> list[Do | Loop]:

@@ -1,0 +1,80 @@
+"""The warning `skipped-branch`: an exact equality of a varied value skips active work."""
+
+from collections.abc import Iterator
+
+from odyssey.activity import Activity
+from odyssey.activity.forks import Fork, forks, singular_operand
+from odyssey.activity.places import Places, derived_routines
+from odyssey.analysis.differentiable import differentiable_operands
+from odyssey.diagnostics import Diagnostic, Position
+from odyssey.ir import Assign, Body, Call, Expr, Op, Ref, Stop
+from odyssey.ir.build import bare
+from odyssey.ir.constants import constant_value
+from odyssey.ir.traverse import subexpressions, walk
+
+
+def skipped_branches(found: Activity, places: Places) -> Iterator[Diagnostic]:
+    seen: set[Position] = set()
+    for routine in derived_routines(found):
+        for fork in reversed([*forks(routine.body)]):
+            at, tested = fork.test.position.uncommented, next(_tested(fork, found), None)
+            if tested and at not in seen and (host := places.host(fork.test)):
+                seen.add(at)
+                name = tested.symbol.name if tested.symbol.is_user_variable else "a varied value"
+                yield Diagnostic(
+                    "warning",
+                    "skipped-branch",
+                    f"{host.source_name} skips active work at one exact value of {name}",
+                    at,
+                    "There the derivative is that of the branch taken. If that can happen, "
+                    "compare with differences at such a point: `odyssey check`.",
+                )
+
+
+def _tested(fork: Fork, found: Activity) -> Iterator[Ref]:
+    """Two varied values that are equal are mostly copies, with equal derivatives."""
+    varied = found.anywhere
+    for equality in fork.equalities:
+        sides = [side for side in equality.args if varied.reaches(fork.test, side)]
+        others = [side for side in equality.args if side not in sides]
+        if len(sides) != 1 or _is_settled(fork.shortcut):
+            continue
+        if varied.facts.effects.locations(others) & found.varied_on_return:  # a cache's key
+            continue
+        work = [s for s in walk(fork.work) if s in found.statements]
+        if not any(type(s) is Call or varied.operands(s) for s in work):
+            continue
+        values = [statement.value for statement in work if type(statement) is Assign]
+        if constant_value(others[0]) != 0 or not _has_no_slope(values, bare(sides[0])):
+            refs = differentiable_operands(sides[0])
+            yield next(ref for ref in refs if varied.reaches(fork.test, ref))
+
+
+def _is_settled(shortcut: Body) -> bool:
+    """Whether it stops the program, or has been given the derivative of the work."""
+    return any(
+        type(s) is Stop
+        or (type(s) is Assign and type(s.value) is Op and s.value.name == "unchanged")
+        for s in walk(shortcut)
+    )
+
+
+def _has_no_slope(values: list[Expr], zero: Expr) -> bool:
+    """Whether the test guards a pole, a root or a kink. A quotient 0/0 may well have a slope."""
+    zero = bare(zero.args[0]) if type(zero) is Op and zero.name == "ABS" else zero
+    parts = [part for value in values for part in subexpressions(value)]
+    for part in parts:
+        cancels = type(part) is Op and part.name == "/" and zero in subexpressions(part.args[0])
+        if (operand := singular_operand(part)) and _has_factor(operand, zero) and not cancels:
+            return True
+    kinks = sum(type(part) is Op and part.name == "ABS" and part.args[0] == zero for part in parts)
+    return 0 < kinks == parts.count(zero)
+
+
+def _has_factor(expr: Expr, factor: Expr) -> bool:
+    match expr := bare(expr):
+        case Op("*" | "neg" | "ABS" | "SQRT" | "convert", args) if expr != factor:
+            return any(_has_factor(arg, factor) for arg in args)
+        case Op("**" | "/", (first, _)) if expr != factor:
+            return _has_factor(first, factor)
+    return expr == factor

@@ -1,0 +1,137 @@
+"""The warning `stale-derivative`: a call may read what an earlier one derived from --wrt.
+
+To keep work arrays quiet, a DO is taken to run, and one assigned element to stand for its array.
+"""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from typing import NamedTuple
+
+from odyssey.activity import Activity
+from odyssey.activity.facts import StatementFacts
+from odyssey.activity.places import Places, listed
+from odyssey.activity.solver import Bits
+from odyssey.analysis import dataflow
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.callgraph import solve_bottom_up
+from odyssey.analysis.selection import Selection
+from odyssey.analysis.storage import Cell, Location
+from odyssey.diagnostics import Diagnostic
+from odyssey.ir import Call, Do, GlobalName, If, Purpose, Ref, Routine, Statement
+from odyssey.ir.names import has_purpose
+from odyssey.ir.traverse import transform, walk
+
+
+def stale_derivatives(
+    found: Activity, places: Places, selection: Selection, is_fresh: bool
+) -> Iterator[Diagnostic]:
+    """Each variable is named once, with the first routine that stores it."""
+    facts = found.anywhere.facts
+    left = {
+        place
+        for place in found.varied_on_return.difference(map(facts.location, selection.wrt))
+        if type(place) is Cell
+        if type(place.place.area) is str or (_is_saved(place) and not is_fresh)
+    }
+    stale = set(facts.among(_read_on_entry(facts, selection.head), left)) if left else set()
+    stale &= _leading_to(facts, {*map(facts.location, selection.of)}) if stale else stale
+    stores: dict[str, dict[Ref, Statement]] = defaultdict(dict)
+    for statement, ref in _stores(found, stale):
+        if (host := places.host(statement)) and (place := facts.location(ref.symbol)) in stale:
+            stale.remove(place)
+            stores[host.source_name][ref] = statement
+    for name, stored in stores.items():
+        advice = "Only if that is a cache or a first guess is the derivative wrong. "
+        if all(_is_saved(facts.location(ref.symbol)) for ref in stored):
+            advice += "Then give --fresh."
+        else:
+            advice += "Then reset it before each call; in Python and `check`, --fresh does that."
+        yield Diagnostic(
+            "warning",
+            "stale-derivative",
+            f"{name} stores {listed(ref.symbol.name for ref in stored)}, derived from --wrt, "
+            f"which the next call of {selection.head} may read with no derivative",
+            next(iter(stored.values())).position.uncommented,
+            advice,
+            remedies=() if is_fresh else ("--fresh",),
+        )
+
+
+def _is_saved(place: Location) -> bool:
+    return type(place) is Cell and has_purpose(place.place.area, Purpose.SAVED)
+
+
+def _stores(found: Activity, wanted: Set[Location]) -> Iterator[tuple[Statement, Ref]]:
+    """The statements that may give these a varied value."""
+    varied, facts = found.anywhere, found.anywhere.facts
+    for routine in facts.effects.program.values():
+        if wanted.isdisjoint(facts.effects.summaries[routine.name].writes):
+            continue
+        for statement in walk(routine.body):
+            assigned = facts.assignment(statement).assigned
+            if not wanted.isdisjoint(assigned) and (
+                varied.operands(statement) or (type(statement) is Call and not statement.is_passive)
+            ):
+                named = accesses(statement).writes + accesses(statement).passed
+                yield from ((statement, r) for r in named if facts.location(r.symbol) in assigned)
+
+
+class _Use(NamedTuple):
+    exposed: Bits = 0  # may be an operand as it was on entry
+    assigned: Bits = 0  # on every way through
+
+
+def _read_on_entry(facts: StatementFacts, head: GlobalName) -> Bits:
+    program = facts.effects.program
+    uses = dict.fromkeys(program, _Use())
+    solve_bottom_up(facts.effects.graph, uses, lambda name: _use(program[name], facts, uses))
+    return uses[head].exposed
+
+
+def _use(routine: Routine, facts: StatementFacts, uses: dict[GlobalName, _Use]) -> _Use:
+    exposed, earlier = 0, uses[routine.name]
+
+    def step(statement: Statement, assigned: Bits) -> Bits:
+        nonlocal exposed
+        if type(statement) is If or statement in facts.underived:
+            return assigned
+        if type(statement) is Call and (callee := facts.callee(statement)):
+            arguments, use = facts.arguments(statement, callee), uses[callee.name]
+            read = 0 if statement.is_passive else facts.in_caller(arguments, use.exposed)
+            written = facts.in_caller([a for a in arguments if type(a.actual) is Ref], use.assigned)
+        else:
+            own = facts.assignment(statement)
+            read, written = facts.bits(own.operands), facts.bits(own.assigned)
+        exposed |= read & ~assigned
+        return assigned | written
+
+    once = transform(routine.body, lambda s: s.body if type(s) is Do else (s,))
+    assigned = dataflow.forward(once, 0, step, operator.and_) or 0
+    if has_purpose(routine.name, Purpose.LIMIT):  # a fixed point forgets its first guess
+        assigned = facts.summary(routine)[1]
+        exposed &= ~assigned
+    return _Use(earlier.exposed | exposed, earlier.assigned | assigned)
+
+
+def _leading_to(facts: StatementFacts, outputs: set[Location]) -> set[Location]:
+    """All from which a derivative could reach them, in any order of the statements."""
+    sources: dict[Location, list[Location]] = defaultdict(list)
+    for routine in facts.effects.program.values():
+        for statement in walk(routine.body):
+            if type(statement) is Call and (callee := facts.callee(statement)):
+                writes = facts.effects.summaries[callee.name].writes
+                for formal, _, operands in facts.arguments(statement, callee):
+                    sources[formal] += operands
+                    for place in operands if formal in writes else ():
+                        sources[place].append(formal)
+            else:
+                own = facts.assignment(statement)
+                for place in own.assigned:
+                    sources[place] += own.operands
+    pending = list(outputs)
+    for place in pending:
+        new = set(sources[place]) - outputs
+        outputs |= new
+        pending += new
+    return outputs
