@@ -42,6 +42,7 @@ from odyssey.normalise.inline import inline
 from odyssey.normalise.passive import with_passive
 from odyssey.normalise.procedures import resolve_procedures
 from odyssey.normalise.running_indices import close_indices
+from odyssey.normalise.shortcuts import with_shortcuts
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ PREPARING = (
     Pass("indices", lambda s: close_indices(s.analyses)),
     *_COMMON,
     Pass("files", with_file_stores),
+    Pass("shortcuts", lambda s: with_shortcuts(s.analyses, s.selection)),
 )
 CHECKPOINTING = (Pass("checkpoints", with_checkpoints, has_checkpoints),)
 FINISHING = (
