@@ -8,7 +8,6 @@ import numpy as np
 from odyssey.check.child import WorkingFolder
 from odyssey.ir import Base, Symbol
 from odyssey.native.arguments import Dimensions
-from odyssey.native.compiled_modes import ORIGINAL
 from odyssey.native.loading import SETUP, Array, Buffers, Library
 
 # Each variable's elements in Fortran's order, as doubles: two for a complex number, so that the
@@ -57,7 +56,7 @@ class Bench:
             for symbol in dict.fromkeys(interface.arguments + interface.named)
             if symbol.type.base is not Base.CHARACTER
         ]
-        derived = () if mode == ORIGINAL else interface.of if mode == "tangent" else interface.wrt
+        derived = {"tangent": interface.of, "cotangent": interface.wrt}.get(mode, ())
 
         def work() -> tuple[list[Array], list[Array]]:
             if SETUP in self.library.numbers:

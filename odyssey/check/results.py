@@ -34,6 +34,10 @@ class Results:
     rounding: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     fault: Diagnostic | None = None  # the error that cut the check short
+    suspect: Verdict | None = None  # a failure at wide steps, which counts if an option mends it
+    reason: Diagnostic | None = None  # the warning that explains the failure
+    remedy: str = ""  # the options with which the check passes
+    tried: list[str] = field(default_factory=list)  # in search of those
 
     @property
     def cause(self) -> Diagnostic | None:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,13 @@ from odyssey.check.child import RunFailure, WorkingFolder
 from odyssey.check.failures import explain, uses_files
 from odyssey.check.inputs import choose_inputs, given_values
 from odyssey.check.precision import is_single
+from odyssey.check.remedies import diagnose
 from odyssey.check.results import Results
 from odyssey.check.trial import CHECKED_MODES, Trial
 from odyssey.diagnostics import SourceError, UsageError
+from odyssey.driver import Request
 from odyssey.native.builder import Builder
+from odyssey.native.compiled_modes import COPY
 from odyssey.native.loading import Library
 
 
@@ -27,9 +30,20 @@ class Settings:
     seed: int
     seconds: float  # for one run
     all_steps: bool  # try every step size in quadruple precision too, for a plot
+    is_quick: bool = False  # only whether it passes matters, and not why it fails
 
 
 def check(builder: Builder, settings: Settings) -> Results:
+    def attempt(request: Request) -> Results:
+        quick = replace(settings, all_steps=False, is_quick=True)
+        return _check(replace(builder, request=request), quick)
+
+    results = _check(builder, settings)
+    diagnose(results, builder.diagnostics, builder.request, attempt)
+    return results
+
+
+def _check(builder: Builder, settings: Settings) -> Results:
     interface = builder.interface
     given = given_values(interface, settings.values, settings.file)
     wrt, of = ([symbol.name for symbol in group] for group in (interface.wrt, interface.of))
@@ -40,7 +54,8 @@ def check(builder: Builder, settings: Settings) -> Results:
         folder = WorkingFolder(Path(scratch), uses_files(builder))
         try:
             results.precision = "single" if is_single(builder) else "double"
-            library = Library(builder.build(CHECKED_MODES), interface)
+            copy = [COPY] if builder.request.fresh and interface.saves else []
+            library = Library(builder.build([*CHECKED_MODES, *copy]), interface)
             inputs = choose_inputs(library, folder, settings.seconds, given, generator)
             results.random = [symbol.name for symbol in inputs.random]
             guessed = [symbol.name for symbol in inputs.guessed]
@@ -50,7 +65,8 @@ def check(builder: Builder, settings: Settings) -> Results:
             bench = Bench(
                 library, inputs.point, inputs.dimensions, folder, settings.seconds, epsilon
             )
-            _test(Trial(builder, bench, results.precision, generator), settings, results)
+            trial = Trial(builder, bench, results.precision, generator, not settings.is_quick)
+            _test(trial, settings, results)
         except SourceError as fault:
             results.fault = fault.diagnostic
         except RunFailure as failure:
@@ -66,6 +82,9 @@ def _test(trial: Trial, settings: Settings, results: Results) -> None:
         return
     if not any(map(np.any, trial.declared.tangent.derivatives.values())):
         results.notes.append("The tangent is zero at this point.")
+    if settings.is_quick and (failed := verdicts.far_off(trial, results)):
+        results.tests.append(failed)
+        return
     if why := trial.widen():
         results.notes.append(f"Quadruple precision could not be used: {why}.")
     results.rounding = trial.rounding()

@@ -10,6 +10,8 @@ from odyssey.check.bench import Bench, Outcome, Vector, flat
 from odyssey.check.child import RunFailure
 from odyssey.check.precision import absent_routines
 from odyssey.diagnostics import SourceError
+from odyssey.ir.directives import FixedPoint, LinearSolve, Passive
+from odyssey.ir.traverse import directives_in
 from odyssey.native.builder import Builder
 from odyssey.native.compiled_modes import ORIGINAL
 from odyssey.native.loading import Library
@@ -35,9 +37,22 @@ class Trial:
     """`declared` has the runs in the program's own precision; `widen` adds `quadruple`."""
 
     def __init__(
-        self, builder: Builder, bench: Bench, precision: str, generator: np.random.Generator
+        self,
+        builder: Builder,
+        bench: Bench,
+        precision: str,
+        generator: np.random.Generator,
+        locates: bool,
     ) -> None:
-        self.builder = builder
+        self.builder, self.locates = builder, locates
+        request, routines = builder.request, builder.sources.program.values()
+        marks = {type(mark) for routine in routines for mark, _ in directives_in(routine)}
+        # Whether the derivatives come from iterations of their own, which stop at a tolerance.
+        self.is_iterative = bool(
+            request.fixed_point or request.linear_solve or marks & {FixedPoint, LinearSolve}
+        )
+        # Whether they are of what the program approximates, and not of its statements.
+        self.is_of_model = self.is_iterative or bool(request.passive) or Passive in marks
         started = time.monotonic()
         self.original = bench.run(ORIGINAL)
         self.seconds = time.monotonic() - started

@@ -24,10 +24,11 @@ from odyssey.check.results import Results, Verdict
 from odyssey.check.trace import Trace
 from odyssey.check.trial import NO_DIGITS, Runs, Trial
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.native.compiled_modes import ORIGINAL
+from odyssey.native.compiled_modes import COPY, ORIGINAL
 
 STEPS = tuple(10.0**-k for k in range(1, 12))  # relative to the point
 FEW_STEPS = STEPS[-3::2]  # enough in quadruple precision, which is slow
+MODEL_TOLERANCE = 1e-3  # a program is only as near to its model as its solvers' tolerances
 
 _UNLOCATED = {
     "nan": "there is a NaN or an infinity in the values",
@@ -38,6 +39,11 @@ _UNLOCATED = {
     "unsettled": (
         "the differences change from each step to the next, so they cannot judge the tangent. A "
         "chaotic run does this: check a shorter one"
+    ),
+    "unlike-model": (
+        "the derivative of the model is not that of the program. Either a solver stops far from "
+        "its answer, or what --passive, --fixed-point or --linear-solve says is not so. Check "
+        "without them to test the differentiation alone"
     ),
     "rounding": "the derivative is right in quadruple precision, but rounding leaves no digit",
     "second-call": (
@@ -54,8 +60,10 @@ def _unlocated(code: str) -> Diagnostic:
 def _located(
     trial: Trial, runs: Runs, search: Callable[..., Diagnostic | None], *arguments: object
 ) -> Diagnostic | None:
-    with suppress(SourceError, RunFailure):
-        return search(Trace(trial.builder, runs.bench, runs.widened), trial.direction, *arguments)
+    if trial.locates:
+        with suppress(SourceError, RunFailure):
+            trace = Trace(trial.builder, runs.bench, runs.widened)
+            return search(trace, trial.direction, *arguments)
     return None
 
 
@@ -109,6 +117,18 @@ def _differences(
     return found
 
 
+def _model_tolerance(trial: Trial) -> float:
+    return max(MODEL_TOLERANCE, _loose(trial))
+
+
+def far_off(trial: Trial, results: Results) -> Verdict | None:
+    """A failure if no step comes near the tangent. It spares a build in quadruple precision."""
+    found = _differences(trial, trial.declared, STEPS, results)
+    gap = min((difference.error for difference in found), default=math.inf)
+    is_near = gap <= _model_tolerance(trial)
+    return None if is_near else Verdict("tangent", gap, "", _unlocated("wrong-tangent"))
+
+
 def tangent(trial: Trial, results: Results, all_steps: bool) -> Verdict:
     runs, tolerance = trial.declared, _loose(trial)
     found = as_declared = _differences(trial, runs, STEPS, results)
@@ -123,7 +143,10 @@ def tangent(trial: Trial, results: Results, all_steps: bool) -> Verdict:
     order = results.taylor_order = taylor_order(found)
     gap = error(best.central, trial.declared.tangent.derivatives, trial.floors)
     test = Verdict("tangent", gap, f"differences in {runs.precision} precision")
-    if best.error > tolerance and (order or 0) < 1.5:
+    is_off = best.error > tolerance and (order or 0) < 1.5
+    if trial.is_of_model and as_declared and (is_off or runs is trial.declared):
+        return _of_model(trial, as_declared, results)
+    if is_off:
         at = min(found, key=lambda d: abs(math.log(d.step / math.cbrt(runs.bench.epsilon))))
         least, is_smooth = min(at.error, 1) / 1000, at.spread < at.error / 10
         cause = _located(trial, runs, locate.first_departure, at.step, least, is_smooth)
@@ -135,14 +158,28 @@ def tangent(trial: Trial, results: Results, all_steps: bool) -> Verdict:
     return _missed_slope(trial, as_declared, results) or _with_rounding(trial, test, "tangent")
 
 
+def _of_model(trial: Trial, as_declared: list[Difference], results: Results) -> Verdict:
+    """Small steps show the slope of the iterations, which is not wanted, so any step may agree."""
+    best = min(as_declared, key=lambda difference: difference.error)
+    test = Verdict("tangent", best.error, f"the model's: differences at step {best.step:g}")
+    results.taylor_order = None
+    if best.error > _model_tolerance(trial):
+        return replace(test, cause=_unlocated("unlike-model"))
+    wider = [difference for difference in as_declared if difference.step > best.step]
+    return _missed_slope(trial, wider, results) or test
+
+
 def _missed_slope(trial: Trial, as_declared: list[Difference], results: Results) -> Verdict | None:
     """Look for another slope at larger steps, since a solver ignores steps within its tolerance."""
-    other = plateau(as_declared, 10 * _loose(trial), trial.floors)
+    least = max(10 * _loose(trial), MODEL_TOLERANCE * trial.is_of_model)
+    other = plateau(as_declared, least, trial.floors)
     if other is None:
         return None
+    test = Verdict("tangent", other.error, f"differences at step {other.step:g}")
     cause = _located(trial, trial.declared, locate.first_departure, other.step, math.inf, True)
     if cause and cause.code in ("skipped-steps", "branch-dependence"):
-        return Verdict("tangent", other.error, f"differences at step {other.step:g}", cause)
+        return replace(test, cause=cause)
+    results.suspect = replace(test, cause=_unlocated("wrong-tangent"))
     results.notes.append(
         f"From a step of {other.step:g} up, differences agree on another slope. Does a value pass "
         "through an integer or a FORMAT? The derivative does not."
@@ -165,6 +202,10 @@ def dot_product(trial: Trial) -> Verdict:
     runs = trial.quadruple or trial.declared
     if trial.dot_product(runs.tangent, runs.cotangent) <= runs.tolerance:
         return _with_rounding(trial, test, "cotangent")
+    if trial.is_iterative:
+        test = replace(test, detail="each mode has converged on its own")
+        is_near = test.error <= _model_tolerance(trial)
+        return test if is_near else replace(test, cause=_unlocated("unlike-model"))
     cause = _located(trial, runs, locate.first_break, runs.tolerance)
     return replace(test, cause=cause or _unlocated("wrong-cotangent"))
 
@@ -174,6 +215,9 @@ def second_call(trial: Trial, results: Results) -> Verdict | None:
     first = trial.declared
     try:
         original = first.bench.run(ORIGINAL, calls=2)
+        is_kept = error(trial.outputs, original.values) > first.tolerance
+        if is_kept and COPY in first.bench.library.numbers:  # --fresh keeps less
+            original = first.bench.run(COPY, calls=2)
     except RunFailure as failure:
         results.notes.append(f"The original cannot be called twice: {failure}.")
         return None
@@ -186,5 +230,6 @@ def second_call(trial: Trial, results: Results) -> Verdict | None:
     else:
         gaps.append(trial.dot_product(forward, backward))
         detail = "the original keeps state"
-    cause = _unlocated("second-call") if max(gaps) > _loose(trial) else None
+    tolerance = _model_tolerance(trial) if trial.is_iterative else _loose(trial)
+    cause = _unlocated("second-call") if max(gaps) > tolerance else None
     return Verdict("second call", max(gaps), detail, cause)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from odyssey.cli.model_options import model_options
 from odyssey.cli.options import PATH, Reading, print_paths, reading_options, selection_options
 from odyssey.diagnostics import UsageError
 from odyssey.driver import Request
@@ -15,6 +16,7 @@ from odyssey.driver.writing import placed, write_files
 @click.command()
 @selection_options()
 @click.option("-o", "--output", type=PATH, default="generated", metavar="DIR", help="[generated]")
+@model_options
 @reading_options
 def library(reading: Reading, output: Path, **selection: Any) -> None:
     """Write both derivatives, and a summary for callers.

@@ -45,6 +45,11 @@ _NO_REPLAY = "A caller's cotangent runs the routine a second time."
 
 def library(program: Program, request: Request) -> tuple[Files, list[Diagnostic]]:
     """The tangent, the cotangent, and last the summary from which callers can use them."""
+    if request.fresh:
+        raise UsageError(
+            "A library cannot take --fresh: its callers also run your compiled routine, which "
+            "would keep its state. Derive the callers together with its source."
+        )
     tangent, cotangent = (
         generate(program, replace(request, mode="tangent")),
         generate(program, replace(request, mode="cotangent")),

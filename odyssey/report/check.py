@@ -41,7 +41,14 @@ def as_text(results: Results) -> str:
     if results.rounding:
         lost = ", ".join(f"{name} {digits}" for name, digits in _lost(results).items())
         lines.append(f"Digits lost to rounding: {lost}")
-    return "\n".join([*lines, *results.notes, "Passed." if results.passed else "Failed."])
+    lines += results.notes
+    if failed := [options for options in results.tried if options != results.remedy]:
+        lines.append(f"Tried in vain: {'; '.join(failed)}")
+    if results.reason:
+        lines.append(f"Reason: {results.reason.code}, at {results.reason.position}")
+    if results.remedy:
+        lines.append(f"Remedy: {results.remedy}")
+    return "\n".join([*lines, "Passed." if results.passed else "Failed."])
 
 
 def _finite(number: float) -> float | None:
@@ -89,6 +96,9 @@ def as_json(results: Results, diagnostics: list[Diagnostic]) -> str:
         },
         "notes": results.notes,
         "cause": results.cause and diagnostic_as_json(results.cause),
+        "reason": results.reason and diagnostic_as_json(results.reason),
+        "remedy": results.remedy or None,
+        "tried": results.tried,
         "diagnostics": list(map(diagnostic_as_json, diagnostics)),
     }
     return json.dumps(report, indent=2)
