@@ -45,7 +45,7 @@ class Described:
         routine, shadows = self.routine, self.shadows
         assert routine.rule is not None
         self.rule = rule = routine.rule
-        self.name = routine.source_name
+        self.name, self.is_solver = routine.source_name, has_purpose(routine.name, Purpose.SOLVER)
         linear = [s for s in walk(routine.body) if type(s) is Linear]
         read = {primal_of(term.operand.symbol) for s in linear for term in s.terms}
         assigned = {primal_of(s.target.symbol) for s in linear}
@@ -68,10 +68,7 @@ class Described:
         self.constant = [s for s in self.outputs if not (self.inputs and s in rule.of)]
 
     def refuse(self, lack: str, code: str = "missing-rule", advice: str = "") -> NoReturn:
-        is_solver = has_purpose(self.routine.name, Purpose.SOLVER)
-        message = (
-            f"the {'--linear-solve' if is_solver else 'description'} of {self.name} gives {lack}"
-        )
+        message = f"the {'--linear-solve' if self.is_solver else 'description'} of {self.name} gives {lack}"
         raise SourceError(code, message, self.site, f"It is at {self.routine.position}.{advice}")
 
     def section(self, symbol: Symbol, of: Symbol | None = None) -> Ref:
@@ -149,7 +146,10 @@ class Described:
 def described_tangent(linearized: Linearized) -> Routine:
     use = Described(linearized)
     dummies = (*use.routine.formals, *linearized.derivatives)
-    routine = subroutine(use.routine, linearized.name, dummies, use.tangent({}))
+    body = use.tangent({})
+    if use.inputs and use.is_solver:  # its rule leaves all values as they are
+        body += (use.original(),)
+    routine = subroutine(use.routine, linearized.name, dummies, body)
     return routine if use.inputs else replace(routine, rule=None)
 
 

@@ -1,7 +1,7 @@
 """Finds the directives among comments: Odyssey's own, and those of Tapenade that it honours."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from odyssey.diagnostics import Position
 from odyssey.ir.directives import Checkpoint, Directive, FixedPoint, LinearSolve, Passive
@@ -27,3 +27,9 @@ def _directives(comments: tuple[str, ...]) -> Iterator[Directive]:
         elif found := _WITH_NAMES.match(comment.upper()):
             names = tuple(found[2].replace(",", " ").split())
             yield Passive(names) if found[1] == "PASSIVE" else LinearSolve(names)
+
+
+def for_the_routine(positions: Iterable[Position]) -> tuple[Directive, ...]:
+    """Those that may stand anywhere in a routine, among its declarations too."""
+    found = (directive for position in positions for directive in _directives(position.comments))
+    return tuple(directive for directive in found if isinstance(directive, LinearSolve | Passive))

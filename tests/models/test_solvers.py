@@ -20,7 +20,7 @@ MODEL = """
     S = {skew}
     DO 2 I = 1, 3
     C(I) = {diagonal}
-    2 B(I) = X(I) - 1 + (K - 1)*(U(I)**2 + 1D-3*I)
+    2 B(I) = X(I) - 1 + (K - 1)*(U(I)**2 + U(4-I)/2 + 1D-3*I)
     3 CALL SOLVE(3,MATVEC,C,B,U,1)
     Y(1) = U(1)*U(2) + U(3)
     END
@@ -145,3 +145,9 @@ def test_a_wrong_option(option, error, words, tmp_path):
 def test_a_wrong_table(line, words, tmp_path):
     with pytest.raises(SourceError, match=words):
         model(tmp_path, description=TABLE + line)
+
+
+def test_without_the_option_the_first_solve_is_missed(tmp_path):
+    case = model(tmp_path)
+    with pytest.raises(AssertionError, match="jacobian"):
+        case.check([Variant("tangent")], CHECKED, case.truth())

@@ -1,7 +1,6 @@
 """The routines that take a solver's place."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -9,7 +8,7 @@ from typing import cast
 from odyssey.analysis.callgraph import call_graph, reached_from
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
-from odyssey.derive.checkpoint.state import tighter, used_section, variables_of
+from odyssey.derive.checkpoint.state import tighter, variables_of
 from odyssey.derive.derivation import subroutine
 from odyssey.derive.repetition import refuse_repetition, saved_and_restored, unseen
 from odyssey.derive.solvers.systems import System
@@ -32,7 +31,7 @@ from odyssey.ir import (
     Rule,
     Symbol,
 )
-from odyssey.ir.arrays import has_assumed_size, loop_nest, ranges, whole, with_last_upper
+from odyssey.ir.arrays import has_assumed_size, loop_nest, whole, with_last_upper
 from odyssey.ir.build import (
     FALSE,
     ONE,
@@ -47,7 +46,7 @@ from odyssey.ir.build import (
     temporary,
 )
 from odyssey.ir.directives import Companion
-from odyssey.ir.edit import copied, edit_calls, with_symbols
+from odyssey.ir.edit import copied, edit_calls, redeclared, with_symbols
 from odyssey.ir.statements import Underived
 from odyssey.ir.storage_layout import layout
 from odyssey.normalise.head_common import declaring_all_common
@@ -106,8 +105,23 @@ def _heading(system: System, program: Program) -> Routine:
     return declaring_all_common(reached, Selection(name, (), (), ()))[0][name]
 
 
+def _sized(system: System, program: Program) -> System:
+    """With arrays of assumed size declared as far as they are used, so they can be copied."""
+    heading, sized = _heading(system, program), {}
+    sections = Analyses(program | {heading.name: heading}).sections
+    for array in filter(has_assumed_size, heading.dummies):
+        if (last := sections.reach(heading, array)) is not None:
+            sized[array] = replace(array, shape=with_last_upper(array.shape, last))
+    solver, rhs, solution, companions = system
+    companions = {role: with_symbols(body, sized) for role, body in companions.items()}
+    return System(
+        redeclared(solver, sized), sized.get(rhs, rhs), sized.get(solution, solution), companions
+    )
+
+
 class _Replacement:
     def __init__(self, system: System, analyses: Analyses) -> None:
+        system = _sized(system, analyses.program)
         self.solver, self.rhs, self.solution, self.companions = system
         self.heading = heading = _heading(system, analyses.program)
         self.analyses, self.at = (
@@ -116,6 +130,7 @@ class _Replacement:
         )
         refuse_repetition(heading, self.analyses.effects)
         self.rule = self._rule()
+        self.shared = tighter(self.rule.sections[self.rhs], self.rule.sections[self.solution])
         # The caller's right-hand side may be a constant, so ours goes into a copy.
         is_copied = self.rhs in heading.dummies and self.rhs not in self.rule.writes
         self.own_rhs = self._like(self.rhs, "_COPY") if is_copied else self.rhs
@@ -141,10 +156,8 @@ class _Replacement:
             s: whole(s) for s in variables if s not in heading.dummies or not has_assumed_size(s)
         }
         for array in (s for s in (*writes, rhs) if s not in sections):
-            sections[array] = used_section(heading, array, analyses)
-        for array in (s for s in reads if s not in sections):
-            with suppress(SourceError):  # it is copied only if a caller overwrites it
-                sections[array] = used_section(heading, array, analyses)
+            message = f"--linear-solve needs a copy of {array.name}, and its size is not known"
+            raise SourceError("unknown-size", message, self.at, "Declare its size.")
         matrix = [s for s in reads if s.type.is_differentiable and s not in (*writes, rhs)]
         sources = (rhs,) if Companion.APPLY in self.companions else (rhs, *matrix)
         depends = {s: sources if s is solution else () for s in writes if s.type.is_differentiable}
@@ -176,12 +189,12 @@ class _Replacement:
         }
         of_rhs, of_solution = given[rhs], given[solution]
         direct = (_call_of(self.solver),)
-        tangent = (*self._solved(of_rhs, of_solution, direct), _call_of(self.solver))
+        tangent = self._solved(of_rhs, of_solution, direct)
         cotangent = self._solved(
             of_solution, of_solution, self.companions.get(Companion.TRANSPOSED, direct)
         )
         if rhs is not solution:
-            cotangent += self._set(rhs, of_rhs, lambda of: add(of(of_rhs), of(of_solution)))
+            cotangent += self._set(None, of_rhs, lambda of: add(of(of_rhs), of(of_solution)))
             cotangent += self._set(solution, of_solution, lambda _: ZERO)
         dummies = (*heading.formals, *given.values())
         names = self.rule.tangent, self.rule.cotangent
@@ -236,7 +249,8 @@ class _Replacement:
             *save,
             If(compare(size, ".EQ.", ZERO), (Assign(size, ONE, at),), (), at),
             *self._set(solution, solution, lambda _: ZERO),
-            *self._set(rhs, self.own_rhs, lambda of: mul(div(of(source), given), size)),
+            *self._set(rhs, self.own_rhs, lambda _: ZERO),
+            *self._set(None, self.own_rhs, lambda of: mul(div(of(source), given), size)),
             *unseen(copied(with_symbols(solve, {rhs: self.own_rhs})), at),
             *self._set(solution, target, lambda of: mul(div(of(solution), size), given)),
             *restore,
@@ -248,7 +262,7 @@ class _Replacement:
 
     def _largest(self, array: Symbol, size: Ref) -> Body:
         """Over what the solver reads of its right-hand side. The rest may be unset."""
-        at, section = self.at, self.rule.sections[self.rhs]
+        at, section = self.at, self.shared
         hull = self.analyses.sections.entry_hull(self.heading, self.rhs) if array.shape else None
         if hull and hull.is_whole and hull.bounds:
             section = tighter(section, Ref(self.rhs, hull.bounds))
@@ -260,18 +274,18 @@ class _Replacement:
         return (Assign(size, ZERO, at), *loop_nest(replace(section, symbol=array), compared, at))
 
     def _like(self, variable: Symbol, suffix: str) -> Symbol:
-        """Indexed as the variable is, and as long as the part of it that is used."""
-        used = ranges(self.rule.sections[variable])
-        shape = variable.shape and with_last_upper(variable.shape, used[-1].upper)
-        return temporary(variable.name + suffix, variable.type, shape).symbol
+        return temporary(variable.name + suffix, variable.type, variable.shape).symbol
 
     def _set(
-        self, over: Symbol, target: Symbol, value: Callable[[Callable[[Symbol], Ref]], Expr]
+        self, over: Symbol | None, target: Symbol, value: Callable[[Callable[[Symbol], Ref]], Expr]
     ) -> Body:
-        """For each element in the section of `over`. `value` is given any array's element."""
+        """For each element in the section of `over`, or else each that both vectors have.
+
+        `value` is given the means to name that element of any array.
+        """
 
         def assign(element: Ref) -> Body:
             of = partial(Ref, subscripts=element.subscripts)
             return (Assign(of(target), value(of), self.at),)
 
-        return loop_nest(self.rule.sections[over], assign, self.at)
+        return loop_nest(self.rule.sections[over] if over else self.shared, assign, self.at)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from odyssey.diagnostics import Complaint, nearest, of_directive, of_option
-from odyssey.ir import Base, Body, Program, Routine, Symbol
+from odyssey.ir import Base, Body, Program, Range, Routine, Symbol
+from odyssey.ir.affine import affine
 from odyssey.ir.directives import Companion, LinearSolve
 from odyssey.ir.traverse import bodies, directives_in
 
@@ -38,6 +39,8 @@ def marked_systems(program: Program, options: Iterable[str]) -> list[System]:
             rhs, solution = (_variable(solver, variable, wrong) for variable in variables)
             if rhs.type != solution.type or len(rhs.shape) != len(solution.shape):
                 raise wrong(f"{rhs.name} and {solution.name} differ in type or rank.")
+            if any(map(_is_shifted, rhs.shape, solution.shape)):
+                raise wrong(f"{rhs.name} and {solution.name} must be indexed alike.")
             if solver.alternates or solver.recursive:
                 raise wrong(f"{name} has alternate returns or is recursive.")
             found[solver] = _system(solver, rhs, solution)
@@ -51,6 +54,16 @@ def _system(solver: Routine, rhs: Symbol, solution: Symbol) -> System:
     rest = tuple(statement for statement in solver.body if statement not in roles)
     companions = {role: bodies(statement)[0] for statement, role in roles.items()}
     return System(replace(solver, body=rest) if roles else solver, rhs, solution, companions)
+
+
+def _is_shifted(one: Range, other: Range) -> bool:
+    """As 0:N-1 against 1:N. Ghost cells, as in 0:N+1, are no shift."""
+    if not (lower := (affine(one.lower) - affine(other.lower)).constant):
+        return False
+    return (
+        not (one.upper and other.upper)
+        or (affine(one.upper) - affine(other.upper)).constant == lower
+    )
 
 
 def _variable(solver: Routine, name: str, wrong: Complaint) -> Symbol:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from odyssey.diagnostics import Position, SourceError, UsageError, nearest
+from odyssey.frontend.directives import for_the_routine
 from odyssey.frontend.failure import UnitFailure, source_error
 from odyssey.frontend.lower import statics
 from odyssey.frontend.lower.actions import Actions
@@ -46,6 +47,7 @@ from odyssey.ir import (
     Type,
 )
 from odyssey.ir.build import ONE, ZERO
+from odyssey.ir.directives import Directive
 from odyssey.ir.edit import with_symbols
 from odyssey.ir.traverse import symbols, transform, walk
 from odyssey.ir.types import character
@@ -69,7 +71,8 @@ def lower_unit(
     With `has_gaps`, some of its text could not be read, so it is only searched for errors.
     It recurses once for each term of an expression, so the caller provides a deep stack.
     """
-    unit = _Unit(real8, lines[0].position, UnitErrors(has_gaps))
+    directives = for_the_routine(line.position for line in lines)
+    unit = _Unit(real8, lines[0].position, UnitErrors(has_gaps), directives)
     unit.parse(lines)
     if not has_gaps and not unit.errors.found:
         try:
@@ -133,7 +136,10 @@ def _parameters(routine: Routine) -> list[Symbol]:
 
 
 class _Unit:
-    def __init__(self, real8: bool, position: Position, errors: UnitErrors) -> None:
+    def __init__(
+        self, real8: bool, position: Position, errors: UnitErrors, directives: tuple[Directive, ...]
+    ) -> None:
+        self.directives = directives
         self.scope = Scope(real8, specification)
         self.errors = errors
         self.position = position  # of the statement at hand
@@ -222,7 +228,7 @@ class _Unit:
 
     def _enter(self, header: Header) -> None:
         is_function = (self.headers[0][0] if self.headers else header).keyword == "FUNCTION"
-        self.headers.append((header, self.position))
+        self.headers.append((header, replace(self.position, directives=self.directives)))
         names = [name for name in header.dummies if name != "*"]
         if len(set(names)) < len(names):
             raise invalid(f"{header.name} has two dummy arguments of the same name")
