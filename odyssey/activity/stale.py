@@ -46,7 +46,8 @@ def stale_derivatives(
         if all(_is_saved(facts.location(ref.symbol)) for ref in stored):
             advice += "Then give --fresh."
         else:
-            advice += "Then reset it before each call; in Python and `check`, --fresh does that."
+            advice += "Then reset it before each call, as fresh=True does in Python."
+            advice += " If SAVE variables say when it is used, --fresh is enough." * (not is_fresh)
         yield Diagnostic(
             "warning",
             "stale-derivative",

@@ -70,7 +70,9 @@ class Builder:
             if len(output.routines) > 1:
                 entries[RECORD] = Entry(output.routine, interface.arguments)
             entries[RELEASE] = Entry("ODYSSEY_RELEASE")
-        files["odyssey_shim.f90"] = shim_source(interface.with_blocks(saved), list(entries.values()))
+        files["odyssey_shim.f90"] = shim_source(
+            interface.with_blocks(saved), list(entries.values())
+        )
         flags = [f"-freal-{kind}-real-16" for kind in widened]
         if self.options.real8:
             flags.append("-fdefault-real-16" if widened else "-fdefault-real-8")
