@@ -1,5 +1,6 @@
 """Finds the warning that explains a failed check, by trying the options that warnings offer."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
@@ -46,10 +47,13 @@ def diagnose(
             return _blame(results, test, replace(cause, advice=advice))
 
 
-def _distance(warning: Diagnostic, cause: Diagnostic) -> tuple[bool, bool]:
-    """Least for a warning at the failure's line, then for one in a routine that leads there."""
-    is_on_the_way = bool(warning.chain) and warning.chain[-1] in cause.chain
-    return warning.position != cause.position, not is_on_the_way
+def _distance(warning: Diagnostic, cause: Diagnostic) -> tuple[bool, float, bool]:
+    """Least for a warning just above the branch at fault, then for a loop of a known form."""
+    is_guess = len(warning.remedies) < 2  # any loop is offered --fixed-point
+    at, branch = warning.position, cause.position if cause.code in _OF_THE_PROGRAM else None
+    if at and branch and at.file == branch.file:
+        return at.line > branch.line, abs(branch.line - at.line), is_guess
+    return True, math.inf, is_guess
 
 
 def _candidates(
