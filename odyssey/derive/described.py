@@ -68,7 +68,8 @@ class Described:
         self.constant = [s for s in self.outputs if not (self.inputs and s in rule.of)]
 
     def refuse(self, lack: str, code: str = "missing-rule", advice: str = "") -> NoReturn:
-        message = f"the {'--linear-solve' if self.is_solver else 'description'} of {self.name} gives {lack}"
+        giver = "--linear-solve" if self.is_solver else "description"
+        message = f"the {giver} of {self.name} gives {lack}"
         raise SourceError(code, message, self.site, f"It is at {self.routine.position}.{advice}")
 
     def section(self, symbol: Symbol, of: Symbol | None = None) -> Ref:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import networkx as nx
@@ -10,7 +10,7 @@ import networkx as nx
 from odyssey import progress
 from odyssey.activity import Activity, activity
 from odyssey.activity.findings import active_callbacks, active_missing_sources
-from odyssey.analysis.callgraph import CallGraph, bottom_up, is_cycle, levels
+from odyssey.analysis.callgraph import CallGraph, bottom_up, is_cycle, levels, reached_from
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations
 from odyssey.derive.checkpoint.outline import is_limit, is_loop, replaying
@@ -182,6 +182,8 @@ class _Reversals:
             self.graph.add_edges_from((name, callee) for callee in task.variant.callees)
 
         self.replaying = replaying(self.effects)
+        outside = self.graph.subgraph(n for n in self.tasks if not is_limit(self._routine(n)))
+        self.unrepeated = set(reached_from(outside, [derived.head.variant.name]))
         self.clobbered = {
             n: always_clobbered(t, options, self.effects) for n, t in self.tasks.items()
         }
@@ -203,7 +205,8 @@ class _Reversals:
 
     def _preparing(self, name: GlobalName) -> _Preparing:
         replays = self.replaying.intersection(self.effects.graph[self._routine(name).name])
-        return _Preparing(self.tasks[name], self.options, self.clobbered[name], replays)
+        options = replace(self.options, is_repeated=name not in self.unrepeated)
+        return _Preparing(self.tasks[name], options, self.clobbered[name], replays)
 
     def _descend(self) -> None:
         """A variant that calls no other is prepared when it is reversed."""

@@ -157,6 +157,8 @@ def _recomputing_cost(values: ValueNumbering, value: Value) -> int:
     cost = 1
     if type(recipe) is Op:
         cost = _LIBRARY_CALL if _is_library_call(recipe) else _SLOW.get(recipe.name, 1)
+    if type(recipe) is Op and values.region.is_repeated:
+        return int(cost * TRIPS ** (value.segment.depth + 1))
     depth = max((operand.segment.depth for operand in values.operands(recipe)), default=0)
     return int(cost * TRIPS ** (value.segment.depth if cost == _LIBRARY_CALL else depth))
 

@@ -47,6 +47,7 @@ class Region:
     is_split: bool
     elsewhere: frozenset[Statement] = frozenset()  # reversed by another region
     replaying: frozenset[GlobalName] = frozenset()  # the callees that reach a checkpoint
+    is_repeated: bool = False  # its backward sweep runs many times for one forward sweep
     clobbered: Locations = NOTHING  # by some caller, after the return
     versions: dict[tuple[Call, Symbol], Version] = field(default_factory=dict)
     reruns: dict[Statement, Rerun] = field(default_factory=dict)  # by the Push of their entry

@@ -49,6 +49,7 @@ class ReverseOptions:
     without: frozenset[str]
     names: tuple[str, ...]  # of the routines that the user calls
     has_limits: bool  # of fixed points, whose tape is read many times
+    is_repeated: bool = False  # the variant runs only within the step of one
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,15 @@ def prepare(
     routine = replace(routine, body=without_early_exits(routine.body))
     is_split = not (linearized.is_head and options.style is Style.JOINT)
     schedule = Fusion(
-        Region(routine, routine.body, analyses, is_split, replaying=replaying, clobbered=clobbered)
+        Region(
+            routine,
+            routine.body,
+            analyses,
+            is_split,
+            replaying=replaying,
+            is_repeated=options.is_repeated,
+            clobbered=clobbered,
+        )
     )
     if not is_split and "fuse" not in options.without:
         schedule = fuse(schedule.region, frozenset(routine.formals), linearized.callees)
