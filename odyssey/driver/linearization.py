@@ -9,6 +9,7 @@ from odyssey.analysis.selection import Selection, select
 from odyssey.derive.described import refuse_higher_orders
 from odyssey.derive.fixed_point.split import with_tangent_limits
 from odyssey.derive.modes.order import as_program
+from odyssey.derive.solvers.findings import lost_outputs
 from odyssey.derive.solvers.rule import has_passive_matrix
 from odyssey.diagnostics import Diagnostic
 from odyssey.driver.passes import (
@@ -50,7 +51,11 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     lost = lost_derivatives(
         derived.activity, selection, state.analyses, bool(request.wrt), bool(request.of)
     )
-    state.diagnostics += (*missing_sources(state.analyses.effects), *lost)
+    state.diagnostics += (
+        *missing_sources(state.analyses.effects),
+        *lost,
+        *lost_outputs(derived.activity, state.analyses),
+    )
     if request.order > 1:
         for task in derived.tasks.values():
             if task.variant.routine.rule and (

@@ -151,3 +151,30 @@ def test_without_the_option_the_first_solve_is_missed(tmp_path):
     case = model(tmp_path)
     with pytest.raises(AssertionError, match="jacobian"):
         case.check([Variant("tangent")], CHECKED, case.truth())
+
+
+@pytest.mark.parametrize(
+    ("statement", "lost"),
+    [("Y(1) = U(1)", []), ("Y(1) = U(1) + B(1)", ["B"]), ("Y(1) = TOTAL", ["TOTAL"])],
+)
+def test_another_output_that_is_used_is_warned_of(statement, lost, tmp_path):
+    source = f"""
+        SUBROUTINE TOP(N,X,M,Y)
+        DIMENSION X(N),Y(M),B(9),U(9)
+        DO 2 K = 1, 2
+        DO 1 I = 1, N
+        1 B(I) = X(I) + U(I)
+        2 CALL SOLVE(N,B,U,TOTAL)
+        {statement}
+        END
+        SUBROUTINE SOLVE(N,B,U,TOTAL)
+        DIMENSION B(N),U(N)
+        DO 1 I = 1, N
+        B(I) = B(I)/2
+        1 U(I) = B(I)
+        TOTAL = U(1)
+        END
+    """
+    case = case_of(source, tmp_path, 3, 1)
+    found = generate(case.program, case.request(**OPTION)).diagnostics
+    assert [d.message.split()[3][:-1] for d in found if d.code == "lost-derivative"] == lost

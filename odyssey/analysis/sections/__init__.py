@@ -49,6 +49,10 @@ class Sections:
             self._effects, run, self._effects.storage.location(array)
         )
 
+    def is_read_first(self, run: Body, array: Symbol) -> bool:
+        """A quick guess that some of it is read before any is assigned."""
+        return self._first_use(run, array) is First.READ
+
     def collapsed(self, routine: Routine) -> tuple[Symbol, ...]:
         """The arrays whose first subscript may be meant to run on into the next columns."""
         used = (symbol for s in walk(routine.body) for symbol in symbols(s))
@@ -149,7 +153,7 @@ class Sections:
 
     def reads_entry_value(self, routine: Routine, array: Symbol) -> bool:
         """Whether some element may be read before the routine has assigned it."""
-        if self._first_use(routine.body, array) is First.READ:
+        if self.is_read_first(routine.body, array):
             return True
         return self._ask(answers.reads_entry_value, routine, array) is not False
 

@@ -1,15 +1,17 @@
 """What activity shows to be wrong with a --linear-solve."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from odyssey.activity import Activity
 from odyssey.activity.variants import Variant
 from odyssey.analysis.differentiable import differentiable_operands
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Location, Storage
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import GlobalName, Purpose
+from odyssey.ir import Body, Call, GlobalName, Purpose, Ref
 from odyssey.ir.names import has_purpose
-from odyssey.ir.traverse import bindings
+from odyssey.ir.traverse import bindings, bodies, walk
 
 
 def active_matrices(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
@@ -48,3 +50,37 @@ def _cause(solver: Variant, place: Location, variants: list[Variant], storage: S
             if sources and not places.isdisjoint(assigned) and not variant.routine.rule:
                 return f"it reads {place.name}, which {statement.position} makes of {sources[0]}"
     return f"it reads {place.name}, which depends on --wrt"
+
+
+def lost_outputs(found: Activity, analyses: Analyses) -> Iterator[Diagnostic]:
+    """A solver gives a derivative to its solution alone. Warn where another output needs one."""
+    for caller in (found.head, *found.variants.values()):
+        for call, name in caller.calls.items():
+            solver = found.variants[name]
+            rule = solver.routine.rule
+            if not (rule and has_purpose(solver.routine.name, Purpose.SOLVER)):
+                continue
+            useful = NOTHING.union(*solver.assigned.values())
+            for output in (s for s in rule.depends if s not in rule.of):
+                actual = bindings(call, solver.routine).get(output, Ref(output))
+                if analyses.storage.location(output) not in useful or type(actual) is not Ref:
+                    continue
+                # The next right-hand side, if it fills only part of its array, seems to need it.
+                later = _following(caller.routine.body, call)
+                if output not in rule.wrt or analyses.sections.is_read_first(later, actual.symbol):
+                    yield Diagnostic(
+                        "warning",
+                        "lost-derivative",
+                        f"{solver.routine.source_name} also writes {output.name}, which is used",
+                        call.position,
+                        "--linear-solve gives it no derivative. Compute it outside the solver.",
+                    )
+
+
+def _following(body: Body, call: Call) -> Body:
+    """What comes after the call in each body around it, innermost first."""
+    for index, statement in enumerate(body):
+        if call in walk([statement]):
+            inside = (_following(inner, call) for inner in bodies(statement))
+            return (*chain(*inside), *body[index + 1 :])
+    return ()
