@@ -51,7 +51,7 @@ class Described:
         assigned = {primal_of(s.target.symbol) for s in linear}
         self.inputs = [s for s in rule.reads if s in read]
         self.outputs = [s for s in rule.writes if s in assigned]
-        for output in self.outputs:
+        for output in rule.of if self.is_solver else self.outputs:
             for source in filter(self.inputs.__contains__, rule.depends[output]):
                 if source not in rule.wrt or output not in rule.of:
                     lack = f"no derivative of {output.name} with respect to {source.name}"

@@ -160,7 +160,8 @@ class _Replacement:
             raise SourceError("unknown-size", message, self.at, "Declare its size.")
         matrix = [s for s in reads if s.type.is_differentiable and s not in (*writes, rhs)]
         sources = (rhs,) if Companion.APPLY in self.companions else (rhs, *matrix)
-        depends = {s: sources if s is solution else () for s in writes if s.type.is_differentiable}
+        # The other outputs get no derivative, but count as varied so that a use of one shows.
+        depends = {s: (rhs,) for s in writes if s.type.is_differentiable} | {solution: sources}
         tangent, cotangent = (
             OwnName(self.solver.name, Purpose.SOLVER, way) for way in ("TL", "CL")
         )
