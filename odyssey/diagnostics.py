@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -29,6 +30,11 @@ class Position:
         """For a statement of ours, which must not take the comments of the user's."""
         is_bare = not (self.comments or self.directives)
         return self if is_bare else Position(self.file, self.line, self.column)
+
+    @property
+    def brief(self) -> str:
+        """For generated code, which must not depend on where the sources lie."""
+        return f"{PurePath(self.file).name}:{self.line}"
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"

@@ -21,6 +21,7 @@ class Task:
     suffix: str  # ends the names of derivative variables
     selection: Selection | None = None  # for the head
     sizes: Mapping[Symbol, Expr] = field(default_factory=dict)
+    place: str = ""  # file and line, where the derived code prints them: no other line is in a key
 
     def sized(self, analyses: Analyses) -> dict[Symbol, Ref]:
         """The whole section of each of the head's dummies, where it is known."""

@@ -82,7 +82,9 @@ def derivation(state: Preparation) -> Derivation:
     )
     suffix = "TTL" if request.mode == "tangent" else "CCL" if request.order == 1 else "CTL"
     tasks = [Task(found.head, suffix, state.selection, state.sizes)]
-    tasks += (Task(variant, suffix) for variant in reversed(found.variants.values()))
+    for variant in reversed(found.variants.values()):
+        place = variant.routine.position.brief if is_limit(variant.routine) else ""
+        tasks.append(Task(variant, suffix, place=place))
     return Derivation(request, analyses, found, {t.variant.name: t for t in tasks}, Jobs(analyses))
 
 

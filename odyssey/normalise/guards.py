@@ -6,7 +6,6 @@ One fires only where a subscript is sure to pass the end of its array.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, reduce
-from pathlib import PurePath
 
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.effects import Effects
@@ -185,6 +184,6 @@ def _stop(test: _Test, position: Position) -> Statement:
     parts = (
         compare(as_expression(total), ".GT.", number(limit)) for total, limit in test.limits.items()
     )
-    text = f"{PurePath(position.file).name}:{position.line}: {test.what} [implicit-aliasing]"
+    text = f"{position.brief}: {test.what} [implicit-aliasing]"
     stop = runtime_call("ODYSSEY_STOP", (string(text),), position)
     return If(reduce(both, parts), (stop,), (), position)

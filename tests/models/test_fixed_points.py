@@ -173,10 +173,11 @@ def test_the_tape_is_one_step_s_even_where_it_spills(memory, tmp_path):
 
 
 def test_a_derivative_that_does_not_converge_stops_the_run(tmp_path):
-    gradient("Y = 0\nDO 10 IT = 1, 5\n10 Y = Y + X*X", tmp_path)
-    done = launch(tmp_path)
-    assert done.returncode == 1
-    assert "original.f:7: the derivative of this fixed-point loop does not converge" in done.stderr
+    for above in 0, 2:  # the second time from the cache
+        gradient("Y = 0\n" + "CONTINUE\n" * above + "DO 10 IT = 1, 5\n10 Y = Y + X*X", tmp_path)
+        done = launch(tmp_path)
+        assert done.returncode == 1
+        assert f"original.f:{7 + above}: the derivative of this fixed-point loop" in done.stderr
 
 
 def request(**options):

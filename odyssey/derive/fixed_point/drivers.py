@@ -6,7 +6,6 @@ The step is made at the limit with no I/O, and all that it changes is put back.
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import reduce
-from pathlib import PurePath
 
 from odyssey.analysis.owner import Analyses
 from odyssey.derive.checkpoint.state import box, used_section, variables_of
@@ -67,7 +66,7 @@ class LimitDrivers:
     def _until_settled(self, repeat: Body, sections: Iterable[Ref]) -> Body:
         at, done = self.at, Tag()
         is_due, has_settled = temporary("DUE", LOGICAL), temporary("SETTLED", LOGICAL)
-        where = string(f"{PurePath(at.file).name}:{at.line}")
+        where = string(at.brief)
         test = (
             *(self._watch(section) for section in sections if self._has_derivative(section.symbol)),
             runtime_call("ODYSSEY_HAS_SETTLED", (where,), at, has_settled),
