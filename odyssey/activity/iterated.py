@@ -5,7 +5,7 @@ from functools import cache
 
 from odyssey.activity import Activity
 from odyssey.activity.forks import comparisons
-from odyssey.activity.places import Places, derived_routines, listed
+from odyssey.activity.places import Places, as_written, derived_routines, listed
 from odyssey.activity.remedies import remedies
 from odyssey.analysis.liveness import Live, UsesAndKills, live_on_entry
 from odyssey.analysis.storage import Location, is_global, members
@@ -44,7 +44,7 @@ def iterated_derivatives(found: Activity, places: Places) -> Iterator[Diagnostic
             tests = ends.tests(loop)
             if not (tests and ends.carried(loop, tests)):
                 continue
-            if (host := places.host(loop)) and (written := places.loop(loop)):
+            if (host := places.host(routine, loop)) and (written := as_written(host, loop)):
                 seen.add(loop.position)
                 options, advice = remedies(host, written)
                 yield Diagnostic(

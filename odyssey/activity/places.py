@@ -1,5 +1,6 @@
 """Where a statement stands in the user's source, after cloning, inlining and outlining."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -10,23 +11,29 @@ from odyssey.ir.traverse import walk
 
 
 class Places:
-    def __init__(self, original: Program) -> None:
-        self._original = original
+    def __init__(self, original: Program, program: Program) -> None:
+        reached = {routine.source_name for routine in program.values()}
+        self._routines = [r for r in original.values() if r.source_name in reached and not r.rule]
 
     @cached_property
-    def _hosts(self) -> dict[Position, Routine]:
-        routines = (routine for routine in self._original.values() if not routine.rule)
-        return {s.position: routine for routine in routines for s in walk(routine.body)}
+    def _hosts(self) -> dict[Position, list[Routine]]:
+        """Entries share their statements, and so do routines that include them."""
+        found = defaultdict(list)
+        for routine in self._routines:
+            for at in {statement.position for statement in walk(routine.body)}:
+                found[at].append(routine)
+        return found
 
-    def host(self, statement: Statement) -> Routine | None:
-        """None for a statement that is ours alone."""
-        return self._hosts.get(statement.position)
+    def host(self, routine: Routine, statement: Statement) -> Routine | None:
+        """For a statement that is now in this routine. None if it is ours alone."""
+        hosts = self._hosts.get(statement.position, [])
+        return min(hosts, key=lambda host: host.source_name != routine.source_name, default=None)
 
-    def loop(self, loop: Do | Loop) -> Do | Loop | None:
-        """As the user wrote it, with its label."""
-        host = self.host(loop)
-        loops = (s for s in walk(host.body if host else ()) if isinstance(s, Do | Loop))
-        return next((s for s in loops if s.position == loop.position), None)
+
+def as_written(host: Routine, loop: Do | Loop) -> Do | Loop | None:
+    """With the label that inlining takes away."""
+    loops = (statement for statement in walk(host.body) if isinstance(statement, Do | Loop))
+    return next((other for other in loops if other.position == loop.position), None)
 
 
 def derived_routines(found: Activity) -> Iterator[Routine]:

@@ -1,14 +1,15 @@
 """The options that may mend an iteration, guessed from its form in the user's source."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from odyssey.analysis.differentiable import differentiable_operands
-from odyssey.ir import Assign, Base, Body, Call, Do, Expr, Loop, Op, Ref, Routine, Symbol
+from odyssey.ir import Assign, Base, Body, Do, Expr, Loop, Op, Ref, Routine, Symbol
 from odyssey.ir.build import bare
 from odyssey.ir.statements import loop_name
-from odyssey.ir.traverse import references, subexpressions, symbols, walk
+from odyssey.ir.traverse import calls, references, subexpressions, symbols, walk
 
-_MOST = 3  # guesses of one kind
+_MOST = 4  # guesses of one kind
 
 
 def remedies(host: Routine, loop: Do | Loop) -> tuple[tuple[str, ...], str]:
@@ -16,7 +17,7 @@ def remedies(host: Routine, loop: Do | Loop) -> tuple[tuple[str, ...], str]:
     name = host.source_name.lower()
     limit = f"--fixed-point {name}:{loop_name(loop)}"
     converges = f"If it converges, {limit} differentiates its limit."
-    if passive := [f"--passive {name}:{s.name.lower()}" for s in _controls(loop)][:_MOST]:
+    if passive := [*dict.fromkeys(f"--passive {c.lower()}" for c in _controls(name, loop))][:_MOST]:
         return (*passive, limit), f"If it adapts a step size, give {passive[0]}. {converges}"
     if not _is_krylov(loop):
         return (limit,), converges
@@ -35,35 +36,51 @@ def _assignments(body: Body) -> list[Assign]:
 
 def _scalars(exprs: Iterable[Expr]) -> list[Symbol]:
     found = (ref.symbol for expr in exprs for ref in differentiable_operands(expr))
-    return [s for s in dict.fromkeys(found) if s.is_user_variable and not s.shape]
+    return [s for s in dict.fromkeys(found) if not s.shape]
 
 
-def _controls(loop: Do | Loop) -> Iterator[Symbol]:
-    """T = T + H, where H is rescaled by a root of an error: that error, and then H."""
-    scalars = [s for s in _assignments(loop.body) if not s.target.subscripts]
-    changing = {s.target.symbol for s in scalars}
-    steps = (
-        step.symbol
-        for s in scalars
-        if type(total := bare(s.value)) is Op and total.name == "+" and s.target in total.args
-        for step in total.args
-        if type(step) is Ref and step != s.target
-    )
-    for step in dict.fromkeys(steps):
-        values = [s.value for s in scalars if s.target.symbol is step]
-        if step not in _scalars(values):
+def _controls(name: str, loop: Do | Loop) -> Iterator[str]:
+    """T = T + H, where H is rescaled by a root of an error: the error's norm, the error, and H."""
+    values: dict[Symbol, list[Expr]] = defaultdict(list)
+    for assign in _assignments(loop.body):
+        values[assign.target.symbol] += [] if assign.target.subscripts else [assign.value]
+
+    def sources(found: list[Symbol]) -> list[Symbol]:
+        for scalar in found:
+            found += [s for s in _scalars(values[scalar]) if s not in found]
+        return found
+
+    for step in _steps(loop):
+        if step not in sources(_scalars(values[step])):
             continue
-        factors = set(_scalars(values)) - {step}
-        values += [s.value for s in scalars if s.target.symbol in factors]
-        roots = (
-            part.args[0]
-            for value in values
-            for part in subexpressions(value)
-            if type(part) is Op
-            if part.name == "SQRT" or (part.name == "**" and part.args[1].type.is_differentiable)
-        )
-        if errors := [s for s in _scalars(roots) if s in changing]:
-            yield from dict.fromkeys([*errors, step])
+        rooted = (operand for s in sources([step]) for operand in _under_roots(values[s]))
+        if errors := [s for s in _scalars(rooted) if s.is_user_variable and values[s]]:
+            feeding = sources([*errors])
+            for call in calls(loop.body):
+                if call.result and call.result.symbol in feeding and _has_array(call.args):
+                    yield call.callee.name
+            yield from (f"{name}:{s.name}" for s in [*errors[:1], step])
+
+
+def _steps(loop: Do | Loop) -> Iterator[Symbol]:
+    """Each H of a statement T = T + H."""
+    for assign in _assignments(loop.body):
+        match bare(assign.value):
+            case Op("+", parts) if assign.target in parts and not assign.target.subscripts:
+                yield from _scalars(p for p in parts if type(p) is Ref and p != assign.target)
+
+
+def _under_roots(values: Iterable[Expr]) -> Iterator[Expr]:
+    for part in (part for value in values for part in subexpressions(value)):
+        match part:
+            case Op("SQRT", (operand,)):
+                yield operand
+            case Op("**", (operand, exponent)) if exponent.type.is_differentiable:
+                yield operand
+
+
+def _has_array(exprs: Iterable[Expr]) -> bool:
+    return any(ref.symbol.shape for expr in exprs for ref in differentiable_operands(expr))
 
 
 def _updated(loop: Do | Loop) -> list[Symbol]:
@@ -77,25 +94,19 @@ def _updated(loop: Do | Loop) -> list[Symbol]:
 
 
 def _is_krylov(loop: Do | Loop) -> bool:
-    """It updates several vectors, by a quotient of inner products."""
+    """It takes inner products, divides one scalar by another, and updates several vectors."""
     assignments = _assignments(loop.body)
-    sums = {
-        s.target.symbol
-        for s in assignments
-        if s.target in references(s.value) and any(a.shape for a in symbols(s.value))
-    }
-    for call in (statement for statement in walk(loop.body) if type(statement) is Call):
-        sums.update(_scalars(call.actuals))
-    for s in assignments * 2:
-        if type(s.value) is Ref and s.value.symbol in sums:
-            sums.add(s.target.symbol)
-    return len(_updated(loop)) >= 2 and any(
-        type(part) is Op
-        and part.name == "/"
-        and all(not sums.isdisjoint(_scalars([arg])) for arg in part.args)
-        for s in assignments
-        for part in subexpressions(s.value)
+    changing = {s.target.symbol for s in assignments}
+    changing.update(_scalars(c.result for c in calls(loop.body) if c.result))
+    parts = [part for s in assignments for part in subexpressions(s.value) if type(part) is Op]
+    has_quotient = any(
+        part.name == "/" and all(changing.intersection(_scalars([a])) for a in part.args)
+        for part in parts
     )
+    has_product = any(
+        (part.name == "*" and all(_has_array([arg]) for arg in part.args)) for part in parts
+    ) or any(call.result and _has_array(call.args) for call in calls(loop.body))
+    return has_quotient and has_product and len(_updated(loop)) >= 2
 
 
 def _systems(host: Routine, loop: Do | Loop) -> Iterator[tuple[Symbol, Symbol]]:

@@ -18,7 +18,7 @@ def skipped_branches(found: Activity, places: Places) -> Iterator[Diagnostic]:
     for routine in derived_routines(found):
         for fork in reversed([*forks(routine.body)]):
             at, tested = fork.test.position.uncommented, next(_tested(fork, found), None)
-            if tested and at not in seen and (host := places.host(fork.test)):
+            if tested and at not in seen and (host := places.host(routine, fork.test)):
                 seen.add(at)
                 name = tested.symbol.name if tested.symbol.is_user_variable else "a varied value"
                 yield Diagnostic(
@@ -45,7 +45,10 @@ def _tested(fork: Fork, found: Activity) -> Iterator[Ref]:
         if not any(type(s) is Call or varied.operands(s) for s in work):
             continue
         values = [statement.value for statement in work if type(statement) is Assign]
-        if constant_value(others[0]) != 0 or not _has_no_slope(values, bare(sides[0])):
+        side = bare(sides[0])
+        if any(Op("passive", (side,), side.type) in subexpressions(value) for value in values):
+            continue
+        if constant_value(others[0]) != 0 or not _has_no_slope(values, side):
             refs = differentiable_operands(sides[0])
             yield next(ref for ref in refs if varied.reaches(fork.test, ref))
 
@@ -77,4 +80,6 @@ def _has_factor(expr: Expr, factor: Expr) -> bool:
             return any(_has_factor(arg, factor) for arg in args)
         case Op("**" | "/", (first, _)) if expr != factor:
             return _has_factor(first, factor)
+    if type(expr) is Ref and type(factor) is Ref:  # a pivot is moved before it divides
+        return expr.symbol is factor.symbol
     return expr == factor

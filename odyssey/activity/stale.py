@@ -9,7 +9,6 @@ from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from odyssey.activity import Activity
-from odyssey.activity.facts import StatementFacts
 from odyssey.activity.places import Places, listed
 from odyssey.activity.solver import Bits
 from odyssey.analysis import dataflow
@@ -18,7 +17,7 @@ from odyssey.analysis.callgraph import solve_bottom_up
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Cell, Location
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Call, Do, GlobalName, If, Purpose, Ref, Routine, Statement
+from odyssey.ir import Call, Do, GlobalName, If, OwnName, Purpose, Ref, Routine, Statement
 from odyssey.ir.names import has_purpose
 from odyssey.ir.traverse import transform, walk
 
@@ -26,7 +25,7 @@ from odyssey.ir.traverse import transform, walk
 def stale_derivatives(
     found: Activity, places: Places, selection: Selection, is_fresh: bool
 ) -> Iterator[Diagnostic]:
-    """Each variable is named once, with the first routine that stores it."""
+    """Each variable is named once, with the first routine that assigns it, or else passes it."""
     facts = found.anywhere.facts
     left = {
         place
@@ -34,11 +33,12 @@ def stale_derivatives(
         if type(place) is Cell
         if type(place.place.area) is str or (_is_saved(place) and not is_fresh)
     }
-    stale = set(facts.among(_read_on_entry(facts, selection.head), left)) if left else set()
-    stale &= _leading_to(facts, {*map(facts.location, selection.of)}) if stale else stale
+    stale = set(facts.among(_read_on_entry(found, selection.head), left)) if left else set()
+    stale &= _leading_to(found, {*map(facts.location, selection.of)}) if stale else stale
     stores: dict[str, dict[Ref, Statement]] = defaultdict(dict)
-    for statement, ref in _stores(found, stale):
-        if (host := places.host(statement)) and (place := facts.location(ref.symbol)) in stale:
+    for routine, statement, ref in sorted(_stores(found, stale), key=lambda s: type(s[1]) is Call):
+        host, place = places.host(routine, statement), facts.location(ref.symbol)
+        if host and place in stale:
             stale.remove(place)
             stores[host.source_name][ref] = statement
     for name, stored in stores.items():
@@ -59,10 +59,11 @@ def stale_derivatives(
 
 
 def _is_saved(place: Location) -> bool:
-    return type(place) is Cell and has_purpose(place.place.area, Purpose.SAVED)
+    area = place.place.area if type(place) is Cell else None
+    return type(area) is OwnName and area.purpose is Purpose.SAVED
 
 
-def _stores(found: Activity, wanted: Set[Location]) -> Iterator[tuple[Statement, Ref]]:
+def _stores(found: Activity, wanted: Set[Location]) -> Iterator[tuple[Routine, Statement, Ref]]:
     """The statements that may give these a varied value."""
     varied, facts = found.anywhere, found.anywhere.facts
     for routine in facts.effects.program.values():
@@ -73,8 +74,9 @@ def _stores(found: Activity, wanted: Set[Location]) -> Iterator[tuple[Statement,
             if not wanted.isdisjoint(assigned) and (
                 varied.operands(statement) or (type(statement) is Call and not statement.is_passive)
             ):
-                named = accesses(statement).writes + accesses(statement).passed
-                yield from ((statement, r) for r in named if facts.location(r.symbol) in assigned)
+                for ref in accesses(statement).writes + accesses(statement).passed:
+                    if facts.location(ref.symbol) in assigned:
+                        yield routine, statement, ref
 
 
 class _Use(NamedTuple):
@@ -82,15 +84,15 @@ class _Use(NamedTuple):
     assigned: Bits = 0  # on every way through
 
 
-def _read_on_entry(facts: StatementFacts, head: GlobalName) -> Bits:
-    program = facts.effects.program
-    uses = dict.fromkeys(program, _Use())
-    solve_bottom_up(facts.effects.graph, uses, lambda name: _use(program[name], facts, uses))
+def _read_on_entry(found: Activity, head: GlobalName) -> Bits:
+    effects = found.anywhere.facts.effects
+    uses = dict.fromkeys(effects.program, _Use())
+    solve_bottom_up(effects.graph, uses, lambda name: _use(effects.program[name], found, uses))
     return uses[head].exposed
 
 
-def _use(routine: Routine, facts: StatementFacts, uses: dict[GlobalName, _Use]) -> _Use:
-    exposed, earlier = 0, uses[routine.name]
+def _use(routine: Routine, found: Activity, uses: dict[GlobalName, _Use]) -> _Use:
+    facts, exposed, earlier = found.anywhere.facts, 0, uses[routine.name]
 
     def step(statement: Statement, assigned: Bits) -> Bits:
         nonlocal exposed
@@ -103,7 +105,8 @@ def _use(routine: Routine, facts: StatementFacts, uses: dict[GlobalName, _Use]) 
         else:
             own = facts.assignment(statement)
             read, written = facts.bits(own.operands), facts.bits(own.assigned)
-        exposed |= read & ~assigned
+        if read & ~assigned & ~exposed and not _is_useless(statement, found):
+            exposed |= read & ~assigned
         return assigned | written
 
     once = transform(routine.body, lambda s: s.body if type(s) is Do else (s,))
@@ -114,8 +117,14 @@ def _use(routine: Routine, facts: StatementFacts, uses: dict[GlobalName, _Use]) 
     return _Use(earlier.exposed | exposed, earlier.assigned | assigned)
 
 
-def _leading_to(facts: StatementFacts, outputs: set[Location]) -> set[Location]:
+def _is_useless(statement: Statement, found: Activity) -> bool:
+    """Of a statement with no varied operand, activity does not tell."""
+    return statement not in found.statements and bool(found.anywhere.operands(statement))
+
+
+def _leading_to(found: Activity, outputs: set[Location]) -> set[Location]:
     """All from which a derivative could reach them, in any order of the statements."""
+    facts = found.anywhere.facts
     sources: dict[Location, list[Location]] = defaultdict(list)
     for routine in facts.effects.program.values():
         for statement in walk(routine.body):
@@ -125,7 +134,7 @@ def _leading_to(facts: StatementFacts, outputs: set[Location]) -> set[Location]:
                     sources[formal] += operands
                     for place in operands if formal in writes else ():
                         sources[place].append(formal)
-            else:
+            elif not _is_useless(statement, found):
                 own = facts.assignment(statement)
                 for place in own.assigned:
                     sources[place] += own.operands

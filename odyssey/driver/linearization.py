@@ -73,7 +73,7 @@ def linearize_head(program: Program, request: Request) -> Linearization:
 
 def _of_the_model(state: Preparation, found: Activity) -> list[Diagnostic]:
     """Where the derivative of the statements may not be that of what they compute."""
-    places, is_fresh = Places(state.original), getattr(state.request, "fresh", False)
+    places, is_fresh = Places(state.original, state.program), getattr(state.request, "fresh", False)
     return [
         *iterated_derivatives(found, places),
         *stale_derivatives(found, places, state.selection, is_fresh),

@@ -45,12 +45,7 @@ _MOST_STATEMENTS = 400  # in a copy; each shortcut inside another doubles it
 def with_shortcuts(analyses: Analyses, selection: Selection) -> Program:
     """A changed routine does just what it did, so it is not made a private copy."""
     program = analyses.program
-    hosts = [
-        routine
-        for routine in program.values()
-        for fork in forks(routine.body)
-        if _copy(routine, fork, fork.equalities)
-    ]
+    hosts = [r for r in program.values() if any(_copy(r, f, f.equalities) for f in forks(r.body))]
     if not hosts:  # which spares the trial
         return program
     varied = varied_anywhere(analyses, selection)
@@ -64,15 +59,17 @@ def with_shortcuts(analyses: Analyses, selection: Selection) -> Program:
         }
         return _mended(routine, lambda test, equality: (test.position, equality) in tested)
 
-    return program | {routine.name: mended(routine) for routine in dict.fromkeys(hosts)}
+    return program | {routine.name: mended(routine) for routine in hosts}
 
 
 def _mended(routine: Routine, is_varied: Callable[[If, Op], bool]) -> Routine:
     """One at a time, so that each copy has the copies for the shortcuts inside it."""
-    for fork in forks(routine.body):
+    tried: set[If] = set()
+    while fork := next((f for f in forks(routine.body) if f.test not in tried), None):
+        tried.add(fork.test)
         varied = [equality for equality in fork.equalities if is_varied(fork.test, equality)]
         if varied and (copy := _guarded_copy(routine, fork, varied)):
-            return _mended(_with_first(routine, fork, copy), is_varied)
+            routine = _with_first(routine, fork, copy)
     return routine
 
 
@@ -112,11 +109,11 @@ def _copy(routine: Routine, fork: Fork, holding: Collection[Op]) -> Body:
     is_plain = all(isinstance(s, Assign | If | Do | Block | Exit) for s in inside)
     if not (is_plain and 0 < len(inside) <= _MOST_STATEMENTS) or escapes(fork.work):
         return ()
-    work = relabelled(fork.work)
-    idle = _idle(work, _known(routine, holding))
+    work, known = relabelled(fork.work), _known(routine, holding)
+    idle = set() if _may_have_pole(work, known) else _idle(work, known)
     others = (statement for statement in walk(work) if statement not in idle)
     scratch = {ref.symbol for statement in others for ref in accesses(statement).writes}
-    if not idle or not _are_dead(routine, fork, scratch):
+    if not idle or (scratch and not _are_dead(routine, fork, scratch)):
         return ()
 
     def copy(statement: Statement) -> Body:
@@ -148,7 +145,7 @@ def _are_dead(routine: Routine, fork: Fork, variables: Collection[Symbol]) -> bo
 
 def _known(routine: Routine, equalities: Collection[Op]) -> _Known:
     """What is still saved never changes, so DATA gives its value."""
-    fixed = {
+    fixed: dict[Expr, object] = {
         target: constant_value(value)
         for data in routine.data
         if all(type(t) is Ref and not t.symbol.shape for t in data.targets)
@@ -213,20 +210,21 @@ def _is_zero(expr: Expr, known: _Known) -> bool:
         case Op("+" | "-" | "neg" | "convert" | "CONJG" | "SIN" | "TANH", args):
             return all(_is_zero(arg, known) for arg in args)
         case Op("*", (left, right)):
-            has_zero = _is_zero(left, known) or _is_zero(right, known)
-            return has_zero and not _may_have_pole(expr, known)
+            return _is_zero(left, known) or _is_zero(right, known)
         case Op("/", (left, _)):
-            return _is_zero(left, known) and not _may_have_pole(expr, known)
+            return _is_zero(left, known)
         case Op("**", (base, exponent)):
             return _is_zero(base, known) and (integer_value(exponent) or 0) > 0
     return False
 
 
-def _may_have_pole(expr: Expr, known: _Known) -> bool:
+def _may_have_pole(work: Body, known: _Known) -> bool:
     """As A*LOG(A) has: there the test is a guard."""
-    tested = {part for part, _ in known}
-    return any(
-        not tested.isdisjoint(subexpressions(operand))
-        for part in subexpressions(expr)
-        if (operand := singular_operand(part))
-    )
+    zeros = {part for part, value in known if value == 0}
+    for statement in walk(work):
+        for part in subexpressions(statement):
+            if (operand := singular_operand(part)) and zeros.intersection(subexpressions(operand)):
+                return True
+        if type(statement) is Assign and zeros.intersection(subexpressions(statement.value)):
+            zeros.add(statement.target)
+    return False

@@ -4,6 +4,7 @@ import pytest
 from harness import CHECKED
 from internals import generate
 
+import odyssey
 from derivatives.harness import Variant, case_of
 
 HEAD = """
@@ -66,6 +67,7 @@ SHORTCUTS = {
         END DO
         END""",
     "trsm": """
+        Y(6) = X(1)
         DO K = M, 1, -1
         IF (Y(K).NE.0) THEN
         IF (N.GT.1) Y(K) = Y(K)/X(7)
@@ -74,7 +76,7 @@ SHORTCUTS = {
         END DO
         END IF
         END DO
-        END""".replace("DO K", "Y(6) = X(1)\nDO K"),
+        END""",
     "scale": """
         IF (X(2).NE.1) Y(1) = X(2)*Y(1)
         IF (X(2).NE.1) Y(3) = Y(3)/X(2)
@@ -89,6 +91,14 @@ SHORTCUTS = {
     "either": """
         IF (X(1).NE.0 .OR. X(4).NE.0) Y(1) = Y(1) + X(1)*X(3) - X(4)*X(5)
         IF (N.LT.0 .AND. X(1).NE.0) Y(3) = Y(3) + X(1)
+        END""",
+    "complex": """
+        CALL ZAXPY(DCMPLX(X(1),X(4)),X(5),Y)
+        END
+        SUBROUTINE ZAXPY(A,X,Y)
+        DOUBLE COMPLEX A
+        DIMENSION X(*),Y(*)
+        IF (A.NE.(0D0,0D0)) Y(1) = Y(1) + A*DCMPLX(X(1),X(2))
         END""",
     "arithmetic_if": """
         IF (X(1)) 10, 20, 10
@@ -111,17 +121,33 @@ def test_second_derivatives(tmp_path):
     case.check([Variant("order2"), Variant("hessian")], CHECKED, case.truth(2))
 
 
+def test_under_a_checkpoint(tmp_path):
+    case = case_of(HEAD + SHORTCUTS["cycle"], tmp_path, 8, 6, POINT)
+    case.check([Variant("cotangent", {"checkpoints": ("top:10=2",)})], CHECKED, case.truth())
+
+
 def test_values_stay_beside_a_nan(tmp_path):
-    """The test of Y(1) would fail if the skipped product were added to it."""
-    source = """
-        T = X(3)
-        IF (X(1).NE.0) T = T + X(1)*SQRT(-X(3))
-        Y(1) = Y(1)*AINT(4*T)
-        Y(2) = MERGE(T, X(3), N.LT.0)
-        END"""
+    source = "IF (X(1).NE.0) Y(1) = Y(1) + X(1)*SQRT(-X(3))\nEND"
     case = case_of(HEAD + source, tmp_path, 8, 6, POINT)
-    files = generate(case.program, case.request()).files
-    assert "T = T\n" in "".join(files.values())
+    model = odyssey.load(case.path, "top", "x", "y")
+    values, _ = model.jvp(case.point, [1.0] * 8, m=6)
+    assert values[0] == 0.25
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "Y(1) = Y(1) + X(1)*LOG(X(1))",
+        "T = 2*X(1)\nR = 1/T\nY(1) = Y(1) + X(1)*R",
+        "Y(1) = Y(1) + X(1)\nK = K + 1",
+        "Y(1) = Y(1) + X(1) + X(3)",
+        "Y(1) = Y(1) + X(1)\nPRINT *, K",
+    ],
+)
+def test_work_that_would_change_something_is_not_copied(work, tmp_path):
+    source = f"K = 1\nIF (X(1).NE.0) THEN\n{work}\nEND IF\nY(2) = K*Y(2)\nEND"
+    case = case_of(HEAD + source, tmp_path, 8, 6, POINT)
+    assert "ELSE" not in generate(case.program, case.request()).files["toptl.f"]
 
 
 def test_a_passive_test_is_left_alone(tmp_path):
