@@ -28,7 +28,7 @@ def forks(body: Body, around: _Around = (), holder: Statement | None = None) -> 
     for index in reversed(range(len(body))):
         if inner := bodies(statement := body[index]):
             place = ((holder, body, index), *around)
-            for nested in inner:
+            for nested in reversed(inner):
                 yield from forks(nested, place, statement)
             if type(statement) is If and (fork := _fork(statement, place)):
                 yield fork

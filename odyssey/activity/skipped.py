@@ -45,6 +45,7 @@ def _tested(fork: Fork, found: Activity) -> Iterator[Ref]:
         if not any(type(s) is Call or varied.operands(s) for s in work):
             continue
         values = [statement.value for statement in work if type(statement) is Assign]
+        values += [arg for call in work if type(call) is Call for arg in call.args]
         side = bare(sides[0])
         if any(Op("passive", (side,), side.type) in subexpressions(value) for value in values):
             continue

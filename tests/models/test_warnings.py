@@ -135,6 +135,7 @@ QUIET = {
     "work array": "COMMON /C/ A(9); DO I = 1, N; A(I) = X(I); END DO; Y = A(1)*A(2)",
     "statistics": "COMMON /C/ TOTAL; Y = X(1); TOTAL = TOTAL + Y",
     "pole": "Y = 0; IF (X(1).NE.0) Y = X(2)/X(1)",
+    "pivot": "Y = 1; IF (X(1).NE.0) CALL MUL(1/X(1),Y); END; SUBROUTINE MUL(A,Y); Y = A*Y",
     "root": "Y = 0; S = X(1)**2 + X(2)**2; IF (S.NE.0) Y = SQRT(S)",
     "refusal": "IF (X(1).EQ.0) STOP; Y = X(1)*X(2)",
     "passive test": "A = N; Y = 1; IF (A.NE.0) Y = X(1)",
