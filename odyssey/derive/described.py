@@ -51,7 +51,7 @@ class Described:
         assigned = {primal_of(s.target.symbol) for s in linear}
         self.inputs = [s for s in rule.reads if s in read]
         self.outputs = [s for s in rule.writes if s in assigned]
-        for output in self.outputs:
+        for output in rule.of if self.is_solver else self.outputs:
             for source in filter(self.inputs.__contains__, rule.depends[output]):
                 if source not in rule.wrt or output not in rule.of:
                     lack = f"no derivative of {output.name} with respect to {source.name}"
@@ -68,7 +68,8 @@ class Described:
         self.constant = [s for s in self.outputs if not (self.inputs and s in rule.of)]
 
     def refuse(self, lack: str, code: str = "missing-rule", advice: str = "") -> NoReturn:
-        message = f"the {'--linear-solve' if self.is_solver else 'description'} of {self.name} gives {lack}"
+        giver = "--linear-solve" if self.is_solver else "description"
+        message = f"the {giver} of {self.name} gives {lack}"
         raise SourceError(code, message, self.site, f"It is at {self.routine.position}.{advice}")
 
     def section(self, symbol: Symbol, of: Symbol | None = None) -> Ref:

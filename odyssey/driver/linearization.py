@@ -14,6 +14,7 @@ from odyssey.analysis.selection import Selection, select
 from odyssey.derive.described import refuse_higher_orders
 from odyssey.derive.fixed_point.split import with_tangent_limits
 from odyssey.derive.modes.order import as_program
+from odyssey.derive.solvers.findings import lost_outputs
 from odyssey.derive.solvers.rule import has_passive_matrix
 from odyssey.diagnostics import Diagnostic
 from odyssey.driver.passes import (
@@ -55,7 +56,11 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     lost = lost_derivatives(
         derived.activity, selection, state.analyses, bool(request.wrt), bool(request.of)
     )
-    state.diagnostics += (*missing_sources(state.analyses.effects), *lost)
+    state.diagnostics += (
+        *missing_sources(state.analyses.effects),
+        *lost,
+        *lost_outputs(derived.activity, state.analyses),
+    )
     state.diagnostics += _of_the_model(state, derived.activity)
     if request.order > 1:
         for task in derived.tasks.values():
@@ -73,7 +78,7 @@ def linearize_head(program: Program, request: Request) -> Linearization:
 
 def _of_the_model(state: Preparation, found: Activity) -> list[Diagnostic]:
     """Where the derivative of the statements may not be that of what they compute."""
-    places, is_fresh = Places(state.original), getattr(state.request, "fresh", False)
+    places, is_fresh = Places(state.original, state.program), getattr(state.request, "fresh", False)
     return [
         *iterated_derivatives(found, places),
         *stale_derivatives(found, places, state.selection, is_fresh),
