@@ -35,7 +35,8 @@ def starting_afresh(
     """The head declares all of COMMON. `scratch` variables are set before they are read."""
     head = program[name]
     places = layout(head)
-    stale = [s for s in places if has_purpose(places[s].area, Purpose.SAVED) and s not in scratch]
+    saved = {common.name for common in head.commons if has_purpose(common.name, Purpose.SAVED)}
+    stale = [s for s in places if places[s].area in saved and s not in scratch]
     if not stale:
         return program
     blocks = {places[symbol].area for symbol in stale}
