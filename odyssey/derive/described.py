@@ -73,7 +73,9 @@ class Described:
     def section(self, symbol: Symbol, of: Symbol | None = None) -> Ref:
         """What is used of the variable, as a part of another of its shape."""
         if symbol not in self.rule.sections:
-            self.refuse(f"no size for {symbol.name}, in `interface` or `sections`", "unknown-size")
+            lack = f"no size for {symbol.name}, in `interface` or `sections`"
+            one = " A last bound of 1 is read as `*`. If it is meant, repeat it in `sections`."
+            self.refuse(lack, "unknown-size", one if symbol.shape[-1].upper else "")
         return replace(self.rule.sections[symbol], symbol=of or symbol)
 
     def copy(self, symbol: Symbol, target: Symbol, source: Symbol) -> Assign:

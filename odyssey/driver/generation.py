@@ -18,7 +18,7 @@ from odyssey.driver.schedule import Derivation, Unit, unit_of
 from odyssey.emit import RUNTIME_FILE, runtime_source
 from odyssey.emit.units import banner, emit_unit
 from odyssey.emit.whole_file import Surroundings, surroundings
-from odyssey.ir import BlockData, GlobalName, Program, Routine
+from odyssey.ir import BlockData, GlobalName, OwnName, Program, Purpose, Routine
 from odyssey.ir.names import root_of
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
@@ -109,7 +109,10 @@ def _after_joint_passes(
         inputs = [(unit.sealed.routine, (unit.sealed, pending)) for unit in units]
         routines = step.run(jobs.run("Optimising", _optimised, inputs), derived)
         verify_after(step.name, routines)
-        sources = {unit.linkage.name: unit.sealed.routine for unit in units}
+        sources: dict[GlobalName, GlobalName] = {
+            OwnName(name, Purpose.LOGGED): name for name in derived.program
+        }
+        sources |= {unit.linkage.name: unit.sealed.routine for unit in units}
         units, pending = [unit_of(jobs.job(sources.get(r.name, r.name)), r) for r in routines], ()
     return units, pending
 

@@ -105,7 +105,7 @@ def with_all_common(state: Preparation) -> Program:
 
 def with_file_stores(state: Preparation) -> Program:
     """A trial with a store for each file finds those that carry derivatives."""
-    stores = {channel: new_store() for channel in channels(state.program)}
+    stores = {channel: new_store() for channel in channels(state.analyses, state.head)}
     if not stores:
         return state.program
     trial = Analyses(trace_files(state.program, state.head, stores))

@@ -21,6 +21,7 @@ class Purpose(Enum):
     STEP = auto()  # the body of either
     SOLVER = auto()  # a linear solver with its rule, and the routines of that rule
     STUB = auto()  # stands for the user's compiled routine, which calls of it go to
+    LOGGED = auto()  # calls such a routine, or in a replay gives what it gave
     SAVED = auto()  # a block for a routine's SAVE variables
     DATA = auto()  # the BLOCK DATA for those
     EQUIVALENCE = auto()  # a block for local variables that share storage

@@ -86,7 +86,10 @@ def trace_files(program: Program, head: GlobalName, stores: Mapping[Channel, Sym
 def file_dependency(channel: Channel) -> Diagnostic:
     read, written = channel.reads[0].position, channel.writes[0].position
     where = f"line {written.line}" if written.file == read.file else str(written)
-    advice = "Derivatives are kept in memory beside the data; the file stays as it is."
+    advice = (
+        "Derivatives are kept in memory beside the data; the file stays as it is. "
+        "If it never does, name the routine that reads with --passive."
+    )
     if dict(channel.reads[0].specifiers)["UNIT"].type.base is Base.CHARACTER:
         advice = "Derivatives follow the text in this variable, and not copies of the text."
     message = f"active data may come back through a file: this READ can get what {where} writes"

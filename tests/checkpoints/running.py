@@ -49,16 +49,16 @@ class Run:
     printed: list[str]
 
 
-def derived(folder, source, **options):
+def derived(folder, source, described="", **options):
     folder.mkdir(exist_ok=True)
     (folder / "top.f").write_text(fixed_form(source))
-    (folder / "tick.toml").write_text(TICK)
+    (folder / "tick.toml").write_text(TICK + described)
     program = read([folder / "top.f", folder / "tick.toml"], heads=["top"]).program
     return generate(program, Request("top", ("x",), ("y",), "cotangent", **options))
 
 
-def built(folder, source, **options):
-    files = derived(folder, source, **options).files
+def built(folder, source, described="", **options):
+    files = derived(folder, source, described, **options).files
     (folder / "topcl.f").write_text("".join(files[name] for name in files if name != RUNTIME_FILE))
     (folder / "main.f90").write_text(DRIVER)
     build(folder, *CHECKED, "-std=legacy", "-fno-backtrace", "topcl.f", "top.f", "main.f90")

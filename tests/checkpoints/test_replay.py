@@ -222,3 +222,72 @@ def test_a_checkpoint_is_not_lost_to_inlining(option, tmp_path):
         END"""
     request = Request("top", ("x",), ("y",), "cotangent", checkpoints=(option,))
     assert "ODYSSEY_NEXT" in generate(program_of(source, tmp_path), request).files["topcl.f"]
+
+
+READERS = '''
+[[routine]]
+interface = """
+  SUBROUTINE FORCE(N,F,TITLE)
+  DOUBLE PRECISION F(*)
+  CHARACTER*4 TITLE
+  COMMON /RECORD/ NREC
+"""
+reads = ["N", "NREC"]
+writes = ["F", "TITLE", "NREC"]
+sections = ["F(1:N)"]
+io = true
+[[routine]]
+interface = "DOUBLE PRECISION FUNCTION GUST()"
+reads = []
+writes = []
+io = true
+'''
+FORCED = """
+SUBROUTINE TOP(N,X,Y)
+DIMENSION X(3),F(3)
+CHARACTER*4 TITLE
+COMMON /RECORD/ NREC
+NREC = 0
+Y = X(1)
+DO 20 K = 1, N
+CALL FORCE(2,F(2),TITLE)
+IF (TITLE.EQ.'WIND') Y = Y*X(3)
+20 Y = SIN(Y*F(2) + X(2)*F(3)*NREC*GUST())
+END
+SUBROUTINE FORCE(N,F,TITLE)
+DIMENSION F(N)
+CHARACTER*4 TITLE
+COMMON /RECORD/ NREC
+READ (11,*) TITLE, F
+NREC = NREC + 1
+PRINT *, NREC
+END
+FUNCTION GUST()
+READ (11,*) GUST
+END
+"""
+
+
+def test_a_described_routine_that_reads_is_called_once(tmp_path):
+    text = "".join(f"{'WIND' if k % 3 else 'CALM'} .{k}1 .{k}7\n1.{k}\n" for k in range(9))
+    found = []
+    for number, options in enumerate([{}, {"checkpoints": ("top:20=2",)}, {"memory": 200}]):
+        folder = built(tmp_path / str(number), FORCED, READERS, **options)
+        (folder / "fort.11").write_text(text)
+        found += runs(folder, 9)
+    for run in found[1:]:
+        assert run.printed == found[0].printed
+        assert_close(run.results, found[0].results)
+
+
+def test_what_a_described_reader_writes_needs_a_size(tmp_path):
+    unsized = READERS.replace('sections = ["F(1:N)"]', "")
+    with pytest.raises(SourceError, match="writing F, whose size is not known"):
+        derived(tmp_path, FORCED, unsized, checkpoints=("top:20=2",))
+
+
+def test_a_last_bound_of_one_is_meant_where_a_section_says_so(tmp_path):
+    one = READERS.replace("F(*)", "F(2,1)").replace("F(1:N)", "F(1:2,1:1)")
+    folder = built(tmp_path, FORCED, one, checkpoints=("top:20=2",))
+    (folder / "fort.11").write_text("WIND .1 .7\n1.5\n" * 9)
+    assert len(runs(folder, 9)[0].printed) == 9

@@ -158,3 +158,39 @@ def test_a_bad_description_is_an_error(odyssey, old, new, said):
 def test_a_library_that_cannot_run_twice_is_refused(odyssey, statement):
     Path("twice.f").write_text(TWICE.replace("C = ", f"{statement}\n      C = S + "))
     assert "a second time" in odyssey("library twice.f --head twice", 1).stderr
+
+
+def test_a_last_bound_of_one_is_meant_only_with_a_section(odyssey):
+    Path("lib.f").write_text("""\
+      SUBROUTINE SQUARE(A)
+      DIMENSION A(2,1)
+      DO 1 I = 1, 2
+    1 A(I,1) = A(I,1)**2
+      END
+      SUBROUTINE DSQUARE(A,D)
+      DIMENSION A(2,1), D(2,1)
+      DO 1 I = 1, 2
+    1 D(I,1) = 2*A(I,1)*D(I,1)
+      END
+      SUBROUTINE TSQUARE(A,D)
+      DIMENSION A(2,1), D(2,1)
+      CALL DSQUARE(A,D)
+      CALL SQUARE(A)
+      END
+""")
+    Path("f.f").write_text(CALLER.format("CALL SQUARE(X)\n      Y = X(1)*X(2)"))
+    rule = """\
+version = 1
+[[routine]]
+interface = "SUBROUTINE SQUARE(A)\\nDIMENSION A(2,1)"
+reads = ["a"]
+writes = ["a"]
+wrt = ["a"]
+of = ["a"]
+tangent = "tsquare"
+cotangent = "dsquare"
+"""
+    Path("square.odyssey.toml").write_text(rule)
+    assert "last bound of 1" in odyssey("cotangent . --head f --wrt x --of y", 1).stderr
+    Path("square.odyssey.toml").write_text(rule + 'sections = ["A(1:2,1:1)"]')
+    odyssey("check . --head f --wrt x --of y")

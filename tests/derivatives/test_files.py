@@ -141,3 +141,67 @@ def test_a_value_that_could_be_either_of_two_stops_the_run(tmp_path):
         END"""
     with pytest.raises(AssertionError, match="does not match the WRITE"):
         printed(tmp_path, source, requests(), "CALL TOPTL(3D0,Y,1D0,YD)")
+
+
+TRANSFERS = """
+    END
+    SUBROUTINE PUT(LU,NAME,A)
+    CHARACTER*(*) NAME
+    CALL START(LU,NAME)
+    WRITE (LU) A
+    CLOSE (LU)
+    END
+    SUBROUTINE GET(LU,NAME,A)
+    CHARACTER*(*) NAME
+    CALL START(LU,NAME)
+    READ (LU) A
+    CLOSE (LU)
+    END
+    SUBROUTINE START(LU,NAME)
+    CHARACTER*(*) NAME
+    OPEN (LU,FILE=TRIM(NAME)//'.bin',FORM='UNFORMATTED')
+    END
+    SUBROUTINE UNITS(K)
+    COMMON /UNITS/ IN, LOG
+    IN = K
+    LOG = K + 1
+    END"""
+APART = {
+    "names on one unit": "CALL PUT(9,'a',X); CALL GET(9,'b',Y)",
+    "names on an unknown unit": "S = 'a'; CALL PUT(N,S,X); S = 'b'; CALL GET(N,S,Y)",
+    "units set by a callee": "CALL UNITS(11); WRITE (LOG,*) X; READ (IN,*) Y",
+    "a unit set by DATA": "DATA LU /12/; WRITE (LU,*) X; READ (11,*) Y",
+    "the terminal": "LOG = 6; WRITE (LOG,*) X; READ (N,*) Y",
+    "text and binary": "WRITE (LOG,*) X; CALL GET(N,S,Y)",
+    "access, with no OPEN": "WRITE (LOG) X; READ (IN,REC=1) Y",
+    "a scratch file": "OPEN (9,STATUS='SCRATCH'); WRITE (9) X; CLOSE (9); CALL GET(9,'b',Y)",
+}
+SHARED = {
+    "one name": "CALL PUT(9,'a',X); CALL GET(10,'./a',Y)",
+    "a name that is cut": "S = 'abcde'; CALL PUT(9,S,X); CALL GET(9,'abcd',Y)",
+    "a name made at run time": "WRITE (S,'(I4)') N; CALL PUT(9,S,X); CALL GET(10,'b',Y)",
+    "a name from a branch": "S = 'a'; IF (N.GT.0) S = 'b'; CALL PUT(9,S,X); CALL GET(9,'b',Y)",
+    "a later trip": "S = 'a'; DO K = 1, 2; CALL PUT(9,S,X); S = 'b'; END DO; CALL GET(9,'b',Y)",
+    "a later call": "CALL PUT(9,'a',X); CALL PUT(9,'b',X); CALL GET(9,'b',Y)",
+    "a unit before it is set": "WRITE (LOG,*) X; CALL UNITS(11); READ (IN,*) Y",
+    "a unit that a library may set": "CALL UNITS(11); CALL LIB; WRITE (LOG,*) X; READ (11,*) Y",
+    "a unit opened again": "CALL START(9,'a'); CALL START(N,'b'); WRITE (9) X; CALL GET(8,'b',Y)",
+    "another access": "OPEN (9,FILE='b.bin',RECL=8); WRITE (9,REC=1) X; CALL GET(10,'b',Y)",
+    "a new name": "CALL PUT(9,'a',X); CALL RENAME('a.bin','b.bin'); CALL GET(9,'b',Y)",
+}
+
+
+def is_traced(statements, folder, **options):
+    heading = "SUBROUTINE TOP(N,X,Y)\nCHARACTER*4 S\nCOMMON /UNITS/ IN, LOG\n"
+    source = heading + statements.replace("; ", "\n") + "\nY = Y + X" + TRANSFERS
+    output = generate(program_of(source, folder), Request("top", ("x",), ("y",), **options))
+    return "file-dependency" in [found.code for found in output.diagnostics]
+
+
+@pytest.mark.parametrize("name", APART | SHARED)
+def test_files_are_told_apart_only_where_that_is_sure(name, tmp_path):
+    assert is_traced((APART | SHARED)[name], tmp_path) == (name in SHARED)
+
+
+def test_a_passive_routine_reads_no_active_data(tmp_path):
+    assert not is_traced(SHARED["a name made at run time"], tmp_path, passive=("get",))

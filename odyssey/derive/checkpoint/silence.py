@@ -1,6 +1,7 @@
 """Make replay unseen: a step that is run again does no I/O, and gets what it got the first time.
 
-The same goes for intrinsics with a state of their own, such as RANDOM_NUMBER and CPU_TIME.
+The same goes for intrinsics with a state of their own, such as RANDOM_NUMBER and CPU_TIME, and
+for described routines that do I/O.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,7 @@ from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
+    TYPELESS,
     Base,
     Body,
     Call,
@@ -23,6 +25,7 @@ from odyssey.ir import (
     ImpliedDo,
     Io,
     Maker,
+    OwnName,
     Program,
     Purpose,
     Ref,
@@ -31,7 +34,8 @@ from odyssey.ir import (
     Statement,
 )
 from odyssey.ir.arrays import has_assumed_size
-from odyssey.ir.build import ZERO, compare, negation, runtime_call, temporary
+from odyssey.ir.build import ZERO, compare, negation, procedure, runtime_call, temporary
+from odyssey.ir.edit import edit_calls
 from odyssey.ir.names import has_purpose
 from odyssey.ir.traverse import calls, calls_in, operands, subexpressions, symbols, transform, walk
 
@@ -45,15 +49,38 @@ def silenced(derived: list[Routine], program: Program) -> list[Routine]:
         return derived
     ours = {routine.name: routine for routine in derived}
     analyses = Analyses(routines := program | ours)
-    reached = reached_from(analyses.graph, replays)
-    noisy = [n for n in reached if n in routines and any(map(_is_seen, walk(routines[n].body)))]
-    changed = reaching(analyses.graph, noisy)
+    reached = [name for name in reached_from(analyses.graph, replays) if name in routines]
+    once = {name: _called_once(routines[name]) for name in reached if _does_io(routines[name])}
+    noisy = [name for name in reached if any(map(_is_seen, walk(routines[name].body)))]
+    changed = reaching(analyses.graph, [*noisy, *once]).difference(once)
+
+    def redirect(call: Call) -> Call:
+        if call.callee_name not in once:
+            return call
+        return replace(call, callee=procedure(once[call.callee_name].name, call.callee.type))
+
     for routine in (routines[name] for name in reached if name in changed):
         body = transform(
             routine.body, lambda s: _guarded(s, analyses.effects) if _is_seen(s) else [s]
         )
-        ours[routine.name] = replace(routine, body=body, copy_of=routine.source_name)
-    return list(ours.values())
+        guarded = replace(routine, body=body, copy_of=routine.source_name)
+        ours[routine.name] = edit_calls(guarded, redirect)
+    return [*ours.values(), *once.values()]
+
+
+def _does_io(routine: Routine) -> bool:
+    return has_purpose(routine.name, Purpose.STUB) and bool(routine.rule and routine.rule.has_io)
+
+
+def _called_once(stub: Routine) -> Routine:
+    """Stands for a described routine, and logs all that it writes."""
+    rule, at, result = stub.rule, stub.position, stub.result and Ref(stub.result)
+    assert rule is not None
+    callee = procedure(stub.name, result.type if result else TYPELESS)
+    call = Call(callee, tuple(map(Ref, stub.dummies)), at, result)
+    body = _once(call, [rule.sections[symbol] for symbol in rule.writes], ())
+    name = OwnName(stub.name, Purpose.LOGGED)
+    return replace(stub, name=name, body=body, rule=None, copy_of=stub.source_name)
 
 
 def _runs_again(routine: Routine) -> bool:
@@ -78,8 +105,6 @@ def _is_seen(statement: Statement) -> bool:
 
 def _guarded(statement: Statement, effects: Effects) -> Body:
     at = statement.position.uncommented
-    is_replay, log = temporary("REPLAY", LOGICAL), temporary("LOG", INTEGER)
-    ask = runtime_call("ODYSSEY_IS_REPLAY", (), at, is_replay)
     got: Sequence[Expr]
     again: Body = ()
     if type(statement) is Io:
@@ -92,6 +117,14 @@ def _guarded(statement: Statement, effects: Effects) -> Body:
         assert type(statement) is Call
         outputs = [statement.result] if statement.result else statement.args
         got = [e for e in outputs if type(e) is Ref and e.symbol.role is not Role.CONSTANT]
+    return _once(statement, got, again)
+
+
+def _once(statement: Statement, got: Sequence[Expr], again: Body) -> Body:
+    """In a replay, `again` runs in its place, and what it `got` comes from the log."""
+    at = statement.position.uncommented
+    is_replay, log = temporary("REPLAY", LOGICAL), temporary("LOG", INTEGER)
+    ask = runtime_call("ODYSSEY_IS_REPLAY", (), at, is_replay)
     if not got:
         return ask, If(negation(is_replay), (statement,), again, at)
     status = temporary("STATUS", INTEGER)

@@ -9,7 +9,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Hull
 from odyssey.analysis.storage import Cell, Location, Locations, is_global
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Symbol
+from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Rule, Symbol
 from odyssey.ir.arrays import has_assumed_size, whole
 from odyssey.ir.build import convert, function
 from odyssey.ir.names import has_purpose, holds_files
@@ -90,9 +90,7 @@ def refuse_missing_source(loop: Routine, effects: Effects) -> None:
     reached = reached_from(effects.graph, [loop.name])
     for routine in (effects.program[name] for name in reached if name in effects.program):
         if routine.rule and routine.rule.has_io:
-            name = routine.source_name
-            why = f"{name} has no source, and is described as doing I/O"
-            raise _refusal(loop, why, "Add its source in place of that.", "missing-source")
+            _refuse_unlogged(loop, routine.source_name, routine.rule)
         for call in (call for statement in walk(routine.body) for call in calls_in(statement)):
             if (
                 effects.callee(call) is None
@@ -103,6 +101,17 @@ def refuse_missing_source(loop: Routine, effects: Effects) -> None:
                 why = f"{name}, called at {call.position}, has no source and may have effects"
                 advice = f"Add its source or, if it may be called again, --passive {name.lower()}."
                 raise _refusal(loop, why, advice, "missing-source")
+
+
+def _refuse_unlogged(loop: Routine, name: str, rule: Rule) -> None:
+    """A described routine that does I/O runs once. Only checkpointing logs what it gave."""
+    why = f"{name} has no source, and is described as doing I/O"
+    if not has_purpose(loop.name, Purpose.LOOP):
+        raise _refusal(loop, why, "Add its source in place of that.", "missing-source")
+    for symbol in rule.writes:
+        if symbol not in rule.sections:
+            why += f" and as writing {symbol.name}, whose size is not known"
+            raise _refusal(loop, why, "Give that in `sections`.", "unknown-size")
 
 
 def variables_of(loop: Routine, effects: Effects) -> list[Symbol]:
