@@ -12,7 +12,7 @@ from odyssey.frontend.source.lines import SourceLine, squeeze
 from odyssey.frontend.source.program_units import NAME
 from odyssey.frontend.source.tree import SourceTree
 from odyssey.ir import Program, Range, Ref, Role, Routine, Rule, Symbol
-from odyssey.ir.arrays import has_assumed_size
+from odyssey.ir.arrays import ends_in_one, has_assumed_size
 from odyssey.ir.build import convert, function
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import symbols
@@ -113,9 +113,8 @@ def _routine(table: dict[str, Any], position: Position, real8: bool) -> Routine:
     depends = {symbol: inputs for symbol in writes if symbol.type.is_differentiable}
     for name, sources in table.get("depends", {}).items():
         depends[listed("depends", [name], "writes")[0]] = listed("depends", sources, "reads")
-    sections = {
-        s: Ref(s, s.shape) for s in known.values() if s in members or not has_assumed_size(s)
-    }
+    unsized = [s for s in routine.formals if has_assumed_size(s) or ends_in_one(s)]
+    sections = {s: Ref(s, s.shape) for s in known.values() if s not in unsized}
     sections |= given
     for array in routine.dummies:
         for size in (s for ref in (Ref(array, array.shape), sections.get(array)) if ref

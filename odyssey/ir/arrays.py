@@ -24,10 +24,15 @@ class LastBound(IntEnum):
 def last_bound(array: Symbol) -> LastBound:
     if not array.shape:
         return LastBound.MEANT
-    lower, upper = array.shape[-1].lower, array.shape[-1].upper
-    if upper is None or integer_value(lower) == integer_value(upper) == 1:
+    upper = array.shape[-1].upper
+    # A PARAMETER that ends several bounds is a size, as of a grid with one tile or one level.
+    if upper is None or (ends_in_one(array) and (type(upper) is Const or len(array.shape) == 1)):
         return LastBound.ASSUMED
     return LastBound.DOUBTED if type(upper) is Const else LastBound.MEANT
+
+
+def ends_in_one(array: Symbol) -> bool:
+    return any(integer_value(b.lower) == integer_value(b.upper) == 1 for b in array.shape[-1:])
 
 
 def has_assumed_size(array: Symbol) -> bool:

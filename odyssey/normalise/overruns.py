@@ -20,6 +20,7 @@ from odyssey.ir import (
     Base,
     Body,
     Call,
+    Const,
     Expr,
     Op,
     Program,
@@ -182,10 +183,11 @@ class _Exposer:
 
     def is_open(self, array: Symbol) -> bool:
         """Whether its size is plainly not meant: it is 1, or it ends a block that is longer in
-        another routine, where the same storage goes on."""
+        another routine, where the same storage goes on. A PARAMETER is believed within a block."""
         is_last = any(array is common.members[-1] for common in self.routine.commons)
         goes_on = self.areas.onwards(array)[0].place.end > self.places[array].end
-        return has_assumed_size(array) or (is_last and goes_on and bool(array.shape))
+        is_one = has_assumed_size(array) and (is_last or type(array.shape[-1].upper) is Const)
+        return is_one or (is_last and goes_on and bool(array.shape))
 
     def is_shown(self, statement: Statement, element: Expr | None, array: Symbol) -> bool:
         """Whether constants, here or in a caller, put an element past the end."""

@@ -258,6 +258,18 @@ def test_a_scalar_of_the_head_that_is_used_as_an_array_is_refused(tmp_path):
         generate(program_of(source, tmp_path), Request("top", ("x",), ("y",)))
 
 
+def test_a_grid_of_one_tile_and_one_level_is_no_pool(tmp_path):
+    source = """
+        SUBROUTINE TOP(K,X,Y)
+        PARAMETER (NZ=1, NTILES=1)
+        COMMON /GRID/ DZ(NZ), U(4,NTILES)
+        DZ(K) = X
+        U(2,K) = X*DZ(K)
+        Y = U(2,K)**2
+        END"""
+    assert not generate(program_of(source, tmp_path), Request("top", ("x",), ("y",))).diagnostics
+
+
 def test_a_pool_of_unknown_size_needs_one(tmp_path):
     truth = case_of(TOP + PROGRAMS["a pool that BLOCK DATA sizes"], tmp_path, 4, 2).truth()
     case = case_of(TOP + POOL, tmp_path, 4, 2)
