@@ -11,7 +11,7 @@ import pytest
 
 from odyssey import progress, workers
 from odyssey.diagnostics import SourceError, UsageError
-from odyssey.frontend import Options, jobs, read, unit_cache
+from odyssey.frontend import Options, cached_work, read, unit_cache
 from odyssey.frontend.source.includes import Includes
 from odyssey.ir import Symbol, Tag
 from odyssey.ir.traverse import walk
@@ -185,7 +185,7 @@ def test_the_cache_is_used_only_while_nothing_changes(tree, tmp_path, monkeypatc
 
 
 def test_workers_keep_the_order_and_have_a_deep_stack(tree, monkeypatch):
-    monkeypatch.setattr(jobs, "_SECONDS_ALONE", 0)
+    monkeypatch.setattr(cached_work, "_SECONDS_ALONE", 0)
     deep = subroutine("DEEP", *["IF (X .GT. 0) THEN"] * 250, "X = 1", *["END IF"] * 250)
     names = [f"S{n}" for n in range(20)]
     sources = read(tree({"a.f": "".join(map(subroutine, names)) + deep + subroutine("Z", "?")}))
@@ -230,7 +230,7 @@ def test_the_ir_depends_on_neither_the_cache_nor_the_cores(tree, tmp_path, monke
     for cores, seconds_alone in ((1, math.inf), (3, 0)):
         monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / f"empty{cores}"))
         monkeypatch.setattr(workers, "cores", lambda cores=cores: cores)
-        monkeypatch.setattr(jobs, "_SECONDS_ALONE", seconds_alone)
+        monkeypatch.setattr(cached_work, "_SECONDS_ALONE", seconds_alone)
         assert snapshot(read(paths)) == moved == warm
 
 
@@ -238,7 +238,7 @@ def test_the_ir_depends_on_neither_the_cache_nor_the_cores(tree, tmp_path, monke
 def work_done(monkeypatch):
     """The files that are cut into units, and the routines that are parsed, in this process."""
     done, cards, pickled = [], Includes.cards, unit_cache._pickled
-    monkeypatch.setattr(jobs, "_SECONDS_ALONE", math.inf)
+    monkeypatch.setattr(cached_work, "_SECONDS_ALONE", math.inf)
     monkeypatch.setattr(Includes, "cards", lambda s, path: done.append(path.name) or cards(s, path))
     monkeypatch.setattr(
         unit_cache, "_pickled", lambda unit, real8: done.extend(unit.names) or pickled(unit, real8)

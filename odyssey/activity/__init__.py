@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from odyssey.activity.covers import covered_arrays
-from odyssey.activity.facts import StatementFacts
 from odyssey.activity.flow import ContextKey, UsefulPass, VariedAnywhere, VariedPass
 from odyssey.activity.solver import Bits
+from odyssey.activity.statement_facts import StatementFacts
 from odyssey.activity.variants import Variant, variants_of
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from odyssey.activity.facts import StatementFacts
 from odyssey.activity.solver import Bits, Solver
+from odyssey.activity.statement_facts import StatementFacts
 from odyssey.activity.variants import CallingContext
 from odyssey.analysis import dataflow
 from odyssey.analysis.differentiable import differentiable_operands

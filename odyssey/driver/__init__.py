@@ -5,7 +5,7 @@ from odyssey.driver.facts import Analysis, RoutineFacts, analyze, analyze_source
 from odyssey.driver.generation import Output, derive, generate
 from odyssey.driver.linearization import Linearization, linearize_head, normalise
 from odyssey.driver.request import OPTIMISATIONS, Request, memory_limit
-from odyssey.driver.sizes import given_sizes
+from odyssey.driver.size_option import given_sizes
 
 __all__ = [
     "OPTIMISATIONS",

@@ -13,7 +13,7 @@ from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, n
 from odyssey.driver.generation import generate
 from odyssey.driver.linearization import normalise
 from odyssey.driver.request import Request
-from odyssey.driver.sizes import given_sizes
+from odyssey.driver.size_option import given_sizes
 from odyssey.emit import emit_units, interfaces
 from odyssey.frontend.descriptions import VERSION, parse_descriptions
 from odyssey.frontend.source.files import DESCRIPTION

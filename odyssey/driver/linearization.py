@@ -53,21 +53,11 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     state.request = replace(request, mode="tangent") if is_nested else request
     run_passes(CHECKPOINTING, state)
     derived = derivation(state)
-    lost = lost_derivatives(
-        derived.activity, selection, state.analyses, bool(request.wrt), bool(request.of)
-    )
-    state.diagnostics += (
-        *missing_sources(state.analyses.effects),
-        *lost,
-        *lost_outputs(derived.activity, state.analyses),
-    )
-    state.diagnostics += _of_the_model(state, derived.activity)
-    if request.order > 1:
-        for task in derived.tasks.values():
-            if task.variant.routine.rule and (
-                is_nested or not has_passive_matrix(task.variant.routine, state.program)
-            ):
-                refuse_higher_orders(task.linearized(state.analyses))
+    state.diagnostics += _findings(state, derived.activity)
+    for task in derived.tasks.values() if request.order > 1 else ():
+        stub = task.variant.routine
+        if stub.rule and (is_nested or not has_passive_matrix(stub, state.program)):
+            refuse_higher_orders(task.linearized(state.analyses))
     if is_nested:
         _become_tangent(state, derived)
         state.request = request
@@ -76,12 +66,15 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     return Linearization(selection, derived, state.block_data, tuple(state.diagnostics))
 
 
-def _of_the_model(state: Preparation, found: Activity) -> list[Diagnostic]:
-    """Where the derivative of the statements may not be that of what they compute."""
-    places, is_fresh = Places(state.original, state.program), getattr(state.request, "fresh", False)
+def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:
+    request, analyses, selection = state.request, state.analyses, state.selection
+    places = Places(state.original, state.program)
     return [
+        *missing_sources(analyses.effects),
+        *lost_derivatives(found, selection, analyses, bool(request.wrt), bool(request.of)),
+        *lost_outputs(found, analyses),
         *iterated_derivatives(found, places),
-        *stale_derivatives(found, places, state.selection, is_fresh),
+        *stale_derivatives(found, places, selection, request.fresh),
         *skipped_branches(found, places),
     ]
 

@@ -10,11 +10,10 @@ generation.py                            links and prints them
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from odyssey import optimise, progress
+from odyssey import progress
 from odyssey.derive.checkpoint.silence import silenced
 from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
-from odyssey.derive.repetition import is_run_again
 from odyssey.derive.reverse.spilling import spilling
 from odyssey.driver.checkpointing import find_marks, has_checkpoints, with_checkpoints
 from odyssey.driver.preparation import (
@@ -43,6 +42,7 @@ from odyssey.normalise.passive import with_passive
 from odyssey.normalise.procedures import resolve_procedures
 from odyssey.normalise.running_indices import close_indices
 from odyssey.normalise.shortcuts import with_shortcuts
+from odyssey.optimise import simplify, use_reciprocals, vectorise, without_values
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,7 @@ class RoutinePass:
 
     name: str
     run: Callable[[Routine], Routine]
-    applies: Callable[[Derivation], object] = lambda d: (
-        d.request.mode != "tangent" or d.request.order == 1
-    )
+    applies: Callable[[Derivation], object] = lambda d: not d.is_higher_tangent
 
 
 @dataclass(frozen=True)
@@ -104,28 +102,14 @@ PREPARING = (
 )
 CHECKPOINTING = (Pass("checkpoints", with_checkpoints, has_checkpoints),)
 FINISHING = (
-    JointPass(
-        "values", lambda r, d: optimise.without_values(r, d.program), lambda d: not d.request.values
-    ),
-    RoutinePass("reciprocals", optimise.use_reciprocals),
-    RoutinePass("simplify", optimise.simplify),
-    RoutinePass("vectorise", optimise.vectorise),
-    JointPass(
-        "silence",
-        lambda r, d: silenced(r, d.program),
-        lambda d: any(map(is_run_again, d.program)),
-    ),
-    JointPass(
-        "order",
-        lambda r, d: of_order(r, d.request.order),
-        lambda d: d.request.mode == "tangent" and d.request.order > 1,
-    ),
+    JointPass("values", lambda r, d: without_values(r, d.program), lambda d: not d.request.values),
+    RoutinePass("reciprocals", use_reciprocals),
+    RoutinePass("simplify", simplify),
+    RoutinePass("vectorise", vectorise),
+    JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
+    JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
-    JointPass(
-        "spill",
-        lambda r, d: spilling(r, d.program, d.request.memory),
-        lambda d: d.request.mode == "cotangent" and d.request.memory,
-    ),
+    JointPass("spill", lambda r, d: spilling(r, d.program, d.memory), lambda d: d.memory),
 )
 
 

@@ -15,7 +15,7 @@ from odyssey.derive.solvers.rule import with_rules
 from odyssey.derive.solvers.systems import marked_systems
 from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
-from odyssey.driver.sizes import given_sizes, with_sized_common
+from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
 from odyssey.ir.storage_layout import layout
 from odyssey.normalise.aliasing.diagnose import aliased_arguments

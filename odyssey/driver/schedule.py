@@ -18,6 +18,7 @@ from odyssey.derive.derivation import Linearized
 from odyssey.derive.link import Linkage, linkage_of
 from odyssey.derive.modes.cotangent import reverse
 from odyssey.derive.modes.tangent import tangent
+from odyssey.derive.repetition import is_run_again
 from odyssey.derive.reverse.cost import Cost
 from odyssey.derive.reverse.reversal import (
     Prepared,
@@ -33,7 +34,7 @@ from odyssey.derive.task import Task
 from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
-from odyssey.emit.headers import Header, header
+from odyssey.emit.headers import UnitHeader, header
 from odyssey.ir import BlockData, GlobalName, Program, Routine
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
@@ -56,6 +57,19 @@ class Derivation:
     @property
     def head(self) -> Task:
         return next(iter(self.tasks.values()))
+
+    @property
+    def is_higher_tangent(self) -> bool:
+        return self.request.mode == "tangent" and self.request.order > 1
+
+    @property
+    def memory(self) -> int:
+        """The limit on the tape, or 0."""
+        return self.request.memory if self.request.mode == "cotangent" else 0
+
+    @property
+    def runs_code_again(self) -> bool:
+        return any(map(is_run_again, self.program))
 
     def linearized(self) -> list[Linearized]:
         """Every variant, here and now. Raises one SourceError for the faults of them all."""
@@ -92,7 +106,7 @@ def derivation(state: Preparation) -> Derivation:
 class Unit:
     """A program unit of the output. Only its header and linkage are seen outside jobs."""
 
-    header: Header
+    header: UnitHeader
     linkage: Linkage
     sealed: Sealed[Routine | BlockData]
 

@@ -5,15 +5,15 @@
 """
 
 from odyssey.emit.expressions import fortran
-from odyssey.emit.headers import Header, header
+from odyssey.emit.headers import UnitHeader, header
 from odyssey.emit.units import banner, emit_unit, emit_units, tapenade_directions
 from odyssey.emit.whole_file import Surroundings, surroundings
 from odyssey.runtime import RUNTIME_FILE, runtime_source
 
 __all__ = [
     "RUNTIME_FILE",
-    "Header",
     "Surroundings",
+    "UnitHeader",
     "banner",
     "emit_unit",
     "emit_units",

@@ -44,7 +44,7 @@ class CallHeader(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Header:
+class UnitHeader:
     name: GlobalName
     signature: Signature | None  # None for BLOCK DATA
     calls: tuple[CallHeader, ...]
@@ -52,13 +52,13 @@ class Header:
     equivalenced: tuple[GlobalName, ...]  # the blocks that have a member in an EQUIVALENCE
 
 
-def header(unit: Routine | BlockData) -> Header:
+def header(unit: Routine | BlockData) -> UnitHeader:
     """The unit need not be linked, so long as no unit whose header it meets is."""
     blocks = tuple(common.name for common in unit.commons)
     shared = {ref.symbol for group in unit.equivalences for ref in group}
     equivalenced = tuple(c.name for c in unit.commons if not shared.isdisjoint(c.members))
     if isinstance(unit, BlockData):
-        return Header(unit.name, None, (), blocks, equivalenced)
+        return UnitHeader(unit.name, None, (), blocks, equivalenced)
     result = unit.result.type if unit.result and not unit.alternates else None
     signature = _signature(tuple(map(Ref, unit.dummies)), result)
     called = tuple(
@@ -66,7 +66,7 @@ def header(unit: Routine | BlockData) -> Header:
         for ordinal, call in enumerate(calls(unit.body))
         if call.callee.role is not Role.INTRINSIC
     )
-    return Header(unit.name, signature, called, blocks, equivalenced)
+    return UnitHeader(unit.name, signature, called, blocks, equivalenced)
 
 
 def _call(ordinal: int, call: Call, caller: Routine) -> CallHeader:

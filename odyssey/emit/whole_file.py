@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from odyssey.emit.headers import Argument, CallHeader, Header, Signature
+from odyssey.emit.headers import Argument, CallHeader, Signature, UnitHeader
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +23,13 @@ class Surroundings:
     unions: tuple[int, ...] = ()  # ordinals of the blocks that need an unused EQUIVALENCE
 
 
-def surroundings(headers: Sequence[Header]) -> list[Surroundings]:
+def surroundings(headers: Sequence[UnitHeader]) -> list[Surroundings]:
     """For each unit of a file, in the order in which they are printed."""
     defined = {unit.name: unit.signature for unit in headers if unit.signature}
     unions = {block for unit in headers for block in unit.equivalenced}
     earlier: dict[object, set[tuple[Argument, ...]]] = defaultdict(set)
 
-    def is_accepted(call: CallHeader, caller: Header) -> bool:
+    def is_accepted(call: CallHeader, caller: UnitHeader) -> bool:
         if not (call.is_external or isinstance(call.callee, int)) and call.callee in defined:
             return _fits(call.signature, defined[call.callee])
         # With no definition in the file, the compiler compares a call with the earlier ones.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from odyssey.frontend.jobs import Jobs
+from odyssey.frontend.cached_work import CachedWork
 from odyssey.frontend.options import Options
 from odyssey.frontend.reach import Sources, everything, reached
 from odyssey.frontend.source.tree import FileReader, SourceTree
@@ -22,7 +22,7 @@ def read(
     The errors in all units that a head reaches make one `SourceError`. With no heads they are
     diagnostics, and the other units are still read.
     """
-    with Jobs(FileReader(options)) as jobs:
+    with CachedWork(FileReader(options)) as jobs:
         tree = SourceTree(paths, jobs)
         return reached(tree, heads) if heads else everything(tree)
 

@@ -7,8 +7,8 @@ from dataclasses import field, replace
 from enum import Enum, auto
 
 from odyssey.diagnostics import Position
+from odyssey.ir.immutable import node
 from odyssey.ir.names import GlobalName, OwnName
-from odyssey.ir.nodes import node
 from odyssey.ir.types import INTEGER, TYPELESS, Type
 
 

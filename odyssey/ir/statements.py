@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from odyssey.diagnostics import Position
 from odyssey.ir.expressions import Expr, Range, Ref, Symbol
+from odyssey.ir.immutable import node
 from odyssey.ir.names import GlobalName, root_of
-from odyssey.ir.nodes import node
 
 
 @node(eq=False)

@@ -108,7 +108,7 @@ class Prologue:
         return self._frozen.setdefault(bound, temporary("BOUND", bound.type))
 
     def finish(self, routine: Routine) -> Routine:
-        """The routine, which was rewritten with this frame's help, with what it now needs."""
+        """The routine, which was rewritten with this prologue's help, with what it now needs."""
         if self._declared is self._routine and not self._frozen:
             return routine
         position = routine.position.uncommented

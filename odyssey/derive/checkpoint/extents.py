@@ -94,7 +94,7 @@ class _Carrier:
         ]
 
     def _is_passed_on(self, caller: Routine, actual: Ref) -> bool:
-        """Then only its owner is believed: old code runs past the declared sizes of dummies."""
+        """Then its size comes from the caller's caller: old code runs past a dummy's bounds."""
         return caller.name != self.head and actual.symbol in caller.dummies
 
     def _lacks_size(self, argument: Symbol) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from odyssey import cache
 from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
-from odyssey.frontend.jobs import Jobs
+from odyssey.frontend.cached_work import CachedWork
 from odyssey.frontend.options import Options
 from odyssey.frontend.source import free_form
 from odyssey.frontend.source.file_log import FileLog
@@ -51,7 +51,7 @@ class FileReader:
 
 
 class SourceTree:
-    def __init__(self, paths: Sequence[Path], jobs: Jobs[FileReader]) -> None:
+    def __init__(self, paths: Sequence[Path], jobs: CachedWork[FileReader]) -> None:
         self.jobs, self.options = jobs, jobs.context.options
         self.unreadable: list[Diagnostic] = []
         self._units: dict[Path, list[ProgramUnit] | SourceError] = {}

@@ -19,7 +19,7 @@ _SECONDS_ALONE = 0.2  # less work is done sooner than workers start
 _OBJECTS_PER_COLLECTION = 200_000  # nearly all that a read makes stays alive
 
 
-class Jobs(ExitStack, Generic[Context]):
+class CachedWork(ExitStack, Generic[Context]):
     """Each process has its copy of `context`, and keeps there what later jobs can use again."""
 
     def __init__(self, context: Context) -> None:
