@@ -183,6 +183,12 @@ def test_check_names_the_option_for_a_cache(fortran):
     assert "Remedy: --fresh" in command(f"check {SELECTION}", 1).stdout
 
 
+def test_check_gives_a_skipped_branch_as_the_reason(fortran):
+    fortran("SUBROUTINE F(X,Y)\nREAL*8 X,Y\nY = 1\nIF (X.NE.1) Y = X*X\nEND")
+    report = json.loads(command(f"check {SELECTION} --set x=1 --format json", 1).stdout)
+    assert (report["reason"]["code"], report["remedy"]) == ("skipped-branch", None)
+
+
 def test_check_fails_an_option_that_is_not_true(fortran):
     fortran(MEMO)
     assert "[unlike-model]" in command(f"check {SELECTION} --passive f:kept", 1).stderr
