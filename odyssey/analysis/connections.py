@@ -152,7 +152,7 @@ class _Flow:
         if callee.name not in self.with_io and self.followed.isdisjoint(summary.writes):
             return kept
         pairs = [(Ref(formal), actual) for formal, actual in bindings(call, callee).items()]
-        entry = {f for f in facts if type(f.subject) is int or is_global(f.subject)}
+        entry = set(filter(_is_shared, facts))
         for formal, actual in pairs:
             entry.update(self._assigned(formal, self._value(actual, facts), is_bound=True))
             entry.update(self._moved((f for f in facts if f.is_file), actual, formal))
@@ -162,7 +162,7 @@ class _Flow:
         after = {f for f in kept if not (f.is_file and callee.name in self.opening)}
         if callee.rule:  # its body only mimics what it does
             return frozenset(after)
-        after.update(f for f in end if type(f.subject) is int or is_global(f.subject))
+        after.update(filter(_is_shared, end))
         for formal, actual in pairs:
             is_alike = formal.type == actual.type
             after.update(self._moved(end, formal, actual) if is_alike else ())
@@ -209,6 +209,10 @@ class _Flow:
         if type(value) is str and (length := expr.type.length):
             return value.ljust(length)[:length]
         return value if type(value) is int or type(value) is str else None
+
+
+def _is_shared(fact: _Fact) -> bool:
+    return isinstance(fact.subject, int) or is_global(fact.subject)
 
 
 def _are_apart(first: Location | int, second: Location | int | None) -> bool:

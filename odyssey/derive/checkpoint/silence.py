@@ -74,7 +74,7 @@ def _does_io(routine: Routine) -> bool:
 
 def _called_once(stub: Routine) -> Routine:
     """Stands for a described routine, and logs all that it writes."""
-    rule, at, result = stub.rule, stub.position, stub.result and Ref(stub.result)
+    rule, at, result = stub.rule, stub.position, Ref(stub.result) if stub.result else None
     assert rule is not None
     callee = procedure(stub.name, result.type if result else TYPELESS)
     call = Call(callee, tuple(map(Ref, stub.dummies)), at, result)
