@@ -34,6 +34,7 @@ from odyssey.runtime import stored_type
 Storage = Common | tuple[Ref, ...] | Data  # the tuple is an EQUIVALENCE
 
 _LEAST_REPETITION = 60  # columns of bounds; a DIMENSION statement costs about a line
+_LONGEST_LIST = 80  # entities of up to three lines each fit in the standard's 255 continuations
 
 
 def declarations(
@@ -55,14 +56,18 @@ def declarations(
         "INTRINSIC": [s for s in used if s.role is Role.INTRINSIC],
         "SAVE": [s for s in used if s in static],
     }.items():
-        texts += [(keyword, " ", separated(map(names, listed)))] if listed else []
-    texts += [
-        (f"PROCEDURE({_type_and_attributes(p, True)}), POINTER :: ", names(p)) for p in pointers
-    ]
-    texts += [
-        ("NAMELIST /", group, "/ ", separated(items)) for group, items in show.namelists.values()
-    ]
+        texts += _listing(f"{keyword} ", map(names, listed))
+    texts += [("PROCEDURE(", show.type_name(p.type), "), POINTER :: ", names(p)) for p in pointers]
+    for group, items in show.namelists.values():
+        texts += _listing(("NAMELIST /", group, "/ "), items)
     return texts + storage
+
+
+def _listing(opening: Text, entities: Iterable[Text]) -> list[Text]:
+    """As many statements with this opening as the entities need."""
+    listed = list(entities)
+    starts = range(0, len(listed), _LONGEST_LIST)
+    return [(opening, separated(listed[start : start + _LONGEST_LIST])) for start in starts]
 
 
 def _is_self(symbol: Symbol, unit: Routine | BlockData) -> bool:
@@ -92,14 +97,14 @@ def _storage(unit: Routine | BlockData, show: ExpressionPrinter) -> list[Text]:
     kept.update(show.names.symbols, *map(_needs, show.names.symbols))
     texts = {}
     if isinstance(unit, BlockData):
-        texts = {k: _storage_text(item, kept, show) for k, item in enumerate(items)}
+        texts = {k: _storage_texts(item, kept, show) for k, item in enumerate(items)}
     for symbol in show.names.symbols:  # the list grows as we go
         for needed in _needs(symbol):
             show.names(needed)
         for k in concerning.get(symbol, ()):
             if k not in texts:
-                texts[k] = _storage_text(items[k], kept, show)
-    return [texts[k] for k in sorted(texts)]
+                texts[k] = _storage_texts(items[k], kept, show)
+    return [text for k in sorted(texts) for text in texts[k]]
 
 
 def _subjects(item: Storage) -> Iterable[Symbol]:
@@ -141,14 +146,14 @@ def _local_data(routine: Routine) -> list[Data]:
     return [replace(data, targets=tuple(map(redirected, data.targets))) for data in routine.data]
 
 
-def _storage_text(item: Storage, kept: set[Symbol], show: ExpressionPrinter) -> Text:
+def _storage_texts(item: Storage, kept: set[Symbol], show: ExpressionPrinter) -> list[Text]:
     match item:
         case Common(name):
-            return f"COMMON /{name}/ ", separated(map(show.names, with_fillers(item, kept).members))
+            return _listing(f"COMMON /{name}/ ", map(show.names, with_fillers(item, kept).members))
         case Data(targets, values):
             shown = [(f"{n}*" if n != 1 else "", show(_datum(value))) for n, value in values]
-            return "DATA ", show.joined(targets), " /", separated(shown), "/"
-    return "EQUIVALENCE (", show.joined(item), ")"
+            return [("DATA ", show.joined(targets), " /", separated(shown), "/")]
+    return [("EQUIVALENCE (", show.joined(item), ")")]
 
 
 def _datum(value: Expr) -> Expr:
@@ -172,8 +177,8 @@ def _types(typed: list[Symbol], formals: set[Symbol], show: ExpressionPrinter) -
         rounds[symbol] = max((rounds[s] + (s.value is None) for s in needed), default=0)
         depths[symbol] = max((depths[s] + 1 for s in needed), default=0) if symbol.value else 0
     ranks = {s: (rounds[s], s.value is None, s not in formals) for s in typed}
-    specs = {s: _type_and_attributes(s, s in formals) for s in typed}
-    ordered = sorted(typed, key=lambda s: (ranks[s], depths[s], specs[s]))
+    specs = {s: _type_and_attributes(s, s in formals, show) for s in typed}
+    ordered = sorted(typed, key=lambda s: (ranks[s], depths[s], _sort_key(s)))
     return [
         statement
         for (_, spec), group in groupby(ordered, lambda s: (ranks[s], specs[s]))
@@ -181,7 +186,14 @@ def _types(typed: list[Symbol], formals: set[Symbol], show: ExpressionPrinter) -
     ]
 
 
-def _type_statements(spec: str, group: list[Symbol], show: ExpressionPrinter) -> Iterator[Text]:
+def _sort_key(symbol: Symbol) -> tuple[str, bool, int]:
+    """Brings together the symbols that one statement can declare."""
+    return symbol.type.spelling, symbol.role is Role.VIEW, symbol.type.length or 0
+
+
+def _type_statements(
+    spec: tuple[Text, str], group: list[Symbol], show: ExpressionPrinter
+) -> Iterator[Text]:
     """One statement, and another for each shape that is long enough to be worth stating once."""
     shapes = {symbol: _shape(symbol, show) for symbol in group}
     arrays: dict[Text, list[Symbol]] = defaultdict(list)
@@ -198,22 +210,21 @@ def _type_statements(spec: str, group: list[Symbol], show: ExpressionPrinter) ->
         for s in group
         if shapes[s] not in factored
     ]
-    if entities:
-        yield spec, " :: " if "," in spec else " ", separated(entities)
+    yield from _listing((spec, " :: " if spec[1] else " "), entities)
     for shape, alike in factored.items():
-        yield spec, ", DIMENSION", shape, " :: ", separated(map(show.names, alike))
+        yield from _listing((spec, ", DIMENSION", shape, " :: "), map(show.names, alike))
 
 
-def _type_and_attributes(symbol: Symbol, is_formal: bool) -> str:
+def _type_and_attributes(
+    symbol: Symbol, is_formal: bool, show: ExpressionPrinter
+) -> tuple[Text, str]:
     is_taped = symbol.role is Role.VIEW and not symbol.is_derivative
     type = stored_type(symbol.type) if is_taped else symbol.type
-    text = type.spelling
-    if type.base is Base.CHARACTER:
-        text = "CHARACTER*(*)" if type.length is None else f"CHARACTER*{type.length}"
-        if type.length is None and not is_formal and symbol.role is not Role.CONSTANT:
-            return "CHARACTER(:), ALLOCATABLE"
+    has_no_length = type.base is Base.CHARACTER and type.length is None
+    if has_no_length and not is_formal and symbol.role is not Role.CONSTANT:
+        return "CHARACTER(:)", ", ALLOCATABLE"
     attributes = {Role.CONSTANT: ", PARAMETER", Role.VIEW: ", POINTER, CONTIGUOUS"}
-    return text + attributes.get(symbol.role, "")
+    return show.type_name(type), attributes.get(symbol.role, "")
 
 
 def _shape(symbol: Symbol, show: ExpressionPrinter) -> Text:

@@ -39,7 +39,7 @@ _TAKE_A_KIND |= {"SCAN", "SIZE", "UBOUND", "VERIFY"}
 _OF_ONE_TYPE = {"ATAN2", "DIM", "HYPOT", "IAND", "IEOR", "IOR", "MAX", "MIN", "MOD", "MODULO"}
 _OF_ONE_TYPE |= {"SIGN"}
 _CONVERSIONS = {"INTEGER": "INT", "REAL": "REAL", "DOUBLE PRECISION": "DBLE", "COMPLEX": "CMPLX"}
-_CONVERSIONS |= {"DOUBLE COMPLEX": "DCMPLX", "LOGICAL": "LOGICAL"}
+_CONVERSIONS |= {"LOGICAL": "LOGICAL"}
 _GENERIC = {Base.INTEGER: "INT", Base.REAL: "REAL", Base.COMPLEX: "CMPLX", Base.LOGICAL: "LOGICAL"}
 
 
@@ -73,6 +73,14 @@ class ExpressionPrinter:
             return self.names(symbol)
         is_ours = symbol.origin is Maker.RUNTIME
         return self.names.imported(symbol.name) if is_ours else self.names.intrinsic(symbol.name)
+
+    def type_name(self, type: Type) -> Text:
+        """In the standard's words, which flags promote as they do REAL*8 and DOUBLE COMPLEX."""
+        if type.base is Base.CHARACTER:
+            return f"CHARACTER({'*' if type.length is None else type.length})"
+        if type.spelling == "DOUBLE COMPLEX":
+            return applied("COMPLEX", [self._kind(type)])
+        return f"{type.base.name}({type.kind})" if "*" in type.spelling else type.spelling
 
     def loop_control(self, start: Expr, stop: Expr, step: Expr) -> Text:
         limits = (start, stop) if is_number(step, 1) else (start, stop, step)
@@ -218,7 +226,7 @@ def _without_implied_conversion(op: Op) -> tuple[Expr, Expr]:
 def literal(value: complex | str, type: Type) -> str:
     """A constant that compiler flags promote as they do a variable of the type."""
     assert not isinstance(value, str)
-    suffix = "" if type.spelling in _CONVERSIONS else f"_{type.kind}"
+    suffix = f"_{type.kind}" if "*" in type.spelling else ""
     match type.base:
         case Base.LOGICAL:
             return (".TRUE." if value else ".FALSE.") + suffix

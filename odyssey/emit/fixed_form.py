@@ -10,6 +10,8 @@ from odyssey.emit.tokens import Text, Verbatim, spelt
 _WIDTH = 72
 _ROOM = _WIDTH - 6
 _DEEPEST_INDENT = 12  # levels
+_MOST_CONTINUATIONS = 255  # in Fortran 2008
+_OVERLONG = re.compile(rf"\n(?! {{5}}&).*(?:\n {{5}}&.*){{{_MOST_CONTINUATIONS + 1}}}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 # Where a line may end, and the cost of ending there, in columns left unused.
@@ -43,8 +45,12 @@ def laid_out(lines: Iterable[LogicalLine | Comment]) -> str:
     return "".join(
         f"{physical}\n"
         for line in lines
-        for physical in (_comment(line.text) if isinstance(line, Comment) else _continued(line))
+        for physical in (_comment(line.text) if isinstance(line, Comment) else _statement(line))
     )
+
+
+def has_overlong_statement(text: str) -> bool:
+    return text.count("&") > _MOST_CONTINUATIONS and bool(_OVERLONG.search(text))
 
 
 def quoted(text: str) -> list[Verbatim]:
@@ -69,6 +75,29 @@ def _comment(text: str) -> list[str]:
         return ["C" + text[: _WIDTH - 1]]
     lines = textwrap.wrap(text, _WIDTH - 1, subsequent_indent=" " * 5, break_on_hyphens=False)
     return ["C" + (line if line[0] in "-= .*" else " " + line)[: _WIDTH - 1] for line in lines]
+
+
+def _statement(line: LogicalLine) -> list[str]:
+    lines = list(_continued(line))
+    if len(lines) > _MOST_CONTINUATIONS + 1 and not lines[0].startswith("!"):
+        first, *others = _packed(spelt(line.text))
+        return [lines[0][:6] + first, *(f"     &{other}" for other in others)]
+    return lines
+
+
+def _packed(tokens: list[str]) -> Iterator[str]:
+    """Full lines without blanks, which mean nothing in fixed form. Only constants stay whole."""
+    line = ""
+    for token in tokens:
+        for piece in [token] if type(token) is Verbatim else token.replace(" ", ""):
+            if line and len(line) + len(piece) > _ROOM:
+                yield line
+                line = ""
+            line += piece
+            while len(line) > _ROOM:  # a long Hollerith constant
+                yield line[:_ROOM]
+                line = line[_ROOM:]
+    yield line
 
 
 def _continued(line: LogicalLine) -> Iterator[str]:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from odyssey.emit.declarations import declarations
 from odyssey.emit.expressions import ExpressionPrinter, applied
-from odyssey.emit.fixed_form import Comment, LogicalLine, laid_out
+from odyssey.emit.fixed_form import Comment, LogicalLine, has_overlong_statement, laid_out
 from odyssey.emit.headers import header
 from odyssey.emit.local_names import LocalNames
+from odyssey.emit.long_assignments import with_short_assignments
 from odyssey.emit.statements import BodyPrinter
 from odyssey.emit.tokens import Text
 from odyssey.emit.whole_file import Surroundings, surroundings
@@ -30,7 +31,11 @@ def emit_unit(unit: Routine | BlockData, around: Surroundings) -> str:
     firsts = [unit.commons[ordinal].members[0] for ordinal in around.unions]
     overlays = [(Ref(first), Ref(replace(first, name="OVERLAY", shape=()))) for first in firsts]
     unit = replace(unit, equivalences=(*unit.equivalences, *overlays))
-    return _routine(unit, around.mismatches) if isinstance(unit, Routine) else _block_data(unit)
+    if isinstance(unit, BlockData):
+        return _block_data(unit)
+    if has_overlong_statement(text := _routine(unit, around.mismatches)):
+        return _routine(with_short_assignments(unit), around.mismatches)
+    return text
 
 
 def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:

@@ -42,7 +42,7 @@ def test_no_operation_is_idle(path, tmp_path):
     """No `*1`, `1*`, `*0`, `+0` or `0+`."""
     case = Case(path, tmp_path)
     zero, one = r"0(\.0*)?(D0)?", r"1(\.0*)?(D0)?"
-    after = rf"(?<!\*)(?<!LOGICAL)(?<!INTEGER)\*({zero}|{one})|(?<![\d.][DE])[-+]{zero}"
+    after = rf"(?<!\*)\*({zero}|{one})|(?<![\d.][DE])[-+]{zero}"
     idle = rf"({after})(?![\w./])|[=(+]({one}\*|{zero}[+*])"
     for mode in MODES.values():
         *_, text = generate(case.program, case.request(**mode.options)).files.values()
