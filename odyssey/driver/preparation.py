@@ -10,7 +10,8 @@ from odyssey.analysis.io_channels import channels
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite
-from odyssey.derive.fixed_point.split import marked_loops, unsteady_variables, with_limits
+from odyssey.derive.fixed_point.findings import unsteady_loops
+from odyssey.derive.fixed_point.split import marked_loops, with_limits
 from odyssey.derive.solvers.rule import with_rules
 from odyssey.derive.solvers.systems import marked_systems
 from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
@@ -119,7 +120,7 @@ def with_file_stores(state: Preparation) -> Program:
 def with_fixed_points(state: Preparation) -> Program:
     if not (sites := marked_loops(state.program, state.request.fixed_point)):
         return state.program
-    state.report(unsteady_variables(state.program, sites))
+    state.report(unsteady_loops(state.program, sites))
     program = with_limits(state.program, state.head, sites, state.sizes)
     state.staying |= program.keys() - state.program.keys()
     return program

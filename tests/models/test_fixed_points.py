@@ -82,6 +82,22 @@ LOOPS = {
         10 CONTINUE
         20 Y(1) = U + V
     """,
+    "quantities of very different sizes in one array": """
+        W(1) = 1D10*X(1)
+        W(2) = 2*X(1)*X(2)
+        DO 10 IT = 1, 9000
+        W(1) = 0.1D0*W(1) + 9D9*X(1)
+        10 W(2) = 0.99D0*W(2) + 0.02D0*X(1)*X(2)
+        Y(1) = W(1)*1D-10 + W(2)
+    """,
+    "a slow swing": """
+        U = 1
+        V = 0
+        DO 10 IT = 1, 20000
+        V = 0.99D0*V + 0.01D0*(2*X(1)*X(2) - U)
+        10 U = U + 0.1D0*V
+        Y(1) = U
+    """,
 }
 STEPPED = """
     SUBROUTINE TOP(N,X,M,Y)
@@ -172,6 +188,42 @@ def test_the_tape_is_one_step_s_even_where_it_spills(memory, tmp_path):
     assert peak < 3 * 8 * 50000
 
 
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "DO 10 IT = 1, 9\n10 U(1) = U(1) + 1D-4*(X - U(1))\nY = U(1)",
+        "DO 10 IT = 1, 3000\nDO 11 I = 3000, 2, -1\n11 U(I) = U(I-1)\n10 U(1) = X\nY = U(3000)",
+    ],
+    ids=["slow contraction", "a front that crosses the grid"],
+)
+def test_a_derivative_may_take_long(loop, tmp_path):
+    gradient(loop, tmp_path)
+    assert numbers(run(tmp_path))[0] == pytest.approx(1, rel=1e-6)
+
+
+def test_arrays_that_are_used_only_in_part(tmp_path):
+    source = """
+        SUBROUTINE TOP(N,X,M,Y)
+        DIMENSION X(N),Y(M),U(9),V(9)
+        DO 1 I = 1, N
+        1 U(I) = 0
+        DO 10 IT = 1, 90
+        DO 2 I = 1, N
+        2 V(I) = X(I) + 0.3D0*COS(U(I))
+        10 CALL COPY(N,V,U)
+        Y(1) = U(1)*U(2)
+        END
+        SUBROUTINE COPY(N,V,U)
+        DIMENSION V(*),U(*)
+        DO 1 I = 1, N
+        1 U(I) = V(I)
+        END
+    """
+    case = case_of(source, tmp_path, 2, 1)
+    options = {"fixed_point": ("top:10",), "linear_solve": ("copy:v:u",)}
+    case.check([Variant(mode, options) for mode in MODES], CHECKED, case.truth())
+
+
 def test_a_derivative_that_does_not_converge_stops_the_run(tmp_path):
     for above in 0, 2:  # the second time from the cache
         gradient("Y = 0\n" + "CONTINUE\n" * above + "DO 10 IT = 1, 5\n10 Y = Y + X*X", tmp_path)
@@ -189,6 +241,23 @@ def test_what_only_the_first_iteration_assigns_is_warned_of(tmp_path):
     program = program_of(f"SUBROUTINE TOP(X,Y)\n{loop}\nEND", tmp_path)
     found = [d for d in analyze(program, request()).diagnostics if d.code == "lost-derivative"]
     assert [(d.position.line, d.message[:2]) for d in found] == [(5, "B ")]
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        ("K = 3 - K\nU(K) = X + U(3-K)/2", ["another part of U"]),
+        ("DO 5 I = 1 + MOD(IT,2), 4, 2\n5 U(I) = X + U(5-I)/2", ["another part of U"]),
+        ("C = (A + B)/2\nIF (C*C.GT.X) THEN\nB = C\nELSE\nA = C\nEND IF", ["bisection"]),
+        ("U(1) = X + U(1)/2\nHISTORY(IT) = U(1)", []),
+    ],
+)
+def test_a_step_that_cannot_stand_for_all_is_warned_of(step, words, tmp_path):
+    start = "DIMENSION U(4),HISTORY(50)\nK = 1\nA = 0\nB = 2\nDO 1 I = 1, 4\n1 U(I) = 0"
+    loop = f"DO 10 IT = 1, 50\n{step}\n10 CONTINUE\nY = U(1) + A"
+    program = program_of(f"SUBROUTINE TOP(X,Y)\n{start}\n{loop}\nEND", tmp_path)
+    found = [d for d in analyze(program, request()).diagnostics if d.code == "lost-derivative"]
+    assert all(word in d.message for word, d in zip(words, found, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ The step is made at the limit with no I/O, and all that it changes is put back.
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 
 from odyssey.analysis.owner import Analyses
@@ -30,7 +31,9 @@ class LimitDrivers:
         written = analyses.effects.summaries[routine.name].writes
         self.variables = variables_of(routine, analyses.effects)
         changed = [v for v in self.variables if analyses.storage.location(v) in written]
-        self.state = [used_section(routine, variable, analyses) for variable in changed]
+        # The routine's own loop makes no trip, so sizes must come from the step alone.
+        self.step = replace(routine, body=(next(calls(routine.body)),))
+        self.state = [used_section(self.step, variable, analyses) for variable in changed]
 
     def tangent(self) -> Routine:
         call, derivatives = self.call, self.linearized.derivatives
@@ -53,7 +56,7 @@ class LimitDrivers:
         for variable in self.variables:
             if variable not in watched and self._has_derivative(variable):
                 with suppress(SourceError):  # an input of unknown size
-                    watched[variable] = used_section(self.routine, variable, analyses)
+                    watched[variable] = used_section(self.step, variable, analyses)
         again = runtime_call("ODYSSEY_REREAD", (), self.at), undo
         return (*save, *unseen((record,), self.at), *restore), self._until_settled(
             again, watched.values()

@@ -1,12 +1,9 @@
 """Each marked loop becomes itself, underived, and then one more step at its limit."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
 
-from odyssey.analysis.accesses import accesses
-from odyssey.analysis.differentiable import overwritten
-from odyssey.analysis.liveness import live_on_entry, own_uses_and_kills
 from odyssey.derive.checkpoint.extents import with_arrays, with_extents
 from odyssey.derive.checkpoint.outline import outline
 from odyssey.derive.checkpoint.sites import (
@@ -19,7 +16,7 @@ from odyssey.derive.checkpoint.sites import (
     sites_in,
 )
 from odyssey.derive.fixed_point.exits import WaysOut
-from odyssey.diagnostics import Diagnostic, Position, SourceError, of_option
+from odyssey.diagnostics import Position, SourceError, of_option
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
@@ -45,7 +42,7 @@ from odyssey.ir.directives import FixedPoint
 from odyssey.ir.edit import edit
 from odyssey.ir.names import has_purpose
 from odyssey.ir.statements import Underived
-from odyssey.ir.traverse import bodies, calls, directives_in, symbols, walk
+from odyssey.ir.traverse import calls, directives_in, symbols, walk
 
 _ADVICE = "Write C$ODYSSEY FIXED-POINT on the line above the loop."
 
@@ -83,9 +80,8 @@ def with_limits(
         def change(loop: Statement) -> Body:
             if not isinstance(loop, Do | Loop) or site_of(host, loop) not in sites:
                 return (loop,)
-            at = Position(
-                loop.position.file, loop.position.line, 1
-            )  # tells it from the user's loop
+            # The column tells our loop from the user's.
+            at = Position(loop.position.file, loop.position.line, 1)
             steps[CheckpointSite(host.source_name, at, "")] = Allowance(ZERO)
             return _split(loop, at)
 
@@ -145,34 +141,3 @@ def with_tangent_limits(program: Program, sizes: Mapping[Symbol, Expr]) -> Progr
             )
             steps[CheckpointSite(routine.source_name, at, "")] = Allowance(ZERO)
     return outline(program | changed, steps, 0, sizes, Purpose.LIMIT) if steps else program
-
-
-def unsteady_variables(program: Program, sites: Collection[CheckpointSite]) -> Iterator[Diagnostic]:
-    """One step gives no derivative to what only some iterations assign, and all of them read."""
-    for routine in program.values():
-        for loop in (s for s in walk(routine.body) if site_of(routine, s) in sites):
-            body = bodies(loop)[0]
-            carried = live_on_entry(body, (), own_uses_and_kills)
-            changing = {
-                symbol for statement in walk([loop]) for symbol in accesses(statement).kills
-            }
-            counts = {s for s in changing if s in carried and not s.type.is_differentiable}
-            tests = [
-                s for s in walk(body) if type(s) is If and counts.intersection(accesses(s).uses)
-            ]
-            skipped = set(walk(tests))
-            always = {r.symbol for s in walk(body) if s not in skipped for r in overwritten(s)}
-            read = {symbol for s in walk(body) if s not in skipped for symbol in accesses(s).uses}
-            unsteady = {
-                r.symbol: s
-                for s in walk(tests)
-                for r in overwritten(s)
-                if r.symbol in read - always
-            }
-            for symbol, statement in unsteady.items():
-                message = f"{symbol.name} is assigned in only some iterations of a fixed-point loop"
-                advice = (
-                    "The step at the limit may skip this, and lose its derivative. Unless it only "
-                    "speeds convergence, assign it before the loop or in every iteration."
-                )
-                yield Diagnostic("warning", "lost-derivative", message, statement.position, advice)
