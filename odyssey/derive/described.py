@@ -53,6 +53,8 @@ class Described:
         self.outputs = [s for s in rule.writes if s in assigned]
         for output in rule.of if self.is_solver else self.outputs:
             for source in filter(self.inputs.__contains__, rule.depends[output]):
+                if self.is_solver and source in rule.writes:
+                    continue  # its own scratch: `active_matrices` has found no other origin
                 if source not in rule.wrt or output not in rule.of:
                     lack = f"no derivative of {output.name} with respect to {source.name}"
                     unused = f" If its new value is never used, say `depends.{output.name} = []`."

@@ -178,3 +178,40 @@ def test_another_output_that_is_used_is_warned_of(statement, lost, tmp_path):
     case = case_of(source, tmp_path, 3, 1)
     found = generate(case.program, case.request(**OPTION)).diagnostics
     assert [d.message.split()[3][:-1] for d in found if d.code == "lost-derivative"] == lost
+
+
+# Its tolerance is both read and written, and it overwrites the diagonal.
+IN_PLACE = """
+    SUBROUTINE TOP(N,X,M,Y)
+    DIMENSION X(N),Y(M),B(9),U(9),D(9)
+    U(8) = X(1)**2
+    TOL = 1
+    DO 1 I = 1, N
+    1 U(I) = 1
+    DO 3 K = 1, 2
+    DO 2 I = 1, N
+    D(I) = {diagonal}
+    2 B(I) = X(I)*U(I)
+    3 CALL SOLVE(N,D,B,U,TOL)
+    Y(1) = U(1)*U(8)
+    END
+    SUBROUTINE SOLVE(N,D,B,U,TOL)
+    DIMENSION D(9),B(9),U(9)
+    DO 1 I = 1, N
+    D(I) = 1/D(I)
+    1 U(I) = B(I)*D(I)
+    TOL = TOL/2
+    END
+"""
+
+
+def test_the_rest_of_the_solution_s_array_keeps_its_derivative(tmp_path):
+    case = model(tmp_path, text=IN_PLACE)
+    case.check([Variant(mode, OPTION) for mode in (*MODES, "vector")], CHECKED, case.truth())
+    assert not generate(case.program, case.request(**OPTION)).diagnostics
+
+
+def test_an_active_matrix_that_the_solver_overwrites_is_refused(tmp_path):
+    case = model(tmp_path, diagonal="4*X(I)", text=IN_PLACE)
+    with pytest.raises(SourceError, match=r"reads D, which .* makes of X"):
+        generate(case.program, case.request(**OPTION))

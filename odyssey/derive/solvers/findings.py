@@ -22,19 +22,24 @@ def active_matrices(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
         if not (rule and has_purpose(variant.routine.name, Purpose.SOLVER)):
             continue
         varied = NOTHING.union(*variant.varied.values())
-        matrix = (s for s in rule.depends[rule.of[0]] if s not in rule.wrt)
-        if culprit := next((s for s in matrix if storage.location(s) in varied), None):
-            cause = _cause(variant, storage.location(culprit), variants, storage)
+        for symbol in (s for s in rule.depends[rule.of[0]] if s not in rule.wrt):
+            if (place := storage.location(symbol)) not in varied:
+                continue
+            origin = _origin(variant, place, variants, storage)
+            if not origin and symbol in rule.writes:  # scratch, from the solver's last call
+                continue
+            cause = f"it reads {place.name}, which {origin or 'depends on --wrt'}"
             message = f"the matrix of {variant.routine.source_name} may be active: {cause}"
             advice = (
                 "Name the routine that applies the matrix, as `apply` in a [[solver]] description. "
                 "If that is no part of the matrix, make it --passive where it is assigned."
             )
             yield Diagnostic("error", "missing-rule", message, variant.site, advice)
+            break
 
 
-def _cause(solver: Variant, place: Location, variants: list[Variant], storage: Storage) -> str:
-    """Follow a dummy up through the calls, to a statement that makes it varied."""
+def _origin(solver: Variant, place: Location, variants: list[Variant], storage: Storage) -> str:
+    """Follow a dummy up through the calls, to what makes it varied other than a solver."""
     places, names = {place}, set[GlobalName]([solver.name])
     for variant in (*variants[1:], variants[0]):  # callees first
         for call, callee in variant.calls.items():
@@ -43,13 +48,17 @@ def _cause(solver: Variant, place: Location, variants: list[Variant], storage: S
                 places.update(
                     storage.location(ref.symbol) for ref in differentiable_operands(actual)
                 )
+            if callee in names:
                 names.add(variant.name)
     for variant in variants:
+        solving = {call for call, callee in variant.calls.items() if callee in names}
         for statement, assigned in variant.assigned.items():
+            if statement in solving:
+                continue
             sources = sorted(source.name for source in variant.varied[statement] - assigned)
             if sources and not places.isdisjoint(assigned) and not variant.routine.rule:
-                return f"it reads {place.name}, which {statement.position} makes of {sources[0]}"
-    return f"it reads {place.name}, which depends on --wrt"
+                return f"{statement.position} makes of {sources[0]}"
+    return ""
 
 
 def lost_outputs(found: Activity, analyses: Analyses) -> Iterator[Diagnostic]:
@@ -65,9 +74,10 @@ def lost_outputs(found: Activity, analyses: Analyses) -> Iterator[Diagnostic]:
                 actual = bindings(call, solver.routine).get(output, Ref(output))
                 if analyses.storage.location(output) not in useful or type(actual) is not Ref:
                     continue
-                # The next right-hand side, if it fills only part of its array, seems to need it.
+                # What the solver also reads seems to be needed by its next call.
+                is_input = output in rule.depends[rule.of[0]]
                 later = _following(caller.routine.body, call)
-                if output not in rule.wrt or analyses.sections.is_read_first(later, actual.symbol):
+                if not is_input or analyses.sections.is_read_first(later, actual.symbol):
                     yield Diagnostic(
                         "warning",
                         "lost-derivative",

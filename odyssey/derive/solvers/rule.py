@@ -129,14 +129,31 @@ class _Replacement:
             heading.position,
         )
         refuse_repetition(heading, self.analyses.effects)
+        self.part = self._part_of_solution()
         self.rule = self._rule()
-        self.shared = tighter(self.rule.sections[self.rhs], self.rule.sections[self.solution])
+        self.unknowns = self.part or self.rule.sections[self.solution]
+        self.shared = tighter(self.rule.sections[self.rhs], self.unknowns)
         # The caller's right-hand side may be a constant, so ours goes into a copy.
         is_copied = self.rhs in heading.dummies and self.rhs not in self.rule.writes
         self.own_rhs = self._like(self.rhs, "_COPY") if is_copied else self.rhs
 
+    def _part_of_solution(self) -> Ref | None:
+        """What the solver touches, if that is less than all. The rest keeps its derivative."""
+        heading, effects, solution = self.heading, self.analyses.effects, self.solution
+        if not solution.shape or has_assumed_size(solution):
+            return None
+        hull = self.analyses.sections.hull(heading, heading.body, solution)
+        if hull.is_whole and hull.bounds:
+            part = Ref(solution, hull.bounds)
+        elif (last := self.analyses.sections.reach(heading, solution)) is not None:
+            part = tighter(whole(solution), Ref(solution, with_last_upper(solution.shape, last)))
+        else:
+            return None
+        is_steady = not effects.summaries[heading.name].writes & effects.locations(part.subscripts)
+        return part if is_steady and part != whole(solution) else None
+
     def _rule(self) -> Rule:
-        """Every other real that it only reads counts as part of the matrix."""
+        """Every other real whose value it reads counts as part of the matrix."""
         heading, analyses, rhs, solution = self.heading, self.analyses, self.rhs, self.solution
         summary, location = analyses.effects.summaries[heading.name], analyses.storage.location
         variables = dict.fromkeys([*variables_of(heading, analyses.effects), *heading.formals, rhs])
@@ -145,9 +162,11 @@ class _Replacement:
             message = f"{heading.source_name} does not read {rhs.name} and write {solution.name}"
             raise SourceError("bad-directive", message, self.at, "Name the right-hand side first.")
 
+        wrt = (rhs, solution) if self.part and rhs is not solution else (rhs,)
+
         def is_input(s: Symbol) -> bool:
             is_read = location(s) in summary.reads and s is not solution
-            return s is rhs or (
+            return s in wrt or (
                 is_read and (s not in writes or analyses.sections.reads_entry_value(heading, s))
             )
 
@@ -158,16 +177,14 @@ class _Replacement:
         for array in (s for s in (*writes, rhs) if s not in sections):
             message = f"--linear-solve needs a copy of {array.name}, and its size is not known"
             raise SourceError("unknown-size", message, self.at, "Declare its size.")
-        matrix = [s for s in reads if s.type.is_differentiable and s not in (*writes, rhs)]
-        sources = (rhs,) if Companion.APPLY in self.companions else (rhs, *matrix)
+        matrix = [s for s in reads if s.type.is_differentiable and s not in wrt]
+        sources = wrt if Companion.APPLY in self.companions else (*wrt, *matrix)
         # The other outputs get no derivative, but count as varied so that a use of one shows.
         depends = {s: (rhs,) for s in writes if s.type.is_differentiable} | {solution: sources}
         tangent, cotangent = (
             OwnName(self.solver.name, Purpose.SOLVER, way) for way in ("TL", "CL")
         )
-        return Rule(
-            reads, writes, sections, depends, False, (rhs,), (solution,), tangent, cotangent
-        )
+        return Rule(reads, writes, sections, depends, False, wrt, (solution,), tangent, cotangent)
 
     def routines(self) -> list[Routine]:
         """The one that takes the solver's place comes first."""
@@ -185,9 +202,8 @@ class _Replacement:
 
     def _rule_routines(self) -> list[Routine]:
         heading, rhs, solution = self.heading, self.rhs, self.solution
-        given = {
-            s: self._like(s, "D") for s in (*heading.formals, rhs, solution) if s in (rhs, solution)
-        }
+        in_order = (s for s in (*heading.formals, rhs, solution) if s in (rhs, solution))
+        given = {s: self._like(s, "D") for s in in_order}
         of_rhs, of_solution = given[rhs], given[solution]
         direct = (_call_of(self.solver),)
         tangent = self._solved(of_rhs, of_solution, direct)
@@ -195,8 +211,8 @@ class _Replacement:
             of_solution, of_solution, self.companions.get(Companion.TRANSPOSED, direct)
         )
         if rhs is not solution:
-            cotangent += self._set(None, of_rhs, lambda of: add(of(of_rhs), of(of_solution)))
-            cotangent += self._set(solution, of_solution, lambda _: ZERO)
+            cotangent += self._set(self.shared, of_rhs, lambda of: add(of(of_rhs), of(of_solution)))
+            cotangent += self._set(self.unknowns, of_solution, lambda _: ZERO)
         dummies = (*heading.formals, *given.values())
         names = self.rule.tangent, self.rule.cotangent
         return [
@@ -206,12 +222,12 @@ class _Replacement:
 
     def _with_matrix(self, stub: Routine) -> Routine:
         """Solves once beforehand, and subtracts dA U from the right-hand side's derivative."""
-        at, rhs, own = self.at, self.rhs, self.own_rhs
+        at, rhs, own, rows = self.at, self.rhs, self.own_rhs, self.rule.sections[self.rhs]
         answer, product = self._like(self.solution, "_SOLVED"), self._like(rhs, "_PRODUCT")
         save, restore = saved_and_restored(
             map(self.rule.sections.__getitem__, self.rule.writes), at
         )
-        keep = self._set(self.solution, answer, lambda of: of(self.solution))
+        keep = self._set(self.rule.sections[self.solution], answer, lambda of: of(self.solution))
 
         def slope(of: Callable[[Symbol], Ref]) -> Expr:
             """Its value is zero."""
@@ -223,18 +239,18 @@ class _Replacement:
 
         body = (
             Block(Underived(), (*save, *unseen((_call_of(self.solver),), at), *keep, *restore), at),
-            *self._set(rhs, product, lambda _: ZERO),
+            *self._set(rows, product, lambda _: ZERO),
             *unseen(
                 with_symbols(
                     self.companions[Companion.APPLY], {self.solution: answer, rhs: product}
                 ),
                 at,
             ),
-            *self._set(rhs, own, lambda of: sub(of(rhs), slope(of))),
+            *self._set(rows, own, lambda of: sub(of(rhs), slope(of))),
             *with_symbols((_call_of(stub),), {rhs: own}),
         )
         if own is rhs and rhs not in self.rule.writes:
-            body += self._set(rhs, rhs, lambda of: add(of(rhs), slope(of)))
+            body += self._set(rows, rhs, lambda of: add(of(rhs), slope(of)))
         return replace(
             self.heading, name=OwnName(self.solver.name, Purpose.SOLVER, _MATRIX), body=body
         )
@@ -249,16 +265,15 @@ class _Replacement:
         scaled = (
             *save,
             If(compare(size, ".EQ.", ZERO), (Assign(size, ONE, at),), (), at),
-            *self._set(solution, solution, lambda _: ZERO),
-            *self._set(rhs, self.own_rhs, lambda _: ZERO),
-            *self._set(None, self.own_rhs, lambda of: mul(div(of(source), given), size)),
+            *self._set(self.unknowns, solution, lambda _: ZERO),
+            *self._set(self.rule.sections[rhs], self.own_rhs, lambda _: ZERO),
+            *self._set(self.shared, self.own_rhs, lambda of: mul(div(of(source), given), size)),
             *unseen(copied(with_symbols(solve, {rhs: self.own_rhs})), at),
-            *self._set(solution, target, lambda of: mul(div(of(solution), size), given)),
+            *self._set(self.unknowns, target, lambda of: mul(div(of(solution), size), given)),
             *restore,
         )
-        solving = If(
-            compare(given, ".GT.", ZERO), scaled, self._set(solution, target, lambda _: ZERO), at
-        )
+        cleared = self._set(self.unknowns, target, lambda _: ZERO)
+        solving = If(compare(given, ".GT.", ZERO), scaled, cleared, at)
         return (*self._largest(rhs, size), *self._largest(source, given), solving)
 
     def _largest(self, array: Symbol, size: Ref) -> Body:
@@ -278,15 +293,12 @@ class _Replacement:
         return temporary(variable.name + suffix, variable.type, variable.shape).symbol
 
     def _set(
-        self, over: Symbol | None, target: Symbol, value: Callable[[Callable[[Symbol], Ref]], Expr]
+        self, over: Ref, target: Symbol, value: Callable[[Callable[[Symbol], Ref]], Expr]
     ) -> Body:
-        """For each element in the section of `over`, or else each that both vectors have.
-
-        `value` is given the means to name that element of any array.
-        """
+        """For each element of a section. `value` is given the means to name it in any array."""
 
         def assign(element: Ref) -> Body:
             of = partial(Ref, subscripts=element.subscripts)
             return (Assign(of(target), value(of), self.at),)
 
-        return loop_nest(self.rule.sections[over] if over else self.shared, assign, self.at)
+        return loop_nest(over, assign, self.at)

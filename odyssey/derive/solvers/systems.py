@@ -71,5 +71,7 @@ def _variable(solver: Routine, name: str, wrong: Complaint) -> Symbol:
     known = {s.name: s for s in (*shared, *solver.dummies) if s.type.base is Base.REAL}
     if name not in known:
         fault = f"{solver.source_name} has no real argument or COMMON variable {name}."
+        if solver.copy_of:  # `separate_arguments` may have merged it with another
+            fault += " If a call passes it storage that another argument shares, pass a copy."
         raise wrong(fault + nearest(name, known))
     return known[name]
