@@ -27,6 +27,7 @@ class Linearized:
     active: Locations  # whose derivatives it reads or assigns, in callees too
     named: tuple[Symbol, ...] = ()  # in --wrt or --of; a shadow of ours for one is copied whole
     diagnostics: tuple[Diagnostic, ...] = ()
+    place: str = ""  # as in its `Task`
 
     @property
     def is_head(self) -> bool:

@@ -42,5 +42,6 @@ class Task:
             tuple(shadows[formal] for formal in variant.formals),
             variant.inputs,
             variant.active,
+            place=self.place,
         )
         return with_convention(found, selection, sized, analyses) if selection else found

@@ -90,6 +90,15 @@ LOOPS = {
         10 W(2) = 0.99D0*W(2) + 0.02D0*X(1)*X(2)
         Y(1) = W(1)*1D-10 + W(2)
     """,
+    "changes that alternate, and are damped": """
+        W(1) = X(1)
+        W(2) = 2*X(2)
+        DO 10 IT = 1, 40000
+        U = X(1)*1.999D0 - 0.999D0*W(2)
+        W(2) = X(2)*3.996D0 - 0.998D0*W(1)
+        10 W(1) = U
+        Y(1) = W(1)*W(2)
+    """,
     "a slow swing": """
         U = 1
         V = 0

@@ -14,7 +14,20 @@ from odyssey.derive.derivation import Linearized, call_of, subroutine
 from odyssey.derive.repetition import refuse_repetition, saved_and_restored, unseen
 from odyssey.derive.reverse.sweeps import backward_name, forward_name
 from odyssey.diagnostics import SourceError
-from odyssey.ir import LOGICAL, Block, Body, Exit, If, Loop, Ref, Routine, Statement, Symbol, Tag
+from odyssey.ir import (
+    LOGICAL,
+    Block,
+    Body,
+    Const,
+    Exit,
+    If,
+    Loop,
+    Ref,
+    Routine,
+    Statement,
+    Symbol,
+    Tag,
+)
 from odyssey.ir.build import both, compare, runtime_call, string, temporary
 from odyssey.ir.constants import constant_value
 from odyssey.ir.traverse import calls
@@ -39,7 +52,10 @@ class LimitDrivers:
         call, derivatives = self.call, self.linearized.derivatives
         save, restore = saved_and_restored(self.state, self.at)
         step = call_of(call.variant, (*call.args, *call.derivatives), call)
-        body = (*save, *self._until_settled((*unseen((step,), self.at), *restore), self.state))
+        body = (
+            *save,
+            *self._until_settled((*unseen((step,), self.at), *restore), self.state, True),
+        )
         return subroutine(
             self.routine, self.linearized.name, (*self.routine.dummies, *derivatives), body
         )
@@ -58,25 +74,27 @@ class LimitDrivers:
                 with suppress(SourceError):  # an input of unknown size
                     watched[variable] = used_section(self.step, variable, analyses)
         again = runtime_call("ODYSSEY_REREAD", (), self.at), undo
-        return (*save, *unseen((record,), self.at), *restore), self._until_settled(
-            again, watched.values()
-        )
+        are_all = all(v in watched for v in self.variables if self._has_derivative(v))
+        backward = self._until_settled(again, watched.values(), are_all)
+        return (*save, *unseen((record,), self.at), *restore), backward
 
     def _has_derivative(self, variable: Symbol) -> bool:
         is_active = self.analyses.storage.location(variable) in self.linearized.active
         return is_active and variable.type.is_differentiable
 
-    def _until_settled(self, repeat: Body, sections: Iterable[Ref]) -> Body:
+    def _until_settled(self, repeat: Body, sections: Iterable[Ref], are_all: bool) -> Body:
+        """`are_all`: the sections hold every derivative that the repeats change."""
         at, done = self.at, Tag()
         is_due, has_settled = temporary("DUE", LOGICAL), temporary("SETTLED", LOGICAL)
-        where = string(at.brief)
+        where = string(self.linearized.place)
         test = (
             *(self._watch(section) for section in sections if self._has_derivative(section.symbol)),
             runtime_call("ODYSSEY_HAS_SETTLED", (where,), at, has_settled),
             If(has_settled, (Exit(done, at),), (), at),
         )
         body = (*repeat, runtime_call("ODYSSEY_IS_DUE", (), at, is_due), If(is_due, test, (), at))
-        return runtime_call("ODYSSEY_BEGIN_LIMIT", (), at), Block(done, (Loop(body, at),), at)
+        begin = runtime_call("ODYSSEY_BEGIN_LIMIT", (Const(are_all, LOGICAL),), at)
+        return begin, Block(done, (Loop(body, at),), at)
 
     def _watch(self, section: Ref) -> Statement:
         """From its first element to its last."""
