@@ -1,6 +1,7 @@
 """A routine as a graph of operations, in which a value that is used twice is one node."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.effects import Effects
@@ -8,6 +9,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.emit import fortran
 from odyssey.ir import (
     Assign,
+    Base,
     Block,
     Body,
     Call,
@@ -28,6 +30,7 @@ from odyssey.ir.build import bare
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, escapes, operands
 from odyssey.report.graphviz import ACTIVE, digraph, quoted
+from odyssey.report.source import printable
 
 _Slot = tuple[Symbol, tuple[int, ...]]  # an element with constant subscripts, or a whole variable
 
@@ -58,6 +61,15 @@ def computation(program: Program, name: str) -> str:
 
 def _name(slot: _Slot) -> str:
     return slot[0].name + (f"({','.join(map(str, slot[1]))})" if slot[1] else "")
+
+
+def _label(constant: Const) -> str:
+    """A string is shown whole, and its bytes as the letters that they stand for."""
+    is_string = constant.type.base is Base.CHARACTER and constant.text
+    text = constant.text if is_string else fortran(constant)
+    with suppress(UnicodeError):
+        text = text.encode("latin-1").decode()
+    return printable(text)
 
 
 def _slot(ref: Ref) -> _Slot:
@@ -97,7 +109,7 @@ class _Graph:
             case Op(name, args):
                 return self.node("-" if name == "neg" else name, map(self.value, args))
             case Const() as constant:
-                return self.node(fortran(constant), [], "plain")
+                return self.node(_label(constant), [], "plain")
         return self.node(":", map(self.value, operands(expr)))
 
     def write(self, slot: _Slot, node: int) -> None:

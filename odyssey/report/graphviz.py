@@ -36,4 +36,5 @@ def digraph(name: str, lines: list[str]) -> str:
 
 
 def quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    """Graphviz would take `\\n` for a new line, and `&lt;` for `<`."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'

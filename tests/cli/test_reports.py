@@ -73,6 +73,28 @@ def test_sarif_places_findings_by_uri(odyssey):
     assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == ("a%20b%23.f", 7)
 
 
+def test_sarif_has_what_github_requires_and_counts_code_points(odyssey):
+    cut = "      Y = LEN('\u00e9\u00e9')".encode().ljust(72) + b"+ X"
+    Path("f.f").write_bytes(b"\tSUBROUTINE F(X,Y)\n" + cut + b"\n10\t  CALL G(X,)(\n\tEND\n")
+    log = json.loads(odyssey(f"analyze {Path('f.f').absolute()} --format sarif", 1).stdout)
+    [run] = log["runs"]
+    assert "sarif-2.1.0" in log["$schema"]
+    for rule in run["tool"]["driver"]["rules"]:
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+    places = [result["locations"][0]["physicalLocation"] for result in run["results"]]
+    assert {place["artifactLocation"]["uri"] for place in places} == {"f.f"}
+    assert [[*place["region"].values()] for place in places] == [[3, 6, 3, 17], [2, 71, 2, 74]]
+    assert len({str(result["partialFingerprints"]) for result in run["results"]}) == 2
+
+
+def test_a_string_in_a_graph_stays_text(odyssey):
+    test = """IF (S.EQ.'\u00e9 "\\N" &lt;') Y = X*X"""
+    source = f"      SUBROUTINE F(S,X,Y)\n      CHARACTER*9 S\n      {test}\n      END\n"
+    Path("f.f").write_bytes(source.encode())
+    graph = odyssey("graph f.f --head f --wrt x --of y --show computation").stdout
+    assert """[label="'\u00e9 \\"\\\\N\\" &amp;lt;'",""" in graph
+
+
 def test_the_page_holds_source_as_data_and_refers_to_nothing_outside(odyssey):
     page = odyssey(f"analyze {ALIASED} --format html").stdout
     data = json.loads(re.search(r'"application/json">(.*?)</script>', page)[1])

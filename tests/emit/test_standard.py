@@ -52,25 +52,21 @@ def test_each_mode_is_standard(tmp_path):
     gfortran(tmp_path, *STANDARD, "-fsyntax-only", runtime()[0], "derived.f")
 
 
-@pytest.mark.parametrize(
-    ("flags", "kinds"),
-    [
-        (["-fdefault-integer-8", "-fdefault-real-8"], [4, 8, 8, 16, 16]),
-        (["-freal-8-real-16"], [4, 16, 16, 16, 16]),
-    ],
-)
-def test_flags_promote_the_standard_spellings_as_they_do_the_others(flags, kinds, tmp_path):
+@pytest.mark.parametrize("flags", ["-fdefault-integer-8 -fdefault-real-8", "-freal-8-real-16"])
+def test_flags_promote_the_standard_spellings_as_they_do_the_others(flags, tmp_path):
     source = """
         SUBROUTINE TOP
         INTEGER*4 I
         REAL*8 R
         COMPLEX*16 C
         DOUBLE COMPLEX Z
-        PRINT *, KIND(I), KIND(R), KIND(C), KIND(Z), KIND(DCMPLX(1,2))
+        DATA I, R, C, Z /1, 1, 2*(1,0)/
+        PRINT *, I, R/3, C/3, Z/3, DCMPLX(I,I)/3
         END
     """
-    text = emit_units([program_of(source, tmp_path)["TOP"]]) + fixed_form("CALL TOP\nEND")
-    assert numbers(output(tmp_path, text, *STANDARD, *flags)) == kinds
+    ours, caller = emit_units([program_of(source, tmp_path)["TOP"]]), fixed_form("CALL TOP\nEND")
+    found = output(tmp_path, ours + caller, *STANDARD, *flags.split())
+    assert found == output(tmp_path, caller, "original.f", *flags.split())
 
 
 def test_no_statement_has_too_many_lines(tmp_path):
