@@ -74,6 +74,8 @@ class Trial:
 
     def widen(self) -> str:
         """Run in quadruple precision too, or say why the code does not allow it."""
+        if not (family := self.builder.compiler.family).widens_reals:
+            return f"{family.name} has no flag for it"
         if absent := absent_routines(self.builder):
             return f"{absent[0]} has no source"
         # Widening single precision changes its literals' values, so it is done only if needed.

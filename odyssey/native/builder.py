@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from odyssey import cache, driver
+from odyssey.analysis.callgraph import callees
 from odyssey.diagnostics import Diagnostic
 from odyssey.emit.shim import Entry, shim_source
 from odyssey.frontend import Options, Sources
@@ -78,6 +79,7 @@ class Builder:
             flags.append("-fdefault-real-16" if widened else "-fdefault-real-8")
         compiler = replace(self.compiler, flags=(*self.compiler.flags, *flags))
         objects = compile_sources(compiler, self.sources.files, self.sources.included, self.options)
-        image = link(compiler, files, objects)
+        called = {str(name) for r in self.sources.program.values() for name in callees(r)}
+        image = link(compiler, files, objects, called)
         cache.trim()
         return Binary(image, tuple(entries), saved)

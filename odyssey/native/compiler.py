@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +18,12 @@ from odyssey import cache
 from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options
 from odyssey.frontend.source.files import is_preprocessed
+from odyssey.native.families import Family, family_of
 from odyssey.native.products import cached, fingerprint
 from odyssey.runtime import RUNTIME_FILE
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf
 _HERE = Path(__file__).parent
-_LEGACY = ("-w", "-std=legacy", "-fPIC", "-ffunction-sections", "-fdata-sections")
 _NO_COMPILER = (
     "Install gfortran with `apt-get install gfortran`, `conda install -c conda-forge gfortran` or "
     "`brew install gcc`, or name yours in the variable FC. Generating code needs no compiler."
@@ -36,6 +36,7 @@ class Compiler:
     flags: tuple[str, ...]
     libraries: tuple[str, ...]  # arguments for the linker
     stamp: tuple[tuple[int, int], ...]  # the size and time of the compiler and of each library
+    family: Family
 
 
 def _words(variable: str) -> list[str]:
@@ -67,21 +68,39 @@ def find_compiler(
         else:
             files += (file for folder in folders for file in sorted(folder.glob(f"lib{library}.*")))
             linked.append(f"-l{library}")
+    command = os.path.abspath(program), *arguments
+    stamp = tuple((file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+    family = _family(command, stamp[0])
     return Compiler(
-        (os.path.abspath(program), *arguments),
-        (*_LEGACY, *flags, *_words("FFLAGS")),
+        command,
+        (*family.flags, *flags, *_words("FFLAGS")),
         tuple(linked),
-        tuple((file.stat().st_size, file.stat().st_mtime_ns) for file in files),
+        stamp,
+        family,
     )
 
 
-def _run(command: Sequence[object], task: str, folder: Path | None = None) -> None:
+def _family(command: Sequence[str], stamp: object) -> Family:
+    def ask(path: Path) -> None:
+        path.write_bytes(_run([*command, "--version"], f"run {command[0]}").encode())
+
+    return family_of(cached("version", (command, stamp), ask).decode())
+
+
+def _run(command: Sequence[object], task: str, folder: Path | None = None) -> str:
+    """Returns what it printed."""
     done = subprocess.run(
-        list(map(str, command)), cwd=folder, capture_output=True, text=True, errors="replace"
+        list(map(str, command)),
+        cwd=folder,
+        env=os.environ | {"LANGUAGE": "en"},  # the linker's words are read
+        capture_output=True,
+        text=True,
+        errors="replace",
     )
     if done.returncode:
         said = "\n".join((done.stderr or done.stdout).strip().splitlines()[:20])
         raise SourceError("build-failed", f"could not {task}", advice=said)
+    return done.stdout + done.stderr
 
 
 def compile_sources(
@@ -98,8 +117,8 @@ def compile_sources(
     shared = compiler, flags, fingerprint(included)
 
     def compile_one(file: Path) -> bytes:
-        language = "f77-cpp-input" if is_preprocessed(file) else "f77"
-        command = [*compiler.command, *flags, "-x", language, "-c", os.path.join(".", file)]
+        form = compiler.family.preprocessed if is_preprocessed(file) else compiler.family.fixed_form
+        command = [*compiler.command, *flags, *form, "-c", os.path.join(".", file)]
         return cached(
             "source.o",
             (shared, file.absolute(), fingerprint([file])),
@@ -123,13 +142,21 @@ def _bridge(compiler: Compiler) -> bytes:
 
     def make(path: Path) -> None:
         _run([sys.executable, "-m", "numpy.f2py", own[0]], "run f2py", path.parent)
-        c = _words("CC") or compiler.command
+        c = _words("CC") or (compiler.command if compiler.family.compiles_c else ["cc"])
         flags = ["-w", "-fPIC", "-r", "-nostdlib", *(f"-I{folder}" for folder in headers)]
+        flags.append(f'-DRUNTIME="{compiler.family.name}.h"')
         sources = [f"{MODULE}module.c", support / "fortranobject.c", own[1]]
         task = "compile f2py's wrapper, which needs a C compiler and Python's headers (python3-dev)"
         _run([*c, *flags, *sources, "-o", path], task, path.parent)
 
-    return cached("bridge.o", python_abi(), make)
+    return cached("bridge.o", (python_abi(), compiler.family), make)
+
+
+def _wrapping(family: Family) -> list[str]:
+    """Arguments for the linker, which send calls of the run-time library to the guard."""
+    text = (_HERE / f"{family.name}.h").read_text()
+    names = re.findall(r"(?m)^(?:WRAP\([^,]+, |BEGIN\w*\()(\w+)", text)
+    return [f"-Wl,--wrap={name}" for name in names]
 
 
 def _compile_generated(
@@ -153,11 +180,17 @@ def _compile_generated(
         return list(pool.map(compile_one, generated))
 
 
-def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[bytes]) -> bytes:
+def link(
+    compiler: Compiler,
+    generated: Mapping[str, str],
+    objects: Sequence[bytes],
+    called: Collection[str],
+) -> bytes:
     """An extension module of generated files, in compile order, and objects.
 
     Only its entry point is visible, so what the shim does not reach is dropped: main programs,
     and routines that call what is absent. Of two routines with one name the first is kept.
+    `called` names the routines that the head reaches.
     """
 
     def make(path: Path) -> None:
@@ -171,11 +204,21 @@ def link(compiler: Compiler, generated: Mapping[str, str], objects: Sequence[byt
         files = [folder / f"{number}.o" for number in range(len(codes))]
         for file, code in zip(files, codes, strict=True):
             file.write_bytes(code)
-        inputs = [*files, *compiler.libraries]
-        _run([*fortran, "-shared", hide, *inputs, "-o", path], "link", folder)
+        inputs = [*files, *compiler.libraries, *_wrapping(compiler.family)]
+        command = [*fortran, "-shared", hide, *inputs, "-o", path]
+        if not compiler.family.drops_routines:
+            unreached = _undefined(command, folder) - {f"{name.lower()}_" for name in called}
+            command += (f"-Wl,--defsym={name}=odyssey_absent" for name in sorted(unreached))
+        _run(command, "link", folder)
 
     linked = compiler, dict(generated), cache.key(*objects), python_abi()
     return cached("library.so", linked, make)
+
+
+def _undefined(linking: Sequence[object], folder: Path) -> set[str]:
+    """The symbols of the Fortran routines that this link lacks."""
+    said = _run([*linking, "-Wl,-z,defs,--warn-unresolved-symbols"], "link", folder)
+    return set(re.findall(r"undefined (?:reference to .|symbol: )(\w+_)\b", said))
 
 
 def link_error(error: ImportError) -> SourceError:
