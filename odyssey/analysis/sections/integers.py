@@ -205,7 +205,8 @@ class Integers:
                 up, down = f"{first} <= {counter} <= {last}", f"{last} <= {counter} <= {first}"
                 if not step:
                     return f"({up} or {down})"
-                return f"{up if step > 0 else down} and ({counter} - ({first})) mod {abs(step)} = 0"
+                stride = f" and ({counter} - ({first})) mod {abs(step)} = 0" * (abs(step) > 1)
+                return (up if step > 0 else down) + stride
         return TRUE
 
     def _implied(self, site: Occurrence, condition: Expr, holds: bool) -> str:

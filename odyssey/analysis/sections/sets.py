@@ -20,7 +20,7 @@ TRUE = "0 = 0"
 _MOST_PIECES = 12
 
 
-def _parse(kind: Callable[[str, isl.Context], Any], text: str) -> Any:
+def _parse(kind: type, text: str) -> Any:
     return workspace.current().parse(kind, text)
 
 
