@@ -13,6 +13,8 @@ from odyssey.ir import Symbol
 from odyssey.native.compiled_modes import ORIGINAL
 from odyssey.native.loading import Array
 
+STEPS = tuple(10.0**-k for k in range(1, 12))  # relative to the point
+
 
 def largest(*arrays: Array) -> float:
     """The largest magnitude. A NaN counts as infinite."""
@@ -48,13 +50,18 @@ def scaled(factor: float, vector: Vector) -> Vector:
 
 
 def dot_product_error(
-    direction: Vector, tangent: Vector, weights: Vector, cotangent: Vector, floor: float = 0
+    direction: Vector,
+    tangent: Vector,
+    weights: Vector,
+    cotangent: Vector,
+    floor: float = 0,
+    slack: float = 0,
 ) -> float:
-    """The gap between w.(J v) and (J' w).v, over the size of their terms."""
+    """The gap between w.(J v) and (J' w).v, less the slack, over the size of their terms."""
     left = np.concatenate([weights[symbol] * tangent[symbol] for symbol in weights])
     right = np.concatenate([direction[symbol] * cotangent[symbol] for symbol in direction])
     size = max(floor, largest(abs(left).sum(), abs(right).sum()))
-    return ratio(largest(left.sum() - right.sum()), size)
+    return ratio(max(0, largest(left.sum() - right.sum()) - slack), size)
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,7 @@ class Difference:
 
     step: float
     central: Vector
+    bend: Vector  # the forward difference less the backward one, in magnitude
     error: float  # between the central difference and the tangent
     spread: float  # between the forward and the backward difference
     remainder: float  # of the first-order Taylor series; 0 if it is lost in rounding
@@ -90,9 +98,9 @@ def differences(
                 remainder = max(remainder, left / (largest(slope, floors[symbol]) or 1))
         if is_finite(central):
             spread = error(forward, backward, {s: abs(slopes[s]) + floors[s] for s in slopes})
-            found.append(
-                Difference(step, central, error(central, slopes, floors), spread, remainder)
-            )
+            bend = {symbol: abs(forward[symbol] - backward[symbol]) for symbol in slopes}
+            gap = error(central, slopes, floors)
+            found.append(Difference(step, central, bend, gap, spread, remainder))
     return found
 
 
@@ -114,8 +122,13 @@ def settles(found: Sequence[Difference], floors: Vector) -> bool:
 
 
 def plateau(found: Sequence[Difference], least: float, floors: Vector) -> Difference | None:
-    """The smallest step at which the differences have settled on a slope unlike the tangent's."""
+    """The smallest step at which the differences have settled on a slope unlike the tangent's.
+
+    It does not count if a wider step agrees with the tangent: a FORMAT hides small steps.
+    """
     for larger, smaller in reversed(list(pairwise(found))):
+        if any(d.step > smaller.step and 10 * d.error < smaller.error for d in found):
+            continue
         doubt = max(smaller.spread, error(larger.central, smaller.central, floors))
         if smaller.error > max(10 * doubt, least) and any(map(np.any, smaller.central.values())):
             return smaller

@@ -1,7 +1,7 @@
 """Evaluates a library's modes at and around a point."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -83,6 +83,10 @@ class Bench:
             {symbol: pair[1] for symbol, pair in zip(observed, values, strict=True)},
             dict(zip(derived, derivatives, strict=True)),
         )
+
+    def for_steps(self, seconds: float) -> "Bench":
+        """Given how long a run takes. A long step may well keep an iteration from ending."""
+        return replace(self, seconds=min(self.seconds, 5 + 20 * seconds))
 
     def _put(self, array: Array, value: Array, shift: Array | None) -> None:
         shift = np.zeros_like(value) if shift is None else shift

@@ -95,8 +95,8 @@ class WorkingFolder:
         os.dup2(log, 1)
         os.dup2(log, 2)
         faulthandler.disable()
-        for ending in (signal.SIGALRM, signal.SIGINT):  # Python's handlers would wait for Fortran
-            signal.signal(ending, signal.SIG_DFL)
+        for ending in (signal.SIGALRM, signal.SIGINT, signal.SIGTERM):
+            signal.signal(ending, signal.SIG_DFL)  # Python's handlers would wait for Fortran
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
             answer = work()

@@ -1,5 +1,6 @@
 """Why a run did not return, as a diagnostic."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +13,7 @@ from odyssey.native.builder import Builder
 _ADVICE = {
     "stop": "Check at a point that the program accepts: give it with --set, --inputs or --setup.",
     "hang": "If it needs longer, give --timeout. If it needs other inputs, give --set or --inputs.",
-    "crash": "FFLAGS=-fcheck=bounds shows a subscript that is out of range.",
+    "crash": "With gfortran, FFLAGS=-fcheck=bounds shows a subscript that is out of range.",
 }
 
 
@@ -32,7 +33,8 @@ def explain(failure: RunFailure, builder: Builder, guessed: Sequence[str]) -> Di
     message, position = str(failure), None
     advice = [_ADVICE.get(failure.code, "")]
     if located := re.fullmatch(r"At line (\d+) of file (?:\./)?(.*?): (.*)", message):
-        position, message = Position(located[2], int(located[1])), located[3]
+        given = {os.path.abspath(file): str(file) for file in builder.sources.files}  # for flang
+        position, message = Position(given.get(located[2], located[2]), int(located[1])), located[3]
     elif failure.code == "stop":
         stops = {s.position for s in _statements(builder) if _text(s) == message}
         position = stops.pop() if len(stops) == 1 else None

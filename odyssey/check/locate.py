@@ -36,6 +36,11 @@ _CAUSES = {
         "A branch has no derivative, so the tangent misses that slope. Bisection does this, and so "
         "does stepping up to an event. End with an interpolation or a step of Newton's method.",
     ),
+    "missed-slope": (
+        "differences at wide steps first have a slope here that the tangent lacks",
+        "A value that is used here has passed through an integer or a FORMAT, and its derivative "
+        "has not. Keep that value in a real variable.",
+    ),
     "wrong-tangent": ("the tangent first leaves the differences here", _REPORT),
     "wrong-cotangent": ("the dot product first breaks here", _REPORT),
 }
@@ -68,12 +73,17 @@ def first_nan(trace: Trace, direction: Vector, in_values: bool) -> Diagnostic | 
 
 
 def first_departure(
-    trace: Trace, direction: Vector, step: float, least: float, is_smooth: bool
+    trace: Trace,
+    direction: Vector,
+    step: float,
+    least: float,
+    is_smooth: bool,
+    if_off: str = "wrong-tangent",
 ) -> Diagnostic | None:
     """Where the tangent is first off by more than `least`, or a shifted run takes another branch.
 
     `is_smooth` says that the outputs have one slope on both sides, so that kinks on the way there
-    are harmless.
+    are harmless. `if_off` is the code for a tangent that is off.
     """
     code, records = "", trace.records
 
@@ -92,7 +102,7 @@ def first_departure(
         parted = (path != path_up) | (path != path_down)
         found = {
             "parted": _first(parted),
-            "wrong-tangent": _first(gap > 10 * spread + noise + bend * step + least * scale),
+            if_off: _first(gap > 10 * spread + noise + bend * step + least * scale),
             "kink": None if is_smooth else _first(spread > noise + bend + scale / 1000),
         }
         index, code = min(((i, c) for c, i in found.items() if i is not None), default=(None, ""))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import Any
 
+from odyssey.check.deadline import OutOfTime
 from odyssey.check.results import Results, Verdict
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.driver import Request
@@ -23,8 +24,8 @@ def diagnose(
     results: Results, warnings: Sequence[Diagnostic], request: Request, attempt: Attempt
 ) -> None:
     """Add the reason and the remedy to the results, where there is one."""
-    test = next((test for test in results.tests if test.cause), results.suspect)
-    if test is None or test.cause is None or test.cause.code in _IN_THE_VALUES:
+    test = results.failure
+    if test is None or test.cause is None or test.cause.code in _IN_THE_VALUES or results.reason:
         return
     cause, is_second = test.cause, test.name == "second call"
     likely = sorted(
@@ -32,8 +33,13 @@ def diagnose(
         key=lambda w: ((w.code == "stale-derivative") != is_second, _distance(w, cause)),
     )
     for options, warning in islice(_candidates(likely, request), MOST_TRIES):
+        try:
+            is_mended = _mends(test, attempt, with_options(request, options))
+        except OutOfTime:
+            results.given_up.append(f"There was no time to try {options}: give more --timeout.")
+            break
         results.tried.append(options)
-        if _mends(test, attempt, with_options(request, options)):
+        if is_mended:
             results.remedy, results.reason = options, warning
             if cause.code not in _OF_THE_PROGRAM:
                 cause = replace(warning, severity="error")
@@ -94,5 +100,4 @@ def _mends(failed: Verdict, attempt: Attempt, request: Request) -> bool:
 
 
 def _blame(results: Results, failed: Verdict, cause: Diagnostic) -> None:
-    verdict = replace(failed, cause=cause)
-    results.tests = [verdict if test.name == failed.name else test for test in results.tests]
+    results.record(replace(failed, cause=cause))

@@ -1,14 +1,14 @@
 """The four tests: of the values, the tangent, the dot product and a second call."""
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from odyssey import progress
 from odyssey.check import locate
 from odyssey.check.agreement import (
+    STEPS,
     Difference,
     differences,
     error,
@@ -18,58 +18,17 @@ from odyssey.check.agreement import (
     settles,
     taylor_order,
 )
-from odyssey.check.bench import Outcome
+from odyssey.check.bench import Outcome, Vector
+from odyssey.check.causes import Search, searching, unlocated
 from odyssey.check.child import RunFailure
+from odyssey.check.elements import Elements
+from odyssey.check.groups import joined
 from odyssey.check.results import Results, Verdict
-from odyssey.check.trace import Trace
-from odyssey.check.trial import NO_DIGITS, Runs, Trial
-from odyssey.diagnostics import Diagnostic, SourceError
+from odyssey.check.trial import MODEL_TOLERANCE, NO_DIGITS, Runs, Trial
+from odyssey.diagnostics import Diagnostic
 from odyssey.native.compiled_modes import COPY, ORIGINAL
 
-STEPS = tuple(10.0**-k for k in range(1, 12))  # relative to the point
 FEW_STEPS = STEPS[-3::2]  # enough in quadruple precision, which is slow
-MODEL_TOLERANCE = 1e-3  # a program is only as near to its model as its solvers' tolerances
-
-_UNLOCATED = {
-    "nan": "there is a NaN or an infinity in the values",
-    "nan-derivative": "there is a NaN or an infinity in the tangent",
-    "wrong-tangent": "the tangent and the differences disagree",
-    "wrong-cotangent": "the tangent and the cotangent disagree",
-    "no-differences": "the original fails, or gives a NaN, however small a step from the point",
-    "unsettled": (
-        "the differences change from each step to the next, so they cannot judge the tangent. A "
-        "chaotic run does this: check a shorter one"
-    ),
-    "unlike-model": (
-        "the derivative of the model is not that of the program. Either a solver stops far from "
-        "its answer, or what --passive, --fixed-point or --linear-solve says is not so. Check "
-        "without them to test the differentiation alone"
-    ),
-    "rounding": "the derivative is right in quadruple precision, but rounding leaves no digit",
-    "second-call": (
-        "a second call gives other derivatives or values. A solver that starts from the last "
-        "call's answer does this: it takes no step, and only its steps depend on the inputs"
-    ),
-}
-
-
-def _unlocated(code: str) -> Diagnostic:
-    return Diagnostic("error", code, _UNLOCATED[code])
-
-
-def _located(
-    trial: Trial, runs: Runs, search: Callable[..., Diagnostic | None], *arguments: object
-) -> Diagnostic | None:
-    if trial.locates:
-        with suppress(SourceError, RunFailure):
-            trace = Trace(trial.builder, runs.bench, runs.widened)
-            return search(trace, trial.direction, *arguments)
-    return None
-
-
-def _loose(trial: Trial) -> float:
-    """The tolerance for finite differences in the program's own precision."""
-    return math.cbrt(trial.declared.bench.epsilon)
 
 
 def not_finite(trial: Trial) -> Verdict | None:
@@ -78,8 +37,8 @@ def not_finite(trial: Trial) -> Verdict | None:
     if not in_values and is_finite(trial.declared.tangent.derivatives):
         return None
     name, code = ("values", "nan") if in_values else ("tangent", "nan-derivative")
-    cause = _located(trial, trial.declared, locate.first_nan, in_values) or _unlocated(code)
-    return Verdict(name, math.inf, "not finite", cause)
+    search = searching(trial, trial.declared, trial.direction, locate.first_nan, in_values)
+    return Verdict(name, math.inf, "not finite", unlocated(code), search)
 
 
 def _value_error(original: Outcome, *derived: Outcome) -> tuple[float, str]:
@@ -106,9 +65,8 @@ def values(trial: Trial) -> Verdict:
 def _differences(
     trial: Trial, runs: Runs, steps: tuple[float, ...], results: Results
 ) -> list[Difference]:
-    bench = runs.bench
-    if runs is trial.declared:  # a long step may well keep an iteration from ending
-        bench = replace(bench, seconds=min(bench.seconds, 5 + 20 * trial.seconds))
+    progress.report(f"Taking differences in {runs.precision} precision")
+    bench = runs.bench.for_steps(trial.seconds) if runs is trial.declared else runs.bench
     usable = [step for step in steps if step > 10 * bench.epsilon]
     found = differences(bench, usable, trial.direction, runs.tangent, trial.floors)
     results.error_curves[runs.precision] = [
@@ -118,7 +76,7 @@ def _differences(
 
 
 def _model_tolerance(trial: Trial) -> float:
-    return max(MODEL_TOLERANCE, _loose(trial))
+    return max(MODEL_TOLERANCE, trial.loose)
 
 
 def far_off(trial: Trial, results: Results) -> Verdict | None:
@@ -126,11 +84,11 @@ def far_off(trial: Trial, results: Results) -> Verdict | None:
     found = _differences(trial, trial.declared, STEPS, results)
     gap = min((difference.error for difference in found), default=math.inf)
     is_near = gap <= _model_tolerance(trial)
-    return None if is_near else Verdict("tangent", gap, "", _unlocated("wrong-tangent"))
+    return None if is_near else Verdict("tangent", gap, "", unlocated("wrong-tangent"))
 
 
 def tangent(trial: Trial, results: Results, all_steps: bool) -> Verdict:
-    runs, tolerance = trial.declared, _loose(trial)
+    runs, tolerance = trial.declared, trial.loose
     found = as_declared = _differences(trial, runs, STEPS, results)
     best = min(found, key=lambda difference: difference.error, default=None)
     if quadruple := trial.quadruple:
@@ -139,7 +97,7 @@ def tangent(trial: Trial, results: Results, all_steps: bool) -> Verdict:
         if finer and (not best or finer[-1].error <= max(quadruple.tolerance, 100 * best.error)):
             runs, tolerance, found, best = quadruple, quadruple.tolerance, finer, finer[-1]
     if best is None:
-        return Verdict("tangent", math.inf, "", _unlocated("no-differences"))
+        return Verdict("tangent", math.inf, "", unlocated("no-differences"))
     order = results.taylor_order = taylor_order(found)
     gap = error(best.central, trial.declared.tangent.derivatives, trial.floors)
     test = Verdict("tangent", gap, f"differences in {runs.precision} precision")
@@ -149,13 +107,18 @@ def tangent(trial: Trial, results: Results, all_steps: bool) -> Verdict:
     if is_off:
         at = min(found, key=lambda d: abs(math.log(d.step / math.cbrt(runs.bench.epsilon))))
         least, is_smooth = min(at.error, 1) / 1000, at.spread < at.error / 10
-        cause = _located(trial, runs, locate.first_departure, at.step, least, is_smooth)
-        cause = cause or _unlocated("wrong-tangent")
-        is_judged = any(settles(curve, trial.floors) for curve in (as_declared, found))
-        if cause.code == "wrong-tangent" and not is_judged:
-            cause = _unlocated("unsettled")
-        return replace(test, cause=cause)
-    return _missed_slope(trial, as_declared, results) or _with_rounding(trial, test, "tangent")
+        arguments = at.step, least, is_smooth
+        search = searching(trial, runs, trial.direction, locate.first_departure, *arguments)
+        if any(settles(curve, trial.floors) for curve in (as_declared, found)):
+            return replace(test, cause=unlocated("wrong-tangent"), search=search)
+        return replace(test, cause=unlocated("unsettled"), search=_without_blame(search))
+    _note_other_slope(trial, as_declared, results)
+    return _with_rounding(trial, test, "tangent")
+
+
+def _without_blame(search: Search) -> Search:
+    """Differences that do not settle cannot show a tangent to be wrong."""
+    return lambda: cause if (cause := search()) and cause.code != "wrong-tangent" else None
 
 
 def _of_model(trial: Trial, as_declared: list[Difference], results: Results) -> Verdict:
@@ -164,27 +127,56 @@ def _of_model(trial: Trial, as_declared: list[Difference], results: Results) -> 
     test = Verdict("tangent", best.error, f"the model's: differences at step {best.step:g}")
     results.taylor_order = None
     if best.error > _model_tolerance(trial):
-        return replace(test, cause=_unlocated("unlike-model"))
+        return replace(test, cause=unlocated("unlike-model"))
     wider = [difference for difference in as_declared if difference.step > best.step]
-    return _missed_slope(trial, wider, results) or test
+    _note_other_slope(trial, wider, results)
+    return test
 
 
-def _missed_slope(trial: Trial, as_declared: list[Difference], results: Results) -> Verdict | None:
+def _note_other_slope(trial: Trial, as_declared: list[Difference], results: Results) -> None:
     """Look for another slope at larger steps, since a solver ignores steps within its tolerance."""
-    least = max(10 * _loose(trial), MODEL_TOLERANCE * trial.is_of_model)
-    other = plateau(as_declared, least, trial.floors)
-    if other is None:
+    least = max(10 * trial.loose, MODEL_TOLERANCE * trial.is_of_model)
+    if other := plateau(as_declared, least, trial.floors):
+        search = _for_a_branch(trial, trial.declared, trial.direction, other.step)
+        detail = f"differences at step {other.step:g}"
+        results.suspect = Verdict(
+            "tangent", other.error, detail, unlocated("wrong-tangent"), search
+        )
+
+
+def _for_a_branch(trial: Trial, runs: Runs, direction: Vector, step: float) -> Search:
+    """For the first branch that the step changes."""
+    return searching(trial, runs, direction, locate.first_departure, step, math.inf, True)
+
+
+def tangent_by_element(trial: Trial, elements: Elements, results: Results) -> Verdict | None:
+    """A failure, if the test that passed for whole variables fails for some element."""
+    if (found := elements.of_tangent()) is None:
         return None
-    test = Verdict("tangent", other.error, f"differences at step {other.step:g}")
-    cause = _located(trial, trial.declared, locate.first_departure, other.step, math.inf, True)
-    if cause and cause.code in ("skipped-steps", "branch-dependence"):
-        return replace(test, cause=cause)
-    results.suspect = replace(test, cause=_unlocated("wrong-tangent"))
-    results.notes.append(
-        f"From a step of {other.step:g} up, differences agree on another slope. Does a value pass "
-        "through an integer or a FORMAT? The derivative does not."
-    )
-    return None
+    runs, direction = elements.runs, found.direction
+    test = Verdict("tangent", found.error, found.entry, unlocated("wrong-tangent"))
+    if found.kind == "singular":
+        search = _for_a_branch(trial, runs, direction, found.step)
+        results.suspect = results.suspect or replace(test, search=search)
+        return None
+    if found.kind == "lost" and trial.lost_derivatives:
+        results.reason = trial.lost_derivatives[0]
+        return replace(test, cause=replace(results.reason, severity="error"))
+    if found.kind == "wrong" and trial.is_of_model:
+        return replace(test, cause=unlocated("unlike-model"))
+    code = "missed-slope" if found.kind == "lost" else "wrong-tangent"
+    arguments = found.step, found.error / 1000, True, code
+    search = searching(trial, runs, direction, locate.first_departure, *arguments)
+    return replace(test, cause=unlocated(code), search=search)
+
+
+def dot_product_by_element(trial: Trial, elements: Elements) -> Verdict | None:
+    """Modes that converge each on its own need not agree on their small elements."""
+    if trial.is_iterative or (found := elements.of_cotangent()) is None:
+        return None
+    runs = elements.runs
+    search = searching(trial, runs, found.direction, locate.first_break, runs.tolerance)
+    return Verdict("dot product", found.error, found.entry, unlocated("wrong-cotangent"), search)
 
 
 def _with_rounding(trial: Trial, test: Verdict, mode: str) -> Verdict:
@@ -192,7 +184,7 @@ def _with_rounding(trial: Trial, test: Verdict, mode: str) -> Verdict:
     lost = trial.rounding()
     if min(test.error, max(lost.values(), default=0)) > trial.declared.tolerance:
         test = replace(test, detail="rounding: it holds in quadruple precision")
-    return replace(test, cause=_unlocated("rounding")) if lost.get(mode, 0) > NO_DIGITS else test
+    return replace(test, cause=unlocated("rounding")) if lost.get(mode, 0) > NO_DIGITS else test
 
 
 def dot_product(trial: Trial) -> Verdict:
@@ -205,9 +197,17 @@ def dot_product(trial: Trial) -> Verdict:
     if trial.is_iterative:
         test = replace(test, detail="each mode has converged on its own")
         is_near = test.error <= _model_tolerance(trial)
-        return test if is_near else replace(test, cause=_unlocated("unlike-model"))
-    cause = _located(trial, runs, locate.first_break, runs.tolerance)
-    return replace(test, cause=cause or _unlocated("wrong-cotangent"))
+        return test if is_near else replace(test, cause=unlocated("unlike-model"))
+    search = searching(trial, runs, trial.direction, locate.first_break, runs.tolerance)
+    return replace(test, cause=unlocated("wrong-cotangent"), search=search)
+
+
+def _changed_elements(trial: Trial, again: Outcome) -> list[float]:
+    """The worst error of a slope by its own size, if that leaves it no digit."""
+    first, second = joined(trial.declared.tangent.derivatives), joined(again.derivatives)
+    floors = trial.declared.bench.epsilon**0.5 * abs(joined(trial.outputs))
+    gaps = abs(first - second) / np.max([abs(first), abs(second), floors], axis=0)
+    return [float(gaps[gaps > NO_DIGITS].max(initial=0))]
 
 
 def second_call(trial: Trial, results: Results) -> Verdict | None:
@@ -227,9 +227,10 @@ def second_call(trial: Trial, results: Results) -> Verdict | None:
     if error(trial.outputs, original.values) <= first.tolerance:
         gaps.append(error(forward.derivatives, first.tangent.derivatives, trial.floors))
         gaps.append(trial.gradient_error(backward, first.cotangent))
+        gaps += [] if trial.is_iterative else _changed_elements(trial, forward)
     else:
         gaps.append(trial.dot_product(forward, backward))
         detail = "the original keeps state"
-    tolerance = _model_tolerance(trial) if trial.is_iterative else _loose(trial)
-    cause = _unlocated("second-call") if max(gaps) > tolerance else None
+    tolerance = _model_tolerance(trial) if trial.is_iterative else trial.loose
+    cause = unlocated("second-call") if max(gaps) > tolerance else None
     return Verdict("second call", max(gaps), detail, cause)

@@ -6,11 +6,13 @@ from typing import Any
 import click
 
 from odyssey import driver
+from odyssey.check.results import Results
 from odyssey.cli.checkpoint_options import checkpoint_options
 from odyssey.cli.model_options import model_options
 from odyssey.cli.options import PATH, Reading, options, reading_options, selection_options
+from odyssey.cli.progress_bar import showing_progress
 from odyssey.cli.running import input_options, result_options
-from odyssey.report.check import as_json, as_text, plot
+from odyssey.report.check import as_json, explanation, plot, verdict_as_text
 
 _OWN = options(
     input_options,
@@ -71,9 +73,18 @@ def check(
     sources = reading.read(request.head, *filter(None, [setup]))
     compiler = find_compiler([], libraries, folders)
     builder = Builder(sources, reading.options, request, setup, compiler)
-    results = run.check(builder, run.Settings(values, inputs, seed, timeout, bool(picture)))
+    with showing_progress() as clear:
+
+        def announce(results: Results) -> None:
+            if form == "text":
+                clear()
+                click.echo(verdict_as_text(results))
+
+        settings = run.Settings(values, inputs, seed, timeout, bool(picture))
+        results = run.check(builder, settings, announce)
     diagnostics = reading.kept([*builder.diagnostics, *filter(None, [results.cause])])
-    click.echo(as_json(results, diagnostics) if form == "json" else as_text(results))
+    for text in [as_json(results, diagnostics)] if form == "json" else explanation(results):
+        click.echo(text)
     if picture and results.error_curves:
         plot(results, picture)
     (reading.judge if form == "json" else reading.show)(diagnostics)

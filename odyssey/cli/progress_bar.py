@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from odyssey import progress
@@ -12,9 +12,10 @@ _BETWEEN_DRAWINGS = 0.1
 
 
 @contextmanager
-def showing_progress() -> Iterator[None]:
+def showing_progress() -> Iterator[Callable[[], None]]:
+    """Gives a function that clears the bar until the next report, so that text can be printed."""
     if not sys.stderr.isatty():
-        yield
+        yield lambda: None
         return
     from rich.console import Console
     from rich.progress import Progress
@@ -34,10 +35,15 @@ def showing_progress() -> Iterator[None]:
         bar.update(task, completed=done, total=total, refresh=True)
         due = time.monotonic() + _BETWEEN_DRAWINGS
 
-    token = progress.watcher.set(show)
-    try:
-        yield
-    finally:
-        progress.watcher.reset(token)
+    def clear() -> None:
+        nonlocal shown
         if shown:
             bar.stop()
+        shown = ""
+
+    token = progress.watcher.set(show)
+    try:
+        yield clear
+    finally:
+        progress.watcher.reset(token)
+        clear()

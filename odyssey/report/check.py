@@ -22,7 +22,7 @@ def _lost(results: Results) -> dict[str, int]:
     return {name: most - _digits(results, error) for name, error in results.rounding.items()}
 
 
-def as_text(results: Results) -> str:
+def verdict_as_text(results: Results) -> str:
     lines = [
         f"{results.head}: derivatives of {', '.join(results.of)} with respect to "
         f"{', '.join(results.wrt)}, in {results.precision} precision"
@@ -41,14 +41,19 @@ def as_text(results: Results) -> str:
     if results.rounding:
         lost = ", ".join(f"{name} {digits}" for name, digits in _lost(results).items())
         lines.append(f"Digits lost to rounding: {lost}")
-    lines += results.notes
+    return "\n".join([*lines, *results.notes, "Passed." if results.passed else "Failed."])
+
+
+def explanation(results: Results) -> list[str]:
+    """The lines for what was found after the verdict."""
+    lines = []
     if failed := [options for options in results.tried if options != results.remedy]:
         lines.append(f"Tried in vain: {'; '.join(failed)}")
     if results.reason:
         lines.append(f"Reason: {results.reason.code}, at {results.reason.position}")
     if results.remedy:
         lines.append(f"Remedy: {results.remedy}")
-    return "\n".join([*lines, "Passed." if results.passed else "Failed."])
+    return lines + results.given_up
 
 
 def _finite(number: float) -> float | None:
@@ -94,7 +99,7 @@ def as_json(results: Results, diagnostics: list[Diagnostic]) -> str:
             precision: [{"step": step, "error": _finite(error)} for step, error in curve]
             for precision, curve in results.error_curves.items()
         },
-        "notes": results.notes,
+        "notes": results.notes + results.given_up,
         "cause": results.cause and diagnostic_as_json(results.cause),
         "reason": results.reason and diagnostic_as_json(results.reason),
         "remedy": results.remedy or None,
