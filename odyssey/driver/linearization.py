@@ -14,7 +14,7 @@ from odyssey.analysis.selection import Selection, select
 from odyssey.derive.described import refuse_higher_orders
 from odyssey.derive.fixed_point.split import with_tangent_limits
 from odyssey.derive.modes.order import as_program
-from odyssey.derive.solvers.findings import lost_outputs
+from odyssey.derive.solvers.findings import lost_guesses, lost_outputs
 from odyssey.derive.solvers.rule import has_passive_matrix
 from odyssey.diagnostics import Diagnostic
 from odyssey.driver.passes import (
@@ -73,6 +73,7 @@ def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:
         *missing_sources(analyses.effects),
         *lost_derivatives(found, selection, analyses, bool(request.wrt), bool(request.of)),
         *lost_outputs(found, analyses),
+        *lost_guesses(found, analyses),
         *iterated_derivatives(found, places),
         *stale_derivatives(found, places, selection, request.fresh),
         *skipped_branches(found, places),

@@ -141,5 +141,5 @@ def with_solvers(state: Preparation) -> Program:
     if any(system.solver.name == state.head for system in systems):
         raise UsageError("--linear-solve cannot name the head. Write a routine that calls it.")
     program = with_rules(state.analyses, systems) if systems else state.program
-    state.staying |= program.keys() - state.program.keys()
+    state.staying |= program.keys() - state.program.keys() | {s.solver.name for s in systems}
     return program

@@ -259,12 +259,27 @@ def test_what_only_the_first_iteration_assigns_is_warned_of(tmp_path):
         ("DO 5 I = 1 + MOD(IT,2), 4, 2\n5 U(I) = X + U(5-I)/2", ["another part of U"]),
         ("C = (A + B)/2\nIF (C*C.GT.X) THEN\nB = C\nELSE\nA = C\nEND IF", ["bisection"]),
         ("U(1) = X + U(1)/2\nHISTORY(IT) = U(1)", []),
+        ("CALL HALF(MOD(IT,2),X,U)", ["another part of V"]),
+        ("CALL HALF(0,X,U)\nCALL HALF(1,X,U)", []),
+        ("CALL ONCE(IT,X,A)", ["C is assigned in only some"]),
     ],
 )
 def test_a_step_that_cannot_stand_for_all_is_warned_of(step, words, tmp_path):
     start = "DIMENSION U(4),HISTORY(50)\nK = 1\nA = 0\nB = 2\nDO 1 I = 1, 4\n1 U(I) = 0"
     loop = f"DO 10 IT = 1, 50\n{step}\n10 CONTINUE\nY = U(1) + A"
-    program = program_of(f"SUBROUTINE TOP(X,Y)\n{start}\n{loop}\nEND", tmp_path)
+    callees = """
+        SUBROUTINE HALF(K,X,V)
+        DIMENSION V(4)
+        DO 1 I = 1+K, 4, 2
+        1 V(I) = X + V(5-I)/2
+        END
+        SUBROUTINE ONCE(IT,X,A)
+        SAVE C
+        IF (IT.EQ.1) C = X*X
+        A = (A + C)/2
+        END
+    """
+    program = program_of(f"SUBROUTINE TOP(X,Y)\n{start}\n{loop}\nEND{callees}", tmp_path)
     found = [d for d in analyze(program, request()).diagnostics if d.code == "lost-derivative"]
     assert all(word in d.message for word, d in zip(words, found, strict=True))
 

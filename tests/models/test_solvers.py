@@ -215,3 +215,32 @@ def test_an_active_matrix_that_the_solver_overwrites_is_refused(tmp_path):
     case = model(tmp_path, diagonal="4*X(I)", text=IN_PLACE)
     with pytest.raises(SourceError, match=r"reads D, which .* makes of X"):
         generate(case.program, case.request(**OPTION))
+
+
+@pytest.mark.parametrize(
+    ("guess", "update", "is_lost"),
+    [
+        ("X(I)", "U(I) = B(I)/2", False),
+        ("X(I)", "U(I) = B(I) + U(I-1)/2", True),
+        ("X(I)", "IF (MOD(I*I,3).EQ.1) U(I) = B(I)", True),
+        ("1", "U(I) = B(I) + U(I-1)/2", False),
+    ],
+)
+def test_boundary_values_in_the_solution_are_warned_of(guess, update, is_lost, tmp_path):
+    source = f"""
+        SUBROUTINE TOP(N,X,M,Y)
+        DIMENSION X(N),Y(M),U(0:9)
+        DO 1 I = 1, N
+        1 U(I-1) = {guess}
+        CALL SOLVE(N,X,U)
+        Y(1) = U(2)
+        END
+        SUBROUTINE SOLVE(N,B,U)
+        DIMENSION B(N),U(0:N)
+        DO 1 I = 1, N
+        1 {update}
+        END
+    """
+    case = case_of(source, tmp_path, 3, 1)
+    found = generate(case.program, case.request(**OPTION)).diagnostics
+    assert [d.code for d in found if "first guess" in d.advice] == ["lost-derivative"] * is_lost

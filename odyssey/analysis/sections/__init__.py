@@ -151,6 +151,10 @@ class Sections:
         body = routine.body
         return bool(body and self._ask(answers.must_cover, routine, array, body, True))
 
+    def assigns_all_touched(self, routine: Routine, statement: Statement, array: Symbol) -> bool:
+        """Whether the statement, if it is reached, assigns all that its routine touches."""
+        return bool(self._ask(answers.assigns_all_touched, routine, array, statement))
+
     def reads_entry_value(self, routine: Routine, array: Symbol) -> bool:
         """Whether some element may be read before the routine has assigned it."""
         if self.is_read_first(routine.body, array):

@@ -225,6 +225,12 @@ def _is_outrun(element_sets: ElementSets) -> bool:
     return always_meets(element_sets.of_run(element_sets.walk.top, Use.MUST_TOUCH) & beyond, whole)
 
 
+def assigns_all_touched(element_sets: ElementSets, statement: Statement) -> bool:
+    site = element_sets.walk.site(statement)
+    touched = element_sets.at(site, element_sets.of_run(element_sets.walk.top, Use.TOUCH))
+    return not touched.is_empty() and touched.is_subset(element_sets.of_run([site], Use.MUST_WRITE))
+
+
 def reads_entry_value(element_sets: ElementSets) -> bool:
     return not _inside(
         element_sets, element_sets.of_run(element_sets.walk.top, Use.EXPOSED)

@@ -1,17 +1,18 @@
 """What activity shows to be wrong with a --linear-solve."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import chain
 
 from odyssey.activity import Activity
 from odyssey.activity.variants import Variant
+from odyssey.analysis.callgraph import reached_from
 from odyssey.analysis.differentiable import differentiable_operands
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Location, Storage
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Body, Call, GlobalName, Purpose, Ref
+from odyssey.ir import Assign, Body, Call, Do, GlobalName, Purpose, Ref, Routine, Statement, Symbol
 from odyssey.ir.names import has_purpose
-from odyssey.ir.traverse import bindings, bodies, walk
+from odyssey.ir.traverse import bindings, bodies, calls, walk
 
 
 def active_matrices(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
@@ -38,8 +39,10 @@ def active_matrices(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
             break
 
 
-def _origin(solver: Variant, place: Location, variants: list[Variant], storage: Storage) -> str:
-    """Follow a dummy up through the calls, to what makes it varied other than a solver."""
+def _passed_as(
+    solver: Variant, place: Location, variants: list[Variant], storage: Storage
+) -> tuple[set[Location], set[GlobalName]]:
+    """What a dummy stands for, up through the calls; and the variants that lead to the solver."""
     places, names = {place}, set[GlobalName]([solver.name])
     for variant in (*variants[1:], variants[0]):  # callees first
         for call, callee in variant.calls.items():
@@ -50,6 +53,12 @@ def _origin(solver: Variant, place: Location, variants: list[Variant], storage: 
                 )
             if callee in names:
                 names.add(variant.name)
+    return places, names
+
+
+def _origin(solver: Variant, place: Location, variants: list[Variant], storage: Storage) -> str:
+    """What makes one of its inputs varied, other than a solver."""
+    places, names = _passed_as(solver, place, variants, storage)
     for variant in variants:
         solving = {call for call, callee in variant.calls.items() if callee in names}
         for statement, assigned in variant.assigned.items():
@@ -85,6 +94,55 @@ def lost_outputs(found: Activity, analyses: Analyses) -> Iterator[Diagnostic]:
                         call.position,
                         "--linear-solve gives it no derivative. Compute it outside the solver.",
                     )
+
+
+def lost_guesses(found: Activity, analyses: Analyses) -> Iterator[Diagnostic]:
+    """What the solution holds beforehand is taken for a first guess. Warn where it may be more."""
+    variants, storage = [found.head, *found.variants.values()], analyses.storage
+    for stub, variant in {variant.routine: variant for variant in variants}.items():
+        if not (stub.rule and has_purpose(stub.name, Purpose.SOLVER)):
+            continue
+        rhs, solution = stub.rule.wrt[0], stub.rule.of[0]
+        if solution is rhs or _updates_all(stub, solution, analyses):
+            continue
+        places = _passed_as(variant, storage.location(solution), variants, storage)[0]
+        if filling := next(_varying(places, stub, found, analyses), None):
+            yield Diagnostic(
+                "warning",
+                "lost-derivative",
+                f"{stub.source_name} may leave elements of {solution.name} as they are, and "
+                f"{filling.position} makes some depend on --wrt",
+                variant.site,
+                "--linear-solve takes them for a first guess, which has no derivative. If they "
+                f"are boundary values, move their part into {rhs.name}.",
+            )
+
+
+def _updates_all(stub: Routine, solution: Symbol, analyses: Analyses) -> bool:
+    """Whether one of the solver's loops or calls assigns every element that the solver touches."""
+    solver = analyses.effects.callee(next(calls(stub.body)))
+    if solver is None or not solution.shape:
+        return True
+    array = dict(zip(stub.dummies, solver.dummies, strict=True)).get(solution, solution)
+    steps = (s for s in walk(solver.body) if isinstance(s, Do | Call))
+    return any(analyses.sections.assigns_all_touched(solver, s, array) for s in steps)
+
+
+def _varying(
+    places: Set[Location], stub: Routine, found: Activity, analyses: Analyses
+) -> Iterator[Statement]:
+    """The statements outside the solver that give one of the places a varied value."""
+    inside = set(reached_from(analyses.graph, [stub.name]))
+    for routine in (r for r in analyses.program.values() if r.name not in inside):
+        for statement in walk(routine.body):
+            if places.isdisjoint(analyses.effects.own(statement).writes):
+                continue
+            if type(statement) is Call and statement.callee_name != stub.name:
+                is_solving = stub.name in reached_from(analyses.graph, [statement.callee_name])
+                if not is_solving and found.anywhere.reaches(statement, *statement.args):
+                    yield statement
+            elif type(statement) is Assign and found.anywhere.operands(statement):
+                yield statement
 
 
 def _following(body: Body, call: Call) -> Body:
