@@ -143,16 +143,16 @@ def case_of(source, folder, n, m, settings=""):
     return Case(path, folder)
 
 
-def random_case(seed, folder, order=""):
-    """The first program of the seed whose numbers stay below 10,000, and its truth.
+def random_case(seed, folder, order="", legacy=False, single=False):
+    """The first program of the seed whose numbers stay small, and its truth.
 
     Rounding swamps the others, so that they could not show a fault.
     """
-    path = folder / "top.f"
-    for text in programs(seed):
+    path, largest = folder / "top.f", 30 if single else 1e4
+    for text in programs(seed, legacy, single):
         path.write_text(text)
         case = Case(path, folder)
         truth = case.truth(order)
-        if all(abs(number) < 1e4 for row in truth.values() for number in row):
+        if all(abs(number) < largest for row in truth.values() for number in row):
             return case, truth
     raise AssertionError(f"seed {seed} gives only ill-conditioned programs")

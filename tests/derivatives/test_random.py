@@ -21,3 +21,10 @@ def test_program(seed, tmp_path):
     case, truth = random_case(seed, tmp_path)
     case.check(variants(seed), CHECKED, truth)
     case.check(variants(seed)[: len(MODES)], FAST, truth)
+
+
+@pytest.mark.parametrize("single", [False, True], ids=["double", "single"])
+@pytest.mark.parametrize("seed", seeds(8))
+def test_legacy_program(seed, single, tmp_path):
+    case, truth = random_case(2 * seed + single, tmp_path, legacy=True, single=single)
+    case.check([Variant(mode) for mode in MODES], FAST, truth)

@@ -3,6 +3,9 @@
 Every vector has N elements and every matrix N by N, wherever they lie, and every integer variable
 is between 1 and N. Each seed draws its own few kinds of statement, so that some programs are all
 jumps and others all loops that the optimisations recognise.
+
+With `legacy` they also have files, values far from 1, and subscripts that leave their bounds
+(never their storage). With `single` they compute in REAL, from inputs far from 1.
 """
 
 import os
@@ -12,14 +15,16 @@ from random import Random
 
 from harness import fixed_form
 
+from derivatives.programs.idioms import IDIOMS, Idioms
 from derivatives.programs.scope import M, N
-from derivatives.programs.statements import STATEMENTS, Statements
+from derivatives.programs.statements import STATEMENTS
 
 
 @dataclass(frozen=True)
 class Callee:
     name: str
     kind: str  # one of KINDS
+    starts_below: bool = False  # it takes U(0) of a dummy U(*)
 
 
 def seeds(count):
@@ -27,25 +32,60 @@ def seeds(count):
     return range(*map(int, os.environ.get("ODYSSEY_SEEDS", f"0:{count}").split(":")))
 
 
-def programs(seed):
+def programs(seed, legacy=False, single=False):
     """The seed's program, and others to take its place if it does not suit a test."""
-    return (program(seed + 1_000_000 * attempt) for attempt in range(20))
+    return (program(seed + 1_000_000 * attempt, legacy, single) for attempt in range(20))
 
 
-def program(seed):
+def program(seed, legacy, single):
     """Fixed-form text, with the settings that harness.Case reads."""
     random = Random(seed)
-    kinds = random.sample(sorted(STATEMENTS), random.randint(2, 6))
-    features = {name for name, share in FEATURES.items() if random.random() < share}
+    kinds = [STATEMENTS[name] for name in random.sample(sorted(STATEMENTS), random.randint(2, 6))]
+    shares = FEATURES | (LEGACY_FEATURES if legacy else {})
+    features = {name for name, share in shares.items() if random.random() < share}
+    kinds += [kind for name, kind in IDIOMS.items() if name in features]
     callees, units = [], []
     for letter in "ABC"[: random.choice([0, 1, 1, 2, 3])]:
         kind = random.choice(KINDS)
-        callee = Callee(f"SUB{letter}", kind)
+        callee = Callee(f"SUB{letter}", kind, "below" in features and random.random() < 0.5)
         units = Routine(random, kinds, features, callees).as_callee(callee) + units
         callees = [*callees, callee]
     units = Routine(random, kinds, features, callees).as_head() + units
-    tolerance = "1e-4" if "single" in features else "1e-9"
-    return f"C     N={N} M={M}\nC     TOL={tolerance}\n" + fixed_form("\n".join(units))
+    tolerance = "1e-4" if single or "single" in features else "1e-9"
+    text = "\n".join(units)
+    text = in_single(text, random.choice(["1E25", "1E-25"])) if single else fixed_form(text)
+    return f"C     N={N} M={M}\nC     TOL={tolerance}\n{text}"
+
+
+def in_single(text, scale):
+    """Under a head in double precision, which scales the inputs up and the outputs back."""
+    for pattern, new in ("1D200", "1E25"), (r"(?<=\d)D(?=-?\d)", "E"), (r"\*16", ""):
+        text = re.sub(pattern, new, text)
+    text = re.sub(r"\bD(CMPLX|CONJG)", r"\1", text).replace("DIMAG", "AIMAG")
+    text = text.replace("DBLE", "REAL").replace("SUBROUTINE TOP", "SUBROUTINE MODEL")
+    head = f"""
+        SUBROUTINE TOP(N,X,M,Y)
+        DIMENSION X(N),Y(M)
+        REAL U({N}),V({M})
+        DO 1 I = 1,N
+        1 U(I) = X(I)*{scale}
+        CALL SCALED(N,U,M,V)
+        DO 2 I = 1,M
+        2 Y(I) = DBLE(V(I))*{scale}
+        END
+    """
+    scaled = f"""
+        SUBROUTINE SCALED(N,U,M,V)
+        DIMENSION U(N),V(M),X({N})
+        DO 1 I = 1,N
+        X(I) = U(I)/{scale}
+        1 V(I) = 0
+        CALL MODEL(N,X,M,V)
+        DO 2 I = 1,M
+        2 V(I) = V(I)/{scale}
+        END
+    """
+    return fixed_form(head) + fixed_form(scaled + text, double=False)
 
 
 # Of callees. "short" can be inlined and "reader" writes no array; the last two take only scalars.
@@ -66,7 +106,19 @@ FEATURES = {
 }
 
 
-class Routine(Statements):
+LEGACY_FEATURES = {
+    "legacy": 1,
+    "below": 0.15,
+    "collapsed": 0.3,
+    "far from one": 0.35,
+    "file": 0.15,
+    "inquiry": 0.3,
+    "neighbour": 0.3,
+    "short bounds": 0.4,  # A(2) for A(*)
+}
+
+
+class Routine(Idioms):
     def first_values(self, body, source):
         """The declarations and first values of the local variables that the body mentions."""
         names = set(re.findall(r"[A-Z]\w*", " ".join(body)))
@@ -91,16 +143,23 @@ class Routine(Statements):
         if callee.kind in ("pure", "scalar"):
             return self.as_small(callee)
         self.scalars += ["P", "P"]
-        lower = self.pick([1, 1, 1, 0])
+        lower = 0 if callee.starts_below else self.pick([1, 1, 1, 0])
         self.vectors += ["U(#)" if lower else "U(#-1)"] * 3
         self.inputs, self.read_only = ["V(#)"], ["C"]
         self.integers.append("KD")
         sizes = [self.pick(["N", "*", "11"]) for _ in "uv"]
         sizes[0] = sizes[0] if lower else self.pick(["0:N-1", "0:*"])
+        if "short bounds" in self.features:
+            sizes[0] = self.pick(["1", "2", "N/2", "N"] if lower else ["0:1", "0:N/2"])
+            sizes[1] = self.pick(["1", "2", "N-3", "*"])
+        sizes[0] = "*" if callee.starts_below else sizes[0]
+        for name, size in zip("UV", sizes, strict=True):
+            self.lengths += [f"SIZE({name})", f"UBOUND({name},1)"] * (size in ("N", "11"))
         dummies, shapes = "P,C,N,U,V,KD", "DIMENSION U({}),V({})".format(*sizes)
         if self.matrices:
             dummies, shapes = f"{dummies},H,LD", f"{shapes},H(LD,{self.pick('N*')})"
             self.matrices.append("H")
+            self.vectors += ["H(#+LD,2)"] * ("collapsed" in self.features)
         header, result, saving = f"SUBROUTINE {callee.name}({dummies})", [], []
         self.exits = ["RETURN"] * self.chance(0.3)
         if callee.kind == "alternate":
@@ -160,6 +219,8 @@ class Routine(Statements):
         self.vectors += ["X(#)"] * ("input" in self.features) + ["Y(#)"] * self.chance(0.5)
         self.budget = 9
         body = self.body(self.random.randint(2, 4))
+        for idiom in filter(self.kinds.__contains__, IDIOMS.values()):
+            body = self.pick([body + idiom(self), idiom(self) + body])
         for callee in self.callees[-1:]:
             while callee.name not in "".join(body):
                 body += self.pick(
@@ -177,6 +238,7 @@ class Routine(Statements):
             setter += ["DO I = 1,24", "C(I) = 0.0413D0*I", "END DO", "KC = 4"]
             setter += [f"C({self.random.randint(1, 24)}) = X({i})" for i in (1, 3)] + ["END"]
         size = "N" if "input" in self.features else self.pick("N*")
+        size = "2" if size == "*" and "short bounds" in self.features else size
         header = ["SUBROUTINE TOP(N,X,M,Y)", f"DIMENSION X({size}),Y(M)"]
         return [*header, *declared, *starts, *body, "END", *setter]
 

@@ -22,7 +22,7 @@ class Scope:
         self.exits, self.depth, self.budget = [], 0, 0
         self.declarations = {"A": f"DIMENSION A({self.pick(['N', '11', '11', '100'])})"}
         self.locals = {"S": "S", "T": "T", "A": "A(#)"}  # these need a first value
-        self.common = []
+        self.common, self.lengths = [], ["N"]  # the latter are expressions that equal N
         self._declare()
 
     def chance(self, share):
@@ -53,6 +53,12 @@ class Scope:
             self.vectors += vectors
             self.scalars += scalars
             self.integers.append("KC")
+            if "neighbour" in self.features and members.startswith("CA"):
+                self.vectors += ["CA(#+11)", "CA(#+L)", "CB(#-2)"]
+        if "collapsed" in self.features:
+            shape, columns = self.pick(["N,3", "11,3"]), [f"F(#,{k})" for k in (1, 2, 3)]
+            self._local("F", f"DIMENSION F({shape})", " ".join(columns), *columns[1:], "F(#+N,1)")
+        self.declarations["BIG"] = "PARAMETER (BIG=1D200)"
         self.declarations |= {"Z": "COMPLEX*16 Z", "R": "REAL R", "IP": "DIMENSION IP(11)"}
         self.locals |= {"Z": "Z", "R": "R"}
 

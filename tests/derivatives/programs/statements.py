@@ -16,7 +16,7 @@ class Statements(Scope):
             elif self.exits and self.chance(0.2):
                 lines.append(f"IF ({self.condition()}) {self.pick(self.exits)}")
             elif self.budget > 0 and self.depth < 4 and self.chance(0.6):
-                lines += STATEMENTS[self.pick(self.kinds)](self)
+                lines += self.pick(self.kinds)(self)
             else:
                 lines += self.assignment()
         self.depth -= 1
@@ -55,13 +55,15 @@ class Statements(Scope):
         v = self.pick([v, v, *self.inputs])
         if read:
             u, v = (self.pick([u, read]) if readers else u), read.split("(")[0]
+        u = u.replace("#", "2") if callee.starts_below else u
         u, v = (re.sub(r"\(#(-1)?\)", self.pick(["", "", r"\g<0>"]), w) for w in (u, v))
         u, v = (w.replace("#", "1") for w in (u, v))
         c = self.pick([self.operand(), self.value(), self.constant()])
+        c = p if {"alias", "legacy"} <= self.features and self.chance(0.3) else c
         actuals = f"{p},{c}"
         if callee.kind != "scalar":
             matrix = self.pick(self.matrices or [""])
-            actuals += f",N,{u},{v},{self.pick(self.integers)}"
+            actuals += f",{self.length()},{u},{v},{self.pick(self.integers)}"
             actuals += {"G": ",G,13", "H": ",H,LD", "": ""}[matrix]
         if callee.kind == "function":
             return [f"T = {self.constant()}*{callee.name}({actuals})"]
@@ -70,6 +72,9 @@ class Statements(Scope):
             skipped = self.assignment()
             return [f"CALL {callee.name}({actuals},*{label})", *skipped, f"{label} CONTINUE"]
         return [f"CALL {callee.name}({actuals})"]
+
+    def length(self):
+        return self.pick(self.lengths) if "inquiry" in self.features else "N"
 
     def loop(self, body, ranges=None):
         """`body` is a function, called while the counter can be used."""
@@ -80,6 +85,7 @@ class Statements(Scope):
             for outer, _ in self.counters[-1:]:
                 ranges += [f"1,{outer}-1", f"{outer}+1,N", f"{outer},1,-1"] * 2
         bounds = self.pick(ranges)
+        bounds = f"1,{self.length()}" if bounds == "1,N" else bounds
         self.counters.append((name, [-1, 0, 1] if bounds in ("2,N-1", "N-1,2,-1") else [0]))
         lines = [f"DO {name} = {bounds}", *body(), "END DO"]
         self.counters.pop()
