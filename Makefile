@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 SAMPLE = fortran_samples/basics/calls.f --head calls --wrt x --of y
 
-.PHONY: demo test lint benchmark generated compiler clean
+.PHONY: demo test test-flang lint benchmark generated compiler clean
 
 demo: $(VENV)/installed compiler
 	$(BIN)/odyssey cotangent $(SAMPLE) -o build/demo
@@ -13,6 +13,11 @@ demo: $(VENV)/installed compiler
 test: $(VENV)/installed-dev compiler
 	@sh scripts/install-tools lapack $(PYTHON)
 	$(BIN)/pytest -q -n 2
+
+# The samples, `check` and `load`, through LLVM flang.
+test-flang: $(VENV)/installed-dev compiler
+	flang=$$(sh scripts/install-tools flang $(PYTHON)) && \
+	FLANG=$$flang $(BIN)/pytest -q -n 2 tests/flang
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

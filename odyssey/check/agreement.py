@@ -94,6 +94,7 @@ def differences(
             left = step * largest(forward[symbol] - slope, backward[symbol] - slope)
             # Slopes are held as doubles, whatever the arithmetic.
             noise = bench.epsilon * largest(up.values[symbol]) + math.ulp(step * largest(slope))
+            noise += step * bench.epsilon**0.5 * largest(floors[symbol])
             if left > 1000 * noise:
                 remainder = max(remainder, left / (largest(slope, floors[symbol]) or 1))
         if is_finite(central):

@@ -56,6 +56,7 @@ class Elements:
         self.runs = trial.declared if trial.is_of_model else trial.quadruple or trial.declared
         self.is_complete = True  # until time runs out
         self._bench, self._columns = self.runs.bench, list[_Column]()
+        self._step = math.cbrt(self._bench.epsilon)  # the best for a central difference
         self._values = abs(joined(trial.outputs))
         is_quadruple = self.runs is trial.quadruple
         self._tolerance = self.runs.tolerance if is_quadruple else trial.loose
@@ -116,7 +117,7 @@ class Elements:
         size = np.maximum(abs(joined(difference.central)), abs(column.slopes))
         residue = self._residue * abs(column.slopes).max(initial=0)
         allowed: Array = tolerance * size + MARGIN * self._last_place / difference.step
-        return allowed + self._floor + np.where(size < residue, residue, 0)
+        return allowed + self._floor + residue * (joined(difference.central) == 0)
 
     def _rounding(self, mode: str, seeds: Vector, exact: Array) -> Array:
         """Of each derivative in the program's own precision. A smaller error cannot matter."""
@@ -127,12 +128,12 @@ class Elements:
 
     def _noise(self, column: _Column, step: float) -> Array:
         """Of the gap between the tangent and a difference."""
-        spacing = min(step, math.cbrt(self._bench.epsilon)) / 3
+        spacing = self._step / 3
         values = noise(self._bench, "tangent", column.direction, column.direction, spacing).values
         return joined(values) / step + self._rounding("tangent", column.direction, column.slopes)
 
     def _wrong(self, column: _Column) -> Mismatch | None:
-        step = math.cbrt(self._bench.epsilon)
+        step = self._step
         if not (found := self._differences(column, [step])):
             return None
         central = joined(found[0].central)
@@ -140,18 +141,26 @@ class Elements:
         room = gap - self._allowed(column, found[0], self._tolerance) - joined(found[0].bend)
         if not (room > 0).any():
             return None
-        wider = self._differences(column, [*(h for h in STEPS if h > 10 * step), 3 * step])
-        for nearest in wider[-1:]:
+        for nearest in self._differences(column, [3 * step]):
             room -= MARGIN * abs(joined(nearest.central) - central)
-        # Small steps do not see a value that is rounded on its way, as by a FORMAT.
-        gaps = [abs(joined(difference.central) - column.slopes) for difference in wider]
-        for first, second in pairwise(gaps):
-            room[MARGIN * np.maximum(first, second) < gap] = 0
-        for difference, other in zip(wider, gaps, strict=True):
-            room[other <= self._tolerance * abs(joined(difference.central)) + self._floor] = 0
         if (room > 0).any():
             room -= MARGIN * self._noise(column, step)
+        if (room > 0).any():
+            room[self._agrees_at_another_step(column, gap)] = 0
         return self._mismatch("wrong", column, found[0], room > 0)
+
+    def _agrees_at_another_step(self, column: _Column, gap: Array) -> Array:
+        """A step may be too long for a ripple, or too short for a value that a FORMAT rounds."""
+        agrees = np.zeros(len(gap), bool)
+        for finer in self._differences(column, [self._step / 8]):
+            agrees |= 2 * abs(joined(finer.central) - column.slopes) < gap
+        wider = self._differences(column, [step for step in STEPS if step > 10 * self._step])
+        gaps = [abs(joined(difference.central) - column.slopes) for difference in wider]
+        for first, second in pairwise(gaps):
+            agrees |= MARGIN * np.maximum(first, second) < gap
+        for other in gaps:
+            agrees |= other <= self._tolerance * abs(column.slopes) + self._floor
+        return agrees
 
     def _lost(self, column: _Column) -> Mismatch | None:
         """A value that goes through an integer or through text moves in stairs.
@@ -194,7 +203,10 @@ class Elements:
         if not (is_lost | is_singular).any():
             return None
         is_firm = near > self._noise(column, difference.step)
-        lost = self._mismatch("lost", column, difference, is_lost & is_firm)
+        # Where small steps cannot show the gap, nothing says that they agree with the tangent.
+        is_stairs = (is_lost & is_firm & (near > self._last_place / self._step)).any()
+        kind: Kind = "lost" if is_stairs or self._trial.lost_derivatives else "wrong"
+        lost = self._mismatch(kind, column, difference, is_lost & is_firm)
         return lost or self._mismatch("singular", column, difference, is_singular & is_firm)
 
     def _mismatch(

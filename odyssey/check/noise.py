@@ -34,19 +34,12 @@ def noise(bench: Bench, mode: str, seeds: Vector, along: Vector, spacing: float 
             for offset in _OFFSETS
         ]
     except RunFailure:  # the point is on the edge of the domain
-        runs = [bench.run(mode, seeds)] * len(_OFFSETS)
-        sizes = np.ones_like(_OFFSETS)
-    else:
-        sizes = 1 + _OFFSETS
+        runs = [bench.run(mode, scaled(1 + offset, seeds)) for offset in _OFFSETS]
+    slopes = [scaled(1 / (1 + k), run.derivatives) for k, run in zip(_OFFSETS, runs, strict=True)]
     outputs = bench.library.interface.of
     return Noise(
         {symbol: _rough([run.minus(runs[0], symbol) for run in runs]) for symbol in outputs},
-        {
-            symbol: _rough(
-                [run.derivatives[symbol] / k for run, k in zip(runs, sizes, strict=True)]
-            )
-            for symbol in runs[0].derivatives
-        },
+        {symbol: _rough([slope[symbol] for slope in slopes]) for symbol in slopes[0]},
     )
 
 

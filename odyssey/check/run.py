@@ -55,14 +55,14 @@ def check(builder: Builder, settings: Settings, announce: Callable[[Results], No
 
     seconds = max(settings.seconds, LEAST_SEARCH)
     with _checked(builder, settings) as results:
-        if is_announced := not (results.passed and results.suspect):
+        is_sure = not (results.passed and results.suspect)
+        if is_sure:
             announce(results)
         locate_cause(results, Deadline("Looking for the statement", seconds))
     tries = Deadline("Trying remedies", seconds)
-    diagnose(
-        results, builder.diagnostics, builder.request, lambda r: tries.run(partial(attempt, r))
-    )
-    if not is_announced:
+    warnings, request = builder.diagnostics, builder.request
+    diagnose(results, warnings, request, lambda other: tries.run(partial(attempt, other)))
+    if not is_sure:
         if results.passed:
             results.notes.append(_ANOTHER_SLOPE)
         announce(results)

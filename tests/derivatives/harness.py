@@ -103,7 +103,7 @@ class Case:
             drivers.append(f"{variant.mode}({', '.join(mode.routines(output))})")
             texts += [text for name, text in output.files.items() if name != RUNTIME_FILE]
         (self.folder / "derived.f").write_text("".join(texts), "latin-1")
-        gfortran(self.folder, *UNSET, "-std=legacy", "-c", self.path, "-o", "original.o")
+        self._compile_original()
         self._build(drivers, ["derived.f", "original.o", *self.libraries], flags)
         for number, variant in enumerate(variants, 1):
             found, printed = self._run(number, 0)
@@ -115,6 +115,9 @@ class Case:
             tolerance = self.tolerance if "-O3" in flags else 0
             assert_same_text(printed, expected, tolerance, f"printed by {variant}")
 
+    def _compile_original(self):
+        gfortran(self.folder, *UNSET, "-std=legacy", "-c", self.path, "-o", "original.o")
+
     def _build(self, drivers, files, flags):
         routines = re.findall(r"[(,] ?([\w$]+)", "".join(drivers))
         cases = "".join(f"case ({k})\ncall {driver}\n" for k, driver in enumerate(drivers))
@@ -123,6 +126,9 @@ class Case:
             f"external {', '.join(routines)}\n"
             f"select case (chosen())\n{cases}end select\ncall report\nend\n"
         )
+        self._link(files, flags)
+
+    def _link(self, files, flags):
         legacy = ["-std=legacy"] if self.path in files else []
         module = precompiled("drivers.f90", DRIVERS, flags)
         build(self.folder, *flags, "-ffree-line-length-none", *legacy, *files, "main.f90", *module)

@@ -12,6 +12,8 @@ from click.testing import CliRunner
 from harness import gfortran
 
 from odyssey import cache, jobs
+from odyssey.check import causes
+from odyssey.check import run as checking
 from odyssey.cli import odyssey
 from odyssey.derive.reverse import sweeps
 from odyssey.ir import DOUBLE, Const
@@ -128,6 +130,68 @@ def test_a_wrong_transpose_is_placed(fortran, uncached, monkeypatch, spoil):
     code, line, message = cause()
     assert (code, line) == ("wrong-cotangent", 12)
     assert "of STEP" in message
+
+
+def many(*statements):
+    loop = "DO 10 I = 1, 999\n10 Y(I) = 1D13*X(1) + 1D9*X(I)*MIN(ABS(I-7),1)"
+    return scalar("DIMENSION X(999),Y(999)", loop, *statements)
+
+
+@pytest.fixture
+def unplaced(monkeypatch):
+    """Spares the build in which a failure's statement is sought."""
+    monkeypatch.setattr(checking, "locate_cause", lambda *_: None)
+
+
+def failed(report):
+    return {test["name"]: test["detail"] for test in report["tests"] if not test["passed"]}
+
+
+@pytest.mark.parametrize("small", ["Y(7) = 1D-9*EXP(X(9))", "Y(9) = Y(9) + EXP(X(7))"])
+def test_a_wrong_element_fails_beside_larger_ones(fortran, uncached, unplaced, monkeypatch, small):
+    monkeypatch.setitem(partials._UNARY, "EXP", lambda weight, x, value: weight)
+    fortran(many(small))
+    assert failed(check(status=1))["tangent"].startswith(f"element {small[2]} of Y with respect")
+
+
+def test_a_wrong_transpose_fails_beside_larger_ones(fortran, uncached, unplaced, monkeypatch):
+    right = sweeps.transposed
+
+    def wrong(linear, may_overlap):
+        parts = right(linear, may_overlap)
+        return parts[-1:] if linear.position.line == 6 else parts
+
+    monkeypatch.setattr(sweeps, "transposed", wrong)
+    fortran(many("Y(7) = 1D-9*EXP(X(9))"))
+    assert failed(check(status=1))["dot product"].startswith("element 7 of Y")
+
+
+def test_a_slope_that_goes_through_an_integer_fails(fortran, unplaced):
+    fortran(many("Y(7) = X(7) + NINT(1D5*X(7))/1D5"))
+    assert cause()[0] in ("missed-slope", "lost-derivative")
+
+
+def test_zeros_kinks_and_ripples_are_no_alarm(fortran):
+    cases = [
+        "Y(I,1) = X(I)/X(1)*X(1) - X(I) + SIN(X(I))**2 + COS(X(I))**2 - 1",
+        "Y(I,2) = ABS(X(I)-1) + INT(X(I)) + 1D-9*SIN(1D6*X(I))",
+        "Y(I,3) = EXP(-I*X(1))",
+        "10 Z = Z + SIN(X(I))*(EXP(LOG(X(I))) - X(I))",
+    ]
+    head = "SUBROUTINE F(X,Y,Z)\nIMPLICIT REAL*8 (A-H,O-Z)\nDIMENSION X(500),Y(500,3)\nZ = 0"
+    fortran("\n".join([head, "DO 10 I = 1, 500", *cases, "END"]))
+    check(source="f.f --head f --wrt x --of y,z")
+
+
+def test_the_verdict_comes_first_and_the_search_has_a_deadline(fortran, monkeypatch):
+    def endless(*_):
+        subprocess.run(["sleep", "100"], check=True)
+
+    monkeypatch.setattr(causes, "Trace", endless)
+    monkeypatch.setattr(checking, "LEAST_SEARCH", 0)
+    fortran(scalar("Y = LOG(-X)"))
+    *_, verdict, after = run("f.f --head f --wrt x --of y --timeout 1", 1).stdout.splitlines()
+    assert (verdict, "given up" in after) == ("Failed.", True)
 
 
 def test_a_checkpointed_cotangent_is_checked(fortran):
