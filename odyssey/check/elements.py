@@ -25,7 +25,8 @@ from odyssey.native.loading import Array
 
 MARGIN = 10  # by which a gap must exceed its doubt
 _WIDE_STEPS = STEPS[:3]
-_NEARBY = (1, 0.61, 0.27)  # parts of a step, at which the tangent is taken again
+# Parts of a step at which the tangent is taken again: so many that no ripple matches at them all.
+_NEARBY = np.sqrt(np.linspace(1, 0.07, 10))
 _OF_A_MODEL = 0.1  # a solver's tolerance is for its largest element, and leaves others rough
 
 # The differences, at small steps, leave the tangent. Or at wide steps they have a slope that the
@@ -186,28 +187,32 @@ class Elements:
         self, column: _Column, difference: Difference, is_off: Array
     ) -> Mismatch | None:
         """Tangents along the step explain its slope, if the function bends or ripples there."""
-
-        def mean(step: float) -> Array:
-            shifts = (scaled(h, column.direction) for h in (step, -step))
-            runs = (self._bench.run("tangent", column.direction, shift) for shift in shifts)
-            return np.array([joined(run.derivatives) for run in runs]).mean(axis=0)
-
-        try:
-            means = np.array([mean(part * difference.step) for part in _NEARBY])
-        except RunFailure:
-            return None
         central = joined(difference.central)
         near = abs(central - column.slopes) / MARGIN
-        is_lost = is_off & (abs(means - column.slopes).max(axis=0) < near)
-        is_singular = is_off & (abs(means - central).max(axis=0) + joined(difference.bend) < near)
-        if not (is_lost | is_singular).any():
-            return None
+        is_lost, is_singular = is_off, is_off & (joined(difference.bend) < near)
+        for part in _NEARBY:
+            slopes = self._mean_tangent(column.direction, part * difference.step)
+            is_lost = is_lost & (abs(slopes - column.slopes) < near)
+            is_singular &= abs(slopes - central) < near
+            if not (is_lost | is_singular).any():
+                return None
         is_firm = near > self._noise(column, difference.step)
         # Where small steps cannot show the gap, nothing says that they agree with the tangent.
         is_stairs = (is_lost & is_firm & (near > self._last_place / self._step)).any()
         kind: Kind = "lost" if is_stairs or self._trial.lost_derivatives else "wrong"
         lost = self._mismatch(kind, column, difference, is_lost & is_firm)
         return lost or self._mismatch("singular", column, difference, is_singular & is_firm)
+
+    def _mean_tangent(self, direction: Vector, step: float) -> Array:
+        """Of those a step to either side. NaN if a run fails."""
+        try:
+            runs = [
+                self._bench.run("tangent", direction, scaled(h, direction)) for h in (step, -step)
+            ]
+        except RunFailure:
+            return np.array(math.nan)
+        mean: Array = (joined(runs[0].derivatives) + joined(runs[1].derivatives)) / 2
+        return mean
 
     def _mismatch(
         self, kind: Kind, column: _Column, difference: Difference, is_wrong: Array

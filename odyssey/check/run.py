@@ -108,7 +108,9 @@ def _checked(builder: Builder, settings: Settings) -> Iterator[Results]:
 def _test(trial: Trial, settings: Settings, results: Results) -> None:
     def beyond_rounding(test: Callable[[], Verdict]) -> Verdict:
         verdict = test()
-        return test() if verdict.cause and trial.allow_for_rounding() else verdict
+        if verdict.cause and trial.allow_for_rounding() and (again := test()).passed:
+            return again
+        return verdict
 
     if failed := verdicts.not_finite(trial):
         results.tests.append(failed)
