@@ -37,7 +37,7 @@ class Activity:
 
 def activity(analyses: Analyses, selection: Selection) -> Activity:
     facts = StatementFacts(analyses, covered_arrays(analyses))
-    forward, key, on_return = _forward(facts, selection)
+    forward, key, on_return = forward_pass(facts, selection)
     backward, listed = UsefulPass(facts, forward), facts.numbering.members
     of = facts.bits(map(facts.location, selection.of))
     context = backward.solver.settle(lambda: backward.context(key, of))
@@ -51,10 +51,13 @@ def activity(analyses: Analyses, selection: Selection) -> Activity:
 
 def varied_anywhere(analyses: Analyses, selection: Selection) -> VariedAnywhere:
     """A cheap trial, in which an array stays varied once it is."""
-    return VariedAnywhere(_forward(StatementFacts(analyses, {}), selection)[0])
+    return VariedAnywhere(forward_pass(StatementFacts(analyses, {}), selection)[0])
 
 
-def _forward(facts: StatementFacts, selection: Selection) -> tuple[VariedPass, ContextKey, Bits]:
+def forward_pass(
+    facts: StatementFacts, selection: Selection
+) -> tuple[VariedPass, ContextKey, Bits]:
+    """With the head's context, and what is varied on return."""
     forward, wrt = VariedPass(facts), facts.bits(map(facts.location, selection.wrt))
     key = ContextKey(facts.effects.program[selection.head], wrt & ~facts.common)
     return forward, key, forward.solver.settle(lambda: forward.on_return(key, wrt))

@@ -71,10 +71,7 @@ class VariedPass:
         if callee is None:
             if caller.is_passive or not facts.among(varied, facts.assignment(call).operands):
                 return remaining
-            outputs = (
-                a.symbol for a in call.actuals if type(a) is Ref and a.type.is_differentiable
-            )
-            return remaining | facts.bits(map(facts.location, outputs))
+            return remaining | facts.bits(facts.outputs(call))
         touches, writes = facts.summary(callee)
         arguments = facts.arguments(call, callee)
         scalars, arrays = (spare & touches for spare in facts.spare(call, callee))
@@ -154,11 +151,8 @@ class UsefulPass:
         facts, own = self.facts, self.facts.assignment(statement)
         if type(statement) is Io:
             self._refuse_side_effects(statement, useful)
-        is_call = type(statement) is Call
-        assigned = facts.among(
-            useful, facts.effects.of(statement).writes if is_call else own.assigned
-        )
-        if not assigned:
+        changed = facts.changed_by(statement) if type(statement) is Call else own.assigned
+        if not (assigned := facts.among(useful, changed)):
             return 0
         read = facts.bits(filter(context.varied[statement].__contains__, own.operands))
         context.assigned[statement] = assigned

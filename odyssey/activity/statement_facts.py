@@ -15,7 +15,7 @@ from odyssey.ir.arrays import is_scalar
 from odyssey.ir.traverse import bindings, underived
 
 
-class _Assignment(NamedTuple):
+class Assignment(NamedTuple):
     """What a statement does itself."""
 
     mentioned: tuple[Location, ...]
@@ -31,10 +31,16 @@ class _Argument(NamedTuple):
 
 
 class StatementFacts:
-    def __init__(self, analyses: Analyses, covered: Mapping[Statement, list[Location]]) -> None:
+    def __init__(
+        self,
+        analyses: Analyses,
+        covered: Mapping[Statement, list[Location]],
+        outside: Iterable[Location] = (),
+    ) -> None:
+        """What lies `outside` the program is shared by all routines, as COMMON is."""
         self.effects, self.storage = analyses.effects, analyses.storage
         self.location = self.storage.location
-        self.numbering = Numbering[Location](filter(is_global, self.storage.cells))
+        self.numbering = Numbering[Location]([*filter(is_global, self.storage.cells), *outside])
         self.bits, self.among = self.numbering.bits, self.numbering.among
         self.common = (1 << len(self.numbering)) - 1
         self.assignment, self.arguments = cache(self._assignment), cache(self._arguments)
@@ -47,10 +53,18 @@ class StatementFacts:
     def callee(self, statement: Statement) -> Routine | None:
         return self.effects.callee(statement) if type(statement) is Call else None
 
+    def outputs(self, call: Call) -> Iterable[Location]:
+        """What a routine without source makes varied, if it is given anything that is."""
+        reals = (a for a in call.actuals if type(a) is Ref and a.type.is_differentiable)
+        return [self.location(actual.symbol) for actual in reals]
+
+    def changed_by(self, call: Call) -> Iterable[Location]:
+        return self.effects.of(call).writes
+
     def _operands(self, expr: Expr) -> tuple[Location, ...]:
         return tuple([self.location(ref.symbol) for ref in differentiable_operands(expr)])
 
-    def _assignment(self, statement: Statement) -> _Assignment:
+    def _assignment(self, statement: Statement) -> Assignment:
         mentioned = {self.location(ref.symbol): None for ref in accesses(statement).references}
         is_real = type(statement) is Assign and statement.target.type.is_differentiable
         operands = self._operands(statement.value) if type(statement) is Assign and is_real else ()
@@ -69,7 +83,7 @@ class StatementFacts:
         assigned = [self.location(ref.symbol) for ref in targets]
         whole = (ref.symbol for ref in targets if is_scalar(ref) and self.storage.fills(ref.symbol))
         replaced = () if type(statement) is Io else map(self.location, whole)  # a READ can fail
-        return _Assignment((*mentioned,), operands, (*assigned,), (*replaced,))
+        return Assignment((*mentioned,), operands, (*assigned,), (*replaced,))
 
     def _arguments(self, call: Call, callee: Routine) -> list[_Argument]:
         return [_Argument(f, a, self._operands(a)) for f, a in bindings(call, callee).items()]

@@ -1,32 +1,20 @@
-"""Which READ statements may get real data from which WRITE statements (Faure 6.1)."""
+"""Which READ statements may get data from which WRITE statements (Faure 6.1)."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NamedTuple
-
-import networkx as nx
 
 from odyssey.analysis.accesses import io_items
 from odyssey.analysis.connections import SCRATCH, Connection, connections
 from odyssey.analysis.owner import Analyses
-from odyssey.ir import Base, Expr, Format, GlobalName, Io, Role
-from odyssey.ir.traverse import all_calls, walk
+from odyssey.ir import Base, Call, Expr, Format, GlobalName, Io, Role
+from odyssey.ir.traverse import all_calls
 
 _TERMINAL = (0, 5, 6, "*")
 _ANY = "?"  # a unit or a name that is not known
-_MEMORY = "internal"
 _RENAMING = ("RENAME", "LINK", "SYMLNK", "SYSTEM", "EXECUTE_COMMAND_LINE")
 
 Unit = int | str
-
-
-@dataclass(frozen=True)
-class Channel:
-    """Statements that may share a file."""
-
-    writes: tuple[Io, ...]
-    reads: tuple[Io, ...]
 
 
 def data_items(io: Io) -> tuple[Expr, ...]:
@@ -38,64 +26,67 @@ def data_items(io: Io) -> tuple[Expr, ...]:
 class _File(NamedTuple):
     """What a READ or WRITE shows of its file."""
 
-    keyword: str
     unit: Unit
     name: str | None  # where the OPEN that it follows is known
     is_text: bool
     is_direct: bool
 
 
-def channels(analyses: Analyses, head: GlobalName) -> list[Channel]:
-    """A READ within a passive call belongs to none."""
+def is_internal(io: Io) -> bool:
+    unit = dict(io.specifiers).get("UNIT")
+    return unit is not None and unit.type.base is Base.CHARACTER
+
+
+def is_formatted(io: Io) -> bool:
+    return any(name in ("FMT", "NML") for name, _ in io.specifiers)
+
+
+def moves_files(call: Call) -> bool:
+    """Whether it may give what is in one file, or something made from that, another name."""
+    return call.callee.role is Role.INTRINSIC and call.callee.name in _RENAMING
+
+
+class Channels(NamedTuple):
+    """Of external files. The terminal is left out, and so is a READ within a passive call."""
+
+    writes: list[Io]
+    writers: dict[Io, list[Io]]  # for each READ, the WRITE statements that may share its file
+
+
+def channels(analyses: Analyses, head: GlobalName) -> Channels:
     routines = analyses.program.values()
-    real = [s for r in routines for s in walk(r.body) if type(s) is Io and _has_reals(s)]
-    if not {"READ", "WRITE"} <= {io.keyword for io in real}:
-        return []
     found = connections(analyses.effects, head)
-    callees = (call.callee for routine in routines for call in all_calls(routine))
-    may_rename = any(c.role is Role.INTRINSIC and c.name in _RENAMING for c in callees)
+    may_rename = any(moves_files(call) for routine in routines for call in all_calls(routine))
     names: dict[Unit, set[str]] = defaultdict(set)
     for opening in (c for c in found if c.io.keyword == "OPEN"):
         is_named = "FILE" in dict(opening.io.specifiers)
         names[_unit(opening)] |= {_name(opening, may_rename) or _ANY} if is_named else set()
-    users: dict[_File, list[Io]] = defaultdict(list)
-    for use in found:
-        if _has_reals(use.io) and not (use.is_passive and use.io.keyword == "READ"):
-            file = _file(use, may_rename)
-            if file.unit not in _TERMINAL or file.unit in names:
-                users[file].append(use.io)
-    graph: nx.Graph[_File | Io] = nx.Graph()
-    for written in (file for file in users if file.keyword == "WRITE"):
-        for read in (file for file in users if file.keyword == "READ"):
-            if _may_be_one(written, read, names):
-                graph.add_edge(written, read)
-    graph.add_edges_from([(file, io) for file in users if file in graph for io in users[file]])
-
-    def members(keyword: str, group: set[_File | Io]) -> tuple[Io, ...]:
-        return tuple(io for io in real if io.keyword == keyword and io in group)
-
-    return [
-        Channel(members("WRITE", g), members("READ", g)) for g in nx.connected_components(graph)
-    ]
-
-
-def _has_reals(io: Io) -> bool:
-    items = io_items(data_items(io)) if io.keyword in ("READ", "WRITE") else ()
-    return any(item.type.is_differentiable for item in items)
+    writes: dict[_File, list[Io]] = defaultdict(list)
+    reads: dict[_File, list[Io]] = defaultdict(list)
+    for use in (use for use in found if not is_internal(use.io)):
+        file = _file(use, may_rename)
+        if file.unit in _TERMINAL and file.unit not in names:
+            continue
+        if use.io.keyword == "WRITE":
+            writes[file].append(use.io)
+        elif use.io.keyword == "READ" and not use.is_passive:
+            reads[file].append(use.io)
+    writers: dict[Io, list[Io]] = {}
+    for read, statements in reads.items():
+        shared = [io for file in writes if _may_be_one(file, read, names) for io in writes[file]]
+        writers |= {io: [*dict.fromkeys(writers.get(io, []) + shared)] for io in statements}
+    return Channels([*dict.fromkeys(io for ios in writes.values() for io in ios)], writers)
 
 
 def _file(use: Connection, may_rename: bool) -> _File:
-    given = dict(use.io.specifiers)
-    is_text = "FMT" in given or "NML" in given
-    return _File(use.io.keyword, _unit(use), _name(use, may_rename), is_text, "REC" in given)
+    is_direct = "REC" in dict(use.io.specifiers)
+    return _File(_unit(use), _name(use, may_rename), is_formatted(use.io), is_direct)
 
 
 def _unit(use: Connection) -> Unit:
     unit = dict(use.io.specifiers).get("UNIT")
     if type(unit) is Format:
         return "*"
-    if unit is not None and unit.type.base is Base.CHARACTER:
-        return _MEMORY
     return _ANY if use.unit is None else use.unit
 
 
@@ -107,8 +98,8 @@ def _name(use: Connection, may_rename: bool) -> str | None:
 def _may_be_one(first: _File, second: _File, names: dict[Unit, set[str]]) -> bool:
     """Either they use one connection, or the file is opened again, perhaps for another access."""
     units = first.unit, second.unit
-    if _MEMORY in units or first.is_text != second.is_text:
-        return units == (_MEMORY, _MEMORY)
+    if first.is_text != second.is_text:
+        return False
     may_be_one_unit = first.unit == second.unit or _ANY in units
     may_be_one_name = first.name == second.name or None in (first.name, second.name)
     if may_be_one_unit and may_be_one_name and first.is_direct == second.is_direct:

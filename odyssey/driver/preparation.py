@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
-from odyssey.activity import activity
-from odyssey.analysis.io_channels import channels
+from odyssey.activity.detours import follow_detours
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite
@@ -20,9 +19,9 @@ from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
 from odyssey.ir.storage_layout import layout
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
-from odyssey.normalise.cloning import names_in
+from odyssey.normalise.cloning import names_in, privatise
 from odyssey.normalise.conformance import mismatches
-from odyssey.normalise.file_stores import file_dependency, new_store, trace_files
+from odyssey.normalise.file_stores import trace_files
 from odyssey.normalise.fresh import starting_afresh, twin_data
 from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
@@ -116,15 +115,13 @@ def with_fresh_start(state: Preparation) -> Program:
 
 
 def with_file_stores(state: Preparation) -> Program:
-    """A trial with a store for each file finds those that carry derivatives."""
-    stores = {channel: new_store() for channel in channels(state.analyses, state.head)}
-    if not stores:
+    """Derivatives are traced through the files that carry them. Any other detour is reported."""
+    found = follow_detours(state.analyses, state.selection)
+    state.report(found.diagnostics)
+    if not found.traffic.reads:
         return state.program
-    trial = Analyses(trace_files(state.program, state.head, stores))
-    active = activity(trial, state.selection).head.active
-    carrying = [channel for channel in stores if trial.storage.location(stores[channel]) in active]
-    state.report(map(file_dependency, carrying))
-    return trace_files(state.program, state.head, dict.fromkeys(carrying, new_store()))
+    traced = trace_files(state.analyses, state.head, found.traffic)
+    return privatise(traced, state.program, state.head, state.taken)
 
 
 def with_fixed_points(state: Preparation) -> Program:

@@ -1,33 +1,38 @@
 """Make visible the data that goes out to a file and comes back (Faure 6.1).
 
-Each real value written is also assigned to a slot of a *store*, and each one read is assigned from
-its slot, so the store's derivative carries the file's. The run-time module tells slots by the
-position in the file, which no other statement needs to keep up, and the file stays as it was.
+Each real value written is also assigned to a slot of a *store*, and each one read takes the
+derivative of its slot. The run-time module tells slots by the bytes of the file that show them,
+for which each list is gone through again. The file, and every value, stays as it was.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
 
-from odyssey.analysis.accesses import io_items
-from odyssey.analysis.io_channels import Channel, data_items
-from odyssey.diagnostics import Diagnostic, Position, SourceError
+from odyssey.activity.detours import Traffic
+from odyssey.analysis.accesses import accesses
+from odyssey.analysis.io_channels import data_items, is_formatted, is_internal
+from odyssey.analysis.io_lists import is_namelist, is_repeatable, real_items
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import Storage
+from odyssey.diagnostics import Position
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
     LONG,
-    Apply,
     Assign,
     Base,
     Body,
     Common,
     Do,
     Expr,
+    Format,
     GlobalName,
     If,
     ImpliedDo,
     Io,
     Maker,
+    Namelist,
     Op,
     Program,
     Range,
@@ -38,9 +43,8 @@ from odyssey.ir import (
     Type,
     build,
 )
-from odyssey.ir.arrays import loop_nest
+from odyssey.ir.arrays import is_element, loop_nest
 from odyssey.ir.build import (
-    FALSE,
     ONE,
     TRUE,
     ZERO,
@@ -48,100 +52,229 @@ from odyssey.ir.build import (
     intrinsic_call,
     number,
     runtime_call,
+    string,
     temporary,
 )
 from odyssey.ir.edit import by_value
 from odyssey.ir.names import FILE_STORES
-from odyssey.ir.traverse import map_operands, subexpressions, substitute, transform, walk
+from odyssey.ir.traverse import map_operands, substitute, transform, walk
 from odyssey.ir.types import complex_of, real_of
 
 _CAPACITY = 2**24  # values; pages that are not touched cost no memory
-_STORED = Type(Base.REAL, 8, "REAL*8")
+_REAL8 = Type(Base.REAL, 8, "REAL*8")
+_ECHOED = ("FMT", "NML", "ADVANCE", "DECIMAL", "DELIM", "ROUND", "SIGN")
 
 
-def new_store() -> Symbol:
-    return Symbol("FILED", _STORED, (Range(ZERO, number(_CAPACITY)),), origin=Maker.ODYSSEY)
-
-
-def trace_files(program: Program, head: GlobalName, stores: Mapping[Channel, Symbol]) -> Program:
-    store_of = {io: store for ch, store in stores.items() for io in (*ch.writes, *ch.reads)}
-    block = Common(FILE_STORES, tuple(dict.fromkeys(stores.values())))
+def trace_files(analyses: Analyses, head: GlobalName, traffic: Traffic) -> Program:
+    tracer = _Tracer(traffic, analyses.storage)
+    block = Common(FILE_STORES, (tracer.store,))
+    users = {*traffic.reads, *(io for io, is_active in traffic.writes.items() if is_active)}
 
     def traced(routine: Routine) -> Routine:
-        if routine.name != head and store_of.keys().isdisjoint(walk(routine.body)):
+        if routine.name != head and not any(map(tracer.changes, walk(routine.body))):
             return routine
-        body = transform(
-            routine.body,
-            lambda s: _traced(s, store_of[s]) if s in store_of and type(s) is Io else [s],
-        )
+        body = transform(routine.body, tracer.traced)
         if routine.name == head:
             at = routine.position.uncommented
-            zeros = (Assign(Ref(store, (ZERO,)), ZERO, at) for store in block.members)
-            body = (runtime_call("ODYSSEY_FORGET_FILES", (), at), *zeros, *body)
+            constant = Assign(Ref(tracer.store, (ZERO,)), ZERO, at)
+            body = (runtime_call("ODYSSEY_FORGET_FILES", (), at), constant, *body)
+        elif users.isdisjoint(walk(routine.body)):
+            return replace(routine, body=body)
         return replace(routine, body=body, commons=(*routine.commons, block))
 
-    return {name: traced(routine) for name, routine in program.items()} if stores else program
+    return {name: traced(routine) for name, routine in analyses.program.items()}
 
 
-def file_dependency(channel: Channel) -> Diagnostic:
-    read, written = channel.reads[0].position, channel.writes[0].position
-    where = f"line {written.line}" if written.file == read.file else str(written)
-    advice = (
-        "Derivatives are kept in memory beside the data; the file stays as it is. "
-        "If it never does, name the routine that reads with --passive."
+class _Tracer:
+    def __init__(self, traffic: Traffic, storage: Storage) -> None:
+        self.traffic, self.location = traffic, storage.location
+        read = (real_of(item.type) for io in traffic.reads for item in real_items(io))
+        widest = max(_REAL8, *read, key=lambda type: type.kind)
+        self.store = Symbol(
+            "FILED", widest, (Range(ZERO, number(_CAPACITY)),), origin=Maker.ODYSSEY
+        )
+
+    def changes(self, statement: Statement) -> bool:
+        is_transfer = statement in self.traffic.reads or statement in self.traffic.writes
+        return is_transfer or any(map(self._is_traced_text, accesses(statement).writes))
+
+    def _is_traced_text(self, expr: Expr) -> bool:
+        is_text = type(expr) is Ref and expr.type.base is Base.CHARACTER
+        return type(expr) is Ref and is_text and self.location(expr.symbol) in self.traffic.texts
+
+    def traced(self, statement: Statement) -> Iterator[Statement]:
+        at = statement.position.uncommented
+
+        def erased(ref: Expr) -> Body:
+            if not self._is_traced_text(ref):
+                return ()
+            return _on_text(ref, at), runtime_call("ODYSSEY_ERASE", (), at)
+
+        if type(statement) is not Io:
+            yield statement
+            yield from (s for ref in accesses(statement).writes for s in erased(ref))
+        elif statement in self.traffic.writes:
+            before, after = _located(statement)
+            yield from (*before, statement)
+            yield from _if_done(statement, after + self._after_write(statement))
+        else:
+            before, after = _located(statement) if statement in self.traffic.reads else ((), ())
+            yield from (*before, statement, *after)
+            yield from self._after_read(statement) if after else ()
+            if statement.keyword == "READ" and is_repeatable(statement):
+                items = map(with_own_counters, statement.items)
+                yield from _if_done(statement, for_each(items, erased, at))
+
+    def _after_write(self, io: Io) -> Body:
+        at, is_active = io.position.uncommented, self.traffic.writes[io]
+        if not is_repeatable(io):
+            return (runtime_call("ODYSSEY_ERASE", (), at),)
+
+        def written(item: Expr) -> Body:
+            is_stored = is_active and item.type.is_differentiable
+            return self._stored(item, at) if is_stored else _passed(io, item, at)
+
+        begun = (*_echo(io), runtime_call("ODYSSEY_BEGIN_WRITE", _format(io), at))
+        return begun + (_through_list(io, written) if is_active else ())
+
+    def _stored(self, item: Expr, at: Position) -> Body:
+        found: Body = ()
+        for part in _parts(item):
+            slot, arguments = temporary("SLOT", INTEGER), (*_value(part), number(_CAPACITY))
+            found += (runtime_call("ODYSSEY_PUT_REAL", arguments, at, slot),)
+            found += (Assign(Ref(self.store, (slot,)), convert(part, self.store.type), at),)
+        return found
+
+    def _after_read(self, io: Io) -> Body:
+        at, is_traced = io.position.uncommented, temporary("TRACED", LOGICAL)
+
+        def read(item: Expr) -> Body:
+            assert type(item) is Ref
+            if item.type.is_differentiable and self.location(item.symbol) in self.traffic.reads[io]:
+                return self._fetched(item, _may_scale(io), at)
+            return _passed(io, item, at)
+
+        begun = runtime_call("ODYSSEY_BEGIN_READ", (*_format(io), _is_done(io)), at, is_traced)
+        reads = (*_through_list(io, read), runtime_call("ODYSSEY_END_READ", (), at))
+        return begun, If(is_traced, reads, (), at)
+
+    def _fetched(self, item: Ref, may_scale: bool, at: Position) -> Body:
+        found: list[Statement] = []
+        values: list[Expr] = []
+        tests = []
+        for part in _parts(item):
+            slot, slope = temporary("SLOT", INTEGER), temporary("SLOPE", _REAL8)
+            found.append(runtime_call("ODYSSEY_GET_REAL", _value(part), at, slot))
+            found += [runtime_call("ODYSSEY_SLOPE", (), at, slope)] if may_scale else []
+            stored = Ref(self.store, (slot,))
+            values.append(build.mul(slope, stored) if may_scale else stored)
+            tests.append(build.compare(slot, ".GE.", ZERO))
+        value = Op("CMPLX", (*values,), complex_of(self.store.type)) if values[1:] else values[0]
+        kept = Op("unchanged", (convert(value, item.type), item), item.type)
+        return *found, If(reduce(build.both, tests), (Assign(item, kept, at),), (), at)
+
+
+def _located(io: Io) -> tuple[Body, Body]:
+    """What goes before and after it, to tell the run-time module which bytes it goes over."""
+    at, given = io.position.uncommented, dict(io.specifiers)
+    if is_internal(io):
+        return (), (_on_text(given["UNIT"], at),)
+    unit, first, after = (
+        temporary("UNIT", INTEGER),
+        temporary("FIRST", LONG),
+        temporary("AFTER", LONG),
     )
-    if dict(channel.reads[0].specifiers)["UNIT"].type.base is Base.CHARACTER:
-        advice = "Derivatives follow the text in this variable, and not copies of the text."
-    message = f"active data may come back through a file: this READ can get what {where} writes"
-    return Diagnostic("warning", "file-dependency", message, read, advice)
+    start: Statement = intrinsic_call("FTELL", (unit,), at, first)
+    end: Statement = intrinsic_call("FTELL", (unit,), at, after)
+    if "REC" in given:
+        start, end = Assign(first, given["REC"], at), Assign(after, first, at)
+    elif "POS" in given:
+        start = Assign(first, build.sub(given["POS"], ONE), at)
+    arguments = (*map(by_value, (unit, first, after)), string(at.brief))
+    return (Assign(unit, given["UNIT"], at), start), (
+        end,
+        runtime_call("ODYSSEY_ON_UNIT", arguments, at),
+    )
 
 
-def _traced(io: Io, store: Symbol) -> Iterator[Statement]:
-    at, specifiers = io.position.uncommented, dict(io.specifiers)
-    for item in io_items(data_items(io)):
-        is_plain = item.type.kind <= _STORED.kind and Apply not in map(type, subexpressions(item))
-        if item.type.is_differentiable and not is_plain:
-            message = "derivatives cannot be traced through a file for this list"
-            raise SourceError("unsupported", message, at, "Write it as REAL*8 variables.")
-    unit, items = specifiers["UNIT"], tuple(map(with_own_counters, data_items(io)))
-    first, after = temporary("FIRST", LONG), temporary("AFTER", LONG)
-    units: tuple[Expr, ...] = (by_value(convert(unit, INTEGER)),)
-    before: Statement = intrinsic_call("FTELL", units, at, first)
-    ending: Statement = intrinsic_call("FTELL", units, at, after)
-    if unit.type.base is Base.CHARACTER:
-        units, before = (), intrinsic_call("LOC", (unit,), at, first)
-        ending = Assign(after, build.add(first, _length(unit)), at)
-    elif "REC" in specifiers:
-        asked = ("UNIT", units[0]), ("NEXTREC", after)
-        before, ending = Assign(first, specifiers["REC"], at), Io("INQUIRE", asked, (), at)
-    elif "POS" in specifiers:
-        before = Assign(first, build.sub(specifiers["POS"], ONE), at)
-    status = io.result or specifiers.get("IOSTAT")
-    is_done = build.compare(status, ".EQ.", ZERO) if status else TRUE
-    if io.keyword == "WRITE":
-        is_last = TRUE if units and specifiers.keys().isdisjoint(("REC", "POS")) else FALSE
-        noted: Body = (ending, runtime_call("ODYSSEY_WRITTEN", (first, after, is_last, *units), at))
-        noted += for_each(items, lambda item: _written(item, store, at), at)
-    else:
-        is_traced = temporary("TRACED", LOGICAL)
-        asking = runtime_call("ODYSSEY_READ", (first, after, is_done, *units), at, is_traced)
-        reads = for_each(items, lambda item: _read(item, store, at), at)
-        noted = (ending, asking, If(is_traced, reads, (), at))
-        if status and not io.result:  # what came before the end of the data has been read
-            is_done = build.compare(status, ".LE.", ZERO)
-        elif status and "END" in io.branches:
-            is_at_end = build.compare(status, ".EQ.", number(io.branches.index("END") + 1))
-            is_done = Op(".OR.", (is_done, is_at_end), LOGICAL)
-    yield from (before, io)
-    yield from [If(is_done, noted, (), at)] if status else noted
+def _on_text(text: Expr, at: Position) -> Statement:
+    length = Op("LEN", (text,), INTEGER)
+    return runtime_call("ODYSSEY_ON_TEXT", (text, length, _count(text), string(at.brief)), at)
 
 
-def _length(text: Expr) -> Expr:
-    """Of an internal file, with all its records."""
-    length: Expr = Op("LEN", (text,), INTEGER)
-    if type(text) is Ref and not text.subscripts:
-        length = reduce(build.mul, map(build.extent, text.symbol.shape), length)
-    return length
+def _count(text: Expr) -> Expr:
+    """Of the elements of a whole array; otherwise 1."""
+    shape = text.symbol.shape if type(text) is Ref and not is_element(text) else ()
+    return convert(reduce(build.mul, map(build.extent, shape), ONE), INTEGER)
+
+
+def _is_done(io: Io) -> Expr:
+    status = io.result or dict(io.specifiers).get("IOSTAT")
+    return build.compare(status, ".EQ.", ZERO) if status else TRUE
+
+
+def _if_done(io: Io, body: Body) -> Body:
+    test = _is_done(io)
+    return body if test == TRUE or not body else (If(test, body, (), io.position.uncommented),)
+
+
+def _echo(io: Io) -> Body:
+    """The same WRITE to a file of ours, as the user's file need not let its text be read."""
+    if is_internal(io) or not is_formatted(io):
+        return ()
+    at, echo = io.position.uncommented, temporary("ECHO", INTEGER)
+    specifiers = (("UNIT", echo), *(pair for pair in io.specifiers if pair[0] in _ECHOED))
+    again = Io("WRITE", specifiers, tuple(map(with_own_counters, io.items)), at)
+    return runtime_call("ODYSSEY_ECHO", (), at, echo), again
+
+
+def _format(io: Io) -> tuple[Expr, Expr]:
+    """As the run-time module takes it: its text and its length."""
+    given = dict(io.specifiers)
+    match form := given.get("FMT") or given.get("NML") or Format(""):
+        case Format(text):
+            return string(text or " "), number(len(text))
+        case Namelist(name):
+            return string(f"&{name}"), number(len(name) + 1)
+    return form, build.mul(Op("LEN", (form,), INTEGER), _count(form))
+
+
+def _may_scale(read: Io) -> bool:
+    """Either side may have a scale factor."""
+    return is_formatted(read) and not is_namelist(read)
+
+
+def _through_list(io: Io, action: Callable[[Expr], Body]) -> Body:
+    at = io.position.uncommented
+    if not is_namelist(io):
+        return for_each(map(with_own_counters, data_items(io)), action, at)
+    found: Body = ()
+    for member in real_items(io):
+        assert type(member) is Ref
+        found += (runtime_call("ODYSSEY_MEMBER", (string(member.symbol.name),), at),)
+        found += for_each([member], action, at)
+    return found
+
+
+def _passed(io: Io, item: Expr, at: Position) -> Body:
+    if item.type.base is Base.CHARACTER:
+        return (runtime_call("ODYSSEY_PASS_TEXT", (by_value(item),), at),)
+    return tuple(runtime_call("ODYSSEY_PASS", (_kind(part),), at) for part in _parts(item))
+
+
+def _parts(item: Expr) -> list[Expr]:
+    if item.type.base is not Base.COMPLEX:
+        return [item]
+    return [convert(item, real_of(item.type)), Op("AIMAG", (item,), real_of(item.type))]
+
+
+def _kind(item: Expr) -> Expr:
+    """Left to the compiler, whose flags may change it."""
+    return Op("KIND", (item,), INTEGER)
+
+
+def _value(part: Expr) -> tuple[Expr, Expr]:
+    return by_value(convert(part, _REAL8)), _kind(part)
 
 
 def with_own_counters(item: Expr) -> Expr:
@@ -153,37 +286,11 @@ def with_own_counters(item: Expr) -> Expr:
 
 
 def for_each(items: Iterable[Expr], action: Callable[[Expr], Body], at: Position) -> Body:
-    """The action on each real or complex element of an I/O list, in the list's order."""
+    """The action on each element of an I/O list, in the list's order."""
     found: list[Statement] = []
     for item in items:
-        if type(item) is ImpliedDo and (body := for_each(item.items, action, at)):
-            found.append(Do(item.counter, item.start, item.stop, item.step, body, at))
-        elif item.type.is_differentiable:
+        if type(item) is not ImpliedDo:
             found += loop_nest(item, action, at) if type(item) is Ref else action(item)
+        elif body := for_each(item.items, action, at):
+            found.append(Do(item.counter, item.start, item.stop, item.step, body, at))
     return tuple(found)
-
-
-def _parts(item: Expr) -> list[Expr]:
-    imaginary = [Op("AIMAG", (item,), real_of(item.type))] * (item.type.base is Base.COMPLEX)
-    return [by_value(convert(part, _STORED)) for part in (item, *imaginary)]
-
-
-def _written(item: Expr, store: Symbol, at: Position) -> Body:
-    found: Body = ()
-    for part in _parts(item):
-        slot = temporary("SLOT", INTEGER)
-        found += (runtime_call("ODYSSEY_NEW_SLOT", (number(_CAPACITY),), at, slot),)
-        found += (Assign(Ref(store, (slot,)), build.bare(part), at),)
-    return found
-
-
-def _read(item: Expr, store: Symbol, at: Position) -> Body:
-    assert type(item) is Ref
-    slots = {temporary("SLOT", INTEGER): part for part in _parts(item)}
-    finding = (
-        runtime_call("ODYSSEY_OLD_SLOT", (Ref(store), part), at, s) for s, part in slots.items()
-    )
-    parts = tuple(Ref(store, (slot,)) for slot in slots)
-    value = Op("CMPLX", parts, complex_of(_STORED)) if len(parts) == 2 else parts[0]
-    is_found = build.compare(reduce(build.add, list[Expr](slots)), ".GT.", ZERO)
-    return (*finding, If(is_found, (Assign(item, value, at),), (), at))

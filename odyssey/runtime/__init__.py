@@ -24,7 +24,8 @@ STACKS = {
 }
 
 # Each has data, `contains`, and procedures.
-_PARTS = ("chunks", "stack", "spill", "checkpoints", "files", "kept", "limits")
+_FILES = ("file_bytes", "file_fields", "file_formats", "files")
+_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",
     "closes": "    case ($k); call move_alloc($s, now%$s); stacks(k)%top = ${s}top\n",
