@@ -45,6 +45,7 @@ from odyssey.ir import (
 from odyssey.ir.traverse import bindings, bodies, calls
 
 STOP = Tag()  # among the ways out of a statement
+_STOPPING = ("ABORT", "EXIT", "KILL")
 _RELATIONS = {
     ".LT.": ("<", ">="),
     ".LE.": ("<=", ">"),
@@ -230,6 +231,8 @@ class Integers:
                 ways.add(tag)
             case Block(tag):
                 ways.discard(tag)
+            case Call(callee) if callee.role is Role.INTRINSIC and callee.name not in _STOPPING:
+                pass
             case Stop() | Call() if self.effects.of(site.statement).is_visible:
                 ways.add(STOP)
         return frozenset(ways)
