@@ -8,9 +8,22 @@ import networkx as nx
 from odyssey.analysis.accesses import mentioned
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.storage import Cell, Location, members
-from odyssey.ir import Assign, Base, Const, Do, Expr, Op, Ref, Role, Routine, Symbol
+from odyssey.ir import (
+    Assign,
+    Base,
+    Call,
+    Const,
+    Do,
+    Expr,
+    Op,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+)
 from odyssey.ir.operations import ARITHMETIC, INQUIRIES, RELATIONS
-from odyssey.ir.traverse import all_calls, bindings, operands, subexpressions, symbols, walk
+from odyssey.ir.traverse import all_calls, bindings, calls, operands, subexpressions, symbols, walk
 
 _LARGEST_SCALAR = 16  # bytes
 _MEASURES = INQUIRIES | RELATIONS | {"LEN_TRIM", "SCAN", "VERIFY", "LGE", "LGT", "LLE", "LLT"}
@@ -39,6 +52,11 @@ def is_text(symbol: Symbol) -> bool:
     return symbol.type.base is Base.CHARACTER
 
 
+def is_transfer(statement: Statement) -> bool:
+    is_intrinsic = type(statement) is Call and statement.callee.role is Role.INTRINSIC
+    return type(statement) is Call and is_intrinsic and statement.callee.name == "TRANSFER"
+
+
 def _is_real(place: Location) -> bool:
     return any(member.type.is_differentiable for member in members(place))
 
@@ -47,7 +65,7 @@ class Disguises:
     def __init__(self, effects: Effects) -> None:
         self.effects, self.location = effects, effects.storage.location
         self.digits = cache(lambda routine: derived_from(routine, is_text))
-        self._bits = cache(lambda routine: derived_from(routine, self._overlays_scalar))
+        self._bits = cache(self._scalar_bits)
         self._numbers = cache(self._used_as_numbers)
 
     @cached_property
@@ -92,6 +110,11 @@ class Disguises:
         cell = self.location(symbol)
         is_small = type(cell) is Cell and cell.place.end - cell.place.start <= _LARGEST_SCALAR
         return is_small and cell in self._overlays
+
+    def _scalar_bits(self, routine: Routine) -> set[Symbol]:
+        """The integers that are computed from the bits of one real."""
+        moved = {c.result.symbol for c in calls(routine.body) if c.result and is_transfer(c)}
+        return moved | derived_from(routine, lambda s: s in moved or self._overlays_scalar(s))
 
     def moved_words(self, routine: Routine, assign: Assign) -> list[Ref]:
         """The operands whose bits an assignment that is not real may pass on as those of a real.

@@ -10,7 +10,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.ir import Base, Call, Expr, Format, GlobalName, Io, Role
 from odyssey.ir.traverse import all_calls
 
-_TERMINAL = (0, 5, 6, "*")
+TERMINAL = (0, 5, 6, "*")
 _ANY = "?"  # a unit or a name that is not known
 _RENAMING = ("RENAME", "LINK", "SYMLNK", "SYSTEM", "EXECUTE_COMMAND_LINE")
 
@@ -65,7 +65,7 @@ def channels(analyses: Analyses, head: GlobalName) -> Channels:
     reads: dict[_File, list[Io]] = defaultdict(list)
     for use in (use for use in found if not is_internal(use.io)):
         file = _file(use, may_rename)
-        if file.unit in _TERMINAL and file.unit not in names:
+        if file.unit in TERMINAL and file.unit not in names:
             continue
         if use.io.keyword == "WRITE":
             writes[file].append(use.io)

@@ -45,6 +45,9 @@ ROUTINES = """
     IP(N) = K
     A(1) = A(1)*A(IP(1))
     END
+    FUNCTION ONE()
+    ONE = 1
+    END
     FUNCTION IWHERE(A)
     INTEGER*8 IWHERE
     IWHERE = LOC(A)
@@ -61,7 +64,7 @@ LOST = {
     "digits": "WRITE (L,'(F9.7)') X; K = ICHAR(L(3:3)) - 48; Y = 0.1*K",
     "a namelist made by hand": "NAMELIST /G/ A; WRITE (L,*) '&G A=', X, '/'; READ (L,G); Y = A",
     "a namelist read as a list": "NAMELIST /G/ X; WRITE (9,G); REWIND 9; READ (9,*) L, L, Y",
-    "a function in a list": "WRITE (9) (X*IWHERE(V), I = 1, 2); REWIND 9; READ (9) Y",
+    "a function in a list": "WRITE (9) (X*ONE(), I = 1, 2); REWIND 9; READ (9) Y",
     "a counter used twice": "V(1) = X; WRITE (9) V(I), (W(I), I = 1, 2); READ (9) Y",
     "a file of another precision": "REAL R; WRITE (9) X; REWIND 9; READ (9) R; Y = R",
     "a file copied as integers": "WRITE (9) X; READ (9) IA; WRITE (8) IA; READ (8) Y",
@@ -72,6 +75,7 @@ LOST = {
     "words kept for a while": "V(1) = X; CALL MOVE(8,V,IA); CALL MOVE(8,IA,W); Y = W(1)",
     "words one by one": "EQUIVALENCE (V,IA), (W,IB); V(1) = X; K = IA(1); IB(1) = K; Y = W(1)",
     "arithmetic on bits": "INTEGER*8 I; EQUIVALENCE (A,I); A = X; J = I/2; I = N - J; Y = A",
+    "TRANSFER": "INTEGER*8 I; I = TRANSFER(X,I) + 1; Y = TRANSFER(I,1D0)",
     "a sign bit": "EQUIVALENCE (V,IA); V(1) = X; IA(2) = IBCLR(IA(2),31); Y = V(1)",
     "a buffer of characters": "CALL SET(X,L); L2 = L; CALL SET(L2,Y)",
     "an address": "INTEGER*8 IWHERE; V(1) = X; Y = W(1+(IWHERE(V)-IWHERE(W))/8)",
@@ -90,6 +94,7 @@ KEPT = {
     "text that is read for printing": "WRITE (L,*) X; L2 = L; READ (L2,*) A; PRINT *, A",
     "the length of text": "WRITE (L,*) X; K = LEN_TRIM(L); READ (L(1:K),*) Y",
     "INT": "K = X; WRITE (L,*) K; L2 = L; READ (L2,*) Y",
+    "an exponent": "K = ISHFT(TRANSFER(X,0_8),-52); Y = K",
     "counts beside reals": "WRITE (9) N, X; READ (9) K, A; WRITE (9) K, A; READ (9) K, Y",
     "names beside reals": "WRITE (9,*) L, X; READ (9,*) L, A; WRITE (9,*) L, A; READ (9,*) L, Y",
     "pivots in a work array": "V(1) = X; CALL PIVOT(2,V,V(3)); Y = V(1)",
@@ -100,7 +105,7 @@ KEPT = {
     "input before a plot": "CALL FETCH(Y); CALL PLOT(2*X)",
     "timers": "COMMON /C/ P; P = X; CALL CPU_TIME(T); CALL TIMER(T); Y = P*WTIME()",
     "a library before COMMON is active": "COMMON /C/ P; CALL SETUP; P = P*X; Y = P",
-    "a library before a STOP": "COMMON /C/ P; P = X; IF (N.LT.0) THEN; CALL DIE; STOP; END IF; Y = P",
+    "before a STOP": "COMMON /C/ P; P = X; IF (N.LT.0) THEN; CALL DIE; STOP; END IF; Y = P",
 }
 
 

@@ -67,7 +67,7 @@ UNSUPPORTED = {
     "REAL A(2); @CALL F(2*A)": "the whole of A",
     "REAL A(2); @PRINT *, A(1:2)": "an array section",
     "REAL A(2); @X = SUM(A)": "array intrinsic SUM",
-    "@X = TRANSFER(1, X)": "intrinsic TRANSFER",
+    "@X = TRANSFER(1, X, 1)": "intrinsic TRANSFER",
     "@CALL F((/1, 2/))": "an array constructor",
     "@CALL F(N=1)": "a keyword argument",
     "@INTERFACE; END INTERFACE": "an interface",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from odyssey.activity.detours.steps import Step, Steps
 from odyssey.activity.detours.trial import Passage, Trial
 from odyssey.analysis.accesses import mentioned
-from odyssey.analysis.disguises import derived_from, is_text
+from odyssey.analysis.disguises import derived_from, is_text, is_transfer
 from odyssey.analysis.io_channels import is_formatted
 from odyssey.analysis.io_lists import is_repeatable
 from odyssey.analysis.storage import Location, is_global, members
@@ -14,6 +14,7 @@ from odyssey.ir import Assign, Call, Io, Ref, Role, Routine, Statement
 from odyssey.ir.traverse import calls, subexpressions, walk
 
 _AS_REALS = "Write and read the numbers as reals, with the same kind of list."
+_COPY_REALS = "Copy real data as reals."
 _OR_PASSIVE = " If no derivative should pass, name the routine with --passive."
 
 
@@ -63,7 +64,7 @@ def _explained(steps: Steps, step: Step, passage: Passage) -> tuple[object, str,
         message = (
             f"{name} may hold the bits of an active real, and they move without its derivative"
         )
-        return "words", message, "Copy real data as reals."
+        return "words", message, _COPY_REALS
     assert type(statement) is Io
     return statement.position, *_of_transfer(steps, statement, source, target)
 
@@ -77,6 +78,8 @@ def _of_call(
     steps: Steps, call: Call, source: Location | None, target: Location | None
 ) -> tuple[str, str]:
     name = call.callee.name
+    if is_transfer(call):
+        return "TRANSFER moves the bits of an active real without its derivative", _COPY_REALS
     if call.callee.role is Role.INTRINSIC:
         message = f"active data may come back through {name}, from a file, without its derivative"
         return message, "Read the file that was written, under the same name."

@@ -1,14 +1,22 @@
 """The statements by which real data leaves real variables, moves on elsewhere, or comes back."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.differentiable import differentiable_operands
-from odyssey.analysis.disguises import Disguises, contents, is_text
-from odyssey.analysis.io_channels import Channels, channels, is_formatted, is_internal, moves_files
+from odyssey.analysis.disguises import Disguises, contents, is_text, is_transfer
+from odyssey.analysis.io_channels import (
+    TERMINAL,
+    Channels,
+    channels,
+    is_formatted,
+    is_internal,
+    moves_files,
+)
 from odyssey.analysis.io_lists import is_namelist, is_repeatable, listed_items, mirrors, real_items
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location, members
@@ -18,6 +26,7 @@ from odyssey.ir import (
     Base,
     Call,
     Expr,
+    Format,
     GlobalName,
     Io,
     Ref,
@@ -28,14 +37,15 @@ from odyssey.ir import (
 )
 from odyssey.ir.arrays import is_scalar
 from odyssey.ir.build import temporary
-from odyssey.ir.traverse import calls, walk
+from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import walk
 
 # Clocks and other services of systems and libraries, which keep nothing and know no user's COMMON.
 _SERVICES = re.compile(
     r"(C|D|E|I|W|CPU|WALL|USER|SYS|SYSTEM|MPI_W|OMP_GET_W)?_?(TIME|TIMER|TIMEF|CLOCK|CLOC)"
     r"|D?SECO?NDS?|[FI]?DATE|FLUSH|XERBLA|LSAME|ILAENV|[SD]LAMCH|[DIR]1MACH"
 )
-_BYTE_TRANSFERS = ("FGETC", "FPUTC")
+_BYTEWISE = ("FGETC", "FPUTC")
 
 Places = tuple[Location, ...]
 
@@ -70,13 +80,12 @@ class Steps:
 
     def may_come_back(self) -> bool:
         """A cheap test, which most programs fail."""
-        calls_out = (type(s) is Call and self.is_sourceless(s) for s in self.hosts)
-        return self._reads_data or any(calls_out) or bool(self.disguises.words)
+        return bool(self._reads_data or self._given_away or self._has_words or self._parsers)
 
     @cached_property
     def _reads_data(self) -> bool:
         """The terminal gives nothing back."""
-        reads = (io for io in self._transfers if io.keyword == "READ" and _unit(io).type.kind)
+        reads = (io for io in self._transfers if io.keyword == "READ" and _unit(io) != Format("*"))
         return any(reads) and any(io.keyword == "WRITE" for io in self._transfers)
 
     def is_sourceless(self, call: Call) -> bool:
@@ -137,43 +146,41 @@ class Steps:
 
     def _of_assign(self, assign: Assign, routine: Routine) -> Step:
         target, is_real = assign.target, assign.target.type.is_differentiable
-        digits = self.disguises.digits(routine) if self._reads_data else set()
+        moved: list[Ref] = []
         if is_text(target.symbol):
             moved = [*contents(assign.value)]
-        elif digits or (self._reads_data and is_real and self._has_text(routine)):
+        elif routine in self._parsers:
+            digits = self.disguises.digits(routine)
             moved = [r for r in contents(assign.value) if is_text(r.symbol) or r.symbol in digits]
-        else:
-            moved = []
         if not (moved or is_real) and self._has_words:
             moved = self.disguises.moved_words(routine, assign)
-        replaced = (
-            ()
-            if is_real or self.location(target.symbol) in self.disguises.words
-            else (self._whole([target]))
-        )
-        targets = self._places([target] if moved else [])
-        return Step((), targets, self._places(moved), (), replaced)
-
-    def _has_text(self, routine: Routine) -> bool:
-        return routine in self._with_text
+        may_carry = is_text(target.symbol) or self._has_words or routine in self._parsers
+        replaced = self._whole([target] if may_carry and not is_real else [])
+        return Step((), self._places([target] if moved else []), self._places(moved), (), replaced)
 
     @cached_property
-    def _with_text(self) -> set[Routine]:
-        effects, found = self.analyses.effects, set()
-        for routine in self.analyses.program.values():
-            if any(is_text(members(place)[0]) for place in effects.of_body(routine.body).reads):
-                found.add(routine)
-        return found
+    def _parsers(self) -> set[Routine]:
+        """The routines that may make numbers of digits, if reals are written as text at all."""
+        writes = (io for io in self._transfers if io.keyword == "WRITE" and is_formatted(io))
+        if not any(real_items(io) for io in writes if is_internal(io) or self._reads_data):
+            return set()
+        assigns = (s for s in self.hosts if type(s) is Assign and not is_text(s.target.symbol))
+        return {self.hosts[s] for s in assigns if any(is_text(r.symbol) for r in contents(s.value))}
 
     @cached_property
     def _has_words(self) -> bool:
         binary = (io for io in self._transfers if io.keyword == "READ" and not is_formatted(io))
-        return bool(self.disguises.words) or any(map(self._disguised_items, binary))
+        if self.disguises.words or any(map(is_transfer, self.hosts)):
+            return True
+        return any(next(self._disguised_items(io), None) for io in binary)
 
     def _of_call(self, call: Call) -> Step:
-        is_transfer = call.callee.role is Role.INTRINSIC and call.callee.name in _BYTE_TRANSFERS
-        if moves_files(call) or is_transfer:
-            texts = self._places(accesses(call).passed) if is_transfer else ()
+        if is_transfer(call):
+            bits = self._reals_in(call.args[:1]) + self.hidden_in(call.args[:1])
+            return Step(lost_sources=bits, lost_targets=self._places(call.actuals[2:]))
+        is_bytewise = call.callee.role is Role.INTRINSIC and call.callee.name in _BYTEWISE
+        if moves_files(call) or is_bytewise:
+            texts = self._places(accesses(call).passed) if is_bytewise else ()
             sources = (*self.written.values(), *self.hidden_in(call.args))
             return Step(lost_sources=sources, lost_targets=(self.copies, *texts))
         if not self.is_sourceless(call):
@@ -188,18 +195,25 @@ class Steps:
         """What any routine without source may read and write."""
         cells = (c for c in self.analyses.storage.cells if c in self.analyses.storage.user_common)
         reals = (c for c in cells if any(m.type.is_differentiable for m in c.members))
-        return (self.library, *reals)
+        return (*reals, self.library)
 
     def _shared_with_library(self, io: Io) -> Places:
         """Its unit, or the name of a file opened on it, goes to a routine without source."""
-        body, unit = self.hosts[io].body, _unit(io)
-        if not (
-            given := {a for call in calls(body) if self.is_sourceless(call) for a in call.args}
-        ):
+        routine, unit = self.hosts[io], _unit(io)
+        if not (given := self._given_away.get(routine)) or integer_value(unit) in TERMINAL:
             return ()
-        others = (dict(s.specifiers) for s in walk(body) if type(s) is Io)
+        others = (dict(s.specifiers) for s in walk(routine.body) if type(s) is Io)
         names = (other.get("FILE") for other in others if other.get("UNIT") == unit)
         return () if given.isdisjoint((unit, *names)) else (self.library,)
+
+    @cached_property
+    def _given_away(self) -> dict[Routine, set[Expr]]:
+        """The arguments that each routine gives to those without source."""
+        found: dict[Routine, set[Expr]] = defaultdict(set)
+        for call, routine in self.hosts.items():
+            if type(call) is Call and self.is_sourceless(call):
+                found[routine].update(call.args)
+        return found
 
     def _of_write(self, io: Io) -> Step:
         items = listed_items(io)
@@ -210,9 +224,9 @@ class Steps:
             reals, hidden = (), reals + hidden
         if is_internal(io):
             return Step(reals, (self.text_of(io),), hidden, (), self._whole([_unit(io)]))
-        if io not in self.written:
-            return Step()
-        return Step(reals, (self.written[io],), hidden, self._shared_with_library(io))
+        file = (self.written[io],) if io in self.written else ()
+        library = self._shared_with_library(io)
+        return Step(reals, file, hidden, library) if file or library else Step()
 
     def _of_read(self, io: Io) -> Step:
         writers = self.writers(io)
@@ -225,9 +239,9 @@ class Steps:
         elif io in self._channels.writers:
             sources = tuple(self.written[write] for write in writers if write not in unmatched)
             lost = (*map(self.written.__getitem__, unmatched), self.copies)
-            lost += self._shared_with_library(io)
         else:
             sources = lost = ()
+        lost += () if is_internal(io) else self._shared_with_library(io)
         hidden = self._places(self._disguised_items(io))
         return Step(sources, self._places(real_items(io)), lost, hidden, replaced)
 

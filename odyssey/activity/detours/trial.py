@@ -144,4 +144,5 @@ class Trial:
                         yield from ((call, p) for p in places if p in context.varied[call])
 
     def _is_written(self, context: CallingContext, text: Location) -> bool:
-        return self._facts.numbering.has(context.active, text) and self.is_ever_varied([text])
+        is_active = self._facts.numbering.has(context.active, text)
+        return is_active and any(text in passage.useful for passage in self.passages)

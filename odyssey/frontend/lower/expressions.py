@@ -11,6 +11,7 @@ from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
+    LONG,
     TYPELESS,
     Apply,
     Assign,
@@ -202,6 +203,8 @@ class Translator:
             return self._substring(self._name(name), node.args[0])
         if name in scope.statement_functions:
             return self._expand(name, [self._scalar(arg) for arg in node.args])
+        if name == "%LOC":
+            return self._call(Symbol("LOC", LONG, role=Role.INTRINSIC), node.args)
         if name.startswith("%"):
             raise unsupported(f"{name} in this place")
         if not scope.is_intrinsic(name, intrinsics.FUNCTIONS):
@@ -209,7 +212,14 @@ class Translator:
         if name in intrinsics.IMPURE_FUNCTIONS:
             function = Symbol(name, intrinsics.IMPURE_FUNCTIONS[name], role=Role.INTRINSIC)
             return self._call(function, node.args)
-        return self._intrinsic(name, node.args)
+        return self._transfer(node.args) if name == "TRANSFER" else self._intrinsic(name, node.args)
+
+    def _transfer(self, nodes: tuple[Node, ...]) -> Expr:
+        """A call, so that it is a statement at which a derivative can be seen to be lost."""
+        mold = self._scalar(nodes[1]).type if len(nodes) == 2 else TYPELESS
+        if not mold.size:
+            raise unsupported("this use of the intrinsic TRANSFER")
+        return self._call(Symbol("TRANSFER", mold, role=Role.INTRINSIC), nodes)
 
     def _intrinsic(self, name: str, nodes: tuple[Node, ...]) -> Expr:
         intrinsics.check_supported(name)
