@@ -10,7 +10,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.ir import Base, Call, Expr, Format, GlobalName, Io, Role
 from odyssey.ir.traverse import all_calls
 
-TERMINAL = (0, 5, 6, "*")
+TERMINAL = (0, 5, 6)
 _ANY = "?"  # a unit or a name that is not known
 _RENAMING = ("RENAME", "LINK", "SYMLNK", "SYSTEM", "EXECUTE_COMMAND_LINE")
 
@@ -28,7 +28,7 @@ class _File(NamedTuple):
 
     unit: Unit
     name: str | None  # where the OPEN that it follows is known
-    is_text: bool
+    is_text: bool | None  # None for strings without a format, which a stream makes text
     is_direct: bool
 
 
@@ -39,6 +39,11 @@ def is_internal(io: Io) -> bool:
 
 def is_formatted(io: Io) -> bool:
     return any(name in ("FMT", "NML") for name, _ in io.specifiers)
+
+
+def default_unit(io: Io) -> int:
+    """The one that `*` stands for."""
+    return 5 if io.keyword == "READ" else 6
 
 
 def moves_files(call: Call) -> bool:
@@ -80,13 +85,15 @@ def channels(analyses: Analyses, head: GlobalName) -> Channels:
 
 def _file(use: Connection, may_rename: bool) -> _File:
     is_direct = "REC" in dict(use.io.specifiers)
-    return _File(_unit(use), _name(use, may_rename), is_formatted(use.io), is_direct)
+    is_text: bool | None = is_formatted(use.io)
+    if not is_text and {item.type.base for item in io_items(use.io.items)} == {Base.CHARACTER}:
+        is_text = None
+    return _File(_unit(use), _name(use, may_rename), is_text, is_direct)
 
 
 def _unit(use: Connection) -> Unit:
-    unit = dict(use.io.specifiers).get("UNIT")
-    if type(unit) is Format:
-        return "*"
+    if type(dict(use.io.specifiers).get("UNIT")) is Format:
+        return default_unit(use.io)
     return _ANY if use.unit is None else use.unit
 
 
@@ -98,7 +105,7 @@ def _name(use: Connection, may_rename: bool) -> str | None:
 def _may_be_one(first: _File, second: _File, names: dict[Unit, set[str]]) -> bool:
     """Either they use one connection, or the file is opened again, perhaps for another access."""
     units = first.unit, second.unit
-    if first.is_text != second.is_text:
+    if {first.is_text, second.is_text} == {True, False}:
         return False
     may_be_one_unit = first.unit == second.unit or _ANY in units
     may_be_one_name = first.name == second.name or None in (first.name, second.name)

@@ -11,7 +11,7 @@ from functools import reduce
 
 from odyssey.activity.detours import Traffic
 from odyssey.analysis.accesses import accesses
-from odyssey.analysis.io_channels import data_items, is_formatted, is_internal
+from odyssey.analysis.io_channels import data_items, default_unit, is_formatted, is_internal
 from odyssey.analysis.io_lists import is_namelist, is_repeatable, real_items
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Storage
@@ -184,6 +184,7 @@ def _located(io: Io) -> tuple[Body, Body]:
         temporary("FIRST", LONG),
         temporary("AFTER", LONG),
     )
+    named = number(default_unit(io)) if type(given["UNIT"]) is Format else given["UNIT"]
     start: Statement = intrinsic_call("FTELL", (unit,), at, first)
     end: Statement = intrinsic_call("FTELL", (unit,), at, after)
     if "REC" in given:
@@ -191,7 +192,7 @@ def _located(io: Io) -> tuple[Body, Body]:
     elif "POS" in given:
         start = Assign(first, build.sub(given["POS"], ONE), at)
     arguments = (*map(by_value, (unit, first, after)), string(at.brief))
-    return (Assign(unit, given["UNIT"], at), start), (
+    return (Assign(unit, named, at), start), (
         end,
         runtime_call("ODYSSEY_ON_UNIT", arguments, at),
     )

@@ -60,6 +60,7 @@ LOST = {
     "text from a function": "CHARACTER*40 SHOWN; L = SHOWN(X); READ (L,*) Y",
     "a line that is written": "WRITE (L,*) X; WRITE (9,'(A)') L; REWIND 9; READ (9,*) Y",
     "a line that is read": "WRITE (9,*) N; WRITE (9,*) X; READ (9,'(A)') L; CALL PARSE(L,Y)",
+    "text as a stream": "WRITE (9,*) X; OPEN (8,FILE='fort.9'); READ (8) L; READ (L,*) Y",
     "a word of a line": "WRITE (9,*) N, X; REWIND 9; READ (9,*) K, L; READ (L,*) Y",
     "digits": "WRITE (L,'(F9.7)') X; K = ICHAR(L(3:3)) - 48; Y = 0.1*K",
     "a namelist made by hand": "NAMELIST /G/ A; WRITE (L,*) '&G A=', X, '/'; READ (L,G); Y = A",

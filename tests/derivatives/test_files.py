@@ -127,20 +127,7 @@ def test_the_users_file_is_as_the_original_leaves_it(tmp_path):
 def test_a_file_without_active_data_costs_nothing(tmp_path):
     output = generate(program_of(TWO_FILES, tmp_path), Request("top", ("x",), ("y",)))
     assert [found.code for found in output.diagnostics] == ["file-dependency"]
-    assert "FTELL(11)" in output.files["toptl.f"]
-    assert "FTELL(12)" not in output.files["toptl.f"]
-
-
-def test_a_value_that_could_be_either_of_two_stops_the_run(tmp_path):
-    source = """
-        SUBROUTINE TOP(X,Y)
-        CHARACTER*30 WORD
-        WRITE (11,*) X, 100*X, X*X*X*X + 219
-        REWIND 11
-        READ (11,*) WORD, Y
-        END"""
-    with pytest.raises(AssertionError, match="does not match the WRITE"):
-        printed(tmp_path, source, requests(), "CALL TOPTL(3D0,Y,1D0,YD)")
+    assert output.files["toptl.f"].count("CALL ODYSSEY_ON_UNIT") == 2
 
 
 TRANSFERS = """

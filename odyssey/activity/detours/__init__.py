@@ -36,11 +36,11 @@ class Detours:
 
 def follow_detours(analyses: Analyses, selection: Selection) -> Detours:
     steps = Steps(analyses, selection.head)
-    if not (steps.may_come_back() or address_calls(steps)):
+    if not (steps.may_exist() or address_calls(steps)):
         return Detours(Traffic(), [])
     cheap = Trial(steps, steps.all, selection, {})
     lost = [*lost_by_address(steps, cheap)]
-    if not (cheap.leaves_reals() and cheap.passages):
+    if not (cheap.may_come_back() and cheap.passages):
         return Detours(Traffic(), lost)
     covered = covered_arrays(analyses)
     trial = Trial(steps, steps.all, selection, covered)

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import NamedTuple, TypeGuard
 
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.differentiable import differentiable_operands
@@ -71,6 +71,7 @@ class Steps:
     def __init__(self, analyses: Analyses, head: GlobalName) -> None:
         self.analyses, self.head, self.location = analyses, head, analyses.storage.location
         self.disguises = Disguises(analyses.effects)
+        self.writers = cache(self._writers)
         self.library = _outside("LIBRARY")  # what routines without source keep
         self.copies = _outside("COPIES")  # the files that commands make
         self.hosts = {s: r for r in analyses.program.values() if not r.rule for s in walk(r.body)}
@@ -78,15 +79,21 @@ class Steps:
             s for s in self.hosts if type(s) is Io and s.keyword in ("READ", "WRITE")
         ]
 
-    def may_come_back(self) -> bool:
+    def may_exist(self) -> bool:
         """A cheap test, which most programs fail."""
         return bool(self._reads_data or self._given_away or self._has_words or self._parsers)
 
     @cached_property
     def _reads_data(self) -> bool:
-        """The terminal gives nothing back."""
-        reads = (io for io in self._transfers if io.keyword == "READ" and _unit(io) != Format("*"))
-        return any(reads) and any(io.keyword == "WRITE" for io in self._transfers)
+        """The terminal gives nothing back, unless its unit is opened on a file."""
+        opened = (dict(s.specifiers).get("UNIT") for s in self.hosts if _is_open(s))
+        is_redirected = 5 in map(integer_value, opened)
+        keywords = {
+            io.keyword
+            for io in self._transfers
+            if io.keyword == "WRITE" or is_redirected or type(_unit(io)) is not Format
+        }
+        return keywords == {"READ", "WRITE"}
 
     def is_sourceless(self, call: Call) -> bool:
         if call.is_passive or call.callee.role is Role.INTRINSIC:
@@ -106,7 +113,7 @@ class Steps:
     def _internal_writes(self) -> list[Io]:
         return [io for io in self._transfers if io.keyword == "WRITE" and is_internal(io)]
 
-    def writers(self, read: Io) -> list[Io]:
+    def _writers(self, read: Io) -> list[Io]:
         if not is_internal(read):
             return self._channels.writers.get(read, [])
         aliases = self.disguises.aliases(self.text_of(read))
@@ -232,15 +239,14 @@ class Steps:
         writers = self.writers(io)
         is_sure = not io.result and "IOSTAT" not in dict(io.specifiers) and not is_namelist(io)
         replaced = self._whole(i for i in io.items if is_sure and not i.type.is_differentiable)
-        unmatched = [write for write in writers if not _can_match(io, write)]
+        sources: Places = ()
+        lost: Places = ()
         if is_internal(io):
-            text = (self.text_of(io),)
-            sources, lost = ((), text) if unmatched or not is_repeatable(io) else (text, ())
+            sources = (self.text_of(io),)
         elif io in self._channels.writers:
-            sources = tuple(self.written[write] for write in writers if write not in unmatched)
-            lost = (*map(self.written.__getitem__, unmatched), self.copies)
-        else:
-            sources = lost = ()
+            sources, lost = tuple(self.written[write] for write in writers), (self.copies,)
+        if not _can_be_traced(io, writers):
+            sources, lost = (), sources + lost
         lost += () if is_internal(io) else self._shared_with_library(io)
         hidden = self._places(self._disguised_items(io))
         return Step(sources, self._places(real_items(io)), lost, hidden, replaced)
@@ -260,15 +266,22 @@ def _unit(io: Io) -> Expr:
     return dict(io.specifiers)["UNIT"]
 
 
+def _is_open(statement: Statement) -> TypeGuard[Io]:
+    return type(statement) is Io and statement.keyword == "OPEN"
+
+
 def _is_data(place: Location) -> bool:
     return any(member.type.is_differentiable or is_text(member) for member in members(place))
 
 
+def _can_be_traced(read: Io, writers: list[Io]) -> bool:
+    """Where only some of the writers match, the run stops if it gets the reals of another."""
+    matches = [_can_match(read, write) for write in writers if real_items(write)]
+    return is_repeatable(read) and (any(matches) or not matches or not real_items(read))
+
+
 def _can_match(read: Io, write: Io) -> bool:
-    """Whether the run-time module can tell which reals the one gets from the other."""
     wanted, given = ({item.type.kind for item in real_items(io)} for io in (read, write))
-    if not (wanted and given):
-        return True
-    if is_namelist(read) != is_namelist(write) or not is_repeatable(read):
+    if is_namelist(read) != is_namelist(write):
         return False
     return is_formatted(read) or not wanted.isdisjoint(given)

@@ -14,7 +14,7 @@ from odyssey.activity.variants import CallingContext
 from odyssey.analysis.callgraph import solve_bottom_up
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
-from odyssey.ir import Base, Call, Expr, GlobalName, Ref, Routine, Statement
+from odyssey.ir import Assign, Base, Call, Expr, GlobalName, Io, Ref, Routine, Statement
 
 
 class Passage(NamedTuple):
@@ -48,6 +48,8 @@ class _DetourFacts(StatementFacts):
 
     def _assignment(self, statement: Statement) -> Assignment:
         own = super()._assignment(statement)
+        if type(statement) is Assign and not statement.value.type.is_differentiable:
+            own = own._replace(operands=())  # the value of an integer is not its bits
         if not (step := self.taken.get(statement)):
             return own
         sources, targets = step.sources + step.lost_sources, step.targets + step.lost_targets
@@ -99,14 +101,14 @@ class Trial:
             ever |= record.ever
         return bool(self._facts.among(ever, places))
 
-    def leaves_reals(self) -> bool:
-        """Whether varied data takes any step."""
+    def may_come_back(self) -> bool:
+        """Whether varied data takes any step but a WRITE. This needs no backward pass."""
         taken = self._facts.taken
         return any(
             not {*varied}.isdisjoint(taken[s].sources + taken[s].lost_sources)
             for record in self._forward.records.values()
             for s, varied in record.varied.items()
-            if varied and s in taken
+            if varied and s in taken and not (type(s) is Io and s.keyword == "WRITE")
         )
 
     @cached_property
