@@ -87,7 +87,7 @@ def active_callbacks(original: Program, effects: Effects, found: Activity) -> It
                 yield Diagnostic("error", "missing-source", message, call.position, advice)
 
 
-def lost_derivatives(
+def idle_selections(
     found: Activity, selection: Selection, analyses: Analyses, wrt_is_given: bool, of_is_given: bool
 ) -> Iterator[Diagnostic]:
     """Only of variables that the user named: by default each real argument is both in and out."""

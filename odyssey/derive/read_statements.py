@@ -4,12 +4,15 @@ It need not replace all of its list: the data may end early, have null values, o
 Such elements are marked beforehand, and those that still hold the mark get their values back.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 
+from odyssey.activity import Activity
 from odyssey.analysis.accesses import io_items, io_targets
+from odyssey.analysis.io_lists import is_namelist
+from odyssey.analysis.storage import Storage
 from odyssey.derive.shadows import Shadows
-from odyssey.diagnostics import Position, SourceError
+from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import Assign, Body, Expr, Format, If, ImpliedDo, Io, Linear, Ref, Symbol
 from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.build import ZERO, compare, number, temporary
@@ -24,8 +27,7 @@ def linear_read(
     io: Io, useful: Collection[Symbol], varied: Collection[Symbol], shadows: Shadows
 ) -> Body:
     at, specifiers = io.position.uncommented, dict(io.specifiers)
-    status = io.result or specifiers.get("IOSTAT")
-    has_nulls = "NML" in specifiers or specifiers.get("FMT") == Format("*")
+    status, has_nulls = _status(io), _has_nulls(io)
     items = [*io_items([specifiers["NML"]])] if "NML" in specifiers else io.items
     changed = {target.symbol for target in io_targets(io)}
     marked: list[Expr] = []
@@ -42,10 +44,7 @@ def linear_read(
                 message = f"this READ changes {index}, which picks from the active {name}"
                 raise SourceError("unsupported", message, at, "Read the subscripts into an array.")
         may_stay = status or (has_nulls and any(ref.symbol in varied for ref in refs))
-        can_mark = selectors.isdisjoint(changed) and not any(
-            has_assumed_size(r.symbol) for r in refs
-        )
-        (marked if may_stay and can_mark else plain).append(item)
+        (marked if may_stay and _can_mark(io, item, useful) else plain).append(item)
 
     def zeroed(ref: Ref) -> Body:
         return (Linear(shadows.of(ref), (), at),)
@@ -60,6 +59,44 @@ def linear_read(
     if status and zeros:
         zeros = (If(compare(status, ".EQ.", ZERO), zeros, (), at),)
     return (*before, io, *after, *zeros)
+
+
+def unmarked_reads(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
+    """Where it cannot be told which elements of an active array a READ has left as they were."""
+    warned: set[Position] = set()
+    for variant in (found.head, *found.variants.values()):
+        for io, useful in variant.assigned.items():
+            if type(io) is not Io or io.position in warned or not (_status(io) or _has_nulls(io)):
+                continue
+            active = useful & variant.varied[io]
+            arrays = [r.symbol for r in io_targets(io) if storage.location(r.symbol) in active]
+            unmarked = (a for a in arrays for item in io.items if not _can_mark(io, item, [a]))
+            if array := next(unmarked, None):
+                warned.add(io.position)
+                yield Diagnostic(
+                    "warning",
+                    "lost-derivative",
+                    f"if this READ sets only some elements of the active {array.name}, as with "
+                    "null values or too little data, their derivatives are wrong",
+                    io.position,
+                    f"Declare the size of {array.name}, and read its count beforehand.",
+                )
+
+
+def _status(io: Io) -> Expr | None:
+    return io.result or dict(io.specifiers).get("IOSTAT")
+
+
+def _has_nulls(io: Io) -> bool:
+    return is_namelist(io) or dict(io.specifiers).get("FMT") == Format("*")
+
+
+def _can_mark(io: Io, item: Expr, among: Collection[Symbol]) -> bool:
+    """Whether its elements of these variables are known beforehand, and can be copied."""
+    arrays = [r.symbol for r in io_items([item]) if type(r) is Ref and r.symbol in among]
+    changed = {target.symbol for target in io_targets(io)}
+    is_fixed = not arrays or changed.isdisjoint(_selectors(with_own_counters(item), among))
+    return is_fixed and not any(map(has_assumed_size, arrays))
 
 
 def _marking(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from odyssey.activity import Activity
-from odyssey.activity.findings import lost_derivatives, missing_sources
+from odyssey.activity.findings import idle_selections, missing_sources
 from odyssey.activity.iterated import iterated_derivatives
 from odyssey.activity.places import Places
 from odyssey.activity.skipped import skipped_branches
@@ -14,6 +14,7 @@ from odyssey.analysis.selection import Selection, select
 from odyssey.derive.described import refuse_higher_orders
 from odyssey.derive.fixed_point.split import with_tangent_limits
 from odyssey.derive.modes.order import as_program
+from odyssey.derive.read_statements import unmarked_reads
 from odyssey.derive.solvers.findings import lost_guesses, lost_outputs
 from odyssey.derive.solvers.rule import has_passive_matrix
 from odyssey.diagnostics import Diagnostic
@@ -71,7 +72,8 @@ def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:
     places = Places(state.original, state.program)
     return [
         *missing_sources(analyses.effects),
-        *lost_derivatives(found, selection, analyses, bool(request.wrt), bool(request.of)),
+        *idle_selections(found, selection, analyses, bool(request.wrt), bool(request.of)),
+        *unmarked_reads(found, analyses.storage),
         *lost_outputs(found, analyses),
         *lost_guesses(found, analyses),
         *iterated_derivatives(found, places),

@@ -206,7 +206,7 @@ def _on_text(text: Expr, at: Position) -> Statement:
 def _count(text: Expr) -> Expr:
     """Of the elements of a whole array; otherwise 1."""
     shape = text.symbol.shape if type(text) is Ref and not is_element(text) else ()
-    return convert(reduce(build.mul, map(build.extent, shape), ONE), INTEGER)
+    return convert(reduce(build.mul, [ONE, *map(build.extent, shape)]), INTEGER)
 
 
 def _is_done(io: Io) -> Expr:

@@ -40,6 +40,7 @@ def with_passive(analyses: Analyses, head: GlobalName, options: Iterable[str]) -
     for name, wanted, wrong in _marks(program, options):
         hosts = [routine for routine in program.values() if routine.source_name == name]
         known = {root_of(callee) for callee in analyses.graph}
+        known |= {dummy.name for dummy in program[head].dummies if dummy.role is Role.PROCEDURE}
         if not hosts and (wanted or name not in known):
             has = "has no source for" if name in known else "reaches no routine"
             raise wrong(f"the head {has} {name}.{nearest(name, known - {name})}")

@@ -24,7 +24,7 @@ STACKS = {
 }
 
 # Each has data, `contains`, and procedures.
-_FILES = ("file_bytes", "file_fields", "file_formats", "files")
+_FILES = ("file_bytes", "file_fields", "file_formats", "files", "file_old_calls")
 _PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",

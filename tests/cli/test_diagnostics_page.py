@@ -12,7 +12,7 @@ from odyssey.report.codes import WHY
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/diagnostics.md").read_text(encoding="utf-8")
-EXAMPLES = dict(re.findall(r"(?ms)^### ([a-z-]+)\n[^#]*?^```fortran\n(.*?)^```", PAGE))
+EXAMPLES = dict(re.findall(r"(?ms)^### ([a-z-]+)\n(?:(?!^#).)*?^```fortran\n(.*?)^```", PAGE))
 NOT_CODES = {"odyssey-ad"}
 
 

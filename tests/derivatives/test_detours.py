@@ -70,6 +70,7 @@ LOST = {
     "a file of another precision": "REAL R; WRITE (9) X; REWIND 9; READ (9) R; Y = R",
     "a file copied as integers": "WRITE (9) X; READ (9) IA; WRITE (8) IA; READ (8) Y",
     "a pool that is dumped": "CALL SET(X,IA); WRITE (9) IA; READ (9) IB; CALL SET(IB,Y)",
+    "a READ that may end early": "V(2) = X; READ (5,*,IOSTAT=K) M, (V(I), I = 1, M); Y = V(2)",
     "a command": "WRITE (9,*) X; CALL SYSTEM('solve <fort.9 >fort.8'); READ (8) Y",
     "a new name": "OPEN (9,FILE='a'); WRITE (9,*) X; CALL RENAME('a','b'); READ (8,*) Y",
     "reals moved as words": "V(1) = X; CALL MOVE(8,V,W); Y = W(1)",
@@ -95,6 +96,7 @@ KEPT = {
     "text that is read for printing": "WRITE (L,*) X; L2 = L; READ (L2,*) A; PRINT *, A",
     "the length of text": "WRITE (L,*) X; K = LEN_TRIM(L); READ (L(1:K),*) Y",
     "INT": "K = X; WRITE (L,*) K; L2 = L; READ (L2,*) Y",
+    "a namelist beside a list": "NAMELIST /G/ X; WRITE (9,G); WRITE (9,*) X; READ (9,*) Y",
     "an exponent": "K = ISHFT(TRANSFER(X,0_8),-52); Y = K",
     "counts beside reals": "WRITE (9) N, X; READ (9) K, A; WRITE (9) K, A; READ (9) K, Y",
     "names beside reals": "WRITE (9,*) L, X; READ (9,*) L, A; WRITE (9,*) L, A; READ (9,*) L, Y",
@@ -119,7 +121,6 @@ def losses(statements, folder, **options):
 @pytest.mark.parametrize("name", LOST | KEPT)
 def test_warning(name, tmp_path):
     found = losses((LOST | KEPT)[name], tmp_path)
-    print(*(f"{d.position.line} {d.message}" for d in found), sep="\n")
     assert bool(found) == (name in LOST)
     assert all(d.severity == "warning" and d.position and d.advice for d in found)
 
@@ -130,3 +131,11 @@ def test_a_routine_is_named_once_and_passive_ends_that(tmp_path):
         "SOLVE has no source, and may set /C/P from the active /C/P"
     ]
     assert not losses(statements, tmp_path, passive=("solve",))
+
+
+def test_a_callback_can_be_named_passive(tmp_path):
+    source = "SUBROUTINE TOP(X,Y,SHOW)\nCOMMON /C/ P\nP = X\nCALL SHOW(1)\nY = P\nEND"
+    program = program_of(source, tmp_path)
+    for passive, codes in ((), ["lost-derivative"]), (("show",), []):
+        found = linearize_head(program, Request("top", ("x",), ("y",), passive=passive)).diagnostics
+        assert [d.code for d in found if d.code == "lost-derivative"] == codes

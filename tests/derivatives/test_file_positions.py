@@ -1,7 +1,7 @@
 """A READ gets the derivative of what was written to the same place, though all values are equal."""
 
 import pytest
-from harness import CHECKED, FAST
+from harness import CHECKED
 
 from derivatives.harness import MODES, Variant, case_of
 from derivatives.test_convention import printed, requests
@@ -70,6 +70,16 @@ FORMATTED = {
         READ (11,'(/(45X,E43.0))') Y(1), Y(2)
         REWIND 11
         READ (11,'(4X,2(1X,E43.0:))') T, Y(3), Y(4)""",
+    "formats in an array and a constant, on a stream": """
+        CHARACTER*12 F(2), G
+        PARAMETER (G='(45x,e45.0)')
+        DATA F /'(2(es45', '.34))'/
+        OPEN (11,STATUS='SCRATCH',ACCESS='STREAM',FORM='FORMATTED')
+        WRITE (11,F) X(1), X(2)
+        INQUIRE (11,POS=K)
+        WRITE (11,F) X(3), X(4)
+        READ (11,G,POS=K) Y(1)
+        READ (11,G,POS=1) Y(2)""",
     "scale factors on either side": """
         WRITE (L,'(2PF45.33,-1PF45.35,1PE45.34,0PF45.35)') X
         READ (L,'(F45.0,-1PF45.0,3PE45.0,F45.0)') Y""",
@@ -176,13 +186,28 @@ def check(bodies, folder, modes, flags, order=""):
 
 
 def test_every_kind_of_file(tmp_path):
-    check([*(UNFORMATTED | FORMATTED).values()], tmp_path, MODES, FAST)
+    check([*(UNFORMATTED | FORMATTED).values()], tmp_path, MODES, CHECKED)
 
 
 def test_further_modes(tmp_path):
     bodies = [next(iter(UNFORMATTED.values())), FORMATTED["scale factors on either side"]]
     check(bodies, tmp_path, ("vector", "covector", "reuse", "split"), CHECKED)
     check(bodies, tmp_path, ("order2", "hessian"), CHECKED, order=2)
+
+
+def test_a_step_that_is_replayed_may_write_to_the_file(tmp_path):
+    body = """
+        OPEN (11,STATUS='SCRATCH')
+        WRITE (11,*) X(1)*X(2)
+        S = X(3)
+        DO 20 K = 1, 9
+        WRITE (11,*) K
+        20 S = SIN(S) + X(1)
+        WRITE (11,*) S
+        REWIND 11
+        READ (11,*) Y(1), (K, I = 1, 9), Y(2)"""
+    case = case_of(program([body]), tmp_path, 4, 4)
+    case.check([Variant("cotangent", {"checkpoints": ("case0:20=2",)})], CHECKED, case.truth())
 
 
 def test_half_a_number_stops_the_run(tmp_path):
