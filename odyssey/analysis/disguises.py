@@ -106,6 +106,22 @@ class Disguises:
         found = self._reached(self._pools.union(filter(_is_real, self._passing)))
         return {place for place in found if not _is_real(place)} | self._overlays
 
+    @cached_property
+    def mixed(self) -> dict[Location, int]:
+        """What lies over reals of several precisions, with the kind of the widest."""
+        groups = (*self._passing.edges, *((cell,) for cell in self.effects.storage.cells))
+        found: dict[Location, int] = {}
+        for group in groups:
+            kinds = {m.type.kind for p in group for m in members(p) if m.type.is_differentiable}
+            for place in self.aliases(group[0]) if len(kinds) > 1 else ():
+                found[place] = max(*kinds, found.get(place, 0))
+        return found
+
+    def is_half(self, expr: Expr) -> bool:
+        """Whether it is a real variable that may hold part of the bits of a wider one."""
+        widest = self.mixed.get(self.location(expr.symbol), 0) if type(expr) is Ref else 0
+        return expr.type.is_differentiable and expr.type.kind < widest
+
     def _overlays_scalar(self, symbol: Symbol) -> bool:
         cell = self.location(symbol)
         is_small = type(cell) is Cell and cell.place.end - cell.place.start <= _LARGEST_SCALAR

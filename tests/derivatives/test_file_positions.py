@@ -85,11 +85,12 @@ FORMATTED = {
         READ (L,'(F45.0,-1PF45.0,3PE45.0,F45.0)') Y""",
     "lists with words, null values, repeats and a slash": """
         CHARACTER*8 A, B
+        COMPLEX*16 Z
         OPEN (11,STATUS='SCRATCH',DELIM='QUOTE')
         WRITE (11,*) 'A B', X(1), 'C', 4, DCMPLX(X(2),X(3)), X(4)
         WRITE (11,'(A,F0.34,A,F0.34,A,F0.34)') '2*', X(2), ',,', X(3), '/', X(4)
         REWIND 11
-        READ (11,*) A, T, B, U, B, B, Y(1)
+        READ (11,*) A, T, B, U, Z, Y(1)
         Y(3) = X(1)
         Y(4) = X(1)
         READ (11,*) T, Y(2), Y(3), T, Y(4)

@@ -14,7 +14,7 @@ from odyssey.ir import Assign, Call, Io, Ref, Role, Routine, Statement
 from odyssey.ir.traverse import calls, subexpressions, walk
 
 _AS_REALS = "Write and read the numbers as reals, with the same kind of list."
-_COPY_REALS = "Copy real data as reals."
+_COPY_REALS = "Copy real data as reals of its own precision."
 _OR_PASSIVE = " If no derivative should pass, name the routine with --passive."
 
 
@@ -59,7 +59,8 @@ def _explained(steps: Steps, step: Step, passage: Passage) -> tuple[object, str,
     if type(statement) is Assign:
         assert source is not None
         name = next(s.name for s in mentioned([statement.value]) if steps.location(s) is source)
-        if is_text(members(source)[0]) or statement.target.type.is_differentiable:
+        is_parsed = statement.target.type.is_differentiable and source not in steps.disguises.mixed
+        if is_text(members(source)[0]) or is_parsed:
             return "text", *_copied_text(name)
         message = (
             f"{name} may hold the bits of an active real, and they move without its derivative"

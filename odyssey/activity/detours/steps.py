@@ -81,7 +81,13 @@ class Steps:
 
     def may_exist(self) -> bool:
         """A cheap test, which most programs fail."""
-        return bool(self._reads_data or self._given_away or self._has_words or self._parsers)
+        return bool(
+            self._reads_data
+            or self._given_away
+            or self._has_words
+            or self._parsers
+            or self.disguises.mixed
+        )
 
     @cached_property
     def _reads_data(self) -> bool:
@@ -156,6 +162,8 @@ class Steps:
         moved: list[Ref] = []
         if is_text(target.symbol):
             moved = [*contents(assign.value)]
+        elif type(value := assign.value) is Ref and self.disguises.is_half(value):
+            moved = [value]
         elif routine in self._parsers:
             digits = self.disguises.digits(routine)
             moved = [r for r in contents(assign.value) if is_text(r.symbol) or r.symbol in digits]
