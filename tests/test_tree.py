@@ -12,6 +12,7 @@ import pytest
 from odyssey import progress, workers
 from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options, cached_work, read, unit_cache
+from odyssey.frontend.options import Dialect
 from odyssey.frontend.source.includes import Includes
 from odyssey.ir import Symbol, Tag
 from odyssey.ir.traverse import walk
@@ -174,7 +175,7 @@ def test_the_cache_is_used_only_while_nothing_changes(tree, tmp_path, monkeypatc
         return read(paths, Options(**options)).program["A"].dummies[0].type.kind, len(parsed)
 
     assert kind_and_parses() == kind_and_parses() == (4, 1)
-    assert kind_and_parses(real8=True) == (8, 2)
+    assert kind_and_parses(dialect=Dialect(real=8)) == (8, 2)
     tree({"a.inc": "      REAL*8 X\n"})
     assert kind_and_parses() == (8, 3)
     for file in (tmp_path / "cache").glob("entries/*"):

@@ -17,6 +17,7 @@ from odyssey.api.sources import Keywords, Names, Paths, meaning, names, options,
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
 from odyssey.native.arguments import checked
+from odyssey.native.compile_flags import environment_flags
 from odyssey.native.compiled_modes import ORIGINAL
 from odyssey.native.compiler import find_compiler
 from odyssey.native.loading import Array
@@ -42,7 +43,7 @@ def load(
     Each derivative is generated and compiled on first use, and all is cached. `setup` names a
     routine that is called once, to fill COMMON.
     """
-    how = options(keywords)
+    how = options(keywords, environment_flags())
     how = replace(how, include_dirs=tuple(map(Path.absolute, how.include_dirs)))
     compiler = find_compiler(["-O2"], paths(libraries), paths(library_dirs))
     files = tuple(map(Path.absolute, paths(sources)))

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, Unpack
 
 from odyssey import frontend
 from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.frontend.fflags import options_from, shorthands, split_flags
 
 if TYPE_CHECKING:
     from odyssey.driver import Analysis
@@ -31,12 +32,13 @@ class SourceWarning(UserWarning):
 
 
 class Reading(TypedDict, total=False):
-    """As `-I`, `-D`, `--line-length`, `--real8` and `--exclude`."""
+    """As `-I`, `-D`, `--line-length`, `--real8`, `--fflags` and `--exclude`."""
 
     include_dirs: Paths
     defines: Names
     line_length: int
     real8: bool
+    fflags: Names
     exclude: Names
 
 
@@ -97,16 +99,17 @@ def meaning(keywords: Keywords) -> Meaning:
     )
 
 
-def options(reading: Keywords) -> frontend.Options:
+def options(reading: Keywords, first_flags: Sequence[str] = ()) -> frontend.Options:
     if unknown := sorted(reading.keys() - Keywords.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    return frontend.Options(
+    own = shorthands(
         paths(reading.get("include_dirs", ())),
         several(reading.get("defines", ())),
         reading.get("line_length", 72),
         reading.get("real8", False),
-        several(reading.get("exclude", ())),
     )
+    flags = [*first_flags, *own, *split_flags(several(reading.get("fflags", ())))]
+    return options_from(flags, several(reading.get("exclude", ())))
 
 
 def on_deep_stack(work: Callable[[], Item]) -> Item:

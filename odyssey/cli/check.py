@@ -61,13 +61,15 @@ def check(
     """Build the derivatives and test them against the original.
 
     SOURCES are files or folders. Real inputs that are not given are random. The variables FC and
-    FFLAGS choose the compiler and its flags.
+    FFLAGS choose the compiler and its flags, which are read as --fflags is.
     """
     from odyssey.check import run
     from odyssey.native.builder import Builder
+    from odyssey.native.compile_flags import environment_flags
     from odyssey.native.compiler import find_compiler
 
     request = driver.Request(**selection)
+    reading = reading.after(environment_flags())
     sources = reading.read(request.head, *filter(None, [setup]))
     compiler = find_compiler([], libraries, folders)
     builder = Builder(sources, reading.options, request, setup, compiler)

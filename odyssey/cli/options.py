@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import click
 from odyssey import frontend
 from odyssey.cli.progress_bar import showing_progress
 from odyssey.diagnostics import Diagnostic, UsageError, nearest
+from odyssey.frontend.fflags import options_from, shorthands, split_flags
 from odyssey.report.codes import WHY
 from odyssey.report.text import format_diagnostic
 
@@ -28,6 +29,11 @@ class Reading:
     options: frontend.Options
     silenced: tuple[str, ...]
     strict: bool
+    flags: tuple[str, ...]  # that the options come from
+
+    def after(self, flags: Sequence[str]) -> "Reading":
+        """As if these flags had been given first."""
+        return replace(self, options=options_from([*flags, *self.flags], self.options.exclude))
 
     def load(self, *heads: str) -> frontend.Sources:
         """Read what the heads reach, and show the reader's diagnostics."""
@@ -136,6 +142,12 @@ _READING = options(
         help="The last column that holds code; 0 for no limit. [72]",
     ),
     click.option("--real8", is_flag=True, help="Read as gfortran -fdefault-real-8 does."),
+    click.option(
+        "--fflags",
+        multiple=True,
+        metavar="FLAGS",
+        help="The flags that the sources are compiled with, as gfortran or Intel spells them.",
+    ),
     click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these files out."),
     list_option("--silence", "CODE", "Leave out the warnings and notes with these codes."),
     click.option("--strict", is_flag=True, help="Fail if there is a warning."),
@@ -152,18 +164,18 @@ def reading_options(callback: Callback) -> Callback:
         define: tuple[str, ...],
         line_length: int,
         real8: bool,
+        fflags: tuple[str, ...],
         exclude: tuple[str, ...],
         silence: tuple[str, ...],
         strict: bool,
         **others: Any,
     ) -> Any:
-        if 0 < line_length < 7:
-            raise UsageError(f"--line-length {line_length}: code starts in column 7.")
         for code in silence:
             if code not in WHY:
                 hint = nearest(code, WHY)
                 raise UsageError(f"--silence {code}: no warning or note has that code.{hint}")
-        how = frontend.Options(include, define, line_length, real8, exclude)
-        return callback(reading=Reading(sources, how, silence, strict), **others)
+        flags = (*shorthands(include, define, line_length, real8), *split_flags(fflags))
+        how = options_from(flags, exclude)
+        return callback(reading=Reading(sources, how, silence, strict, flags), **others)
 
     return _READING(gather)

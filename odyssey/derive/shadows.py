@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from odyssey.ir import (
     Base,
-    Common,
     Derivative,
     OwnName,
     Purpose,
@@ -14,7 +13,6 @@ from odyssey.ir import (
     Routine,
     Symbol,
     TangentValue,
-    Type,
 )
 from odyssey.ir.expressions import CopyOf, primal_of
 from odyssey.ir.traverse import symbols, walk
@@ -41,7 +39,9 @@ class Shadows:
         shape = tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
         type_ = symbol.type
         if type_.base is Base.LOGICAL:  # real storage may lie under it, and must be cleared
-            type_ = Type(Base.INTEGER, type_.kind, type_.spelling.replace("LOGICAL", "INTEGER"))
+            type_ = replace(
+                type_, base=Base.INTEGER, spelling=type_.spelling.replace("LOGICAL", "INTEGER")
+            )
         name = symbol.name + self.suffix
         if type(symbol.origin) is TangentValue and symbol.origin.primal:
             name = symbol.origin.primal.name + "CCL"  # the adjoint of a tangent is the gradient
@@ -64,7 +64,11 @@ class Shadows:
         }
         primals.update(ref.symbol for group in routine.equivalences for ref in group)
         commons = tuple(
-            Common(OwnName(common.name, Purpose.SHADOW, self.suffix), self._all(common.members))
+            replace(
+                common,
+                name=OwnName(common.name, Purpose.SHADOW, self.suffix),
+                members=self._all(common.members),
+            )
             for common in routine.commons
             if not primals.isdisjoint(common.members)
         )

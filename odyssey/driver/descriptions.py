@@ -16,6 +16,7 @@ from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes
 from odyssey.emit import emit_units, interfaces
 from odyssey.frontend.descriptions import VERSION, parse_descriptions
+from odyssey.frontend.options import GFORTRAN
 from odyssey.frontend.source.files import DESCRIPTION
 from odyssey.ir import (
     Base,
@@ -66,7 +67,7 @@ def library(program: Program, request: Request) -> tuple[Files, list[Diagnostic]
             raise SourceError("unknown-size", message, array.position or head.position, advice)
     text = _toml(head, replace(rule, tangent=tangent.routine, cotangent=cotangent.routine))
     try:
-        next(parse_descriptions(text, head.position, False))
+        next(parse_descriptions(text, head.position, GFORTRAN))
     except SourceError as error:
         message = f"{head.name} cannot be summarised: {error.diagnostic.message}"
         raise SourceError("unsupported", message, head.position) from None

@@ -9,8 +9,10 @@ from typing import NamedTuple, cast
 
 from odyssey import cache
 from odyssey.analysis.selection import Selection, select
+from odyssey.analysis.storage import Storage
 from odyssey.derive.link import Spellings, linked, needed, spellings
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
+from odyssey.driver.kinds_used import guard_for
 from odyssey.driver.linearization import linearize_head
 from odyssey.driver.modes import derived_units, suffixes
 from odyssey.driver.passes import FINISHING, RoutinePass, run_routine_passes
@@ -53,6 +55,7 @@ class _Derivative:
     units: list[_Finishing]  # the heads come first
     diagnostics: tuple[Diagnostic, ...]
     saved: tuple[tuple[str, int], ...]
+    storage: Storage
 
 
 def derive(
@@ -97,7 +100,8 @@ def _derivative(program: Program, request: Request) -> _Derivative:
         for unit, spelt, around in zip(units, names, arounds, strict=True)
     ]
     saved = saved_blocks(derived.program, names)
-    return _Derivative(jobs, heads, left, linearization.diagnostics + diagnostics, saved)
+    diagnostics = linearization.diagnostics + diagnostics
+    return _Derivative(jobs, heads, left, diagnostics, saved, derived.analyses.storage)
 
 
 def saved_blocks(program: Program, names: Iterable[Spellings]) -> tuple[tuple[str, int], ...]:
@@ -167,6 +171,8 @@ def generate(program: Program, request: Request) -> Output:
     )
     if not request.file_per_routine:
         texts = {name: "\n".join(texts.values())}
+    if request.guards_kinds:
+        texts[name] += "\n" + guard_for(name, program, found.storage)
     files = {f"{root_of(unit).lower()}.f": f"{title}\n{text}" for unit, text in texts.items()}
     files = {RUNTIME_FILE: runtime_source()} | files
     return Output(files, name, selection, found.diagnostics, found.heads, found.saved)

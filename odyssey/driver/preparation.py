@@ -26,7 +26,9 @@ from odyssey.normalise.file_stores import file_dependency, new_store, trace_file
 from odyssey.normalise.fresh import starting_afresh, twin_data
 from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
+from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.overruns import expose_overruns
+from odyssey.normalise.privatised import changed_by_sharing
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
 from odyssey.normalise.unused_common import without_unused_common
 
@@ -77,7 +79,7 @@ def preparation(program: Program, selection: Selection, request: Request) -> Pre
 def with_used_declarations(state: Preparation) -> Program:
     """The user's routines as later passes see them. One that stays so needs no private copy."""
     sized = with_sized_common(state.program, state.head, state.request.sizes)
-    state.original = without_unused_common(sized, state.head)
+    state.original = without_needless_saves(without_unused_common(sized, state.head))
     return state.original
 
 
@@ -87,6 +89,7 @@ def with_checks(state: Preparation) -> Program:
     dummies = frozenset(dummy for routine in state.original.values() for dummy in routine.dummies)
     for routine in state.program.values():
         state.report(uninitialised(routine, effects, dummies))
+        state.report(changed_by_sharing(routine, effects))
     return state.program
 
 

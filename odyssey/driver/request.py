@@ -46,6 +46,7 @@ class Request:
     linear_solve: tuple[str, ...] = ()  # each ROUTINE:RHS:SOLUTION
     passive: tuple[str, ...] = ()  # each ROUTINE or ROUTINE:VARIABLE
     fresh: bool = False
+    guards_kinds: bool = True  # whether the output refuses flags that give types other kinds
 
 
 def memory_limit(size: str | int | None) -> int:

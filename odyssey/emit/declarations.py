@@ -7,7 +7,7 @@ from functools import lru_cache
 from graphlib import TopologicalSorter
 from itertools import groupby
 
-from odyssey.emit.expressions import ExpressionPrinter
+from odyssey.emit.expressions import ExpressionPrinter, spelt_string
 from odyssey.emit.fillers import with_fillers
 from odyssey.emit.fixed_form import quoted
 from odyssey.emit.tokens import Text, estimated_width, separated
@@ -153,7 +153,11 @@ def _storage_text(item: Storage, kept: set[Symbol], show: ExpressionPrinter) -> 
 
 def _datum(value: Expr) -> Expr:
     """DATA takes no concatenation, so a string too long for a line becomes a PARAMETER."""
-    if type(value) is Const and value.type.base is Base.CHARACTER and quoted(str(value.value))[1:]:
+    if (
+        type(value) is Const
+        and value.type.base is Base.CHARACTER
+        and quoted(spelt_string(value))[1:]
+    ):
         return Ref(Symbol("TEXT", value.type, role=Role.CONSTANT, value=value))
     return value
 

@@ -181,11 +181,17 @@ def applied(procedure: Text, arguments: Iterable[Text]) -> Text:
 
 def _constant(constant: Const) -> tuple[Text, int]:
     if constant.type.base is Base.CHARACTER:
-        return _string(str(constant.value))
+        return _string(spelt_string(constant))
     if constant.type.base is Base.TYPELESS:
         return Verbatim(constant.text), _ATOM
     text = constant.text or literal(constant.value, constant.type)
     return text, _SUM if text[0] in "+-" else _ATOM
+
+
+def spelt_string(constant: Const) -> str:
+    """With any backslash escapes, for the compiler to read as it reads the user's."""
+    text = constant.text
+    return text[1:-1].replace(2 * text[0], text[0]) if "\\" in text else str(constant.value)
 
 
 def _string(value: str) -> tuple[Text, int]:

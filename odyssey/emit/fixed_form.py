@@ -10,6 +10,7 @@ from odyssey.emit.tokens import Text, Verbatim, spelt
 _WIDTH = 72
 _ROOM = _WIDTH - 6
 _DEEPEST_INDENT = 12  # levels
+_ESCAPE_OR_CHARACTER = re.compile(r"(?s)\\[xuU][0-9A-Fa-f]{1,8}|\\.|.")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 # Where a line may end, and the cost of ending there, in columns left unused.
@@ -53,6 +54,10 @@ def quoted(text: str) -> list[Verbatim]:
     quote = '"' if "'" in text and '"' not in text else "'"
     room = 48 if quote not in text else 24
     parts = re.findall(rf"(?s).{{1,{room}}}\Z|.{{{room // 2},{room - 1}}}[ ,]|.{{{room}}}", text)
+    if "\\" in text:  # a break must not part an escape
+        parts = [""]
+        for unit in _ESCAPE_OR_CHARACTER.findall(text):
+            parts[-1:] = [parts[-1] + unit] if len(parts[-1] + unit) <= room else [parts[-1], unit]
     return [Verbatim(quote + part.replace(quote, 2 * quote) + quote) for part in parts or [""]]
 
 

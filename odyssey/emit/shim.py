@@ -8,10 +8,13 @@ any strings.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from odyssey.ir import Base, Common, Symbol
 from odyssey.ir.constants import element_count
+
+NO_ACTION = -1  # after a STOP, this puts the format of files back
+_BYTE_ORDERS = ("native", "swap", "big-endian", "little-endian")  # in libgfortran's order
 
 
 class Variables(Protocol):
@@ -31,23 +34,48 @@ class Entry:
     is_function: bool = False
 
 
+class FileFormat(NamedTuple):
+    """Of unformatted files, as -fconvert and -frecord-marker give it."""
+
+    byte_order: str = "native"
+    record_marker: int = 4
+
+
 def described(variables: Variables) -> list[Symbol]:
     """The variables that action 0 reports on, in order."""
     return [*variables.arguments, *(m for common in variables.commons for m in common.members)]
 
 
-def shim_source(variables: Variables, entries: Sequence[Entry]) -> str:
+def shim_source(variables: Variables, entries: Sequence[Entry], files: FileFormat) -> str:
     parts = [_report_of_arguments(variables), *map(_call, entries)]
     lines = [
         "subroutine odyssey_shim(action, at) bind(c)",
-        "integer(4) :: action",
-        "integer(8) :: at(*)",
-        *(f"if (action == {n}) call odyssey_action{n}(at)" for n in range(len(parts))),
+        "integer(8) :: action, at(*)",
+        *_with_format(
+            files, [f"if (action == {n}) call odyssey_action{n}(at)" for n in range(len(parts))]
+        ),
         "end",
     ]
     for number, part in enumerate(parts):
         lines += [f"subroutine odyssey_action{number}(odyssey_at)", *part, "end"]
     return "\n".join([*lines, *_reports_of_blocks(variables), ""])
+
+
+def _with_format(files: FileFormat, calls: list[str]) -> list[str]:
+    """A main program would set it. It holds for the whole process, so it is set for each call."""
+
+    def setting(to: FileFormat) -> list[str]:
+        order = _BYTE_ORDERS.index(to.byte_order)
+        return [f"call convert({order}_8)", f"call record_marker({to.record_marker}_8)"]
+
+    if files == FileFormat():
+        return calls
+    interfaces = [
+        f'subroutine {name}(n) bind(c, name="_gfortran_set_{name}")\ninteger(8), value :: n\nend'
+        for name in ("convert", "record_marker")
+    ]
+    before, after = setting(files), setting(FileFormat())
+    return ["interface", *interfaces, "end interface", *before, *calls, *after]
 
 
 def _type(symbol: Symbol, length: object = 1) -> str:

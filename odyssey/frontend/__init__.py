@@ -1,9 +1,11 @@
 """Files to IR."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from odyssey.frontend.cached_work import CachedWork
+from odyssey.frontend.openmp_warnings import with_openmp_warnings
 from odyssey.frontend.options import Options
 from odyssey.frontend.reach import Sources, everything, reached
 from odyssey.frontend.source.tree import FileReader, SourceTree
@@ -24,7 +26,8 @@ def read(
     """
     with CachedWork(FileReader(options)) as jobs:
         tree = SourceTree(paths, jobs)
-        return reached(tree, heads) if heads else everything(tree)
+        sources = reached(tree, heads) if heads else everything(tree)
+    return replace(sources, diagnostics=with_openmp_warnings(sources, options))
 
 
 def read_expression(text: str, routine: Routine) -> Expr:

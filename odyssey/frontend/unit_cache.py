@@ -9,6 +9,7 @@ from odyssey import cache
 from odyssey.diagnostics import Diagnostic
 from odyssey.frontend import pickles
 from odyssey.frontend.failure import UnitFailure
+from odyssey.frontend.options import Dialect
 from odyssey.frontend.source.program_units import ProgramUnit
 from odyssey.frontend.source.tree import FileReader, SourceTree
 from odyssey.ir import BlockData, Routine
@@ -24,7 +25,7 @@ _LINE_BYTES = 4  # an entry starts with the line at which its unit stood
 
 
 def lower(units: Sequence[ProgramUnit], tree: SourceTree) -> Iterator[Lowered]:
-    keys = [_key(unit, tree.options.real8) for unit in units]
+    keys = [_key(unit, tree.options.dialect) for unit in units]
     cached = [_fetch(key, unit) for key, unit in zip(keys, units, strict=True)]
     missing = [unit for unit, result in zip(units, cached, strict=True) if not result]
     fresh = tree.jobs.map(_with_deep_stack, missing)
@@ -35,9 +36,11 @@ def lower(units: Sequence[ProgramUnit], tree: SourceTree) -> Iterator[Lowered]:
         yield _explained(result, unit) if isinstance(result, UnitFailure) else result
 
 
-def _key(unit: ProgramUnit, real8: bool) -> str:
+def _key(unit: ProgramUnit, dialect: Dialect) -> str:
     """Other options and included files need no part in it: the statements already reflect them."""
-    return cache.key(b"unit", ascii((real8, unit.position.file, unit.errors)).encode(), unit.packed)
+    return cache.key(
+        b"unit", ascii((dialect, unit.position.file, unit.errors)).encode(), unit.packed
+    )
 
 
 def _fetch(key: str, unit: ProgramUnit) -> Lowered | None:
@@ -78,28 +81,28 @@ def _with_deep_stack(reader: FileReader, unit: ProgramUnit) -> bytes:
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
             with ThreadPoolExecutor(1) as thread:
-                data = thread.submit(_pickled, unit, reader.options.real8).result()
+                data = thread.submit(_pickled, unit, reader.options.dialect).result()
         finally:
             sys.setrecursionlimit(limit)
             threading.stack_size(stack)
     return unit.position.line.to_bytes(_LINE_BYTES) + data
 
 
-def _pickled(unit: ProgramUnit, real8: bool) -> bytes:
+def _pickled(unit: ProgramUnit, dialect: Dialect) -> bytes:
     try:
-        return dumps(_lowered(unit, real8))
+        return dumps(_lowered(unit, dialect))
     except RecursionError:
         message = "this program unit is nested too deeply"
         return dumps(UnitFailure((Diagnostic("error", "too-large", message, unit.position),)))
 
 
-def _lowered(unit: ProgramUnit, real8: bool) -> Lowered:
+def _lowered(unit: ProgramUnit, dialect: Dialect) -> Lowered:
     from odyssey.frontend.lower.routines import lower_unit  # slow to import
 
     errors = unit.errors
     if not unit.code or any(error.code == "too-large" for error in errors):
         return UnitFailure(_abridged(errors))
-    result = lower_unit(unit.lines, real8, has_gaps=bool(errors))
+    result = lower_unit(unit.lines, dialect, has_gaps=bool(errors))
     if not isinstance(result, UnitFailure):
         return result
     # A bad line may have been the start of a statement, whose rest is then no error of its own.

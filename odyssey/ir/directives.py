@@ -44,4 +44,13 @@ class Passive:
     names: tuple[str, ...]
 
 
-Directive = Checkpoint | FixedPoint | LinearSolve | Companion | Passive
+@dataclass(frozen=True, slots=True)
+class PrivateCopies:
+    """OpenMP gives each thread of the loop its own copy of these variables, and of the counters."""
+
+    names: tuple[str, ...]
+    copied_in: tuple[str, ...]  # FIRSTPRIVATE
+    copied_out: tuple[str, ...]  # LASTPRIVATE
+
+
+Directive = Checkpoint | FixedPoint | LinearSolve | Companion | Passive | PrivateCopies

@@ -220,6 +220,7 @@ class Common:
 
     name: GlobalName
     members: tuple[Symbol, ...]
+    alignment: int = 16  # the most bytes to which a member is aligned
 
 
 @node()

@@ -80,7 +80,7 @@ def _layout(
         offset = 0
         for member in common.members:
             starts = class_of(member)
-            put(starts, common.name, offset + _padding(starts, offset))
+            put(starts, common.name, offset + _padding(starts, offset, common.alignment))
             offset = places[member].end
     for symbol in groups:
         if symbol not in places:
@@ -88,12 +88,12 @@ def _layout(
     return places
 
 
-def _padding(starts: dict[Symbol, int], offset: int) -> int:
+def _padding(starts: dict[Symbol, int], offset: int, most: int) -> int:
     """gfortran pads for each misaligned variable, even if that for another has aligned it."""
     padding = 0
     for symbol in sorted(starts, key=lambda s: (starts[s], len(starts) > 1 and _size(s))):
         type = symbol.type
-        alignment = type.size // (2 if type.base is Base.COMPLEX else 1)
+        alignment = min(most, type.size // (2 if type.base is Base.COMPLEX else 1))
         if type.base is not Base.CHARACTER and (offset + starts[symbol]) % alignment:
             padding += alignment - (offset + starts[symbol] + padding) % alignment
     return padding

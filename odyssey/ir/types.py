@@ -20,13 +20,15 @@ class Type:
     """`kind` is gfortran's: the bytes of a value, or of each part of a complex one.
 
     The spelling is kept so that compiler flags which promote types treat the original and the
-    generated code alike.
+    generated code alike. Our own INTEGER and LOGICAL have kind 4 here, and whatever is the default
+    when compiled. Where that is 8, a user's INTEGER*4 `is_below_default`, and so differs from ours.
     """
 
     base: Base
     kind: int
     spelling: str = field(compare=False)
     length: int | None = None  # of a CHARACTER; None when it is assumed or not constant
+    is_below_default: bool = False
 
     @property
     def is_differentiable(self) -> bool:
@@ -56,6 +58,10 @@ def character(length: int | None) -> Type:
     return Type(Base.CHARACTER, 1, "CHARACTER", length)
 
 
+def is_default_integer(type: Type) -> bool:
+    return type == INTEGER or type.spelling == INTEGER.spelling
+
+
 def complex_of(part: Type) -> Type:
     if part.base is Base.COMPLEX:
         return part
@@ -72,5 +78,6 @@ def promoted(left: Type, right: Type) -> Type:
     """The type in which arithmetic on the two is done."""
     if left.base is not right.base and Base.INTEGER in (left.base, right.base):
         return right if left.base is Base.INTEGER else left
-    wider = right if right.kind > left.kind else left
+    is_wider = right.kind > left.kind or (right.kind == left.kind and left.is_below_default)
+    wider = right if is_wider else left
     return complex_of(wider) if Base.COMPLEX in (left.base, right.base) else wider

@@ -65,13 +65,13 @@ class Identities:
         elif kind is Ref:  # the commonest cases, without the general rule
             return encoded(value.symbol), *map(encoded, value.subscripts + value.path)
         elif kind is Op:
-            return value.name, value.type.spelling, *map(encoded, value.args)
+            return value.name, value.type.spelling, value.type.kind, *map(encoded, value.args)
         elif kind is Const:
-            return "", value.value, value.text, value.type.spelling
+            return "", value.value, value.text, value.type.spelling, value.type.kind
         elif isinstance(value, Enum):
             return value._name_
         elif kind is Type:
-            return value.spelling, value.kind, value.length
+            return value.spelling, value.kind, value.length, value.is_below_default
         return [kind.__name__, *map(encoded, self._parts(value))]
 
     def _number(self, value: object) -> int | None:

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from odyssey import cache, driver
 from odyssey.diagnostics import Diagnostic
-from odyssey.emit.shim import Entry, shim_source
+from odyssey.emit.shim import Entry, FileFormat, shim_source
 from odyssey.frontend import Options, Sources
 from odyssey.ir import INTEGER, Common, Symbol
+from odyssey.native.compile_flags import shared_flags
 from odyssey.native.compiled_modes import COPY, MODES, ORIGINAL
 from odyssey.native.compiler import Compiler, compile_sources, link
 from odyssey.native.describe import as_bytes, check_setup, interface_for
@@ -37,9 +38,13 @@ class Builder:
         generated = (d for output in self._outputs.values() for d in output.diagnostics)
         return tuple(dict.fromkeys((*self.sources.diagnostics, *generated)))
 
+    @property
+    def _file_format(self) -> FileFormat:
+        return FileFormat(self.options.byte_order, self.options.record_marker)
+
     def _output(self, mode: str) -> driver.Output:
         if mode not in self._outputs:
-            request = replace(self.request, **MODES[mode].request)
+            request = replace(self.request, guards_kinds=False, **MODES[mode].request)
             generate = driver.generate_copy if mode == COPY else driver.generate
             self._outputs[mode] = generate(self.sources.program, request)
         return self._outputs[mode]
@@ -71,13 +76,11 @@ class Builder:
                 entries[RECORD] = Entry(output.routine, interface.arguments)
             entries[RELEASE] = Entry("ODYSSEY_RELEASE")
         files["odyssey_shim.f90"] = shim_source(
-            interface.with_blocks(saved), list(entries.values())
+            interface.with_blocks(saved), list(entries.values()), self._file_format
         )
-        flags = [f"-freal-{kind}-real-16" for kind in widened]
-        if self.options.real8:
-            flags.append("-fdefault-real-16" if widened else "-fdefault-real-8")
+        flags = shared_flags(self.options, widened)
         compiler = replace(self.compiler, flags=(*self.compiler.flags, *flags))
         objects = compile_sources(compiler, self.sources.files, self.sources.included, self.options)
         image = link(compiler, files, objects)
         cache.trim()
-        return Binary(image, tuple(entries), saved)
+        return Binary(image, tuple(entries), saved, self.options.dialect.integer)

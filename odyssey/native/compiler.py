@@ -17,7 +17,7 @@ import numpy as np
 from odyssey import cache
 from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options
-from odyssey.frontend.source.files import is_preprocessed
+from odyssey.native.compile_flags import source_flags
 from odyssey.native.products import cached, fingerprint
 from odyssey.runtime import RUNTIME_FILE
 
@@ -48,7 +48,7 @@ def _words(variable: str) -> list[str]:
 def find_compiler(
     flags: Sequence[str], libraries: Sequence[str | Path], folders: Sequence[Path]
 ) -> Compiler:
-    """The compiler that FC names, with `flags` and then FFLAGS. A library is a name or a file."""
+    """The compiler that FC names, with these flags. A library is a name or a file."""
     name, *arguments = _words("FC") or ["gfortran"]
     program = shutil.which(name)
     if program is None:
@@ -69,7 +69,7 @@ def find_compiler(
             linked.append(f"-l{library}")
     return Compiler(
         (os.path.abspath(program), *arguments),
-        (*_LEGACY, *flags, *_words("FFLAGS")),
+        (*_LEGACY, *flags),
         tuple(linked),
         tuple((file.stat().st_size, file.stat().st_mtime_ns) for file in files),
     )
@@ -93,16 +93,17 @@ def compile_sources(
         f"-ffixed-line-length-{options.line_length or 'none'}",
         *(f"-I{folder}" for folder in dict.fromkeys(folders)),
         *(f"-D{define}" for define in options.defines),
+        *source_flags(options),
         *compiler.flags,
     ]
     shared = compiler, flags, fingerprint(included)
 
     def compile_one(file: Path) -> bytes:
-        language = "f77-cpp-input" if is_preprocessed(file) else "f77"
+        language = "f77-cpp-input" if options.is_preprocessed(file) else "f77"
         command = [*compiler.command, *flags, "-x", language, "-c", os.path.join(".", file)]
         return cached(
             "source.o",
-            (shared, file.absolute(), fingerprint([file])),
+            (shared, language, file.absolute(), fingerprint([file])),
             lambda path: _run([*command, "-J", path.parent, "-o", path], f"compile {file}"),
         )
 

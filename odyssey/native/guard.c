@@ -51,7 +51,7 @@ static void abandon(void) {
 
 #define FAIL(...) (snprintf(why, sizeof why, __VA_ARGS__), abandon())
 
-const char *odyssey_guard(void (*shim)(int *, long long *), int *action, long long *at) {
+const char *odyssey_guard(void (*shim)(long long *, long long *), long long *action, long long *at) {
   depth = units = has_transferred = why[0] = 0;
   if (!setjmp(escape)) shim(action, at);
   if (has_transferred) _gfortran_flush_i4(NULL); /* so that the caller sees what was written */

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from odyssey.emit.shim import described
+from odyssey.emit.shim import NO_ACTION, described
 from odyssey.ir import Base, Common, Symbol
 from odyssey.native.compiled_modes import MODES
 from odyssey.native.compiler import MODULE, link_error
+from odyssey.native.float_mode import float_mode_kept
 from odyssey.native.interface import Interface, Shape, shape_of
 from odyssey.native.products import scratch_folder
 
@@ -36,6 +37,7 @@ class Binary:
     image: bytes = field(repr=False)  # the contents of the shared library's file
     entries: tuple[str, ...]  # in the order of the shim's numbers, from 1
     saved: tuple[Common, ...]  # the blocks in which generated code has its SAVE variables
+    integer_bytes: int  # of the default INTEGER
 
 
 class Snapshot:
@@ -53,14 +55,15 @@ class Library:
     """A loaded copy of a binary, with its own COMMON, SAVE variables and tape."""
 
     def __init__(self, binary: Binary, interface: Interface) -> None:
-        self.interface = interface
+        self.interface, self.integer = interface, np.dtype(f"i{binary.integer_bytes}")
         self.numbers = {entry: number for number, entry in enumerate(binary.entries, 1)}
         with scratch_folder() as folder:
             file = folder / "library.so"
             file.write_bytes(binary.image)
             loader = ExtensionFileLoader(MODULE, str(file))
             try:
-                self.module = loader.create_module(ModuleSpec(MODULE, loader, origin=str(file)))
+                with float_mode_kept():
+                    self.module = loader.create_module(ModuleSpec(MODULE, loader, origin=str(file)))
             except ImportError as error:
                 raise link_error(error) from None
         variables = described(interface.with_blocks(binary.saved))
@@ -78,6 +81,7 @@ class Library:
         try:
             self.module.odyssey_shim(self.numbers[entry], _EMPTY if table is None else table)
         except RuntimeError as error:
+            self.module.odyssey_shim(NO_ACTION, _EMPTY)
             if entry != RELEASE and RELEASE in self.numbers:
                 self.call(RELEASE)
             raise FortranError(str(error)) from None
@@ -161,7 +165,7 @@ class Buffers:
             for suffix in MODES[mode].derivatives
         }
         arrays = [*arguments.values(), *(a for d in self.derivatives.values() for a in d.values())]
-        self._counts = [np.array(count, np.int32) for count in rows]
+        self._counts = [np.array(count, library.integer) for count in rows]
         arrays += self._counts
         sizes = [array.itemsize for array in arrays if array.dtype.kind == "S"]
         self._primal = np.array([*(a.ctypes.data for a in arguments.values()), *sizes], np.int64)

@@ -23,9 +23,19 @@ from odyssey.ir import (
     Ref,
     Statement,
 )
-from odyssey.ir.build import ZERO, add, bare, function, negation, number, offset, temporary
+from odyssey.ir.build import (
+    add,
+    bare,
+    function,
+    is_number,
+    negation,
+    number,
+    offset,
+    temporary,
+)
 from odyssey.ir.edit import edit
 from odyssey.ir.traverse import subexpressions, walk
+from odyssey.ir.types import is_default_integer
 from odyssey.normalise.guards import is_harmless
 
 _MIRRORED = {".LT.": ".GT.", ".LE.": ".GE.", ".GT.": ".LT.", ".GE.": ".LE."}
@@ -80,9 +90,13 @@ def _comparisons(condition: Expr) -> Iterator[tuple[Ref, str, Expr]]:
     match bare(condition):
         case Op(".NOT.", (inner,)) if (opposite := negation(inner)) != bare(condition):
             yield from _comparisons(opposite)
-        case Op(name, (Op("-", (left, right)), zero)) if name in _MIRRORED and zero == ZERO:
+        case Op(name, (Op("-", (left, right)), zero)) if name in _MIRRORED and (
+            is_number(zero, 0) and is_default_integer(zero.type)
+        ):
             yield from _comparisons(Op(name, (left, right), condition.type))
-        case Op(name, (left, right)) if name in _MIRRORED and left.type == right.type == INTEGER:
+        case Op(name, (left, right)) if name in _MIRRORED and (
+            is_default_integer(left.type) and is_default_integer(right.type)
+        ):
             for one, relation, other in (left, name, right), (right, _MIRRORED[name], left):
                 if type(one) is Ref and not one.symbol.shape:
                     yield one, relation, other

@@ -13,7 +13,6 @@ from odyssey.ir import (
     BlockData,
     Body,
     Call,
-    Common,
     GlobalName,
     OwnName,
     Program,
@@ -42,7 +41,7 @@ def starting_afresh(
     blocks = {places[symbol].area for symbol in stale}
     twins = {s: replace(s, name=f"{s.name}_START") for s in places if places[s].area in blocks}
     commons = [
-        Common(_twin(common.name), tuple(twins[member] for member in common.members))
+        replace(common, name=_twin(common.name), members=tuple(twins[m] for m in common.members))
         for common in head.commons
         if common.name in blocks
     ]

@@ -54,7 +54,7 @@ def _extended(common: Common, full: Common, places: dict[Symbol, Place]) -> Comm
     if rest and places[rest[0]].start < end:
         count = -((end - places[rest[0]].end) // rest[0].type.size)
         rest[0] = replace(rest[0], shape=(Range(ONE, number(count)),))
-    return Common(common.name, (*common.members, *rest))
+    return replace(common, members=(*common.members, *rest))
 
 
 def _ends(places: Iterable[Place]) -> dict[Area, int]:

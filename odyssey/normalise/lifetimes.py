@@ -11,10 +11,11 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Do, GlobalName, Io, Ref, Routine, Statement, Symbol
+from odyssey.ir import Assign, Do, GlobalName, Io, Ref, Routine, Statement, Symbol
 from odyssey.ir.constants import element_count
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import bindings, bodies, calls_in
+from odyssey.normalise.first_calls import STATIC_ADVICE, set_by_other_calls
 
 Symbols = frozenset[Symbol]
 
@@ -41,9 +42,11 @@ def uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Itera
         written = (effects.own if bodies(statement) else effects.of)(statement).writes & own
         if type(statement) is Do:  # taken to run
             written |= effects.of(statement).writes & large
+        read = [ref.symbol for ref in accesses(statement).reads if ref.symbol in own]
+        if type(statement) is Assign:  # a sum that starts unset stays so
+            written = written.difference(read)
         after = assigned | numbering.bits(written)
         known = after if type(statement) is Io else assigned
-        read = (ref.symbol for ref in accesses(statement).reads if ref.symbol in own)
         unset[statement] = [symbol for symbol in read if not known & numbering.bit(symbol)]
         return after
 
@@ -58,10 +61,10 @@ def uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Itera
             f"{symbol.name} {'may be' if symbol in large else 'is'} read here before anything in "
             f"{routine.source_name} has set it",
             statement.position,
-            "If it should keep its value from an earlier call, name it in a SAVE statement: "
-            "the generated code keeps nothing else.",
+            STATIC_ADVICE,
             (root_of(routine.name),),
         )
+    yield from set_by_other_calls(routine, effects, own - first.keys())
 
 
 @dataclass(frozen=True)

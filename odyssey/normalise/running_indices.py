@@ -16,6 +16,7 @@ from odyssey.ir.build import add, mul, sub, temporary
 from odyssey.ir.constants import integer_value
 from odyssey.ir.edit import edit
 from odyssey.ir.traverse import references, subexpressions, walk
+from odyssey.ir.types import is_default_integer
 from odyssey.normalise.guards import is_harmless
 
 
@@ -41,7 +42,8 @@ def _closed(loop: Do, variables: Locals) -> Body:
         for statement in loop.body
         if type(statement) is Assign
         and is_scalar(statement.target)
-        and statement.target.type == loop.counter.type == INTEGER
+        and statement.target.type == loop.counter.type
+        and is_default_integer(loop.counter.type)
         and (added := increment(statement))
     }
     if not steps:

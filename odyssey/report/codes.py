@@ -18,6 +18,7 @@ WHY = {
     "iterated-derivative": "Derivatives may not have converged when the values have.",
     "lost-derivative": "A dependence that the derivative does not follow makes it wrong.",
     "missing-source": "What a routine without source reads and writes can only be assumed.",
+    "openmp": "With OpenMP and without it, the same text can be two different programs.",
     "other-arguments": "Fortran links a call with the wrong arguments, and says nothing.",
     "not-replayable": "A loop that cannot be run again keeps its whole tape, whatever the limit.",
     "overwritten-input": "The value that the caller gives it affects nothing.",

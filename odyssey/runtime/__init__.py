@@ -17,7 +17,7 @@ STACKS = {
     "C10": "complex(extended)",
     "C16": "complex(quadruple)",
     "I1": "integer(1)",
-    "I4": "integer(4)",
+    "I4": "integer",  # which holds our own integers, whatever a flag makes of them
     "I8": "integer(8)",
     "L1": "logical(1)",
     "S1": "character",
@@ -41,7 +41,8 @@ def stored_type(type: Type) -> Type:
     """The type in which the tape holds a value, and so the type of a view's elements."""
     if type.base is Base.LOGICAL:
         return Type(Base.LOGICAL, 1, "LOGICAL*1")
-    return INTEGER if type.base is Base.INTEGER and type.kind == 2 else type
+    is_short = type.kind == 2 or type.is_below_default
+    return INTEGER if type.base is Base.INTEGER and is_short else type
 
 
 def stack_name(type: Type) -> str:

@@ -4,7 +4,8 @@ from emit.running import output
 from harness import fixed_form
 
 from odyssey.emit import emit_units
-from odyssey.frontend import Options, read
+from odyssey.frontend import read
+from odyssey.frontend.fflags import options_from
 from odyssey.ir.verify import verify
 
 
@@ -19,7 +20,7 @@ def routines(path, real8=False):
 
 
 def _read(path, real8):
-    sources = read([path], Options(real8=real8))
+    sources = read([path], options_from(["-fdefault-real-8"] * real8))
     assert not [found for found in sources.diagnostics if found.severity == "error"]
     for routine in sources.program.values():
         verify(routine)

@@ -9,6 +9,7 @@ from language.reading import routines, write
 from odyssey.diagnostics import Position, SourceError, UsageError
 from odyssey.frontend import read
 from odyssey.frontend.lower.routines import read_expression, read_unit
+from odyssey.frontend.options import GFORTRAN
 from odyssey.frontend.source.lines import SourceLine
 from odyssey.ir import BlockData
 from odyssey.ir.constants import integer_value
@@ -116,7 +117,7 @@ def damaged_units(seed, count):
 def test_damaged_statements_give_valid_ir_or_an_error_with_a_position():
     for lines in damaged_units(1, 1500):
         try:
-            result = read_unit(lines, False)
+            result = read_unit(lines, GFORTRAN)
         except SourceError as error:
             assert error.diagnostic.position
         else:

@@ -100,7 +100,8 @@ def _version(region: Region, actual: Ref, loops: tuple[Statement, ...]) -> Versi
     place = effects.storage.location(array)
     loops = tuple(loop for loop in loops if not region.replays(loop))
     loop = next((loop for loop in loops if place not in region.writes(loop)), None)
-    if loop is None or actual.subscripts or array.type.kind < 4 or array.type.base > Base.COMPLEX:
+    is_short = array.type.kind < 4 or array.type.is_below_default
+    if loop is None or actual.subscripts or is_short or array.type.base > Base.COMPLEX:
         return None
     hull = region.analyses.sections.hull(region.routine, (loop,), array)
     declared = effects.locations([*array.shape[:-1], array.shape[-1].lower])

@@ -36,7 +36,7 @@ from odyssey.ir import (
     Statement,
     Tag,
 )
-from odyssey.ir.build import ONE, ZERO, both, compare, negation, number, temporary
+from odyssey.ir.build import ONE, both, compare, is_number, negation, number, temporary
 
 MAX_NESTING = 1000  # blocks inside one another; each ELSE IF or CASE counts as one more
 
@@ -247,7 +247,7 @@ class Constructs(Actions):
             ),
             ONE,
         ]
-        if step == ZERO:
+        if is_number(step, 0):
             raise invalid("the step of a DO is zero")
         before, body = self.hoisted(), tuple(self._loop_body())
         return [*before, Do(counter, start, stop, step, body, position, construct.terminal)]

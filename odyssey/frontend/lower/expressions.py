@@ -28,7 +28,7 @@ from odyssey.ir import (
     Symbol,
     Type,
 )
-from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, temporary
+from odyssey.ir.build import ONE, ZERO, temporary
 from odyssey.ir.operations import ARITHMETIC, CONNECTIVES, INQUIRIES
 from odyssey.ir.traverse import operands, references, subexpressions
 from odyssey.ir.types import character, promoted
@@ -65,6 +65,7 @@ class Translator:
         self.bound: dict[str, Expr] = {}  # the dummies of the statement function at hand
         self._expanding: set[str] = set()
         self._operators = 0
+        self._logical = kinds.default_type("LOGICAL", scope.dialect)
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
@@ -131,12 +132,13 @@ class Translator:
                 return self._name(node.text)
             case NodeKind.BINARY:
                 self._operators += 1
-                return _binary(node.text, self._scalar(node.args[0]), self._scalar(node.args[1]))
+                left, right = self._scalar(node.args[0]), self._scalar(node.args[1])
+                return _binary(node.text, left, right, self._logical)
             case NodeKind.NUMBER:
                 digits, _, suffix = node.text.partition("_")
                 named = Node(NodeKind.NUMBER if suffix.isdecimal() else NodeKind.NAME, suffix)
                 kind = self.scope.integer(named, "a literal's kind") if suffix else None
-                return kinds.number(digits, kind, self.scope.real8)
+                return kinds.number(digits, kind, self.scope.dialect)
             case NodeKind.APPLY:
                 self._operators += max(1, len(node.args) - 1)
                 return self._apply(node)
@@ -147,9 +149,9 @@ class Translator:
                 self._operators += 1
                 return _unary(node.text, self._scalar(node.args[0]))
             case NodeKind.STRING:
-                return kinds.string(node.text)
+                return kinds.string(node.text, self.scope.dialect.backslash)
             case NodeKind.LOGICAL:
-                return replace(TRUE if node.text == ".TRUE." else FALSE, text=node.text)
+                return Const(node.text == ".TRUE.", self._logical, node.text)
             case NodeKind.HOLLERITH:
                 return kinds.hollerith(node.text)
             case NodeKind.BOZ:
@@ -226,7 +228,7 @@ class Translator:
                 args.append(self._scalar(node.args[0]))
             else:
                 args.append(self._argument(node) if name in INQUIRIES else self._scalar(node))
-        return intrinsics.apply_intrinsic(name, args, self.scope.real8, kind)
+        return intrinsics.apply_intrinsic(name, args, self.scope.dialect, kind)
 
     def _element(self, node: Node) -> Ref:
         symbol = self.scope.symbol(node.text)
@@ -253,7 +255,7 @@ class Translator:
             return Op("paren", (parts[0],), parts[0].type)
         if len(parts) != 2 or any(part.type.base > Base.REAL for part in parts):
             raise invalid("parentheses hold one expression, or the two parts of a complex number")
-        return kinds.complex_number(parts[0], parts[1], self.scope.real8)
+        return kinds.complex_number(parts[0], parts[1], self.scope.dialect)
 
     def _call(self, function: Symbol, nodes: tuple[Node, ...]) -> Expr:
         args = tuple([self._bounded(self._argument(node)) for node in nodes])
@@ -366,7 +368,7 @@ def _unary(name: str, operand: Expr) -> Expr:
     return operand if name == "+" else Op("neg" if name == "-" else name, (operand,), operand.type)
 
 
-def _binary(name: str, left: Expr, right: Expr) -> Expr:
+def _binary(name: str, left: Expr, right: Expr, logical: Type) -> Expr:
     one, other = left.type, right.type
     numeric = one.base <= Base.COMPLEX and other.base <= Base.COMPLEX
     textual = one.base is other.base is Base.CHARACTER
@@ -384,5 +386,5 @@ def _binary(name: str, left: Expr, right: Expr) -> Expr:
     elif (numeric or textual or TYPELESS in (one, other)) and (
         name in (".EQ.", ".NE.") or Base.COMPLEX not in (one.base, other.base)
     ):
-        return Op(name, (left, right), LOGICAL)
+        return Op(name, (left, right), logical)
     raise invalid(f"{name} does not apply to {one.base.name} and {other.base.name}")

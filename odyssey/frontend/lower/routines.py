@@ -11,8 +11,10 @@ from odyssey.frontend.lower import statics
 from odyssey.frontend.lower.actions import Actions
 from odyssey.frontend.lower.constructs import Constructs, entry_label
 from odyssey.frontend.lower.expressions import specification
+from odyssey.frontend.lower.first_values import with_first_values
 from odyssey.frontend.lower.recovery import UnitErrors, check_alone, without_nested_units
 from odyssey.frontend.lower.structure import Goto, structure
+from odyssey.frontend.options import GFORTRAN, Dialect
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.scope import Scope, is_constant
 from odyssey.frontend.source.lines import SourceLine
@@ -64,7 +66,7 @@ _ANYWHERE = frozenset({StatementKind.DATA, StatementKind.FORMAT, StatementKind.N
 
 
 def lower_unit(
-    lines: Sequence[SourceLine], real8: bool, has_gaps: bool = False
+    lines: Sequence[SourceLine], dialect: Dialect, has_gaps: bool = False
 ) -> tuple[Routine, ...] | BlockData | UnitFailure:
     """One program unit, from its header to its END: a routine and one for each ENTRY.
 
@@ -72,7 +74,7 @@ def lower_unit(
     It recurses once for each term of an expression, so the caller provides a deep stack.
     """
     directives = for_the_routine(line.position for line in lines)
-    unit = _Unit(real8, lines[0].position, UnitErrors(has_gaps), directives)
+    unit = _Unit(dialect, lines[0].position, UnitErrors(has_gaps), directives)
     unit.parse(lines)
     if not has_gaps and not unit.errors.found:
         try:
@@ -85,16 +87,16 @@ def lower_unit(
     return UnitFailure(unit.errors.in_order(lines), tuple(unit.externals()))
 
 
-def read_unit(lines: Sequence[SourceLine], real8: bool) -> tuple[Routine, ...] | BlockData:
+def read_unit(lines: Sequence[SourceLine], dialect: Dialect) -> tuple[Routine, ...] | BlockData:
     """As `lower_unit`, but a failure is raised."""
-    if isinstance(result := lower_unit(lines, real8), UnitFailure):
+    if isinstance(result := lower_unit(lines, dialect), UnitFailure):
         raise source_error(result.errors)
     return result
 
 
 def read_expression(text: str, routine: Routine) -> Expr:
     """An integer expression over a routine's dummies, COMMON variables and PARAMETERs."""
-    scope = Scope(False, specification)
+    scope = Scope(GFORTRAN, specification)
     members = [member for common in routine.commons for member in common.members]
     scope.symbols = {s.name: s for s in (*_parameters(routine), *members, *routine.dummies)}
     squeezed = "".join(text.split()).upper()
@@ -137,10 +139,14 @@ def _parameters(routine: Routine) -> list[Symbol]:
 
 class _Unit:
     def __init__(
-        self, real8: bool, position: Position, errors: UnitErrors, directives: tuple[Directive, ...]
+        self,
+        dialect: Dialect,
+        position: Position,
+        errors: UnitErrors,
+        directives: tuple[Directive, ...],
     ) -> None:
         self.directives = directives
-        self.scope = Scope(real8, specification)
+        self.scope = Scope(dialect, specification)
         self.errors = errors
         self.position = position  # of the statement at hand
         self.headers: list[tuple[Header, Position]] = []
@@ -223,8 +229,9 @@ class _Unit:
         routines = [self._routine(shared, *entry) for entry in self.headers]
         if scope.is_revised:
             routines = [self._routine(shared, *entry) for entry in self.headers]
-        saved = statics.saved_locals(scope, data, equivalences, self.saves_all)
-        return tuple(replace(routine, saved=saved) for routine in routines)
+        saves_all = self.saves_all or (scope.dialect.static_locals and not header.recursive)
+        saved = statics.saved_locals(scope, data, equivalences, saves_all)
+        return tuple(with_first_values(replace(r, saved=saved), scope.dialect) for r in routines)
 
     def _enter(self, header: Header) -> None:
         is_function = (self.headers[0][0] if self.headers else header).keyword == "FUNCTION"

@@ -12,10 +12,10 @@ from odyssey.ir.constants import element_count, integer_value
 def read_data(scope: Scope, targets: Sequence[Node], values: Sequence[Node]) -> Data:
     translator = Translator(scope, None)
     items = tuple([translator.item(node, is_target=True) for node in targets])
-    for symbol in _initialised(items):
+    for symbol in initialised_by(items):
         if scope.declaration(symbol.name).attributes & {"DUMMY", "RESULT"}:
             raise invalid(f"{symbol.name} is an argument or a result, so it cannot be initialised")
-    is_numeric = all(symbol.type.base is not Base.CHARACTER for symbol in _initialised(items))
+    is_numeric = all(symbol.type.base is not Base.CHARACTER for symbol in initialised_by(items))
     repeated = []
     for node in values:
         count = 1
@@ -64,7 +64,7 @@ def saved_locals(
             s for s in variables if not scope.declaration(s.name).attributes.isdisjoint(attributes)
         }
 
-    static = having("SAVE").union(*(_initialised(each.targets) for each in data))
+    static = having("SAVE").union(*(initialised_by(each.targets) for each in data))
     if saves_all:
         static.update(symbol for symbol in variables if not _is_automatic(symbol))
     if not static:
@@ -78,10 +78,10 @@ def _is_automatic(symbol: Symbol) -> bool:
     return not all(is_constant(bounds) for bounds in symbol.shape)
 
 
-def _initialised(targets: Iterable[Expr]) -> Iterator[Symbol]:
+def initialised_by(targets: Iterable[Expr]) -> Iterator[Symbol]:
     for target in targets:
         if type(target) is ImpliedDo:
-            yield from _initialised(target.items)
+            yield from initialised_by(target.items)
         elif type(target) is Ref:
             yield target.symbol
 

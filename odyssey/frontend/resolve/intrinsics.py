@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from odyssey.frontend.options import GFORTRAN, Dialect
 from odyssey.frontend.resolve.kinds import default_type, of_kind
 from odyssey.frontend.syntax.nodes import invalid, unsupported
 from odyssey.ir import INTEGER, LOGICAL, LONG, Base, Const, Expr, Op, Ref, Type
@@ -152,7 +153,7 @@ def check_supported(name: str) -> None:
 
 
 def apply_intrinsic(
-    name: str, args: Sequence[Expr], real8: bool = False, kind: Expr | None = None
+    name: str, args: Sequence[Expr], dialect: Dialect = GFORTRAN, kind: Expr | None = None
 ) -> Expr:
     """The value of a pure intrinsic function, named by its generic or its specific name."""
     check_supported(name)
@@ -168,15 +169,17 @@ def apply_intrinsic(
         raise unsupported(f"a KIND argument of {name}")
     _check(name, wanted, args)
     if not function.result:
-        return _composed(function.generic, args, real8)
-    type = _result(function, args, real8)
+        return _composed(function.generic, args, dialect)
+    type = _result(function, args, dialect)
     if kind is not None:
         if (value := integer_value(kind)) is None:
             raise invalid(f"the kind of {name} is not a constant")
-        type = of_kind(type.base, value)
+        type = of_kind(type.base, value, dialect)
     result = _operation(function, args, type)
     return (
-        _converted(result, default_type(_NARROWING[name], real8)) if name in _NARROWING else result
+        _converted(result, default_type(_NARROWING[name], dialect))
+        if name in _NARROWING
+        else result
     )
 
 
@@ -192,7 +195,7 @@ def _check(name: str, wanted: tuple[str, ...], args: Sequence[Expr]) -> None:
             raise invalid(f"argument {index + 1} of the intrinsic {name} is {arg.type.base.name}")
 
 
-def _result(function: _Function, args: Sequence[Expr], real8: bool) -> Type:
+def _result(function: _Function, args: Sequence[Expr], dialect: Dialect) -> Type:
     first = args[0].type
     match function.result:
         case "first":
@@ -210,7 +213,7 @@ def _result(function: _Function, args: Sequence[Expr], real8: bool) -> Type:
             for type in others:
                 first = promoted(first, type)
             return first
-    return default_type(function.result, real8)
+    return default_type(function.result, dialect)
 
 
 def _operation(function: _Function, args: Sequence[Expr], type: Type) -> Expr:
@@ -244,29 +247,29 @@ def _converted(expr: Expr, type: Type) -> Expr:
     return expr if expr.type == type else Op("convert", (expr,), type)
 
 
-def _composed(name: str, args: Sequence[Expr], real8: bool) -> Expr:
+def _composed(name: str, args: Sequence[Expr], dialect: Dialect) -> Expr:
     match name:
         case "DPROD":
-            double = default_type("DOUBLE PRECISION", real8)
+            double = default_type("DOUBLE PRECISION", dialect)
             return Op("*", tuple(_converted(arg, double) for arg in args), double)
         case "COMPLEX":
             part = promoted(args[0].type, args[1].type)
-            part = part if part.base is Base.REAL else default_type("REAL", real8)
+            part = part if part.base is Base.REAL else default_type("REAL", dialect)
             return Op("CMPLX", tuple(args), complex_of(part))
         case "SHIFTL":
             return apply_intrinsic("ISHFT", args)
         case "SHIFTR":
             return apply_intrinsic("ISHFT", (args[0], Op("neg", (args[1],), args[1].type)))
         case "SHIFTA":  # zeros shifted into the complement are ones
-            shifted = _composed("SHIFTR", (apply_intrinsic("NOT", args[:1]), args[1]), real8)
+            shifted = _composed("SHIFTR", (apply_intrinsic("NOT", args[:1]), args[1]), dialect)
             is_negative = Op(".LT.", (args[0], Const(0, INTEGER)), LOGICAL)
-            choices = apply_intrinsic("NOT", (shifted,)), _composed("SHIFTR", args, real8)
+            choices = apply_intrinsic("NOT", (shifted,)), _composed("SHIFTR", args, dialect)
             return apply_intrinsic("MERGE", (*choices, is_negative))
         case "BESSEL_J0" | "BESSEL_J1" | "BESSEL_Y0" | "BESSEL_Y1":
             return apply_intrinsic(f"{name[:-1]}N", (Const(int(name[-1]), INTEGER), *args))
         case "LONG":
-            return apply_intrinsic("INT", args)
+            return apply_intrinsic("INT", args, dialect)
         case "INT2" | "INT8":
             return Op("convert", tuple(args), of_kind(Base.INTEGER, int(name[-1])))
     extreme = apply_intrinsic("MAX" if "MAX" in name else "MIN", args)
-    return apply_intrinsic("REAL" if name.endswith("0") else "INT", (extreme,), real8)
+    return apply_intrinsic("REAL" if name.endswith("0") else "INT", (extreme,), dialect)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from odyssey.diagnostics import Position, SourceError, nearest
+from odyssey.frontend.options import Dialect
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.kinds import default_type, of_kind
 from odyssey.frontend.syntax.nodes import (
@@ -26,7 +27,7 @@ from odyssey.ir.build import ONE
 from odyssey.ir.constants import integer_value
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import operands, symbols
-from odyssey.ir.types import character
+from odyssey.ir.types import character, complex_of
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _IMPLICIT = {letter: TypeSpec("INTEGER" if "I" <= letter <= "N" else "REAL") for letter in _LETTERS}
@@ -48,8 +49,8 @@ _UNDECLARED = Declaration()
 
 
 class Scope:
-    def __init__(self, real8: bool, translate: Callable[[Scope, Node], Expr]) -> None:
-        self.real8 = real8
+    def __init__(self, dialect: Dialect, translate: Callable[[Scope, Node], Expr]) -> None:
+        self.dialect = dialect
         self.implicit = dict(_IMPLICIT)
         self.declared: dict[str, Declaration] = {}
         self.symbols: dict[str, Symbol] = {}
@@ -147,7 +148,8 @@ class Scope:
 
     def commons(self) -> tuple[Common, ...]:
         return tuple(
-            Common(block, tuple(map(self.symbol, names))) for block, names in self.blocks.items()
+            Common(block, tuple(map(self.symbol, names)), self.dialect.common_alignment)
+            for block, names in self.blocks.items()
         )
 
     def type_of(self, name: str) -> Type:
@@ -159,19 +161,37 @@ class Scope:
         return self._types.get(spec) or self._types.setdefault(spec, self._type(name, spec))
 
     def _type(self, name: str, spec: TypeSpec) -> Type:
-        type = default_type(spec.keyword, self.real8)
+        type = default_type(spec.keyword, self.dialect)
         if spec.kind:
-            type = of_kind(type.base, self.integer(spec.kind, f"the kind of {name}"))
+            kind = self.integer(spec.kind, f"the kind of {name}")
+            type = self._like(spec.kind, type.base) or of_kind(type.base, kind, self.dialect)
         if spec.size is None:
             return type
         if type.base is not Base.CHARACTER:
             size = self.integer(spec.size, f"the size of {name}")
-            return of_kind(type.base, size / 2 if type.base is Base.COMPLEX else size)
+            return of_kind(type.base, size / 2 if type.base is Base.COMPLEX else size, self.dialect)
         if spec.size.kind is NodeKind.STAR:
             return character(None)
         if (length := integer_value(self._translate(self, spec.size))) is None:
             raise unsupported(f"a length that is neither constant nor `*`, as that of {name},")
         return character(max(0, length))
+
+    def _like(self, kind: Node, base: Base) -> Type | None:
+        """The type of X for a kind that is KIND(X), so that flags change the two together."""
+        if is_parenthesised(kind):
+            return self._like(kind.args[0], base)
+        if kind.kind is NodeKind.NAME and (value := self.declaration(kind.text).value):
+            return self._like(value, base)
+        if (
+            kind.kind is NodeKind.APPLY
+            and kind.text == "KIND"
+            and kind.args[0].kind is NodeKind.NUMBER
+        ):
+            model = self._translate(self, kind.args[0]).type
+            if model.base is Base.REAL and base is Base.COMPLEX:
+                return complex_of(model)
+            return model if model.base is base else None
+        return None
 
     def integer(self, node: Node, what: str) -> int:
         if (value := integer_value(self._translate(self, node))) is None:

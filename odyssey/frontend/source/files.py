@@ -19,7 +19,7 @@ def is_free_form(path: Path) -> bool:
     return path.suffix.lower() in _FREE_FORM
 
 
-def is_preprocessed(path: Path) -> bool:
+def has_cpp_suffix(path: Path) -> bool:
     return path.suffix in (".F", ".FOR", ".FTN", ".FPP", ".fpp", ".F77")
 
 

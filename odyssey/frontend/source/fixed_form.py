@@ -35,29 +35,29 @@ class _Code(NamedTuple):
 
 
 def statements(
-    cards: Sequence[Card | Diagnostic], line_length: int
+    cards: Sequence[Card | Diagnostic], line_length: int, pads: bool = True
 ) -> list[SourceLine | Diagnostic]:
     """The statements in order, each after what there is to say about its text."""
     found: list[SourceLine | Diagnostic] = []
     for _, run in groupby(cards, lambda card: type(card) is Card and card.origin):
-        if (read := _whole_statements(tuple(run), line_length)) is None:
-            return list(_statements(cards, line_length))
+        if (read := _whole_statements(tuple(run), line_length, pads)) is None:
+            return list(_statements(cards, line_length, pads))
         found += read
     return found
 
 
 @lru_cache(256)  # an included file gives the same run of cards each time
 def _whole_statements(
-    run: tuple[Card | Diagnostic, ...], line_length: int
+    run: tuple[Card | Diagnostic, ...], line_length: int, pads: bool
 ) -> list[SourceLine | Diagnostic] | None:
     """None if there is an error, which may mean that a statement goes on in another file."""
-    found = list(_statements(run, line_length))
+    found = list(_statements(run, line_length, pads))
     has_error = any(type(item) is Diagnostic and item.severity == "error" for item in found)
     return None if has_error else found
 
 
 def _statements(
-    cards: Iterable[Card | Diagnostic], line_length: int
+    cards: Iterable[Card | Diagnostic], line_length: int, pads: bool
 ) -> Iterator[SourceLine | Diagnostic]:
     group: list[_Code] = []
     comments: list[str] = []  # those of the group
@@ -99,7 +99,7 @@ def _statements(
                 yield from _statement(group, comments, group_paragraph, line_length)
             yield from pending
             group, comments, pending, group_paragraph = [], [], [], paragraph
-        group.append(_Code(kept[:5], kept[6:].ljust(line_length - 6), excess, card))
+        group.append(_Code(kept[:5], kept[6:].ljust(pads * line_length - 6), excess, card))
         comments += above
         above, paragraph = [], 0
     if group:
@@ -172,6 +172,7 @@ def _bad_columns(card: Card, label: str) -> Diagnostic | None:
     advice = ""
     if re.match(r"[Dd][ \t0-9]", card.text):
         message = "a D in column 1 is neither a label nor a comment to gfortran"
+        advice = "Give --fflags=-fd-lines-as-comments or --fflags=-fd-lines-as-code."
     elif label and not re.fullmatch(r"0*[1-9][0-9]*", label):
         message = f"columns 1 to 5 hold {label!r}, which is not a label"
         advice = "In fixed form, statements start in column 7. Free form is not read."

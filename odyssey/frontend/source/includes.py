@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.frontend.options import Options
 from odyssey.frontend.source.file_log import FileLog, FileState
-from odyssey.frontend.source.files import is_preprocessed
 from odyssey.frontend.source.fixed_form import Card, expand_tab
+from odyssey.frontend.source.sentinels import resolved
 
 if TYPE_CHECKING:
     from odyssey.frontend.source.preprocess import Preprocessor
@@ -41,7 +41,8 @@ class Includes:
 
     def cards(self, source: Path) -> list[Card | Diagnostic]:
         """An INCLUDE line that fails gives way to its error, which spoils only its own unit."""
-        read = self._preprocessor.cards if is_preprocessed(source) else self._plain_cards
+        is_preprocessed = self.options.is_preprocessed(source)
+        read = self._preprocessor.cards if is_preprocessed else self._plain_cards
         return self._expand(read(source), (source,))
 
     def _plain_cards(self, path: Path) -> list[Card]:
@@ -57,7 +58,10 @@ class Includes:
 
     def _expand(self, cards: list[Card], chain: tuple[Path, ...]) -> list[Card | Diagnostic]:
         expanded: list[Card | Diagnostic] = []
-        for card in cards:
+        for card in resolved(cards, self.options):
+            if isinstance(card, Diagnostic):
+                expanded.append(card)
+                continue
             text = card.text
             is_likely = ("'" in text or '"' in text) and text[0] not in "Cc*!"  # a quick test
             if not (is_likely and (name := included_name(text, self.options.line_length))):

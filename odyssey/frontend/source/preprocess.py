@@ -61,6 +61,8 @@ class Preprocessor:
         for definition in (*_PREDEFINED, *self.options.defines):
             name, equals, value = os.fsencode(definition).decode("latin-1").partition("=")
             self.macros.add(f"{name} {value if equals else 1}")
+        for name in self.options.undefines:
+            self.macros.macros.pop(name, None)
         self.missing = []
         try:
             return _File(self, (path,)).cards(_logical_lines(path, self.file_log.load(path)))

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from odyssey.diagnostics import SourceError
 from odyssey.frontend.source.file_log import FileState
-from odyssey.frontend.source.files import is_preprocessed
 from odyssey.frontend.source.fixed_form import Card, expand_tab
 from odyssey.frontend.source.includes import Includes, included_name
 from odyssey.frontend.source.lines import squeeze
 from odyssey.frontend.source.program_units import NAME
+from odyssey.frontend.source.sentinels import as_compiled
 
 BLOCK_DATA = "BLOCK DATA"  # the name under which any BLOCK DATA is indexed; no routine has it
 
@@ -59,7 +59,7 @@ class Survey:
         included = [str(header.path) for header in headers if not header.skimmed.names]
         texts = [own, self._defines, *(header.skimmed for header in headers)]
         if len(included) == len(headers) and not (
-            is_preprocessed(path) and any(_may_change(own, other) for other in texts)
+            self.options.is_preprocessed(path) and any(_may_change(own, other) for other in texts)
         ):
             return own.names, included
         try:
@@ -101,7 +101,7 @@ class Survey:
         return headers
 
     def _skim(self, text: str) -> _Skimmed:
-        text = "\n" + text
+        text = "\n" + as_compiled(text, self.options)
         lines = _CODE.findall(text)
         quoted = [line for line in lines if "'" in line or '"' in line]
         includes = [included_name(line, self.options.line_length) for line in quoted]

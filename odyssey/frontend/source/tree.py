@@ -47,7 +47,8 @@ class FileReader:
     def units(self, path: Path) -> list[ProgramUnit]:
         if is_free_form(path):
             return list(split(free_form.statements(path, self.file_log.load(path))))
-        return list(split(statements(self._includes.cards(path), self.options.line_length)))
+        cards, options = self._includes.cards(path), self.options
+        return list(split(statements(cards, options.line_length, options.pads_lines)))
 
 
 class SourceTree:
