@@ -41,12 +41,13 @@ def set_by_other_calls(
     """For those of the routine's `unsaved` locals."""
     lasting = {*routine.saved, *(m for common in routine.commons for m in common.members)}
     settings = list(_settings(routine, effects, unsaved, lasting))
+    changed = effects.of_body(routine.body).writes
+    computed = unsaved | {dummy for dummy in routine.dummies if dummy in changed}
     told: set[Symbol] = set()
     for setting, reads in _bare_reads(routine, effects, settings).items() if settings else ():
         tested = _tested(setting.test)
-        changed = effects.of_body(routine.body).writes
         is_flag = any(effects.storage.location(s) in changed for s in tested & lasting)
-        tied = tested if is_flag else tested | unsaved
+        tied = tested if is_flag else tested | computed
         free = set(_untied(routine.body, setting.test, tied, tested))
         read = next((statement for statement in reads if statement in free), None)
         if read and setting.variable not in told:
@@ -72,6 +73,8 @@ def _settings(
     for test in walk(routine.body):
         if type(test) is If and (tested := _tested(test)) and tested <= outside:
             for branch, other in (test.then, test.otherwise), (test.otherwise, test.then):
+                if other and type(other[-1]) in (Exit, Stop):
+                    continue
                 only = unsaved & (effects.of_body(branch).writes - effects.of_body(other).writes)
                 inside = frozenset(walk(branch) if only else ())
                 yield from (_Setting(s, test, inside) for s in sorted(only, key=repr))
