@@ -28,6 +28,7 @@ from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
 from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.overruns import expose_overruns
+from odyssey.normalise.padding import padding_matters
 from odyssey.normalise.privatised import changed_by_sharing
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
 from odyssey.normalise.unused_common import without_unused_common
@@ -85,7 +86,7 @@ def with_used_declarations(state: Preparation) -> Program:
 
 def with_checks(state: Preparation) -> Program:
     effects = state.analyses.effects
-    state.report(mismatches(effects))
+    state.report([*mismatches(effects), *padding_matters(state.program)])
     dummies = frozenset(dummy for routine in state.original.values() for dummy in routine.dummies)
     for routine in state.program.values():
         state.report(uninitialised(routine, effects, dummies))

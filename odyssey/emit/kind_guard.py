@@ -9,17 +9,15 @@ from odyssey.emit.fixed_form import Comment, LogicalLine, laid_out
 from odyssey.ir import Base, Type
 from odyssey.ir.types import real_of
 
-_REAL = "-fdefault-real-8 or -freal-4-real-8"
-_DOUBLE = "-fdefault-real-8 or -fdefault-double-8"
-# For a type as it is spelt: a constant of it, and the flags that change its kind.
+# For a type as it is spelt: a constant of it, and a remark that must fit on its line.
 _SAMPLES = {
-    "INTEGER": ("0", "-fdefault-integer-8"),
-    "LOGICAL": ("0", "-fdefault-integer-8"),
-    "INTEGER*4": ("0_4", "-finteger-4-integer-8"),
-    "REAL": ("0.0", _REAL),
-    "DOUBLE PRECISION": ("0D0", _DOUBLE),
-    "REAL*4": ("0.0_4", "-freal-4-real-8"),
-    "REAL*8": ("0.0_8", "-freal-8-real-N"),
+    "INTEGER": ("0", "-fdefault-integer-8 differs from --fflags"),
+    "LOGICAL": ("0", "-fdefault-integer-8 differs from --fflags"),
+    "INTEGER*4": ("0_4", "-finteger-4-integer-8 differs from --fflags"),
+    "REAL": ("0.0", "-fdefault-real-8 or -freal-4-real-N differs"),
+    "DOUBLE PRECISION": ("0D0", "-fdefault-real-8, -fdefault-double-8, -freal-8-*?"),
+    "REAL*4": ("0.0_4", "-freal-4-real-N differs from --fflags"),
+    "REAL*8": ("0.0_8", "-freal-8-real-N differs from --fflags"),
 }
 
 
@@ -31,11 +29,11 @@ def kind_guard(head: str, types: Iterable[Type], may_be_quadruple: bool) -> str:
         Comment(" An error here: the compiler's flags are not those given in --fflags."),
         LogicalLine(0, f"BLOCK DATA ODYSSEY_KINDS_{head[-49:]}"),
     ]
-    for number, ((sample, flags), type) in enumerate(sorted(checked.items()), 1):
+    for number, ((sample, remark), type) in enumerate(sorted(checked.items()), 1):
         test = " .OR. ".join(_tests(sample, type, may_be_quadruple))
         lines += [
             LogicalLine(0, f"INTEGER, PARAMETER :: K{number} = MERGE(1, -1, {test})"),
-            LogicalLine(0, f"INTEGER(K{number}) I{number} ! {flags} differs"),
+            LogicalLine(0, f"INTEGER(K{number}) I{number} ! {remark}"),
         ]
     return laid_out([*lines, LogicalLine(0, "END")])
 

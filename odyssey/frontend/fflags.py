@@ -127,10 +127,12 @@ def options_from(flags: Sequence[str], exclude: Sequence[str] = ()) -> Options:
 
 
 def _joined(flags: Iterable[str]) -> Iterator[str]:
-    """`-I DIR` as `-IDIR`."""
+    """`-I DIR` as `-IDIR`, and `-Wp,-DA` as `-DA`."""
     words = iter(flags)
     for word in words:
-        if word not in _TAKE_A_WORD:
+        if word.startswith("-Wp,"):
+            yield from _joined(word.split(",")[1:])
+        elif word not in _TAKE_A_WORD:
             yield word
         elif value := next(words, ""):
             yield word + value

@@ -16,7 +16,7 @@ class Dialect(NamedTuple):
     integer4: int = 4  # what INTEGER*4 becomes
     real4: int = 4
     real8: int = 8
-    common_alignment: int = 16  # the most bytes to which a member of COMMON is aligned
+    common_alignment: int | None = None  # the most bytes to which a member of COMMON is aligned
     static_locals: bool = False
     first_real: int | None = None  # the value with which a local starts
     first_integer: int | None = None

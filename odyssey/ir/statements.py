@@ -220,7 +220,7 @@ class Common:
 
     name: GlobalName
     members: tuple[Symbol, ...]
-    alignment: int = 16  # the most bytes to which a member is aligned
+    alignment: int | None = None  # the most bytes to which a member is aligned, if a flag says
 
 
 @node()

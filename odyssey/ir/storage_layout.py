@@ -88,13 +88,18 @@ def _layout(
     return places
 
 
-def _padding(starts: dict[Symbol, int], offset: int, most: int) -> int:
+def alignment_of(type: Type) -> int:
+    if type.base is Base.CHARACTER:
+        return 1
+    return type.size // (2 if type.base is Base.COMPLEX else 1)
+
+
+def _padding(starts: dict[Symbol, int], offset: int, most: int | None) -> int:
     """gfortran pads for each misaligned variable, even if that for another has aligned it."""
     padding = 0
     for symbol in sorted(starts, key=lambda s: (starts[s], len(starts) > 1 and _size(s))):
-        type = symbol.type
-        alignment = min(most, type.size // (2 if type.base is Base.COMPLEX else 1))
-        if type.base is not Base.CHARACTER and (offset + starts[symbol]) % alignment:
+        alignment = min(alignment_of(symbol.type), most) if most else alignment_of(symbol.type)
+        if (offset + starts[symbol]) % alignment:
             padding += alignment - (offset + starts[symbol] + padding) % alignment
     return padding
 

@@ -8,7 +8,7 @@ from itertools import dropwhile
 from odyssey.diagnostics import UsageError
 from odyssey.frontend import Options
 from odyssey.frontend.fflags import split_flags
-from odyssey.frontend.options import GFORTRAN, Dialect
+from odyssey.frontend.options import Dialect
 
 # These say what to make, or hold the code to an older standard than generated code follows.
 _NOT_FOR_A_LIBRARY = re.compile(
@@ -39,7 +39,7 @@ def shared_flags(options: Options, widened: Sequence[int] = ()) -> list[str]:
     return [
         *(flag for flag in options.other_flags if not _NOT_FOR_A_LIBRARY.fullmatch(flag)),
         *_kind_flags(dialect, widened),
-        *["-fno-align-commons"] * (dialect.common_alignment < GFORTRAN.common_alignment),
+        *["-fno-align-commons"] * (dialect.common_alignment in (1, 4)),
         *["-fno-automatic"] * dialect.static_locals,
         *["-fbackslash"] * dialect.backslash,
         *_first_value_flags(dialect),

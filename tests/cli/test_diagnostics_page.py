@@ -13,7 +13,7 @@ from odyssey.report.codes import WHY
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/diagnostics.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"(?ms)^### ([a-z-]+)\n[^#]*?^```fortran\n(.*?)^```", PAGE))
-NOT_CODES = {"odyssey-ad"}
+NOT_CODES = {"odyssey-ad", "big-endian", "little-endian"}
 
 
 def diagnostics_in_source():

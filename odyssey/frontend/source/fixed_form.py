@@ -39,8 +39,9 @@ def statements(
 ) -> list[SourceLine | Diagnostic]:
     """The statements in order, each after what there is to say about its text."""
     found: list[SourceLine | Diagnostic] = []
-    for _, run in groupby(cards, lambda card: type(card) is Card and card.origin):
-        if (read := _whole_statements(tuple(run), line_length, pads)) is None:
+    for origin, run in groupby(cards, lambda card: type(card) is Card and card.origin):
+        # A diagnostic must not part a statement from the comments above it.
+        if not origin or (read := _whole_statements(tuple(run), line_length, pads)) is None:
             return list(_statements(cards, line_length, pads))
         found += read
     return found
@@ -127,7 +128,8 @@ def _directive(card: Card) -> Iterator[Diagnostic]:
             "ignored-directive",
             "this directive is ignored, as gfortran ignores it",
             Position(card.file, card.number, 1),
-            "Only files named .F, .FOR, .FTN or .fpp, and what they #include, are preprocessed.",
+            "Only files named .F, .FOR, .FTN or .fpp, and what they #include, are preprocessed, "
+            "unless --fflags has -cpp.",
         )
 
 
