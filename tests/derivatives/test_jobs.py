@@ -141,7 +141,8 @@ def test_a_file_for_each_routine(tmp_path):
     assert sorted([*apart][2:]) == sorted(sweeps)
     for name, text in apart.items():
         (tmp_path / name).write_text(text)
-        assert name.endswith(".f90") or text.split("\n\n", 1)[1] in whole["topcl.f"]
+        units = text.split("\n\n")[1:]
+        assert name.endswith(".f90") or all(unit in whole["topcl.f"] for unit in units)
     gfortran(tmp_path, "-shared", "-fPIC", "-Wl,--no-undefined", *apart, "-o", "all.so")
     edited = files(MODEL.replace("Z = Z*Z", "Z = Z**3"), tmp_path, file_per_routine=True)
     assert {name for name in apart if apart[name] != edited[name]} == set(sweeps[-2:])
