@@ -158,12 +158,15 @@ FIRST_CALLS = """
     LOGICAL FIRST, INIT
     DIMENSION TABLE(3)
     DATA FIRST /.TRUE./
-    IF (.NOT.FIRST) GO TO 10
+    IF (.NOT.FIRST .OR. MODE.LT.0) GO TO 10
+    OLD = 0
     PI = 3
     SUM = 0
     FIRST = .FALSE.
     10 IF (X.GT.0) Y = PI*X !?
-    DO 20 I = 1, 3
+    DO 20 I = 1, MODE
+    Y = Y - OLD !?
+    OLD = X
     20 SUM = SUM + X !?
     IF (INIT) CALL FILL(TABLE)
     CALL USE(TABLE,Y) !?

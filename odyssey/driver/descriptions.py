@@ -38,6 +38,7 @@ from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import all_calls, rewrite, symbols, walk
 from odyssey.normalise.cloning import fresh_name
 from odyssey.normalise.head_common import declaring_all_common
+from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.saved import changing_state
 
 Files = dict[str, str]
@@ -79,6 +80,7 @@ def library(program: Program, request: Request) -> tuple[Files, list[Diagnostic]
 
 def _refuse_shared_state(program: Program) -> None:
     """The derivatives have SAVE variables of their own, which another ENTRY would not see."""
+    program = without_needless_saves(program)
     hosts = Counter(symbol for routine in program.values() for symbol in routine.saved)
     for symbol, host in changing_state(Analyses(program).effects, program).items():
         if hosts[symbol] > 1:

@@ -24,7 +24,7 @@ def without_needless_saves(program: Program) -> Program:
         return program
     graph = call_graph(program)
     cyclic = {name for group in bottom_up(graph) if is_cycle(graph, group) for name in group}
-    changed = {}
+    changed: Program = {}
     for saved, routines in entries.items():
         if any(routine.recursive or routine.name in cyclic for routine in routines):
             continue

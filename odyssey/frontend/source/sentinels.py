@@ -61,7 +61,7 @@ def _is_openmp(text: str) -> bool:
 
 
 def _joined(cards: Sequence[Card], first: int, line_length: int) -> str:
-    fields = []
+    fields: list[str] = []
     for index in range(first, len(cards)):
         text = cards[index].text
         if _DIRECTIVE.match(text):
@@ -89,7 +89,7 @@ def _not_followed(directive: str, position: Position) -> Iterator[Diagnostic]:
         message = "generated code has one copy of this THREADPRIVATE storage for all threads"
         yield _serial(f"{message}, and does not link where it names such a block", position)
     elif not (plain := _PLAIN.fullmatch(directive)):
-        yield _serial("what this directive changes is not followed", position)
+        yield _serial("what this directive does with several threads is not followed", position)
     else:
         clauses = _PLAIN_CLAUSE.sub("", plain["of_loop"] or plain["of_block"] or "")
         if rest := _PRIVATE.sub("", clauses) if plain["of_loop"] else clauses:
