@@ -15,7 +15,7 @@ from odyssey.frontend import read
 UNSET = ("-finit-real=nan", "-finit-integer=-99999")
 CHECKED = (*UNSET, "-fcheck=all")
 FAST = (*UNSET, "-O3", "-march=native", "-fopenmp-simd")
-_STRICT = ("-Wall", "-Wextra", "-std=f2003", "-pedantic", "-Werror")
+_STRICT = ("-Wall", "-Wextra", "-std=f2008", "-pedantic", "-Werror")
 _REAL = re.compile(r"(-?\d*\.\d+(?:E[-+]\d+)?)")
 
 

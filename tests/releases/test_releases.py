@@ -8,8 +8,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from derivatives.harness import Case, Variant
-from harness import CHECKED, build, run
+from derivatives.harness import Case, Variant, case_of
+from harness import CHECKED, build, fixed_form, run
 
 from odyssey.frontend import read
 from releases.surface import surface
@@ -54,3 +54,13 @@ def test_stored_libraries_and_rules_still_give_right_derivatives(release):
     assert len(described) == len([*release.glob("*/*.odyssey.toml")])
     modes = ["tangent", "cotangent", "vector", "covector", "reuse", "split"]
     case.check([*map(Variant, modes)], CHECKED, case.truth())
+
+
+def test_a_stored_library_that_passes_reals_through_text(release):
+    caller = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\nCALL TYPED(X(1)*X(2),Y(1))\nEND\n"
+    case = case_of(caller + (release / "text/typed.f").read_text(), release, 2, 1, "C     X=1,2\n")
+    (release / "caller.f").write_text(fixed_form(caller))
+    sources = [release / "caller.f", release / "text/typed.odyssey.toml"]
+    case.program = read(sources, heads=["TOP"]).program
+    case.libraries = sorted(release.glob("text/typed?l.f"))
+    case.check([Variant("tangent"), Variant("cotangent")], CHECKED, case.truth())
