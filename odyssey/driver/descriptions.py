@@ -16,6 +16,7 @@ from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes
 from odyssey.emit import emit_units, interfaces
 from odyssey.frontend.descriptions import VERSION, parse_descriptions
+from odyssey.frontend.options import GFORTRAN
 from odyssey.frontend.source.files import DESCRIPTION
 from odyssey.ir import (
     Base,
@@ -37,6 +38,7 @@ from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import all_calls, rewrite, symbols, walk
 from odyssey.normalise.cloning import fresh_name
 from odyssey.normalise.head_common import declaring_all_common
+from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.saved import changing_state
 
 Files = dict[str, str]
@@ -66,7 +68,7 @@ def library(program: Program, request: Request) -> tuple[Files, list[Diagnostic]
             raise SourceError("unknown-size", message, array.position or head.position, advice)
     text = _toml(head, replace(rule, tangent=tangent.routine, cotangent=cotangent.routine))
     try:
-        next(parse_descriptions(text, head.position, False))
+        next(parse_descriptions(text, head.position, GFORTRAN))
     except SourceError as error:
         message = f"{head.name} cannot be summarised: {error.diagnostic.message}"
         raise SourceError("unsupported", message, head.position) from None
@@ -78,6 +80,7 @@ def library(program: Program, request: Request) -> tuple[Files, list[Diagnostic]
 
 def _refuse_shared_state(program: Program) -> None:
     """The derivatives have SAVE variables of their own, which another ENTRY would not see."""
+    program = without_needless_saves(program)
     hosts = Counter(symbol for routine in program.values() for symbol in routine.saved)
     for symbol, host in changing_state(Analyses(program).effects, program).items():
         if hosts[symbol] > 1:

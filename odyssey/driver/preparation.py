@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
-from odyssey.activity import activity
-from odyssey.analysis.io_channels import channels
+from odyssey.activity.detours import follow_detours
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite
@@ -20,13 +19,16 @@ from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
 from odyssey.ir.storage_layout import layout
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
-from odyssey.normalise.cloning import names_in
+from odyssey.normalise.cloning import names_in, privatise
 from odyssey.normalise.conformance import mismatches
-from odyssey.normalise.file_stores import file_dependency, new_store, trace_files
+from odyssey.normalise.file_stores import trace_files
 from odyssey.normalise.fresh import starting_afresh, twin_data
 from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
+from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.overruns import expose_overruns
+from odyssey.normalise.padding import padding_matters
+from odyssey.normalise.privatised import changed_by_sharing
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
 from odyssey.normalise.unused_common import without_unused_common
 
@@ -77,16 +79,17 @@ def preparation(program: Program, selection: Selection, request: Request) -> Pre
 def with_used_declarations(state: Preparation) -> Program:
     """The user's routines as later passes see them. One that stays so needs no private copy."""
     sized = with_sized_common(state.program, state.head, state.request.sizes)
-    state.original = without_unused_common(sized, state.head)
+    state.original = without_needless_saves(without_unused_common(sized, state.head))
     return state.original
 
 
 def with_checks(state: Preparation) -> Program:
     effects = state.analyses.effects
-    state.report(mismatches(effects))
+    state.report([*mismatches(effects), *padding_matters(state.program)])
     dummies = frozenset(dummy for routine in state.original.values() for dummy in routine.dummies)
     for routine in state.program.values():
         state.report(uninitialised(routine, effects, dummies))
+        state.report(changed_by_sharing(routine, effects))
     return state.program
 
 
@@ -116,15 +119,13 @@ def with_fresh_start(state: Preparation) -> Program:
 
 
 def with_file_stores(state: Preparation) -> Program:
-    """A trial with a store for each file finds those that carry derivatives."""
-    stores = {channel: new_store() for channel in channels(state.analyses, state.head)}
-    if not stores:
+    """Derivatives are traced through the files that carry them. Any other detour is reported."""
+    found = follow_detours(state.analyses, state.selection)
+    state.report(found.diagnostics)
+    if not found.traffic.reads:
         return state.program
-    trial = Analyses(trace_files(state.program, state.head, stores))
-    active = activity(trial, state.selection).head.active
-    carrying = [channel for channel in stores if trial.storage.location(stores[channel]) in active]
-    state.report(map(file_dependency, carrying))
-    return trace_files(state.program, state.head, dict.fromkeys(carrying, new_store()))
+    traced = trace_files(state.analyses, state.head, found.traffic)
+    return privatise(traced, state.program, state.head, state.taken)
 
 
 def with_fixed_points(state: Preparation) -> Program:

@@ -220,6 +220,7 @@ class Common:
 
     name: GlobalName
     members: tuple[Symbol, ...]
+    alignment: int | None = None  # the most bytes to which a member is aligned, if a flag says
 
 
 @node()

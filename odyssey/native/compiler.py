@@ -17,7 +17,7 @@ import numpy as np
 from odyssey import cache
 from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options
-from odyssey.frontend.source.files import is_preprocessed
+from odyssey.native.compile_flags import source_flags
 from odyssey.native.families import Family, family_of
 from odyssey.native.products import cached, fingerprint
 from odyssey.runtime import RUNTIME_FILE
@@ -49,7 +49,7 @@ def _words(variable: str) -> list[str]:
 def find_compiler(
     flags: Sequence[str], libraries: Sequence[str | Path], folders: Sequence[Path]
 ) -> Compiler:
-    """The compiler that FC names, with `flags` and then FFLAGS. A library is a name or a file."""
+    """The compiler that FC names, with these flags. A library is a name or a file."""
     name, *arguments = _words("FC") or ["gfortran"]
     program = shutil.which(name)
     if program is None:
@@ -73,7 +73,7 @@ def find_compiler(
     family = _family(command, stamp[0])
     return Compiler(
         command,
-        (*family.flags, *flags, *_words("FFLAGS")),
+        (*family.flags, *flags),
         tuple(linked),
         stamp,
         family,
@@ -112,16 +112,18 @@ def compile_sources(
         f"-ffixed-line-length-{options.line_length or 'none'}",
         *(f"-I{folder}" for folder in dict.fromkeys(folders)),
         *(f"-D{define}" for define in options.defines),
+        *source_flags(options),
         *compiler.flags,
     ]
     shared = compiler, flags, fingerprint(included)
 
     def compile_one(file: Path) -> bytes:
-        form = compiler.family.preprocessed if is_preprocessed(file) else compiler.family.fixed_form
+        family = compiler.family
+        form = family.preprocessed if options.is_preprocessed(file) else family.fixed_form
         command = [*compiler.command, *flags, *form, "-c", os.path.join(".", file)]
         return cached(
             "source.o",
-            (shared, file.absolute(), fingerprint([file])),
+            (shared, form, file.absolute(), fingerprint([file])),
             lambda path: _run([*command, "-J", path.parent, "-o", path], f"compile {file}"),
         )
 

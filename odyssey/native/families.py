@@ -12,6 +12,7 @@ class Family:
     compiles_c: bool
     drops_routines: bool  # the linker can leave out single routines, and not only whole files
     widens_reals: bool  # has flags that make reals quadruple
+    sets_file_format: bool  # a library can have its own byte order and record markers
 
 
 GFORTRAN = Family(
@@ -22,6 +23,7 @@ GFORTRAN = Family(
     compiles_c=True,
     drops_routines=True,
     widens_reals=True,
+    sets_file_format=True,
 )
 
 # Its alias analysis is wrong for a routine that is inlined twice (llvm-project#89829).
@@ -37,6 +39,7 @@ FLANG = Family(
     compiles_c=False,
     drops_routines=False,
     widens_reals=False,
+    sets_file_format=False,
 )
 
 

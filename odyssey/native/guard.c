@@ -29,7 +29,7 @@ static void fail_in_io(const char *file, int line, const char *message, int leng
 
 #include RUNTIME
 
-const char *odyssey_guard(void (*shim)(int *, long long *), int *action, long long *at) {
+const char *odyssey_guard(void (*shim)(long long *, long long *), long long *action, long long *at) {
   depth = units = why[0] = 0;
   if (!setjmp(escape)) shim(action, at);
   flush_output();

@@ -17,14 +17,15 @@ STACKS = {
     "C10": "complex(extended)",
     "C16": "complex(quadruple)",
     "I1": "integer(1)",
-    "I4": "integer(4)",
+    "I4": "integer",  # which holds our own integers, whatever a flag makes of them
     "I8": "integer(8)",
     "L1": "logical(1)",
     "S1": "character",
 }
 
 # Each has data, `contains`, and procedures.
-_PARTS = ("chunks", "stack", "spill", "checkpoints", "files", "kept", "limits")
+_FILES = ("file_bytes", "file_fields", "file_formats", "files", "file_old_calls")
+_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",
     "closes": "    case ($k); call move_alloc($s, now%$s); stacks(k)%top = ${s}top\n",
@@ -41,7 +42,8 @@ def stored_type(type: Type) -> Type:
     """The type in which the tape holds a value, and so the type of a view's elements."""
     if type.base is Base.LOGICAL:
         return Type(Base.LOGICAL, 1, "LOGICAL*1")
-    return INTEGER if type.base is Base.INTEGER and type.kind == 2 else type
+    is_short = type.kind == 2 or type.is_below_default
+    return INTEGER if type.base is Base.INTEGER and is_short else type
 
 
 def stack_name(type: Type) -> str:
