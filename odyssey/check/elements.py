@@ -118,7 +118,8 @@ class Elements:
         size = np.maximum(abs(joined(difference.central)), abs(column.slopes))
         residue = self._residue * abs(column.slopes).max(initial=0)
         allowed: Array = tolerance * size + MARGIN * self._last_place / difference.step
-        return allowed + self._floor + residue * (joined(difference.central) == 0)
+        allowed += self._floor + residue * (joined(difference.central) == 0)
+        return allowed
 
     def _rounding(self, mode: str, seeds: Vector, exact: Array) -> Array:
         """Of each derivative in the program's own precision. A smaller error cannot matter."""
@@ -221,9 +222,9 @@ class Elements:
             return None
         central = joined(difference.central)
         errors = abs(central - column.slopes) / np.maximum(abs(central), abs(column.slopes))
-        worst = np.where(is_wrong, errors, 0).argmax(keepdims=True)
-        entry = self._entry(worst, column.direction)
-        return Mismatch(kind, float(errors[worst[0]]), entry, column.direction, difference.step)
+        worst = np.where(is_wrong, errors, 0).argmax()
+        entry = self._entry(np.array([worst]), column.direction)
+        return Mismatch(kind, float(errors[worst]), entry, column.direction, difference.step)
 
     def _entry(self, outputs: Array, direction: Vector) -> str:
         inputs = name_of(direction, np.flatnonzero(joined(direction)))

@@ -35,7 +35,8 @@ def _labels(sizes: Array) -> Array:
         depths = decades[sized].max() - decades[sized]
         bands[sized] = depths // max(_LEAST_WIDTH, depths.max() / (MOST_GROUPS - 1.01))
     parts = MOST_GROUPS // len(np.unique(bands))  # groups to spare divide the bands
-    return bands * parts + np.arange(len(sizes)) % parts
+    labels: Array = bands * parts + np.arange(len(sizes)) % parts
+    return labels
 
 
 def name_of(vector: Vector, chosen: Array) -> str:
