@@ -2,22 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.frontend.options import Options
 from odyssey.frontend.source.file_log import FileLog, FileState
 from odyssey.frontend.source.files import is_preprocessed
 from odyssey.frontend.source.fixed_form import Card, expand_tab
-
-if TYPE_CHECKING:
-    from odyssey.frontend.source.preprocess import Preprocessor
-
-MOST_LINES = 2_000_000
-MOST_DEPTH = 100
+from odyssey.frontend.source.preprocess import Preprocessor
+from odyssey.frontend.source.reading_limits import check_count, check_depth
 
 _INCLUDE = re.compile(
     r"""(?:     0)?[ \t]*+I *N *C *L *U *D *E[ \t]*+(?:'([^']+)'|"([^"]+)")[ \t]*+(?:!.*)?""",
@@ -31,18 +24,17 @@ class Includes:
 
     def __init__(self, options: Options, file_log: FileLog) -> None:
         self.options, self.file_log = options, file_log
+        self._preprocessor = Preprocessor(options, file_log)
         self._expanded: dict[tuple[Path, Path], tuple[list[Card | Diagnostic], set[FileState]]] = {}
-
-    @cached_property
-    def _preprocessor(self) -> "Preprocessor":
-        from odyssey.frontend.source.preprocess import Preprocessor  # slow to import
-
-        return Preprocessor(self.options, self.file_log)
 
     def cards(self, source: Path) -> list[Card | Diagnostic]:
         """An INCLUDE line that fails gives way to its error, which spoils only its own unit."""
         read = self._preprocessor.cards if is_preprocessed(source) else self._plain_cards
         return self._expand(read(source), (source,))
+
+    def warnings(self, source: Path) -> tuple[Diagnostic, ...]:
+        """Of the source that was read last. They bear on all its units, as macros do."""
+        return tuple(dict.fromkeys(self._preprocessor.warnings)) if is_preprocessed(source) else ()
 
     def _plain_cards(self, path: Path) -> list[Card]:
         """Empty lines are left out, but for the first, which shows that the file was included."""
@@ -70,7 +62,7 @@ class Includes:
                 if error.diagnostic.code != "missing-include":
                     raise
                 expanded.append(error.diagnostic)
-            check_length(len(expanded), position)
+            check_count("lines", len(expanded), position)
         return expanded
 
     def _included(
@@ -97,15 +89,3 @@ def included_name(line: str, line_length: int) -> str:
     """The file that the line names, if it is an INCLUDE line."""
     include = _INCLUDE.fullmatch(expand_tab(line)[: line_length or None])
     return include[1] or include[2] if include else ""
-
-
-def check_depth(chain: Sequence[Path], position: Position) -> None:
-    if len(chain) > MOST_DEPTH:
-        message = f"included files are nested more than {MOST_DEPTH} deep"
-        raise SourceError("too-large", message, position)
-
-
-def check_length(lines: int, position: Position) -> None:
-    if lines > MOST_LINES:
-        message = f"with what it includes, the file has more than {MOST_LINES:,} lines"
-        raise SourceError("too-large", message, position)

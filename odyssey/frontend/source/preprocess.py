@@ -1,48 +1,47 @@
-"""cpp as gfortran runs it, in the traditional mode.
-
-pcpp keeps the macros, expands them and evaluates conditions. It is shown only directives and
-lines that hold a macro: on a whole file it would take `//` for a comment, `#` in column 6 for a
-directive, and move text to other columns.
-"""
+"""cpp as gfortran runs it, in the traditional mode: files and directives."""
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
-
-import pcpp
+from typing import NamedTuple
 
 from odyssey.diagnostics import Diagnostic, Position, SourceError, raise_errors
 from odyssey.frontend.options import Options
+from odyssey.frontend.source.conditions import ConditionError, is_true
 from odyssey.frontend.source.file_log import FileLog, FileState
 from odyssey.frontend.source.fixed_form import Card
-from odyssey.frontend.source.includes import check_depth, check_length
-
-Result = TypeVar("Result")
-
-MOST_EXPANSIONS = 10_000  # in one line
-
-_PREDEFINED = ("__GFORTRAN__", "_LANGUAGE_FORTRAN", "__GNUC__=12")
-_STRING = r"""'(?:[^'\\\n]|\\[\s\S])*+'?|"(?:[^"\\\n]|\\[\s\S])*+"?"""
-_LOGICAL_LINE = re.compile(rf"(?:[^\n'\"/\\]++|\\[ \t]*\n|/\*(?s:.*?)(?:\*/|\Z)|{_STRING}|.)*+\n?")
-_UNSEEN = re.compile(rf"({_STRING})|/\*(?s:.*?)(\*/|\Z)")
-_VERBATIM = re.compile(rf"({_STRING}|//|(?!(?<=\w)##\w|(?<=\w#)#\w)#)")  # but for a paste
-_WORD = re.compile(r"([A-Za-z_]\w*)", re.ASCII)
-_PARAMETER = r"[ \t]*[A-Za-z_]\w*[ \t]*"
-_MACRO_HEAD = re.compile(
-    rf"[A-Za-z_]\w*+(\((?:{_PARAMETER}(?:,{_PARAMETER})*)?\)|(?!\())", re.ASCII
+from odyssey.frontend.source.macros import (
+    BLANKS,
+    COMMENT,
+    WORD,
+    Macro,
+    Scanner,
+    Spliced,
+    defined_by,
+    fault,
+    spliced_lines,
 )
-_DIRECTIVE = re.compile(r"#\s*(\w*)\s*(.*)")
+from odyssey.frontend.source.predefined import COMPUTED, PREDEFINED, assumption, is_assumed
+from odyssey.frontend.source.reading_limits import check_count, check_depth
+
+_DIRECTIVE = re.compile(r"[\s\0]*(\w+|.?)[\s\0]*", re.ASCII)
+_LINE = re.compile(r'\s*([0-9]{1,10})(?:\s*("(?:[^"\\]|\\.)*").*|\s*)')
+_REMARK = re.compile(r"[Cc*!](?!\$)")  # after a sentinel such as C$OMP, macros count
 
 
 class _Included(NamedTuple):
     """What comes of an `#include`, under one set of macros."""
 
     cards: list[Card]
-    macros: dict[str, Any]
-    lines: int
+    macros: dict[str, Macro]
+    closed: frozenset[str]
+    warnings: list[Diagnostic]
+    work: Counter[str]
     states: set[FileState]
 
 
@@ -51,143 +50,53 @@ class Preprocessor:
 
     def __init__(self, options: Options, file_log: FileLog) -> None:
         self.options, self.file_log = options, file_log
-        self.macros = _Macros()
-        self.missing: list[Diagnostic] = []  # absent headers of the source at hand
-        self._lines: dict[Path, tuple[list[tuple[int, str]], FileState]] = {}
-        self._included: dict[tuple[Path, frozenset[Any]], _Included] = {}
+        self._lines: dict[Path, tuple[list[Spliced], FileState]] = {}
+        self._included: dict[tuple[Path, frozenset[Macro], frozenset[str]], _Included] = {}
+        self._restart()
+
+    def _restart(self) -> None:
+        self.macros = dict(PREDEFINED)
+        self.closed: frozenset[str] = frozenset()  # the files that have said `#pragma once`
+        self.missing: list[Diagnostic] = []  # absent headers
+        self.warnings: list[Diagnostic] = []
+        self._work: Counter[str] = Counter()
 
     def cards(self, path: Path) -> list[Card]:
-        self.macros.restart(Position(str(path), 1, 1))
-        for definition in (*_PREDEFINED, *self.options.defines):
+        self._restart()
+        source = _File(self, (path,), spliced_lines(self.file_log.load(path)))
+        for definition in self.options.defines:
             name, equals, value = os.fsencode(definition).decode("latin-1").partition("=")
-            self.macros.add(f"{name} {value if equals else 1}")
-        self.missing = []
+            source.define(f"{name} {value if equals else 1}".partition("\n")[0])
         try:
-            return _File(self, (path,)).cards(_logical_lines(path, self.file_log.load(path)))
+            return source.cards()
         finally:  # without a header's macros, neither the text nor a later error can be trusted
             raise_errors(self.missing)
 
-    def included(self, chain: tuple[Path, ...]) -> list[Card]:
-        path, macros, log = chain[-1], self.macros, self.file_log.states
-        key = path, frozenset(macros.macros.values())
+    def count(self, unit: str, amount: int, position: Position) -> None:
+        self._work[unit] += amount
+        check_count(unit, self._work[unit], position)
+
+    def included(self, chain: tuple[Path, ...], position: Position) -> list[Card]:
+        path, log = chain[-1], self.file_log.states
+        key = path, frozenset(self.macros.values()), self.closed
         if known := self._included.get(key):
-            macros.macros = dict(known.macros)
-            macros.count_lines(known.lines)
+            self.macros, self.closed = dict(known.macros), known.closed
+            self.warnings += known.warnings
             log += known.states
+            for unit, amount in known.work.items():
+                self.count(unit, amount, position)
             return known.cards
         if path not in self._lines:
-            self._lines[path] = list(_logical_lines(path, self.file_log.load(path))), log[-1]
+            self._lines[path] = spliced_lines(self.file_log.load(path)), log[-1]
         lines, own = self._lines[path]
-        start, before = len(log), macros.lines
+        logged, warned, worked = len(log), len(self.warnings), self._work.copy()
         log.append(own)
-        cards = _File(self, chain).cards(lines)
+        self.count("lines", len(lines), position)
+        cards = _File(self, chain, lines).cards()
         if not self.missing:
-            after = dict(macros.macros)
-            self._included[key] = _Included(cards, after, macros.lines - before, set(log[start:]))
+            effects = self.warnings[warned:], self._work - worked, set(log[logged:])
+            self._included[key] = _Included(cards, dict(self.macros), self.closed, *effects)
         return cards
-
-
-class _Macros(pcpp.Preprocessor):  # type: ignore[misc]
-    """A definition gives the same macro object each time, so results can be keyed by macros."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.expand_linemacro = False
-        self._built_in: dict[str, Any] = dict(self.macros)
-        self._defined: dict[str, Any] = {}
-        self._words: dict[Any, list[str]] = {}  # in the body of each macro that pastes nothing
-        self._results: dict[tuple[Any, ...], Any] = {}
-
-    def restart(self, position: Position) -> None:
-        self.macros: dict[str, Any] = dict(self._built_in)
-        self.position = position  # of the line at hand
-        self.lines = self.expansions = 0
-
-    def count_lines(self, lines: int) -> None:
-        self.lines += lines
-        check_length(self.lines, self.position)
-
-    def error(self, message: str) -> SourceError:
-        return SourceError("preprocessor", message, self.position)
-
-    def on_error(self, file: str, line: int, msg: str) -> None:
-        raise self.error(f"the preprocessor fails here: {msg}")
-
-    def expand_macros(self, tokens: list[Any], expanding_from: Collection[str] = ()) -> Any:
-        self.expansions += 1
-        if self.expansions > MOST_EXPANSIONS or len(expanding_from) > 100:
-            raise SourceError("too-large", "the macros here expand too far", self.position)
-        return super().expand_macros(tokens, list(expanding_from))
-
-    def collect_args(self, tokenlist: list[Any], ignore_errors: bool = False) -> Any:
-        return super().collect_args(tokenlist, False)  # arguments must end on their line
-
-    def add(self, definition: str) -> None:
-        if macro := self._defined.get(definition):
-            self.macros[macro.name] = macro
-            return
-        if not (head := _MACRO_HEAD.match(definition)):
-            raise self.error(f"this does not define a macro: {definition}")
-        body = definition[head.end() :]
-        self.define(self.tokenize(head[0]) + self._tokens(" " + body, _WORD.findall(head[1])))
-        if macro := self.macros.get(head[0].partition("(")[0]):
-            self._defined[definition] = macro
-            if "##" not in body:
-                self._words[macro] = _WORD.findall(body)
-
-    def expanded(self, text: str) -> str:
-        words = _WORD.findall(text)
-        if "__" not in text and self.macros.keys().isdisjoint(words):
-            return text
-        return self._remembered(self._expanded, text, words)
-
-    def _expanded(self, text: str) -> str:
-        here = {"__FILE__": f'"{self.position.file}"', "__LINE__": str(self.position.line)}
-        tokens = self.expand_macros(self._tokens(text))
-        return "".join(here.get(token.value, token.value) for token in tokens)
-
-    def is_comment(self, text: str) -> bool:
-        """One that starts with a C may start with a macro instead."""
-        if text[:1] not in "Cc*!":
-            return False
-        return not ((word := _WORD.match(text)) and word[0] in self.macros)
-
-    def holds(self, directive: str, condition: str) -> bool:
-        if not (name := re.match(r"\w+|\S", condition)):
-            raise self.error(f"#{directive} needs a condition.")
-        if directive in ("ifdef", "ifndef"):
-            return (name[0] in self.macros) == (directive == "ifdef")
-        return self._remembered(self._is_true, condition, _WORD.findall(condition))
-
-    def _is_true(self, condition: str) -> bool:
-        return bool(self.evalexpr(self.tokenize(condition))[0])
-
-    def _remembered(self, work: Callable[[str], Result], text: str, words: list[str]) -> Result:
-        """pcpp is slow, so it is asked once for each text and set of macros that the text uses."""
-        used: dict[Any, None] = {}
-        for word in words:  # which grows
-            macro = self.macros.get(word)
-            if "__" in word or (macro and macro not in self._words):
-                return work(text)  # it may depend on the line, or paste a macro's name together
-            if macro and macro not in used:
-                used[macro] = None
-                words += self._words[macro]
-        if (key := (work, text, *used)) not in self._results:
-            self._results[key] = work(text)
-        result: Result = self._results[key]
-        return result
-
-    def _tokens(self, text: str, parameters: Collection[str] = ()) -> list[Any]:
-        """What only Fortran understands goes as a string. Parameters count inside strings too."""
-        tokens = []
-        for index, part in enumerate(_VERBATIM.split(text)):
-            for piece in _WORD.split(part) if index % 2 and parameters else [part]:
-                if index % 2 and piece not in parameters:
-                    tokens += self.tokenize('""')
-                    tokens[-1].value = piece
-                else:
-                    tokens += self.tokenize(piece)
-        return tokens
 
 
 @dataclass
@@ -198,90 +107,179 @@ class _Conditional:
 
 
 class _File:
-    def __init__(self, preprocessor: Preprocessor, chain: tuple[Path, ...]) -> None:
-        self.preprocessor, self.macros, self.chain = preprocessor, preprocessor.macros, chain
+    def __init__(self, source: Preprocessor, chain: tuple[Path, ...], lines: list[Spliced]) -> None:
+        self.source, self.chain, self.file = source, chain, str(chain[-1])
+        self.lines = iter(lines)
+        self.position = Position(self.file, 1, 1)  # of the directive at hand
         self.open: list[_Conditional] = []
+        # What `#line` changes: the text of __FILE__, and how far __LINE__ is from the truth.
+        name = re.sub(r'[\\"]', r"\\\g<0>", os.fsencode(self.file).decode("latin-1"))
+        self.quoted_name, self.line_shift = '"' + name.replace("\n", r"\n") + '"', 0
 
     @property
     def active(self) -> bool:
         return not self.open or self.open[-1].active
 
-    def cards(self, lines: Iterable[tuple[int, str]]) -> list[Card]:
-        file, macros, cards = str(self.chain[-1]), self.macros, []
-        for number, text in lines:
-            if text[:1] != "#" and (not self.active or macros.is_comment(text)):
-                macros.lines += 1
-                if self.active:
-                    cards.append(Card(text, file, number, file))
-                continue
-            macros.position, macros.expansions = Position(file, number, 1), 0
-            macros.count_lines(1)
-            if directive := _DIRECTIVE.match(text):
-                cards += self._obey(directive[1], directive[2].rstrip())
+    def cards(self) -> list[Card]:
+        file, cards, active = self.file, [], True
+        for line in self.lines:
+            text = line.text
+            if text[:1] == "#":
+                cards += self._directive(line)
+                active = self.active
+            elif not active:
+                self._without_comments(line)  # one may hide a directive
+            elif "/*" in text or not self.source.macros.keys().isdisjoint(WORD.findall(text)):
+                cards += self._expanded_cards(line)
             else:
-                cards.append(Card(macros.expanded(text), file, number, file))
+                cards.append(Card(text, file, line.number, file))
         if self.open:
-            raise SourceError("preprocessor", "this #if has no #endif", self.open[-1].position)
+            raise fault("this #if has no #endif", self.open[-1].position)
         return cards
 
-    def _obey(self, directive: str, rest: str) -> list[Card]:
-        macros = self.macros
+    def _without_comments(self, line: Spliced) -> str:
+        return Scanner(self.file, line, self.lines).unexpanded() if "/*" in line.text else line.text
+
+    def _expanded_cards(self, line: Spliced) -> Iterator[Card]:
+        """cpp does not know a Fortran comment, but one that stays so is kept as it was written."""
+        scanner, warned = Scanner(self.file, line, self.lines), len(self.source.warnings)
+        texts = self._scanned(scanner, scanner.expanded).split("\n")
+        if _REMARK.match(line.text) and _REMARK.match(texts[0]):
+            texts[0] = line.text
+            if len(texts) == 1:
+                del self.source.warnings[warned:]
+        for text, number in zip(texts, scanner.starts, strict=True):
+            yield Card(text, self.file, number, self.file)
+
+    def _scanned(self, scanner: Scanner, scan: Callable[..., str]) -> str:
+        text = scan(partial(self._macro, scanner))
+        self.source.count("expansions of macros", scanner.expansions, scanner.position)
+        self.source.count("characters from macros", scanner.characters, scanner.position)
+        return text
+
+    def _macro(self, scanner: Scanner, name: str) -> Macro | None:
+        macro = self.source.macros.get(name)
+        if name[0] == "_":
+            if macro and macro is COMPUTED.get(name):
+                return Macro(name, None, (self._computed(name, scanner),))
+            if is_assumed(name, macro, needs_value=True):
+                self.source.warnings.append(assumption(name, macro, scanner.position))
+        return macro
+
+    def _computed(self, name: str, scanner: Scanner) -> str:
+        match name:
+            case "__FILE__":
+                return self.quoted_name
+            case "__LINE__":
+                return str(scanner.line_number + self.line_shift)
+            case "__DATE__":
+                return f'"{time.asctime()[4:11]}{time.asctime()[-4:]}"'
+            case "__TIME__":
+                return time.strftime('"%H:%M:%S"')
+        raise fault(f"{name} is not supported", scanner.position, "Give its value with -D.")
+
+    def _is_defined(self, name: str) -> bool:
+        macro = self.source.macros.get(name)
+        if is_assumed(name, macro, needs_value=False):
+            self.source.warnings.append(assumption(name, macro, self.position))
+        return macro is not None
+
+    def _scanner(self, operand: str) -> Scanner:
+        return Scanner(self.file, Spliced(self.position.line, operand), iter(()))
+
+    def define(self, definition: str) -> None:
+        if not (macro := defined_by(definition)):
+            message = f"this does not define a macro: {definition.replace(COMMENT, ' ')}"
+            raise fault(message, self.position)
+        self.source.macros[macro.name] = macro
+
+    def _directive(self, line: Spliced) -> list[Card]:
+        self.position = Position(self.file, line.number, 1)
+        _, directive, written = _DIRECTIVE.split(self._without_comments(line)[1:], maxsplit=1)
+        rest = written.replace(COMMENT, " ").rstrip(BLANKS)
+        if self._branch(directive, rest) or not self.active:
+            return []
         match directive:
-            case "if" | "ifdef" | "ifndef":
-                holds = self.active and macros.holds(directive, rest)
-                self.open.append(_Conditional(macros.position, holds, holds or not self.active))
-            case "elif" | "else" | "endif" if not self.open:
-                raise macros.error(f"this #{directive} has no #if")
-            case "elif" | "else":
-                last = self.open[-1]
-                last.active = not last.settled and (directive == "else" or macros.holds("if", rest))
-                last.settled |= last.active
-            case "endif":
-                self.open.pop()
-            case _ if not self.active or directive.isdigit():
-                pass
             case "define":
-                macros.add(rest)
+                self.define(written)
             case "undef":
-                macros.macros.pop("".join(rest.split()[:1]), None)
+                self.source.macros.pop(self._name(directive, rest), None)
             case "include":
                 return self._include(rest)
             case "error":
-                raise macros.error(f"#error {rest}")
-            case _ if directive not in ("", "line", "pragma", "warning", "ident"):
-                raise macros.error(f"#{directive} is not a directive.")
+                raise fault(f"#error {rest}", self.position)
+            case "pragma":
+                self._pragma(rest)
+            case _ if directive == "line" or directive.isdigit():
+                self._renumber(f"{directive.removeprefix('line')} {rest}", line)
+            case "include_next" | "import" | "assert" | "unassert":
+                raise fault(f"#{directive} is not supported", self.position)
+            case _ if directive not in ("", "warning", "ident", "sccs"):
+                raise fault(f"#{directive} is not a directive.", self.position)
         return []
 
+    def _branch(self, directive: str, rest: str) -> bool:
+        """Obey the directive if it is part of a conditional."""
+        if directive in ("if", "ifdef", "ifndef"):
+            holds = self.active and self._holds(directive, rest)
+            self.open.append(_Conditional(self.position, holds, holds or not self.active))
+        elif directive not in ("elif", "elifdef", "elifndef", "else", "endif"):
+            return False
+        elif not self.open:
+            raise fault(f"this #{directive} has no #if", self.position)
+        elif directive == "endif":
+            self.open.pop()
+        else:
+            last = self.open[-1]
+            last.active = not last.settled and (directive == "else" or self._holds(directive, rest))
+            last.settled |= last.active
+        return True
+
+    def _holds(self, directive: str, condition: str) -> bool:
+        if directive.endswith("def"):
+            return self._is_defined(self._name(directive, condition)) != directive.endswith("ndef")
+        scanner = self._scanner(condition)
+        operators = {"defined": lambda name: f" {self._is_defined(name):d} "}
+        try:
+            return is_true(self._scanned(scanner, partial(scanner.expanded, operators=operators)))
+        except ConditionError as error:
+            raise fault(f"this condition has no value: {error}", self.position) from None
+
+    def _name(self, directive: str, rest: str) -> str:
+        if not (name := WORD.match(rest)):
+            raise fault(f"#{directive} needs the name of a macro.", self.position)
+        return name[0]
+
+    def _pragma(self, rest: str) -> None:
+        if rest.split()[:1] == ["once"]:
+            self.source.closed |= {os.path.realpath(self.file)}
+        elif rest.startswith(("push_macro", "pop_macro")):
+            raise fault(f"#pragma {rest} is not supported", self.position)
+
+    def _renumber(self, operand: str, line: Spliced) -> None:
+        """Messages still point at the lines of the file itself."""
+        scanner = self._scanner(operand)
+        if not (given := _LINE.fullmatch(self._scanned(scanner, scanner.expanded))):
+            raise fault('#line needs a number, and perhaps a "file".', self.position)
+        self.line_shift = int(given[1]) - (line.number + len(line.joints) + 1)
+        self.quoted_name = given[2] or self.quoted_name
+
     def _include(self, operand: str) -> list[Card]:
-        position = self.macros.position
+        source, position = self.source, self.position
         if not operand.startswith(('"', "<")):
-            operand = self.macros.expanded(" " + operand).strip()
+            scanner = self._scanner(operand)
+            operand = self._scanned(scanner, scanner.file_name).strip(BLANKS)
         if not (name := re.match(r'"([^"]+)"|<([^>]+)>', operand)):
-            raise self.macros.error('#include needs a "file" or a <file>.')
-        beside, given = (self.chain[-1].parent,), self.preprocessor.options.include_dirs
+            raise fault('#include needs a "file" or a <file>.', position)
+        source.count("#include lines", 1, position)
+        beside, given = (self.chain[-1].parent,), source.options.include_dirs
         folders = beside + given if name[1] else given + beside
         try:
-            path = self.preprocessor.file_log.find_included(name[1] or name[2], folders, position)
+            path = source.file_log.find_included(name[1] or name[2], folders, position)
         except SourceError as error:
-            self.preprocessor.missing.append(error.diagnostic)
+            source.missing.append(error.diagnostic)
+            return []
+        if source.closed and os.path.realpath(path) in source.closed:
             return []
         check_depth(self.chain, position)  # a cycle is legal if a guard ends it
-        return self.preprocessor.included((*self.chain, path))
-
-
-def _logical_lines(path: Path, text: str) -> Iterator[tuple[int, str]]:
-    """Lines with their numbers, joined where a backslash or a C comment crosses their end."""
-    number = 1
-    for match in _LOGICAL_LINE.finditer(text):
-        line = match[0].removesuffix("\n")
-        if "\\" in line:
-            line = re.sub(r"\\[ \t]*\n", "", line)
-        if "/*" in line:
-            if any(unseen[2] == "" for unseen in _UNSEEN.finditer(line)):
-                position = Position(str(path), number, 1)
-                raise SourceError("preprocessor", "this /* comment has no end", position)
-            if line.startswith("#"):
-                line = re.sub(r"(?<=\w)/\*\*/(?=\w)", "##", line)  # the traditional paste
-            line = _UNSEEN.sub(r"\1", line)
-        yield number, line
-        number += match[0].count("\n")
+        return source.included((*self.chain, path), position)

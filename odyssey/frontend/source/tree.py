@@ -4,6 +4,7 @@ import os
 import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -47,7 +48,9 @@ class FileReader:
     def units(self, path: Path) -> list[ProgramUnit]:
         if is_free_form(path):
             return list(split(free_form.statements(path, self.file_log.load(path))))
-        return list(split(statements(self._includes.cards(path), self.options.line_length)))
+        units = split(statements(self._includes.cards(path), self.options.line_length))
+        warnings = self._includes.warnings(path)
+        return [replace(unit, diagnostics=warnings + unit.diagnostics) for unit in units]
 
 
 class SourceTree:
