@@ -1,5 +1,7 @@
 """What Odyssey has to say about a program, and where."""
 
+import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -33,8 +35,12 @@ class Position:
 
     @property
     def brief(self) -> str:
-        """For generated code, which must not depend on where the sources lie."""
-        return f"{PurePath(self.file).name}:{self.line}"
+        """For generated code, which must not depend on where the sources lie.
+
+        There a character stands for a byte, and a string cannot hold control characters.
+        """
+        name = re.sub(rb"[\x00-\x1f\x7f]", b"?", os.fsencode(PurePath(self.file).name))
+        return f"{name.decode('latin-1')}:{self.line}"
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"

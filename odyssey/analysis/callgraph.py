@@ -7,8 +7,8 @@ from typing import TypeAlias, TypeVar
 
 import networkx as nx
 
-from odyssey.ir import GlobalName, Program, Routine
-from odyssey.ir.traverse import calls_in, walk
+from odyssey.ir import Expr, GlobalName, Program, Ref, Role, Routine
+from odyssey.ir.traverse import all_calls, calls_in, walk
 
 CallGraph: TypeAlias = "nx.DiGraph[GlobalName]"
 Summary = TypeVar("Summary")
@@ -20,6 +20,32 @@ def callees(routine: Routine) -> Iterator[GlobalName]:
         for call in calls_in(statement):
             if call.callee not in routine.dummies:
                 yield call.callee_name
+
+
+def is_external(routine: Routine, actual: Expr) -> bool:
+    """Whether an actual argument names an external or intrinsic procedure."""
+    return (
+        type(actual) is Ref
+        and actual.symbol.role in (Role.PROCEDURE, Role.INTRINSIC)
+        and actual.symbol not in routine.dummies
+    )
+
+
+def passed_procedures(routine: Routine) -> Iterable[str]:
+    for call in all_calls(routine):
+        for actual in call.args:
+            if type(actual) is Ref and is_external(routine, actual):
+                yield actual.symbol.name
+
+
+def with_callbacks(program: Program, head: GlobalName) -> list[Routine]:
+    """The routines that the head calls or passes as arguments, at any depth, nearest first."""
+    graph = call_graph(program)
+    called = reached_from(graph, [head])
+    for name, routine in program.items():
+        graph.add_edges_from((name, passed) for passed in passed_procedures(routine))
+    reached = dict.fromkeys(called + reached_from(graph, [head]))
+    return [program[name] for name in reached if name in program]
 
 
 def call_graph(program: Program) -> CallGraph:

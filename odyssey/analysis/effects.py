@@ -66,7 +66,7 @@ class Effects:
         bounds = {
             self.storage.location(symbol)
             for array in (*routine.dummies, *(s for s in whole.touches if type(s) is Symbol))
-            for dimension in array.shape
+            for dimension in array.extents
             for symbol in symbols(dimension)
         }
         formals = set(routine.formals)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from odyssey.analysis.callgraph import call_graph, reached_from
+from odyssey.analysis.callgraph import with_callbacks
 from odyssey.diagnostics import UsageError, nearest
 from odyssey.ir import GlobalName, Program, Role, Routine, Symbol
 
@@ -63,12 +63,12 @@ def find_variable(program: Program, head: Routine, name: str, option: str) -> Sy
     if (name := name.strip().upper()) in known:
         return known[name]
     blocks: dict[str, dict[GlobalName, Symbol]] = {}
-    for reached in reached_from(call_graph(program), [head.name]):
-        for common in program[reached].commons if reached in program else ():
+    for reached in with_callbacks(program, head.name):
+        for common in reached.commons:
             for member in common.members:
                 known.setdefault(f"/{common.name}/{member.name}", member)
                 blocks.setdefault(member.name, {}).setdefault(common.name, member)
-                if reached == head.name:
+                if reached.name == head.name:
                     known.setdefault(member.name, member)
     if name in known:
         return known[name]

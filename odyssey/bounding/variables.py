@@ -8,11 +8,13 @@ import numpy as np
 from odyssey.analysis.storage import Cell, Location, Storage
 from odyssey.bounding.concrete import dtype, unsupported
 from odyssey.bounding.interval import Array
+from odyssey.bounding.lanes import Sequential
 from odyssey.bounding.memory import Area
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Expr, Role, Routine, Symbol
 from odyssey.ir.constants import element_count
 from odyssey.ir.traverse import symbols, walk
+from odyssey.ir.types import character
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,7 @@ class Variable:
 def variables_of(routine: Routine) -> list[Symbol]:
     """The variables that it uses, scalars first, as the bounds of arrays may need them."""
     used = [s for statement in walk(routine.body) for s in symbols(statement)]
-    used += [s for array in dict.fromkeys(used) for bounds in array.shape for s in symbols(bounds)]
+    used += [s for array in dict.fromkeys(used) for b in array.extents for s in symbols(b)]
     found = [s for s in dict.fromkeys(used) if s.role is Role.VARIABLE]
     return sorted(found, key=lambda symbol: bool(symbol.shape))
 
@@ -60,8 +62,13 @@ def declare(symbol: Symbol, first: Address | None, integer: Callable[[Expr], Arr
         dimensions.append((lower, size))
         size = size * np.maximum(integer(bounds.upper) - lower + 1, 0) if bounds.upper else size
     count = int(size.max())
-    first = first or start_of(Area(symbol.name, symbol.type, count))
-    mine, theirs = symbol.type, first.area.type
+    mine = symbol.type
+    if symbol.length:
+        if (length := integer(symbol.length)).ndim:
+            raise Sequential
+        mine = character(max(0, int(length)))
+    first = first or start_of(Area(symbol.name, mine, count))
+    theirs = first.area.type
     if (mine.base, mine.kind) != (theirs.base, theirs.kind):
         raise unsupported(f"{symbol.name}, which is {mine.spelling} but is given {theirs.spelling}")
     if first.characters is not None and mine.length is not None:

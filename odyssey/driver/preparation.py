@@ -77,7 +77,7 @@ def preparation(program: Program, selection: Selection, request: Request) -> Pre
 def with_used_declarations(state: Preparation) -> Program:
     """The user's routines as later passes see them. One that stays so needs no private copy."""
     sized = with_sized_common(state.program, state.head, state.request.sizes)
-    state.original = without_unused_common(sized, state.head)
+    state.original = without_unused_common(sized, state.head, state.selection.named)
     return state.original
 
 

@@ -72,7 +72,7 @@ def _is_self(symbol: Symbol, unit: Routine | BlockData) -> bool:
 @lru_cache(1 << 12)  # each symbol of a unit is asked about three times
 def _needs(symbol: Symbol) -> tuple[Symbol, ...]:
     """The symbols in a symbol's declaration."""
-    parts = () if symbol.role is Role.VIEW else symbol.shape
+    parts = () if symbol.role is Role.VIEW else symbol.extents
     return tuple(needed for part in (*parts, symbol.value) if part for needed in symbols(part))
 
 
@@ -186,7 +186,7 @@ def _type_statements(spec: str, group: list[Symbol], show: ExpressionPrinter) ->
     shapes = {symbol: _shape(symbol, show) for symbol in group}
     arrays: dict[Text, list[Symbol]] = defaultdict(list)
     for symbol in group:
-        if symbol.shape and symbol.value is None:  # PARAMETERs have to keep their order
+        if symbol.shape and not (symbol.value or symbol.length):  # PARAMETERs keep their order
             arrays[shapes[symbol]].append(symbol)
     factored = {
         shape: alike
@@ -194,9 +194,9 @@ def _type_statements(spec: str, group: list[Symbol], show: ExpressionPrinter) ->
         if (len(alike) - 1) * estimated_width(shape) >= _LEAST_REPETITION
     }
     entities = [
-        (show.names(s), shapes[s], ("=", show(s.value)) if s.value else "")
+        (show.names(s), shapes[s], _length_or_value(s, show))
         for s in group
-        if shapes[s] not in factored
+        if s.length or shapes[s] not in factored
     ]
     if entities:
         yield spec, " :: " if "," in spec else " ", separated(entities)
@@ -204,11 +204,17 @@ def _type_statements(spec: str, group: list[Symbol], show: ExpressionPrinter) ->
         yield spec, ", DIMENSION", shape, " :: ", separated(map(show.names, alike))
 
 
+def _length_or_value(symbol: Symbol, show: ExpressionPrinter) -> Text:
+    if symbol.length:
+        return "*(", show(symbol.length, tight=True), ")"
+    return ("=", show(symbol.value)) if symbol.value else ""
+
+
 def _type_and_attributes(symbol: Symbol, is_formal: bool) -> str:
     is_taped = symbol.role is Role.VIEW and not symbol.is_derivative
     type = stored_type(symbol.type) if is_taped else symbol.type
     text = type.spelling
-    if type.base is Base.CHARACTER:
+    if type.base is Base.CHARACTER and not symbol.length:
         text = "CHARACTER*(*)" if type.length is None else f"CHARACTER*{type.length}"
         if type.length is None and not is_formal and symbol.role is not Role.CONSTANT:
             return "CHARACTER(:), ALLOCATABLE"

@@ -13,6 +13,7 @@ Value = int | float | complex | bool | str
 
 
 _EXACT = (Base.INTEGER, Base.LOGICAL)
+_WIDEST = 128  # bits; what overflows every kind of integer has no value
 
 
 def _quotient(left: Any, right: Any) -> Any:
@@ -47,7 +48,7 @@ _EVALUATE: dict[str, Callable[..., Any]] = {
     "MAX": max,
     "MIN": min,
     "MOD": lambda left, right: left - _quotient(left, right) // 1 * right,
-    "ISHFT": lambda bits, shift: bits << shift if bits >= 0 <= shift else None,
+    "ISHFT": lambda bits, shift: bits << shift if bits >= 0 <= shift < _WIDEST else None,
 }
 
 
@@ -59,10 +60,8 @@ def constant_value(expr: Expr, roughly: bool = False) -> Value | None:
     """
     if type(expr) is Const:
         return None if expr.type.base is Base.TYPELESS else expr.value
-    if type(expr) is Ref and (value := expr.symbol.value) and not (expr.subscripts or expr.path):
-        is_widened = roughly and value.type.base < expr.type.base
-        is_kept = is_widened or value.type.base is expr.type.base
-        return constant_value(value, roughly) if is_kept else None
+    if type(expr) is Ref and expr.symbol.value and not (expr.subscripts or expr.path):
+        return _of_parameter(expr.symbol, roughly)
     if type(expr) is not Op or expr.name not in _EVALUATE:
         return None
     is_exact = roughly or expr.name in ("neg", "paren")
@@ -74,22 +73,27 @@ def constant_value(expr: Expr, roughly: bool = False) -> Value | None:
         if values[-1] is None:
             return None
     try:
-        result = _EVALUATE[expr.name](*values)
+        result: Value | None = _EVALUATE[expr.name](*values)
     except (ArithmeticError, TypeError, ValueError):
         return None
-    return int(result) if type(result) is float and expr.type.base is Base.INTEGER else result
+    if type(result) is int or (type(result) is float and expr.type.base is Base.INTEGER):
+        return int(result) if abs(result) < 2**_WIDEST else None
+    return result
+
+
+@lru_cache(1 << 14)  # each may use the last twice, which would double the work at every step
+def _of_parameter(symbol: Symbol, roughly: bool) -> Value | None:
+    assert symbol.value
+    given, own = symbol.value.type.base, symbol.type.base
+    is_kept = given is own or (roughly and given < own)
+    return constant_value(symbol.value, roughly) if is_kept else None
 
 
 def integer_value(expr: Expr | None) -> int | None:
     if type(expr) is Ref and not (expr.subscripts or expr.path):  # the commonest case
-        return None if expr.symbol.value is None else _of_parameter(expr.symbol)
-    value = expr and constant_value(expr)
-    return value if type(value) is int else None
-
-
-@lru_cache(1 << 12)
-def _of_parameter(symbol: Symbol) -> int | None:
-    value = constant_value(Ref(symbol))
+        value = expr.symbol.value and _of_parameter(expr.symbol, False)
+    else:
+        value = expr and constant_value(expr)
     return value if type(value) is int else None
 
 

@@ -65,6 +65,12 @@ class Symbol:
     value: Expr | None = None  # of a constant
     position: Position | None = None
     origin: Origin = Maker.USER
+    length: Expr | None = None  # of a string, if it is worked out on entry; its type then has none
+
+    @property
+    def extents(self) -> tuple[Expr, ...]:
+        """All that its declaration works out on entry: its bounds, and its length."""
+        return (*self.shape, self.length) if self.length else self.shape
 
     @property
     def is_derivative(self) -> bool:

@@ -85,8 +85,8 @@ class Identities:
         match value:
             case tuple() | list():
                 return value
-            case Symbol(name, type_, shape, role, constant, position, origin):
-                return name, type_, role, constant, self._number(position), origin, *shape
+            case Symbol(name, type_, shape, role, constant, position, origin, length):
+                return name, type_, role, constant, self._number(position), origin, length, *shape
             case Range(lower, upper):
                 return lower, upper
             case Position():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from odyssey import driver
 from odyssey.analysis.accesses import accesses
-from odyssey.analysis.callgraph import reached_from
+from odyssey.analysis.callgraph import with_callbacks
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Sections
@@ -18,14 +18,16 @@ from odyssey.ir.build import ONE, number
 from odyssey.ir.traverse import bindings, symbols, walk
 from odyssey.ir.types import BYTE
 from odyssey.native.interface import Interface
+from odyssey.normalise.cloning import names_in
+from odyssey.normalise.procedures import resolve_procedures
 from odyssey.normalise.saved import changing_state
 
 
 def interface_for(program: Program, request: driver.Request) -> Interface:
     selection = select(program, request.head, request.wrt, request.of)
     sizes = driver.given_sizes(program, program[selection.head], request.sizes)
-    analyses = Analyses(program)
-    head, effects = program[selection.head], analyses.effects
+    analyses = Analyses(program | resolve_procedures(program, selection.head, names_in(program)))
+    head, effects = analyses.program[selection.head], analyses.effects
     for dummy in head.dummies:
         if dummy.role is Role.PROCEDURE:
             raise UsageError(
@@ -34,7 +36,7 @@ def interface_for(program: Program, request: driver.Request) -> Interface:
             )
     result = None if head.alternates else head.result
     arguments = (*head.dummies, result) if result else head.dummies
-    commons, names = _commons(head, effects)
+    commons, names = _commons(with_callbacks(program, head.name), effects)
     names |= {argument.name: argument for argument in head.dummies}
     names |= {head.source_name: result} if result else {}
 
@@ -69,22 +71,24 @@ def check_setup(routine: Routine) -> None:
         raise UsageError(f"The setup, {routine.name}, must be a subroutine of no arguments.")
 
 
-def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[str, Symbol]]:
+def _commons(
+    reached: Sequence[Routine], effects: Effects
+) -> tuple[tuple[Common, ...], dict[str, Symbol]]:
     """The COMMON blocks that the head reaches, and their variables by NAME and by /BLOCK/NAME.
 
     As for --wrt, a name means the head's variable, or else that of the nearest routine with one.
     """
     commons: list[Common] = []
     qualified: dict[str, Symbol] = {}
-    for name in reached_from(effects.graph, [head.name]):
-        for common in effects.program[name].commons if name in effects.program else ():
+    for routine in reached:
+        for common in routine.commons:
             members = {f"/{common.name}/{member.name}": member for member in common.members}
             if not members.keys() <= qualified.keys():
                 commons.append(common)
                 qualified = members | qualified
     counts = Counter(symbol.name for symbol in qualified.values())
     names = {symbol.name: symbol for symbol in qualified.values() if counts[symbol.name] == 1}
-    names |= {member.name: member for common in head.commons for member in common.members}
+    names |= {member.name: member for common in reached[0].commons for member in common.members}
 
     # One more declaration of each block, as bytes, gives its full length.
     ends = dict.fromkeys((common.name for common in commons), 1)

@@ -1,34 +1,21 @@
 """Cloning routines for their contexts, and telling our copies from the user's routines."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from itertools import count
 
-from odyssey.analysis.callgraph import call_graph, callees, reaching
+from odyssey.analysis.callgraph import call_graph, callees, passed_procedures, reaching
 from odyssey.ir import (
     Call,
-    Expr,
     GlobalName,
     Program,
-    Ref,
-    Role,
     Routine,
 )
 from odyssey.ir.edit import copied, edit_calls, redirected
 from odyssey.ir.names import root_of
 from odyssey.ir.operations import FUNCTIONS
-from odyssey.ir.traverse import all_calls
 
 _CONVERSIONS = {"CMPLX", "DBLE", "DCMPLX", "INT", "LOGICAL", "REAL"}
-
-
-def is_external(routine: Routine, actual: Expr) -> bool:
-    """Whether an actual argument names an external or intrinsic procedure."""
-    return (
-        type(actual) is Ref
-        and actual.symbol.role in (Role.PROCEDURE, Role.INTRINSIC)
-        and actual.symbol not in routine.dummies
-    )
 
 
 def fresh_name(wish: str, taken: Collection[str]) -> str:
@@ -74,13 +61,6 @@ def names_in(program: Program) -> set[str]:
     rules = (routine.rule for routine in program.values() if routine.rule)
     named = (name for rule in rules for name in (rule.tangent, rule.cotangent, rule.backward))
     return {*map(root_of, (*call_graph(program), *blocks, *named)), *passed}
-
-
-def passed_procedures(routine: Routine) -> Iterable[str]:
-    for call in all_calls(routine):
-        for actual in call.args:
-            if type(actual) is Ref and is_external(routine, actual):
-                yield actual.symbol.name
 
 
 def privatise(program: Program, original: Program, head: GlobalName, taken: set[str]) -> Program:

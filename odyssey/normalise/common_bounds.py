@@ -52,8 +52,9 @@ def _bounds(routine: Routine, effects: Effects) -> list[Expr]:
     """All that decide where an element lies, or how much storage the routine takes."""
     found: list[Expr] = []
     for array in arrays_of(routine, effects):
-        *leading, last = array.shape
-        found += (*leading, last.lower if array in routine.dummies else last)
+        if array.shape:
+            *leading, last = array.shape
+            found += (*leading, last.lower if array in routine.dummies else last)
     return found
 
 

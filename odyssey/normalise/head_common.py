@@ -38,6 +38,10 @@ def declaring_all_common(program: Program, selection: Selection) -> tuple[Progra
     def seen(symbol: Symbol) -> Symbol:
         if symbol in head.formals or symbol in visible:
             return symbol
+        if symbol not in places:
+            message = f"only a routine that no source calls declares {symbol.name}"
+            advice = "Add the source of the routine that it is passed to, which calls it back."
+            raise SourceError("missing-source", message, symbol.position or head.position, advice)
         if (places[symbol], symbol.type) not in by_place:
             message = f"{head.name} cuts COMMON /{places[symbol].area}/ across {symbol.name}"
             advice = f"Name the variables that {head.name} has there."

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from odyssey.analysis.callgraph import is_external
 from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.resolve.intrinsics import apply_intrinsic
 from odyssey.ir import (
@@ -19,7 +20,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.edit import edit, edit_calls, redirected, without_dummies
 from odyssey.ir.traverse import rewrite
-from odyssey.normalise.cloning import Clones, is_external
+from odyssey.normalise.cloning import Clones
 
 
 def resolve_procedures(program: Program, head: GlobalName, taken: set[str]) -> Program:

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from odyssey.analysis.accesses import io_items
-from odyssey.analysis.callgraph import callees
+from odyssey.analysis.callgraph import callees, passed_procedures
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import is_global, members
@@ -13,21 +12,15 @@ from odyssey.ir import (
     BlockData,
     Common,
     Data,
-    Expr,
     GlobalName,
-    ImpliedDo,
     OwnName,
     Program,
     Purpose,
-    Ref,
     Routine,
     Symbol,
 )
-from odyssey.ir.build import number
-from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.storage_layout import layout
-from odyssey.ir.traverse import substitute
-from odyssey.normalise.cloning import passed_procedures
+from odyssey.normalise.data_lists import initialised, part_of_data
 
 
 def changing_state(effects: Effects, original: Program) -> dict[Symbol, Routine]:
@@ -103,7 +96,7 @@ def move_state(
             return routine
         own = {*routine.saved, *layout(routine)}
         commons = [block for block in blocks if not own.isdisjoint(block.members)]
-        staying = {_variable(target) for data in routine.data for target in _targets(data)}
+        staying = {symbol for data in routine.data for symbol in initialised(data)}
         return replace(
             routine,
             commons=(*routine.commons, *commons),
@@ -124,55 +117,7 @@ def _blocks(host: Routine, moved: list[Symbol]) -> Iterator[tuple[Symbol, ...]]:
         yield (min(sharing, key=lambda symbol: places[symbol].start),)
 
 
-def _targets(data: Data) -> Iterator[Expr]:
-    return io_items(data.targets)
-
-
-def _variable(target: Expr) -> Symbol:
-    assert type(target) is Ref
-    return target.symbol
-
-
 def _data_for(routine: Routine, wanted: Collection[Symbol]) -> tuple[Data, ...]:
     """The part of the routine's DATA that sets these variables."""
-    found = []
-    for data in routine.data:
-        chosen = [_variable(target) in wanted for target in _targets(data)]
-        if all(chosen):
-            found.append(data)
-        elif any(chosen):
-            found += (
-                part for part in _split(data, routine) if _variable(part.targets[0]) in wanted
-            )
-    return tuple(found)
-
-
-def _split(data: Data, routine: Routine) -> Iterator[Data]:
-    """One list for each array or element."""
-    values = list(reversed(data.values))
-    for target in _unrolled(data.targets, routine):
-        needed = 1 if target.subscripts else element_count(target.symbol) or 0
-        taken = []
-        while needed and values:
-            repeats, value = values.pop()
-            if repeats > needed:
-                values.append((repeats - needed, value))
-            taken.append((min(repeats, needed), value))
-            needed -= taken[-1][0]
-        if taken:
-            yield Data((target,), tuple(taken))
-
-
-def _unrolled(targets: tuple[Expr, ...], routine: Routine) -> Iterator[Ref]:
-    for target in targets:
-        if type(target) is Ref:
-            yield target
-            continue
-        assert type(target) is ImpliedDo
-        start, stop, step = map(integer_value, (target.start, target.stop, target.step))
-        if start is None or stop is None or not step:
-            message = f"the bounds of an implied DO in the DATA of {routine.name} are not constant"
-            raise SourceError("unsupported", message, routine.position)
-        for index in range(start, stop + (1 if step > 0 else -1), step):
-            value = {target.counter.symbol: number(index)}
-            yield from _unrolled(tuple(substitute(item, value) for item in target.items), routine)
+    parts = (part_of_data(data, wanted, routine.position) for data in routine.data)
+    return tuple(part for part in parts if part.targets)

@@ -64,7 +64,7 @@ def _with_arrays(routine: Routine, analyses: Analyses) -> Routine:
 def _replaceable(routine: Routine, effects: Effects) -> list[Symbol]:
     """The dummies that no bounds mention."""
     arrays = *routine.dummies, *arrays_of(routine, effects)
-    mentioned = {s for array in arrays for bounds in array.shape for s in symbols(bounds)}
+    mentioned = {s for array in arrays for bounds in array.extents for s in symbols(bounds)}
     return [dummy for dummy in routine.dummies if dummy not in mentioned]
 
 

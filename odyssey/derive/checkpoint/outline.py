@@ -280,7 +280,7 @@ class _Outliner:
         inside = set(walk([loop]))
         live = set(live_scalars(effects, (bodies(loop) or [(loop,)])[0]))
         live |= effects.locations(operands(loop) if type(loop) is Do else ())
-        live.update(s for array in self.inner for bounds in array.shape for s in symbols(bounds))
+        live.update(s for array in self.inner for b in array.extents for s in symbols(b))
 
         def skips(statement: Statement, after: Live[Location]) -> bool:
             live.update(after if statement in inside else ())
@@ -302,7 +302,8 @@ class _Outliner:
             shape = tuple(
                 Range(self._bound(b.lower), b.upper and self._bound(b.upper)) for b in shape
             )
-            self.inner[old] = replace(old, shape=shape)
+            length = old.length and self._bound(old.length)
+            self.inner[old] = replace(old, shape=shape, length=length)
         return replace(expr, symbol=self.inner[old])
 
     def _bound(self, bound: Expr) -> Expr:

@@ -117,5 +117,5 @@ def changing_bounds(head: Routine, effects: Effects) -> list[Ref]:
     """What the bounds of the head's arrays read in COMMON, and the head overwrites."""
     changing = set(filter(is_global, effects.summaries[head.name].writes))
     arrays = (s for statement in walk(head.body) for s in symbols(statement))
-    read = dict.fromkeys(r for array in arrays for b in array.shape for r in references(b))
+    read = dict.fromkeys(r for array in arrays for b in array.extents for r in references(b))
     return [ref for ref in read if effects.storage.location(ref.symbol) in changing]

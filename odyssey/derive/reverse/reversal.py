@@ -201,7 +201,7 @@ def _formals_read(
     while pending:
         if (symbol := pending.pop()) not in used:
             used.add(symbol)
-            pending += (s for bounds in symbol.shape for s in symbols(bounds))
+            pending += (s for bounds in symbol.extents for s in symbols(bounds))
     return tuple(formal for formal in routine.formals if formal in used)
 
 

@@ -260,7 +260,7 @@ class Translator:
         if self.position is None:
             return Apply(function, args)
         if function.type == character(None):
-            raise unsupported(f"a call of the CHARACTER*(*) function {function.name}")
+            raise unsupported(f"a call of {function.name}, whose length is not a constant,")
         result = temporary(function.name, function.type)
         self.hoisted.append(Call(function, args, self.position, result))
         return result

@@ -130,7 +130,7 @@ def _parameters(routine: Routine) -> list[Symbol]:
     for symbol in found:  # which grows
         if symbol not in seen:
             seen.add(symbol)
-            parts = (*symbol.shape, symbol.value) if symbol.value else symbol.shape
+            parts = (*symbol.shape, symbol.value) if symbol.value else symbol.extents
             found += [used for part in parts for used in symbols(part)]
     return [symbol for symbol in found if symbol.role is Role.CONSTANT]
 
@@ -401,7 +401,7 @@ def _without_absent_dummies(routine: Routine, scope: Scope) -> Routine:
                 continue
             type_ = character(1) if symbol.type == character(None) else symbol.type
             shape = [b if b.upper and is_constant(b) else Range(ONE, ONE) for b in symbol.shape]
-            substitutes[symbol] = replace(symbol, type=type_, shape=tuple(shape))
+            substitutes[symbol] = replace(symbol, type=type_, shape=tuple(shape), length=None)
 
     body = transform(routine.body, lambda s: [Stop(ONE, s.position) if s in unreachable else s])
     return replace(routine, body=with_symbols(body, substitutes))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from odyssey.frontend.lower.expressions import Translator, specification
 from odyssey.frontend.resolve.scope import Scope, is_constant, is_parenthesised
-from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid
+from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.ir import Base, Data, Expr, ImpliedDo, Ref, Symbol
 from odyssey.ir.constants import element_count, integer_value
 
@@ -15,6 +15,7 @@ def read_data(scope: Scope, targets: Sequence[Node], values: Sequence[Node]) -> 
     for symbol in _initialised(items):
         if scope.declaration(symbol.name).attributes & {"DUMMY", "RESULT"}:
             raise invalid(f"{symbol.name} is an argument or a result, so it cannot be initialised")
+        _check_fixed_length(symbol)
     is_numeric = all(symbol.type.base is not Base.CHARACTER for symbol in _initialised(items))
     repeated = []
     for node in values:
@@ -49,9 +50,15 @@ def read_equivalence(scope: Scope, nodes: Sequence[Node]) -> tuple[Ref, ...]:
         name = member.symbol.name
         if scope.declaration(name).attributes & {"DUMMY", "RESULT"}:
             raise invalid(f"{name} is an argument or a result, so it cannot be in EQUIVALENCE")
+        _check_fixed_length(member.symbol)
         if any(integer_value(subscript) is None for subscript in member.subscripts):
             raise invalid(f"in EQUIVALENCE, the subscripts of {name} must be constant")
     return members
+
+
+def _check_fixed_length(symbol: Symbol) -> None:
+    if symbol.length:
+        raise unsupported(f"a length that is not a plain constant, for the static {symbol.name},")
 
 
 def saved_locals(
@@ -75,7 +82,7 @@ def saved_locals(
 
 
 def _is_automatic(symbol: Symbol) -> bool:
-    return not all(is_constant(bounds) for bounds in symbol.shape)
+    return symbol.length is not None or not all(map(is_constant, symbol.shape))
 
 
 def _initialised(targets: Iterable[Expr]) -> Iterator[Symbol]:

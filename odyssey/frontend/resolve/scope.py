@@ -169,9 +169,17 @@ class Scope:
             return of_kind(type.base, size / 2 if type.base is Base.COMPLEX else size)
         if spec.size.kind is NodeKind.STAR:
             return character(None)
-        if (length := integer_value(self._translate(self, spec.size))) is None:
-            raise unsupported(f"a length that is neither constant nor `*`, as that of {name},")
-        return character(max(0, length))
+        length = integer_value(self._translate(self, spec.size))
+        return character(None if length is None else max(0, length))
+
+    def _length(self, name: str) -> Expr | None:
+        """Of a string whose length is not a constant. None for `*`."""
+        spec = self.declaration(name).type or self.implicit[name[0]]
+        if spec.size is None or spec.size.kind is NodeKind.STAR:
+            return None
+        if self.is_shared(name) or self.declaration(name).value:
+            raise unsupported(f"a length that is not a plain constant, for the static {name},")
+        return self._bound(name, spec.size, "the length")
 
     def integer(self, node: Node, what: str) -> int:
         if (value := integer_value(self._translate(self, node))) is None:
@@ -190,18 +198,19 @@ class Scope:
             type = self.type_of(name) if declaration.type else TYPELESS
             return Symbol(name, type, (), Role.PROCEDURE, None, position)
         type = self.type_of(name)
+        is_open = type.base is Base.CHARACTER and type.length is None
+        length = self._length(name) if is_open else None
         if declaration.value:
             return self._constant(name, type, declaration.value, declaration)
         if (shape := self._shapes.get(declaration.bounds)) is None:
             shape = self._shapes[declaration.bounds] = self._shape(name, declaration.bounds)
         if not attributes & {"DUMMY", "RESULT"} and (
-            (shape and shape[-1].upper is None)
-            or (type.base is Base.CHARACTER and type.length is None)
+            (shape and shape[-1].upper is None) or (is_open and not length)
         ):
             raise invalid(f"{name} is declared with `*`, but is not a dummy argument")
         if shape and "RESULT" in attributes:
             raise unsupported("a function whose result is an array")
-        return Symbol(name, type, shape, Role.VARIABLE, None, position)
+        return Symbol(name, type, shape, Role.VARIABLE, None, position, length=length)
 
     def _constant(self, name: str, type: Type, node: Node, declaration: Declaration) -> Symbol:
         if declaration.bounds:
@@ -231,16 +240,16 @@ class Scope:
             None if upper.kind is NodeKind.STAR else self._bound(name, upper),
         )
 
-    def _bound(self, name: str, node: Node) -> Expr:
+    def _bound(self, name: str, node: Node, what: str = "a bound") -> Expr:
         bound = self._translate(self, node)
         if bound.type.base is not Base.INTEGER:
-            raise invalid(f"a bound of {name} is not an integer")
+            raise invalid(f"{what} of {name} is not an integer")
         if not is_constant(bound):
             for used in symbols(bound):
                 known = self.declaration(used.name).attributes & {"DUMMY", "COMMON", "PARAMETER"}
                 if not known and not used.shape:
                     raise invalid(
-                        f"{used.name}, in the bounds of {name}, is not a dummy argument, "
+                        f"{used.name}, in {what} of {name}, is not a dummy argument, "
                         "a PARAMETER or in COMMON"
                     )
         return bound

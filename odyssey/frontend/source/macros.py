@@ -88,8 +88,9 @@ def defined_by(definition: str) -> Macro | None:
     if not (head := _HEAD.match(definition)):
         return None
     parameters = WORD.findall(head[2] or "")
-    body = WORD.split(definition[head.end() :].strip(BLANKS + COMMENT))
-    pieces = [parameters.index(p) if p in parameters else p.replace(COMMENT, "") for p in body]
+    body = definition[head.end() :].strip(BLANKS + COMMENT)
+    parts = WORD.split(body) if parameters else [body]
+    pieces = [parameters.index(p) if p in parameters else p.replace(COMMENT, "") for p in parts]
     return Macro(head[1], None if head[2] is None else len(parameters), tuple(pieces))
 
 

@@ -45,10 +45,10 @@ Pattern = tuple[Merge, ...]
 
 
 def arrays_of(routine: Routine, effects: Effects) -> list[Symbol]:
-    """Its dummy arrays and the local ones that it uses, in a repeatable order."""
+    """Its dummies and used locals that have bounds or a varying length, in a repeatable order."""
     used = effects.of_body(routine.body).touches.difference(routine.dummies)
-    local = sorted((s for s in used if type(s) is Symbol and s.shape), key=lambda s: s.name)
-    return [*(dummy for dummy in routine.dummies if dummy.shape), *local]
+    local = sorted((s for s in used if type(s) is Symbol and s.extents), key=lambda s: s.name)
+    return [*(dummy for dummy in routine.dummies if dummy.extents), *local]
 
 
 def bound_copies(routine: Routine, pattern: Pattern, effects: Effects) -> list[int]:
@@ -57,7 +57,7 @@ def bound_copies(routine: Routine, pattern: Pattern, effects: Effects) -> list[i
     if all(member.type.is_differentiable for member in members):
         return []
     arrays = arrays_of(routine, effects)
-    mentioned = {s for array in arrays for bounds in array.shape for s in symbols(bounds)}
+    mentioned = {s for array in arrays for bounds in array.extents for s in symbols(bounds)}
     for member in members:
         if member.shape and member in mentioned:
             raise _unsupported(member, "in the bounds of an array", routine.position)
