@@ -97,7 +97,8 @@ def with_explicit_sharing(state: Preparation) -> Program:
     refuse_split_state(state.program, state.original, saved)
     exposed, overruns = expose_overruns(analyses, state.selection.wrt)
     lasting = lasting_state(analyses, state.head, saved)
-    state.scratch = {s for s, host in saved.items() if s not in lasting and s not in layout(host)}
+    shared = {symbol for host in set(saved.values()) for symbol in layout(host)}
+    state.scratch = {s for s in saved if s not in lasting and s not in shared}
     unshared = [] if state.request.fresh else unshared_state(state.head, lasting)
     state.report([*unshared, *overruns, *aliased_arguments(analyses)])
     stateless, state.block_data = move_state(exposed, saved)

@@ -51,8 +51,12 @@ class Identities:
 
     def digest_of(self, value: object) -> bytes:
         """The same for values that are alike, in any process."""
-        # Version 2 of the format does not depend on which objects are shared.
-        return hashlib.sha256(marshal.dumps(self._encoded(value), 2)).digest()
+        encoded = self._encoded(value)
+        try:  # version 2 of the format does not depend on which objects are shared
+            data = marshal.dumps(encoded, 2)
+        except ValueError:  # marshal goes only 2,000 deep
+            data = ascii(encoded).encode()
+        return hashlib.sha256(data).digest()
 
     def _encoded(self, value: Any) -> Any:
         kind, encoded = type(value), self._encoded

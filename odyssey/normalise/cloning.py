@@ -1,10 +1,12 @@
 """Cloning routines for their contexts, and telling our copies from the user's routines."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from itertools import count
 
 from odyssey.analysis.callgraph import call_graph, callees, passed_procedures, reaching
+from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     Call,
     GlobalName,
@@ -14,6 +16,8 @@ from odyssey.ir import (
 from odyssey.ir.edit import copied, edit_calls, redirected
 from odyssey.ir.names import root_of
 from odyssey.ir.operations import FUNCTIONS
+
+MOST_CLONES = 1_000  # of one routine; layers of calls can multiply them
 
 _CONVERSIONS = {"CMPLX", "DBLE", "DCMPLX", "INT", "LOGICAL", "REAL"}
 
@@ -31,11 +35,19 @@ class Clones:
         self._routines = dict(program)
         self._taken = taken
         self._names: dict[tuple[GlobalName, Hashable], str] = {}
+        self._counts = Counter[GlobalName]()
 
     def name(self, routine: Routine, context: Hashable, make: Callable[[], Routine]) -> str:
         """The name of the routine's clone for a context. `make` is called once for each."""
         key = routine.name, context
         if key not in self._names:
+            self._counts[routine.name] += 1
+            if self._counts[routine.name] > MOST_CLONES:
+                message = (
+                    f"{routine.source_name} would need more than {MOST_CLONES:,} copies, one for "
+                    "each way in which it is given procedures or overlapping arguments"
+                )
+                raise SourceError("too-large", message, routine.position)
             name = self._names[key] = fresh_name(routine.source_name, self._taken)
             self._taken.add(name)
             made = make()

@@ -1,5 +1,6 @@
 """SAVE variables that change move to private COMMON, where all variants of a routine see them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -19,7 +20,7 @@ from odyssey.ir import (
     Routine,
     Symbol,
 )
-from odyssey.ir.storage_layout import layout
+from odyssey.ir.storage_layout import Area, layout
 from odyssey.normalise.data_lists import initialised, part_of_data
 
 
@@ -38,12 +39,13 @@ def changing_state(effects: Effects, original: Program) -> dict[Symbol, Routine]
     state: dict[Symbol, Routine] = {}
     for host in hosts:
         places = layout(host)
+        classes: dict[Area, list[Symbol]] = defaultdict(list)
+        for symbol, place in places.items():
+            if not place.is_common:
+                classes[place.area].append(symbol)
         for symbol in host.saved:
-            area = places[symbol].area if symbol in places else None
-            sharing = [s for s in places if places[s].area == area] if area else [symbol]
-            if not (symbol in places and places[symbol].is_common) and not written.isdisjoint(
-                sharing
-            ):
+            sharing = classes.pop(places[symbol].area, []) if symbol in places else [symbol]
+            if not written.isdisjoint(sharing):
                 state |= {member: host for member in sharing if member not in state}
     return state
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 from odyssey.analysis.sections import Access
 from odyssey.analysis.storage import Location
@@ -34,9 +35,11 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import bare, convert, neg
 from odyssey.ir.operations import INQUIRIES
-from odyssey.ir.traverse import bindings, bodies, escapes, map_operands, references
+from odyssey.ir.traverse import bindings, bodies, escapes, map_operands, references, subexpressions
 
 TRIPS = 16  # the guess at how often a loop goes round
+
+_LONGEST_CONSTANT = 100  # nodes
 
 
 @dataclass(eq=False)
@@ -226,7 +229,8 @@ class ValueNumbering:
         recipe = map_operands(expr, self.value)
         if type(expr) is Ref:
             return self._number(expr, recipe, self._content(self.storage.location(expr.symbol)))
-        return self._number(expr, recipe, None) if self.operands(recipe) else recipe
+        is_constant = not self.operands(recipe) and not _is_long(recipe)
+        return recipe if is_constant else self._number(expr, recipe, None)
 
     def _number(self, source: Expr, recipe: Expr | None, array: Content | None) -> Ref:
         known = self._numbered.get((recipe, array)) if recipe else None
@@ -262,6 +266,11 @@ def _is_scalar(ref: Ref) -> bool:
 def _is_opaque(op: Op) -> bool:
     """Text and shapes are never kept, only what is made of them."""
     return op.name in INQUIRIES or any(arg.type.base > Base.LOGICAL for arg in op.args)
+
+
+def _is_long(expr: Expr) -> bool:
+    """A constant is written out at each use, so squaring one again and again would double it."""
+    return next(islice(subexpressions(expr), _LONGEST_CONSTANT, None), None) is not None
 
 
 def _is_constant(expr: Expr) -> bool:

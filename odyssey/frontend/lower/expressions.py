@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from odyssey.diagnostics import Position
+from odyssey.frontend.lower.growth import MOST_EXPANDED
 from odyssey.frontend.resolve import intrinsics, kinds
 from odyssey.frontend.resolve.scope import Scope, check_assignment
 from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
@@ -35,7 +36,6 @@ from odyssey.ir.types import character, promoted
 
 MAX_DEPTH = 40  # an expression is cut where it gets deeper than this,
 MAX_SIZE = 200  # or has more nodes
-MAX_EXPANDED = 200_000  # operators in one expression, once statement functions are expanded
 
 _ARRAY_SYNTAX = "Write it as a DO loop."
 
@@ -271,8 +271,8 @@ class Translator:
             raise invalid(f"{name} takes {len(dummies)} arguments, not {len(args)}")
         if name in self._expanding:
             raise invalid(f"the statement function {name} is defined in terms of itself")
-        if self._operators > MAX_EXPANDED:
-            raise unsupported(f"a statement that expands to over {MAX_EXPANDED} operations")
+        if self._operators > MOST_EXPANDED:  # where no temporary can hold an argument
+            raise unsupported(f"a statement that expands to over {MOST_EXPANDED:,} operations")
         outer = self.bound
         own = {d: self._once(self._as(d, a), d) for d, a in zip(dummies, args, strict=True)}
         self.bound = outer | own  # in gfortran, a caller's dummies hide variables here too

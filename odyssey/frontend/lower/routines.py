@@ -7,7 +7,7 @@ from dataclasses import replace
 from odyssey.diagnostics import Position, SourceError, UsageError, nearest
 from odyssey.frontend.directives import for_the_routine
 from odyssey.frontend.failure import UnitFailure, source_error
-from odyssey.frontend.lower import statics
+from odyssey.frontend.lower import growth, statics
 from odyssey.frontend.lower.actions import Actions
 from odyssey.frontend.lower.constructs import Constructs, entry_label
 from odyssey.frontend.lower.expressions import specification
@@ -74,6 +74,12 @@ def lower_unit(
     directives = for_the_routine(line.position for line in lines)
     unit = _Unit(real8, lines[0].position, UnitErrors(has_gaps), directives)
     unit.parse(lines)
+    try:
+        growth.check_entries(len(unit.headers), len(unit.executable), lines[0].position)
+        growth.check_statement_functions(unit.scope.statement_functions, unit.executable)
+    except (SourceError, RecursionError) as error:
+        unit.errors.add(error, lines[0].position)
+        return UnitFailure(unit.errors.in_order(lines))
     if not has_gaps and not unit.errors.found:
         try:
             return unit.lower()

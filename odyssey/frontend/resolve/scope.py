@@ -28,6 +28,8 @@ from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import operands, symbols
 from odyssey.ir.types import character
 
+LONGEST_CHAIN = 1_000
+
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _IMPLICIT = {letter: TypeSpec("INTEGER" if "I" <= letter <= "N" else "REAL") for letter in _LETTERS}
 _EXCLUSIVE = frozenset({"COMMON", "DUMMY", "PARAMETER", "SAVE", "INTRINSIC"})
@@ -63,6 +65,7 @@ class Scope:
         self._translate = translate
         self._called: set[str] = set()
         self._pending: set[str] = set()
+        self._chains: dict[str, int] = {}  # how many PARAMETERs deep each one's value goes
         # Most declarations repeat a few types and bounds.
         self._types: dict[TypeSpec, Type] = {}
         self._shapes: dict[tuple[Node, ...], tuple[Range, ...]] = {(): ()}
@@ -121,6 +124,7 @@ class Scope:
             raise invalid(f"{name} is defined in terms of itself")
         self._pending.add(name)
         try:
+            _check_chain(len(self._pending) - 1)
             symbol = self.symbols[name] = self._create(name, declaration)
         except SourceError as error:
             raise located(error, declaration.position) if declaration.position else error from None
@@ -221,6 +225,9 @@ class Scope:
         check_assignment(type, value.type)
         if type == character(None):
             type = replace(type, length=value.type.length)
+        chains = (self._chains.get(used.name, 0) for used in symbols(value))
+        self._chains[name] = 1 + max(chains, default=0)
+        _check_chain(self._chains[name])
         return Symbol(name, type, (), Role.CONSTANT, value, declaration.position)
 
     def _shape(self, name: str, nodes: tuple[Node, ...]) -> tuple[Range, ...]:
@@ -259,6 +266,12 @@ class Scope:
         if not symbol.is_user_variable:
             raise invalid(f"{name} is not a variable")
         return Ref(symbol)
+
+
+def _check_chain(length: int) -> None:
+    if length > LONGEST_CHAIN:
+        message = f"PARAMETERs are defined by one another more than {LONGEST_CHAIN:,} deep"
+        raise SourceError("too-large", message)
 
 
 def is_constant(expr: Expr) -> bool:
