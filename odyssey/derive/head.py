@@ -9,9 +9,10 @@ from dataclasses import replace
 from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.sections import Overlap, Sections
+from odyssey.analysis.sections import Overlap
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
+from odyssey.analysis.used_sizes import last_used
 from odyssey.derive.clearing import Used, cleared_on_entry, variables_in, without_first_zeros
 from odyssey.derive.derivation import Linearized
 from odyssey.diagnostics import Diagnostic, Position, SourceError
@@ -31,13 +32,18 @@ from odyssey.ir.traverse import walk
 
 
 def extents(
-    head: Routine, sizes: Mapping[Symbol, Expr], sections: Sections, work: Container[Symbol] = ()
+    head: Routine,
+    sizes: Mapping[Symbol, Expr],
+    analyses: Analyses,
+    work: Container[Symbol] = (),
+    outputs: Container[Symbol] = (),
 ) -> dict[Symbol, Ref]:
     """The section that each real dummy has, or failing that uses. Absent where neither is known.
 
-    The derivative of a `work` array is ours alone, so it may be longer than the array.
+    The derivative of a `work` array is ours alone, so it may be longer than the array. That of
+    an output is cleared all over its section, and a stride may leave other arguments in the gaps.
     """
-    found = {}
+    found, sections = {}, analyses.sections
     for dummy in head.formals:
         if not dummy.type.is_differentiable and dummy not in sizes and not dummy.shape:
             continue
@@ -49,6 +55,8 @@ def extents(
             upper = hull.bounds[-1].upper if hull.bounds else number(0)
         if upper is None and dummy in work:
             upper = sections.reach(head, dummy)
+        if upper is None and dummy.type.is_differentiable and dummy not in outputs:
+            upper = last_used(head, dummy, analyses.effects)
         if upper is not None:
             found[dummy] = Ref(dummy, with_last_upper(dummy.shape, upper))
     return found
@@ -134,6 +142,8 @@ def _output_zeros(
         return [Used(sized[output])]
     if not sections.reads_entry_value(routine, output):
         return []
+    if last := last_used(routine, output, effects):
+        return [Used(Ref(output, with_last_upper(output.shape, last)))]
     code, message, position, advice = _unknown_size(output, routine, "must start from zero")
     first = next(i for i, s in enumerate(routine.body) if output in effects.of(s).touches)
     bounds = sections.hull(routine, routine.body[: first + 1], output).bounds

@@ -28,7 +28,7 @@ class Task:
         if not self.selection:
             return {}
         work = set(self.variant.formals) - set(self.selection.named)
-        return extents(self.variant.routine, self.sizes, analyses.sections, work)
+        return extents(self.variant.routine, self.sizes, analyses, work, self.selection.of)
 
     def linearized(self, analyses: Analyses) -> Linearized:
         variant, selection, sized = self.variant, self.selection, self.sized(analyses)

@@ -148,11 +148,12 @@ def _summary(program: Program, request: Request) -> tuple[Routine, Rule]:
     kept = [s for s in writes if s is not head.result and s in depends.get(s, (s,))]
     reads = [s for s in variables if s in kept or location(s) in effect.reads - {head.result}]
     used: dict[Symbol, Ref] = {}
-    sized = extents(ready[head.name], sizes, analyses.sections)
+    sized = extents(ready[head.name], sizes, analyses)
     for array in (dummy for dummy in head.dummies if dummy.shape):
         hull = analyses.sections.hull(ready[head.name], head.body, array)
         found = [Ref(array, hull.bounds)] if hull.is_whole and hull.bounds else []
         found[:0] = [sized[array]] if array in sizes else []
+        found += [sized[array]] if array in sized and has_assumed_size(array) else []
         for section in map(_folded, found):
             limits = [s for bounds in section.subscripts for s in symbols(bounds)]
             if all(s in head.dummies and not s.shape and s not in writes for s in limits):

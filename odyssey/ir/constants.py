@@ -47,6 +47,7 @@ _EVALUATE: dict[str, Callable[..., Any]] = {
     "ABS": abs,
     "MAX": max,
     "MIN": min,
+    "MERGE": lambda chosen, otherwise, condition: chosen if condition else otherwise,
     "MOD": lambda left, right: left - _quotient(left, right) // 1 * right,
     "ISHFT": lambda bits, shift: bits << shift if bits >= 0 <= shift < _WIDEST else None,
 }

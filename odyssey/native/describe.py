@@ -8,9 +8,9 @@ from odyssey.analysis.accesses import accesses
 from odyssey.analysis.callgraph import with_callbacks
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import select
 from odyssey.analysis.storage import Cell
+from odyssey.analysis.used_sizes import last_used
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Call, Common, Expr, GlobalName, Program, Range, Ref, Role, Routine, Symbol
 from odyssey.ir.arrays import has_assumed_size, with_last_upper
@@ -43,9 +43,7 @@ def interface_for(program: Program, request: driver.Request) -> Interface:
     bounds = {
         dummy: _believed_shape(dummy, sizes.get(dummy)) for dummy in head.dummies if dummy.shape
     }
-    reach = _reach(
-        head, analyses.sections, [a for a, shape in bounds.items() if shape[-1].upper is None]
-    )
+    reach = _reach(head, analyses, [a for a, shape in bounds.items() if shape[-1].upper is None])
     used = [*(part for shape in bounds.values() for part in shape), *reach.values()]
     integers = (s for expr in used for s in symbols(expr) if s.role is not Role.CONSTANT)
 
@@ -110,15 +108,17 @@ def _believed_shape(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:
     return with_last_upper(array.shape, upper)
 
 
-def _reach(head: Routine, sections: Sections, arrays: Sequence[Symbol]) -> dict[Symbol, Expr]:
+def _reach(head: Routine, analyses: Analyses, arrays: Sequence[Symbol]) -> dict[Symbol, Expr]:
     """The largest last subscript used of each array, where the head's inputs determine it."""
     reach = {}
     for array in arrays:
-        hull = sections.hull(head, head.body, array)
+        hull = analyses.sections.hull(head, head.body, array)
         last = hull.bounds[-1].upper if hull.bounds else array.shape[-1].lower
         known = {*head.dummies, *(member for common in head.commons for member in common.members)}
         if hull.is_whole and last and all(s in known or s.value for s in symbols(last)):
             reach[array] = last
+        elif last := last_used(head, array, analyses.effects):
+            reach |= {} if any(s.shape for s in symbols(last)) else {array: last}
     return reach
 
 
