@@ -2,7 +2,9 @@
 
 import math
 import operator
+import struct
 from collections.abc import Callable
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +15,8 @@ Value = int | float | complex | bool | str
 
 
 _EXACT = (Base.INTEGER, Base.LOGICAL)
+_FORMATS = {4: "<f", 8: "<d"}  # of `struct`, for each kind of real
+_LONGEST_TEXT = 10_000
 _WIDEST = 128  # bits; what overflows every kind of integer has no value
 
 
@@ -47,22 +51,53 @@ _EVALUATE: dict[str, Callable[..., Any]] = {
     "ABS": abs,
     "MAX": max,
     "MIN": min,
+    "MODULO": operator.mod,
+    "SIGN": lambda size, sign: abs(size) * int(math.copysign(1, sign)),
+    "DIM": lambda left, right: max(left - right, 0),
+    "IAND": operator.and_,
+    "IOR": operator.or_,
+    "IEOR": operator.xor,
     "MERGE": lambda chosen, otherwise, condition: chosen if condition else otherwise,
     "MOD": lambda left, right: left - _quotient(left, right) // 1 * right,
     "ISHFT": lambda bits, shift: bits << shift if bits >= 0 <= shift < _WIDEST else None,
+}
+_OF_REALS: dict[str, Callable[..., Any]] = {
+    **{name: _EVALUATE[name] for name in ("+", "-", "*", "neg", "paren", "convert")},
+    **{name: _EVALUATE[name] for name in ("ABS", "MAX", "MIN")},
+    "/": operator.truediv,
+    "SQRT": math.sqrt,
+}
+_TO_INTEGER: dict[str, Callable[[Fraction], int]] = {
+    "convert": math.trunc,
+    "FLOOR": math.floor,
+    "CEILING": math.ceil,
+    "NINT": lambda value: math.trunc(value + Fraction(-1 if value < 0 else 1, 2)),
+}
+_OF_TEXT: dict[str, Callable[..., int]] = {
+    "ICHAR": ord,
+    "IACHAR": ord,
+    "LEN": len,
+    "LEN_TRIM": lambda text: len(text.rstrip(" ")),
+    "INDEX": lambda text, part: text.find(part) + 1,
 }
 
 
 def constant_value(expr: Expr, roughly: bool = False) -> Value | None:
     """The value of a literal or PARAMETER, or of integer or logical arithmetic on them.
 
-    Real arithmetic is left to the compiler, whose rounding is the one that counts, unless it is
+    A real result is left to the compiler, whose rounding is the one that counts, unless it is
     enough to know the value `roughly`.
     """
     if type(expr) is Const:
         return None if expr.type.base is Base.TYPELESS else expr.value
     if type(expr) is Ref and expr.symbol.value and not (expr.subscripts or expr.path):
         return _of_parameter(expr.symbol, roughly)
+    if type(expr) is Op and expr.type.base is Base.INTEGER and expr.args:
+        given = expr.args[0].type.base
+        if given is Base.REAL and expr.name in _TO_INTEGER and not roughly:
+            return _to_integer(expr.name, expr.args[0])
+        if given is Base.CHARACTER and expr.name in _OF_TEXT:
+            return _of_text(expr)
     if type(expr) is not Op or expr.name not in _EVALUATE:
         return None
     is_exact = roughly or expr.name in ("neg", "paren")
@@ -86,8 +121,73 @@ def constant_value(expr: Expr, roughly: bool = False) -> Value | None:
 def _of_parameter(symbol: Symbol, roughly: bool) -> Value | None:
     assert symbol.value
     given, own = symbol.value.type.base, symbol.type.base
+    if (given, own) == (Base.REAL, Base.INTEGER):
+        return _to_integer("convert", symbol.value)
     is_kept = given is own or (roughly and given < own)
     return constant_value(symbol.value, roughly) if is_kept else None
+
+
+def _to_integer(name: str, real: Expr) -> int | None:
+    """As in `PARAMETER (N = WIDTH/STEP + 0.5)`."""
+    value = _rounded(real)
+    return None if value is None or abs(value) >= 2**_WIDEST else _TO_INTEGER[name](value)
+
+
+@lru_cache(1 << 12)
+def _rounded(expr: Expr) -> Fraction | None:
+    """As a compiler works it out: each operation exactly, and then rounded to its type."""
+    if expr.type.base is Base.INTEGER:
+        return None if (whole := integer_value(expr)) is None else Fraction(whole)
+    if expr.type.base is not Base.REAL or expr.type.kind not in _FORMATS:
+        return None
+    try:
+        exact = _exact(expr)
+        return None if exact is None else _in_format(exact, expr.type.kind)
+    except (ArithmeticError, ValueError):
+        return None
+
+
+def _exact(expr: Expr) -> Fraction | None:
+    match expr:
+        case Const(float(value)):
+            return Fraction(value)
+        case Ref(symbol, (), ()) if symbol.value:
+            return _rounded(symbol.value)
+        case Op("**", (base, exponent)):
+            number, power = _rounded(base), integer_value(exponent)
+            return None if number is None or power is None or abs(power) > 64 else number**power
+        case Op(name, args) if name in _OF_REALS:
+            values = [_rounded(arg) for arg in args]
+            converted = [_in_format(v, expr.type.kind) for v in values if v is not None]
+            return Fraction(_OF_REALS[name](*converted)) if None not in values else None
+    return None
+
+
+def _in_format(value: Fraction, kind: int) -> Fraction:
+    return Fraction(struct.unpack(_FORMATS[kind], struct.pack(_FORMATS[kind], float(value)))[0])
+
+
+def _of_text(call: Op) -> int | None:
+    texts = [_text(arg) for arg in call.args]
+    try:
+        return None if None in texts else _OF_TEXT[call.name](*texts)
+    except TypeError:  # a further argument, or a string of the wrong length
+        return None
+
+
+@lru_cache(1 << 12)
+def _text(expr: Expr) -> str | None:
+    length = expr.type.length
+    if length is None or length > _LONGEST_TEXT:
+        return None
+    match expr:
+        case Const(str(text)):
+            return text
+        case Ref(symbol, (), ()) if symbol.value and (given := _text(symbol.value)) is not None:
+            return given.ljust(length)[:length]
+        case Op("//" | "paren", args) if None not in (parts := [*map(_text, args)]):
+            return "".join(map(str, parts))
+    return None
 
 
 def integer_value(expr: Expr | None) -> int | None:

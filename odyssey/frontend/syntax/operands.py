@@ -145,9 +145,8 @@ class _Parser:
     def primary(self, token: str) -> Node:
         ahead, first = self.ahead, token[0]
         if token[-1] in "'\"" and len(token) > 1:
-            if ahead[-1] == "(":
-                raise unsupported("a substring of a literal")
-            return Node(_QUOTED.get(first, NodeKind.BOZ), token)
+            literal = Node(_QUOTED.get(first, NodeKind.BOZ), token)
+            return self._with_substring(literal) if literal.kind is NodeKind.STRING else literal
         if "A" <= first <= "Z":
             return self.designator(token) if ahead[-1] == "(" else Node(NodeKind.NAME, token)
         if token == "(":
@@ -164,7 +163,9 @@ class _Parser:
 
     def designator(self, name: str) -> Node:
         self.ahead.pop()
-        node = Node(NodeKind.APPLY, name, self.items(")"))
+        return self._with_substring(Node(NodeKind.APPLY, name, self.items(")")))
+
+    def _with_substring(self, node: Node) -> Node:
         if self.ahead[-1] != "(":
             return node
         self.ahead.pop()
