@@ -39,7 +39,7 @@ def declaring_all_common(program: Program, selection: Selection) -> tuple[Progra
         if symbol in head.formals or symbol in visible:
             return symbol
         if symbol not in places:
-            message = f"only a routine that no source calls declares {symbol.name}"
+            message = f"{symbol.name} is declared only in a callback, which no source calls"
             advice = "Add the source of the routine that it is passed to, which calls it back."
             raise SourceError("missing-source", message, symbol.position or head.position, advice)
         if (places[symbol], symbol.type) not in by_place:
