@@ -12,7 +12,6 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["odyssey"]):
-    import odyssey.frontend.source.preprocess  # noqa: F401
     from odyssey.diagnostics import SourceError
     from odyssey.frontend import Options
     from odyssey.frontend.source.lines import scan

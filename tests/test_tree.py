@@ -285,7 +285,7 @@ def test_a_warm_read_imports_no_heavy_library(tree):
         "import pathlib, sys; from odyssey.frontend import read;"
         "read([pathlib.Path(sys.argv[1])], heads=['a']); print(*sys.modules)"
     )
-    heavy = {"fparser", "pcpp", "networkx", "numpy", "islpy", "multiprocessing"}
+    heavy = {"fparser", "networkx", "numpy", "islpy", "multiprocessing"}
     cold, warm = (
         heavy
         & set(subprocess.check_output([sys.executable, "-c", script, root], text=True).split())

@@ -7,7 +7,7 @@ import numpy as np
 
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Base, Symbol
-from odyssey.native.interface import Interface, Shape, infer_sizes, shape_of
+from odyssey.native.interface import Interface, Shape, infer_sizes, length_of, shape_of
 from odyssey.native.loading import Array
 
 # For each Fortran type, the kinds of NumPy type that are accepted for it.
@@ -73,4 +73,9 @@ def infer_dimensions(
     for symbol in dict.fromkeys([*given, *interface.arguments, *interface.named, *sizes]):
         shapes[symbol] = shape_of(interface, symbol, sizes, shapes.get(symbol), guess)
     lengths = {symbol: value.itemsize for symbol, value in given.items()}
+    for string in (argument for argument in interface.arguments if argument.length):
+        needed = length_of(string, sizes, lengths)
+        if lengths.setdefault(string, max(needed, 1)) != max(needed, 1):
+            message = f"{string.name} has length {needed} at these sizes. Pad or cut it to that."
+            raise UsageError(message)
     return Dimensions(sizes, shapes, lengths)

@@ -12,7 +12,19 @@ from odyssey.analysis.selection import select
 from odyssey.analysis.storage import Cell
 from odyssey.analysis.used_sizes import last_used
 from odyssey.diagnostics import UsageError
-from odyssey.ir import Call, Common, Expr, GlobalName, Program, Range, Ref, Role, Routine, Symbol
+from odyssey.ir import (
+    Base,
+    Call,
+    Common,
+    Expr,
+    GlobalName,
+    Program,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Symbol,
+)
 from odyssey.ir.arrays import has_assumed_size, with_last_upper
 from odyssey.ir.build import ONE, number
 from odyssey.ir.traverse import bindings, symbols, walk
@@ -45,7 +57,9 @@ def interface_for(program: Program, request: driver.Request) -> Interface:
     }
     reach = _reach(head, analyses, [a for a, shape in bounds.items() if shape[-1].upper is None])
     used = [*(part for shape in bounds.values() for part in shape), *reach.values()]
-    integers = (s for expr in used for s in symbols(expr) if s.role is not Role.CONSTANT)
+    used += [dummy.length for dummy in head.dummies if dummy.length]
+    variables = (s for expr in used for s in symbols(expr) if s.role is not Role.CONSTANT)
+    integers = (s for s in variables if s.type.base is not Base.CHARACTER)
 
     summary = effects.summaries[head.name]
     read_only = summary.reads - summary.writes

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from odyssey.diagnostics import UsageError, nearest
-from odyssey.ir import INTEGER, Common, Const, Expr, GlobalName, Range, Symbol
+from odyssey.ir import INTEGER, Common, Const, Expr, GlobalName, Op, Range, Ref, Symbol
 from odyssey.ir.constants import integer_value
-from odyssey.ir.traverse import substitute, symbols
+from odyssey.ir.traverse import rewrite, substitute, symbols
 
 Shape = tuple[int, ...]
 
@@ -67,6 +67,23 @@ class MissingValue(UsageError):
 def value_of(expr: Expr, sizes: Mapping[Symbol, int]) -> int | None:
     known = {s: Const(sizes[s], INTEGER) for s in symbols(expr) if s in sizes}
     return integer_value(substitute(expr, known))
+
+
+def length_of(string: Symbol, sizes: Mapping[Symbol, int], lengths: Mapping[Symbol, int]) -> int:
+    """Of a string that is declared with an expression, such as N or LEN(OTHER)."""
+
+    def measured(expr: Expr) -> Expr:
+        match expr:
+            case Op("LEN", (Ref(other, _, ()),)) if other in lengths:
+                return Const(lengths[other], INTEGER)
+        return expr
+
+    assert string.length
+    length = measured(rewrite(string.length, measured))
+    if (value := value_of(length, sizes)) is None:
+        needed = next((s for s in symbols(length) if not (s in sizes or s.value)), string)
+        raise MissingValue(f"The length of {string.name} is not known.", needed)
+    return value
 
 
 def _extent(bounds: Range, sizes: Mapping[Symbol, int]) -> int | None:

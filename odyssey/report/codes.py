@@ -6,6 +6,7 @@ WHY = {
     ),
     "argument-count": "What such a call does depends on the compiler.",
     "argument-type": "The callee takes the bits of one type for another, which has no derivative.",
+    "assumed-macro": "If your compiler gives it another value, it compiles other code than this.",
     "constant-output": "Often an input is missing from --wrt, or the head is not the one meant.",
     "duplicate-routine": "Which definition the program runs depends on how it is linked.",
     "file-dependency": (

@@ -77,6 +77,8 @@ def _written(effect: Effect, effects: Effects) -> Locations:
 def _harmless(expr: Expr) -> Expr:
     if type(expr) is Op and expr.name in ("/", "MOD", "MODULO") and not integer_value(expr.args[1]):
         raise UnknownError  # it could divide by zero where the routine does not
+    if type(expr) is Ref and expr.type.base is not Base.INTEGER and not expr.symbol.value:
+        raise UnknownError  # data are no size
     return expr
 
 
@@ -86,9 +88,10 @@ def _in_declarations(routine: Routine, effects: Effects) -> Callable[[Expr], Exp
     first_values = dict(_first_values(routine))
 
     def change(expr: Expr) -> Expr:
+        expr = _harmless(expr)
         if type(expr) is not Ref or expr.symbol.role is Role.CONSTANT:
-            return _harmless(expr)
-        if expr.type.base is not Base.INTEGER or effects.storage.location(expr.symbol) in written:
+            return expr
+        if effects.storage.location(expr.symbol) in written:
             raise UnknownError
         own = shared.get((places[expr.symbol], expr.type)) if expr.symbol in places else None
         if expr.symbol in routine.dummies or own is expr.symbol:
