@@ -157,8 +157,8 @@ class Translator:
                 return kinds.typeless(node.text)
             case NodeKind.SUBSTRING if node.args[0].kind is NodeKind.STRING:
                 text = kinds.string(node.args[0].text)
-                named = Symbol("TEXT", text.type, (), Role.CONSTANT, text, origin=Maker.ODYSSEY)
-                return self._substring(Ref(named), node.args[1])
+                constant = Symbol("TEXT", text.type, (), Role.CONSTANT, text, origin=Maker.ODYSSEY)
+                return self._substring(Ref(constant), node.args[1])
             case NodeKind.SUBSTRING if self.scope.is_array(node.args[0].text):
                 return self._substring(self._element(node.args[0]), node.args[1])
             case NodeKind.SUBSTRING:

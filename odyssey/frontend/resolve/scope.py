@@ -183,7 +183,7 @@ class Scope:
             return None
         if self.is_shared(name) or self.declaration(name).value:
             raise unsupported(f"a length that is not a plain constant, for the static {name},")
-        return self._bound(name, spec.size, "the length")
+        return self._bound(name, spec.size, is_length=True)
 
     def integer(self, node: Node, what: str) -> int:
         if (value := integer_value(self._translate(self, node))) is None:
@@ -247,7 +247,8 @@ class Scope:
             None if upper.kind is NodeKind.STAR else self._bound(name, upper),
         )
 
-    def _bound(self, name: str, node: Node, what: str = "a bound") -> Expr:
+    def _bound(self, name: str, node: Node, is_length: bool = False) -> Expr:
+        what, whole = ("the length", "the length") if is_length else ("a bound", "the bounds")
         bound = self._translate(self, node)
         if bound.type.base is not Base.INTEGER:
             raise invalid(f"{what} of {name} is not an integer")
@@ -256,7 +257,7 @@ class Scope:
                 known = self.declaration(used.name).attributes & {"DUMMY", "COMMON", "PARAMETER"}
                 if not known and not used.shape:
                     raise invalid(
-                        f"{used.name}, in {what} of {name}, is not a dummy argument, "
+                        f"{used.name}, in {whole} of {name}, is not a dummy argument, "
                         "a PARAMETER or in COMMON"
                     )
         return bound
