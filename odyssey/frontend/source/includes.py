@@ -7,10 +7,10 @@ from pathlib import Path
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.frontend.options import Options
 from odyssey.frontend.source.file_log import FileLog, FileState
-from odyssey.frontend.source.files import is_preprocessed
 from odyssey.frontend.source.fixed_form import Card, expand_tab
 from odyssey.frontend.source.preprocess import Preprocessor
 from odyssey.frontend.source.reading_limits import check_count, check_depth
+from odyssey.frontend.source.sentinels import resolved
 
 _INCLUDE = re.compile(
     r"""(?:     0)?[ \t]*+I *N *C *L *U *D *E[ \t]*+(?:'([^']+)'|"([^"]+)")[ \t]*+(?:!.*)?""",
@@ -29,12 +29,14 @@ class Includes:
 
     def cards(self, source: Path) -> list[Card | Diagnostic]:
         """An INCLUDE line that fails gives way to its error, which spoils only its own unit."""
-        read = self._preprocessor.cards if is_preprocessed(source) else self._plain_cards
+        is_preprocessed = self.options.is_preprocessed(source)
+        read = self._preprocessor.cards if is_preprocessed else self._plain_cards
         return self._expand(read(source), (source,))
 
     def warnings(self, source: Path) -> tuple[Diagnostic, ...]:
         """Of the source that was read last. They bear on all its units, as macros do."""
-        return tuple(dict.fromkeys(self._preprocessor.warnings)) if is_preprocessed(source) else ()
+        found = self._preprocessor.warnings if self.options.is_preprocessed(source) else []
+        return tuple(dict.fromkeys(found))
 
     def _plain_cards(self, path: Path) -> list[Card]:
         """Empty lines are left out, but for the first, which shows that the file was included."""
@@ -49,7 +51,10 @@ class Includes:
 
     def _expand(self, cards: list[Card], chain: tuple[Path, ...]) -> list[Card | Diagnostic]:
         expanded: list[Card | Diagnostic] = []
-        for card in cards:
+        for card in resolved(cards, self.options):
+            if isinstance(card, Diagnostic):
+                expanded.append(card)
+                continue
             text = card.text
             is_likely = ("'" in text or '"' in text) and text[0] not in "Cc*!"  # a quick test
             if not (is_likely and (name := included_name(text, self.options.line_length))):

@@ -54,5 +54,5 @@ def is_assumed(name: str, macro: Macro | None, needs_value: bool) -> bool:
 def assumption(name: str, macro: Macro | None, position: Position) -> Diagnostic:
     taken = macro.pieces[0] if macro else "undefined"
     message = f"{name} depends on the compiler, its flags or the machine. It is taken as {taken}."
-    advice = f"Give your compiler's value with -D {name}=VALUE; `gfortran -cpp -dM -E` lists them."
+    advice = f"Give -D {name}=VALUE, or -U{name} in --fflags. `gfortran -cpp -dM -E` lists yours."
     return Diagnostic("warning", "assumed-macro", message, position, advice)

@@ -67,6 +67,8 @@ class Preprocessor:
         for definition in self.options.defines:
             name, equals, value = os.fsencode(definition).decode("latin-1").partition("=")
             source.define(f"{name} {value if equals else 1}".partition("\n")[0])
+        for name in self.options.undefines:
+            self.macros.pop(name, None)
         try:
             return source.cards()
         finally:  # without a header's macros, neither the text nor a later error can be trusted
@@ -162,8 +164,7 @@ class _File:
         if name[0] == "_":
             if macro and macro is COMPUTED.get(name):
                 return Macro(name, None, (self._computed(name, scanner),))
-            if is_assumed(name, macro, needs_value=True):
-                self.source.warnings.append(assumption(name, macro, scanner.position))
+            self._note_use(name, scanner.position, needs_value=True)
         return macro
 
     def _computed(self, name: str, scanner: Scanner) -> str:
@@ -179,10 +180,13 @@ class _File:
         raise fault(f"{name} is not supported", scanner.position, "Give its value with -D.")
 
     def _is_defined(self, name: str) -> bool:
+        self._note_use(name, self.position, needs_value=False)
+        return name in self.source.macros
+
+    def _note_use(self, name: str, position: Position, needs_value: bool) -> None:
         macro = self.source.macros.get(name)
-        if is_assumed(name, macro, needs_value=False):
-            self.source.warnings.append(assumption(name, macro, self.position))
-        return macro is not None
+        if is_assumed(name, macro, needs_value) and name not in self.source.options.undefines:
+            self.source.warnings.append(assumption(name, macro, position))
 
     def _scanner(self, operand: str) -> Scanner:
         return Scanner(self.file, Spliced(self.position.line, operand), iter(()))

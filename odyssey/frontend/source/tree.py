@@ -48,7 +48,8 @@ class FileReader:
     def units(self, path: Path) -> list[ProgramUnit]:
         if is_free_form(path):
             return list(split(free_form.statements(path, self.file_log.load(path))))
-        units = split(statements(self._includes.cards(path), self.options.line_length))
+        cards, options = self._includes.cards(path), self.options
+        units = split(statements(cards, options.line_length, options.pads_lines))
         warnings = self._includes.warnings(path)
         return [replace(unit, diagnostics=warnings + unit.diagnostics) for unit in units]
 
