@@ -244,7 +244,7 @@ def _are_alike(call: Call, callee: Routine, members: tuple[int, ...]) -> bool:
     def form(index: int) -> object:
         given = actual(call, index)
         start = () if byte_offset(given) == 0 else given.subscripts
-        shape = tuple(rewrite(bounds, here) for bounds in callee.dummies[index].shape)
+        shape = tuple(here(rewrite(part, here)) for part in callee.dummies[index].extents)
         return given.symbol, start, given.substring, shape
 
     return len({form(index) for index in members}) == 1
