@@ -12,6 +12,7 @@ from odyssey.derive.head import extents
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest
 from odyssey.driver.generation import generate
 from odyssey.driver.linearization import normalise
+from odyssey.driver.preparation import Preparation, with_file_stores
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes
 from odyssey.emit import emit_units, interfaces
@@ -131,7 +132,8 @@ def skeleton(program: Program, request: Request) -> Files:
 def _summary(program: Program, request: Request) -> tuple[Routine, Rule]:
     selection = select(program, request.head, request.wrt, request.of)
     sizes = given_sizes(program, program[selection.head], request.sizes)
-    ready, selection = declaring_all_common(normalise(program, selection.head).program, selection)
+    state = normalise(program, selection.head)
+    ready, selection = declaring_all_common(state.program, selection)
     analyses, head = Analyses(ready), ready[selection.head]
     if head.alternates or any(dummy.role is Role.PROCEDURE for dummy in head.dummies):
         message = f"{head.name} takes a label or a procedure, so it cannot be described"
@@ -144,10 +146,8 @@ def _summary(program: Program, request: Request) -> tuple[Routine, Rule]:
         s for s in variables
         if s.type.is_differentiable and location(s) in effect.touches and s is not head.result
     )  # fmt: skip
-    depends = {}
-    for output in (s for s in writes if s in selection.of):
-        read = activity(analyses, Selection(head.name, inputs, (output,), ())).head.inputs
-        depends[output] = tuple(s for s in inputs if location(s) in read)
+    state.analyses, state.selection = analyses, replace(selection, wrt=inputs)
+    depends = _depends(state, [s for s in writes if s in selection.of])
     kept = [s for s in writes if s is not head.result and s in depends.get(s, (s,))]
     reads = [s for s in variables if s in kept or location(s) in effect.reads - {head.result}]
     used: dict[Symbol, Ref] = {}
@@ -165,6 +165,16 @@ def _summary(program: Program, request: Request) -> tuple[Routine, Rule]:
         (*reads,), (*writes,), used, depends, effect.is_visible, selection.wrt, selection.of
     )
     return head, rule
+
+
+def _depends(state: Preparation, outputs: Iterable[Symbol]) -> dict[Symbol, tuple[Symbol, ...]]:
+    """The inputs that each output depends on, through files too."""
+    analyses, inputs = state.analyses.after(with_file_stores(state)), state.selection.wrt
+    depends = {}
+    for output in outputs:
+        read = activity(analyses, Selection(state.head, inputs, (output,), ())).head.inputs
+        depends[output] = tuple(s for s in inputs if analyses.storage.location(s) in read)
+    return depends
 
 
 def _guess(program: Program, request: Request) -> tuple[Routine, Rule]:

@@ -55,6 +55,11 @@ def test_a_caller_of_libraries_has_the_derivatives_of_the_whole(odyssey, tmp_pat
     case.check([*variants, Variant("cotangent", {"values": False})], CHECKED, case.truth())
 
 
+def test_a_summary_has_what_goes_through_text(odyssey):
+    odyssey(f"library {HERE.parent}/releases/605d3af/text/typed.f --head typed")
+    assert 'depends."Y" = ["X"]' in Path("generated/typed.odyssey.toml").read_text()
+
+
 def test_a_summary_gives_way_to_its_source(odyssey):
     Path("twice.f").write_text(TWICE)
     odyssey("library . --head twice")

@@ -8,8 +8,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from derivatives.harness import Case, Variant, case_of
-from harness import CHECKED, build, fixed_form, run
+from derivatives.harness import Case, Variant
+from harness import CHECKED, build, fixed_form, numbers, run
 
 from odyssey.frontend import read
 from releases.surface import surface
@@ -57,10 +57,9 @@ def test_stored_libraries_and_rules_still_give_right_derivatives(release):
 
 
 def test_a_stored_library_that_passes_reals_through_text(release):
-    caller = "SUBROUTINE TOP(N,X,M,Y)\nDIMENSION X(N),Y(M)\nCALL TYPED(X(1)*X(2),Y(1))\nEND\n"
-    case = case_of(caller + (release / "text/typed.f").read_text(), release, 2, 1, "C     X=1,2\n")
-    (release / "caller.f").write_text(fixed_form(caller))
-    sources = [release / "caller.f", release / "text/typed.odyssey.toml"]
-    case.program = read(sources, heads=["TOP"]).program
-    case.libraries = sorted(release.glob("text/typed?l.f"))
-    case.check([Variant("tangent"), Variant("cotangent")], CHECKED, case.truth())
+    """Y = X**2 + 6*X."""
+    caller = "DOUBLE PRECISION Y,D,G,ONE\nDATA G,ONE/0,1/\nCALL TYPEDTL(2D0,Y,ONE,D)\n"
+    caller += "CALL TYPEDCL(2D0,Y,G,ONE)\nPRINT *,Y,D,G\nEND"
+    (release / "main.f").write_text(fixed_form(caller))
+    build(release, *CHECKED, "text/typedtl.f", "text/typedcl.f", "main.f")
+    assert numbers(run(release)) == [16, 10, 10]
