@@ -79,7 +79,8 @@ def preparation(program: Program, selection: Selection, request: Request) -> Pre
 def with_used_declarations(state: Preparation) -> Program:
     """The user's routines as later passes see them. One that stays so needs no private copy."""
     sized = with_sized_common(state.program, state.head, state.request.sizes)
-    state.original = without_needless_saves(without_unused_common(sized, state.head))
+    used = without_unused_common(sized, state.head, state.selection.named)
+    state.original = without_needless_saves(used)
     return state.original
 
 
@@ -100,7 +101,8 @@ def with_explicit_sharing(state: Preparation) -> Program:
     refuse_split_state(state.program, state.original, saved)
     exposed, overruns = expose_overruns(analyses, state.selection.wrt)
     lasting = lasting_state(analyses, state.head, saved)
-    state.scratch = {s for s, host in saved.items() if s not in lasting and s not in layout(host)}
+    shared = {symbol for host in set(saved.values()) for symbol in layout(host)}
+    state.scratch = {s for s in saved if s not in lasting and s not in shared}
     unshared = [] if state.request.fresh else unshared_state(state.head, lasting)
     state.report([*unshared, *overruns, *aliased_arguments(analyses)])
     stateless, state.block_data = move_state(exposed, saved)

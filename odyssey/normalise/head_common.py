@@ -38,6 +38,10 @@ def declaring_all_common(program: Program, selection: Selection) -> tuple[Progra
     def seen(symbol: Symbol) -> Symbol:
         if symbol in head.formals or symbol in visible:
             return symbol
+        if symbol not in places:
+            message = f"{symbol.name} is declared only in a callback, which no source calls"
+            advice = "Add the source of the routine that it is passed to, which calls it back."
+            raise SourceError("missing-source", message, symbol.position or head.position, advice)
         if (places[symbol], symbol.type) not in by_place:
             message = f"{head.name} cuts COMMON /{places[symbol].area}/ across {symbol.name}"
             advice = f"Name the variables that {head.name} has there."

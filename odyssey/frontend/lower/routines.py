@@ -7,7 +7,7 @@ from dataclasses import replace
 from odyssey.diagnostics import Position, SourceError, UsageError, nearest
 from odyssey.frontend.directives import for_the_routine
 from odyssey.frontend.failure import UnitFailure, source_error
-from odyssey.frontend.lower import statics
+from odyssey.frontend.lower import growth, statics
 from odyssey.frontend.lower.actions import Actions
 from odyssey.frontend.lower.constructs import Constructs, entry_label
 from odyssey.frontend.lower.expressions import specification
@@ -76,6 +76,12 @@ def lower_unit(
     directives = for_the_routine(line.position for line in lines)
     unit = _Unit(dialect, lines[0].position, UnitErrors(has_gaps), directives)
     unit.parse(lines)
+    try:
+        growth.check_entries(len(unit.headers), len(unit.executable), lines[0].position)
+        growth.check_statement_functions(unit.scope.statement_functions, unit.executable)
+    except (SourceError, RecursionError) as error:
+        unit.errors.add(error, lines[0].position)
+        return UnitFailure(unit.errors.in_order(lines))
     if not has_gaps and not unit.errors.found:
         try:
             return unit.lower()
@@ -132,7 +138,7 @@ def _parameters(routine: Routine) -> list[Symbol]:
     for symbol in found:  # which grows
         if symbol not in seen:
             seen.add(symbol)
-            parts = (*symbol.shape, symbol.value) if symbol.value else symbol.shape
+            parts = (*symbol.shape, symbol.value) if symbol.value else symbol.extents
             found += [used for part in parts for used in symbols(part)]
     return [symbol for symbol in found if symbol.role is Role.CONSTANT]
 
@@ -408,7 +414,7 @@ def _without_absent_dummies(routine: Routine, scope: Scope) -> Routine:
                 continue
             type_ = character(1) if symbol.type == character(None) else symbol.type
             shape = [b if b.upper and is_constant(b) else Range(ONE, ONE) for b in symbol.shape]
-            substitutes[symbol] = replace(symbol, type=type_, shape=tuple(shape))
+            substitutes[symbol] = replace(symbol, type=type_, shape=tuple(shape), length=None)
 
     body = transform(routine.body, lambda s: [Stop(ONE, s.position) if s in unreachable else s])
     return replace(routine, body=with_symbols(body, substitutes))
