@@ -9,7 +9,7 @@ its loop if the iterations only add to what they share, else left for the backwa
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from odyssey.activity.variants import VariantSummary
 from odyssey.analysis.liveness import UsesAndKills, live_between
@@ -154,10 +154,15 @@ class _Commutation:
             needs |= more
         return needs
 
+    @cached_property
+    def first_loop(self) -> int:
+        body, active = self.region.body, self.region.active
+        return next((k for k, s in enumerate(body) if type(s) is Do and s in active), len(body))
+
     def is_set_before_loops(self, needs: Locations, index: int) -> bool:
         """Whether nothing changes the variables from the last active loop up to this statement."""
         body = self.region.body
-        for earlier in range(index, -1, -1):
+        for earlier in range(index, self.first_loop - 1, -1):
             statement = body[earlier]
             if not needs.isdisjoint(self.region.writes(statement)):
                 return False
