@@ -83,6 +83,10 @@ class Matrices:
         """A row for each group of the Jacobian's columns: their sum, times the seed."""
         return self._sums("vector", "TTL", (self.inputs, self.outputs), groups, seed)
 
+    def reached(self, groups: Array, seed: float) -> Array:
+        """As `column_sums`, by code in which no zero stops a NaN."""
+        return self._sums("pattern", "TTL", (self.inputs, self.outputs), groups, seed)
+
     def row_sums(self, groups: Array, seed: float) -> Array:
         return self._sums("covector", "CCL", (self.outputs, self.inputs), groups, seed)
 

@@ -150,14 +150,14 @@ class Model:
         from odyssey.api.sparse import detect
 
         with self._at(point, others) as at:
-            return detect(at.column_sums, *at.shape)
+            return detect(at.reached, *at.shape)
 
     def sparse_jacobian(self, point: Any, pattern: Any = None, /, **others: Any) -> Any:
         """The Jacobian as a `scipy.sparse.csr_array`. Without a pattern, `sparsity` finds one."""
         from odyssey.api.sparse import detect, recover
 
         with self._at(point, others) as at:
-            pattern = detect(at.column_sums, *at.shape) if pattern is None else pattern
+            pattern = detect(at.reached, *at.shape) if pattern is None else pattern
             return recover(at.column_sums, at.row_sums, pattern, at.shape)
 
     def hvp(self, point: Any, direction: Any, /, **others: Any) -> Any:

@@ -41,12 +41,13 @@ class Reading(TypedDict, total=False):
 
 
 class Keywords(Reading, total=False):
-    """And as `--fixed-point`, `--linear-solve`, `--passive` and `--fresh`."""
+    """And as `--fixed-point`, `--linear-solve`, `--passive`, `--fresh` and `--strong-zeros`."""
 
     fixed_point: Names
     linear_solve: Names
     passive: Names
     fresh: bool
+    strong_zeros: bool
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Meaning:
     linear_solve: tuple[str, ...] = ()
     passive: tuple[str, ...] = ()
     fresh: bool = False
+    strong_zeros: bool = False
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ def meaning(keywords: Keywords) -> Meaning:
         names(keywords.get("linear_solve", ())),
         names(keywords.get("passive", ())),
         keywords.get("fresh", False),
+        keywords.get("strong_zeros", False),
     )
 
 

@@ -14,9 +14,10 @@ from odyssey.bounding.elementary import function_range, power_range
 from odyssey.bounding.interval import WHOLE, Array, Interval, holds, where
 from odyssey.bounding.jets import Jet
 from odyssey.ir import DOUBLE, Const, Expr, Op
-from odyssey.ir.build import TRUE, add, function, is_number, mul, neg, number, select, temporary
+from odyssey.ir.build import add, div, function, is_number, mul, neg, number, select, sub, temporary
 from odyssey.ir.operations import RELATIONS
 from odyssey.rules.partials import partial
+from odyssey.rules.products import product
 
 VARIABLE = temporary("Z", DOUBLE)
 GIVEN = "given"  # an operation that hides a passive expression from the rules
@@ -44,8 +45,12 @@ def _exponent(expr: Expr) -> Expr | None:
 @lru_cache(maxsize=1 << 16)
 def _slope(expr: Expr) -> Expr:
     match expr:
-        case Op("MAX", (size, _)):  # a guard against dividing by zero, which intervals allow
+        case Op("MAX" | "MIN", (size, _)):  # a guard against an infinity, which intervals allow
             return _slope(size)
+        case Op("TANH", (u,)):  # what keeps these two rules in range would widen an interval
+            return mul(_slope(u), sub(_ONE, mul(expr, expr)))
+        case Op("ATAN", (u,)):
+            return div(_slope(u), add(_ONE, mul(u, u)))
         case Op("LOG", (inner,)) if u := _exponent(inner):
             return mul(_logistic(u), _slope(u))
         case Op("/", (above, below)) if u := _exponent(below):
@@ -55,12 +60,9 @@ def _slope(expr: Expr) -> Expr:
             total: Expr = _ZERO
             for index, arg in enumerate(args[:2]):
                 if not is_number(weight := _slope(arg), 0):
-                    rule = partial(expr, index, weight)
+                    rule = partial(expr, index)
                     assert rule is not None
-                    is_plain = rule.when == TRUE
-                    total = add(
-                        total, rule.value if is_plain else select(rule.when, rule.value, _ZERO)
-                    )
+                    total = add(total, select(rule.when, product(rule.factors, weight), _ZERO))
             return total
     return _ONE if expr == VARIABLE else _ZERO
 
@@ -82,7 +84,7 @@ class _IntervalEvaluator:
         match expr:
             case Const(value):
                 return Interval.point(value), False
-            case Op("convert" | "paren" | "MAX", (a, *_)):
+            case Op("convert" | "paren" | "MAX" | "MIN", (a, *_)):
                 return self.of(a), False
             case Op("neg", (a,)):
                 return -self.of(a), False

@@ -21,4 +21,9 @@ model_options = options(
     click.option(
         "--fresh", is_flag=True, help="Start each call with SAVE variables as they were at first."
     ),
+    click.option(
+        "--strong-zeros",
+        is_flag=True,
+        help="A zero derivative times an infinite or NaN partial is zero.",
+    ),
 )

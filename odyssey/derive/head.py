@@ -25,7 +25,7 @@ from odyssey.ir import (
     Term,
 )
 from odyssey.ir.arrays import has_assumed_size, whole, with_last_upper
-from odyssey.ir.build import ONE, number
+from odyssey.ir.build import number
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import walk
 
@@ -73,7 +73,7 @@ def with_convention(
         inner = shadows.of(sized.get(symbol, whole(symbol)))
         outer = Ref(dummies[symbol], inner.subscripts)
         target, source = (inner, outer) if is_inward else (outer, inner)
-        return Linear(target, (Term(ONE, source),), position)
+        return Linear(target, (Term((), source),), position)
 
     inward = [copy(s, True) for s in selection.wrt if s in copied]
     outward = [copy(s, False) for s in selection.of if s in copied]

@@ -1,6 +1,6 @@
 """A routine to the pair of itself and its linear part, as `Linear` statements beside its own."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from odyssey.activity.variants import Variant
@@ -8,6 +8,7 @@ from odyssey.analysis.differentiable import overwritten
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations, Storage
 from odyssey.derive import chain
+from odyssey.derive.infinities import Guards, guarded_statements
 from odyssey.derive.read_statements import linear_read
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
@@ -28,9 +29,12 @@ from odyssey.ir.build import temporary
 from odyssey.ir.traverse import bindings, map_bodies, symbols
 
 
-def linearize(variant: Variant, analyses: Analyses, shadows: Shadows) -> Routine:
+def linearize(
+    variant: Variant, analyses: Analyses, shadows: Shadows, guards: Guards, is_derived_again: bool
+) -> Routine:
     """Raises one SourceError for all the statements that have no derivative."""
-    linearizer = _Linearizer(variant, analyses.storage, shadows)
+    guarded = guarded_statements(variant.routine.body, guards)
+    linearizer = _Linearizer(variant, analyses.storage, shadows, guarded, is_derived_again)
     body = linearizer.body(variant.routine.body)
     raise_errors(linearizer.errors)
     collapsed = analyses.sections.collapsed(variant.routine)
@@ -42,6 +46,8 @@ class _Linearizer:
     variant: Variant
     storage: Storage
     shadows: Shadows
+    guarded: Container[Statement]
+    is_derived_again: bool
     errors: list[Diagnostic] = field(default_factory=list)
 
     def body(self, body: Body) -> Body:
@@ -63,13 +69,17 @@ class _Linearizer:
         assigned = [r for r in overwritten(statement) if self._is_in(r.symbol, useful)]
         match statement:
             case Assign():
-                return chain.linearized(statement, varied, self.shadows)
+                return self._chained(statement, varied, statement)
             case Call():
                 wholes = (Ref(r.symbol, r.subscripts or r.symbol.shape) for r in assigned)
                 zeros = (Linear(self.shadows.of(r), (), statement.position) for r in wholes)
                 return [*zeros, statement]
         assert type(statement) is Io
         return linear_read(statement, {ref.symbol for ref in assigned}, varied, self.shadows)
+
+    def _chained(self, assign: Assign, varied: set[Symbol], source: Statement) -> list[Statement]:
+        options = chain.ChainOptions(source in self.guarded, self.is_derived_again)
+        return chain.linearized(assign, varied, self.shadows, options)
 
     def _is_in(self, symbol: Symbol, locations: Locations) -> bool:
         return self.storage.location(symbol) in locations
@@ -87,9 +97,8 @@ class _Linearizer:
                 before = self.variant.varied[call]
                 varied = {s for s in symbols(actual) if self._is_in(s, before)}
                 name = temporary(formal.name, actual.type)
-                yield from chain.linearized(
-                    Assign(name, actual, call.position), varied, self.shadows
-                )
+                self.shadows.pass_as(name.symbol, formal)
+                yield from self._chained(Assign(name, actual, call.position), varied, call)
                 bound[formal] = actual = name
             derivatives.append(self.shadows.of(actual))
         args = [bound[dummy] for dummy in callee.routine.dummies if dummy in bound]

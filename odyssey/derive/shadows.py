@@ -1,6 +1,6 @@
-"""Storage for derivatives: each variable has a shadow of its own type, shape and layout."""
+"""Storage for derivatives: each variable has a shadow of its own shape and layout."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from odyssey.ir import (
@@ -18,11 +18,16 @@ from odyssey.ir import (
 )
 from odyssey.ir.expressions import CopyOf, primal_of
 from odyssey.ir.traverse import symbols, walk
+from odyssey.rules.products import wide_type
 
 
 class Shadows:
-    def __init__(self, suffix: str, sized: Mapping[Symbol, Ref]) -> None:
-        """`sized` holds the whole section of dummies that are declared without a size."""
+    def __init__(self, suffix: str, sized: Mapping[Symbol, Ref], narrow: Iterable[Symbol]) -> None:
+        """`sized` holds the whole section of dummies that are declared without a size.
+
+        The shadows of `narrow` variables have their types. Others have double precision at least.
+        """
+        self._narrow = set(narrow)
         self.suffix = suffix
         self._sized = sized
         self._shadow_of: dict[Symbol, Symbol] = {}
@@ -36,10 +41,15 @@ class Shadows:
         """A variable like the shadow, which shares its storage with nothing."""
         return self._made(symbol, replace(symbol, origin=CopyOf(symbol)))
 
+    def pass_as(self, actual: Symbol, formal: Symbol) -> None:
+        """Give a new variable's shadow the precision of a callee's."""
+        if formal in self._narrow:
+            self._narrow.add(actual)
+
     def _made(self, symbol: Symbol, primal: Symbol) -> Symbol:
         section = self._sized.get(symbol, Ref(symbol, symbol.shape))
         shape = tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
-        type_ = symbol.type
+        type_ = symbol.type if symbol in self._narrow else wide_type(symbol.type)
         if type_.base is Base.LOGICAL:  # real storage may lie under it, and must be cleared
             type_ = Type(Base.INTEGER, type_.kind, type_.spelling.replace("LOGICAL", "INTEGER"))
         name = symbol.name + self.suffix

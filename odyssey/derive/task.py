@@ -8,7 +8,9 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.derive.derivation import Linearized
 from odyssey.derive.head import extents, with_convention
+from odyssey.derive.infinities import Guards
 from odyssey.derive.linearize import linearize
+from odyssey.derive.precision import fixed_types
 from odyssey.derive.shadows import Shadows
 from odyssey.ir import Expr, Ref, Symbol
 
@@ -22,6 +24,9 @@ class Task:
     selection: Selection | None = None  # for the head
     sizes: Mapping[Symbol, Expr] = field(default_factory=dict)
     place: str = ""  # file and line, where the derived code prints them: no other line is in a key
+    narrow: frozenset[Symbol] = frozenset()  # of the variables in its calls, see `precision.py`
+    guards: Guards = Guards.OVERFLOWS
+    is_derived_again: bool = False
 
     def sized(self, analyses: Analyses) -> dict[Symbol, Ref]:
         """The whole section of each of the head's dummies, where it is known."""
@@ -32,11 +37,11 @@ class Task:
 
     def linearized(self, analyses: Analyses) -> Linearized:
         variant, selection, sized = self.variant, self.selection, self.sized(analyses)
-        shadows = Shadows(self.suffix, sized)
+        shadows = Shadows(self.suffix, sized, self.narrow | fixed_types(variant.routine))
         found = Linearized(
             variant.name,
             variant.site,
-            linearize(variant, analyses, shadows),
+            linearize(variant, analyses, shadows, self.guards, self.is_derived_again),
             variant.callees,
             shadows,
             tuple(shadows[formal] for formal in variant.formals),

@@ -1,6 +1,7 @@
 """`Linear` statements: their transposes, and the assignments that carry them out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
 
 from odyssey.ir import (
     Assign,
@@ -10,27 +11,16 @@ from odyssey.ir import (
     Derivative,
     Expr,
     Linear,
-    Op,
     Push,
     Ref,
     Statement,
     Symbol,
     Term,
 )
-from odyssey.ir.build import (
-    ONE,
-    add,
-    convert,
-    div,
-    function,
-    is_number,
-    mul,
-    neg,
-    negated,
-    number,
-)
+from odyssey.ir.build import ZERO, add, convert, function, neg, number
 from odyssey.ir.traverse import bodies, walk
 from odyssey.ir.types import promoted, real_of
+from odyssey.rules.products import product, unsigned, widened
 
 
 def active_statements(body: Body) -> set[Statement]:
@@ -52,7 +42,7 @@ def is_increment(linear: Linear) -> bool:
 
 
 def _keeps(term: Term, target: Ref) -> bool:
-    return term.operand == target and is_number(term.coefficient, 1) and not term.conjugate
+    return term.operand == target and not term.factors and not term.conjugate
 
 
 def _conjugate(expr: Expr) -> Expr:
@@ -63,12 +53,12 @@ def transposed(linear: Linear, may_coincide: Callable[[Ref, Ref], bool]) -> list
     target, position = linear.target, linear.position
 
     def flipped(term: Term, source: Ref) -> Term:
-        coefficient = term.coefficient if term.conjugate else _conjugate(term.coefficient)
-        return Term(coefficient, source, term.conjugate)
+        factors = term.factors if term.conjugate else tuple(map(_conjugate, term.factors))
+        return Term(factors[::-1], source, term.conjugate, term.is_guarded)
 
     def increments(terms: list[Term], source: Ref) -> list[Linear]:
         return [
-            Linear(term.operand, (Term(ONE, term.operand), flipped(term, source)), position)
+            Linear(term.operand, (Term((), term.operand), flipped(term, source)), position)
             for term in terms
         ]
 
@@ -83,31 +73,38 @@ def transposed(linear: Linear, may_coincide: Callable[[Ref, Ref], bool]) -> list
         return increments(others, target) + ([] if is_kept else [reset])
     seed = Ref(Symbol("SEED", target.type, origin=Derivative()))
     reset = Linear(target, tuple(flipped(term, seed) for term in own), position)
-    fetch = Linear(seed, (Term(ONE, target),), position)
+    fetch = Linear(seed, (Term((), target),), position)
     return [fetch, *([] if is_kept else [reset]), *increments(others, seed)]
 
 
 def assignment(linear: Linear) -> Assign:
-    """Terms with one coefficient are summed before they are multiplied by it."""
-    sums: dict[Expr, Expr] = {}
+    products = []
     for term in linear.terms:
         operand = _conjugate(term.operand) if term.conjugate else term.operand
-        coefficient = term.coefficient
-        if (positive := negated(coefficient)) is not None:
-            coefficient, operand = positive, neg(operand)
-        if is_number(coefficient, 1):
-            coefficient = ONE
+        is_negative, factors = unsigned(term.factors)
         if operand.type.kind < linear.target.type.kind:
             operand = convert(operand, promoted(operand.type, real_of(linear.target.type)))
-        sums[coefficient] = add(sums[coefficient], operand) if coefficient in sums else operand
-    value: Expr = number(0, linear.target.type)
-    for coefficient, operand in sums.items():
-        value = add(value, _product(coefficient, operand))
+        if len(factors) > 1:
+            operand = widened(operand)
+        products.append((factors, neg(operand) if is_negative else operand))
+    is_guarded = any(term.is_guarded for term in linear.terms)
+    value = _factored(products, is_guarded, number(0, linear.target.type))
     return Assign(linear.target, value, linear.position)
 
 
-def _product(coefficient: Expr, operand: Expr) -> Expr:
-    match coefficient:
-        case Op("/", (one, divisor)) if is_number(one, 1):
-            return div(convert(operand, promoted(coefficient.type, operand.type)), divisor)
-    return mul(coefficient, operand)
+_Product = tuple[tuple[Expr, ...], Expr]  # factors, and what they multiply
+
+
+def _factored(products: Iterable[_Product], is_guarded: bool, total: Expr) -> Expr:
+    """Those that have a first factor in common are summed before they are multiplied by it."""
+    groups: dict[tuple[Expr, ...], list[_Product]] = {}
+    for factors, operand in products:
+        common = factors if is_guarded else factors[:1]  # a guard tests all its factors at once
+        groups.setdefault(common, []).append((factors[len(common) :], operand))
+    for common, group in groups.items():
+        if any(rest for rest, _ in group):
+            inner = _factored(group, is_guarded, ZERO)
+        else:
+            inner = reduce(add, (operand for _, operand in group))
+        total = add(total, product(common, inner, is_guarded))
+    return total

@@ -46,6 +46,8 @@ class Request:
     linear_solve: tuple[str, ...] = ()  # each ROUTINE:RHS:SOLUTION
     passive: tuple[str, ...] = ()  # each ROUTINE or ROUTINE:VARIABLE
     fresh: bool = False
+    strong_zeros: bool = False
+    spreads_nans: bool = False  # no zero stops one, so that they show what depends on what
 
 
 def memory_limit(size: str | int | None) -> int:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import networkx as nx
@@ -15,9 +16,11 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations
 from odyssey.derive.checkpoint.outline import is_limit, is_loop, replaying
 from odyssey.derive.derivation import Linearized
+from odyssey.derive.infinities import Guards
 from odyssey.derive.link import Linkage, linkage_of
 from odyssey.derive.modes.cotangent import reverse
 from odyssey.derive.modes.tangent import tangent
+from odyssey.derive.precision import narrow_arguments
 from odyssey.derive.repetition import is_run_again
 from odyssey.derive.reverse.cost import Cost
 from odyssey.derive.reverse.reversal import (
@@ -95,11 +98,21 @@ def derivation(state: Preparation) -> Derivation:
         ]
     )
     suffix = "TTL" if request.mode == "tangent" else "CCL" if request.order == 1 else "CTL"
-    tasks = [Task(found.head, suffix, state.selection, state.sizes)]
+    narrow = narrow_arguments(found.head, found.variants.values())
+    is_derived_again = request.mode == "tangent" and request.order > 1
+    task = partial(Task, suffix=suffix, guards=_guards(request), is_derived_again=is_derived_again)
+    head = found.head
+    tasks = [task(head, selection=state.selection, sizes=state.sizes, narrow=narrow[head.name])]
     for variant in reversed(found.variants.values()):
         place = variant.routine.position.brief if is_limit(variant.routine) else ""
-        tasks.append(Task(variant, suffix, place=place))
+        tasks.append(task(variant, place=place, narrow=narrow[variant.name]))
     return Derivation(request, analyses, found, {t.variant.name: t for t in tasks}, Jobs(analyses))
+
+
+def _guards(request: Request) -> Guards:
+    if request.spreads_nans:
+        return Guards.NONE
+    return Guards.ALL if request.strong_zeros else Guards.OVERFLOWS
 
 
 @dataclass(frozen=True)

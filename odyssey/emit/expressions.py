@@ -28,6 +28,7 @@ from odyssey.ir.build import bare, is_number
 from odyssey.ir.expressions import Step
 from odyssey.ir.operations import ARITHMETIC, RELATIONS
 from odyssey.ir.types import promoted, real_of
+from odyssey.rules.products import spelt_out
 
 _NOT, _JOIN, _SUM, _ATOM = 4, 6, 7, 10
 _PRECEDENCE = {".EQV.": 1, ".NEQV.": 1, ".OR.": 2, ".AND.": 3, **dict.fromkeys(RELATIONS, 5)}
@@ -132,6 +133,8 @@ class ExpressionPrinter:
                 return ("(", self(op, tight), ")"), _ATOM
             case "passive":
                 return ("(", self(args[0], tight), ")"), _ATOM
+            case "guarded":
+                return self._text(spelt_out(op), tight)
             case "unchanged":
                 return self._text(args[1], tight)
             case "neg":

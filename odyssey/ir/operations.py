@@ -40,7 +40,9 @@ LAZY = INQUIRIES | {".AND.", ".OR.", "MERGE"}  # they need not evaluate their op
 # An instruction or two each, with no pole.
 SIMPLE = RELATIONS | _names("+ - * neg paren convert ABS MAX MERGE MIN SIGN")
 
-OPERATIONS = BINARY | UNARY | FUNCTIONS
+# "guarded" is a product of factors and, last, a derivative. It is zero if one of them is, though
+# another be infinite or a NaN.
+OPERATIONS = BINARY | UNARY | FUNCTIONS | {"guarded"}
 
 
 # How many leading arguments an intrinsic subroutine, or a function with effects, only reads.

@@ -148,11 +148,12 @@ class Exit:
 
 @node()
 class Term:
-    """A residual times a derivative, or times the derivative's complex conjugate."""
+    """Residuals times a derivative, or times the derivative's complex conjugate."""
 
-    coefficient: Expr
+    factors: tuple[Expr, ...]  # the last meets the operand first
     operand: Ref
     conjugate: bool = False
+    is_guarded: bool = False  # a zero among them outweighs an infinity or a NaN
 
 
 @node(eq=False)

@@ -56,7 +56,7 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     ImpliedDo: ("items", "counter", "start", "stop", "step"),
     Apply: ("args",),
     Namelist: ("members",),
-    Term: ("coefficient", "operand"),
+    Term: ("factors", "operand"),
     Assign: ("target", "value"),
     Call: ("args", "result", "derivatives"),
     Io: ("specifiers", "items", "result"),

@@ -21,6 +21,7 @@ MODES = {
     "tangent": Mode({"mode": "tangent"}, ("TTL",)),
     "cotangent": Mode({"mode": "cotangent"}, ("CCL",)),
     "vector": Mode({"mode": "tangent", "vector": True}, ("TTL",)),
+    "pattern": Mode({"mode": "tangent", "vector": True, "spreads_nans": True}, ("TTL",)),
     "covector": Mode({"mode": "cotangent", "vector": True}, ("CCL",)),
     "reuse": Mode({"mode": "tangent", "reuse": True, **_KEEPS_ALL}, ("TTL",)),
     "split": Mode({"mode": "cotangent", "split": True, **_KEEPS_ALL}, ("CCL",)),

@@ -9,6 +9,7 @@ from odyssey.ir import Assign, Base, Body, Expr, Op, Push, Ref, Role, Routine, S
 from odyssey.ir.arrays import assigns_element, is_element, is_scalar
 from odyssey.ir.build import bare, neg, negated
 from odyssey.ir.traverse import map_bodies, map_operands, operands
+from odyssey.rules.products import repeated_arguments
 
 _REACH = 40  # statements over which a copy is followed
 _SOON = 3  # statements over which any other value is moved
@@ -98,7 +99,7 @@ def _leaves(expr: Expr, most: int) -> list[Expr]:
     stack = [expr]
     while stack and len(found) <= most:
         if type(part := stack.pop()) is Op:
-            stack += part.args
+            stack += repeated_arguments(part)
         else:
             found.append(part)
     return found if len(found) <= most else []

@@ -27,6 +27,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.arrays import assigns_element, is_scalar
 from odyssey.ir.traverse import bodies, map_bodies, map_operands, operands
+from odyssey.rules.products import repeated_arguments
 
 # The operands that are evaluated whatever the others are.
 _UNGUARDED = {"MERGE": (2,), ".AND.": (), ".OR.": ()}
@@ -176,7 +177,7 @@ class _Sharing:
                 self.scope.append(number)
             plan[id(expr)] = value
         unguarded = _UNGUARDED.get(expr.name)
-        for place, arg in enumerate(expr.args):
+        for place, arg in enumerate(repeated_arguments(expr)):
             self.use(arg, is_certain and (unguarded is None or place in unguarded), plan)
 
     def is_trivial(self, op: Op) -> bool:

@@ -104,6 +104,8 @@ def _cancelled(op: Op, args: list[Expr]) -> Expr:
     is_zero = [build.is_number(arg, 0) for arg in args]
     if op.name in _ARITHMETIC and any(is_zero):
         return _ARITHMETIC[op.name](*args)
+    if op.name == "guarded" and any(is_zero):
+        return build.number(0, op.type)
     if is_zero[0] and (op.name in _ZERO_WITH_FIRST or (op.name == "MERGE" and is_zero[1])):
         return build.number(0, op.type)
     if op.name == "MERGE":

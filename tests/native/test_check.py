@@ -95,8 +95,8 @@ def uncached(monkeypatch):
 
 @pytest.mark.parametrize("factor", [-1.0, 1 + 2**-27])
 def test_a_wrong_rule_is_placed(fortran, uncached, monkeypatch, factor):
-    def wrong(weight, x, value):
-        return mul(mul(weight, Const(factor, DOUBLE)), function("COS", x))
+    def wrong(x, value):
+        return partials.Partial((Const(factor, DOUBLE), function("COS", x)))
 
     monkeypatch.setitem(partials._UNARY, "SIN", wrong)
     fortran(NESTED)
@@ -137,7 +137,7 @@ def test_a_checkpointed_cotangent_is_checked(fortran):
 
 
 def test_a_fault_late_in_a_long_run_is_placed(fortran, uncached, monkeypatch):
-    monkeypatch.setitem(partials._UNARY, "EXP", lambda weight, x, value: weight)
+    monkeypatch.setitem(partials._UNARY, "EXP", lambda x, value: partials.Partial())
     fortran(scalar("S = 0", "DO 10 I = 1, 300000", "10 S = S + X/300000", "Y = EXP(S)"))
     assert cause()[:2] == ("wrong-tangent", 6)
 

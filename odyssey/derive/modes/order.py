@@ -12,6 +12,7 @@ from functools import cache
 from odyssey.analysis.callgraph import call_graph, reached_from
 from odyssey.analysis.differentiable import differentiable_arguments
 from odyssey.analysis.selection import Selection
+from odyssey.derive.infinities import Guards, guarded_statements
 from odyssey.derive.modes.rows import Rows, with_rows
 from odyssey.ir import (
     Assign,
@@ -31,6 +32,7 @@ from odyssey.ir.build import ZERO, add, convert, function, is_number, number, se
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import map_operands, references, rewrite, transform
 from odyssey.rules.partials import partial
+from odyssey.rules.products import product, repeated_arguments, wide_type, widened
 
 
 def of_order(routines: Sequence[Routine], order: int) -> list[Routine]:
@@ -52,6 +54,7 @@ class _Expansion:
 
     def __init__(self, assign: Assign, rows: Rows) -> None:
         self.assign, self.rows = assign, rows
+        self.is_guarded = bool(guarded_statements((assign,), Guards.OVERFLOWS))
         self.nodes: dict[Expr, Expr] = {}
         self.along = cache(self._along)
         self.row_of: dict[Expr, tuple[Ref, int]] = {  # row 0 is the variable itself
@@ -104,24 +107,25 @@ class _Expansion:
         return self.nodes[expr]
 
     def _along(self, expr: Expr, bit: int) -> Expr:
-        """The tangent in one direction: each rule, with an operand's tangent for its weight."""
+        """The tangent in one direction: each rule, applied to an operand's tangent."""
         if type(expr) is not Op:
             derivative, row = self.row_of.get(expr, (None, 0))
-            return self._row(derivative, row | bit) if derivative else ZERO
+            return widened(self._row(derivative, row | bit)) if derivative else ZERO
         total: Expr = ZERO
         for index, arg in enumerate(differentiable_arguments(expr)):
             if not arg.type.is_differentiable or is_number(weight := self.along(arg, bit), 0):
                 continue
             if expr.name == "CONJG":
                 return self._node(function("CONJG", weight))
-            step = partial(expr, index, weight)
+            step = partial(expr, index, is_derived_again=True)
             assert step is not None  # or the first derivative would have been refused
-            total = add(total, select(step.when, step.value, ZERO))
-        return self._node(convert(total, expr.type))
+            value = product(step.factors, weight, self.is_guarded)
+            total = add(total, select(step.when, value, ZERO))
+        return self._node(convert(total, wide_type(expr.type)))
 
 
 def _arguments(expr: Expr) -> tuple[Expr, ...]:
-    return expr.args if type(expr) is Op else ()
+    return repeated_arguments(expr) if type(expr) is Op else ()
 
 
 def as_program(

@@ -15,6 +15,7 @@ from odyssey.ir import (
     Assign,
     Base,
     Body,
+    Const,
     Do,
     Expr,
     Op,
@@ -25,11 +26,13 @@ from odyssey.ir import (
     Simd,
     Statement,
     Symbol,
+    Type,
 )
 from odyssey.ir.arrays import assigns_element
-from odyssey.ir.build import ONE, ZERO, temporary
+from odyssey.ir.build import ONE, ZERO, convert, temporary
 from odyssey.ir.names import FILE_STORES
 from odyssey.ir.traverse import bodies, map_bodies, map_operands, symbols, transform, walk
+from odyssey.rules.partials import reciprocal
 
 
 def vector(routines: Sequence[Routine]) -> list[Routine]:
@@ -95,6 +98,13 @@ class _Directions:
                 done.append((map_bodies(statement, self.body),))
         return tuple(statement for piece in done for statement in piece)
 
+    def _without_division(self, expr: Expr) -> Expr:
+        """One reciprocal serves all directions."""
+        match expr:
+            case Op("/", (above, below), Type(Base.REAL)) if type(below) is not Const:
+                return Op("*", (above, reciprocal(convert(below, expr.type))), expr.type)
+        return expr
+
     def _run(self, run: list[Assign]) -> Body:
         last_write = {self.location(assign.target.symbol): k for k, assign in enumerate(run)}
         once: list[Assign] = []
@@ -103,7 +113,7 @@ class _Directions:
         def in_loop(expr: Expr) -> Expr:
             used = set(symbols(expr))
             if not self.linear.isdisjoint(used):
-                expr = map_operands(expr, in_loop)
+                expr = map_operands(self._without_division(expr), in_loop)
                 is_wide = type(expr) is Ref and (expr.subscripts or expr.symbol in self.carried)
                 return self.rows.at(expr, self.direction) if is_wide and type(expr) is Ref else expr
             is_partial = used and type(expr) is Op and expr.type.base is not Base.INTEGER

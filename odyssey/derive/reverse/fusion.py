@@ -140,7 +140,7 @@ class _Commutation:
         if type(statement) is Linear:
             places = (statement.target, *(term.operand for term in statement.terms))
             exprs = (
-                *(t.coefficient for t in statement.terms),
+                *(factor for term in statement.terms for factor in term.factors),
                 *(e for p in places for e in operands(p)),
             )
         if any(s.type.base is Base.CHARACTER for expr in exprs for s in symbols(expr)):

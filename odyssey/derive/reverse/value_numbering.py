@@ -173,10 +173,8 @@ class ValueNumbering:
     def _residual(self, statement: Statement) -> Statement:
         match statement:
             case Linear(target, terms):
-                scaled = (
-                    Term(self.value(t.coefficient), self._at(t.operand), t.conjugate) for t in terms
-                )
-                return Linear(self._at(target), tuple(scaled), statement.position)
+                scaled = tuple(map(self._term, terms))
+                return Linear(self._at(target), scaled, statement.position)
             case Call():
                 return self._residual_call(statement)
             case Do(counter, start, stop, step, body):
@@ -189,6 +187,10 @@ class ValueNumbering:
                 self.branches.append(self.value(condition))
                 return If(self.branches[-1], (), (), statement.position)
         return statement
+
+    def _term(self, term: Term) -> Term:
+        factors = tuple(map(self.value, term.factors))
+        return Term(factors, self._at(term.operand), term.conjugate, term.is_guarded)
 
     def _residual_call(self, call: Call) -> Call:
         backward = self.callees[call.variant]
