@@ -5,10 +5,8 @@ from functools import reduce
 
 from odyssey.ir import DOUBLE, LOGICAL, Expr, Op, Type
 from odyssey.ir.build import (
-    ONE,
     ZERO,
     bare,
-    both,
     compare,
     convert,
     div,
@@ -19,9 +17,12 @@ from odyssey.ir.build import (
     negated,
     number,
     select,
+    sub,
 )
 from odyssey.ir.constants import constant_value
 from odyssey.ir.types import promoted, real_of
+
+_MOST_MASKED = 4  # operands; the text grows with their square
 
 
 def wide_type(type: Type) -> Type:
@@ -63,19 +64,34 @@ def _times(derivative: Expr, factor: Expr) -> Expr:
 
 
 def spelt_out(guarded: Op) -> Expr:
-    """In Fortran's own operations."""
-    *factors, derivative = guarded.args
-    plain = reduce(lambda inner, factor: mul(factor, inner), reversed(guarded.args))
-    zeros = [
-        compare(arg, ".EQ.", ZERO)
-        for arg in dict.fromkeys(guarded.args)
-        if not constant_value(arg, roughly=True)
-    ]
-    if len(factors) > 1:  # a derivative overflows a little before its value does
-        size = Op("ABS", (derivative,), real_of(derivative.type))
-        is_infinite = compare(size, ".GT.", function("HUGE", number(1, size.type)))
-        zeros.append(both(is_infinite, compare(reduce(mul, factors, ONE), ".EQ.", ZERO)))
-    return select(reduce(lambda a, b: Op(".OR.", (a, b), LOGICAL), zeros), ZERO, plain)
+    """Each operand counts as zero if another is. Unlike a test of the product, that vectorises."""
+    args = guarded.args
+    zeros = {a: compare(a, ".EQ.", ZERO) for a in args if not constant_value(a, roughly=True)}
+    if len(zeros) > _MOST_MASKED:
+        return _zero_if([*zeros.values(), *_outrun(args)], _nested(args))
+    tests = [[zeros[b] for b in zeros if b != a] if a in zeros else [] for a in args]
+    tests[-1][:0] = _outrun(args)
+    return _nested([*map(_zero_if, tests, args)])
+
+
+def _outrun(args: Sequence[Expr]) -> list[Expr]:
+    """A test that the derivative has overflowed, as it does a little before its value, and that
+    the factors are together too small to hold."""
+    if len(args) < 3:
+        return []
+    slope, size = (Op("ABS", (x,), real_of(x.type)) for x in (_nested(args[:-1]), args[-1]))
+    room = sub(function("HUGE", number(1, size.type)), size)
+    return [compare(Op("MAX", (slope, room), promoted(slope.type, room.type)), ".LE.", ZERO)]
+
+
+def _nested(factors: Sequence[Expr]) -> Expr:
+    return reduce(lambda inner, factor: mul(factor, inner), reversed(factors))
+
+
+def _zero_if(tests: Sequence[Expr], value: Expr) -> Expr:
+    if not tests:
+        return value
+    return select(reduce(lambda a, b: Op(".OR.", (a, b), LOGICAL), tests), ZERO, value)
 
 
 def repeated_arguments(op: Op) -> tuple[Expr, ...]:

@@ -4,9 +4,10 @@ from pathlib import Path
 from string import Template
 
 import pytest
-from harness import FAST, build, fixed_form, run
+from harness import CHECKED, FAST, build, fixed_form, run
 from internals import Request, generate
 
+from derivatives.harness import Variant, case_of
 from odyssey.emit import RUNTIME_FILE
 from odyssey.frontend import read
 
@@ -56,7 +57,7 @@ RULES = """
     1/(1+EXP(A))     -1/COSH(A/2)**2/4        TANH(A/2)/COSH(A/2)**2/4
     1/COSH(A)**2     -2*F*TANH(A)             F*(4-6*F)
     LOG(1+EXP(A))    1/(1+EXP(-A))            1/COSH(A/2)**2/4
-    ABS(Z)           F/A                      0
+    ABS(Z*Z)         2*F/A                    2*F/A**2
     REAL(LOG(Z))     1/A                      -1/A**2
     REAL(B/Z)        -F/A                     2*F/A**2
     AIMAG(SQRT(Z))   F/A/2                    -F/A**2/4
@@ -87,3 +88,111 @@ def test_each_rule_across_the_range(tmp_path, kind, tolerance):
     )
     build(tmp_path, "top.f", "derived.f", "main.f90")
     assert run(tmp_path) == ""
+
+
+def check(case, modes, flags, order="", **options):
+    case.check([Variant(mode, options) for mode in modes], flags, case.truth(order))
+
+
+FIRST_ORDER = ("tangent", "cotangent", "vector", "covector", "split", "reuse")
+SECOND_ORDER = ("order2", "hessian")
+
+SATURATING = """
+    SUBROUTINE TOP(N,X,M,Y)
+    DIMENSION X(N),Y(M),W(2)
+    Z = 2000*X(1)
+    Y(1) = X(2)**2 + X(2)/(1+EXP(Z))
+    E = EXP(Z)
+    D = 1 + X(2)*E - X(1)*SINH(-Z)
+    S = 1/D
+    Y(2) = X(2)*(X(1) + S)
+    Y(3) = X(2)*(ATAN(E) + TANH(Z) + EXP(-E) + MIN(E,X(1)))
+    C = COSH(Z/2)
+    Y(4) = X(2)**2 + X(2)/C**2 + C**(-3) + 1/(1+(9*X(1))**(500*X(2)))
+    SOFT = LOG(1+EXP(Z))
+    IF (Z.GT.40) SOFT = Z
+    Y(5) = SOFT*X(2)/2000
+    DO 10 I = 1,2
+    10 W(I) = 10**(400*X(I))
+    Y(6) = X(1)*X(2) + X(1)/(1+W(1)) + 1/(1+W(2))
+    NEAR = 708
+    E = EXP(NEAR*X(1))
+    Y(7) = X(1)*X(2) + 1/(1+E)
+    END
+"""
+
+
+def test_an_overflow_that_the_program_absorbs(tmp_path):
+    case = case_of(SATURATING, tmp_path, 2, 7, "C     X=1.0,1.25\n")
+    check(case, ("tangent", "cotangent"), FAST)
+    check(case, SECOND_ORDER, FAST, "2")
+
+
+SINGLE = """
+    SUBROUTINE TOP(N,X,M,Y)
+    DIMENSION X(N),Y(M)
+    REAL DENS(2),VOL,R,R2,F,PULL
+    COMPLEX Z
+    DO 10 I = 1,2
+    10 DENS(I) = 2.5E-25*X(I)
+    CALL VOLUME(DENS,VOL)
+    Y(1) = VOL
+    R = 3E-18*X(2)
+    R2 = R*R
+    F = PULL(2E-3*REAL(X(1)),R2)
+    Y(2) = F
+    Z = CMPLX(DENS(1),DENS(2))
+    Z = 1/Z
+    Y(3) = AIMAG(Z)
+    END
+    SUBROUTINE VOLUME(DENS,VOL)
+    REAL DENS(2),VOL
+    VOL = 1/DENS(1) + 1/DENS(2)
+    END
+    FUNCTION PULL(EM,R2)
+    REAL PULL,EM,R2
+    PULL = 6.67E-8*EM/R2
+    END
+"""
+
+
+def test_derivatives_of_single_variables_may_leave_their_range(tmp_path):
+    """Those of DENS and R2 are above 1E45, in arrays, dummies and expressions that are passed."""
+    case = case_of(SINGLE, tmp_path, 2, 3, "C     TOL=1e-4\n")
+    check(case, ("tangent", "cotangent", "covector", "split"), CHECKED)
+
+
+def test_higher_derivatives_of_a_power_at_zero_and_of_a_long_sum(tmp_path):
+    source = """
+        SUBROUTINE TOP(N,X,M,Y)
+        DIMENSION X(N),Y(M)
+        DO 10 I = 1,4
+        P = I - 1
+        10 Y(I) = X(1)**P*X(2) + X(1)**(I-1)
+        Y(5) = SIN(X(1)*X(2) + X(3)*X(4) + X(5)*X(6))
+        END
+    """
+    case = case_of(source, tmp_path, 6, 5, "C     X=0.0,1.5,0.7,0.9,1.1,0.6\n")
+    check(case, SECOND_ORDER, CHECKED, "2")
+
+
+UNUSED = """
+    SUBROUTINE TOP(N,X,M,Y)
+    DIMENSION X(N),Y(M),R(3),S(3)
+    Y(1) = 0
+    DO 20 IT = 1,3
+    DO 10 I = 1,3
+    R(I) = (X(I) + Y(1))/(X(I)-X(1))
+    10 S(I) = R(I)*R(I)*LOG(X(I)-X(1))
+    20 Y(1) = R(2)/9 + S(3)/99
+    Y(2) = X(2)*MIN(R(1),X(3))
+    END
+"""
+
+
+def test_strong_zeros_stop_infinities_that_are_not_used(tmp_path):
+    case = case_of(UNUSED, tmp_path, 3, 2, "C     X=0.5,1.25,2.0\n")
+    replayed = {"strong_zeros": True, "checkpoints": ("TOP:20=2",)}
+    variants = [Variant(mode, {"strong_zeros": True}) for mode in FIRST_ORDER]
+    case.check([*variants, Variant("cotangent", replayed)], FAST, case.truth())
+    check(case, SECOND_ORDER, FAST, "2", strong_zeros=True)
