@@ -1,28 +1,21 @@
 """The statements in which an infinity may meet a zero, so that their products need a guard.
 
 An exponential overflows at modest arguments, and programs rely on that, as in 1/(1+EXP(X)). Such
-a value is followed for a few assignments, to see whether something may make it finite again.
+a value is followed for a few statements, to see whether something may make it finite again.
 """
 
 from collections.abc import Iterable
-from enum import Enum, auto
 from typing import NamedTuple
 
-from odyssey.ir import Assign, Body, Call, Expr, If, Op, Ref, Statement, Symbol
+from odyssey.ir import Assign, Body, Call, Expr, If, Op, Program, Ref, Routine, Statement, Symbol
 from odyssey.ir.build import bare, neg
 from odyssey.ir.constants import constant_value
-from odyssey.ir.traverse import bodies, symbols, walk
+from odyssey.ir.traverse import bindings, bodies, symbols, walk
 from odyssey.rules.partials import is_positive
 
-_REACH = 5  # assignments through which an infinity is followed
+_REACH = 5  # assignments and calls through which an infinity is followed
 _BOUNDED = frozenset({"ATAN", "ATAN2", "ATAND", "ERF", "ERFC", "TANH"})
 _CHOOSING = frozenset({"DIM", "EXP", "MAX", "MERGE", "MIN", "guarded"})  # finite or not
-
-
-class Guards(Enum):
-    NONE = auto()
-    OVERFLOWS = auto()
-    ALL = auto()
 
 
 class _Infinity(NamedTuple):
@@ -30,12 +23,17 @@ class _Infinity(NamedTuple):
     age: int
 
 
-def guarded_statements(body: Body, guards: Guards) -> set[Statement]:
-    if guards is not Guards.OVERFLOWS:
-        return set(walk(body) if guards is Guards.ALL else ())
-    follower = _Follower()
+def meeting_infinities(body: Body, program: Program) -> set[Statement]:
+    """In the body, and in the routines of the program that it reaches."""
+    follower = _Follower(program)
     follower.body(body, {})
     return follower.guarded
+
+
+def _carried(infinity: _Infinity | None, by: Statement) -> _Infinity | None:
+    if infinity is None or infinity.age >= _REACH:
+        return None
+    return _Infinity(infinity.carriers | {by}, infinity.age + 1)
 
 
 def _joined(infinities: Iterable[_Infinity | None]) -> _Infinity | None:
@@ -49,7 +47,9 @@ _Held = dict[Symbol, _Infinity | None]
 
 
 class _Follower:
-    def __init__(self) -> None:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.on_return: dict[object, _Held] = {}  # for a routine, and what its dummies hold
         self.guarded: set[Statement] = set()
 
     def body(self, body: Body, held: _Held) -> None:
@@ -57,8 +57,7 @@ class _Follower:
             if type(statement) is Assign:
                 self._assign(statement, held)
             elif type(statement) is Call:
-                for arg in statement.args:
-                    self._of(arg, statement, held)
+                self._call(statement, held)
             elif type(statement) is If and held:  # it may pass over one, or replace it
                 for symbol in {s for inner in walk([statement]) for s in symbols(inner)}:
                     self.guarded |= found.carriers if (found := held.get(symbol)) else set()
@@ -68,14 +67,31 @@ class _Follower:
                 held |= {s: _joined([found, held.get(s)]) for s, found in after.items()}
 
     def _assign(self, assign: Assign, held: _Held) -> None:
-        target, found = assign.target, self._of(assign.value, assign, held)
-        if found and found.age < _REACH and not _grows(assign):
-            new = _Infinity(found.carriers | {assign}, found.age + 1)
-            held[target.symbol] = _joined(
-                [new, held.get(target.symbol)] if target.subscripts else [new]
-            )
+        target, found = assign.target, _carried(self._of(assign.value, assign, held), assign)
+        if found and not _grows(assign):
+            others = held.get(target.symbol) if target.subscripts else None
+            held[target.symbol] = _joined([found, others])
         elif not target.subscripts:
             held.pop(target.symbol, None)
+
+    def _call(self, call: Call, held: _Held) -> None:
+        if (callee := self.program.get(call.callee.global_name)) is None:
+            return
+        actuals = bindings(call, callee)
+        given = {f: _carried(self._of(actual, call, held), call) for f, actual in actuals.items()}
+        given = {formal: found for formal, found in given.items() if found}
+        for formal, found in self._through(callee, given).items():
+            actual = actuals.get(formal)
+            if type(actual) is Ref and found and found != given.get(formal):
+                held[actual.symbol] = _joined([found, held.get(actual.symbol)])
+
+    def _through(self, callee: Routine, given: _Held) -> _Held:
+        key = callee.name, frozenset(given.items())
+        if key not in self.on_return:
+            self.on_return[key] = {}  # for a recursive call
+            self.body(callee.body, held := dict(given))
+            self.on_return[key] = held
+        return self.on_return[key]
 
     def _of(self, expr: Expr, statement: Statement, held: _Held) -> _Infinity | None:
         if type(expr) is not Op:

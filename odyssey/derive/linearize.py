@@ -8,7 +8,6 @@ from odyssey.analysis.differentiable import overwritten
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations, Storage
 from odyssey.derive import chain
-from odyssey.derive.infinities import Guards, guarded_statements
 from odyssey.derive.read_statements import linear_read
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
@@ -30,10 +29,13 @@ from odyssey.ir.traverse import bindings, map_bodies, symbols
 
 
 def linearize(
-    variant: Variant, analyses: Analyses, shadows: Shadows, guards: Guards, is_derived_again: bool
+    variant: Variant,
+    analyses: Analyses,
+    shadows: Shadows,
+    guarded: Container[Statement],
+    is_derived_again: bool,
 ) -> Routine:
     """Raises one SourceError for all the statements that have no derivative."""
-    guarded = guarded_statements(variant.routine.body, guards)
     linearizer = _Linearizer(variant, analyses.storage, shadows, guarded, is_derived_again)
     body = linearizer.body(variant.routine.body)
     raise_errors(linearizer.errors)

@@ -4,13 +4,13 @@ All others are double. A variable that is in range can have a derivative that is
 in D is 1E-50 where D is 1E25, and it comes back into range only where D was computed.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 
 from networkx.utils import UnionFind
 
 from odyssey.activity.variants import Variant
 from odyssey.derive.checkpoint.outline import is_limit
-from odyssey.ir import GlobalName, Ref, Routine, Symbol
+from odyssey.ir import Expr, GlobalName, Ref, Routine, Symbol
 from odyssey.ir.traverse import bindings, symbols, walk
 from odyssey.rules.products import wide_type
 
@@ -24,19 +24,18 @@ def fixed_types(routine: Routine) -> set[Symbol]:
     return set(filter(_is_single, found))
 
 
-def narrow_arguments(
-    head: Variant, others: Collection[Variant]
-) -> dict[GlobalName, frozenset[Symbol]]:
-    """For each variant, the dummies and actual arguments that are bound to such a variable."""
-    bound, narrow = UnionFind(), set(filter(_is_single, head.routine.formals))
+def narrow_arguments(variants: Sequence[Variant]) -> dict[GlobalName, frozenset[Symbol]]:
+    """For each variant, the arguments bound to such a variable, or to a dummy of the first."""
+    bound, narrow = UnionFind(), set(filter(_is_single, variants[0].routine.formals))
     arguments: dict[GlobalName, set[Symbol]] = {}
-    for variant in (head, *others):
-        pairs = [pair for pair in _bindings(variant) if any(map(_is_single, pair))]
-        for actual, formal in pairs:
-            bound.union(actual, formal)
-            narrow.update([formal] if actual.type != formal.type else [])
-        own = {*filter(_is_single, variant.routine.formals), *(s for pair in pairs for s in pair)}
-        narrow |= own and own & fixed_types(variant.routine)
+    for variant in variants:
+        own = set(filter(_is_single, variant.routine.formals))
+        for actual, formal in _single_arguments(variant):
+            ends = (formal, actual.symbol) if type(actual) is Ref else (formal,)
+            bound.union(*ends)
+            own.update(ends)
+            narrow.update(ends if actual.type != formal.type else ())
+        narrow |= own & fixed_types(variant.routine) if own else set()
         arguments[variant.name] = own
     roots = {bound[symbol] for symbol in narrow}
     return {
@@ -45,18 +44,14 @@ def narrow_arguments(
     }
 
 
-def _bindings(variant: Variant) -> Iterator[tuple[Symbol, Symbol]]:
-    """Each actual argument with its dummy. An expression is bound to nothing else."""
+def _single_arguments(variant: Variant) -> Iterator[tuple[Expr, Symbol]]:
+    """Actual arguments with their dummies, where either has single precision."""
     for call, name in variant.calls.items():
         callee = variant.callees[name]
-        actuals = bindings(call, callee.routine)
-        for formal in callee.formals:
-            actual = actuals.get(formal)
-            if type(actual) is Ref:
-                yield actual.symbol, formal
-            elif actual is not None:
-                yield formal if actual.type == formal.type else Symbol("", actual.type), formal
+        for formal, actual in bindings(call, callee.routine).items():
+            if formal in callee.active and (_is_single(formal) or _is_single(actual)):
+                yield actual, formal
 
 
-def _is_single(symbol: Symbol) -> bool:
-    return symbol.type.is_differentiable and wide_type(symbol.type) != symbol.type
+def _is_single(value: Symbol | Expr) -> bool:
+    return value.type.is_differentiable and wide_type(value.type) != value.type

@@ -8,11 +8,10 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.derive.derivation import Linearized
 from odyssey.derive.head import extents, with_convention
-from odyssey.derive.infinities import Guards
 from odyssey.derive.linearize import linearize
 from odyssey.derive.precision import fixed_types
 from odyssey.derive.shadows import Shadows
-from odyssey.ir import Expr, Ref, Symbol
+from odyssey.ir import Expr, Ref, Statement, Symbol
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Task:
     sizes: Mapping[Symbol, Expr] = field(default_factory=dict)
     place: str = ""  # file and line, where the derived code prints them: no other line is in a key
     narrow: frozenset[Symbol] = frozenset()  # of the variables in its calls, see `precision.py`
-    guards: Guards = Guards.OVERFLOWS
+    guarded: frozenset[Statement] = frozenset()  # those in which a zero stops an infinity
     is_derived_again: bool = False
 
     def sized(self, analyses: Analyses) -> dict[Symbol, Ref]:
@@ -41,7 +40,7 @@ class Task:
         found = Linearized(
             variant.name,
             variant.site,
-            linearize(variant, analyses, shadows, self.guards, self.is_derived_again),
+            linearize(variant, analyses, shadows, self.guarded, self.is_derived_again),
             variant.callees,
             shadows,
             tuple(shadows[formal] for formal in variant.formals),

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import networkx as nx
@@ -11,12 +10,13 @@ import networkx as nx
 from odyssey import progress
 from odyssey.activity import Activity, activity
 from odyssey.activity.findings import active_callbacks, active_missing_sources
+from odyssey.activity.variants import Variant
 from odyssey.analysis.callgraph import CallGraph, bottom_up, is_cycle, levels, reached_from
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations
 from odyssey.derive.checkpoint.outline import is_limit, is_loop, replaying
 from odyssey.derive.derivation import Linearized
-from odyssey.derive.infinities import Guards
+from odyssey.derive.infinities import meeting_infinities
 from odyssey.derive.link import Linkage, linkage_of
 from odyssey.derive.modes.cotangent import reverse
 from odyssey.derive.modes.tangent import tangent
@@ -38,7 +38,7 @@ from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
 from odyssey.emit.headers import UnitHeader, header
-from odyssey.ir import BlockData, GlobalName, Program, Routine
+from odyssey.ir import BlockData, GlobalName, Program, Routine, Statement
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
 
@@ -97,22 +97,35 @@ def derivation(state: Preparation) -> Derivation:
             *active_callbacks(state.original, analyses.effects, found),
         ]
     )
+    return Derivation(request, analyses, found, _tasks(state, found), Jobs(analyses))
+
+
+def _tasks(state: Preparation, found: Activity) -> dict[GlobalName, Task]:
+    request, variants = state.request, (found.head, *reversed(found.variants.values()))
     suffix = "TTL" if request.mode == "tangent" else "CCL" if request.order == 1 else "CTL"
-    narrow = narrow_arguments(found.head, found.variants.values())
-    is_derived_again = request.mode == "tangent" and request.order > 1
-    task = partial(Task, suffix=suffix, guards=_guards(request), is_derived_again=is_derived_again)
-    head = found.head
-    tasks = [task(head, selection=state.selection, sizes=state.sizes, narrow=narrow[head.name])]
-    for variant in reversed(found.variants.values()):
-        place = variant.routine.position.brief if is_limit(variant.routine) else ""
-        tasks.append(task(variant, place=place, narrow=narrow[variant.name]))
-    return Derivation(request, analyses, found, {t.variant.name: t for t in tasks}, Jobs(analyses))
+    narrow, guarded = narrow_arguments(variants), _guarded(state, variants)
+    tasks = [
+        Task(
+            variant,
+            suffix,
+            place=variant.routine.position.brief if is_limit(variant.routine) else "",
+            narrow=narrow[variant.name],
+            guarded=frozenset(guarded.intersection(variant.varied)),
+            is_derived_again=request.mode == "tangent" and request.order > 1,
+        )
+        for variant in variants
+    ]
+    tasks[0] = replace(tasks[0], selection=state.selection, sizes=state.sizes)
+    return {task.variant.name: task for task in tasks}
 
 
-def _guards(request: Request) -> Guards:
-    if request.spreads_nans:
-        return Guards.NONE
-    return Guards.ALL if request.strong_zeros else Guards.OVERFLOWS
+def _guarded(state: Preparation, variants: Sequence[Variant]) -> set[Statement]:
+    if state.request.spreads_nans:
+        return set()
+    if state.request.strong_zeros:
+        return {statement for variant in variants for statement in variant.varied}
+    routines = {variant.routine.name: variant.routine for variant in variants}
+    return meeting_infinities(variants[0].routine.body, routines)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from odyssey.ir.build import (
 from odyssey.ir.constants import constant_value, integer_value
 from odyssey.ir.operations import SIMPLE
 from odyssey.ir.types import LOGICAL, complex_of, real_of
-from odyssey.rules.products import widened
+from odyssey.rules.products import product, widened
 
 TWO, MINUS = number(2), number(-1)
 _FINITE = SIMPLE - {"MERGE"} | {"SQRT", "SIN", "COS", "TANH"}
@@ -270,7 +270,10 @@ def partial(
     if op.name in ("MAX", "MIN"):
         return _only_if(_is_chosen(op, index), ONE, op.args[index])
     if op.name == "guarded":
-        return _of(*op.args[:index], *op.args[index + 1 :])
+        outer, inner = op.args[:index], op.args[index + 1 :]
+        return (
+            _of(*outer, product(inner[:-1], inner[-1], is_guarded=True)) if inner else _of(*outer)
+        )
     return _binary(op, index) if len(op.args) > 1 else None
 
 

@@ -118,12 +118,20 @@ SATURATING = """
     NEAR = 708
     E = EXP(NEAR*X(1))
     Y(7) = X(1)*X(2) + 1/(1+E)
+    CALL INVERT(RATE(Z)*X(2),Y(8))
+    Y(8) = Y(8) + X(1)*X(2)
+    END
+    FUNCTION RATE(Z)
+    RATE = EXP(Z)
+    END
+    SUBROUTINE INVERT(E,F)
+    F = 1/(1+E)
     END
 """
 
 
 def test_an_overflow_that_the_program_absorbs(tmp_path):
-    case = case_of(SATURATING, tmp_path, 2, 7, "C     X=1.0,1.25\n")
+    case = case_of(SATURATING, tmp_path, 2, 8, "C     X=1.0,1.25\n")
     check(case, ("tangent", "cotangent"), FAST)
     check(case, SECOND_ORDER, FAST, "2")
 

@@ -15,7 +15,7 @@ from odyssey import cache, jobs
 from odyssey.cli import odyssey
 from odyssey.derive.reverse import sweeps
 from odyssey.ir import DOUBLE, Const
-from odyssey.ir.build import function, mul
+from odyssey.ir.build import function
 from odyssey.rules import partials
 
 SAMPLES = Path(__file__).parents[2] / "fortran_samples"

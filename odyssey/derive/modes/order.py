@@ -12,7 +12,7 @@ from functools import cache
 from odyssey.analysis.callgraph import call_graph, reached_from
 from odyssey.analysis.differentiable import differentiable_arguments
 from odyssey.analysis.selection import Selection
-from odyssey.derive.infinities import Guards, guarded_statements
+from odyssey.derive.infinities import meeting_infinities
 from odyssey.derive.modes.rows import Rows, with_rows
 from odyssey.ir import (
     Assign,
@@ -54,7 +54,7 @@ class _Expansion:
 
     def __init__(self, assign: Assign, rows: Rows) -> None:
         self.assign, self.rows = assign, rows
-        self.is_guarded = bool(guarded_statements((assign,), Guards.OVERFLOWS))
+        self.is_guarded = bool(meeting_infinities((assign,), {}))
         self.nodes: dict[Expr, Expr] = {}
         self.along = cache(self._along)
         self.row_of: dict[Expr, tuple[Ref, int]] = {  # row 0 is the variable itself
