@@ -70,9 +70,11 @@ class Slope:
         """Zero unless `when` holds, whatever its factors are then."""
         if when == TRUE or is_number(self.scale, 0):
             return self
-        factors = self.unsigned().scaled() or (_unsigned(self.scale),)
-        sign = number(1 if negated(self.scale) is None else -1, self.scale.type)
-        return Slope(sign, tuple(select(when, f, ZERO) for f in factors), False, self.is_guarded)
+        scale, factors = self.scale, self.factors
+        if constant_value(scale, roughly=True) is None or not factors:
+            factors = self.unsigned().scaled() or (_unsigned(scale),)
+            scale = number(1 if negated(scale) is None else -1, scale.type)
+        return Slope(scale, tuple(select(when, f, ZERO) for f in factors), False, self.is_guarded)
 
     def plus(self, other: Slope, variable: Ref) -> Slope | None:
         """Two slopes in one variable as one, if they differ in one factor or as Horner's do."""
