@@ -18,7 +18,8 @@ _CAUSES = {
     ),
     "nan-derivative": (
         "this makes the first NaN or infinity in the tangent",
-        "Its value is finite and its derivative is not. Check at another point.",
+        "Its value is finite and its derivative is not. If an infinity goes unused, give "
+        "--strong-zeros. If not, check at another point.",
     ),
     "kink": (
         "the point is on a kink: its two sides take different branches here",
@@ -37,7 +38,10 @@ _CAUSES = {
         "does stepping up to an event. End with an interpolation or a step of Newton's method.",
     ),
     "wrong-tangent": ("the tangent first leaves the differences here", _REPORT),
-    "wrong-cotangent": ("the dot product first breaks here", _REPORT),
+    "wrong-cotangent": (
+        "the dot product first breaks here",
+        f"If the program makes an infinity that it does not use, give --strong-zeros. {_REPORT}",
+    ),
 }
 
 

@@ -1,57 +1,77 @@
-"""Which derivatives of single-precision variables must have single precision themselves.
+"""Which derivatives of single-precision variables can be double.
 
-All others are double. A variable that is in range can have a derivative that is not: that of 1/D
-in D is 1E-50 where D is 1E25, and it comes back into range only where D was computed.
+A variable that is in range can have a derivative that is not: that of 1/D in D is 1E-50 where D is
+1E25, and it comes back into range only where D was computed. Variables that share storage, or are
+bound by a call, are widened together or not at all.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 
 from networkx.utils import UnionFind
 
 from odyssey.activity.variants import Variant
 from odyssey.derive.checkpoint.outline import is_limit
-from odyssey.ir import Expr, GlobalName, Ref, Routine, Symbol
+from odyssey.ir import GlobalName, Ref, Routine, Symbol, Type
 from odyssey.ir.traverse import bindings, symbols, walk
-from odyssey.rules.products import wide_type
+
+_FIXED = object()  # bound to what must keep its type
 
 
-def fixed_types(routine: Routine) -> set[Symbol]:
-    """The variables whose shadows share storage, or are handed to code that expects their type."""
-    found = [member for common in routine.commons for member in common.members]
-    found += (ref.symbol for group in routine.equivalences for ref in group)
-    if routine.rule or is_limit(routine):
-        found += (*routine.formals, *(s for each in walk(routine.body) for s in symbols(each)))
-    return set(filter(_is_single, found))
+@dataclass(frozen=True)
+class Precisions:
+    """Of one variant's variables, and its callees' dummies. Other singles are widened."""
+
+    narrow: frozenset[Symbol] = frozenset()
+    doubled: frozenset[Symbol] = frozenset()  # integers that share storage with widened singles
 
 
-def narrow_arguments(variants: Sequence[Variant]) -> dict[GlobalName, frozenset[Symbol]]:
-    """For each variant, the arguments bound to such a variable, or to a dummy of the first."""
-    bound, narrow = UnionFind(), set(filter(_is_single, variants[0].routine.formals))
-    arguments: dict[GlobalName, set[Symbol]] = {}
+def precisions(variants: Sequence[Variant]) -> dict[GlobalName, Precisions]:
+    """The head comes first."""
+    bound = UnionFind()
+    bound.union(_FIXED, *variants[0].routine.formals)
+    met: dict[GlobalName, list[Symbol]] = {}
     for variant in variants:
-        own = set(filter(_is_single, variant.routine.formals))
-        for actual, formal in _single_arguments(variant):
-            ends = (formal, actual.symbol) if type(actual) is Ref else (formal,)
-            bound.union(*ends)
-            own.update(ends)
-            narrow.update(ends if actual.type != formal.type else ())
-        narrow |= own & fixed_types(variant.routine) if own else set()
-        arguments[variant.name] = own
-    roots = {bound[symbol] for symbol in narrow}
+        met[variant.name] = [*variant.routine.formals]
+        for group in _groups(variant):
+            bound.union(*group)
+            met[variant.name] += (s for s in group if type(s) is Symbol)
+    singles = {name: [s for s in own if _is_single(s.type)] for name, own in met.items()}
+    wide = {bound[s] for own in singles.values() for s in own} - {bound[_FIXED]}
     return {
-        name: frozenset(symbol for symbol in own if bound[symbol] in roots)
-        for name, own in arguments.items()
+        v.name: Precisions(
+            frozenset(s for s in singles[v.name] if bound[s] not in wide),
+            frozenset(s for s in met[v.name] if not s.type.is_differentiable and bound[s] in wide),
+        )
+        for v in variants
     }
 
 
-def _single_arguments(variant: Variant) -> Iterator[tuple[Expr, Symbol]]:
-    """Actual arguments with their dummies, where either has single precision."""
+def _groups(variant: Variant) -> Iterator[Sequence[Hashable]]:
+    routine = variant.routine
+    if routine.rule or is_limit(routine):  # its derivatives go to code that expects their types
+        yield _FIXED, *routine.formals, *(s for each in walk(routine.body) for s in symbols(each))
+    for name, members in _areas(routine):
+        words = [member for member in members if member.type.kind == 4]
+        is_fixed = len(words) < len(members) or routine.rule or is_limit(routine)
+        yield name, *words, *[_FIXED] * bool(is_fixed)
     for call, name in variant.calls.items():
         callee = variant.callees[name]
         for formal, actual in bindings(call, callee.routine).items():
-            if formal in callee.active and (_is_single(formal) or _is_single(actual)):
-                yield actual, formal
+            if formal in callee.active and 4 in (formal.type.kind, actual.type.kind):
+                is_fixed = actual.type != formal.type or not _is_single(formal.type)
+                yield (
+                    formal,
+                    *([actual.symbol] if type(actual) is Ref else []),
+                    *[_FIXED] * is_fixed,
+                )
 
 
-def _is_single(value: Symbol | Expr) -> bool:
-    return value.type.is_differentiable and wide_type(value.type) != value.type
+def _areas(routine: Routine) -> Iterator[tuple[Hashable, Sequence[Symbol]]]:
+    """Each COMMON block and EQUIVALENCE, under a name that is the same wherever it is declared."""
+    yield from ((common.name, common.members) for common in routine.commons)
+    yield from ((group, [ref.symbol for ref in group]) for group in routine.equivalences)
+
+
+def _is_single(type: Type) -> bool:
+    return type.is_differentiable and type.kind == 4

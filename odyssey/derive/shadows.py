@@ -1,9 +1,11 @@
 """Storage for derivatives: each variable has a shadow of its own shape and layout."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
+from odyssey.derive.precision import Precisions
 from odyssey.ir import (
+    DOUBLE,
     Base,
     Common,
     Derivative,
@@ -22,34 +24,35 @@ from odyssey.rules.products import wide_type
 
 
 class Shadows:
-    def __init__(self, suffix: str, sized: Mapping[Symbol, Ref], narrow: Iterable[Symbol]) -> None:
-        """`sized` holds the whole section of dummies that are declared without a size.
-
-        The shadows of `narrow` variables have their types. Others have double precision at least.
-        """
-        self._narrow = set(narrow)
+    def __init__(self, suffix: str, sized: Mapping[Symbol, Ref], precisions: Precisions) -> None:
+        """`sized` holds the whole section of dummies that are declared without a size."""
+        self._narrow, self._doubled = set(precisions.narrow), precisions.doubled
         self.suffix = suffix
         self._sized = sized
         self._shadow_of: dict[Symbol, Symbol] = {}
 
     def __getitem__(self, symbol: Symbol) -> Symbol:
         if symbol not in self._shadow_of:
-            self._shadow_of[symbol] = self._made(symbol, symbol)
+            self._shadow_of[symbol] = self._made(symbol, symbol, self._type_for(symbol))
         return self._shadow_of[symbol]
 
     def apart(self, symbol: Symbol) -> Symbol:
-        """A variable like the shadow, which shares its storage with nothing."""
-        return self._made(symbol, replace(symbol, origin=CopyOf(symbol)))
+        """A variable like the shadow, but of the original's type, that shares no storage."""
+        return self._made(symbol, replace(symbol, origin=CopyOf(symbol)), symbol.type)
 
     def pass_as(self, actual: Symbol, formal: Symbol) -> None:
         """Give a new variable's shadow the precision of a callee's."""
         if formal in self._narrow:
             self._narrow.add(actual)
 
-    def _made(self, symbol: Symbol, primal: Symbol) -> Symbol:
+    def _type_for(self, symbol: Symbol) -> Type:
+        if symbol in self._doubled and not symbol.type.is_differentiable:
+            return DOUBLE
+        return symbol.type if symbol in self._narrow else wide_type(symbol.type)
+
+    def _made(self, symbol: Symbol, primal: Symbol, type_: Type) -> Symbol:
         section = self._sized.get(symbol, Ref(symbol, symbol.shape))
         shape = tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
-        type_ = symbol.type if symbol in self._narrow else wide_type(symbol.type)
         if type_.base is Base.LOGICAL:  # real storage may lie under it, and must be cleared
             type_ = Type(Base.INTEGER, type_.kind, type_.spelling.replace("LOGICAL", "INTEGER"))
         name = symbol.name + self.suffix

@@ -9,7 +9,7 @@ from odyssey.analysis.selection import Selection
 from odyssey.derive.derivation import Linearized
 from odyssey.derive.head import extents, with_convention
 from odyssey.derive.linearize import linearize
-from odyssey.derive.precision import fixed_types
+from odyssey.derive.precision import Precisions
 from odyssey.derive.shadows import Shadows
 from odyssey.ir import Expr, Ref, Statement, Symbol
 
@@ -23,7 +23,7 @@ class Task:
     selection: Selection | None = None  # for the head
     sizes: Mapping[Symbol, Expr] = field(default_factory=dict)
     place: str = ""  # file and line, where the derived code prints them: no other line is in a key
-    narrow: frozenset[Symbol] = frozenset()  # of the variables in its calls, see `precision.py`
+    precisions: Precisions = field(default_factory=Precisions)
     guarded: frozenset[Statement] = frozenset()  # those in which a zero stops an infinity
     is_derived_again: bool = False
 
@@ -36,7 +36,7 @@ class Task:
 
     def linearized(self, analyses: Analyses) -> Linearized:
         variant, selection, sized = self.variant, self.selection, self.sized(analyses)
-        shadows = Shadows(self.suffix, sized, self.narrow | fixed_types(variant.routine))
+        shadows = Shadows(self.suffix, sized, self.precisions)
         found = Linearized(
             variant.name,
             variant.site,

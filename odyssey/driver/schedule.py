@@ -20,7 +20,7 @@ from odyssey.derive.infinities import meeting_infinities
 from odyssey.derive.link import Linkage, linkage_of
 from odyssey.derive.modes.cotangent import reverse
 from odyssey.derive.modes.tangent import tangent
-from odyssey.derive.precision import narrow_arguments
+from odyssey.derive.precision import precisions
 from odyssey.derive.repetition import is_run_again
 from odyssey.derive.reverse.cost import Cost
 from odyssey.derive.reverse.reversal import (
@@ -103,13 +103,13 @@ def derivation(state: Preparation) -> Derivation:
 def _tasks(state: Preparation, found: Activity) -> dict[GlobalName, Task]:
     request, variants = state.request, (found.head, *reversed(found.variants.values()))
     suffix = "TTL" if request.mode == "tangent" else "CCL" if request.order == 1 else "CTL"
-    narrow, guarded = narrow_arguments(variants), _guarded(state, variants)
+    widths, guarded = precisions(variants), _guarded(state, variants)
     tasks = [
         Task(
             variant,
             suffix,
             place=variant.routine.position.brief if is_limit(variant.routine) else "",
-            narrow=narrow[variant.name],
+            precisions=widths[variant.name],
             guarded=frozenset(guarded.intersection(variant.varied)),
             is_derived_again=request.mode == "tangent" and request.order > 1,
         )

@@ -141,13 +141,14 @@ SINGLE = """
     DIMENSION X(N),Y(M)
     REAL DENS(2),VOL,R,R2,F,PULL
     COMPLEX Z
+    COMMON /STATE/ K,R2,Z
     DO 10 I = 1,2
     10 DENS(I) = 2.5E-25*X(I)
     CALL VOLUME(DENS,VOL)
     Y(1) = VOL
     R = 3E-18*X(2)
     R2 = R*R
-    F = PULL(2E-3*REAL(X(1)),R2)
+    F = PULL(2E-3*REAL(X(1)))
     Y(2) = F
     Z = CMPLX(DENS(1),DENS(2))
     Z = 1/Z
@@ -157,15 +158,16 @@ SINGLE = """
     REAL DENS(2),VOL
     VOL = 1/DENS(1) + 1/DENS(2)
     END
-    FUNCTION PULL(EM,R2)
-    REAL PULL,EM,R2
-    PULL = 6.67E-8*EM/R2
+    FUNCTION PULL(EM)
+    REAL PULL,EM,W
+    COMMON /STATE/ W(4)
+    PULL = 6.67E-8*EM/W(2)
     END
 """
 
 
 def test_derivatives_of_single_variables_may_leave_their_range(tmp_path):
-    """Those of DENS and R2 are above 1E45, in arrays, dummies and expressions that are passed."""
+    """Those of DENS and R2 are above 1E45, in arrays, dummies and COMMON."""
     case = case_of(SINGLE, tmp_path, 2, 3, "C     TOL=1e-4\n")
     check(case, ("tangent", "cotangent", "covector", "split"), CHECKED)
 

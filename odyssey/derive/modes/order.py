@@ -185,7 +185,11 @@ def _by_element(statement: Statement) -> Body:
 
     def assigned(target: Ref) -> Body:
         def element(expr: Expr) -> Expr:
-            return Ref(expr.symbol, target.subscripts) if type(expr) is Ref else expr
+            return (
+                Ref(expr.symbol, target.subscripts)
+                if type(expr) is Ref
+                else map_operands(expr, element)
+            )
 
         return (map_operands(statement, element),)
 
