@@ -54,6 +54,19 @@ def test_sweeps_do_not_run_the_original_and_outlast_other_calls(fortran):
     assert f(np.zeros(1)) == 6 + 3
 
 
+def test_strong_zeros_hide_no_entry_of_a_pattern(fortran):
+    source = """
+        SUBROUTINE F(X,R)
+        DOUBLE PRECISION X(2),R(2)
+        R(1) = X(1)*X(2)
+        R(2) = MIN(X(1),1/X(2))
+        END
+    """
+    f = odyssey.load(fortran(source), "f", "x", "r", strong_zeros=True)
+    assert f.sparsity(np.zeros(2)).nnz == 4
+    assert_allclose(f.jacobian(np.zeros(2)), [[0, 0], [1, 0]])
+
+
 def test_a_tridiagonal_jacobian_takes_three_directions(fortran):
     f = odyssey.load(fortran(RESIDUAL), "f", "x", "r")
     x = np.linspace(0.1, 1, 10_000)
