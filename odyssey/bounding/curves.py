@@ -47,10 +47,10 @@ def _slope(expr: Expr) -> Expr:
     match expr:
         case Op("MAX" | "MIN", (size, _)):  # a guard against an infinity, which intervals allow
             return _slope(size)
-        case Op("TANH", (u,)):  # what keeps these two rules in range would widen an interval
-            return mul(_slope(u), sub(_ONE, mul(expr, expr)))
-        case Op("ATAN", (u,)):
-            return div(_slope(u), add(_ONE, mul(u, u)))
+        case Op("TANH", (x,)):  # what keeps these two rules in range would widen an interval
+            return mul(_slope(x), sub(_ONE, mul(expr, expr)))
+        case Op("ATAN", (x,)):
+            return div(_slope(x), add(_ONE, mul(x, x)))
         case Op("LOG", (inner,)) if u := _exponent(inner):
             return mul(_logistic(u), _slope(u))
         case Op("/", (above, below)) if u := _exponent(below):

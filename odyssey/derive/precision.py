@@ -28,7 +28,7 @@ class Precisions:
 
 def precisions(variants: Sequence[Variant]) -> dict[GlobalName, Precisions]:
     """The head comes first."""
-    bound = UnionFind()
+    bound: UnionFind[Hashable] = UnionFind()
     bound.union(_FIXED, *variants[0].routine.formals)
     met: dict[GlobalName, list[Symbol]] = {}
     for variant in variants:
