@@ -133,7 +133,7 @@ SATURATING = """
 def test_an_overflow_that_the_program_absorbs(tmp_path):
     case = case_of(SATURATING, tmp_path, 2, 8, "C     X=1.0,1.25\n")
     check(case, ("tangent", "cotangent"), FAST)
-    check(case, SECOND_ORDER, FAST, "2")
+    check(case, SECOND_ORDER, CHECKED, "2")
 
 
 SINGLE = """
