@@ -14,6 +14,8 @@ from odyssey.activity.variants import Variant
 from odyssey.derive.checkpoint.outline import is_limit
 from odyssey.ir import GlobalName, Ref, Routine, Symbol, Type
 from odyssey.ir.traverse import bindings, symbols, walk
+from odyssey.ir.types import real_of
+from odyssey.rules.products import wide_type
 
 _FIXED = object()  # bound to what must keep its type
 
@@ -23,7 +25,7 @@ class Precisions:
     """Of one variant's variables, and its callees' dummies. Other singles are widened."""
 
     narrow: frozenset[Symbol] = frozenset()
-    doubled: frozenset[Symbol] = frozenset()  # integers that share storage with widened singles
+    doubled: tuple[tuple[Symbol, Type], ...] = ()  # integers that share storage with such singles
 
 
 def precisions(variants: Sequence[Variant]) -> dict[GlobalName, Precisions]:
@@ -37,14 +39,16 @@ def precisions(variants: Sequence[Variant]) -> dict[GlobalName, Precisions]:
             bound.union(*group)
             met[variant.name] += (s for s in group if type(s) is Symbol)
     singles = {name: [s for s in own if _is_single(s.type)] for name, own in met.items()}
-    wide = {bound[s] for own in singles.values() for s in own} - {bound[_FIXED]}
-    return {
-        v.name: Precisions(
-            frozenset(s for s in singles[v.name] if bound[s] not in wide),
-            frozenset(s for s in met[v.name] if not s.type.is_differentiable and bound[s] in wide),
+    wide = {bound[s]: wide_type(real_of(s.type)) for own in singles.values() for s in own}
+    wide.pop(bound[_FIXED], None)
+    found = {}
+    for name, own in met.items():
+        integers = (s for s in dict.fromkeys(own) if not s.type.is_differentiable)
+        found[name] = Precisions(
+            frozenset(s for s in singles[name] if bound[s] not in wide),
+            tuple((s, wide[bound[s]]) for s in integers if bound[s] in wide),
         )
-        for v in variants
-    }
+    return found
 
 
 def _groups(variant: Variant) -> Iterator[Sequence[Hashable]]:

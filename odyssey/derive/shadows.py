@@ -5,9 +5,7 @@ from dataclasses import replace
 
 from odyssey.derive.precision import Precisions
 from odyssey.ir import (
-    DOUBLE,
     Base,
-    Common,
     Derivative,
     OwnName,
     Purpose,
@@ -26,7 +24,7 @@ from odyssey.rules.products import wide_type
 class Shadows:
     def __init__(self, suffix: str, sized: Mapping[Symbol, Ref], precisions: Precisions) -> None:
         """`sized` holds the whole section of dummies that are declared without a size."""
-        self._narrow, self._doubled = set(precisions.narrow), precisions.doubled
+        self._narrow, self._doubled = set(precisions.narrow), dict(precisions.doubled)
         self.suffix = suffix
         self._sized = sized
         self._shadow_of: dict[Symbol, Symbol] = {}
@@ -46,15 +44,17 @@ class Shadows:
             self._narrow.add(actual)
 
     def _type_for(self, symbol: Symbol) -> Type:
-        if symbol in self._doubled and not symbol.type.is_differentiable:
-            return DOUBLE
+        if symbol in self._doubled:
+            return self._doubled[symbol]
         return symbol.type if symbol in self._narrow else wide_type(symbol.type)
 
     def _made(self, symbol: Symbol, primal: Symbol, type_: Type) -> Symbol:
         section = self._sized.get(symbol, Ref(symbol, symbol.shape))
         shape = tuple(bounds for bounds in section.subscripts if type(bounds) is Range)
         if type_.base is Base.LOGICAL:  # real storage may lie under it, and must be cleared
-            type_ = Type(Base.INTEGER, type_.kind, type_.spelling.replace("LOGICAL", "INTEGER"))
+            type_ = replace(
+                type_, base=Base.INTEGER, spelling=type_.spelling.replace("LOGICAL", "INTEGER")
+            )
         name = symbol.name + self.suffix
         if type(symbol.origin) is TangentValue and symbol.origin.primal:
             name = symbol.origin.primal.name + "CCL"  # the adjoint of a tangent is the gradient
@@ -77,7 +77,11 @@ class Shadows:
         }
         primals.update(ref.symbol for group in routine.equivalences for ref in group)
         commons = tuple(
-            Common(OwnName(common.name, Purpose.SHADOW, self.suffix), self._all(common.members))
+            replace(
+                common,
+                name=OwnName(common.name, Purpose.SHADOW, self.suffix),
+                members=self._all(common.members),
+            )
             for common in routine.commons
             if not primals.isdisjoint(common.members)
         )

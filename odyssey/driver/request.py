@@ -48,6 +48,7 @@ class Request:
     fresh: bool = False
     strong_zeros: bool = False
     spreads_nans: bool = False  # no zero stops one, so that they show what depends on what
+    guards_kinds: bool = True  # whether the output refuses flags that give types other kinds
 
 
 def memory_limit(size: str | int | None) -> int:

@@ -5,27 +5,41 @@ from collections.abc import Sequence
 
 from odyssey import driver
 from odyssey.analysis.accesses import accesses
-from odyssey.analysis.callgraph import reached_from
+from odyssey.analysis.callgraph import with_callbacks
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.sections import Sections
 from odyssey.analysis.selection import select
 from odyssey.analysis.storage import Cell
+from odyssey.analysis.used_sizes import last_used
 from odyssey.diagnostics import UsageError
-from odyssey.ir import Call, Common, Expr, GlobalName, Program, Range, Ref, Role, Routine, Symbol
+from odyssey.ir import (
+    Base,
+    Call,
+    Common,
+    Expr,
+    GlobalName,
+    Program,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Symbol,
+)
 from odyssey.ir.arrays import has_assumed_size, with_last_upper
 from odyssey.ir.build import ONE, number
 from odyssey.ir.traverse import bindings, symbols, walk
 from odyssey.ir.types import BYTE
 from odyssey.native.interface import Interface
+from odyssey.normalise.cloning import names_in
+from odyssey.normalise.procedures import resolve_procedures
 from odyssey.normalise.saved import changing_state
 
 
 def interface_for(program: Program, request: driver.Request) -> Interface:
     selection = select(program, request.head, request.wrt, request.of)
     sizes = driver.given_sizes(program, program[selection.head], request.sizes)
-    analyses = Analyses(program)
-    head, effects = program[selection.head], analyses.effects
+    analyses = Analyses(program | resolve_procedures(program, selection.head, names_in(program)))
+    head, effects = analyses.program[selection.head], analyses.effects
     for dummy in head.dummies:
         if dummy.role is Role.PROCEDURE:
             raise UsageError(
@@ -34,18 +48,18 @@ def interface_for(program: Program, request: driver.Request) -> Interface:
             )
     result = None if head.alternates else head.result
     arguments = (*head.dummies, result) if result else head.dummies
-    commons, names = _commons(head, effects)
+    commons, names = _commons(with_callbacks(program, head.name), effects)
     names |= {argument.name: argument for argument in head.dummies}
     names |= {head.source_name: result} if result else {}
 
     bounds = {
         dummy: _believed_shape(dummy, sizes.get(dummy)) for dummy in head.dummies if dummy.shape
     }
-    reach = _reach(
-        head, analyses.sections, [a for a, shape in bounds.items() if shape[-1].upper is None]
-    )
+    reach = _reach(head, analyses, [a for a, shape in bounds.items() if shape[-1].upper is None])
     used = [*(part for shape in bounds.values() for part in shape), *reach.values()]
-    integers = (s for expr in used for s in symbols(expr) if s.role is not Role.CONSTANT)
+    used += [dummy.length for dummy in head.dummies if dummy.length]
+    variables = (s for expr in used for s in symbols(expr) if s.role is not Role.CONSTANT)
+    integers = (s for s in variables if s.type.base is not Base.CHARACTER)
 
     summary = effects.summaries[head.name]
     read_only = summary.reads - summary.writes
@@ -69,22 +83,24 @@ def check_setup(routine: Routine) -> None:
         raise UsageError(f"The setup, {routine.name}, must be a subroutine of no arguments.")
 
 
-def _commons(head: Routine, effects: Effects) -> tuple[tuple[Common, ...], dict[str, Symbol]]:
+def _commons(
+    reached: Sequence[Routine], effects: Effects
+) -> tuple[tuple[Common, ...], dict[str, Symbol]]:
     """The COMMON blocks that the head reaches, and their variables by NAME and by /BLOCK/NAME.
 
     As for --wrt, a name means the head's variable, or else that of the nearest routine with one.
     """
     commons: list[Common] = []
     qualified: dict[str, Symbol] = {}
-    for name in reached_from(effects.graph, [head.name]):
-        for common in effects.program[name].commons if name in effects.program else ():
+    for routine in reached:
+        for common in routine.commons:
             members = {f"/{common.name}/{member.name}": member for member in common.members}
             if not members.keys() <= qualified.keys():
                 commons.append(common)
                 qualified = members | qualified
     counts = Counter(symbol.name for symbol in qualified.values())
     names = {symbol.name: symbol for symbol in qualified.values() if counts[symbol.name] == 1}
-    names |= {member.name: member for common in head.commons for member in common.members}
+    names |= {member.name: member for common in reached[0].commons for member in common.members}
 
     # One more declaration of each block, as bytes, gives its full length.
     ends = dict.fromkeys((common.name for common in commons), 1)
@@ -106,15 +122,17 @@ def _believed_shape(array: Symbol, upper: Expr | None) -> tuple[Range, ...]:
     return with_last_upper(array.shape, upper)
 
 
-def _reach(head: Routine, sections: Sections, arrays: Sequence[Symbol]) -> dict[Symbol, Expr]:
+def _reach(head: Routine, analyses: Analyses, arrays: Sequence[Symbol]) -> dict[Symbol, Expr]:
     """The largest last subscript used of each array, where the head's inputs determine it."""
     reach = {}
     for array in arrays:
-        hull = sections.hull(head, head.body, array)
+        hull = analyses.sections.hull(head, head.body, array)
         last = hull.bounds[-1].upper if hull.bounds else array.shape[-1].lower
         known = {*head.dummies, *(member for common in head.commons for member in common.members)}
         if hull.is_whole and last and all(s in known or s.value for s in symbols(last)):
             reach[array] = last
+        elif last := last_used(head, array, analyses.effects):
+            reach |= {} if any(s.shape for s in symbols(last)) else {array: last}
     return reach
 
 

@@ -6,6 +6,8 @@ WHY = {
     ),
     "argument-count": "What such a call does depends on the compiler.",
     "argument-type": "The callee takes the bits of one type for another, which has no derivative.",
+    "assumed-macro": "If your compiler gives it another value, it compiles other code than this.",
+    "common-padding": "Compilers differ in this, and so in which variables are the same.",
     "constant-output": "Often an input is missing from --wrt, or the head is not the one meant.",
     "duplicate-routine": "Which definition the program runs depends on how it is linked.",
     "file-dependency": (
@@ -18,6 +20,7 @@ WHY = {
     "iterated-derivative": "Derivatives may not have converged when the values have.",
     "lost-derivative": "A dependence that the derivative does not follow makes it wrong.",
     "missing-source": "What a routine without source reads and writes can only be assumed.",
+    "openmp": "With OpenMP and without it, the same text can be two different programs.",
     "other-arguments": "Fortran links a call with the wrong arguments, and says nothing.",
     "not-replayable": "A loop that cannot be run again keeps its whole tape, whatever the limit.",
     "overwritten-input": "The value that the caller gives it affects nothing.",

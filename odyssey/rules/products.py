@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from odyssey.ir import DOUBLE, LOGICAL, Expr, Op, Type
+from odyssey.ir import DOUBLE, LOGICAL, Base, Expr, Op, Type
 from odyssey.ir.build import (
     ZERO,
     bare,
@@ -22,12 +22,16 @@ from odyssey.ir.build import (
 from odyssey.ir.constants import constant_value
 from odyssey.ir.types import promoted, real_of
 
+_EIGHT_BYTES = Type(Base.REAL, 8, "REAL*8")
 _MOST_MASKED = 4  # operands; the text grows with their square
 
 
 def wide_type(type: Type) -> Type:
     """Double precision in place of single. It holds any product of eight singles."""
-    return promoted(type, DOUBLE) if type.is_differentiable else type
+    if not type.is_differentiable or type.kind > 4:
+        return type
+    # Beside a REAL*4, compiler flags may have made DOUBLE PRECISION quadruple.
+    return promoted(type, DOUBLE if real_of(type).spelling == "REAL" else _EIGHT_BYTES)
 
 
 def widened(expr: Expr) -> Expr:

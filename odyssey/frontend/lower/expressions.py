@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from odyssey.diagnostics import Position
+from odyssey.frontend.lower.growth import MOST_EXPANDED
 from odyssey.frontend.resolve import intrinsics, kinds
 from odyssey.frontend.resolve.scope import Scope, check_assignment
 from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
+    LONG,
     TYPELESS,
     Apply,
     Assign,
@@ -19,6 +21,7 @@ from odyssey.ir import (
     Const,
     Expr,
     ImpliedDo,
+    Maker,
     Op,
     Range,
     Ref,
@@ -28,14 +31,13 @@ from odyssey.ir import (
     Symbol,
     Type,
 )
-from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, temporary
+from odyssey.ir.build import ONE, ZERO, temporary
 from odyssey.ir.operations import ARITHMETIC, CONNECTIVES, INQUIRIES
 from odyssey.ir.traverse import operands, references, subexpressions
 from odyssey.ir.types import character, promoted
 
 MAX_DEPTH = 40  # an expression is cut where it gets deeper than this,
 MAX_SIZE = 200  # or has more nodes
-MAX_EXPANDED = 200_000  # operators in one expression, once statement functions are expanded
 
 _ARRAY_SYNTAX = "Write it as a DO loop."
 
@@ -65,6 +67,7 @@ class Translator:
         self.bound: dict[str, Expr] = {}  # the dummies of the statement function at hand
         self._expanding: set[str] = set()
         self._operators = 0
+        self._logical = kinds.default_type("LOGICAL", scope.dialect)
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
@@ -131,12 +134,13 @@ class Translator:
                 return self._name(node.text)
             case NodeKind.BINARY:
                 self._operators += 1
-                return _binary(node.text, self._scalar(node.args[0]), self._scalar(node.args[1]))
+                left, right = self._scalar(node.args[0]), self._scalar(node.args[1])
+                return _binary(node.text, left, right, self._logical)
             case NodeKind.NUMBER:
                 digits, _, suffix = node.text.partition("_")
                 named = Node(NodeKind.NUMBER if suffix.isdecimal() else NodeKind.NAME, suffix)
                 kind = self.scope.integer(named, "a literal's kind") if suffix else None
-                return kinds.number(digits, kind, self.scope.real8)
+                return kinds.number(digits, kind, self.scope.dialect)
             case NodeKind.APPLY:
                 self._operators += max(1, len(node.args) - 1)
                 return self._apply(node)
@@ -147,13 +151,17 @@ class Translator:
                 self._operators += 1
                 return _unary(node.text, self._scalar(node.args[0]))
             case NodeKind.STRING:
-                return kinds.string(node.text)
+                return kinds.string(node.text, self.scope.dialect.backslash)
             case NodeKind.LOGICAL:
-                return replace(TRUE if node.text == ".TRUE." else FALSE, text=node.text)
+                return Const(node.text == ".TRUE.", self._logical, node.text)
             case NodeKind.HOLLERITH:
                 return kinds.hollerith(node.text)
             case NodeKind.BOZ:
                 return kinds.typeless(node.text)
+            case NodeKind.SUBSTRING if node.args[0].kind is NodeKind.STRING:
+                text = kinds.string(node.args[0].text)
+                constant = Symbol("TEXT", text.type, (), Role.CONSTANT, text, origin=Maker.ODYSSEY)
+                return self._substring(Ref(constant), node.args[1])
             case NodeKind.SUBSTRING if self.scope.is_array(node.args[0].text):
                 return self._substring(self._element(node.args[0]), node.args[1])
             case NodeKind.SUBSTRING:
@@ -202,6 +210,8 @@ class Translator:
             return self._substring(self._name(name), node.args[0])
         if name in scope.statement_functions:
             return self._expand(name, [self._scalar(arg) for arg in node.args])
+        if name == "%LOC":
+            return self._call(Symbol("LOC", LONG, role=Role.INTRINSIC), node.args)
         if name.startswith("%"):
             raise unsupported(f"{name} in this place")
         if not scope.is_intrinsic(name, intrinsics.FUNCTIONS):
@@ -209,7 +219,14 @@ class Translator:
         if name in intrinsics.IMPURE_FUNCTIONS:
             function = Symbol(name, intrinsics.IMPURE_FUNCTIONS[name], role=Role.INTRINSIC)
             return self._call(function, node.args)
-        return self._intrinsic(name, node.args)
+        return self._transfer(node.args) if name == "TRANSFER" else self._intrinsic(name, node.args)
+
+    def _transfer(self, nodes: tuple[Node, ...]) -> Expr:
+        """A call, so that it is a statement at which a derivative can be seen to be lost."""
+        mold = self._scalar(nodes[1]).type if len(nodes) == 2 else TYPELESS
+        if not mold.size:
+            raise unsupported("this use of the intrinsic TRANSFER")
+        return self._call(Symbol("TRANSFER", mold, role=Role.INTRINSIC), nodes)
 
     def _intrinsic(self, name: str, nodes: tuple[Node, ...]) -> Expr:
         intrinsics.check_supported(name)
@@ -226,7 +243,7 @@ class Translator:
                 args.append(self._scalar(node.args[0]))
             else:
                 args.append(self._argument(node) if name in INQUIRIES else self._scalar(node))
-        return intrinsics.apply_intrinsic(name, args, self.scope.real8, kind)
+        return intrinsics.apply_intrinsic(name, args, self.scope.dialect, kind)
 
     def _element(self, node: Node) -> Ref:
         symbol = self.scope.symbol(node.text)
@@ -253,14 +270,14 @@ class Translator:
             return Op("paren", (parts[0],), parts[0].type)
         if len(parts) != 2 or any(part.type.base > Base.REAL for part in parts):
             raise invalid("parentheses hold one expression, or the two parts of a complex number")
-        return kinds.complex_number(parts[0], parts[1], self.scope.real8)
+        return kinds.complex_number(parts[0], parts[1], self.scope.dialect)
 
     def _call(self, function: Symbol, nodes: tuple[Node, ...]) -> Expr:
         args = tuple([self._bounded(self._argument(node)) for node in nodes])
         if self.position is None:
             return Apply(function, args)
         if function.type == character(None):
-            raise unsupported(f"a call of the CHARACTER*(*) function {function.name}")
+            raise unsupported(f"a call of {function.name}, whose length is not a constant,")
         result = temporary(function.name, function.type)
         self.hoisted.append(Call(function, args, self.position, result))
         return result
@@ -271,8 +288,8 @@ class Translator:
             raise invalid(f"{name} takes {len(dummies)} arguments, not {len(args)}")
         if name in self._expanding:
             raise invalid(f"the statement function {name} is defined in terms of itself")
-        if self._operators > MAX_EXPANDED:
-            raise unsupported(f"a statement that expands to over {MAX_EXPANDED} operations")
+        if self._operators > MOST_EXPANDED:  # where no temporary can hold an argument
+            raise unsupported(f"a statement that expands to over {MOST_EXPANDED:,} operations")
         outer = self.bound
         own = {d: self._once(self._as(d, a), d) for d, a in zip(dummies, args, strict=True)}
         self.bound = outer | own  # in gfortran, a caller's dummies hide variables here too
@@ -366,7 +383,7 @@ def _unary(name: str, operand: Expr) -> Expr:
     return operand if name == "+" else Op("neg" if name == "-" else name, (operand,), operand.type)
 
 
-def _binary(name: str, left: Expr, right: Expr) -> Expr:
+def _binary(name: str, left: Expr, right: Expr, logical: Type) -> Expr:
     one, other = left.type, right.type
     numeric = one.base <= Base.COMPLEX and other.base <= Base.COMPLEX
     textual = one.base is other.base is Base.CHARACTER
@@ -384,5 +401,5 @@ def _binary(name: str, left: Expr, right: Expr) -> Expr:
     elif (numeric or textual or TYPELESS in (one, other)) and (
         name in (".EQ.", ".NE.") or Base.COMPLEX not in (one.base, other.base)
     ):
-        return Op(name, (left, right), LOGICAL)
+        return Op(name, (left, right), logical)
     raise invalid(f"{name} does not apply to {one.base.name} and {other.base.name}")

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from odyssey.diagnostics import Position, SourceError, nearest
+from odyssey.frontend.options import Dialect
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.kinds import default_type, of_kind
 from odyssey.frontend.syntax.nodes import (
@@ -26,7 +27,9 @@ from odyssey.ir.build import ONE
 from odyssey.ir.constants import integer_value
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import operands, symbols
-from odyssey.ir.types import character
+from odyssey.ir.types import character, complex_of
+
+LONGEST_CHAIN = 1_000
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _IMPLICIT = {letter: TypeSpec("INTEGER" if "I" <= letter <= "N" else "REAL") for letter in _LETTERS}
@@ -48,8 +51,8 @@ _UNDECLARED = Declaration()
 
 
 class Scope:
-    def __init__(self, real8: bool, translate: Callable[[Scope, Node], Expr]) -> None:
-        self.real8 = real8
+    def __init__(self, dialect: Dialect, translate: Callable[[Scope, Node], Expr]) -> None:
+        self.dialect = dialect
         self.implicit = dict(_IMPLICIT)
         self.declared: dict[str, Declaration] = {}
         self.symbols: dict[str, Symbol] = {}
@@ -63,6 +66,7 @@ class Scope:
         self._translate = translate
         self._called: set[str] = set()
         self._pending: set[str] = set()
+        self._chains: dict[str, int] = {}  # how many PARAMETERs deep each one's value goes
         # Most declarations repeat a few types and bounds.
         self._types: dict[TypeSpec, Type] = {}
         self._shapes: dict[tuple[Node, ...], tuple[Range, ...]] = {(): ()}
@@ -121,6 +125,7 @@ class Scope:
             raise invalid(f"{name} is defined in terms of itself")
         self._pending.add(name)
         try:
+            _check_chain(len(self._pending) - 1)
             symbol = self.symbols[name] = self._create(name, declaration)
         except SourceError as error:
             raise located(error, declaration.position) if declaration.position else error from None
@@ -147,7 +152,8 @@ class Scope:
 
     def commons(self) -> tuple[Common, ...]:
         return tuple(
-            Common(block, tuple(map(self.symbol, names))) for block, names in self.blocks.items()
+            Common(block, tuple(map(self.symbol, names)), self.dialect.common_alignment)
+            for block, names in self.blocks.items()
         )
 
     def type_of(self, name: str) -> Type:
@@ -159,19 +165,45 @@ class Scope:
         return self._types.get(spec) or self._types.setdefault(spec, self._type(name, spec))
 
     def _type(self, name: str, spec: TypeSpec) -> Type:
-        type = default_type(spec.keyword, self.real8)
+        type = default_type(spec.keyword, self.dialect)
         if spec.kind:
-            type = of_kind(type.base, self.integer(spec.kind, f"the kind of {name}"))
+            kind = self.integer(spec.kind, f"the kind of {name}")
+            type = self._like(spec.kind, type.base) or of_kind(type.base, kind, self.dialect)
         if spec.size is None:
             return type
         if type.base is not Base.CHARACTER:
             size = self.integer(spec.size, f"the size of {name}")
-            return of_kind(type.base, size / 2 if type.base is Base.COMPLEX else size)
+            return of_kind(type.base, size / 2 if type.base is Base.COMPLEX else size, self.dialect)
         if spec.size.kind is NodeKind.STAR:
             return character(None)
-        if (length := integer_value(self._translate(self, spec.size))) is None:
-            raise unsupported(f"a length that is neither constant nor `*`, as that of {name},")
-        return character(max(0, length))
+        length = integer_value(self._translate(self, spec.size))
+        return character(None if length is None else max(0, length))
+
+    def _length(self, name: str) -> Expr | None:
+        """Of a string whose length is not a constant. None for `*`."""
+        spec = self.declaration(name).type or self.implicit[name[0]]
+        if spec.size is None or spec.size.kind is NodeKind.STAR:
+            return None
+        if self.is_shared(name) or self.declaration(name).value:
+            raise unsupported(f"a length that is not a plain constant, for the static {name},")
+        return self._bound(name, spec.size, is_length=True)
+
+    def _like(self, kind: Node, base: Base) -> Type | None:
+        """The type of X for a kind that is KIND(X), so that flags change the two together."""
+        if is_parenthesised(kind):
+            return self._like(kind.args[0], base)
+        if kind.kind is NodeKind.NAME and (value := self.declaration(kind.text).value):
+            return self._like(value, base)
+        if (
+            kind.kind is NodeKind.APPLY
+            and kind.text == "KIND"
+            and kind.args[0].kind is NodeKind.NUMBER
+        ):
+            model = self._translate(self, kind.args[0]).type
+            if model.base is Base.REAL and base is Base.COMPLEX:
+                return complex_of(model)
+            return model if model.base is base else None
+        return None
 
     def integer(self, node: Node, what: str) -> int:
         if (value := integer_value(self._translate(self, node))) is None:
@@ -190,18 +222,19 @@ class Scope:
             type = self.type_of(name) if declaration.type else TYPELESS
             return Symbol(name, type, (), Role.PROCEDURE, None, position)
         type = self.type_of(name)
+        is_open = type.base is Base.CHARACTER and type.length is None
+        length = self._length(name) if is_open else None
         if declaration.value:
             return self._constant(name, type, declaration.value, declaration)
         if (shape := self._shapes.get(declaration.bounds)) is None:
             shape = self._shapes[declaration.bounds] = self._shape(name, declaration.bounds)
         if not attributes & {"DUMMY", "RESULT"} and (
-            (shape and shape[-1].upper is None)
-            or (type.base is Base.CHARACTER and type.length is None)
+            (shape and shape[-1].upper is None) or (is_open and not length)
         ):
             raise invalid(f"{name} is declared with `*`, but is not a dummy argument")
         if shape and "RESULT" in attributes:
             raise unsupported("a function whose result is an array")
-        return Symbol(name, type, shape, Role.VARIABLE, None, position)
+        return Symbol(name, type, shape, Role.VARIABLE, None, position, length=length)
 
     def _constant(self, name: str, type: Type, node: Node, declaration: Declaration) -> Symbol:
         if declaration.bounds:
@@ -212,6 +245,9 @@ class Scope:
         check_assignment(type, value.type)
         if type == character(None):
             type = replace(type, length=value.type.length)
+        chains = (self._chains.get(used.name, 0) for used in symbols(value))
+        self._chains[name] = 1 + max(chains, default=0)
+        _check_chain(self._chains[name])
         return Symbol(name, type, (), Role.CONSTANT, value, declaration.position)
 
     def _shape(self, name: str, nodes: tuple[Node, ...]) -> tuple[Range, ...]:
@@ -231,16 +267,17 @@ class Scope:
             None if upper.kind is NodeKind.STAR else self._bound(name, upper),
         )
 
-    def _bound(self, name: str, node: Node) -> Expr:
+    def _bound(self, name: str, node: Node, is_length: bool = False) -> Expr:
+        what, whole = ("the length", "the length") if is_length else ("a bound", "the bounds")
         bound = self._translate(self, node)
         if bound.type.base is not Base.INTEGER:
-            raise invalid(f"a bound of {name} is not an integer")
+            raise invalid(f"{what} of {name} is not an integer")
         if not is_constant(bound):
             for used in symbols(bound):
                 known = self.declaration(used.name).attributes & {"DUMMY", "COMMON", "PARAMETER"}
                 if not known and not used.shape:
                     raise invalid(
-                        f"{used.name}, in the bounds of {name}, is not a dummy argument, "
+                        f"{used.name}, in {whole} of {name}, is not a dummy argument, "
                         "a PARAMETER or in COMMON"
                     )
         return bound
@@ -250,6 +287,12 @@ class Scope:
         if not symbol.is_user_variable:
             raise invalid(f"{name} is not a variable")
         return Ref(symbol)
+
+
+def _check_chain(length: int) -> None:
+    if length > LONGEST_CHAIN:
+        message = f"PARAMETERs are defined by one another more than {LONGEST_CHAIN:,} deep"
+        raise SourceError("too-large", message)
 
 
 def is_constant(expr: Expr) -> bool:
