@@ -12,6 +12,7 @@ from odyssey.activity.stale import stale_derivatives
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection, select
 from odyssey.derive.described import refuse_higher_orders
+from odyssey.derive.extreme_scales import extreme_scales
 from odyssey.derive.fixed_point.split import with_tangent_limits
 from odyssey.derive.modes.order import as_program
 from odyssey.derive.read_statements import unmarked_reads
@@ -54,7 +55,10 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     state.request = replace(request, mode="tangent") if is_nested else request
     run_passes(CHECKPOINTING, state)
     derived = derivation(state)
-    state.diagnostics += _findings(state, derived.activity)
+    state.diagnostics += [
+        *_findings(state, derived.activity),
+        *extreme_scales(derived.tasks.values()),
+    ]
     for task in derived.tasks.values() if request.order > 1 else ():
         stub = task.variant.routine
         if stub.rule and (is_nested or not has_passive_matrix(stub, state.program)):

@@ -10,6 +10,7 @@ WHY = {
     "common-padding": "Compilers differ in this, and so in which variables are the same.",
     "constant-output": "Often an input is missing from --wrt, or the head is not the one meant.",
     "duplicate-routine": "Which definition the program runs depends on how it is linked.",
+    "extreme-scale": "A derivative that is too small for its type becomes zero.",
     "file-dependency": (
         "Data that goes out to a file and comes back carries a dependence that no variable shows."
     ),
