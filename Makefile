@@ -12,6 +12,7 @@ demo: $(VENV)/installed compiler
 
 test: $(VENV)/installed-dev compiler
 	@sh scripts/install-tools lapack $(PYTHON)
+	@$(BIN)/python -m compileall -q odyssey  # for the many tests that start Python
 	$(BIN)/pytest -q -n 2
 
 # The samples, `check` and `load`, through LLVM flang.
