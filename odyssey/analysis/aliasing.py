@@ -131,7 +131,7 @@ class Aliasing:
             self.sections.may_overlap_common(routine, call, clash.first, member)
             for member in alike.values()
         }
-        return next((a for a in (Overlap.DOES, Overlap.MAY) if a in answers), Overlap.NEVER)
+        return max(answers, default=Overlap.NEVER)
 
 
 def _assigned(routine: Routine) -> set[Symbol]:

@@ -47,9 +47,14 @@ class Linearized:
         return [s for s in variables_in(self.routine, places, analyses.storage) if s not in stores]
 
     def used(self, variables: Iterable[Symbol], analyses: Analyses) -> list[Used]:
+        def is_whole(variable: Symbol) -> bool:
+            is_resized = (
+                variable in self.routine.formals and self.shadows[variable].shape != variable.shape
+            )
+            return variable in self.named or is_resized
+
         return [
-            Used(Ref(s)) if s in self.named else used_part(self.routine, s, analyses)
-            for s in variables
+            Used(Ref(s)) if is_whole(s) else used_part(self.routine, s, analyses) for s in variables
         ]
 
 

@@ -3,7 +3,7 @@
 It is written once, for the tangent; the cotangent's is its transpose.
 """
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from odyssey.analysis.aliasing import Aliasing
@@ -17,25 +17,34 @@ from odyssey.derive.derivation import Linearized
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import (
     Call,
+    Const,
     Expr,
     Linear,
+    Op,
     Ref,
     Routine,
     Symbol,
     Term,
 )
-from odyssey.ir.arrays import has_assumed_size, whole, with_last_upper
-from odyssey.ir.build import ONE, number
+from odyssey.ir.affine import affine
+from odyssey.ir.arrays import LastBound, has_assumed_size, last_bound, whole, with_last_upper
+from odyssey.ir.build import ONE, convert, function, number
+from odyssey.ir.constants import integer_value
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import walk
 
 
 def extents(
-    head: Routine, sizes: Mapping[Symbol, Expr], sections: Sections, work: Container[Symbol] = ()
+    head: Routine,
+    sizes: Mapping[Symbol, Expr],
+    sections: Sections,
+    work: Container[Symbol] = (),
+    written: Container[Location] = (),
 ) -> dict[Symbol, Ref]:
     """The section that each real dummy has, or failing that uses. Absent where neither is known.
 
-    The derivative of a `work` array is ours alone, so it may be longer than the array.
+    The derivative of a `work` array is ours alone, so it may be longer than the array. One that is
+    `written` is as long as its subscripts show, if they pass the declared size.
     """
     found = {}
     for dummy in head.formals:
@@ -43,7 +52,10 @@ def extents(
             continue
         upper = sizes.get(dummy)
         if upper is None and not has_assumed_size(dummy):
-            found[dummy] = whole(dummy)
+            is_open = dummy in written and dummy.shape and dummy.type.is_differentiable
+            found[dummy] = (
+                _outrun(head, dummy, sections, dummy in work) if is_open else whole(dummy)
+            )
             continue
         if upper is None and (hull := sections.hull(head, head.body, dummy)).is_whole:
             upper = hull.bounds[-1].upper if hull.bounds else number(0)
@@ -54,9 +66,61 @@ def extents(
     return found
 
 
+def _outrun(head: Routine, array: Symbol, sections: Sections, is_work: bool) -> Ref:
+    """A PARAMETER is believed, and so is a variable against a constant subscript."""
+    declared, is_doubted = array.shape[-1].upper, last_bound(array) is LastBound.DOUBTED
+    assert declared
+    if not is_doubted and integer_value(declared) is not None:
+        return whole(array)
+    hull = sections.hull(head, head.body, array)
+    used = hull.bounds[-1].upper if hull.bounds else None
+    if is_doubted and is_work and not hull.is_whole:
+        used = sections.reach(head, array) or used
+    if used is None or not _may_exceed(used, declared):
+        return whole(array)
+    upper = function("MAX", declared, convert(used, declared.type))
+    return Ref(array, with_last_upper(array.shape, used if type(used) is Const else upper))
+
+
+def _may_exceed(used: Expr, declared: Expr) -> bool:
+    if type(used) is Op and used.name in ("MAX", "MIN"):
+        join = any if used.name == "MAX" else all
+        return join(_may_exceed(arg, declared) for arg in used.args)
+    excess = affine(used) - affine(declared)
+    return any(n > 0 for n in excess.terms.values()) if excess.terms else excess.offset > 0
+
+
+def _doubtful_sizes(
+    head: Routine, arrays: Iterable[Symbol], local: Container[Symbol], sections: Sections
+) -> Iterator[Diagnostic]:
+    """For arrays whose derivatives we store or clear, where subscripts may leave what we take."""
+    for array in (array for array in arrays if array.shape):
+        if array not in local and not sections.reads_entry_value(head, array):
+            continue
+        hull, last = sections.hull(head, head.body, array), array.shape[-1]
+        name, position = array.name, array.position or head.position
+        first = hull.bounds and (affine(hull.bounds[-1].lower) - affine(last.lower)).constant
+        if first and first < 0:
+            message = f"{name} is used below its lower bound, where its derivative has no storage"
+            yield Diagnostic(
+                "warning", "unknown-size", message, position, "Declare its true bounds."
+            )
+        elif last_bound(array) is LastBound.DOUBTED and last.lower == ONE and not hull.is_whole:
+            message = f"nothing shows that the subscripts of {name} stay within its declared size"
+            advice = f"If not, its derivative is wrong. Give its last bound: --size {name}=EXPR."
+            # Old code writes (2) for (*).
+            code = "unknown-size" if integer_value(last.upper) == 2 else "unchecked-subscript"
+            yield Diagnostic("warning", code, message, position, advice)
+
+
 def with_convention(
-    head: Linearized, selection: Selection, sized: Mapping[Symbol, Ref], analyses: Analyses
+    head: Linearized,
+    selection: Selection,
+    sized: Mapping[Symbol, Ref],
+    given: Container[Symbol],
+    analyses: Analyses,
 ) -> Linearized:
+    """The user has `given` the sizes of some of the `sized`."""
     routine, shadows, location = head.routine, head.shadows, analyses.storage.location
     position = routine.position
     assigned = _assigned_derivatives(routine, analyses.effects)
@@ -80,11 +144,13 @@ def with_convention(
     beside = variables_in(routine, map(location, shared), analyses.storage)
     zeros = [Used(whole(s)) for s in beside if s not in selection.wrt]
     diagnostics = [*_undeclared_arrays(head, analyses.aliasing)]
-    for output in selection.of:
-        if output in head.inputs and output not in selection.wrt:
-            zeros += _output_zeros(output, routine, sized, analyses, diagnostics)
-            if output in sized:
-                routine = without_first_zeros(routine, shadows[output])
+    cleared = [s for s in selection.of if s in head.inputs and s not in selection.wrt]
+    doubted = [s for s in (*local, *cleared) if s in sized and s not in given]
+    diagnostics += _doubtful_sizes(routine, doubted, local, analyses.sections)
+    for output in cleared:
+        zeros += _output_zeros(output, routine, sized, analyses, diagnostics)
+        if output in sized:
+            routine = without_first_zeros(routine, shadows[output])
     routine = replace(routine, body=(*inward, *routine.body, *outward))
     routine = cleared_on_entry(routine, zeros, shadows)
     named = frozenset(map(location, shared))

@@ -28,7 +28,9 @@ class Task:
         if not self.selection:
             return {}
         work = set(self.variant.formals) - set(self.selection.named)
-        return extents(self.variant.routine, self.sizes, analyses.sections, work)
+        head = self.variant.routine
+        written = analyses.effects.summaries[head.name].writes
+        return extents(head, self.sizes, analyses.sections, work, written)
 
     def linearized(self, analyses: Analyses) -> Linearized:
         variant, selection, sized = self.variant, self.selection, self.sized(analyses)
@@ -43,4 +45,6 @@ class Task:
             variant.inputs,
             variant.active,
         )
-        return with_convention(found, selection, sized, analyses) if selection else found
+        return (
+            with_convention(found, selection, sized, self.sizes, analyses) if selection else found
+        )

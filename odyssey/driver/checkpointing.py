@@ -5,7 +5,7 @@ from collections.abc import Collection
 from odyssey.analysis.callgraph import reached_from
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.choice import replayable, run_once, worthwhile
-from odyssey.derive.checkpoint.extents import with_arrays, with_extents
+from odyssey.derive.checkpoint.extents import unchecked_snapshots, with_arrays, with_extents
 from odyssey.derive.checkpoint.outline import is_limit, outline
 from odyssey.derive.checkpoint.sites import CheckpointSite, marked, site_of
 from odyssey.diagnostics import SourceError
@@ -54,6 +54,7 @@ def with_checkpoints(state: Preparation) -> Program:
         state.report(warnings)
     if not sites:
         return program
+    state.report(unchecked_snapshots(program, state.head, sites, state.sizes))
     # Outlining may add private COMMON, whose shadows the head has to clear.
     outlined = outline(program, sites, memory, state.sizes)
     return declaring_all_common(outlined, Selection(state.head, (), (), ()))[0]

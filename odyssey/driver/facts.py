@@ -113,7 +113,7 @@ def analyze(program: Program, request: Request | None) -> Analysis:
 
 def hazards(analyses: Analyses) -> tuple[Diagnostic, ...]:
     """What can be found in a whole tree with no head, and so with no procedure argument known."""
-    sharing = (*expose_overruns(analyses)[1], *aliased_arguments(analyses))
+    sharing = (*expose_overruns(analyses, (), {})[1], *aliased_arguments(analyses))
     # These are errors only where they stand in the way of a derivative.
     harmless = (replace(d, severity="warning") if d.severity == "error" else d for d in sharing)
     return (*mismatches(analyses.effects), *harmless)

@@ -24,6 +24,7 @@ from odyssey.driver.preparation import (
     with_file_stores,
     with_fixed_points,
     with_fresh_start,
+    with_side_effects_reported,
     with_solvers,
     with_used_declarations,
 )
@@ -38,6 +39,7 @@ from odyssey.normalise.conformance import fit_calls
 from odyssey.normalise.counted_loops import count_loops
 from odyssey.normalise.counters import free_counters
 from odyssey.normalise.inline import inline
+from odyssey.normalise.inquiries import answer_inquiries
 from odyssey.normalise.passive import with_passive
 from odyssey.normalise.procedures import resolve_procedures
 from odyssey.normalise.running_indices import close_indices
@@ -77,8 +79,10 @@ NORMALISING = (
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
     Pass("check", with_checks),
     Pass("calls", lambda s: fit_calls(s.analyses.effects)),
+    Pass("inquiries", lambda s: answer_inquiries(s.analyses.effects)),
     Pass("counters", lambda s: free_counters(s.analyses)),
     Pass("sharing", with_explicit_sharing),
+    Pass("effects", with_side_effects_reported),
     Pass("bounds", lambda s: pass_bounds(s.analyses.effects, s.head)),
     Pass("separate", lambda s: separate_arguments(s.analyses, s.head, s.taken)),
     Pass("privatise", lambda s: privatise(s.program, s.original, s.head, s.taken)),

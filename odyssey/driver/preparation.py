@@ -20,6 +20,7 @@ from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
 from odyssey.ir.storage_layout import layout
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.cloning import names_in
+from odyssey.normalise.collapsed_arrays import mark_collapsed
 from odyssey.normalise.conformance import mismatches
 from odyssey.normalise.file_stores import file_dependency, new_store, trace_files
 from odyssey.normalise.fresh import starting_afresh, twin_data
@@ -27,6 +28,7 @@ from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
 from odyssey.normalise.overruns import expose_overruns
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
+from odyssey.normalise.side_effects import side_effects
 from odyssey.normalise.unused_common import without_unused_common
 
 
@@ -91,16 +93,26 @@ def with_checks(state: Preparation) -> Program:
 
 def with_explicit_sharing(state: Preparation) -> Program:
     """Overruns come first, as a saved variable has no neighbours until it moves to COMMON."""
-    analyses = state.analyses
+    marked, excesses = mark_collapsed(state.analyses)
+    # A mark changes nothing that a routine does, so it needs no private copy.
+    unchanged = [name for name in marked if state.program[name] is state.original.get(name)]
+    state.original = state.original | {name: marked[name] for name in unchanged}
+    analyses = state.analyses = state.analyses.after(marked)
     saved = changing_state(analyses.effects, state.original)
     refuse_split_state(state.program, state.original, saved)
-    exposed, overruns = expose_overruns(analyses, state.selection.wrt)
+    exposed, overruns = expose_overruns(analyses, state.selection.wrt, excesses)
     lasting = lasting_state(analyses, state.head, saved)
     state.scratch = {s for s, host in saved.items() if s not in lasting and s not in layout(host)}
     unshared = [] if state.request.fresh else unshared_state(state.head, lasting)
     state.report([*unshared, *overruns, *aliased_arguments(analyses)])
     stateless, state.block_data = move_state(exposed, saved)
     return stateless
+
+
+def with_side_effects_reported(state: Preparation) -> Program:
+    """Once saved variables are in COMMON, where callers see them."""
+    state.report(side_effects(state.analyses))
+    return state.program
 
 
 def with_all_common(state: Preparation) -> Program:

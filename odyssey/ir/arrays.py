@@ -3,12 +3,25 @@
 from collections.abc import Callable
 from dataclasses import replace
 from enum import IntEnum, auto
+from functools import reduce
 from typing import TypeGuard
 
 from odyssey.diagnostics import Position
-from odyssey.ir.build import ONE, neg, temporary
+from odyssey.ir.build import (
+    ONE,
+    ZERO,
+    compare,
+    convert,
+    extent,
+    function,
+    mul,
+    neg,
+    number,
+    select,
+    temporary,
+)
 from odyssey.ir.constants import integer_value
-from odyssey.ir.expressions import Const, Expr, Range, Ref, Symbol
+from odyssey.ir.expressions import Const, Expr, Op, Range, Ref, Symbol
 from odyssey.ir.statements import Assign, Body, Do, Statement
 from odyssey.ir.types import INTEGER
 
@@ -42,6 +55,42 @@ def has_assumed_size(array: Symbol) -> bool:
 def constant_shape(array: Symbol) -> tuple[tuple[int | None, int | None], ...]:
     """Its lower and upper bounds, with None for those that are not constants."""
     return tuple((integer_value(b.lower), integer_value(b.upper)) for b in array.shape)
+
+
+def is_bound_inquiry(expr: Expr) -> TypeGuard[Op]:
+    return type(expr) is Op and expr.name in ("SIZE", "LBOUND", "UBOUND")
+
+
+def inquiry_answered(expr: Expr, value: Callable[[Expr], Expr] = lambda bound: bound) -> Expr:
+    """SIZE, LBOUND or UBOUND in terms of the `value` of each bound. Anything else as it is."""
+    if not is_bound_inquiry(expr) or type(array := expr.args[0]) is not Ref or array.subscripts:
+        return expr
+    answers = [_bound_answer(expr.name, bounds, value) for bounds in array.symbol.shape]
+    axes = range(1, len(answers) + 1)
+    if (axis := integer_value(expr.args[1]) if expr.args[1:] else None) in axes:
+        answers = answers[axis - 1 : axis]
+    known = [convert(answer, expr.type) for answer in answers if answer]
+    if not known or (not expr.args[1:] and len(known) < len(answers)):
+        return expr  # it asks for an assumed size, which the compiler refuses
+    found = known[-1] if expr.args[1:] else reduce(mul, known)
+    for axis, answer in enumerate(known[:-1] if expr.args[1:] else (), 1):
+        found = select(compare(expr.args[1], ".EQ.", number(axis)), answer, found)
+    return found if type(found) is Const else Op("paren", (found,), expr.type)
+
+
+def _bound_answer(name: str, bounds: Range, value: Callable[[Expr], Expr]) -> Expr | None:
+    """A dimension without elements has the bounds 1 and 0."""
+    lower = value(bounds.lower)
+    if bounds.upper is None:
+        return lower if name == "LBOUND" else None
+    upper = value(bounds.upper)
+    if name == "LBOUND":
+        return lower if lower == ONE else select(compare(lower, ".LE.", upper), lower, ONE)
+    if name == "UBOUND" and lower != ONE:
+        return select(compare(lower, ".LE.", upper), upper, ZERO)
+    count = extent(Range(lower, upper))
+    known = integer_value(count)
+    return function("MAX", count, number(0, count.type)) if known is None else number(max(known, 0))
 
 
 def whole(variable: Symbol) -> Ref:

@@ -48,7 +48,10 @@ def with_symbols(body: Body, new: Mapping[Symbol, Symbol]) -> Body:
 def redeclared(routine: Routine, new: Mapping[Symbol, Symbol]) -> Routine:
     """With other symbols for these variables, as dummies and in statements."""
     dummies = tuple(new.get(dummy, dummy) for dummy in routine.dummies)
-    return replace(routine, dummies=dummies, body=with_symbols(routine.body, new))
+    collapsed = tuple(new.get(array, array) for array in routine.collapsed)
+    return replace(
+        routine, dummies=dummies, body=with_symbols(routine.body, new), collapsed=collapsed
+    )
 
 
 def relabelled(body: Body) -> Body:

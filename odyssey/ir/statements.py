@@ -271,7 +271,7 @@ class Routine:
     is_main: bool = False
     copy_of: str = ""  # for a routine of ours, the user's routine that it was made from
     rule: Rule | None = None  # of a stub, whose body only mimics the routine's effects
-    collapsed: tuple[Symbol, ...] = ()  # once linearized: arrays indexed past the end of a column
+    collapsed: tuple[Symbol, ...] = ()  # arrays whose subscripts may run into other columns
 
     @property
     def formals(self) -> tuple[Symbol, ...]:

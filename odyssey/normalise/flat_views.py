@@ -88,9 +88,9 @@ class Prologue:
         shape = ref.symbol.shape
         if not ref.subscripts:
             return ONE
-        index = sub(ref.subscripts[0], sub(self._on_entry(shape[0].lower), ONE))
+        index = sub(ref.subscripts[0], sub(self.on_entry(shape[0].lower), ONE))
         for rank, subscript in enumerate(ref.subscripts[1:], 1):
-            steps = sub(subscript, self._on_entry(shape[rank].lower))
+            steps = sub(subscript, self.on_entry(shape[rank].lower))
             index = add(index, mul(steps, self.count(shape[:rank])))
         return index
 
@@ -98,11 +98,12 @@ class Prologue:
         """How many elements these bounds held on entry."""
         count: Expr = ONE
         for bounds in shape:
-            size = self._on_entry(extent(bounds))
+            size = self.on_entry(extent(bounds))
             count = mul(count, size if integer_value(size) is not None else convert(size, LONG))
         return count
 
-    def _on_entry(self, bound: Expr) -> Expr:
+    def on_entry(self, bound: Expr) -> Expr:
+        """With the value that it had then."""
         if not any(map(self._may_change, symbols(bound))):
             return _folded(bound)
         return self._frozen.setdefault(bound, temporary("BOUND", bound.type))

@@ -1,6 +1,6 @@
 """Tests of sizes at run time, before a loop nest or a call.
 
-One fires only where a subscript is sure to pass the end of its array.
+One fires only where a subscript is sure to leave its bounds.
 """
 
 from collections.abc import Iterator
@@ -23,6 +23,7 @@ from odyssey.ir import (
     Stop,
 )
 from odyssey.ir.affine import Affine, affine, as_expression
+from odyssey.ir.arrays import is_scalar
 from odyssey.ir.build import (
     ONE,
     add,
@@ -40,8 +41,12 @@ from odyssey.ir.traverse import (
     bodies,
     subexpressions,
     substitute,
+    symbols,
     walk,
 )
+
+# What is positive where a statement leaves an array, and what to say then.
+Excesses = dict[Statement, dict[Expr, str]]
 
 
 @dataclass(frozen=True)
@@ -124,10 +129,12 @@ def is_harmless(part: Expr) -> bool:
 
 
 class Guards:
-    """`excesses` holds what is positive where a statement runs past the end of an array."""
+    """Excesses are tested before their loop nest. Failing that, those that are `due` are tested
+    before their statement, and the others not at all."""
 
-    def __init__(self, effects: Effects, excesses: dict[Statement, dict[Expr, str]]) -> None:
+    def __init__(self, effects: Effects, excesses: Excesses) -> None:
         self.effects, self.excesses = effects, excesses
+        self.due: set[tuple[Statement, Expr]] = set()
         self.before: dict[Statement, list[Statement]] = {}
         self.hoisted: set[tuple[Statement, Expr]] = set()
 
@@ -160,7 +167,7 @@ class Guards:
 
     def _of_call(self, statement: Statement) -> Iterator[_Test]:
         for excess, what in self.excesses.get(statement, {}).items():
-            is_due = type(statement) is Call and (statement, excess) not in self.hoisted
+            is_due = (statement, excess) in self.due and (statement, excess) not in self.hoisted
             if is_due and (test := _test([excess], what)):
                 yield test
 
@@ -175,15 +182,27 @@ class Guards:
                     and (test := _test([furthest, *trips], what))
                     and self._outlasts(test, nest)
                 ):
-                    self.hoisted.add((visit.statement, excess))
+                    if _is_linear(excess, visit.loops):  # else another iteration may go further
+                        self.hoisted.add((visit.statement, excess))
                     yield test
 
 
+def _is_linear(excess: Expr, loops: tuple[Do, ...]) -> bool:
+    counters = {loop.counter.symbol for loop in loops}
+    return all(
+        is_scalar(part) or counters.isdisjoint(symbols(part)) for part in affine(excess).terms
+    )
+
+
 def _stop(test: _Test, position: Position) -> Statement:
-    position = position.uncommented
     parts = (
         compare(as_expression(total), ".GT.", number(limit)) for total, limit in test.limits.items()
     )
-    text = f"{position.brief}: {test.what} [implicit-aliasing]"
-    stop = runtime_call("ODYSSEY_STOP", (string(text),), position)
-    return If(reduce(both, parts), (stop,), (), position)
+    return guard(reduce(both, parts), test.what, position)
+
+
+def guard(condition: Expr, what: str, position: Position) -> Statement:
+    """Stops the program with a message."""
+    position = position.uncommented
+    text = f"{position.brief}: {what} [implicit-aliasing]"
+    return If(condition, (runtime_call("ODYSSEY_STOP", (string(text),), position),), (), position)

@@ -308,7 +308,11 @@ class _Inlining:
             for one in self.callee.data
         )
         saved = tuple(self.places[s].symbol for s in self.callee.saved if s in self.places)
+        collapsed = tuple(self.places[s].symbol for s in self.callee.collapsed if s in self.places)
         self.caller = replace(
-            self.caller, data=self.caller.data + data, saved=self.caller.saved + saved
+            self.caller,
+            data=self.caller.data + data,
+            saved=self.caller.saved + saved,
+            collapsed=self.caller.collapsed + collapsed,
         )
         return tuple(body)

@@ -2,26 +2,26 @@
 
 Where that is shown, an array over the whole span takes the member's place, which makes the
 neighbours one location. Where it depends on sizes at run time, the code tests them and stops.
-Where no test can tell, a short span is made one array too.
+Where no test can tell, a short span is made one array too, and a long one gets a warning.
 """
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import reduce
 
 from odyssey.analysis.aliasing import actual
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.sections import Overlap
+from odyssey.analysis.sections import Overlap, Positive
 from odyssey.analysis.sections.answers import Overrun
-from odyssey.analysis.storage import Cell, Storage
+from odyssey.analysis.storage import Storage
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import (
-    Assign,
     Base,
     Body,
     Call,
     Const,
     Expr,
+    Io,
     Op,
     Program,
     Ref,
@@ -29,34 +29,59 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
-from odyssey.ir.arrays import has_assumed_size
-from odyssey.ir.build import number, sub
+from odyssey.ir.arrays import constant_shape, has_assumed_size
+from odyssey.ir.build import ONE, number, sub
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.names import root_of
-from odyssey.ir.storage_layout import Area, Place
-from odyssey.ir.traverse import calls, map_bodies, references, rewrite, symbols
+from odyssey.ir.storage_layout import Place
+from odyssey.ir.traverse import bindings, calls, map_bodies, references, rewrite, symbols, walk
 from odyssey.jobs import Job, Jobs
 from odyssey.normalise.flat_views import Prologue
-from odyssey.normalise.guards import Guards, Visit, extreme, fixed_value, visits
+from odyssey.normalise.guards import Excesses, Guards, Visit, extreme, fixed_value, visits
+from odyssey.normalise.neighbours import Neighbours, joined
 
-_SHORT = 256  # elements: little is lost by taking so few for one array
 _WORD = 8  # bytes
+_Unchecked = tuple[Routine, Statement, Symbol]  # it may leave the array, and nothing tests that
 
 
 def expose_overruns(
-    analyses: Analyses, inputs: Collection[Symbol] = ()
+    analyses: Analyses, inputs: Collection[Symbol], excesses: Excesses
 ) -> tuple[Program, list[Diagnostic]]:
-    """`inputs` have derivatives, even if nothing writes them."""
-    areas = _Areas(analyses, inputs)
+    """`inputs` have derivatives, even if nothing writes them. `excesses` are tested as well."""
+    areas = Neighbours(analyses, inputs)
     program, found = dict(analyses.program), list[Diagnostic]()
     sharing = [routine for routine in program.values() if routine.commons or routine.equivalences]
     asking = [(r.name, None) for r in sharing if any(_shared_arguments(r, analyses))]
     answers = Jobs(analyses, need_arithmetic=False).run("Measuring arguments", _overruns, asking)
     overruns = {name: answer for (name, _), answer in zip(asking, answers, strict=True)}
-    for routine in sharing:
-        exposer = _Exposer(routine, areas, analyses, found)
-        program[routine.name] = exposer.exposed(overruns.get(routine.name, []))
-    return program, found
+    unchecked: list[_Unchecked] = []
+    for routine in analyses.program.values():
+        given = {
+            s: dict(excesses[s]) for s in walk(routine.body if excesses else ()) if s in excesses
+        }
+        if given or routine.commons or routine.equivalences:
+            exposer = _Exposer(routine, areas, analyses, found, given)
+            program[routine.name] = exposer.exposed(overruns.get(routine.name, []))
+            unchecked += exposer.unchecked
+    return program, found + _unchecked_warning(unchecked)
+
+
+def _unchecked_warning(unchecked: list[_Unchecked]) -> list[Diagnostic]:
+    """One for the program, since one run of it answers them all."""
+    if not unchecked:
+        return []
+    routine, statement, array = unchecked[0]
+    others = len({other.name for _, _, other in unchecked}) - 1
+    message = f"nothing shows that {array.name} is not overrun here, into the storage beside it"
+    message += f"; so it is with {others} more array{'s' * (others > 1)}" * (others > 0)
+    advice = (
+        "If one is, a derivative can be wrong. Run the original once with -fcheck=bounds, and "
+        "declare any array that it reports long enough to cover its neighbours."
+    )
+    chain = (root_of(routine.name),)
+    return [
+        Diagnostic("warning", "unchecked-subscript", message, statement.position, advice, chain)
+    ]
 
 
 def _is_shared(ref: Ref, storage: Storage) -> bool:
@@ -85,80 +110,42 @@ def _overruns(job: Job, _: None) -> list[Overrun]:
     return [overrun(*argument) for argument in _shared_arguments(job.routine, job.analyses)]
 
 
-class _Areas:
-    """What lies after a variable, in any routine."""
-
-    def __init__(self, analyses: Analyses, inputs: Collection[Symbol]) -> None:
-        self.storage = analyses.storage
-        self.cells: dict[Area, list[Cell]] = {}
-        for cell in self.storage.cells:
-            self.cells.setdefault(cell.place.area, []).append(cell)
-        written = (summary.writes for summary in analyses.effects.summaries.values())
-        self.changing = set(map(self.storage.location, inputs)).union(*written)
-        self.matters = cache(self._matters)
-
-    def onwards(self, variable: Symbol) -> list[Cell]:
-        place = self.storage.places[variable]
-        return [cell for cell in self.cells[place.area] if cell.place.end > place.start]
-
-    def rest(self, variable: Symbol) -> Place:
-        place = self.storage.places[variable]
-        return place._replace(end=self.cells[place.area][-1].place.end)
-
-    def around(self, variable: Symbol) -> Place:
-        """What lies before it too, in whole elements."""
-        rest = self.rest(variable)
-        first = self.cells[rest.area][0].place.start
-        return rest._replace(start=first + (rest.start - first) % variable.type.size)
-
-    def _matters(self, variable: Symbol) -> bool:
-        """Storage that is constant has no derivative to spoil."""
-        is_local = not self.storage.places[variable].is_common
-        return is_local or not self.changing.isdisjoint(self.onwards(variable))
-
-    def short_run(self, variable: Symbol) -> Place | None:
-        """The variable and the neighbours of its type, if there are any and they are few."""
-        run = place = self.storage.places[variable]
-        for cell in self.onwards(variable):
-            if any(member.type != variable.type for member in cell.members):
-                break
-            run = run._replace(end=cell.place.end)
-        return run if place.end < run.end <= run.start + _SHORT * variable.type.size else None
-
-
 class _Exposer:
     def __init__(
-        self, routine: Routine, areas: _Areas, analyses: Analyses, found: list[Diagnostic]
+        self,
+        routine: Routine,
+        areas: Neighbours,
+        analyses: Analyses,
+        found: list[Diagnostic],
+        excesses: Excesses,
     ) -> None:
         self.routine, self.areas, self.analyses, self.found = routine, areas, analyses, found
         self.effects, self.places = analyses.effects, areas.storage.places
         self.prologue = Prologue(routine)
         self.spans: dict[Symbol, Place] = {}  # of arrays that the routine's subscripts may leave
-        self.excesses: dict[Statement, dict[Expr, str]] = {}
+        self.guards = Guards(self.effects, excesses)
+        self.unchecked: list[_Unchecked] = []
 
     def exposed(self, overruns: list[Overrun]) -> Routine:
-        visited = list(visits(self.routine.body))
-        own = ((visit, ref) for visit in visited for ref in references(visit.statement))
         unsure = [
             (visit, ref)
-            for visit, ref in own
+            for visit in visits(self.routine.body)
+            for ref in dict.fromkeys(references(visit.statement))
             if ref.subscripts
             and _is_shared(ref, self.areas.storage)
             and not self.by_subscript(visit, ref)
         ]
-        swept = [
-            (visit.statement, ref.symbol, self.excess(visit.statement, ref))
+        excesses = [
+            (visit.statement, ref.symbol, sign, self.excess(visit.statement, ref, sign))
             for visit, ref in unsure
-            if self.is_watched(ref.symbol) and type(visit.statement) is Assign
-            if any(loop.counter.symbol in symbols(ref) for loop in visit.loops)
+            for sign in (1, -1)
+            if self.needs_test(visit, ref, sign)
         ]
-        changed = self.by_calls(overruns)
-        guards = Guards(self.effects, self.excesses)
-        guards.place(self.routine.body if self.excesses else (), [])
-        tested = {array for at, array, excess in swept if (at, excess) in guards.hoisted}
-        for _, array, _ in swept:
-            if array not in tested and (run := self.areas.short_run(array)):
-                self.spans[array] = run
+        changed, guards = self.by_calls(overruns), self.guards
+        guards.place(self.routine.body if guards.excesses else (), [])
+        for statement, array, sign, excess in excesses:
+            if (statement, excess) not in guards.hoisted:
+                self.widen(array, self.untested(statement, array, sign))
 
         def widened(expr: Expr) -> Expr:
             if type(expr) is Ref and expr.subscripts and expr.symbol in self.spans:
@@ -178,8 +165,47 @@ class _Exposer:
         return self.routine
 
     def is_watched(self, variable: Symbol) -> bool:
-        is_real = variable.type.is_differentiable
-        return is_real and variable not in self.spans and self.areas.matters(variable)
+        return variable not in self.spans and self.areas.matters(variable)
+
+    def widen(self, array: Symbol, span: Place | None) -> None:
+        if span:
+            self.spans[array] = joined(span, self.spans.get(array, span))
+
+    def untested(self, statement: Statement, array: Symbol, sign: int) -> Place | None:
+        """What to widen an array to that may be left unseen. Failing that, it gets the warning."""
+        run = self.areas.short_run(array, sign)
+        if not run and self.areas.run(array, sign):
+            self.unchecked.append((self.routine, statement, array))
+        return run
+
+    def needs_test(self, visit: Visit, ref: Ref, sign: int) -> bool:
+        """On one side. A short run is widened instead, but for a loop that looks ordinary."""
+        statement, array = visit.statement, ref.symbol
+        span, place = self.spans.get(array, self.places[array]), self.places[array]
+        is_widened = span.end > place.end if sign > 0 else span.start < place.start
+        is_real_end = sign > 0 and array.type.is_differentiable and self.is_watched(array)
+        if is_widened or not (self.areas.run(array, sign) or is_real_end):
+            return False
+        if type(statement) is Call and self.starts_array(statement, ref):
+            return False  # what the callee touches decides
+        index = self.prologue.index(ref)
+        excess = sub(index, number(element_count(array) or 0)) if sign > 0 else sub(ONE, index)
+        verdict = self.analyses.sections.constants.positive_at(self.routine, statement, excess)
+        if verdict is Positive.NEVER:
+            return False
+        is_swept = any(loop.counter.symbol in symbols(ref) for loop in visit.loops)
+        run = self.areas.short_run(array, sign)
+        if run and (verdict is Positive.LIKELY or not is_swept):
+            self.widen(array, run)
+            return False
+        return True
+
+    def starts_array(self, call: Call, ref: Ref) -> bool:
+        callee = self.effects.callee(call)
+        dummies = [d for d, a in bindings(call, callee).items() if a == ref] if callee else []
+        return not callee or any(
+            len(self.analyses.aliasing.few_elements(ref, callee, dummy)) == 0 for dummy in dummies
+        )
 
     def is_open(self, array: Symbol) -> bool:
         """Whether its size is plainly not meant: it is 1, or it ends a block that is longer in
@@ -206,21 +232,22 @@ class _Exposer:
         shift = (self.places[ref.symbol].start - span.start) // ref.type.size
         return replace(view, shift=view.shift + shift).at(self.prologue.index(ref))
 
-    def excess(self, statement: Statement, ref: Ref) -> Expr:
-        """Note what is positive where the element is past the end. One subscript often tells."""
-        array, last = ref.symbol, ref.subscripts[-1]
-        excess = sub(self.prologue.index(ref), number(element_count(array) or 0))
-        if integer_value(last) is None:
-            excess = sub(last, number(integer_value(array.shape[-1].upper) or 0))
-        what = f"{self.routine.source_name} runs past the end of {array.name}"
-        self.excesses.setdefault(statement, {}).setdefault(excess, what)
+    def excess(self, statement: Statement, ref: Ref, sign: int) -> Expr:
+        """Note what is positive where the element is outside. One subscript often tells."""
+        array, index = ref.symbol, ref.subscripts[-1]
+        first, last = constant_shape(array)[-1]
+        if integer_value(index) is not None or array in self.routine.collapsed:
+            index, first, last = self.prologue.index(ref), 1, element_count(array)
+        excess = sub(index, number(last or 0)) if sign > 0 else sub(number(first or 0), index)
+        side = "past the end" if sign > 0 else "off the start"
+        if type(statement) is not Io:  # which may stop half-way
+            what = f"{self.routine.source_name} runs {side} of {array.name}"
+            self.guards.excesses.setdefault(statement, {}).setdefault(excess, what)
         return excess
 
     def by_subscript(self, visit: Visit, ref: Ref) -> bool:
-        """Note the span of an array that a subscript leaves. False if it cannot be told yet."""
+        """Note the span of an array that a subscript leaves. True if it plainly stays inside."""
         array = ref.symbol
-        if array in self.spans:
-            return True
         index, count = self.prologue.index(ref), element_count(array) or 0
         ends = [extreme(visit.loops, index, sign) for sign in (-1, 1)]
         least, most = values = [fixed_value(end) for end, _ in ends]
@@ -230,12 +257,12 @@ class _Exposer:
         known = [v for v in (values if is_sure else [fixed_value(index)]) if v is not None]
         does = any(not 1 <= value <= count for value in known)
         is_shown = visit.is_sure and self.is_shown(visit.statement, ends[1][0], array)
-        if not (does or is_shown or self.is_open(array)):
-            return False
-        span = self.areas.around(array) if does and min(known) < 1 else self.areas.rest(array)
-        self.spans[array] = span
-        self.warn(does, array, span, visit.statement)
-        return True
+        if does or is_shown or self.is_open(array):
+            span = self.areas.around(array) if does and min(known) < 1 else self.areas.rest(array)
+            if array not in self.spans:
+                self.warn(does, array, span, visit.statement)
+            self.widen(array, span)
+        return False
 
     def by_calls(self, overruns: list[Overrun]) -> dict[Statement, Call]:
         """The calls that overrun arguments, with those widened."""
@@ -243,8 +270,12 @@ class _Exposer:
         arguments = _shared_arguments(self.routine, self.analyses)
         for (call, callee, index), overrun in zip(arguments, overruns, strict=True):
             given, args = actual(call, index), list(changed.get(call, call).args)
-            if span := self.span(call, callee, given, overrun):
-                args[index] = self.within(self.spans.get(given.symbol, span), given)
+            spans = [self.span(call, callee, given, overrun)]
+            if overrun.may_be_before:
+                spans.append(self.untested(call, given.symbol, -1))
+            if any(spans):
+                span = reduce(joined, filter(None, (*spans, self.spans.get(given.symbol))))
+                args[index] = self.within(span, given)
             if args[index] != given:
                 changed[call] = replace(call, args=tuple(args))
         return changed
@@ -265,12 +296,19 @@ class _Exposer:
             return span
         if not self.is_watched(variable):
             return self.spans.get(variable)
-        run = self.areas.short_run(variable)
-        if overrun.reached and (overrun.reached == overrun.last or not run):
-            excesses = self.excesses.setdefault(call, {})
-            what = f"{name} runs past the end of {variable.name}"
-            excesses.setdefault(sub(overrun.reached, number(count)), what)
-            return None
+        is_exact = overrun.reached and overrun.reached == overrun.last
+        run = None if is_exact else self.untested(call, variable, 1)
+        if (
+            overrun.reached
+            and not run
+            and (variable.type.is_differentiable or self.areas.run(variable, 1))
+        ):
+            excess, what = (
+                sub(overrun.reached, number(count)),
+                f"{name} runs past the end of {variable.name}",
+            )
+            self.guards.excesses.setdefault(call, {}).setdefault(excess, what)
+            self.guards.due.add((call, excess))
         return run
 
     def warn(

@@ -5,9 +5,11 @@ from functools import partial
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import answers
-from odyssey.analysis.sections.answers import Access, Hull, Overlap, Overrun
+from odyssey.analysis.sections.answers import Access, Overlap, Overrun
+from odyssey.analysis.sections.boxes import Hull
+from odyssey.analysis.sections.columns import Columns
 from odyssey.analysis.sections.first_use import First
-from odyssey.analysis.sections.known_values import Constants
+from odyssey.analysis.sections.known_values import Constants, Positive
 from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.starts import Starts, compare_starts
 from odyssey.analysis.sections.summaries import Answer, Session, Summaries
@@ -16,7 +18,7 @@ from odyssey.ir import Body, Call, Do, Expr, Ref, Routine, Statement, Symbol
 from odyssey.ir.storage_layout import byte_offset
 from odyssey.ir.traverse import symbols, walk
 
-__all__ = ["Access", "Hull", "Overlap", "Overrun", "Sections", "Starts"]
+__all__ = ["Access", "Hull", "Overlap", "Overrun", "Positive", "Sections", "Starts"]
 
 
 class Sections:
@@ -53,14 +55,18 @@ class Sections:
         """A quick guess that some of it is read before any is assigned."""
         return self._first_use(run, array) is First.READ
 
+    def columns(self, routine: Routine) -> Columns | None:
+        try:
+            return self._walks.columns(routine)
+        except GiveUpError:
+            return None
+
     def collapsed(self, routine: Routine) -> tuple[Symbol, ...]:
         """The arrays whose first subscript may be meant to run on into the next columns."""
         used = (symbol for s in walk(routine.body) for symbol in symbols(s))
         matrices = tuple(dict.fromkeys(symbol for symbol in used if len(symbol.shape) > 1))
-        try:
-            return matrices and self._walks.columns(routine).collapsed()
-        except GiveUpError:
-            return matrices
+        columns = self.columns(routine) if matrices else None
+        return columns.collapsed() if columns else matrices
 
     def last_touched(self, routine: Routine, array: Symbol, at_most: int) -> int | None:
         """The number of the last element that it may touch, if that is a constant and small."""
@@ -68,7 +74,8 @@ class Sections:
             return None
         hull = self.hull(routine, routine.body, array)
         corner = tuple(bounds.upper for bounds in hull.bounds or () if bounds.upper)
-        last = byte_offset(Ref(array, corner)) if hull.is_whole and corner else None
+        is_inside = hull.is_proved and not hull.is_below
+        last = byte_offset(Ref(array, corner)) if is_inside and corner else None
         count = None if last is None else last // array.type.size + 1
         return count if count is None or count <= at_most else None
 
@@ -97,6 +104,10 @@ class Sections:
         The variable may be any routine's symbol for that storage.
         """
         return self._ask(answers.overlap, routine, variable, call, index, None) or Overlap.MAY
+
+    def below_start(self, routine: Routine, call: Call, array: Symbol) -> Expr | None:
+        """The condition that `Overlap.IF_BELOW` stands for, if it can be spelt at the call."""
+        return self._ask(answers.below_start, routine, array, call)
 
     def starts(self, routine: Routine, call: Call, first: int, second: int) -> Starts:
         """A quick guess about two actual arguments that are in one variable."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from odyssey.analysis.sections import sets
-from odyssey.analysis.sections.boxes import Speller, box, greatest, last_subscript
+from odyssey.analysis.sections.boxes import Hull, Speller, box, greatest, last_subscript
 from odyssey.analysis.sections.elements import ElementSets
 from odyssey.analysis.sections.integers import Occurrence
 from odyssey.analysis.sections.layouts import Layout, overlay
@@ -17,18 +17,11 @@ from odyssey.ir import Body, Call, Do, Expr, Range, Ref, Statement, build
 Access = tuple[Statement, Ref]  # an element that a statement mentions, or an argument of a call
 
 
-class Overlap(Enum):
+class Overlap(IntEnum):
     NEVER = auto()
+    IF_BELOW = auto()  # only for sizes so small that the callee goes below the start of a dummy
     MAY = auto()
     DOES = auto()
-
-
-@dataclass(frozen=True)
-class Hull:
-    """A box, in terms of variables as they are just before the statements that it is about."""
-
-    bounds: tuple[Range, ...] | None  # None if no access is understood
-    is_whole: bool  # every access is understood, and so lies inside
 
 
 @dataclass(frozen=True)
@@ -41,6 +34,7 @@ class Overrun:
     last: Expr | None  # no element after this one is touched
     reached: Expr | None = None  # this one is certain to be touched, unless it is less than 1
     is_before: bool = False  # it does touch storage before the variable's start
+    may_be_before: bool = False
 
 
 def overlap(element_sets: ElementSets, call: Call, first: int, second: int | None) -> Overlap:
@@ -64,12 +58,38 @@ def overlap(element_sets: ElementSets, call: Call, first: int, second: int | Non
         return Overlap.NEVER
     if not (one.is_bounded() and other.is_bounded()):  # what follows is dear, and would not help
         return Overlap.MAY
-    legal = _legal_call(element_sets, site)
+
+    def are_apart(values: Set) -> bool:
+        is_possible = not both.intersect_params(values).is_empty()
+        return is_possible and (one & other).intersect_params(values).is_empty()
+
+    inside = sets.where(0).params()  # the values for which they need not leave the variable
     for index in (first, second) if _is_local(element_sets) else ():
-        legal -= (touched(index, Use.MUST_TOUCH) - element_sets.layout.declared()).params()
-    if both.intersect_params(legal).is_empty():  # the program does go below the start
-        return Overlap.MAY
-    return Overlap.NEVER if (one & other).intersect_params(legal).is_empty() else Overlap.MAY
+        inside -= (touched(index, Use.MUST_TOUCH) - element_sets.layout.declared()).params()
+    if are_apart(inside):
+        return Overlap.NEVER
+    return Overlap.IF_BELOW if are_apart(inside - _below_start(element_sets, site)) else Overlap.MAY
+
+
+def _below_start(element_sets: ElementSets, site: Occurrence) -> Set:
+    """The values for which the callee is certain to go below the start of a dummy by accident.
+
+    One that always reads U(N-2) is meant to be called with N >= 3.
+    """
+    found = sets.nothing(0).params()
+    assert type(site.statement) is Call
+    callee = element_sets.effects.callee(site.statement)
+    for dummy in (dummy for dummy in callee.dummies if dummy.shape) if callee else ():
+        if (certain := element_sets.in_callee(site, dummy, Use.MUST_TOUCH)) is not None:
+            below = certain & element_sets.walk.dummy_layout(site, dummy).before()
+            found = found if sets.persists(below) else found | below.params()
+    return found
+
+
+def below_start(element_sets: ElementSets, call: Call) -> Expr:
+    site = element_sets.walk.site(call)
+    speller = Speller(element_sets.walk, site)
+    return speller.condition(_below_start(element_sets, site), sets.where(0).params())
 
 
 def _are_apart_within_bounds(element_sets: ElementSets, one: Set, other: Set) -> bool:
@@ -83,42 +103,26 @@ def _are_apart_within_bounds(element_sets: ElementSets, one: Set, other: Set) ->
     return not one.is_empty() and one.is_disjoint(other)
 
 
-def _legal_call(element_sets: ElementSets, site: Occurrence) -> Set:
-    """The values for which the callee is not certain to go below the start of a dummy.
-
-    The standard forbids that, so a callee that always reads U(N-2) is called with N >= 3.
-    """
-    legal = sets.where(0).params()
-    assert type(site.statement) is Call
-    callee = element_sets.effects.callee(site.statement)
-    for dummy in callee.dummies if callee else ():
-        if (
-            dummy.shape
-            and (certain := element_sets.in_callee(site, dummy, Use.MUST_TOUCH)) is not None
-        ):
-            layout = element_sets.walk.dummy_layout(site, dummy)
-            legal -= (certain - layout.endless().declared()).params()
-    return legal
-
-
 def overrun(element_sets: ElementSets, call: Call, index: int) -> Overrun:
     site, layout = element_sets.walk.site(call), element_sets.layout
     touched = element_sets.at(site, element_sets.through(site, index, Use.TOUCH))
     beyond = layout.endless().declared() - layout.declared()
-    before = sets.where(layout.rank, f"s{layout.rank - 1} < {layout.lowers[-1]}")
+    before = layout.before()
     if always_meets(touched & before, touched) and always_meets(
         element_sets.through(site, index, Use.MUST_TOUCH) & before, touched
     ):
         return Overrun(Overlap.DOES, None, is_before=True)
+    may_be_before = not touched.is_disjoint(before)
     if touched.is_disjoint(beyond):
-        return Overrun(Overlap.NEVER, None)
+        return Overrun(Overlap.NEVER, None, may_be_before=may_be_before)
     certain = element_sets.through(site, index, Use.MUST_TOUCH)
     flat, speller = Layout((value_of(1),), (), layout.size), Speller(element_sets.walk, site)
     context = for_some(element_sets.at(site, sets.where(layout.rank)).params(), speller.lacks)
     some = for_some(overlay(touched, layout, flat, value_of(0), False), speller.lacks)
     sure = sets.for_all(overlay(certain, layout, flat, value_of(0), True), speller.lacks)
     verdict = Overlap.DOES if always_meets(certain & beyond, touched) else Overlap.MAY
-    return Overrun(verdict, greatest(some, context, speller), greatest(sure, context, speller))
+    last, reached = greatest(some, context, speller), greatest(sure, context, speller)
+    return Overrun(verdict, last, reached, may_be_before=may_be_before)
 
 
 def empty_box(rank: int) -> tuple[Range, ...]:
@@ -150,29 +154,35 @@ def hull(
     touched = (
         element_sets.of_run(sites, use) if only is None else _some(element_sets, sites[0], only)
     )
-    touched = element_sets.at(sites[0], touched) & layout.endless().declared()
     is_dummy = element_sets.array in element_sets.walk.routine.dummies
-    # A dummy's subscripts outweigh its declared size, which, if constant, often just means `*`.
-    excess = touched - layout.declared()
-    if is_dummy and not excess.is_empty():
-        is_constant = layout.extents[-1].constant is not None
-        layout = layout.endless() if is_constant or always_meets(excess, touched) else layout
-    legal = (layout.endless() if is_dummy else layout).declared()
+    # A dummy's subscripts outweigh its declared bounds.
+    legal = (layout.unlimited() if is_dummy else layout).declared()
+    touched = element_sets.at(sites[0], touched) & legal
+    if is_dummy and layout.has_end:
+        excess = touched & (layout.endless().declared() - layout.declared())
+        is_constant = layout.extents[-1].constant is not None  # which often just means `*`
+        if not excess.is_empty() and (is_constant or always_meets(excess, touched)):
+            layout = layout.endless()
     certain = element_sets.nothing if certain is None else certain
     context = element_sets.at(sites[0], sets.where(layout.rank)).params()
     in_bounds = context - (certain - legal).params()
     is_possible = in_bounds.is_equal(context) or not touched.intersect_params(in_bounds).is_empty()
     context = in_bounds if is_possible else context
-    touched = for_some(touched.intersect_params(context) & legal, speller.lacks)
-    if layout.has_end:
+    touched = for_some(touched.intersect_params(context), speller.lacks)
+    if not is_dummy:
         touched = for_some(layout.confine(touched), speller.lacks)
     pieces = sets.pieces(sets.at_least(touched))
     understood = [piece for piece in pieces if piece.is_bounded()]
+    is_below = is_dummy and not touched.is_disjoint(layout.before())
     if not understood:
-        return Hull(None, False) if pieces else Hull(empty_box(layout.rank), is_possible)
-    bounds = box(sets.union(layout.rank, understood), certain & legal, context, layout, speller)
-    is_whole = len(understood) == len(pieces) and is_possible
-    return Hull(bounds, is_whole and bounds is not None)
+        return (
+            Hull(None, False, is_below=is_below)
+            if pieces
+            else Hull(empty_box(layout.rank), is_possible)
+        )
+    found = box(sets.union(layout.rank, understood), certain & legal, context, layout, speller)
+    is_whole = found.is_whole and len(understood) == len(pieces) and is_possible
+    return Hull(found.bounds, is_whole, is_dummy and found.is_cut, is_below)
 
 
 def reach(element_sets: ElementSets) -> Expr | None:
@@ -206,9 +216,7 @@ def must_cover(element_sets: ElementSets, run: Body, only_inside: bool = False) 
         and _is_unread(element_sets.of_run(sites, Use.EXPOSED), whole, only_inside)
         # If subscripts always pass the declared end, the array is longer than declared.
         and not always_meets(element_sets.at(site, written) - whole, whole)
-        and not (
-            element_sets.array in element_sets.walk.routine.dummies and _is_outrun(element_sets)
-        )
+        and not (element_sets.array in element_sets.walk.routine.dummies and _is_left(element_sets))
     )
 
 
@@ -218,11 +226,10 @@ def _is_unread(exposed: Set, whole: Set, only_inside: bool) -> bool:
     return exposed.params().is_disjoint(whole.params())
 
 
-def _is_outrun(element_sets: ElementSets) -> bool:
-    """Whether the routine always goes past the array's declared end."""
-    whole = element_sets.layout.declared()
-    beyond = element_sets.layout.endless().declared() - whole
-    return always_meets(element_sets.of_run(element_sets.walk.top, Use.MUST_TOUCH) & beyond, whole)
+def _is_left(element_sets: ElementSets) -> bool:
+    """Whether the routine may go outside the array's declared bounds."""
+    outside = element_sets.layout.leading() - element_sets.layout.declared()
+    return not element_sets.of_run(element_sets.walk.top, Use.TOUCH).is_disjoint(outside)
 
 
 def reads_entry_value(element_sets: ElementSets) -> bool:

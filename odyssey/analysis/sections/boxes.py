@@ -35,6 +35,21 @@ def _name(member: Any) -> str:
     return str(member.name)
 
 
+@dataclass(frozen=True)
+class Hull:
+    """A box, in terms of variables as they are just before the statements that it is about."""
+
+    bounds: tuple[Range, ...] | None  # None if no access is understood
+    is_whole: bool  # every access is understood, and so lies inside or outside the declared bounds
+    is_cut: bool = False  # some may lie outside both, in a dummy that is longer than declared
+    is_below: bool = False  # some may lie before the first element of a dummy
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether it holds every access, whatever the declared bounds mean."""
+        return self.is_whole and not self.is_cut
+
+
 class Speller:
     """Expressions for parameters, from the routine's own variables as they are at a site."""
 
@@ -158,21 +173,26 @@ def greatest(numbers: Set, context: Set, speller: Speller) -> Expr | None:
 
 
 def _existing(certain: Set, layout: Layout) -> Set:
-    """The elements from the array's first to one that is certain to be touched."""
-    rank = layout.rank
-    earlier = [
+    """The elements between the array's start and one that is certain to be touched."""
+    found = _towards(certain, "<") & layout.endless().declared()
+    if not (below := certain & layout.before()).is_empty():
+        found |= _towards(below, ">") & layout.before()
+    return found
+
+
+def _towards(elements: Set, relation: str) -> Set:
+    """These, and all that are stored before one of them, or with ">" after one."""
+    rank = elements.dim(SUBSCRIPT)
+    ways = [
         " and ".join(
-            [f"s{k} <= r{k} - {int(k > 0)}", *(f"s{j} = r{j}" for j in range(k + 1, rank))]
+            [f"s{k} {relation}{'=' * (not k)} r{k}", *(f"s{j} = r{j}" for j in range(k + 1, rank))]
         )
         for k in range(rank)
     ]
-    before = sets.image(certain, rank, [f"(({') or ('.join(earlier)}))"])
-    return before & layout.leading() & sets.where(rank, f"s{rank - 1} >= {layout.lowers[-1]}")
+    return sets.image(elements, rank, [f"(({') or ('.join(ways)}))"])
 
 
-def box(
-    elements: Set, certain: Set, context: Set, layout: Layout, speller: Speller
-) -> tuple[Range, ...] | None:
+def box(elements: Set, certain: Set, context: Set, layout: Layout, speller: Speller) -> Hull:
     """Bounds that hold the elements, wherever the parameters are in `context`.
 
     The box is empty, or inside the declared bounds, or not past an element that is `certain`.
@@ -198,8 +218,8 @@ def box(
     unsafe = inside().intersect_params(context) - exists
     if not unsafe.is_empty():  # then perhaps only when nothing is touched, as in a loop of no trips
         if not unsafe.params().is_disjoint(elements.params()):
-            return None
+            return Hull(None, False)
         wanted = speller.condition(elements.params(), sets.for_some(context, speller.lacks))
         lower, upper = sides[-2].expr, sides[-1].expr
         bounds[-1] = Range(lower, build.select(wanted, upper, build.sub(lower, build.ONE)))
-    return tuple(bounds)
+    return Hull(tuple(bounds), True, is_cut=not elements.is_subset(inside()))

@@ -1,66 +1,84 @@
-"""Where a first subscript may be meant to pass its bound, as in A(I,1) for I up to N*M."""
+"""Where a subscript may be meant to run into another column, as in A(I,1) for I up to N*M."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
 
-from odyssey.analysis.accesses import accesses
+from odyssey.analysis.accesses import accesses, mentioned
 from odyssey.analysis.sections.integers import Integers, Occurrence
 from odyssey.analysis.sections.polynomials import (
-    Atom,
-    Parameter,
     Polynomial,
-    Product,
+    is_never_positive,
     is_opaque,
+    seems_positive,
     value_of,
 )
-from odyssey.ir import Do, Expr, Ref, Symbol
+from odyssey.ir import Expr, If, Ref, Symbol
 from odyssey.ir.arrays import is_element
 from odyssey.ir.build import offset
 
 
+class Excess(NamedTuple):
+    """How far one of an element's subscripts, but the last, may pass a bound."""
+
+    axis: int
+    sign: int  # 1 for the upper bound, -1 for the lower
+    value: Polynomial
+
+
 class Columns:
+    """What the routine itself shows. `Routine.collapsed` has what its callers do."""
+
     def __init__(self, walk: Integers) -> None:
         self.walk = walk
+        self.excesses = cache(self._excesses)
 
-    def runs_on(self, site: Occurrence, ref: Ref) -> bool:
-        """In the first column it may, unless the routine goes about as far down another column."""
-        if len(ref.subscripts) < 2:
-            return False
-        excess = self._last_row(site, ref) - self.walk.layout(ref.symbol).uppers[0]
-        if excess.constant is not None:
-            return excess.constant > 0
-        if any(n > 0 and _is_product(atom) for atom, n in excess.terms.items()):
-            return True
-        if not _is_in_first_column(ref):
+    def running_on(self, site: Occurrence, ref: Ref) -> set[int]:
+        """The axes whose subscripts are taken to leave their bounds."""
+        excesses = self.excesses(site, ref)
+        is_known = ref.symbol in self.walk.routine.collapsed
+        if is_known or any(self._is_meant(site, ref, excess) for excess in excesses):
+            return {excess.axis for excess in excesses}
+        return set()
+
+    def collapsed(self) -> tuple[Symbol, ...]:
+        """The arrays of which some element is `running_on`."""
+        return tuple({r.symbol: None for site, r in self.elements if self.running_on(site, r)})
+
+    def _excesses(self, site: Occurrence, ref: Ref) -> list[Excess]:
+        """Without those that are plainly none."""
+
+        def each() -> Iterator[Excess]:
+            for axis, subscript in enumerate(ref.subscripts[:-1]):
+                layout, value = self.walk.layout(ref.symbol), self.walk.value(site, subscript)
+                for sign, bound in ((1, layout.uppers[axis]), (-1, layout.lowers[axis])):
+                    yield Excess(axis, sign, self.walk.greatest(site, (value - bound) * sign))
+
+        return [excess for excess in each() if not is_never_positive(excess.value)]
+
+    def _is_meant(self, site: Occurrence, ref: Ref, excess: Excess) -> bool:
+        """In the first column it may be, unless the routine goes about as far down another."""
+        if seems_positive(excess.value):
+            is_first = (excess.axis, excess.sign) == (0, 1) and not excess.value.terms
+            return is_first or not is_tested(site, ref.subscripts[excess.axis])
+        if (excess.axis, excess.sign) != (0, 1) or not _is_in_first_column(ref):
             return False
         row = self._row(site, ref)
         return row != value_of(0) and (ref.symbol, row) not in self._rows_of_later_columns
 
-    def collapsed(self) -> tuple[Symbol, ...]:
-        """The arrays of which some element `runs_on`."""
-        return tuple({ref.symbol: None for site, ref in self._elements if self.runs_on(site, ref)})
-
-    def _last_row(self, site: Occurrence, ref: Ref) -> Polynomial:
-        row = self.walk.value(site, ref.subscripts[0])
-        for loop in site.outwards():
-            counter = self.walk.counter(loop)
-            if type(loop.statement) is Do and row.multiple(counter) == 1:
-                end = loop.statement.start if self.walk.step(loop) == -1 else loop.statement.stop
-                row = row.substituted(counter, self.walk.value(loop, end))
-        return row
-
     def _row(self, site: Occurrence, ref: Ref) -> Polynomial | Expr:
         """How far down its column a reference goes, give or take a constant."""
-        if is_opaque(self.walk.value(site, ref.subscripts[0])):
+        if is_opaque(value := self.walk.value(site, ref.subscripts[0])):
             return offset(ref.subscripts[0])[0]
-        return self._last_row(site, ref).varying
+        return self.walk.greatest(site, value).varying
 
     @cached_property
     def _rows_of_later_columns(self) -> set[tuple[Symbol, Polynomial | Expr]]:
-        later = ((site, ref) for site, ref in self._elements if not _is_in_first_column(ref))
+        later = ((site, ref) for site, ref in self.elements if not _is_in_first_column(ref))
         return {(ref.symbol, self._row(site, ref)) for site, ref in later}
 
     @cached_property
-    def _elements(self) -> list[tuple[Occurrence, Ref]]:
+    def elements(self) -> list[tuple[Occurrence, Ref]]:
         """Of arrays with several dimensions."""
         return [
             (site, ref)
@@ -70,8 +88,10 @@ class Columns:
         ]
 
 
-def _is_product(atom: Atom) -> bool:
-    return type(atom) is Parameter and type(atom.thing) is Product
+def is_tested(site: Occurrence, subscript: Expr) -> bool:
+    """Whether a condition around it may keep it within bounds, as in IF (I.GT.1) S = A(I-1,J)."""
+    tests = (s.statement.condition for s in site.outwards() if type(s.statement) is If)
+    return not set(mentioned(tests)).isdisjoint(s for s in mentioned([subscript]) if not s.value)
 
 
 def _is_in_first_column(ref: Ref) -> bool:

@@ -193,6 +193,15 @@ class Integers:
         loop = site.statement
         return (self.value(site, loop.step).constant or 0) if type(loop) is Do else 0
 
+    def greatest(self, site: Occurrence, value: Polynomial) -> Polynomial:
+        """In the iterations of the counted loops around the site. A step is up unless known."""
+        for around in site.outwards():
+            loop, counter = around.statement, self.counter(around)
+            if type(loop) is Do and (multiple := value.multiple(counter)):
+                end = loop.stop if multiple * (self.step(around) or 1) > 0 else loop.start
+                value = value.substituted(counter, self.value(around, end))
+        return value
+
     def guard(self, site: Occurrence, branch: int) -> str:
         """What holds whenever a body is entered. With a known step, just the iterations."""
         match site.statement:

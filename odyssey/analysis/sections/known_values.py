@@ -1,50 +1,85 @@
-"""The constants that an integer expression is known to be, by way of the calls that lead to it."""
+"""What an integer expression is known to be, by way of the calls that lead to it."""
 
 from collections.abc import Callable
+from enum import IntEnum, auto
 from functools import cache
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections.integers import Integers
-from odyssey.analysis.sections.polynomials import Parameter, Polynomial
+from odyssey.analysis.sections.polynomials import (
+    Parameter,
+    Polynomial,
+    is_never_positive,
+    seems_positive,
+)
 from odyssey.analysis.sections.workspace import GiveUpError
 from odyssey.ir import Call, Expr, Routine, Statement
-from odyssey.ir.traverse import calls
+from odyssey.ir.traverse import all_calls
 
 _MOST_VALUES = 64  # that are followed upwards from one routine
+
+
+class Positive(IntEnum):
+    NEVER = auto()  # proved, for every chain of calls
+    UNKNOWN = auto()
+    LIKELY = auto()  # for some chain it is a positive constant, or `seems_positive`
 
 
 class Constants:
     def __init__(self, effects: Effects, walk: Callable[[Routine], Integers]) -> None:
         self._effects, self._walk = effects, walk
-        self._callers = cache(self._find_callers)
-        self._known: dict[Routine, dict[Polynomial, set[int]]] = {}
+        self.callers = cache(self._find_callers)
+        self._known: dict[Routine, dict[Polynomial, set[Polynomial]]] = {}
 
     def at(self, routine: Routine, statement: Statement, expr: Expr) -> set[int]:
+        """Constants that it is in some iteration and for some chain of calls."""
+        return {v.offset for v in self._greatest(routine, statement, expr) if not v.terms}
+
+    def positive_at(self, routine: Routine, statement: Statement, expr: Expr) -> Positive:
+        return max(map(_judged, self._greatest(routine, statement, expr)), default=Positive.UNKNOWN)
+
+    def positive(self, routine: Routine, value: Polynomial) -> Positive:
+        return max(map(_judged, self._outermost(routine, value)))
+
+    def _greatest(self, routine: Routine, statement: Statement, expr: Expr) -> set[Polynomial]:
         try:
             walk = self._walk(routine)
-            return self._of(routine, walk.value(walk.site(statement), expr))
+            site = walk.site(statement)
+            return self._outermost(routine, walk.greatest(site, walk.value(site, expr)))
         except GiveUpError:
             return set()
 
-    def _of(self, routine: Routine, value: Polynomial) -> set[int]:
-        if value.constant is not None:
-            return {value.constant}
+    def _outermost(self, routine: Routine, value: Polynomial) -> set[Polynomial]:
+        """For each chain of calls, its greatest value in terms of the last caller to know it."""
         known = self._known.setdefault(routine, {})
         is_on_entry = all(type(atom) is Parameter and not atom.tick for atom in value.terms)
-        if is_on_entry and value not in known and len(known) < _MOST_VALUES:
-            found = known[value] = set()
-            for caller, call in self._callers(routine):
-                walk = self._walk(caller)
-                if passed := walk.in_caller(walk.site(call), value):
-                    found |= self._of(caller, passed)
-        return known.get(value, set())
+        if value.terms and is_on_entry and value not in known and len(known) < _MOST_VALUES:
+            known[value] = {value}  # for a cycle of calls
+            parts = [self._passed(caller, call, value) for caller, call in self.callers(routine)]
+            known[value] = set().union(*parts) or {value}
+        return known.get(value, {value})
+
+    def _passed(self, caller: Routine, call: Call, value: Polynomial) -> set[Polynomial]:
+        if caller.recursive:  # its arguments would be followed past the test that ends it
+            return {value}
+        try:
+            walk = self._walk(caller)
+            passed = walk.in_caller(site := walk.site(call), value)
+        except GiveUpError:
+            return {value}
+        return self._outermost(caller, walk.greatest(site, passed)) if passed else {value}
 
     def _find_callers(self, routine: Routine) -> list[tuple[Routine, Call]]:
-        """Not recursive ones, whose arguments would be followed past the test that ends them."""
         callers = map(self._effects.program.__getitem__, self._effects.graph.pred[routine.name])
         return [
             (caller, call)
             for caller in callers
-            for call in calls(caller.body)
-            if self._effects.callee(call) is routine and not caller.recursive
+            for call in all_calls(caller)
+            if self._effects.callee(call) is routine
         ]
+
+
+def _judged(value: Polynomial) -> Positive:
+    if is_never_positive(value):
+        return Positive.NEVER
+    return Positive.LIKELY if seems_positive(value) else Positive.UNKNOWN

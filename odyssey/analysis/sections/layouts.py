@@ -19,6 +19,7 @@ class Layout:
     lowers: tuple[Polynomial, ...]
     uppers: tuple[Polynomial, ...]  # one fewer for an array of assumed size
     size: int  # of an element in bytes, or 0 if that is not known
+    has_start: bool = True  # whether the last subscript stays above its lower bound
 
     @staticmethod
     def of(symbol: Symbol, is_dummy: bool, value: Callable[[Expr], Polynomial]) -> Layout:
@@ -45,7 +46,17 @@ class Layout:
     def endless(self) -> Layout:
         return Layout(self.lowers, self.uppers[: self.rank - 1], self.size)
 
+    def unlimited(self) -> Layout:
+        """With a last subscript that may be anything."""
+        return Layout(self.lowers, self.uppers[: self.rank - 1], self.size, has_start=False)
+
+    def before(self) -> Set:
+        """The elements that lie before the first."""
+        return self.leading() & sets.where(self.rank, f"s{self.rank - 1} < {self.lowers[-1]}")
+
     def bounds(self, k: int) -> str:
+        if k == self.rank - 1 and not self.has_start:
+            return sets.TRUE
         return f"{self.lowers[k]} <= s{k}" + (f" <= {self.uppers[k]}" if self.uppers[k:] else "")
 
     def leading(self) -> Set:
@@ -74,7 +85,8 @@ class Layout:
         """Fall back on the declared bounds where the subscripts give none."""
         if elements.is_bounded():
             return elements
-        limits = [(k, False, f"s{k} >= {lower}") for k, lower in enumerate(self.lowers)]
+        lowers = self.lowers if self.has_start else self.lowers[:-1]
+        limits = [(k, False, f"s{k} >= {lower}") for k, lower in enumerate(lowers)]
         limits += ((k, True, f"s{k} <= {upper}") for k, upper in enumerate(self.uppers))
         parts = []
         for piece in sets.pieces(elements):
@@ -118,13 +130,36 @@ def associate(
     if not is_aligned:
         return sets.nothing(actual.rank) if must else _reshaped(elements, dummy, actual, start)
     # A column that is too long legally runs on into the next ones.
-    legal = sets.where(dummy.rank, f"s{inner} >= {dummy.lowers[-1]}") & dummy.leading()
-    block = sets.image(elements & legal, actual.rank, moved)
+    block = sets.image(elements & dummy.leading(), actual.rank, moved)
     inside = block & actual.leading()
     if must:
         return inside
     beyond = block & sets.where(actual.rank, *(f"s{k} >= {s}" for k, s in enumerate(actual.lowers)))
-    return inside | onwards(actual, start).intersect_params((beyond - inside).params())
+    later = onwards(actual, start).intersect_params((beyond - inside).params())
+    return inside | later | _earlier(block - beyond - inside, actual)
+
+
+def _earlier(below: Set, actual: Layout) -> Set:
+    """Any element, if a dummy's subscripts go below its start by design."""
+    if below.is_empty() or not sets.persists(below):
+        return sets.nothing(actual.rank)
+    return actual.leading().intersect_params(below.params())
+
+
+def run_on(layout: Layout, subscripts: Sequence[Polynomial], axis: int, must: bool) -> Set:
+    """The element for subscripts of which those up to `axis` may leave their bounds."""
+    if not axis:
+        column, start = (
+            Layout(layout.lowers[:1], (), layout.size),
+            (layout.lowers[0], *subscripts[1:]),
+        )
+        return associate(sets.where(1, f"s0 = {subscripts[0]}"), column, layout, start, must)
+    if layout.address("s") and (offset := layout.offset(subscripts)):
+        row = Layout((value_of(0),), (), layout.size)
+        return overlay(sets.where(1, f"s0 = {offset}"), row, layout, value_of(0), must)
+    element = sets.where(layout.rank, *(f"s{k} = {s}" for k, s in enumerate(subscripts)))
+    anywhere = layout.leading().intersect_params((element - layout.leading()).params())
+    return element & layout.leading() if must else (element & layout.leading()) | anywhere
 
 
 def onwards(actual: Layout, start: Sequence[Polynomial]) -> Set:
@@ -139,4 +174,4 @@ def _reshaped(elements: Set, dummy: Layout, actual: Layout, start: Sequence[Poly
         excess = (elements & dummy.leading()) - dummy.declared()
         declared = sets.where(1, f"s0 <= {start[0] + last}")
         reach = (reach & declared) | reach.intersect_params(excess.params())
-    return reach.intersect_params(elements.params())
+    return reach.intersect_params(elements.params()) | _earlier(elements & dummy.before(), actual)

@@ -111,6 +111,26 @@ def is_opaque(value: Polynomial) -> bool:
     return any(parameter.thing is not Iteration.THIS for parameter in varying)
 
 
+def is_never_positive(value: Polynomial) -> bool:
+    """A quick proof, which sees through MIN and MAX."""
+    for atom, multiple in value.terms.items():
+        if type(atom) is Extremum:
+            join = any if (atom.function == "min") == (multiple > 0) else all
+            return join(is_never_positive(value.substituted(atom, v)) for v in atom.operands)
+    return not value.terms and value.offset <= 0
+
+
+def seems_positive(value: Polynomial) -> bool:
+    """If its parameters are sizes: it grows with their product, or all its terms are positive."""
+    if not value.terms:
+        return value.offset > 0
+    if any(
+        n > 0 and type(a) is Parameter and type(a.thing) is Product for a, n in value.terms.items()
+    ):
+        return True
+    return not is_opaque(value) and value.offset >= 0 and min(value.terms.values()) > 0
+
+
 def times(left: Polynomial, right: Polynomial) -> Polynomial | None:
     """None if a minimum or a quotient would be a factor of a product."""
     total = left * right.offset + right.varying * left.offset

@@ -12,7 +12,7 @@ from odyssey.analysis.accesses import accesses
 from odyssey.analysis.sections import sets
 from odyssey.analysis.sections.columns import Columns
 from odyssey.analysis.sections.integers import Integers, Occurrence
-from odyssey.analysis.sections.layouts import Layout, associate, onwards, overlay
+from odyssey.analysis.sections.layouts import Layout, associate, onwards, overlay, run_on
 from odyssey.analysis.sections.polynomials import is_opaque, value_of
 from odyssey.analysis.sections.sets import Portable, Set
 from odyssey.analysis.storage import is_global
@@ -27,7 +27,6 @@ from odyssey.ir import (
     Routine,
     Symbol,
 )
-from odyssey.ir.arrays import LastBound, last_bound
 from odyssey.ir.traverse import calls_in
 
 
@@ -101,12 +100,8 @@ class References:
         if is_several:
             return self._as_array(layout.declared(), ref.symbol, use)
         subscripts = self.walk.start(site, ref)
-        if self.columns.runs_on(site, ref):
-            column = Layout(layout.lowers[:1], (), layout.size)
-            start = (layout.lowers[0], *subscripts[1:])
-            found = associate(
-                sets.where(1, f"s0 = {subscripts[0]}"), column, layout, start, use.must
-            )
+        if axes := self.columns.running_on(site, ref):
+            found = run_on(layout, subscripts, max(axes), use.must)
             return self._as_array(found, ref.symbol, use)
         conditions = [f"s{k} = {value}" for k, value in enumerate(subscripts)]
         if not use.must:
@@ -133,7 +128,7 @@ class References:
             dummy = callee.dummies[index]
             own, inside = self.walk.dummy_layout(site, dummy), self.in_callee(site, dummy, use)
             if inside is None:
-                limits = own.endless() if last_bound(dummy) is LastBound.DOUBTED else own
+                limits = own.unlimited() if dummy.shape else own
                 inside = sets.nothing(own.rank) if use.must else limits.declared()
             found = associate(inside, own, layout, start, use.must)
         return self._as_array(found, actual.symbol, use)
@@ -179,9 +174,10 @@ class References:
         return self.nothing if use.must else self.believed(self.array).declared()
 
     def believed(self, symbol: Symbol) -> Layout:
-        """What bounds a subscript that is not understood."""
-        is_doubted = last_bound(symbol) is LastBound.DOUBTED and symbol in self.walk.routine.dummies
-        return self.walk.layout(symbol).endless() if is_doubted else self.walk.layout(symbol)
+        """What bounds a subscript that is not understood. A dummy lies in its caller's array."""
+        layout = self.walk.layout(symbol)
+        is_callers = symbol.shape and symbol in self.walk.routine.dummies
+        return layout.unlimited() if is_callers else layout
 
     def _as_array(self, elements: Set, symbol: Symbol, use: Use) -> Set:
         if symbol is self.array:

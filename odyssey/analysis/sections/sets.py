@@ -18,6 +18,7 @@ __all__ = ["Set"]
 PARAMETER, SUBSCRIPT = isl.dim_type.param, isl.dim_type.set
 TRUE = "0 = 0"
 _MOST_PIECES = 12
+_ORDINARY = 64
 
 
 def _parse(kind: Callable[[str, isl.Context], Any], text: str) -> Any:
@@ -137,6 +138,12 @@ def at_most(elements: Set) -> Set:
     if elements.n_basic_set() > _MOST_PIECES:
         elements = reduce(Set.union, pieces(elements)[:_MOST_PIECES])
     return elements.drop_unused_params()
+
+
+def persists(elements: Set) -> bool:
+    """Whether it has elements for sizes of an ordinary order, unlike {N-2 : N-2 < 1}."""
+    sizes = (f"{parameter} = {_ORDINARY}" for parameter in parameters(elements))
+    return not elements.is_disjoint(where(elements.dim(SUBSCRIPT), *sizes))
 
 
 def always_meets(elements: Set, whenever: Set) -> bool:

@@ -45,6 +45,7 @@ from odyssey.ir import (
     Tag,
     Type,
 )
+from odyssey.ir.affine import affine
 from odyssey.ir.arrays import has_assumed_size, loop_nest, ranges, with_last_upper
 from odyssey.ir.build import (
     ONE,
@@ -54,6 +55,7 @@ from odyssey.ir.build import (
     convert,
     div,
     extent,
+    function,
     mul,
     number,
     runtime_call,
@@ -63,7 +65,7 @@ from odyssey.ir.build import (
 from odyssey.ir.constants import integer_value
 from odyssey.ir.edit import with_symbols
 from odyssey.ir.storage_layout import layout
-from odyssey.ir.traverse import calls, escapes, symbols, walk
+from odyssey.ir.traverse import calls, escapes, rewrite, symbols, transform, walk
 
 _SNAPSHOT, _ADVANCE, _RECORD, _RESTORE, _REVERSE = range(1, 6)  # as in the run-time module
 _ENDLESS = number(2**60, LONG)
@@ -196,7 +198,14 @@ class Drivers:
             for dummy in self.routine.dummies
             if dummy.shape and dummy not in needs
         }
-        return with_symbols(body, own)
+        starts: dict[Expr, Expr] = {
+            Ref(dummy): Ref(dummy, tuple(bounds.lower for bounds in dummy.shape))
+            for dummy, array in own.items()
+            if array.shape[-1].lower != dummy.shape[-1].lower
+        }
+        return with_symbols(
+            transform(body, lambda s: [rewrite(s, lambda e: starts.get(e, e))]), own
+        )
 
 
 def _room_for(replay: Routine) -> Body:
@@ -217,8 +226,20 @@ def _room_for(replay: Routine) -> Body:
 
 
 def _own_array(array: Symbol, used: Ref | None) -> Symbol:
-    """The step indexes it as it would the array, so only the last dimension is cut."""
-    return _ending(array, box(used)[-1][1] if used else array.shape[-1].lower)
+    """The step indexes it as it would the array, so only the last dimension is cut.
+
+    That starts earlier if the step may go below the lower bound.
+    """
+    *leading, last = array.shape
+    lower, upper = box(used)[-1] if used else (last.lower, last.lower)
+    margin = (affine(lower) - affine(last.lower)).constant
+    if margin is not None and margin >= 0:
+        return _ending(array, upper)
+    ends = (
+        function(f, last.lower, convert(e, last.lower.type))
+        for f, e in (("MIN", lower), ("MAX", upper))
+    )
+    return replace(array, shape=(*leading, Range(*ends)))
 
 
 def _ending(array: Symbol, upper: Expr | None) -> Symbol:

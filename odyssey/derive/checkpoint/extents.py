@@ -1,9 +1,9 @@
-"""Carry sizes down the call graph, to arrays of assumed size that a snapshot may have to copy.
+"""Carry sizes down the call graph, to dummies that a snapshot may have to copy whole.
 
 A size counts the elements from the actual argument to the end of the variable that owns them.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -11,12 +11,15 @@ import networkx as nx
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
-from odyssey.ir import LONG, Base, Call, Expr, GlobalName, Program, Range, Ref, Routine, Symbol
+from odyssey.derive.checkpoint.sites import CheckpointSite, site_of
+from odyssey.diagnostics import Diagnostic
+from odyssey.ir import LONG, Base, Call, Expr, GlobalName, Io, Program, Range, Ref, Routine, Symbol
 from odyssey.ir.arrays import LastBound, has_assumed_size, last_bound, with_last_upper
 from odyssey.ir.build import ONE, add, convert, div, extent, function, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
 from odyssey.ir.edit import by_value, edit, edit_calls, redeclared
-from odyssey.ir.traverse import all_calls, bindings, rewrite, substitute, symbols
+from odyssey.ir.storage_layout import byte_offset
+from odyssey.ir.traverse import all_calls, bindings, references, rewrite, substitute, symbols, walk
 from odyssey.normalise.aliasing.merge import arrays_of
 from odyssey.normalise.flat_views import Prologue
 
@@ -69,12 +72,49 @@ def _replaceable(routine: Routine, effects: Effects) -> list[Symbol]:
 
 
 def _unsized(routine: Routine, analyses: Analyses) -> Iterator[Symbol]:
+    """One that is read or written whole keeps its declared size."""
+    lists = (statement for statement in walk(routine.body) if type(statement) is Io)
+    whole = {ref.symbol for io in lists for ref in references(io) if not ref.subscripts}
     for array in _replaceable(routine, analyses.effects):
         if has_assumed_size(array) or (
-            last_bound(array) is LastBound.DOUBTED
-            and not analyses.sections.hull(routine, routine.body, array).is_whole
+            array.shape
+            and array not in whole
+            and not analyses.sections.hull(routine, routine.body, array).is_proved
         ):
             yield array
+
+
+def unchecked_snapshots(
+    program: Program, head: GlobalName, sites: Container[CheckpointSite], sizes: Container[Symbol]
+) -> Iterator[Diagnostic]:
+    """Where a copy will rest on a dummy's declared bound, and no caller vouches for that."""
+    analyses = Analyses(program)
+    carrier = _Carrier(analyses.effects, head, {})
+    for host in program.values():
+        for loop in (s for s in walk(host.body) if site_of(host, s) in sites):
+            written = analyses.effects.of(loop).writes
+            for array in (d for d in host.dummies if d.shape and d in written and d not in sizes):
+                if (hull := analyses.sections.hull(host, (loop,), array)).is_proved:
+                    continue
+                if _has_doubtful_end(array, host.name == head) or (
+                    hull.is_below and carrier.is_inner_piece((host.name, array))
+                ):
+                    yield Diagnostic(
+                        "warning",
+                        "unchecked-subscript",
+                        f"a snapshot holds {array.name} as it is declared, and nothing shows that "
+                        "its subscripts stay within those bounds",
+                        loop.position,
+                        "If they do not, the derivative is wrong. Run the original once with "
+                        f"-fcheck=bounds, and if it reports {array.name}, declare its true bounds.",
+                    )
+
+
+def _has_doubtful_end(array: Symbol, is_heads: bool) -> bool:
+    """An assumed size is an error later on, and one from callers is in variables of ours."""
+    if is_heads or has_assumed_size(array):
+        return last_bound(array) is LastBound.DOUBTED
+    return not any(symbol.is_temporary for symbol in symbols(array.shape[-1]))
 
 
 class _Carrier:
@@ -96,6 +136,20 @@ class _Carrier:
     def _is_passed_on(self, caller: Routine, actual: Ref) -> bool:
         """Then its size comes from the caller's caller: old code runs past a dummy's bounds."""
         return caller.name != self.head and actual.symbol in caller.dummies
+
+    def is_inner_piece(self, dummy: _Dummy) -> bool:
+        """Whether some chain of calls gives it an element with others before it."""
+        pending = [dummy]
+        for each in pending:
+            for caller, _, actual in self.givers(each):
+                if type(actual) is not Ref:
+                    continue
+                if byte_offset(actual) != 0:
+                    return True
+                outer = caller.name, actual.symbol
+                if self._is_passed_on(caller, actual) and outer not in pending:
+                    pending.append(outer)
+        return False
 
     def _lacks_size(self, argument: Symbol) -> bool:
         return has_assumed_size(argument) and argument not in self.sizes

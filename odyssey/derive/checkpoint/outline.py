@@ -246,6 +246,7 @@ class _Outliner:
             equivalences=tuple(g for g in host.equivalences if g[0].symbol in self.shared),
             recursive=host.recursive,
             copy_of=host.source_name,
+            collapsed=tuple(self.inner.get(array, array) for array in host.collapsed),
         )
 
     def _step_body(self) -> tuple[dict[tuple[Tag, bool], int], Body]:

@@ -105,7 +105,8 @@ def _version(region: Region, actual: Ref, loops: tuple[Statement, ...]) -> Versi
     hull = region.analyses.sections.hull(region.routine, (loop,), array)
     declared = effects.locations([*array.shape[:-1], array.shape[-1].lower])
     if (
-        not (hull.is_whole and hull.bounds)
+        not (hull.is_proved and hull.bounds)
+        or hull.is_below
         or declared & effects.of_body(region.routine.body).writes
     ):
         return None

@@ -132,7 +132,7 @@ def _copy_for(
         return None
     accesses = [reader.access for reader in readers]
     hull = region.analyses.sections.hull(region.routine, run, array, accesses)
-    if not (hull.is_whole and hull.bounds):
+    if not (hull.is_proved and hull.bounds):
         return None
     return Copy(array, hull.bounds, segment, min(places), max(places))
 

@@ -28,9 +28,10 @@ from odyssey.ir import (
     Symbol,
     Type,
 )
+from odyssey.ir.arrays import inquiry_answered
 from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, temporary
 from odyssey.ir.operations import ARITHMETIC, CONNECTIVES, INQUIRIES
-from odyssey.ir.traverse import operands, references, subexpressions
+from odyssey.ir.traverse import operands, references, rewrite, subexpressions
 from odyssey.ir.types import character, promoted
 
 MAX_DEPTH = 40  # an expression is cut where it gets deeper than this,
@@ -49,7 +50,7 @@ def specification(scope: Scope, node: Node) -> Expr:
         type(part) is Apply for part in subexpressions(expr)
     ):
         raise unsupported("a call of a function in a declaration")
-    return expr
+    return inquiry_answered(rewrite(expr, inquiry_answered))
 
 
 class Translator:

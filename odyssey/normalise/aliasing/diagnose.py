@@ -73,8 +73,8 @@ class _Judge:
         return self._asked(routine, call, clash, _Evidence.SOME if is_near else guess)
 
     def _asked(self, routine: Routine, call: Call, clash: Clash, may: _Evidence) -> _Evidence:
-        sure = {Overlap.NEVER: _Evidence.AGAINST, Overlap.DOES: _Evidence.PROOF}
-        return sure.get(self.analyses.aliasing.of(routine, call, clash), may)
+        open_or_sure = {Overlap.MAY: may, Overlap.DOES: _Evidence.PROOF}
+        return open_or_sure.get(self.analyses.aliasing.of(routine, call, clash), _Evidence.AGAINST)
 
     def _is_light(self, callee: Routine) -> bool:
         program = self.effects.program

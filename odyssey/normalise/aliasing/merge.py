@@ -13,7 +13,6 @@ from odyssey.ir import (
     ImpliedDo,
     Io,
     Namelist,
-    Op,
     Range,
     Ref,
     Routine,
@@ -113,7 +112,11 @@ def merged(
             statement = replace(statement, items=items)
         return list(_with_scalar_counter(rewrite(statement, in_expression)))
 
-    clone = replace(prologue.finish(edit(routine, in_statement)), dummies=(*dummies, *copies))
+    clone = replace(
+        prologue.finish(edit(routine, in_statement)),
+        dummies=(*dummies, *copies),
+        collapsed=tuple(same.get(array, array) for array in routine.collapsed),
+    )
     return without_dummies(clone, dropped(pattern)), prologue.made
 
 
@@ -149,8 +152,6 @@ def _refuse_whole_uses(
 ) -> None:
     for expr in subexpressions(statement):
         match expr:
-            case Op("SIZE" | "LBOUND" | "UBOUND" as name, (Ref(symbol, ()), *_)) if symbol in flat:
-                raise _unsupported(symbol, f"in {name}", statement.position)
             case ImpliedDo(counter=Ref(symbol)) if symbol in flat:
                 raise _unsupported(symbol, "as the counter of an implied DO", statement.position)
             case Namelist(_, members):

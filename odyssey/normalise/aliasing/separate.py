@@ -33,6 +33,7 @@ from odyssey.ir.traverse import bindings, calls, rewrite
 from odyssey.normalise.aliasing.merge import Merge, Pattern, bound_copies, dropped, merged
 from odyssey.normalise.cloning import Clones
 from odyssey.normalise.flat_views import Prologue
+from odyssey.normalise.guards import guard
 
 
 @dataclass
@@ -72,19 +73,34 @@ class _Separator:
             return not (location in written or is_global(location) or symbol in routine.formals)
 
         def in_statement(call: Statement) -> list[Statement]:
-            if type(call) is not Call or not (callee := self.effects.callee(call)) or callee.rule:
+            if type(call) is not Call:
                 return [call]
+            if not (callee := self.effects.callee(call)) or callee.rule:
+                return self.with_own_result(call, call)
+            tests: dict[Expr, Statement] = {}
             clashes = [
                 clash
-                for clash in self.clashes(routine, call, callee)
+                for clash in self.clashes(routine, call, callee, tests)
                 if not is_constant(actual(call, clash.first).symbol)
             ]
             self.refuse_described(routine, call, callee, clashes)
             copies: list[Statement] = []
             call, clashes = _with_copies(call, callee, clashes, self.analyses, copies)
-            return [*copies, self.with_merges(routine, prologue, call, callee, clashes)]
+            merged_call = self.with_merges(routine, prologue, call, callee, clashes)
+            return [*tests.values(), *copies, *self.with_own_result(merged_call, call)]
 
         return prologue.finish(edit(routine, in_statement))
+
+    def with_own_result(self, new: Call, old: Call) -> list[Statement]:
+        """A function works in a variable of its own, which merging may have made one it uses."""
+        if not (result := new.result) or new.alternates:
+            return [new]
+        place = self.locate(result.symbol)
+        used = {self.locate(arg.symbol) for arg in old.args if type(arg) is Ref}
+        if not (result.subscripts or place in used or isinstance(place, Cell)):
+            return [new]
+        own = temporary(old.callee.name, result.type)
+        return [replace(new, result=own), Assign(result, own, new.position.uncommented)]
 
     def refuse_described(
         self, routine: Routine, call: Call, callee: Routine, clashes: list[Clash]
@@ -100,9 +116,12 @@ class _Separator:
                 message = f"{name} writes storage that {dummy} shares, and is only described"
                 raise SourceError("aliased-arguments", message, call.position, "Pass it a copy.")
 
-    def clashes(self, routine: Routine, call: Call, callee: Routine) -> list[Clash]:
+    def clashes(
+        self, routine: Routine, call: Call, callee: Routine, tests: dict[Expr, Statement]
+    ) -> list[Clash]:
+        """`tests` gains what must stand before the call for the other pairs to be apart."""
         possible = list(self.analyses.aliasing.candidates(call, callee, self.locate))
-        real = [clash for clash in possible if not self.is_disjoint(routine, call, clash)]
+        real = [clash for clash in possible if not self.is_disjoint(routine, call, clash, tests)]
         # Sections takes the callee's integers to be distinct when it works out subscripts.
         is_unsound = any(
             callee.dummies[clash.first].type.base
@@ -113,7 +132,9 @@ class _Separator:
         )
         return possible if is_unsound else real
 
-    def is_disjoint(self, routine: Routine, call: Call, clash: Clash) -> bool:
+    def is_disjoint(
+        self, routine: Routine, call: Call, clash: Clash, tests: dict[Expr, Statement]
+    ) -> bool:
         parties = [party for party in (clash.first, clash.second) if isinstance(party, int)]
         if template := self.templates.get(routine.name):
             if template.merges_integers:
@@ -125,7 +146,14 @@ class _Separator:
                 routine, call = template.routine, before
         if any(actual(call, index).symbol in self.views for index in parties):
             return False
-        return self.analyses.aliasing.of(routine, call, clash) is Overlap.NEVER
+        overlap = self.analyses.aliasing.of(routine, call, clash)
+        if overlap is not Overlap.IF_BELOW:
+            return overlap is Overlap.NEVER
+        array = actual(call, clash.first).symbol
+        if condition := self.analyses.sections.below_start(routine, call, array):
+            what = f"with these sizes, {call.callee.name} runs off the start of an argument"
+            tests[condition] = guard(condition, what, call.position)
+        return bool(condition)
 
     def with_merges(
         self,

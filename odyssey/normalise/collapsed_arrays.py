@@ -1,0 +1,110 @@
+"""Matrices in which a subscript may run on into another column, judged with their callers.
+
+An array is marked as collapsed, which every analysis allows for, unless that would cost much speed
+and a test before the loop can show that it is not.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+from odyssey.analysis.callgraph import levels
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.sections import Positive
+from odyssey.analysis.sections.columns import Excess, is_tested
+from odyssey.analysis.sections.integers import Occurrence
+from odyssey.ir import Do, Expr, Loop, Program, Ref, Routine, Statement, Symbol
+from odyssey.ir.build import sub
+from odyssey.ir.constants import element_count
+from odyssey.ir.traverse import bindings
+from odyssey.normalise.guards import Excesses, Guards
+
+_SMALL = 256  # elements: little is lost by taking so few for one column
+_Sweep = tuple[Statement, Symbol, Expr]  # what is positive where it leaves a column of the array
+
+
+def mark_collapsed(analyses: Analyses) -> tuple[Program, Excesses]:
+    """Only `Routine.collapsed` changes. The excesses are still to be tested."""
+    survey = _Survey(analyses)
+    return {name: survey.marked(r) for name, r in analyses.program.items()}, survey.excesses
+
+
+class _Survey:
+    def __init__(self, analyses: Analyses) -> None:
+        self.effects, self.sections = analyses.effects, analyses.sections
+        self.levels = levels(analyses.graph)
+        self.excesses: Excesses = {}
+        self.is_small = cache(self._is_small)
+
+    def marked(self, routine: Routine) -> Routine:
+        found: dict[Symbol, None] = {}
+        swept = []
+        for site, ref, excess, verdict in self._unproved(routine):
+            is_likely = verdict is Positive.LIKELY and not is_tested(
+                site, ref.subscripts[excess.axis]
+            )
+            if is_likely or self.is_small(routine, ref.symbol):
+                found[ref.symbol] = None
+            elif self._is_swept_alone(site, ref, excess.axis):
+                swept.append((site.statement, ref.symbol, _as_written(ref, excess)))
+        found |= dict.fromkeys(self._untested(routine, [s for s in swept if s[1] not in found]))
+        return replace(routine, collapsed=tuple(found)) if found else routine
+
+    def _unproved(self, routine: Routine) -> Iterator[tuple[Occurrence, Ref, Excess, Positive]]:
+        """But for subscripts that the routine itself shows to run on."""
+        if not (columns := self.sections.columns(routine)):
+            return
+        for site, ref in columns.elements:
+            for excess in columns.excesses(site, ref):
+                verdict = self.sections.constants.positive(routine, excess.value)
+                if verdict is not Positive.NEVER and excess.axis not in columns.running_on(
+                    site, ref
+                ):
+                    yield site, ref, excess, verdict
+
+    def _is_small(self, routine: Routine, array: Symbol) -> bool:
+        """For a dummy, whether some variable that is passed for it is."""
+        callers = self.sections.constants.callers(routine) if array in routine.dummies else []
+        callers = [
+            (c, call) for c, call in callers if self.levels[c.name] > self.levels[routine.name]
+        ]
+        if not callers:
+            return 0 < (element_count(array) or 0) <= _SMALL
+        actuals = ((caller, bindings(call, routine).get(array)) for caller, call in callers)
+        return any(
+            type(actual) is Ref and self.is_small(caller, actual.symbol)
+            for caller, actual in actuals
+        )
+
+    def _is_swept_alone(self, site: Occurrence, ref: Ref, axis: int) -> bool:
+        """Whether loops change this subscript and not the next, as a collapsed loop does."""
+        loops = [s.statement for s in site.outwards() if isinstance(s.statement, Do | Loop)]
+        changing = self.effects.of(loops[-1]).writes if loops else frozenset()
+        this, following = (self.effects.locations([s]) for s in ref.subscripts[axis : axis + 2])
+        return bool(this & changing) and not following & changing
+
+    def _untested(self, routine: Routine, swept: list[_Sweep]) -> list[Symbol]:
+        """Note the tests that can stand before their loops. The other arrays are returned."""
+        excesses: Excesses = {}
+        for statement, array, excess in swept:
+            what = f"a subscript of {array.name} runs into another column: declare it as a vector"
+            excesses.setdefault(statement, {})[excess] = what
+        guards = Guards(self.effects, excesses)
+        guards.place(routine.body if excesses else (), [])
+        written = self.effects.of_body(routine.body).writes if swept else frozenset()
+        untested = [
+            array
+            for statement, array, excess in swept
+            if (statement, excess) not in guards.hoisted
+            or written & self.effects.locations(array.shape)
+        ]
+        for statement, array, excess in swept:
+            if array not in untested:
+                self.excesses.setdefault(statement, {})[excess] = excesses[statement][excess]
+        return untested
+
+
+def _as_written(ref: Ref, excess: Excess) -> Expr:
+    subscript, bounds = ref.subscripts[excess.axis], ref.symbol.shape[excess.axis]
+    assert bounds.upper
+    return sub(subscript, bounds.upper) if excess.sign > 0 else sub(bounds.lower, subscript)

@@ -1,0 +1,70 @@
+"""What lies beside a variable of COMMON or an EQUIVALENCE class, in any routine."""
+
+from collections.abc import Collection
+from functools import cache
+
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import Cell
+from odyssey.ir import Const, Symbol
+from odyssey.ir.storage_layout import Area, Place
+
+# Elements: little is lost by taking so few for one array. A size that is spelt out is more often
+# passed on purpose than one that has a name.
+_SHORT, _SHORT_IF_LITERAL = 256, 4096
+
+
+class Neighbours:
+    def __init__(self, analyses: Analyses, inputs: Collection[Symbol]) -> None:
+        self.storage = analyses.storage
+        self.cells: dict[Area, list[Cell]] = {}
+        for cell in self.storage.cells:
+            self.cells.setdefault(cell.place.area, []).append(cell)
+        written = (summary.writes for summary in analyses.effects.summaries.values())
+        self.changing = set(map(self.storage.location, inputs)).union(*written)
+        self.matters, self.run = cache(self._matters), cache(self._run)
+
+    def onwards(self, variable: Symbol, sign: int = 1) -> list[Cell]:
+        """Its own cell and those after it, or with a sign of -1 those before it."""
+        place = self.storage.places[variable]
+        if sign > 0:
+            return [cell for cell in self.cells[place.area] if cell.place.end > place.start]
+        return [cell for cell in self.cells[place.area][::-1] if cell.place.start < place.end]
+
+    def rest(self, variable: Symbol) -> Place:
+        place = self.storage.places[variable]
+        return place._replace(end=self.cells[place.area][-1].place.end)
+
+    def around(self, variable: Symbol) -> Place:
+        """What lies before it too, in whole elements."""
+        rest = self.rest(variable)
+        first = self.cells[rest.area][0].place.start
+        return rest._replace(start=first + (rest.start - first) % variable.type.size)
+
+    def _matters(self, variable: Symbol, sign: int = 1) -> bool:
+        """Storage that is constant has no derivative to spoil."""
+        is_local = not self.storage.places[variable].is_common
+        return is_local or not self.changing.isdisjoint(self.onwards(variable, sign))
+
+    def _run(self, variable: Symbol, sign: int) -> Place | None:
+        """The variable and the neighbours of its type on one side, if it has any that matter."""
+        run = place = self.storage.places[variable]
+        for cell in self.onwards(variable, sign):
+            is_aligned = (cell.place.start - place.start) % variable.type.size == 0
+            if not is_aligned or all(member.type != variable.type for member in cell.members):
+                break
+            run = (
+                run._replace(end=cell.place.end)
+                if sign > 0
+                else run._replace(start=cell.place.start)
+            )
+        return run if run != place and self.matters(variable, sign) else None
+
+    def short_run(self, variable: Symbol, sign: int) -> Place | None:
+        is_literal = all(type(bounds.upper) is Const for bounds in variable.shape)
+        limit = (_SHORT_IF_LITERAL if is_literal else _SHORT) * variable.type.size
+        run = self.run(variable, sign)
+        return run if run and run.end - run.start <= limit else None
+
+
+def joined(one: Place, other: Place) -> Place:
+    return Place(one.area, min(one.start, other.start), max(one.end, other.end))
