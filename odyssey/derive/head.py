@@ -53,9 +53,7 @@ def extents(
         upper = sizes.get(dummy)
         if upper is None and not has_assumed_size(dummy):
             is_open = dummy in written and dummy.shape and dummy.type.is_differentiable
-            found[dummy] = (
-                _outrun(head, dummy, sections, dummy in work) if is_open else whole(dummy)
-            )
+            found[dummy] = outrun(head, dummy, sections, dummy in work) if is_open else whole(dummy)
             continue
         if upper is None and (hull := sections.hull(head, head.body, dummy)).is_whole:
             upper = hull.bounds[-1].upper if hull.bounds else number(0)
@@ -66,8 +64,11 @@ def extents(
     return found
 
 
-def _outrun(head: Routine, array: Symbol, sections: Sections, is_work: bool) -> Ref:
-    """A PARAMETER is believed, and so is a variable against a constant subscript."""
+def outrun(head: Routine, array: Symbol, sections: Sections, is_work: bool = False) -> Ref:
+    """The declared section, lengthened where subscripts may pass it.
+
+    A PARAMETER is believed, and so is a variable against a constant subscript.
+    """
     declared, is_doubted = array.shape[-1].upper, last_bound(array) is LastBound.DOUBTED
     assert declared
     if not is_doubted and integer_value(declared) is not None:

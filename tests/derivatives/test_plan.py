@@ -26,7 +26,7 @@ PATHS = """
     Y(1) = S**2
     END"""
 ELIMINATION = """
-    DIMENSION A(6,6)
+    DIMENSION A(20,20)
     DO 10 J = 1, N
     DO 10 I = 1, N
     10 A(I,J) = X(I)/(I+J)
@@ -40,11 +40,11 @@ ELIMINATION = """
     30 A(I,J) = 0
     END"""
 COLUMNS = """
-    DIMENSION A(6,6)
+    DIMENSION A(20,20)
     DO 10 J = 1, N
     DO 10 I = 1, N
     10 A(I,J) = X(I)/(I+J)
-    CALL FACTOR(A,6,N)
+    CALL FACTOR(A,20,N)
     Y(1) = A(N,N)
     END
     SUBROUTINE FACTOR(A,LDA,N)

@@ -64,7 +64,7 @@ def written(tmp_path):
         ("apart", 3, 0, 3, Overlap.NEVER),
         ("common", 0, 1, 2, Overlap.NEVER),
         ("calls", 2, 1, 3, Overlap.NEVER),
-        ("lor96", 0, 3, 4, Overlap.NEVER),
+        ("lor96", 0, 3, 4, Overlap.IF_BELOW),
         ("aliase", 0, 0, 1, Overlap.DOES),
         ("shift", 0, 0, 1, Overlap.DOES),
         ("edges", 1, 0, 1, Overlap.MAY),
@@ -126,7 +126,7 @@ def test_overruns(written):
         ("burger", "BURGER", "F", 0, [(1, 6)]),
         ("lor96", "RK4", "U", 0, [(1, 7)]),
         ("sizes", "SUB2", "X", 0, [(1, 6)]),
-        ("surf", "SURF", "X", 0, [(1, 7)]),
+        ("surf", "SURF", "X", 0, []),
     ],
 )
 def test_hull(file, routine, array, start, expected):

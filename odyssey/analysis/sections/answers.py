@@ -216,7 +216,10 @@ def must_cover(element_sets: ElementSets, run: Body, only_inside: bool = False) 
         and _is_unread(element_sets.of_run(sites, Use.EXPOSED), whole, only_inside)
         # If subscripts always pass the declared end, the array is longer than declared.
         and not always_meets(element_sets.at(site, written) - whole, whole)
-        and not (element_sets.array in element_sets.walk.routine.dummies and _is_left(element_sets))
+        and not (
+            element_sets.array in element_sets.walk.routine.dummies
+            and _is_left(element_sets, only_inside)
+        )
     )
 
 
@@ -226,10 +229,13 @@ def _is_unread(exposed: Set, whole: Set, only_inside: bool) -> bool:
     return exposed.params().is_disjoint(whole.params())
 
 
-def _is_left(element_sets: ElementSets) -> bool:
-    """Whether the routine may go outside the array's declared bounds."""
-    outside = element_sets.layout.leading() - element_sets.layout.declared()
-    return not element_sets.of_run(element_sets.walk.top, Use.TOUCH).is_disjoint(outside)
+def _is_left(element_sets: ElementSets, only_always: bool) -> bool:
+    """Whether the routine may go outside the array's declared bounds, or always does."""
+    whole, top = element_sets.layout.declared(), element_sets.walk.top
+    outside = (element_sets.layout.leading() - whole).intersect_params(whole.params())
+    if only_always:
+        return always_meets(element_sets.of_run(top, Use.MUST_TOUCH) & outside, whole)
+    return not element_sets.of_run(top, Use.TOUCH).is_disjoint(outside)
 
 
 def reads_entry_value(element_sets: ElementSets) -> bool:

@@ -13,7 +13,20 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.derive.checkpoint.sites import CheckpointSite, site_of
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import LONG, Base, Call, Expr, GlobalName, Io, Program, Range, Ref, Routine, Symbol
+from odyssey.ir import (
+    LONG,
+    Base,
+    Call,
+    Expr,
+    GlobalName,
+    Io,
+    Program,
+    Range,
+    Ref,
+    Role,
+    Routine,
+    Symbol,
+)
 from odyssey.ir.arrays import LastBound, has_assumed_size, last_bound, with_last_upper
 from odyssey.ir.build import ONE, add, convert, div, extent, function, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
@@ -21,6 +34,7 @@ from odyssey.ir.edit import by_value, edit, edit_calls, redeclared
 from odyssey.ir.storage_layout import byte_offset
 from odyssey.ir.traverse import all_calls, bindings, references, rewrite, substitute, symbols, walk
 from odyssey.normalise.aliasing.merge import arrays_of
+from odyssey.normalise.aliasing.offsets import with_offsets
 from odyssey.normalise.flat_views import Prologue
 
 _Dummy = tuple[GlobalName, Symbol]  # with its routine's name, as clones and entries share symbols
@@ -33,6 +47,7 @@ def with_extents(
     if not (hosts := [name for name in hosts if name != head]):
         return program
     analyses = Analyses(program)
+    analyses = analyses.after(program := _with_whole_variables(analyses, head, hosts, sizes))
     carrier = _Carrier(analyses.effects, head, sizes)
     wanted = [(name, array) for name in hosts for array in _unsized(program[name], analyses)]
     wanted = [dummy for dummy in wanted if carrier.is_known(dummy)]
@@ -42,6 +57,27 @@ def with_extents(
         name: carrier.changed(routine, [array for host, array in wanted if host == name])
         for name, routine in program.items()
     }
+
+
+def _with_whole_variables(
+    analyses: Analyses,
+    head: GlobalName,
+    hosts: Collection[GlobalName],
+    sizes: Mapping[Symbol, Expr],
+) -> Program:
+    """Where no last bound can take in all that a host's dummy may reach, the host gets the whole
+    variable that it lies in, and an offset."""
+    program, carrier = analyses.program, _Carrier(analyses.effects, head, sizes)
+    wanted: dict[_Dummy, None] = {}
+    for host in map(program.__getitem__, hosts):
+        for array in _unsized(host, analyses):
+            dummy, hull = (host.name, array), analyses.sections.hull(host, host.body, array)
+            is_beyond = not carrier.is_known(dummy) or (
+                hull.is_below and carrier.is_inner_piece(dummy)
+            )
+            if is_beyond and not hull.is_proved and carrier.can_be_whole(dummy):
+                wanted |= dict.fromkeys(carrier.chain(dummy))
+    return with_offsets(analyses.effects, wanted) if wanted else program
 
 
 def with_arrays(program: Program, head: GlobalName, hosts: Collection[GlobalName]) -> Program:
@@ -137,30 +173,59 @@ class _Carrier:
         """Then its size comes from the caller's caller: old code runs past a dummy's bounds."""
         return caller.name != self.head and actual.symbol in caller.dummies
 
+    def chain(self, dummy: _Dummy) -> list[_Dummy]:
+        """It, and the dummies of callers that are passed on to it."""
+        found = [dummy]
+        for each in found:
+            for caller, _, actual in self.givers(each):
+                is_passed_on = type(actual) is Ref and self._is_passed_on(caller, actual)
+                if (
+                    type(actual) is Ref
+                    and is_passed_on
+                    and (caller.name, actual.symbol) not in found
+                ):
+                    found.append((caller.name, actual.symbol))
+        return found
+
     def is_inner_piece(self, dummy: _Dummy) -> bool:
         """Whether some chain of calls gives it an element with others before it."""
-        pending = [dummy]
-        for each in pending:
-            for caller, _, actual in self.givers(each):
-                if type(actual) is not Ref:
-                    continue
-                if byte_offset(actual) != 0:
-                    return True
-                outer = caller.name, actual.symbol
-                if self._is_passed_on(caller, actual) and outer not in pending:
-                    pending.append(outer)
-        return False
+        actuals = (actual for each in self.chain(dummy) for _, _, actual in self.givers(each))
+        return any(type(actual) is Ref and byte_offset(actual) != 0 for actual in actuals)
+
+    def can_be_whole(self, dummy: _Dummy) -> bool:
+        """Whether all the variables that it may lie in have its type, and a known size."""
+        chain, program = self.chain(dummy), self.effects.program
+        given = [(caller, actual) for each in chain for caller, _, actual in self.givers(each)]
+        return all(
+            not self._is_barred(each) and each[1] in _replaceable(program[each[0]], self.effects)
+            for each in chain
+        ) and all(
+            type(actual) is Ref
+            and actual.type == dummy[1].type
+            and actual.symbol.role is Role.VARIABLE
+            and not (
+                caller.name == self.head
+                and actual.symbol in caller.dummies
+                and self._lacks_size(actual.symbol)
+            )
+            for caller, actual in given
+        )
+
+    def _is_barred(self, dummy: _Dummy) -> bool:
+        """Strings and recursion are left alone."""
+        (name, array), graph = dummy, self.effects.graph
+        return array.type.base is Base.CHARACTER or any(
+            nx.has_path(graph, callee, name) for callee in graph.successors(name)
+        )
 
     def _lacks_size(self, argument: Symbol) -> bool:
         return has_assumed_size(argument) and argument not in self.sizes
 
     def _is_known(self, dummy: _Dummy, in_columns: bool = False) -> bool:
         """An array of higher rank must end with a whole column."""
-        (name, array), graph = dummy, self.effects.graph
+        name, array = dummy
         in_columns |= len(array.shape) > 1
-        if array.type.base is Base.CHARACTER or any(
-            nx.has_path(graph, callee, name) for callee in graph.successors(name)
-        ):
+        if self._is_barred(dummy):
             return False
         for caller, call, actual in self.givers(dummy):
             if type(actual) is not Ref or not actual.type.size:

@@ -56,7 +56,7 @@ def box(section: Ref) -> list[tuple[Expr, Expr]]:
 def _entry_part(step: Routine, used: Ref, written: Locations, analyses: Analyses) -> Ref:
     """The section cut to what a step reads first, if that is the same for all steps."""
     hull = analyses.sections.entry_hull(step, used.symbol) if used.subscripts else Hull(None, False)
-    if not (hull.is_whole and hull.bounds) or written & analyses.effects.locations(hull.bounds):
+    if not (hull.is_proved and hull.bounds) or written & analyses.effects.locations(hull.bounds):
         return used
 
     return tighter(used, Ref(used.symbol, hull.bounds))

@@ -10,6 +10,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.state import tighter, variables_of
 from odyssey.derive.derivation import subroutine
+from odyssey.derive.head import outrun
 from odyssey.derive.repetition import refuse_repetition, saved_and_restored, unseen
 from odyssey.derive.solvers.systems import System
 from odyssey.diagnostics import SourceError
@@ -31,7 +32,7 @@ from odyssey.ir import (
     Rule,
     Symbol,
 )
-from odyssey.ir.arrays import has_assumed_size, loop_nest, whole, with_last_upper
+from odyssey.ir.arrays import has_assumed_size, loop_nest, ranges, whole, with_last_upper
 from odyssey.ir.build import (
     FALSE,
     ONE,
@@ -106,12 +107,16 @@ def _heading(system: System, program: Program) -> Routine:
 
 
 def _sized(system: System, program: Program) -> System:
-    """With arrays of assumed size declared as far as they are used, so they can be copied."""
+    """With arrays declared as far as they are used, so they can be copied."""
     heading, sized = _heading(system, program), {}
     sections = Analyses(program | {heading.name: heading}).sections
     for array in filter(has_assumed_size, heading.dummies):
         if (last := sections.reach(heading, array)) is not None:
             sized[array] = replace(array, shape=with_last_upper(array.shape, last))
+    declared = [d for d in heading.dummies if d.shape and not has_assumed_size(d)]
+    for array in (d for d in declared if d.type.is_differentiable):
+        if (shape := ranges(outrun(heading, array, sections))) != array.shape:
+            sized[array] = replace(array, shape=shape)
     solver, rhs, solution, companions = system
     companions = {role: with_symbols(body, sized) for role, body in companions.items()}
     return System(
