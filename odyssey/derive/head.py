@@ -3,7 +3,7 @@
 It is written once, for the tangent; the cotangent's is its transpose.
 """
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 
 from odyssey.analysis.aliasing import Aliasing
@@ -57,7 +57,7 @@ def extents(
             continue
         if upper is None and (hull := sections.hull(head, head.body, dummy)).is_whole:
             upper = hull.bounds[-1].upper if hull.bounds else number(0)
-        if upper is None and dummy in work:
+        if upper is None and (dummy in work or (dummy in written and _is_token(dummy))):
             upper = sections.reach(head, dummy)
         if upper is not None:
             found[dummy] = Ref(dummy, with_last_upper(dummy.shape, upper))
@@ -75,12 +75,18 @@ def outrun(head: Routine, array: Symbol, sections: Sections, is_work: bool = Fal
         return whole(array)
     hull = sections.hull(head, head.body, array)
     used = hull.bounds[-1].upper if hull.bounds else None
-    if is_doubted and is_work and not hull.is_whole:
+    if is_doubted and (is_work or _is_token(array)) and not hull.is_whole:
         used = sections.reach(head, array) or used
     if used is None or not _may_exceed(used, declared):
         return whole(array)
     upper = function("MAX", declared, convert(used, declared.type))
     return Ref(array, with_last_upper(array.shape, used if type(used) is Const else upper))
+
+
+def _is_token(array: Symbol) -> bool:
+    """Whether its last bound is 1 or 2, as old code writes for `*`."""
+    last = array.shape[-1]
+    return last.lower == ONE and type(last.upper) is Const and last.upper.value in (1, 2)
 
 
 def _may_exceed(used: Expr, declared: Expr) -> bool:
@@ -91,27 +97,20 @@ def _may_exceed(used: Expr, declared: Expr) -> bool:
     return any(n > 0 for n in excess.terms.values()) if excess.terms else excess.offset > 0
 
 
-def _doubtful_sizes(
-    head: Routine, arrays: Iterable[Symbol], local: Container[Symbol], sections: Sections
-) -> Iterator[Diagnostic]:
-    """For arrays whose derivatives we store or clear, where subscripts may leave what we take."""
-    for array in (array for array in arrays if array.shape):
-        if array not in local and not sections.reads_entry_value(head, array):
-            continue
-        hull, last = sections.hull(head, head.body, array), array.shape[-1]
-        name, position = array.name, array.position or head.position
-        first = hull.bounds and (affine(hull.bounds[-1].lower) - affine(last.lower)).constant
-        if first and first < 0:
-            message = f"{name} is used below its lower bound, where its derivative has no storage"
-            yield Diagnostic(
-                "warning", "unknown-size", message, position, "Declare its true bounds."
-            )
-        elif last_bound(array) is LastBound.DOUBTED and last.lower == ONE and not hull.is_whole:
-            message = f"nothing shows that the subscripts of {name} stay within its declared size"
-            advice = f"If not, its derivative is wrong. Give its last bound: --size {name}=EXPR."
-            # Old code writes (2) for (*).
-            code = "unknown-size" if integer_value(last.upper) == 2 else "unchecked-subscript"
-            yield Diagnostic("warning", code, message, position, advice)
+def _doubtful_size(head: Routine, array: Symbol, sections: Sections) -> Iterator[Diagnostic]:
+    """For an array whose derivative we store or clear, if subscripts may leave what we take."""
+    hull, last = sections.hull(head, head.body, array), array.shape[-1]
+    name, position = array.name, array.position or head.position
+    first = hull.bounds and (affine(hull.bounds[-1].lower) - affine(last.lower)).constant
+    if first and first < 0:
+        message = f"{name} is used below its lower bound, where its derivative has no storage"
+        yield Diagnostic("warning", "unknown-size", message, position, "Declare its true bounds.")
+    is_literal = type(last.upper) is Const and last.lower == ONE
+    if is_literal and not hull.is_whole and not (_is_token(array) and sections.reach(head, array)):
+        code = "unknown-size" if _is_token(array) else "unchecked-subscript"
+        message = f"nothing shows that the subscripts of {name} stay within its declared size"
+        advice = f"If not, its derivative is wrong. Give its last bound with --size {name}=EXPR."
+        yield Diagnostic("warning", code, message, position, advice)
 
 
 def with_convention(
@@ -146,8 +145,10 @@ def with_convention(
     zeros = [Used(whole(s)) for s in beside if s not in selection.wrt]
     diagnostics = [*_undeclared_arrays(head, analyses.aliasing)]
     cleared = [s for s in selection.of if s in head.inputs and s not in selection.wrt]
-    doubted = [s for s in (*local, *cleared) if s in sized and s not in given]
-    diagnostics += _doubtful_sizes(routine, doubted, local, analyses.sections)
+    sections = analyses.sections
+    for array in (s for s in (*local, *cleared) if s.shape and s in sized and s not in given):
+        if array in local or _is_token(array) or sections.reads_entry_value(routine, array):
+            diagnostics += _doubtful_size(routine, array, sections)
     for output in cleared:
         zeros += _output_zeros(output, routine, sized, analyses, diagnostics)
         if output in sized:
@@ -200,6 +201,7 @@ def _output_zeros(
     if output in sized:
         return [Used(sized[output])]
     if not sections.reads_entry_value(routine, output):
+        diagnostics += _doubtful_size(routine, output, sections) if _is_token(output) else ()
         return []
     code, message, position, advice = _unknown_size(output, routine, "must start from zero")
     first = next(i for i, s in enumerate(routine.body) if output in effects.of(s).touches)

@@ -41,6 +41,7 @@ from odyssey.normalise.counters import free_counters
 from odyssey.normalise.inline import inline
 from odyssey.normalise.inquiries import answer_inquiries
 from odyssey.normalise.passive import with_passive
+from odyssey.normalise.pieces import without_subscripts_below
 from odyssey.normalise.procedures import resolve_procedures
 from odyssey.normalise.running_indices import close_indices
 from odyssey.normalise.shortcuts import with_shortcuts
@@ -84,6 +85,7 @@ NORMALISING = (
     Pass("sharing", with_explicit_sharing),
     Pass("effects", with_side_effects_reported),
     Pass("bounds", lambda s: pass_bounds(s.analyses.effects, s.head)),
+    Pass("pieces", lambda s: without_subscripts_below(s.analyses, s.head)),
     Pass("separate", lambda s: separate_arguments(s.analyses, s.head, s.taken)),
     Pass("privatise", lambda s: privatise(s.program, s.original, s.head, s.taken)),
 )

@@ -93,7 +93,7 @@ def with_checks(state: Preparation) -> Program:
 
 def with_explicit_sharing(state: Preparation) -> Program:
     """Overruns come first, as a saved variable has no neighbours until it moves to COMMON."""
-    marked, excesses = mark_collapsed(state.analyses)
+    marked, excesses = mark_collapsed(state.analyses, state.head)
     # A mark changes nothing that a routine does, so it needs no private copy.
     unchanged = [name for name in marked if state.program[name] is state.original.get(name)]
     state.original = state.original | {name: marked[name] for name in unchanged}

@@ -20,10 +20,12 @@ from odyssey.ir.build import (
     select,
     temporary,
 )
-from odyssey.ir.constants import integer_value
+from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.expressions import Const, Expr, Op, Range, Ref, Symbol
 from odyssey.ir.statements import Assign, Body, Do, Statement
 from odyssey.ir.types import INTEGER
+
+_SMALL = 256  # elements
 
 
 class LastBound(IntEnum):
@@ -50,6 +52,11 @@ def ends_in_one(array: Symbol) -> bool:
 
 def has_assumed_size(array: Symbol) -> bool:
     return last_bound(array) is LastBound.ASSUMED
+
+
+def is_small(variable: Symbol) -> bool:
+    """So small that little speed is lost by assuming the worst of its subscripts."""
+    return 0 < (element_count(variable) or 0) <= _SMALL
 
 
 def constant_shape(array: Symbol) -> tuple[tuple[int | None, int | None], ...]:

@@ -8,31 +8,29 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
-from odyssey.analysis.callgraph import levels
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Positive
 from odyssey.analysis.sections.columns import Excess, is_tested
 from odyssey.analysis.sections.integers import Occurrence
-from odyssey.ir import Do, Expr, Loop, Program, Ref, Routine, Statement, Symbol
+from odyssey.ir import Do, Expr, GlobalName, Loop, Program, Ref, Routine, Statement, Symbol
+from odyssey.ir.arrays import is_small
 from odyssey.ir.build import sub
-from odyssey.ir.constants import element_count
-from odyssey.ir.traverse import bindings
 from odyssey.normalise.guards import Excesses, Guards
+from odyssey.normalise.pieces import Pieces
 
-_SMALL = 256  # elements: little is lost by taking so few for one column
 _Sweep = tuple[Statement, Symbol, Expr]  # what is positive where it leaves a column of the array
 
 
-def mark_collapsed(analyses: Analyses) -> tuple[Program, Excesses]:
+def mark_collapsed(analyses: Analyses, head: GlobalName) -> tuple[Program, Excesses]:
     """Only `Routine.collapsed` changes. The excesses are still to be tested."""
-    survey = _Survey(analyses)
+    survey = _Survey(analyses, head)
     return {name: survey.marked(r) for name, r in analyses.program.items()}, survey.excesses
 
 
 class _Survey:
-    def __init__(self, analyses: Analyses) -> None:
+    def __init__(self, analyses: Analyses, head: GlobalName) -> None:
         self.effects, self.sections = analyses.effects, analyses.sections
-        self.levels = levels(analyses.graph)
+        self.pieces = Pieces(analyses.effects, head)
         self.excesses: Excesses = {}
         self.is_small = cache(self._is_small)
 
@@ -63,18 +61,9 @@ class _Survey:
                     yield site, ref, excess, verdict
 
     def _is_small(self, routine: Routine, array: Symbol) -> bool:
-        """For a dummy, whether some variable that is passed for it is."""
-        callers = self.sections.constants.callers(routine) if array in routine.dummies else []
-        callers = [
-            (c, call) for c, call in callers if self.levels[c.name] > self.levels[routine.name]
-        ]
-        if not callers:
-            return 0 < (element_count(array) or 0) <= _SMALL
-        actuals = ((caller, bindings(call, routine).get(array)) for caller, call in callers)
-        return any(
-            type(actual) is Ref and self.is_small(caller, actual.symbol)
-            for caller, actual in actuals
-        )
+        """For a dummy, whether some variable that it may lie in is."""
+        owners = self.pieces.owners((routine.name, array)) if array in routine.dummies else []
+        return any(map(is_small, owners or [array]))
 
     def _is_swept_alone(self, site: Occurrence, ref: Ref, axis: int) -> bool:
         """Whether loops change this subscript and not the next, as a collapsed loop does."""

@@ -143,9 +143,8 @@ class Guards:
         for statement in body:
             is_counted = type(statement) is Do and bool(integer_value(statement.step))
             is_nest = is_counted and not any(map(self._may_leave, walk([statement])))
-            tests = (
-                self._of_nest(statement) if is_nest and not is_in_nest else self._of_call(statement)
-            )
+            tests = [*self._of_nest(statement)] if is_nest and not is_in_nest else []
+            tests += self._due(statement)
             new: list[_Test] = []
             for test in tests:
                 if not any(other.covers(test) for other in (*passed, *new)):
@@ -165,7 +164,7 @@ class Guards:
         read = self.effects.locations(part for total in test.limits for part in total.terms)
         return read.isdisjoint(self.effects.of(statement).writes)
 
-    def _of_call(self, statement: Statement) -> Iterator[_Test]:
+    def _due(self, statement: Statement) -> Iterator[_Test]:
         for excess, what in self.excesses.get(statement, {}).items():
             is_due = (statement, excess) in self.due and (statement, excess) not in self.hoisted
             if is_due and (test := _test([excess], what)):

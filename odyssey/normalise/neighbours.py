@@ -10,7 +10,8 @@ from odyssey.ir.storage_layout import Area, Place
 
 # Elements: little is lost by taking so few for one array. A size that is spelt out is more often
 # passed on purpose than one that has a name.
-_SHORT, _SHORT_IF_LITERAL = 256, 4096
+_SHORT, _SHORT_IF_LITERAL = 256, 1024
+_TINY = 32
 
 
 class Neighbours:
@@ -58,6 +59,10 @@ class Neighbours:
                 else run._replace(start=cell.place.start)
             )
         return run if run != place and self.matters(variable, sign) else None
+
+    def tiny_run(self, variable: Symbol, sign: int) -> Place | None:
+        run = self.run(variable, sign)
+        return run if run and run.end - run.start <= _TINY * variable.type.size else None
 
     def short_run(self, variable: Symbol, sign: int) -> Place | None:
         is_literal = all(type(bounds.upper) is Const for bounds in variable.shape)

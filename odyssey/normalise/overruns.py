@@ -7,8 +7,9 @@ Where no test can tell, a short span is made one array too, and a long one gets 
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
 
+from odyssey.analysis.accesses import accesses
 from odyssey.analysis.aliasing import actual
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap, Positive
@@ -20,8 +21,10 @@ from odyssey.ir import (
     Body,
     Call,
     Const,
+    Do,
     Expr,
     Io,
+    Loop,
     Op,
     Program,
     Ref,
@@ -34,7 +37,7 @@ from odyssey.ir.build import ONE, number, sub
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Place
-from odyssey.ir.traverse import bindings, calls, map_bodies, references, rewrite, symbols, walk
+from odyssey.ir.traverse import bindings, calls, map_bodies, references, rewrite, walk
 from odyssey.jobs import Job, Jobs
 from odyssey.normalise.flat_views import Prologue
 from odyssey.normalise.guards import Excesses, Guards, Visit, extreme, fixed_value, visits
@@ -144,7 +147,7 @@ class _Exposer:
         changed, guards = self.by_calls(overruns), self.guards
         guards.place(self.routine.body if guards.excesses else (), [])
         for statement, array, sign, excess in excesses:
-            if (statement, excess) not in guards.hoisted:
+            if (statement, excess) not in guards.hoisted and (statement, excess) not in guards.due:
                 self.widen(array, self.untested(statement, array, sign))
 
         def widened(expr: Expr) -> Expr:
@@ -164,6 +167,15 @@ class _Exposer:
             return self.prologue.finish(replace(self.routine, body=rebuilt(self.routine.body)))
         return self.routine
 
+    @cached_property
+    def outer(self) -> set[Statement]:
+        """The statements outside inner loops. A routine without loops may be called in one."""
+        loops = [s for s in walk(self.routine.body) if isinstance(s, Do | Loop)]
+        if not loops and self.analyses.graph.pred[self.routine.name]:
+            return set()
+        inner = (s.body for s in loops if not any(type(n) in (Do, Loop) for n in walk(s.body)))
+        return {*walk(self.routine.body)}.difference(*map(walk, inner))
+
     def is_watched(self, variable: Symbol) -> bool:
         return variable not in self.spans and self.areas.matters(variable)
 
@@ -179,7 +191,7 @@ class _Exposer:
         return run
 
     def needs_test(self, visit: Visit, ref: Ref, sign: int) -> bool:
-        """On one side. A short run is widened instead, but for a loop that looks ordinary."""
+        """On one side. Where that costs little, the array is widened instead."""
         statement, array = visit.statement, ref.symbol
         span, place = self.spans.get(array, self.places[array]), self.places[array]
         is_widened = span.end > place.end if sign > 0 else span.start < place.start
@@ -193,12 +205,9 @@ class _Exposer:
         verdict = self.analyses.sections.constants.positive_at(self.routine, statement, excess)
         if verdict is Positive.NEVER:
             return False
-        is_swept = any(loop.counter.symbol in symbols(ref) for loop in visit.loops)
-        run = self.areas.short_run(array, sign)
-        if run and (verdict is Positive.LIKELY or not is_swept):
-            self.widen(array, run)
-            return False
-        return True
+        cheap = self.areas.short_run if verdict is Positive.LIKELY else self.areas.tiny_run
+        self.widen(array, run := cheap(array, sign))
+        return not run
 
     def starts_array(self, call: Call, ref: Ref) -> bool:
         callee = self.effects.callee(call)
@@ -243,6 +252,12 @@ class _Exposer:
         if type(statement) is not Io:  # which may stop half-way
             what = f"{self.routine.source_name} runs {side} of {array.name}"
             self.guards.excesses.setdefault(statement, {}).setdefault(excess, what)
+            if (
+                statement in self.outer
+                and not accesses(statement).is_lazy
+                and self.areas.run(array, sign)
+            ):
+                self.guards.due.add((statement, excess))
         return excess
 
     def by_subscript(self, visit: Visit, ref: Ref) -> bool:
@@ -297,7 +312,7 @@ class _Exposer:
         if not self.is_watched(variable):
             return self.spans.get(variable)
         is_exact = overrun.reached and overrun.reached == overrun.last
-        run = None if is_exact else self.untested(call, variable, 1)
+        run = self.areas.tiny_run(variable, 1) if is_exact else self.untested(call, variable, 1)
         if (
             overrun.reached
             and not run

@@ -140,9 +140,9 @@ class _Statement:
             return self.together([*map(self.of, (*operands(statement.target), statement.value))])
         if type(statement) is Io:  # its items are sent in order, but after all the calls
             done = self.together([self.of(value) for _, value in statement.specifiers])
-            for use in map(self.of, statement.items):
-                self.note(use, done.reads)
-                done.reads |= use.reads
+            for item in statement.items:
+                self.note(self.of(item), done.reads)
+                done.reads |= self.effects.locations([item])
             return done
         if type(statement) is not Call:
             return self.together([*map(self.of, operands(statement))])

@@ -209,6 +209,7 @@ def must_cover(element_sets: ElementSets, run: Body, only_inside: bool = False) 
     sites, layout = [element_sets.walk.site(statement) for statement in run], element_sets.layout
     site = sites[0]
     whole = element_sets.at(site, layout.declared())
+    is_dummy = element_sets.array in element_sets.walk.routine.dummies
     return (
         layout.has_end
         and whole.is_subset(written := element_sets.may_run(sites, Use.WRITE))
@@ -216,10 +217,7 @@ def must_cover(element_sets: ElementSets, run: Body, only_inside: bool = False) 
         and _is_unread(element_sets.of_run(sites, Use.EXPOSED), whole, only_inside)
         # If subscripts always pass the declared end, the array is longer than declared.
         and not always_meets(element_sets.at(site, written) - whole, whole)
-        and not (
-            element_sets.array in element_sets.walk.routine.dummies
-            and _is_left(element_sets, only_inside)
-        )
+        and not (is_dummy and _is_left(element_sets, only_inside))
     )
 
 

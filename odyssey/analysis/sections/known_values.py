@@ -28,7 +28,7 @@ class Positive(IntEnum):
 class Constants:
     def __init__(self, effects: Effects, walk: Callable[[Routine], Integers]) -> None:
         self._effects, self._walk = effects, walk
-        self.callers = cache(self._find_callers)
+        self._callers = cache(self._find_callers)
         self._known: dict[Routine, dict[Polynomial, set[Polynomial]]] = {}
 
     def at(self, routine: Routine, statement: Statement, expr: Expr) -> set[int]:
@@ -55,7 +55,7 @@ class Constants:
         is_on_entry = all(type(atom) is Parameter and not atom.tick for atom in value.terms)
         if value.terms and is_on_entry and value not in known and len(known) < _MOST_VALUES:
             known[value] = {value}  # for a cycle of calls
-            parts = [self._passed(caller, call, value) for caller, call in self.callers(routine)]
+            parts = [self._passed(caller, call, value) for caller, call in self._callers(routine)]
             known[value] = set().union(*parts) or {value}
         return known.get(value, {value})
 

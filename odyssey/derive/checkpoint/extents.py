@@ -7,15 +7,12 @@ from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
-import networkx as nx
-
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.derive.checkpoint.sites import CheckpointSite, site_of
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import (
     LONG,
-    Base,
     Call,
     Expr,
     GlobalName,
@@ -23,7 +20,6 @@ from odyssey.ir import (
     Program,
     Range,
     Ref,
-    Role,
     Routine,
     Symbol,
 )
@@ -31,13 +27,9 @@ from odyssey.ir.arrays import LastBound, has_assumed_size, last_bound, with_last
 from odyssey.ir.build import ONE, add, convert, div, extent, function, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
 from odyssey.ir.edit import by_value, edit, edit_calls, redeclared
-from odyssey.ir.storage_layout import byte_offset
-from odyssey.ir.traverse import all_calls, bindings, references, rewrite, substitute, symbols, walk
-from odyssey.normalise.aliasing.merge import arrays_of
-from odyssey.normalise.aliasing.offsets import with_offsets
+from odyssey.ir.traverse import bindings, references, rewrite, substitute, symbols, walk
 from odyssey.normalise.flat_views import Prologue
-
-_Dummy = tuple[GlobalName, Symbol]  # with its routine's name, as clones and entries share symbols
+from odyssey.normalise.pieces import NamedDummy, Pieces, replaceable, with_offsets
 
 
 def with_extents(
@@ -68,15 +60,15 @@ def _with_whole_variables(
     """Where no last bound can take in all that a host's dummy may reach, the host gets the whole
     variable that it lies in, and an offset."""
     program, carrier = analyses.program, _Carrier(analyses.effects, head, sizes)
-    wanted: dict[_Dummy, None] = {}
+    pieces, wanted = carrier.pieces, dict[NamedDummy, None]()
+    unsized = [array for array in program[head].dummies if carrier.lacks_size(array)]
     for host in map(program.__getitem__, hosts):
         for array in _unsized(host, analyses):
             dummy, hull = (host.name, array), analyses.sections.hull(host, host.body, array)
-            is_beyond = not carrier.is_known(dummy) or (
-                hull.is_below and carrier.is_inner_piece(dummy)
-            )
-            if is_beyond and not hull.is_proved and carrier.can_be_whole(dummy):
-                wanted |= dict.fromkeys(carrier.chain(dummy))
+            is_enough = carrier.is_known(dummy) and not (hull.is_below and pieces.is_inner(dummy))
+            is_sized = {*unsized}.isdisjoint(pieces.owners(dummy))
+            if not (is_enough or hull.is_proved) and is_sized and pieces.can_be_whole(dummy):
+                wanted |= dict.fromkeys(pieces.chain(dummy))
     return with_offsets(analyses.effects, wanted) if wanted else program
 
 
@@ -89,7 +81,7 @@ def with_arrays(program: Program, head: GlobalName, hosts: Collection[GlobalName
 
 
 def _with_arrays(routine: Routine, analyses: Analyses) -> Routine:
-    free = _replaceable(routine, analyses.effects)
+    free = replaceable(routine, analyses.effects)
     arrays = {
         scalar: replace(scalar, shape=(Range(ONE, None),))
         for scalar, _ in analyses.aliasing.scalars_as_arrays(routine)
@@ -100,18 +92,11 @@ def _with_arrays(routine: Routine, analyses: Analyses) -> Routine:
     return replace(changed, copy_of=routine.source_name) if arrays else routine
 
 
-def _replaceable(routine: Routine, effects: Effects) -> list[Symbol]:
-    """The dummies that no bounds mention."""
-    arrays = *routine.dummies, *arrays_of(routine, effects)
-    mentioned = {s for array in arrays for bounds in array.shape for s in symbols(bounds)}
-    return [dummy for dummy in routine.dummies if dummy not in mentioned]
-
-
 def _unsized(routine: Routine, analyses: Analyses) -> Iterator[Symbol]:
     """One that is read or written whole keeps its declared size."""
     lists = (statement for statement in walk(routine.body) if type(statement) is Io)
     whole = {ref.symbol for io in lists for ref in references(io) if not ref.subscripts}
-    for array in _replaceable(routine, analyses.effects):
+    for array in replaceable(routine, analyses.effects):
         if has_assumed_size(array) or (
             array.shape
             and array not in whole
@@ -125,7 +110,7 @@ def unchecked_snapshots(
 ) -> Iterator[Diagnostic]:
     """Where a copy will rest on a dummy's declared bound, and no caller vouches for that."""
     analyses = Analyses(program)
-    carrier = _Carrier(analyses.effects, head, {})
+    pieces = Pieces(analyses.effects, head)
     for host in program.values():
         for loop in (s for s in walk(host.body) if site_of(host, s) in sites):
             written = analyses.effects.of(loop).writes
@@ -133,7 +118,7 @@ def unchecked_snapshots(
                 if (hull := analyses.sections.hull(host, (loop,), array)).is_proved:
                     continue
                 if _has_doubtful_end(array, host.name == head) or (
-                    hull.is_below and carrier.is_inner_piece((host.name, array))
+                    hull.is_below and pieces.is_inner((host.name, array))
                 ):
                     yield Diagnostic(
                         "warning",
@@ -157,94 +142,36 @@ class _Carrier:
     def __init__(self, effects: Effects, head: GlobalName, sizes: Mapping[Symbol, Expr]) -> None:
         self.effects, self.head, self.sizes = effects, head, sizes
         self.counts: dict[GlobalName, dict[Symbol, Ref]] = {}  # the new dummies of each routine
-        self.givers = cache(self._givers)
+        self.pieces = Pieces(effects, head)
         self.is_known = cache(self._is_known)
 
-    def _givers(self, dummy: _Dummy) -> list[tuple[Routine, Call, Expr]]:
-        program, (name, array) = self.effects.program, dummy
-        return [
-            (program[caller], call, bindings(call, program[name])[array])
-            for caller in self.effects.graph.predecessors(name)
-            for call in all_calls(program[caller])
-            if self.effects.callee(call) is program[name]
-        ]
-
-    def _is_passed_on(self, caller: Routine, actual: Ref) -> bool:
-        """Then its size comes from the caller's caller: old code runs past a dummy's bounds."""
-        return caller.name != self.head and actual.symbol in caller.dummies
-
-    def chain(self, dummy: _Dummy) -> list[_Dummy]:
-        """It, and the dummies of callers that are passed on to it."""
-        found = [dummy]
-        for each in found:
-            for caller, _, actual in self.givers(each):
-                is_passed_on = type(actual) is Ref and self._is_passed_on(caller, actual)
-                if (
-                    type(actual) is Ref
-                    and is_passed_on
-                    and (caller.name, actual.symbol) not in found
-                ):
-                    found.append((caller.name, actual.symbol))
-        return found
-
-    def is_inner_piece(self, dummy: _Dummy) -> bool:
-        """Whether some chain of calls gives it an element with others before it."""
-        actuals = (actual for each in self.chain(dummy) for _, _, actual in self.givers(each))
-        return any(type(actual) is Ref and byte_offset(actual) != 0 for actual in actuals)
-
-    def can_be_whole(self, dummy: _Dummy) -> bool:
-        """Whether all the variables that it may lie in have its type, and a known size."""
-        chain, program = self.chain(dummy), self.effects.program
-        given = [(caller, actual) for each in chain for caller, _, actual in self.givers(each)]
-        return all(
-            not self._is_barred(each) and each[1] in _replaceable(program[each[0]], self.effects)
-            for each in chain
-        ) and all(
-            type(actual) is Ref
-            and actual.type == dummy[1].type
-            and actual.symbol.role is Role.VARIABLE
-            and not (
-                caller.name == self.head
-                and actual.symbol in caller.dummies
-                and self._lacks_size(actual.symbol)
-            )
-            for caller, actual in given
-        )
-
-    def _is_barred(self, dummy: _Dummy) -> bool:
-        """Strings and recursion are left alone."""
-        (name, array), graph = dummy, self.effects.graph
-        return array.type.base is Base.CHARACTER or any(
-            nx.has_path(graph, callee, name) for callee in graph.successors(name)
-        )
-
-    def _lacks_size(self, argument: Symbol) -> bool:
+    def lacks_size(self, argument: Symbol) -> bool:
         return has_assumed_size(argument) and argument not in self.sizes
 
-    def _is_known(self, dummy: _Dummy, in_columns: bool = False) -> bool:
+    def _is_known(self, dummy: NamedDummy, in_columns: bool = False) -> bool:
         """An array of higher rank must end with a whole column."""
         name, array = dummy
         in_columns |= len(array.shape) > 1
-        if self._is_barred(dummy):
+        if self.pieces.is_barred(dummy):
             return False
-        for caller, call, actual in self.givers(dummy):
+        for caller, call, actual in self.pieces.givers(dummy):
             if type(actual) is not Ref or not actual.type.size:
                 return False
             if in_columns and not _has_columns(actual, array, call, self.effects.program[name]):
                 return False
-            if self._is_passed_on(caller, actual):
+            if self.pieces.is_passed_on(caller, actual):
                 if not self.is_known((caller.name, actual.symbol), in_columns):
                     return False
-            elif (given := actual.symbol) in caller.dummies and self._lacks_size(given):
+            elif (given := actual.symbol) in caller.dummies and self.lacks_size(given):
                 return False
         return True
 
-    def carry(self, dummy: _Dummy) -> None:
+    def carry(self, dummy: NamedDummy) -> None:
         name, array = dummy
         if array not in self.counts.setdefault(name, {}):
             self.counts[name][array] = temporary(f"{array.name}_SIZE", LONG)
-            for caller, _, actual in self.givers(dummy):
-                if type(actual) is Ref and self._is_passed_on(caller, actual):
+            for caller, _, actual in self.pieces.givers(dummy):
+                if type(actual) is Ref and self.pieces.is_passed_on(caller, actual):
                     self.carry((caller.name, actual.symbol))
 
     def changed(self, routine: Routine, arrays: list[Symbol]) -> Routine:
@@ -258,7 +185,9 @@ class _Carrier:
             array, shape = actual.symbol, actual.symbol.shape
             if routine.name == self.head and array in self.sizes:
                 shape = with_last_upper(shape, self.sizes[array])
-            whole = own[array] if self._is_passed_on(routine, actual) else prologue.count(shape)
+            whole = (
+                own[array] if self.pieces.is_passed_on(routine, actual) else prologue.count(shape)
+            )
             rest = convert(sub(whole, sub(prologue.index(actual), ONE)), LONG)
             if actual.type.size != dummy.type.size:
                 rest = div(mul(rest, number(actual.type.size)), number(dummy.type.size))
