@@ -15,7 +15,7 @@ from odyssey.analysis import dataflow
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.callgraph import solve_bottom_up
 from odyssey.analysis.selection import Selection
-from odyssey.analysis.storage import Cell, Location
+from odyssey.analysis.storage import Cell, Location, members
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import Call, Do, GlobalName, If, OwnName, Purpose, Ref, Routine, Statement
 from odyssey.ir.names import has_purpose
@@ -51,12 +51,17 @@ def stale_derivatives(
         yield Diagnostic(
             "warning",
             "stale-derivative",
-            f"{name} stores {listed(ref.symbol.name for ref in stored)}, derived from --wrt, "
+            f"{name} stores {listed(_named(ref, facts.location(ref.symbol)) for ref in stored)}, derived from --wrt, "
             f"which the next call of {selection.head} may read with no derivative",
             next(iter(stored.values())).position.uncommented,
             advice,
             remedies=() if is_fresh else ("--fresh",),
         )
+
+
+def _named(ref: Ref, place: Location) -> str:
+    """An array of ours over several variables goes by the first of them."""
+    return (members(place)[0] if ref.symbol.is_temporary else ref.symbol).name
 
 
 def _is_saved(place: Location) -> bool:

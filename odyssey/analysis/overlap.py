@@ -1,7 +1,7 @@
 """Whether two elements of one array can be the same, judged from their subscripts.
 
 Elements that differ in a subscript are apart only while no subscript runs on into the next column.
-`sections/columns.py` says where one may. Such an array is *collapsed*; every test allows for it.
+`Routine.collapsed` says where one may. Such an array is *collapsed*; every test allows for it.
 """
 
 from collections.abc import Callable, Sequence

@@ -63,9 +63,8 @@ def expose_overruns(
             s: dict(excesses[s]) for s in walk(routine.body if excesses else ()) if s in excesses
         }
         if given or routine.commons or routine.equivalences:
-            exposer = _Exposer(routine, areas, analyses, found, given)
+            exposer = _Exposer(routine, areas, analyses, found, given, unchecked)
             program[routine.name] = exposer.exposed(overruns.get(routine.name, []))
-            unchecked += exposer.unchecked
     return program, found + _unchecked_warning(unchecked)
 
 
@@ -121,13 +120,14 @@ class _Exposer:
         analyses: Analyses,
         found: list[Diagnostic],
         excesses: Excesses,
+        unchecked: list[_Unchecked],
     ) -> None:
         self.routine, self.areas, self.analyses, self.found = routine, areas, analyses, found
         self.effects, self.places = analyses.effects, areas.storage.places
         self.prologue = Prologue(routine)
         self.spans: dict[Symbol, Place] = {}  # of arrays that the routine's subscripts may leave
         self.guards = Guards(self.effects, excesses)
-        self.unchecked: list[_Unchecked] = []
+        self.unchecked = unchecked
 
     def exposed(self, overruns: list[Overrun]) -> Routine:
         unsure = [
@@ -252,11 +252,9 @@ class _Exposer:
         if type(statement) is not Io:  # which may stop half-way
             what = f"{self.routine.source_name} runs {side} of {array.name}"
             self.guards.excesses.setdefault(statement, {}).setdefault(excess, what)
-            if (
-                statement in self.outer
-                and not accesses(statement).is_lazy
-                and self.areas.run(array, sign)
-            ):
+            # Once the program has its warning, a test is only worth what it saves in widening.
+            run = self.areas.short_run if self.unchecked else self.areas.run
+            if run(array, sign) and statement in self.outer and not accesses(statement).is_lazy:
                 self.guards.due.add((statement, excess))
         return excess
 

@@ -94,6 +94,9 @@ NEIGHBOURS = {
     + """CALL N4S(B(L(1)),X(1))\nY(1) = C(1)**2\nEND\nSUBROUTINE N4S(V,T)\nV = V*T\nEND""",
     "a loop past the end by a size": _BLOCK.format(name="N5", n=3, n1=4)
     + "DO I = 1, N+3\nY(1) = Y(1) + B(I)**2\nEND DO\nC(2) = 0\nEND",
+    "a callee that goes below the start": """COMMON /N8/ S,T,A(3)\nS = X(1)\nT = X(2)\nA(1) = 0
+        CALL N8S(A,N-2,Y(1))\nEND
+        SUBROUTINE N8S(V,L,T)\nDIMENSION V(*)\nT = V(-L)*V(1-L)\nEND""",
     "EQUIVALENCE": """DIMENSION W(6),A(3),B(3)\nEQUIVALENCE (W,A),(W(4),B)
         DO I = 1, 3\nA(I) = 1\nB(I) = X(I)**2\nEND DO
         K = N+2\nA(K) = A(K)*B(2)*X(1)\nY(1) = B(2)\nEND""",
@@ -160,4 +163,9 @@ CHECKPOINTED = {
         CALL K6(N+2)\nY(1) = B(2)\nY(2) = A(1)\nEND
         SUBROUTINE K6(L)\nCOMMON /K6C/ A(3),B(3)\nDO 20 K = 1, 5
         A(L) = SIN(A(L)*A(1)) + 1\n20 A(1) = A(1)*A(L)/2\nEND""",
+    "K7": f"""DIMENSION W(12),L(4)\nDATA L/0,2,5,-1/\n{FILL.format(12, "W")} CALL K7P(W(2),L)
+        Y(1) = W(1)*W(2)\nY(2) = W(7)*W(4)\nEND
+        SUBROUTINE K7P(B,L)\nDIMENSION B(3),L(4)\nB(1) = B(1)**2\nCALL K7(B(2),L)\nEND
+        SUBROUTINE K7(A,L)\nDIMENSION A(2),L(4)\nDO 20 K = 1, 5\nDO I = 1, 4
+        A(L(I)) = SIN(A(L(I))*A(L(5-I))) + 1\nEND DO\n20 CONTINUE\nEND""",
 }
