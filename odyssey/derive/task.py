@@ -44,6 +44,7 @@ class Task:
             tuple(shadows[formal] for formal in variant.formals),
             variant.inputs,
             variant.active,
+            place=self.place,
         )
         return (
             with_convention(found, selection, sized, self.sizes, analyses) if selection else found

@@ -21,7 +21,7 @@ _MOST_PIECES = 12
 _ORDINARY = 64
 
 
-def _parse(kind: Callable[[str, isl.Context], Any], text: str) -> Any:
+def _parse(kind: type, text: str) -> Any:
     return workspace.current().parse(kind, text)
 
 
