@@ -48,10 +48,11 @@ def stale_derivatives(
         else:
             advice += "Then reset it before each call, as fresh=True does in Python."
             advice += " If SAVE variables say when it is used, --fresh is enough." * (not is_fresh)
+        names = listed(_named(ref, facts.location(ref.symbol)) for ref in stored)
         yield Diagnostic(
             "warning",
             "stale-derivative",
-            f"{name} stores {listed(_named(ref, facts.location(ref.symbol)) for ref in stored)}, derived from --wrt, "
+            f"{name} stores {names}, derived from --wrt, "
             f"which the next call of {selection.head} may read with no derivative",
             next(iter(stored.values())).position.uncommented,
             advice,

@@ -5,7 +5,7 @@ from harness import FAST, UNSET, program_of
 from internals import Request, generate
 
 from derivatives.harness import MODES, Variant, case_of
-from derivatives.idioms import ALIASES, CHECKPOINTED, COLUMNS, DUMMIES, NEIGHBOURS
+from derivatives.overrunning import ALIASES, CHECKPOINTED, COLUMNS, DUMMIES, NEIGHBOURS
 
 HEADING = "SUBROUTINE {}(N,X,M,Y)\nDIMENSION X(N),Y(M)\n"
 BOTH = [Variant(mode) for mode in MODES]
