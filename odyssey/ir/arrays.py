@@ -73,8 +73,8 @@ def inquiry_answered(expr: Expr, value: Callable[[Expr], Expr] = lambda bound: b
     if not is_bound_inquiry(expr) or type(array := expr.args[0]) is not Ref or array.subscripts:
         return expr
     answers = [_bound_answer(expr.name, bounds, value) for bounds in array.symbol.shape]
-    axes = range(1, len(answers) + 1)
-    if (axis := integer_value(expr.args[1]) if expr.args[1:] else None) in axes:
+    axis = integer_value(expr.args[1]) if expr.args[1:] else None
+    if axis is not None and 1 <= axis <= len(answers):
         answers = answers[axis - 1 : axis]
     known = [convert(answer, expr.type) for answer in answers if answer]
     if not known or (not expr.args[1:] and len(known) < len(answers)):
