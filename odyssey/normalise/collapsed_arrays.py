@@ -38,12 +38,12 @@ class _Survey:
         found: dict[Symbol, None] = {}
         swept = []
         for site, ref, excess, verdict in self._unproved(routine):
-            is_likely = verdict is Positive.LIKELY and not is_tested(
-                site, ref.subscripts[excess.axis]
-            )
-            if is_likely or self.is_small(routine, ref.symbol):
+            is_swept = self._is_swept_alone(site, ref, excess.axis)
+            is_likely = verdict >= (Positive.PLAUSIBLE if is_swept else Positive.LIKELY)
+            is_open = not is_tested(site, ref.subscripts[excess.axis])
+            if (is_likely and is_open) or self.is_small(routine, ref.symbol):
                 found[ref.symbol] = None
-            elif self._is_swept_alone(site, ref, excess.axis):
+            elif is_swept:
                 swept.append((site.statement, ref.symbol, _as_written(ref, excess)))
         found |= dict.fromkeys(self._untested(routine, [s for s in swept if s[1] not in found]))
         return replace(routine, collapsed=tuple(found)) if found else routine

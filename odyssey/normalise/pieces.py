@@ -109,7 +109,7 @@ def without_subscripts_below(analyses: Analyses, head: GlobalName) -> Program:
         inner = [d for d in routine.dummies if d.shape and pieces.is_inner((routine.name, d))]
         for array, verdict in _below(routine, inner, analyses).items() if inner else ():
             dummy = routine.name, array
-            is_cheap = verdict is Positive.UNKNOWN and any(map(is_small, pieces.owners(dummy)))
+            is_cheap = verdict is not Positive.NEVER and any(map(is_small, pieces.owners(dummy)))
             if (verdict is Positive.LIKELY or is_cheap) and pieces.can_be_whole(dummy):
                 wanted |= dict.fromkeys(pieces.chain(dummy))
     return with_offsets(analyses.effects, wanted) if wanted else analyses.program

@@ -48,9 +48,9 @@ def test_arguments_of_the_head_that_are_longer_than_declared(tmp_path):
 
 
 def test_sizes_that_leave_a_large_array_stop_the_program(tmp_path):
-    body = """DIMENSION A(3,600)\nDO I = 1, 3\nA(I,1) = X(I)\nEND DO
+    body = """DIMENSION A(100,3)\nDO I = 1, 3\nA(I,1) = X(I)\nEND DO
         DO I = 1, M\nA(I,2) = SIN(A(I,1))\nEND DO\nY(1) = A(1,3)\nEND"""
-    case = case_of(HEADING.format("TOP") + body, tmp_path, 3, 4)
+    case = case_of(HEADING.format("TOP") + body, tmp_path, 3, 101)
     with pytest.raises(AssertionError, match=r"top.f:9: a subscript of A runs into another column"):
         case.check([Variant("tangent")], UNSET, {})
 

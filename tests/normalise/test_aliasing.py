@@ -234,7 +234,7 @@ def test_a_merged_dummy_in_a_namelist_is_refused(tmp_path):
 
 def test_an_overrun_at_run_time_is_tested_once_and_stops(tmp_path):
     source = f"""{TOP}
-        COMMON /C/ A(4),B(4)
+        COMMON /C/ A(4),B(40)
         DO J = 1, 2
         DO K = 1, 2
         CALL SQUASH(X,A,N)

@@ -12,6 +12,7 @@ from odyssey.analysis.sections.polynomials import (
     is_never_positive,
     seems_positive,
 )
+from odyssey.analysis.sections.sets import ORDINARY
 from odyssey.analysis.sections.workspace import GiveUpError
 from odyssey.ir import Call, Expr, Routine, Statement
 from odyssey.ir.traverse import all_calls
@@ -22,6 +23,7 @@ _MOST_VALUES = 64  # that are followed upwards from one routine
 class Positive(IntEnum):
     NEVER = auto()  # proved, for every chain of calls
     UNKNOWN = auto()
+    PLAUSIBLE = auto()  # it is if all sizes are tiny, or if all are ordinary, as 9-N and N-9 are
     LIKELY = auto()  # for some chain it is a positive constant, or `seems_positive`
 
 
@@ -82,4 +84,8 @@ class Constants:
 def _judged(value: Polynomial) -> Positive:
     if is_never_positive(value):
         return Positive.NEVER
-    return Positive.LIKELY if seems_positive(value) else Positive.UNKNOWN
+    if seems_positive(value):
+        return Positive.LIKELY
+    slope = sum(value.terms.values())
+    is_plausible = any(slope * size + value.offset > 0 for size in (1, ORDINARY))
+    return Positive.PLAUSIBLE if is_plausible else Positive.UNKNOWN

@@ -18,7 +18,7 @@ __all__ = ["Set"]
 PARAMETER, SUBSCRIPT = isl.dim_type.param, isl.dim_type.set
 TRUE = "0 = 0"
 _MOST_PIECES = 12
-_ORDINARY = 64
+ORDINARY = 64  # a size at which no edge case is met
 
 
 def _parse(kind: type, text: str) -> Any:
@@ -142,7 +142,7 @@ def at_most(elements: Set) -> Set:
 
 def persists(elements: Set) -> bool:
     """Whether it has elements for sizes of an ordinary order, unlike {N-2 : N-2 < 1}."""
-    sizes = (f"{parameter} = {_ORDINARY}" for parameter in parameters(elements))
+    sizes = (f"{parameter} = {ORDINARY}" for parameter in parameters(elements))
     return not elements.is_disjoint(where(elements.dim(SUBSCRIPT), *sizes))
 
 
