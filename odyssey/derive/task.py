@@ -28,9 +28,7 @@ class Task:
         if not self.selection:
             return {}
         work = set(self.variant.formals) - set(self.selection.named)
-        head = self.variant.routine
-        written = analyses.effects.summaries[head.name].writes
-        return extents(head, self.sizes, analyses.sections, work, written)
+        return extents(self.variant.routine, self.sizes, analyses, work, self.selection.of)
 
     def linearized(self, analyses: Analyses) -> Linearized:
         variant, selection, sized = self.variant, self.selection, self.sized(analyses)

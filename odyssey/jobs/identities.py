@@ -51,8 +51,12 @@ class Identities:
 
     def digest_of(self, value: object) -> bytes:
         """The same for values that are alike, in any process."""
-        # Version 2 of the format does not depend on which objects are shared.
-        return hashlib.sha256(marshal.dumps(self._encoded(value), 2)).digest()
+        encoded = self._encoded(value)
+        try:  # version 2 of the format does not depend on which objects are shared
+            data = marshal.dumps(encoded, 2)
+        except ValueError:  # marshal goes only 2,000 deep
+            data = ascii(encoded).encode()
+        return hashlib.sha256(data).digest()
 
     def _encoded(self, value: Any) -> Any:
         kind, encoded = type(value), self._encoded
@@ -85,8 +89,8 @@ class Identities:
         match value:
             case tuple() | list():
                 return value
-            case Symbol(name, type_, shape, role, constant, position, origin):
-                return name, type_, role, constant, self._number(position), origin, *shape
+            case Symbol(name, type_, shape, role, constant, position, origin, length):
+                return name, type_, role, constant, self._number(position), origin, length, *shape
             case Range(lower, upper):
                 return lower, upper
             case Position():

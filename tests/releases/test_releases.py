@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from derivatives.harness import Case, Variant
-from harness import CHECKED, build, run
+from harness import CHECKED, build, fixed_form, numbers, run
 
 from odyssey.frontend import read
 from releases.surface import surface
@@ -54,3 +54,12 @@ def test_stored_libraries_and_rules_still_give_right_derivatives(release):
     assert len(described) == len([*release.glob("*/*.odyssey.toml")])
     modes = ["tangent", "cotangent", "vector", "covector", "reuse", "split"]
     case.check([*map(Variant, modes)], CHECKED, case.truth())
+
+
+def test_a_stored_library_that_passes_reals_through_text(release):
+    """Y = X**2 + 6*X."""
+    caller = "DOUBLE PRECISION Y,D,G,ONE\nDATA G,ONE/0,1/\nCALL TYPEDTL(2D0,Y,ONE,D)\n"
+    caller += "CALL TYPEDCL(2D0,Y,G,ONE)\nPRINT *,Y,D,G\nEND"
+    (release / "main.f").write_text(fixed_form(caller))
+    build(release, *CHECKED, "text/typedtl.f", "text/typedcl.f", "main.f")
+    assert numbers(run(release)) == [16, 10, 10]

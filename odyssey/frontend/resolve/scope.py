@@ -29,6 +29,8 @@ from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import operands, symbols
 from odyssey.ir.types import character, complex_of
 
+LONGEST_CHAIN = 1_000
+
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _IMPLICIT = {letter: TypeSpec("INTEGER" if "I" <= letter <= "N" else "REAL") for letter in _LETTERS}
 _EXCLUSIVE = frozenset({"COMMON", "DUMMY", "PARAMETER", "SAVE", "INTRINSIC"})
@@ -64,6 +66,7 @@ class Scope:
         self._translate = translate
         self._called: set[str] = set()
         self._pending: set[str] = set()
+        self._chains: dict[str, int] = {}  # how many PARAMETERs deep each one's value goes
         # Most declarations repeat a few types and bounds.
         self._types: dict[TypeSpec, Type] = {}
         self._shapes: dict[tuple[Node, ...], tuple[Range, ...]] = {(): ()}
@@ -122,6 +125,7 @@ class Scope:
             raise invalid(f"{name} is defined in terms of itself")
         self._pending.add(name)
         try:
+            _check_chain(len(self._pending) - 1)
             symbol = self.symbols[name] = self._create(name, declaration)
         except SourceError as error:
             raise located(error, declaration.position) if declaration.position else error from None
@@ -172,9 +176,17 @@ class Scope:
             return of_kind(type.base, size / 2 if type.base is Base.COMPLEX else size, self.dialect)
         if spec.size.kind is NodeKind.STAR:
             return character(None)
-        if (length := integer_value(self._translate(self, spec.size))) is None:
-            raise unsupported(f"a length that is neither constant nor `*`, as that of {name},")
-        return character(max(0, length))
+        length = integer_value(self._translate(self, spec.size))
+        return character(None if length is None else max(0, length))
+
+    def _length(self, name: str) -> Expr | None:
+        """Of a string whose length is not a constant. None for `*`."""
+        spec = self.declaration(name).type or self.implicit[name[0]]
+        if spec.size is None or spec.size.kind is NodeKind.STAR:
+            return None
+        if self.is_shared(name) or self.declaration(name).value:
+            raise unsupported(f"a length that is not a plain constant, for the static {name},")
+        return self._bound(name, spec.size, is_length=True)
 
     def _like(self, kind: Node, base: Base) -> Type | None:
         """The type of X for a kind that is KIND(X), so that flags change the two together."""
@@ -210,18 +222,19 @@ class Scope:
             type = self.type_of(name) if declaration.type else TYPELESS
             return Symbol(name, type, (), Role.PROCEDURE, None, position)
         type = self.type_of(name)
+        is_open = type.base is Base.CHARACTER and type.length is None
+        length = self._length(name) if is_open else None
         if declaration.value:
             return self._constant(name, type, declaration.value, declaration)
         if (shape := self._shapes.get(declaration.bounds)) is None:
             shape = self._shapes[declaration.bounds] = self._shape(name, declaration.bounds)
         if not attributes & {"DUMMY", "RESULT"} and (
-            (shape and shape[-1].upper is None)
-            or (type.base is Base.CHARACTER and type.length is None)
+            (shape and shape[-1].upper is None) or (is_open and not length)
         ):
             raise invalid(f"{name} is declared with `*`, but is not a dummy argument")
         if shape and "RESULT" in attributes:
             raise unsupported("a function whose result is an array")
-        return Symbol(name, type, shape, Role.VARIABLE, None, position)
+        return Symbol(name, type, shape, Role.VARIABLE, None, position, length=length)
 
     def _constant(self, name: str, type: Type, node: Node, declaration: Declaration) -> Symbol:
         if declaration.bounds:
@@ -232,6 +245,9 @@ class Scope:
         check_assignment(type, value.type)
         if type == character(None):
             type = replace(type, length=value.type.length)
+        chains = (self._chains.get(used.name, 0) for used in symbols(value))
+        self._chains[name] = 1 + max(chains, default=0)
+        _check_chain(self._chains[name])
         return Symbol(name, type, (), Role.CONSTANT, value, declaration.position)
 
     def _shape(self, name: str, nodes: tuple[Node, ...]) -> tuple[Range, ...]:
@@ -251,16 +267,17 @@ class Scope:
             None if upper.kind is NodeKind.STAR else self._bound(name, upper),
         )
 
-    def _bound(self, name: str, node: Node) -> Expr:
+    def _bound(self, name: str, node: Node, is_length: bool = False) -> Expr:
+        what, whole = ("the length", "the length") if is_length else ("a bound", "the bounds")
         bound = self._translate(self, node)
         if bound.type.base is not Base.INTEGER:
-            raise invalid(f"a bound of {name} is not an integer")
+            raise invalid(f"{what} of {name} is not an integer")
         if not is_constant(bound):
             for used in symbols(bound):
                 known = self.declaration(used.name).attributes & {"DUMMY", "COMMON", "PARAMETER"}
                 if not known and not used.shape:
                     raise invalid(
-                        f"{used.name}, in the bounds of {name}, is not a dummy argument, "
+                        f"{used.name}, in {whole} of {name}, is not a dummy argument, "
                         "a PARAMETER or in COMMON"
                     )
         return bound
@@ -270,6 +287,12 @@ class Scope:
         if not symbol.is_user_variable:
             raise invalid(f"{name} is not a variable")
         return Ref(symbol)
+
+
+def _check_chain(length: int) -> None:
+    if length > LONGEST_CHAIN:
+        message = f"PARAMETERs are defined by one another more than {LONGEST_CHAIN:,} deep"
+        raise SourceError("too-large", message)
 
 
 def is_constant(expr: Expr) -> bool:
