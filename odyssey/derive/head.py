@@ -142,7 +142,7 @@ def with_convention(
         inner = shadows.of(sized.get(symbol, whole(symbol)))
         outer = Ref(dummies[symbol], inner.subscripts)
         target, source = (inner, outer) if is_inward else (outer, inner)
-        return Linear(target, (Term(ONE, source),), position)
+        return Linear(target, (Term((), source),), position)
 
     inward = [copy(s, True) for s in selection.wrt if s in copied]
     outward = [copy(s, False) for s in selection.of if s in copied]

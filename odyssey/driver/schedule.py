@@ -10,14 +10,17 @@ import networkx as nx
 from odyssey import progress
 from odyssey.activity import Activity, activity
 from odyssey.activity.findings import active_callbacks, active_missing_sources
+from odyssey.activity.variants import Variant
 from odyssey.analysis.callgraph import CallGraph, bottom_up, is_cycle, levels, reached_from
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations
 from odyssey.derive.checkpoint.outline import is_limit, is_loop, replaying
 from odyssey.derive.derivation import Linearized
+from odyssey.derive.infinities import meeting_infinities
 from odyssey.derive.link import Linkage, linkage_of
 from odyssey.derive.modes.cotangent import reverse
 from odyssey.derive.modes.tangent import tangent
+from odyssey.derive.precision import precisions
 from odyssey.derive.repetition import is_run_again
 from odyssey.derive.reverse.cost import Cost
 from odyssey.derive.reverse.reversal import (
@@ -35,7 +38,7 @@ from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
 from odyssey.emit.headers import UnitHeader, header
-from odyssey.ir import BlockData, GlobalName, Program, Routine
+from odyssey.ir import BlockData, GlobalName, Program, Routine, Statement
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
 
@@ -94,12 +97,35 @@ def derivation(state: Preparation) -> Derivation:
             *active_callbacks(state.original, analyses.effects, found),
         ]
     )
+    return Derivation(request, analyses, found, _tasks(state, found), Jobs(analyses))
+
+
+def _tasks(state: Preparation, found: Activity) -> dict[GlobalName, Task]:
+    request, variants = state.request, (found.head, *reversed(found.variants.values()))
     suffix = "TTL" if request.mode == "tangent" else "CCL" if request.order == 1 else "CTL"
-    tasks = [Task(found.head, suffix, state.selection, state.sizes)]
-    for variant in reversed(found.variants.values()):
-        place = variant.routine.position.brief if is_limit(variant.routine) else ""
-        tasks.append(Task(variant, suffix, place=place))
-    return Derivation(request, analyses, found, {t.variant.name: t for t in tasks}, Jobs(analyses))
+    widths, guarded = precisions(variants), _guarded(state, variants)
+    tasks = [
+        Task(
+            variant,
+            suffix,
+            place=variant.routine.position.brief if is_limit(variant.routine) else "",
+            precisions=widths[variant.name],
+            guarded=frozenset(guarded.intersection(variant.varied)),
+            is_derived_again=request.mode == "tangent" and request.order > 1,
+        )
+        for variant in variants
+    ]
+    tasks[0] = replace(tasks[0], selection=state.selection, sizes=state.sizes)
+    return {task.variant.name: task for task in tasks}
+
+
+def _guarded(state: Preparation, variants: Sequence[Variant]) -> set[Statement]:
+    if state.request.spreads_nans:
+        return set()
+    if state.request.strong_zeros:
+        return {statement for variant in variants for statement in variant.varied}
+    routines = {variant.routine.name: variant.routine for variant in variants}
+    return meeting_infinities(variants[0].routine.body, routines)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ its loop if the iterations only add to what they share, else left for the backwa
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from odyssey.activity.variants import VariantSummary
 from odyssey.analysis.liveness import UsesAndKills, live_between
@@ -140,7 +140,7 @@ class _Commutation:
         if type(statement) is Linear:
             places = (statement.target, *(term.operand for term in statement.terms))
             exprs = (
-                *(t.coefficient for t in statement.terms),
+                *(factor for term in statement.terms for factor in term.factors),
                 *(e for p in places for e in operands(p)),
             )
         if any(s.type.base is Base.CHARACTER for expr in exprs for s in symbols(expr)):
@@ -154,10 +154,15 @@ class _Commutation:
             needs |= more
         return needs
 
+    @cached_property
+    def first_loop(self) -> int:
+        body, active = self.region.body, self.region.active
+        return next((k for k, s in enumerate(body) if type(s) is Do and s in active), len(body))
+
     def is_set_before_loops(self, needs: Locations, index: int) -> bool:
         """Whether nothing changes the variables from the last active loop up to this statement."""
         body = self.region.body
-        for earlier in range(index, -1, -1):
+        for earlier in range(index, self.first_loop - 1, -1):
             statement = body[earlier]
             if not needs.isdisjoint(self.region.writes(statement)):
                 return False
