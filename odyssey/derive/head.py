@@ -9,7 +9,7 @@ from dataclasses import replace
 from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.sections import Overlap
+from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
 from odyssey.analysis.used_sizes import last_used
@@ -18,15 +18,19 @@ from odyssey.derive.derivation import Linearized
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.ir import (
     Call,
+    Const,
     Expr,
     Linear,
+    Op,
     Ref,
     Routine,
     Symbol,
     Term,
 )
-from odyssey.ir.arrays import has_assumed_size, whole, with_last_upper
-from odyssey.ir.build import number
+from odyssey.ir.affine import affine
+from odyssey.ir.arrays import LastBound, has_assumed_size, last_bound, whole, with_last_upper
+from odyssey.ir.build import ONE, convert, function, number
+from odyssey.ir.constants import integer_value
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import walk
 
@@ -42,18 +46,21 @@ def extents(
 
     The derivative of a `work` array is ours alone, so it may be longer than the array. That of
     an output is cleared all over its section, and a stride may leave other arguments in the gaps.
+    An array that is written is as long as its subscripts show, if they pass the declared size.
     """
     found, sections = {}, analyses.sections
+    written = analyses.effects.summaries[head.name].writes
     for dummy in head.formals:
         if not dummy.type.is_differentiable and dummy not in sizes and not dummy.shape:
             continue
         upper = sizes.get(dummy)
         if upper is None and not has_assumed_size(dummy):
-            found[dummy] = whole(dummy)
+            is_open = dummy in written and dummy.shape and dummy.type.is_differentiable
+            found[dummy] = outrun(head, dummy, sections, dummy in work) if is_open else whole(dummy)
             continue
         if upper is None and (hull := sections.hull(head, head.body, dummy)).is_whole:
             upper = hull.bounds[-1].upper if hull.bounds else number(0)
-        if upper is None and dummy in work:
+        if upper is None and (dummy in work or (dummy in written and _is_token(dummy))):
             upper = sections.reach(head, dummy)
         if upper is None and dummy.type.is_differentiable and dummy not in outputs:
             upper = last_used(head, dummy, analyses.effects)
@@ -62,9 +69,63 @@ def extents(
     return found
 
 
+def outrun(head: Routine, array: Symbol, sections: Sections, is_work: bool = False) -> Ref:
+    """The declared section, lengthened where subscripts may pass it.
+
+    A PARAMETER is believed, and so is a variable against a constant subscript.
+    """
+    declared, is_doubted = array.shape[-1].upper, last_bound(array) is LastBound.DOUBTED
+    assert declared
+    if not is_doubted and integer_value(declared) is not None:
+        return whole(array)
+    hull = sections.hull(head, head.body, array)
+    used = hull.bounds[-1].upper if hull.bounds else None
+    if is_doubted and (is_work or _is_token(array)) and not hull.is_whole:
+        used = sections.reach(head, array) or used
+    if used is None or not _may_exceed(used, declared):
+        return whole(array)
+    upper = function("MAX", declared, convert(used, declared.type))
+    return Ref(array, with_last_upper(array.shape, used if type(used) is Const else upper))
+
+
+def _is_token(array: Symbol) -> bool:
+    """Whether its last bound is 1 or 2, as old code writes for `*`."""
+    last = array.shape[-1]
+    return last.lower == ONE and type(last.upper) is Const and last.upper.value in (1, 2)
+
+
+def _may_exceed(used: Expr, declared: Expr) -> bool:
+    if type(used) is Op and used.name in ("MAX", "MIN"):
+        join = any if used.name == "MAX" else all
+        return join(_may_exceed(arg, declared) for arg in used.args)
+    excess = affine(used) - affine(declared)
+    return any(n > 0 for n in excess.terms.values()) if excess.terms else excess.offset > 0
+
+
+def _doubtful_size(head: Routine, array: Symbol, sections: Sections) -> Iterator[Diagnostic]:
+    """For an array whose derivative we store or clear, if subscripts may leave what we take."""
+    hull, last = sections.hull(head, head.body, array), array.shape[-1]
+    name, position = array.name, array.position or head.position
+    first = hull.bounds and (affine(hull.bounds[-1].lower) - affine(last.lower)).constant
+    if first and first < 0:
+        message = f"{name} is used below its lower bound, where its derivative has no storage"
+        yield Diagnostic("warning", "unknown-size", message, position, "Declare its true bounds.")
+    is_literal = type(last.upper) is Const and last.lower == ONE
+    if is_literal and not hull.is_whole and not (_is_token(array) and sections.reach(head, array)):
+        code = "unknown-size" if _is_token(array) else "unchecked-subscript"
+        message = f"nothing shows that the subscripts of {name} stay within its declared size"
+        advice = f"If not, its derivative is wrong. Give its last bound with --size {name}=EXPR."
+        yield Diagnostic("warning", code, message, position, advice)
+
+
 def with_convention(
-    head: Linearized, selection: Selection, sized: Mapping[Symbol, Ref], analyses: Analyses
+    head: Linearized,
+    selection: Selection,
+    sized: Mapping[Symbol, Ref],
+    given: Container[Symbol],
+    analyses: Analyses,
 ) -> Linearized:
+    """The user has `given` the sizes of some of the `sized`."""
     routine, shadows, location = head.routine, head.shadows, analyses.storage.location
     position = routine.position
     assigned = _assigned_derivatives(routine, analyses.effects)
@@ -88,11 +149,15 @@ def with_convention(
     beside = variables_in(routine, map(location, shared), analyses.storage)
     zeros = [Used(whole(s)) for s in beside if s not in selection.wrt]
     diagnostics = [*_undeclared_arrays(head, analyses.aliasing)]
-    for output in selection.of:
-        if output in head.inputs and output not in selection.wrt:
-            zeros += _output_zeros(output, routine, sized, analyses, diagnostics)
-            if output in sized:
-                routine = without_first_zeros(routine, shadows[output])
+    cleared = [s for s in selection.of if s in head.inputs and s not in selection.wrt]
+    sections = analyses.sections
+    for array in (s for s in (*local, *cleared) if s.shape and s in sized and s not in given):
+        if array in local or _is_token(array) or sections.reads_entry_value(routine, array):
+            diagnostics += _doubtful_size(routine, array, sections)
+    for output in cleared:
+        zeros += _output_zeros(output, routine, sized, analyses, diagnostics)
+        if output in sized:
+            routine = without_first_zeros(routine, shadows[output])
     routine = replace(routine, body=(*inward, *routine.body, *outward))
     routine = cleared_on_entry(routine, zeros, shadows)
     named = frozenset(map(location, shared))
@@ -141,6 +206,7 @@ def _output_zeros(
     if output in sized:
         return [Used(sized[output])]
     if not sections.reads_entry_value(routine, output):
+        diagnostics += _doubtful_size(routine, output, sections) if _is_token(output) else ()
         return []
     if last := last_used(routine, output, effects):
         return [Used(Ref(output, with_last_upper(output.shape, last)))]

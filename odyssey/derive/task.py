@@ -48,4 +48,6 @@ class Task:
             variant.active,
             place=self.place,
         )
-        return with_convention(found, selection, sized, analyses) if selection else found
+        return (
+            with_convention(found, selection, sized, self.sizes, analyses) if selection else found
+        )

@@ -20,6 +20,7 @@ from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
 from odyssey.ir.storage_layout import layout
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.cloning import names_in, privatise
+from odyssey.normalise.collapsed_arrays import mark_collapsed
 from odyssey.normalise.conformance import mismatches
 from odyssey.normalise.file_stores import trace_files
 from odyssey.normalise.fresh import starting_afresh, twin_data
@@ -30,6 +31,7 @@ from odyssey.normalise.overruns import expose_overruns
 from odyssey.normalise.padding import padding_matters
 from odyssey.normalise.privatised import changed_by_sharing
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
+from odyssey.normalise.side_effects import side_effects
 from odyssey.normalise.unused_common import without_unused_common
 
 
@@ -96,10 +98,14 @@ def with_checks(state: Preparation) -> Program:
 
 def with_explicit_sharing(state: Preparation) -> Program:
     """Overruns come first, as a saved variable has no neighbours until it moves to COMMON."""
-    analyses = state.analyses
+    marked, excesses = mark_collapsed(state.analyses, state.head)
+    # A mark changes nothing that a routine does, so it needs no private copy.
+    unchanged = [name for name in marked if state.program[name] is state.original.get(name)]
+    state.original = state.original | {name: marked[name] for name in unchanged}
+    analyses = state.analyses = state.analyses.after(marked)
     saved = changing_state(analyses.effects, state.original)
     refuse_split_state(state.program, state.original, saved)
-    exposed, overruns = expose_overruns(analyses, state.selection.wrt)
+    exposed, overruns = expose_overruns(analyses, state.selection.wrt, excesses)
     lasting = lasting_state(analyses, state.head, saved)
     shared = {symbol for host in set(saved.values()) for symbol in layout(host)}
     state.scratch = {s for s in saved if s not in lasting and s not in shared}
@@ -107,6 +113,12 @@ def with_explicit_sharing(state: Preparation) -> Program:
     state.report([*unshared, *overruns, *aliased_arguments(analyses)])
     stateless, state.block_data = move_state(exposed, saved)
     return stateless
+
+
+def with_side_effects_reported(state: Preparation) -> Program:
+    """Once saved variables are in COMMON, where callers see them."""
+    state.report(side_effects(state.analyses))
+    return state.program
 
 
 def with_all_common(state: Preparation) -> Program:
