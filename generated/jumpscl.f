@@ -8,10 +8,10 @@ C     N=5 M=3
      &    L1BACK, L1GROW, L1MAX, L1TOP, R8, R8BACK, R8GROW, R8MAX, R8TOP
       IMPLICIT NONE
       INTEGER N, M
-      DOUBLE PRECISION RCCL, R, D, TEMP, TEMP2, R2, T1, TEMP3, SEED,
-     &    TEMP4, R3, TEMP5
+      DOUBLE PRECISION RCCL, R, D, TEMP, T1, TEMP2, R2, T2, TEMP3,
+     &    SEED, TEMP4, R3, TEMP5, T3
       INTEGER TRIPS2, I, TRIPS3, J, I2, TRIPS4, J2
-      INTEGER*8 TRIPS, TRIP
+      INTEGER(8) TRIPS, TRIP
       LOGICAL LEFT, LEFT2, TEST, TEST2, TEST3, LEFT3
       DOUBLE PRECISION X(N), Y(M), XCCL(N), YCCL(M)
       RCCL = 0D0
@@ -20,13 +20,14 @@ C     N=5 M=3
       DO
         D = (R*R - X(2)*X(3))/(2*R)
         TEMP = 1D0/(2*R)
-        TEMP2 = 2D0/(2*R)*R - 2D0*(TEMP*D)
+        T1 = R - D
+        TEMP2 = 2D0*T1
         TRIPS = TRIPS + 1_8
         IF (R8TOP+2 .GT. R8MAX) CALL R8GROW(R8TOP+2, 0D0)
         R8(R8TOP+1) = TEMP
         R8(R8TOP+2) = TEMP2
         R8TOP = R8TOP + 2
-        R = R - D
+        R = T1
         IF (.NOT.(ABS(D) .GT. 1.0D-3)) EXIT
       END DO
       Y(1) = R
@@ -52,12 +53,12 @@ C     N=5 M=3
         END DO
         TEST = .NOT.(LEFT2 .OR. LEFT)
         IF (.NOT.(LEFT2 .OR. LEFT)) THEN
-          T1 = SQRT(R)
-          TEMP3 = 0.5D0*MERGE(1D0, 0D0, T1 .GT. 0)/MAX(T1, TINY(1D0))
+          T2 = SQRT(R)
+          TEMP3 = 0.5D0*(MERGE(1D0, 0D0, T2 .GT. 0)/MAX(T2, TINY(1D0)))
           IF (R8TOP+1 .GT. R8MAX) CALL R8GROW(R8TOP+1, 0D0)
           R8(R8TOP+1) = TEMP3
           R8TOP = R8TOP + 1
-          R = T1
+          R = T2
         END IF
         TRIPS2 = TRIPS2 + 1
         IF (L1TOP+1 .GT. L1MAX) CALL L1GROW(L1TOP+1, .FALSE._1)
@@ -116,10 +117,20 @@ C     N=5 M=3
         R8TOP = R8TOP - 2
         TEMP4 = R8(R8TOP+1)
         TEMP5 = R8(R8TOP+2)
-        XCCL(2) = XCCL(2) + TEMP4*X(3)*RCCL
-        XCCL(3) = XCCL(3) + TEMP4*X(2)*RCCL
-        RCCL = RCCL - TEMP5*RCCL
+        T3 = -TEMP4*RCCL
+        XCCL(2) = XCCL(2) - X(3)*T3
+        XCCL(3) = XCCL(3) - X(2)*T3
+        RCCL = RCCL + TEMP5*T3
       END DO
       XCCL(1) = XCCL(1) + RCCL
       YCCL(1:M) = 0D0
+      END
+
+C An error here: the compiler's flags are not those given in --fflags.
+      BLOCK DATA ODYSSEY_KINDS_JUMPSCL
+      INTEGER, PARAMETER :: K1 = MERGE(1, -1, KIND(0) .EQ. 4)
+      INTEGER(K1) I1 ! -fdefault-integer-8 differs from --fflags
+      INTEGER, PARAMETER :: K2 = MERGE(1, -1, KIND(0D0) .EQ. 8
+     &    .OR. MIN(KIND(0D0), KIND(0.0_8)) .EQ. 16)
+      INTEGER(K2) I2 ! -fdefault-real-8, -fdefault-double-8, -freal-8-*?
       END

@@ -14,10 +14,9 @@ C     N=5 M=3
       R = X(1) + 3
       DO
         D = (R*R - X(2)*X(3))/(2*R)
-        T1 = 1D0/(2*R)
-        DTTL = (2D0*T1*R - 2D0*(T1*D))*RTTL - T1*X(3)*XTTL(2)
-     &      - T1*X(2)*XTTL(3)
-        R = R - D
+        T1 = R - D
+        DTTL = (2D0*T1*RTTL - X(3)*XTTL(2) - X(2)*XTTL(3))/(2*R)
+        R = T1
         RTTL = RTTL - DTTL
         IF (.NOT.(ABS(D) .GT. 1.0D-3)) EXIT
       END DO
@@ -34,7 +33,8 @@ C     N=5 M=3
         END DO
         T2 = SQRT(R)
         R = T2
-        RTTL = 0.5D0*MERGE(1D0, 0D0, T2 .GT. 0)/MAX(T2, TINY(1D0))*RTTL
+        RTTL = 0.5D0*(MERGE(1D0, 0D0, T2 .GT. 0)/MAX(T2, TINY(1D0)))
+     &      *RTTL
    10   CONTINUE
       END DO
    20 CONTINUE
@@ -46,4 +46,13 @@ C     N=5 M=3
         YTTL(3) = -RTTL
         Y(3) = -R
       END IF
+      END
+
+C An error here: the compiler's flags are not those given in --fflags.
+      BLOCK DATA ODYSSEY_KINDS_JUMPSTL
+      INTEGER, PARAMETER :: K1 = MERGE(1, -1, KIND(0) .EQ. 4)
+      INTEGER(K1) I1 ! -fdefault-integer-8 differs from --fflags
+      INTEGER, PARAMETER :: K2 = MERGE(1, -1, KIND(0D0) .EQ. 8
+     &    .OR. MIN(KIND(0D0), KIND(0.0_8)) .EQ. 16)
+      INTEGER(K2) I2 ! -fdefault-real-8, -fdefault-double-8, -freal-8-*?
       END

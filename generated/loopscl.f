@@ -9,13 +9,13 @@ C     N=6 M=3
      &    R8BACK, R8GROW, R8MAX, R8TOP
       IMPLICIT NONE
       INTEGER N, M
-      DOUBLE PRECISION P, X_OLD, P2, TEMP2, T1, PCCL, P3, P4, T2,
+      DOUBLE PRECISION P, X_OLD, P2, TEMP2, T1, PCCL, T2, P3, P4, T3,
      &    XCCL2, SEED
       DOUBLE PRECISION, POINTER, CONTIGUOUS :: P_KEPT(:), TEMP_KEPT(:),
      &    TEMP_KEPT2(:), TEMP_KEPT3(:)
       INTEGER K, SLOT, I, TEMP, J, L, SLOT2, I2, I3, J2, J3, K2
-      INTEGER*8 NTAPE
       INTEGER, POINTER, CONTIGUOUS :: K_KEPT(:)
+      INTEGER(8) NTAPE
       DOUBLE PRECISION X(N), Y(M), XCCL(N), YCCL(M)
       P = 1
       K = N
@@ -57,7 +57,7 @@ C     N=6 M=3
       DO I = N, 1, L
         T1 = P/X(I)
         SLOT2 = SLOT2 + 1
-        TEMP_KEPT(SLOT2) = 1D0/X(I)*T1
+        TEMP_KEPT(SLOT2) = T1
         P = T1
       END DO
       Y(3) = P
@@ -69,8 +69,9 @@ C     N=6 M=3
       TEMP_KEPT(1:-(1-N-2)/2) => R8(R8TOP+1:)
       SLOT2 = -(1 - N - 2)/2
       DO I2 = N-2*(-(1-N-2)/2-1), N, 2
-        XCCL(I2) = XCCL(I2) - TEMP_KEPT(SLOT2)*PCCL
-        PCCL = PCCL/X(I2)
+        T2 = 1D0/X(I2)
+        XCCL(I2) = XCCL(I2) - TEMP_KEPT(SLOT2)*PCCL*T2
+        PCCL = PCCL*T2
         SLOT2 = SLOT2 - 1
       END DO
       PCCL = PCCL + TEMP2*YCCL(2)
@@ -89,10 +90,10 @@ C     N=6 M=3
         TEMP_KEPT3(I3:4) => R8(R8TOP+1:)
         R8TOP = R8TOP + NTAPE
         DO J2 = I3, 4
-          TEMP_KEPT2(J2) = X(J2)*COS(P4)
-          T2 = SIN(P4)
-          TEMP_KEPT3(J2) = T2
-          P4 = T2*X(J2) + X(I3)
+          TEMP_KEPT2(J2) = COS(P4)*X(J2)
+          T3 = SIN(P4)
+          TEMP_KEPT3(J2) = T3
+          P4 = T3*X(J2) + X(I3)
         END DO
         NTAPE = MAX(5 - I3, 0)
         IF (R8TOP .LT. NTAPE) CALL R8BACK
@@ -131,4 +132,13 @@ C     N=6 M=3
         SLOT = SLOT - 1
       END DO
       YCCL(1:M) = 0D0
+      END
+
+C An error here: the compiler's flags are not those given in --fflags.
+      BLOCK DATA ODYSSEY_KINDS_LOOPSCL
+      INTEGER, PARAMETER :: K1 = MERGE(1, -1, KIND(0) .EQ. 4)
+      INTEGER(K1) I1 ! -fdefault-integer-8 differs from --fflags
+      INTEGER, PARAMETER :: K2 = MERGE(1, -1, KIND(0D0) .EQ. 8
+     &    .OR. MIN(KIND(0D0), KIND(0.0_8)) .EQ. 16)
+      INTEGER(K2) I2 ! -fdefault-real-8, -fdefault-double-8, -freal-8-*?
       END

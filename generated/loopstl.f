@@ -24,7 +24,7 @@ C     N=6 M=3
       DO I = N, 2, -3
         DO J = I, 4
           T1 = SIN(P)
-          PTTL = X(J)*COS(P)*PTTL + T1*XTTL(J) + XTTL(I)
+          PTTL = COS(P)*X(J)*PTTL + T1*XTTL(J) + XTTL(I)
           P = T1*X(J) + X(I)
         END DO
       END DO
@@ -35,8 +35,17 @@ C     N=6 M=3
         T3 = P/X(I)
         P = T3
         T2 = 1D0/X(I)
-        PTTL = PTTL*T2 - T2*T3*XTTL(I)
+        PTTL = PTTL*T2 - T3*(XTTL(I)*T2)
       END DO
       YTTL(3) = PTTL
       Y(3) = P
+      END
+
+C An error here: the compiler's flags are not those given in --fflags.
+      BLOCK DATA ODYSSEY_KINDS_LOOPSTL
+      INTEGER, PARAMETER :: K1 = MERGE(1, -1, KIND(0) .EQ. 4)
+      INTEGER(K1) I1 ! -fdefault-integer-8 differs from --fflags
+      INTEGER, PARAMETER :: K2 = MERGE(1, -1, KIND(0D0) .EQ. 8
+     &    .OR. MIN(KIND(0D0), KIND(0.0_8)) .EQ. 16)
+      INTEGER(K2) I2 ! -fdefault-real-8, -fdefault-double-8, -freal-8-*?
       END

@@ -14,7 +14,7 @@ C     N=250000 M=1
       NX = NINT(SQRT(DBLE(N)))
       H = 1.0D0/(NX + 1)
       AREA = 0.0D0
-      AREACCL = H*H*YCCL(1)
+      AREACCL = H*(H*YCCL(1))
       YCCL(1) = 0D0
       DO J = 0, NX
         DO I = 0, NX
@@ -33,9 +33,9 @@ C     N=250000 M=1
           T1 = SQRT(1.0D0 + DX**2 + DY**2)
           AREA = AREA + T1
           TEMP = 1D0/H
-          T2 = 1D0/T1
-          VTCCL = TEMP*(T2*DY*AREACCL)
-          VRCCL = TEMP*(T2*DX*AREACCL)
+          T2 = 1D0/T1*AREACCL
+          VTCCL = TEMP*(DY*T2)
+          VRCCL = TEMP*(DX*T2)
           VCCL = -VTCCL - VRCCL
           IF (TEST3) XCCL(K+NX) = XCCL(K+NX) + VTCCL
           IF (TEST2) XCCL(K+1) = XCCL(K+1) + VRCCL
@@ -44,4 +44,13 @@ C     N=250000 M=1
       END DO
       Y(1) = AREA*H*H
       YCCL(1:M) = 0D0
+      END
+
+C An error here: the compiler's flags are not those given in --fflags.
+      BLOCK DATA ODYSSEY_KINDS_SURFCL
+      INTEGER, PARAMETER :: K1 = MERGE(1, -1, KIND(0) .EQ. 4)
+      INTEGER(K1) I1 ! -fdefault-integer-8 differs from --fflags
+      INTEGER, PARAMETER :: K2 = MERGE(1, -1, KIND(0D0) .EQ. 8
+     &    .OR. MIN(KIND(0D0), KIND(0.0_8)) .EQ. 16)
+      INTEGER(K2) I2 ! -fdefault-real-8, -fdefault-double-8, -freal-8-*?
       END

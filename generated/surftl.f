@@ -7,7 +7,7 @@ C     N=250000 M=1
       IMPLICIT NONE
       INTEGER N, M
       DOUBLE PRECISION H, AREATTL, AREA, V, VR, VT, VTTL, VRTTL, VTTTL,
-     &    DX, DY, T2, T1, T3
+     &    DX, DY, T2, T1
       INTEGER NX, J, I, K
       DOUBLE PRECISION X(N), Y(M), XTTL(N), YTTL(M)
       YTTL(1:M) = 0D0
@@ -41,11 +41,19 @@ C     N=250000 M=1
           T2 = SQRT(1.0D0 + DX**2 + DY**2)
           AREA = AREA + T2
           T1 = 1D0/H
-          T3 = 1D0/T2
-          AREATTL = AREATTL + T3*DX*((VRTTL - VTTL)*T1)
-     &        + T3*DY*((VTTTL - VTTL)*T1)
+          AREATTL = AREATTL + (DX*((VRTTL - VTTL)*T1)
+     &        + DY*((VTTTL - VTTL)*T1))/T2
         END DO
       END DO
-      YTTL(1) = H*H*AREATTL
+      YTTL(1) = H*(H*AREATTL)
       Y(1) = AREA*H*H
+      END
+
+C An error here: the compiler's flags are not those given in --fflags.
+      BLOCK DATA ODYSSEY_KINDS_SURFTL
+      INTEGER, PARAMETER :: K1 = MERGE(1, -1, KIND(0) .EQ. 4)
+      INTEGER(K1) I1 ! -fdefault-integer-8 differs from --fflags
+      INTEGER, PARAMETER :: K2 = MERGE(1, -1, KIND(0D0) .EQ. 8
+     &    .OR. MIN(KIND(0D0), KIND(0.0_8)) .EQ. 16)
+      INTEGER(K2) I2 ! -fdefault-real-8, -fdefault-double-8, -freal-8-*?
       END
