@@ -11,8 +11,9 @@ from checkpoints.test_schedules import agree
 
 SCRIBBLING = "export MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0"
 
-# The size of the block L is not known, so no loop round it is replayed. The inner loop has several
-# slots a trip, and the copy of V is read while the tape of all the calls is popped.
+# The size of the block L is not known, and no size can be passed for an array that a bound
+# mentions. So no loop round it is replayed. The inner loop has several slots a trip, and the copy
+# of V is read while the tape of all the calls is popped.
 UNCHECKPOINTED = """
 SUBROUTINE TOP(N,X,Y)
 DIMENSION X(3),U(500),V(500),L(2,2)
@@ -24,8 +25,9 @@ CALL RUN(N,U,V,L(1,2))
 Y = U(1)*U(500)*X(3)
 END
 SUBROUTINE RUN(N,U,V,L)
-DIMENSION U(500),V(500),L(2,*)
-DO 30 J = 1, 3
+DIMENSION U(500),V(500),L(2,*),M(L(1,1))
+M(1) = 3
+DO 30 J = 1, M(1)
 DO 10 K = 1, N
 10 CALL STEP(U,V,L)
 DO 20 I = 1, 500
@@ -65,10 +67,10 @@ def test_a_tape_that_is_not_checkpointed_keeps_to_the_limit(plain, tmp_path):
 
 
 def test_the_tape_of_one_step_keeps_to_the_limit(plain, tmp_path):
-    source = UNCHECKPOINTED.replace("V(500),L(2,*)", "V(500),L(2)", 1)
+    source = UNCHECKPOINTED.replace("L(2,*),M(L(1,1))", "L(2),M(2)")
     source = source.replace("DO 10 K = 1, N\n10 CALL STEP(U,V,L)", "CALL STEPS(N,U,V,L)")
-    source += "SUBROUTINE STEPS(N,U,V,L)\nDIMENSION U(500),V(500),L(2,*)\n"
-    source += "DO 10 K = 1, N\n10 CALL STEP(U,V,L)\nEND"
+    source += "SUBROUTINE STEPS(N,U,V,L)\nDIMENSION U(500),V(500),L(2,*),M(L(1,1))\n"
+    source += "M(1) = N\nDO 10 K = 1, M(1)\n10 CALL STEP(U,V,L)\nEND"
     folder = built(tmp_path, source, memory=2**20, checkpoints=("run:30=2",))
     found = runs(folder, 800, before="ulimit -s 1024; ulimit -d 6000")
     assert found[0].peak > 8 * 2**20

@@ -149,7 +149,7 @@ def failed(report):
 
 @pytest.mark.parametrize("small", ["Y(7) = 1D-9*EXP(X(9))", "Y(9) = Y(9) + EXP(X(7))"])
 def test_a_wrong_element_fails_beside_larger_ones(fortran, uncached, unplaced, monkeypatch, small):
-    monkeypatch.setitem(partials._UNARY, "EXP", lambda weight, x, value: weight)
+    monkeypatch.setitem(partials._UNARY, "EXP", lambda x, value: partials.Partial())
     fortran(many(small))
     assert failed(check(status=1))["tangent"].startswith(f"element {small[2]} of Y with respect")
 

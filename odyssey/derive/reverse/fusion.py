@@ -1,8 +1,6 @@
 """Loops whose iterations can be reversed as they run, with no tape between them.
 
 The transposes of a body's statements must run last to first, up to pairs that commute. Going
-from odyssey.ir import GlobalName
-from odyssey.ir import OwnName
 from the end, each is run *early* if its residuals are at hand before the loops, else *fused* into
 its loop if the iterations only add to what they share, else left for the backward sweep.
 """
