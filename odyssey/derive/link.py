@@ -124,7 +124,9 @@ def linked(unit: Routine | BlockData, names: Spellings) -> Routine | BlockData:
 def _with_callees(routine: Routine, ours: Mapping[GlobalName, str]) -> Routine:
     def spelt(symbol: Symbol) -> Symbol:
         name = symbol.global_name
-        if has_purpose(name, Purpose.STUB):
+        if has_purpose(name, Purpose.STUB) or (
+            has_purpose(name, Purpose.CASE) and name not in ours
+        ):
             return procedure(root_of(name), symbol.type)
         is_ours = name in ours and symbol not in routine.dummies
         return replace(symbol, name=ours[name], origin=Maker.USER) if is_ours else symbol

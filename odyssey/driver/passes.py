@@ -19,11 +19,13 @@ from odyssey.driver.checkpointing import find_marks, has_checkpoints, with_check
 from odyssey.driver.preparation import (
     Preparation,
     with_all_common,
+    with_cases,
     with_checks,
     with_explicit_sharing,
     with_file_stores,
     with_fixed_points,
     with_fresh_start,
+    with_separate_arguments,
     with_side_effects_reported,
     with_solvers,
     with_used_declarations,
@@ -32,7 +34,6 @@ from odyssey.driver.request import Request
 from odyssey.driver.schedule import Derivation
 from odyssey.ir import Program, Routine
 from odyssey.ir.verify import verify_after
-from odyssey.normalise.aliasing.separate import separate_arguments
 from odyssey.normalise.cloning import privatise
 from odyssey.normalise.common_bounds import pass_bounds
 from odyssey.normalise.conformance import fit_calls
@@ -86,8 +87,9 @@ NORMALISING = (
     Pass("effects", with_side_effects_reported),
     Pass("bounds", lambda s: pass_bounds(s.analyses.effects, s.head)),
     Pass("pieces", lambda s: without_subscripts_below(s.analyses, s.head)),
-    Pass("separate", lambda s: separate_arguments(s.analyses, s.head, s.taken)),
-    Pass("privatise", lambda s: privatise(s.program, s.original, s.head, s.taken)),
+    Pass("cases", with_cases),
+    Pass("separate", with_separate_arguments),
+    Pass("privatise", lambda s: privatise(s.program, s.original | s.faithful, s.head, s.taken)),
 )
 _COMMON = (
     Pass("common", with_all_common),

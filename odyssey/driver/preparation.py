@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import networkx as nx
 
 from odyssey.activity.detours import follow_detours
+from odyssey.analysis.callgraph import reaching
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite
@@ -19,6 +20,7 @@ from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
 from odyssey.ir.storage_layout import layout
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
+from odyssey.normalise.aliasing.separate import separate_arguments
 from odyssey.normalise.cloning import names_in, privatise
 from odyssey.normalise.collapsed_arrays import mark_collapsed
 from odyssey.normalise.conformance import mismatches
@@ -32,6 +34,7 @@ from odyssey.normalise.padding import padding_matters
 from odyssey.normalise.privatised import changed_by_sharing
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
 from odyssey.normalise.side_effects import side_effects
+from odyssey.normalise.specialise import specialise
 from odyssey.normalise.unused_common import without_unused_common
 
 
@@ -48,6 +51,7 @@ class Preparation:
     scratch: set[Symbol] = field(default_factory=set)  # SAVE variables that are set before use
     checkpoints: dict[CheckpointSite, Allowance] = field(default_factory=dict)  # the user's
     staying: set[GlobalName] = field(default_factory=set)  # routines that must not be inlined
+    faithful: Program = field(default_factory=dict)  # rewritten, but as good as the user's own
 
     @property
     def program(self) -> Program:
@@ -119,6 +123,25 @@ def with_side_effects_reported(state: Preparation) -> Program:
     """Once saved variables are in COMMON, where callers see them."""
     state.report(side_effects(state.analyses))
     return state.program
+
+
+def with_cases(state: Preparation) -> Program:
+    """A routine that an option names has none, nor have its callers, so that it is still found."""
+    request, program = state.request, state.program
+    options = (*request.passive, *request.linear_solve, *request.fixed_point, *request.checkpoints)
+    named = {text.partition(":")[0].strip().upper() for text in options}
+    hosts = (name for name, routine in program.items() if routine.source_name in named)
+    cased = specialise(state.analyses.effects, reaching(state.analyses.graph, hosts))
+    for name, routine in cased.items():
+        source = name if name in program or isinstance(name, str) else name.base
+        if program[source] is state.original.get(source):
+            state.faithful[name] = routine
+    return cased
+
+
+def with_separate_arguments(state: Preparation) -> Program:
+    may_test = "apart" not in state.request.without
+    return separate_arguments(state.analyses, state.head, state.taken, may_test)
 
 
 def with_all_common(state: Preparation) -> Program:

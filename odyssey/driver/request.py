@@ -9,12 +9,16 @@ from odyssey.diagnostics import UsageError
 from odyssey.sizes import byte_count
 
 OPTIMISATIONS = {
+    "cases": "derive a routine for the options and small sizes that a call passes as constants",
+    "apart": "test at run time whether pieces of one array are apart, and then derive them so",
     "count": "make a DO of a GO TO or DO WHILE loop that only counts",
     "inline": "put small routines into the loops that call them",
     "indices": "compute a running index from the counter of its loop",
     "intact": "read a value where it still stands, and do not push it",
     "recompute": "compute a value again where that is cheaper than pushing it",
+    "elements": "keep an element once, however many statements read it or what it was assigned",
     "blocks": "copy the section that a loop nest reads, in place of each element",
+    "gathers": "copy the span of a vector that a loop gathers from, in place of each entry",
     "versions": "copy an array once for all the calls in a loop that read it",
     "slots": "reserve tape once for a counted loop",
     "fuse": "reverse independent iterations as they run",

@@ -193,6 +193,10 @@ def both(left: Expr, right: Expr) -> Expr:
     return Op(".AND.", (left, right), LOGICAL)
 
 
+def either(left: Expr, right: Expr) -> Expr:
+    return Op(".OR.", (left, right), LOGICAL)
+
+
 def negation(condition: Expr) -> Expr:
     match bare(condition):
         case Const(value):

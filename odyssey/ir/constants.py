@@ -168,7 +168,7 @@ def _in_format(value: Fraction, kind: int) -> Fraction:
 
 
 def _of_text(call: Op) -> int | None:
-    texts = [_text(arg) for arg in call.args]
+    texts = [text_value(arg) for arg in call.args]
     try:
         return None if None in texts else _OF_TEXT[call.name](*texts)
     except TypeError:  # a further argument, or a string of the wrong length
@@ -176,16 +176,18 @@ def _of_text(call: Op) -> int | None:
 
 
 @lru_cache(1 << 12)
-def _text(expr: Expr) -> str | None:
+def text_value(expr: Expr) -> str | None:
     length = expr.type.length
     if length is None or length > _LONGEST_TEXT:
         return None
     match expr:
         case Const(str(text)):
             return text
-        case Ref(symbol, (), ()) if symbol.value and (given := _text(symbol.value)) is not None:
+        case Ref(symbol, (), ()) if (
+            symbol.value and (given := text_value(symbol.value)) is not None
+        ):
             return given.ljust(length)[:length]
-        case Op("//" | "paren", args) if None not in (parts := [*map(_text, args)]):
+        case Op("//" | "paren", args) if None not in (parts := [*map(text_value, args)]):
             return "".join(map(str, parts))
     return None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from odyssey.ir.expressions import Apply, Expr, Op, Ref, Symbol
+from odyssey.ir.expressions import Apply, Expr, Maker, Op, Ref, Symbol
 from odyssey.ir.statements import Block, Body, Call, Exit, Io, Routine, Statement
 from odyssey.ir.traverse import rewrite, transform, walk
 
@@ -94,4 +94,9 @@ def without_dummies(routine: Routine, dropped: Collection[int]) -> Routine:
 def redirected(call: Call, name: str, dropped: Collection[int] = ()) -> Call:
     """The call of another routine, which lacks some of the dummies."""
     args, alternates = _without(call.args, call.alternates, dropped)
-    return replace(call, callee=replace(call.callee, name=name), args=args, alternates=alternates)
+    return replace(
+        call,
+        callee=replace(call.callee, name=name, origin=Maker.USER),
+        args=args,
+        alternates=alternates,
+    )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 
 class Purpose(Enum):
+    CASE = auto()  # a routine for constant arguments; unless it is derived, calls go to the user's
     VARIANT = auto()  # a routine under one pattern of activity
     FORWARD = auto()  # a variant's forward sweep
     BACKWARD = auto()

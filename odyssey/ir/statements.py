@@ -83,6 +83,8 @@ class Simd:
 
     sums: tuple[Symbol, ...] = ()
     private: tuple[Symbol, ...] = ()
+    minima: tuple[Symbol, ...] = ()
+    maxima: tuple[Symbol, ...] = ()
 
 
 @node(eq=False)

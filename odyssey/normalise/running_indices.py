@@ -21,10 +21,10 @@ from odyssey.normalise.guards import is_harmless
 
 
 def close_indices(analyses: Analyses) -> Program:
-    return {name: _in_routine(routine) for name, routine in analyses.program.items()}
+    return {name: with_closed_indices(routine) for name, routine in analyses.program.items()}
 
 
-def _in_routine(routine: Routine) -> Routine:
+def with_closed_indices(routine: Routine) -> Routine:
     variables = Locals(routine)
 
     def change(statement: Statement) -> Body:

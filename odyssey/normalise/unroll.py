@@ -7,11 +7,17 @@ from odyssey.analysis.locals import Locals
 from odyssey.ir import Assign, Body, Do, Expr, If, Loop, Op, Ref, Routine, Statement, Symbol, build
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.traverse import Node, map_operands, references, rewrite, transform, walk
+from odyssey.normalise.folding import counter_values
 
-_MOST_TRIPS = 6
+MOST_TRIPS = 6
 _MOST_STATEMENTS = 40
 _MOST_ELEMENTS = 16
 _ARITHMETIC = {"+": build.add, "-": build.sub, "*": build.mul}
+
+
+def is_tiny(statement: Statement) -> bool:
+    values = counter_values(statement) if type(statement) is Do else None
+    return values is not None and len(values) <= MOST_TRIPS
 
 
 def unrolled(body: Body) -> Body:
@@ -23,7 +29,7 @@ def _written_out(loop: Do) -> list[Statement] | None:
     if start is None or stop is None or not step:
         return None
     trips = range(start, stop + (1 if step > 0 else -1), step)
-    if not 0 < len(trips) <= _MOST_TRIPS or len(trips) * len(loop.body) > _MOST_STATEMENTS:
+    if not 0 < len(trips) <= MOST_TRIPS or len(trips) * len(loop.body) > _MOST_STATEMENTS:
         return None
     if any(type(statement) is not Assign for statement in loop.body):
         return None

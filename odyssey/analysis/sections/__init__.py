@@ -1,6 +1,6 @@
 """Which elements of an array are touched. "Unknown" is always a legal answer."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from odyssey.analysis.effects import Effects
@@ -104,6 +104,17 @@ class Sections:
         The variable may be any routine's symbol for that storage.
         """
         return self._ask(answers.overlap, routine, variable, call, index, None) or Overlap.MAY
+
+    def meeting(
+        self, routine: Routine, call: Call, pairs: Sequence[tuple[int, int]]
+    ) -> Expr | None:
+        """A test that holds whenever what is touched through a pair of arguments can meet.
+
+        They are all pieces of one array. None if it would always hold.
+        """
+        piece = call.args[pairs[0][0]]
+        assert type(piece) is Ref
+        return self._ask(answers.meeting, routine, piece.symbol, call, pairs)
 
     def below_start(self, routine: Routine, call: Call, array: Symbol) -> Expr | None:
         """The condition that `Overlap.IF_BELOW` stands for, if it can be spelt at the call."""

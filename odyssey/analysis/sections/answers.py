@@ -71,6 +71,24 @@ def overlap(element_sets: ElementSets, call: Call, first: int, second: int | Non
     return Overlap.IF_BELOW if are_apart(inside - _below_start(element_sets, site)) else Overlap.MAY
 
 
+def meeting(
+    element_sets: ElementSets, call: Call, pairs: Collection[tuple[int, int]]
+) -> Expr | None:
+    site = element_sets.walk.site(call)
+    speller, context = (
+        Speller(element_sets.walk, site),
+        element_sets.at(site, sets.where(element_sets.layout.rank)).params(),
+    )
+    found = sets.nothing(0).params()
+    for pair in pairs:
+        one, other = (element_sets.at(site, element_sets.through(site, k, Use.TOUCH)) for k in pair)
+        meets = for_some((one & other).params(), speller.lacks)
+        if (one.params() & other.params()).is_subset(meets):
+            return None
+        found |= meets
+    return speller.condition(found, for_some(context, speller.lacks))
+
+
 def _below_start(element_sets: ElementSets, site: Occurrence) -> Set:
     """The values for which the callee is certain to go below the start of a dummy by accident.
 

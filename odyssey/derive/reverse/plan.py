@@ -55,10 +55,15 @@ def plan(values: ValueNumbering, without: Collection[str]) -> Plan:
         ):
             leaves.add(value)
         else:
-            wanted |= dict.fromkeys(values.operands(value.recipe))
             if value.array and ("intact" in without or not _is_intact_element(values, value)):
-                lost.append(value)
-    candidates = {} if "blocks" in without else copies(values, reversed(lost))
+                if value.earlier and "elements" not in without:
+                    value.recipe, value.array = value.earlier, None
+                else:
+                    lost.append(value)
+            wanted |= dict.fromkeys(values.operands(value.recipe))
+    candidates = (
+        copies(values, reversed(lost), "gathers" not in without) if "blocks" not in without else {}
+    )
     leaves.update(value for value in lost if value not in candidates)
     undecided = [v for v in values.named.values() if v in wanted and v not in result.intact]
     kept = _cheapest(values, undecided, leaves, candidates)
@@ -100,6 +105,8 @@ def _fragile_decisions(values: ValueNumbering) -> set[Value]:
                 or not inexact.isdisjoint(operands)
             ):
                 inexact.add(value)
+        elif value.earlier and not inexact.isdisjoint(values.operands(value.earlier)):
+            inexact.add(value)
     tests = {test for head in values.branches for test in values.operands(head)}
     fragile = set()
     for value in reversed(values.named.values()):
@@ -152,15 +159,17 @@ def _recomputing_cost(values: ValueNumbering, value: Value) -> int:
     """The compiler hoists what is invariant in a loop, so that costs as in the outer segment."""
     recipe = value.recipe
     assert recipe is not None
+    if value.is_forwarded:
+        return 0
     if value.name.type.base is Base.INTEGER and not value.array:
         return 0  # subscripts stay in sight of the compiler and of later passes
     cost = 1
     if type(recipe) is Op:
         cost = _LIBRARY_CALL if _is_library_call(recipe) else _SLOW.get(recipe.name, 1)
-    if type(recipe) is Op and values.region.is_repeated:
-        return int(cost * TRIPS ** (value.segment.depth + 1))
     depth = max((operand.segment.depth for operand in values.operands(recipe)), default=0)
-    return int(cost * TRIPS ** (value.segment.depth if cost == _LIBRARY_CALL else depth))
+    if cost == _LIBRARY_CALL:
+        depth = value.segment.depth
+    return int(cost * TRIPS ** (depth + (cost > 1 and values.region.is_repeated)))
 
 
 class _Choice(NamedTuple):

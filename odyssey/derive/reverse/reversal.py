@@ -148,6 +148,8 @@ class Reversal:
     ) -> None:
         self.linearized, self.without, self.style = linearized, options.without, options.style
         self.sweeps = ForwardSweeps if options.style is Style.REUSE else Sweeps
+        if options.style is Style.REUSE:  # it reserves a copy before the loops that measure it
+            self.without |= {"gathers"}
         self.rereads = options.has_limits or options.style is not Style.JOINT
         self.backward = dict(backward)
         self.costs: list[Cost] = []

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from odyssey.analysis.overlap import is_collapsed
 from odyssey.derive.reverse.exit_flags import unsealed
 from odyssey.derive.reverse.regions import Version
 from odyssey.derive.reverse.value_numbering import TRIPS, Content, Segment, Value, ValueNumbering
-from odyssey.ir import Call, Expr, Op, Range, Ref, Symbol
-from odyssey.ir.build import extent
+from odyssey.ir import INTEGER, Call, Do, Expr, Op, Range, Ref, Symbol
+from odyssey.ir.build import ZERO, extent, temporary
 from odyssey.ir.constants import integer_value
 
 
@@ -16,17 +17,18 @@ class Copy:
     """A section that statements `first` to `last` of a segment read and do not write."""
 
     array: Symbol
-    bounds: tuple[Range, ...]  # valid before `first`
+    bounds: tuple[Range, ...]  # valid before `first`, unless they are measured
     segment: Segment
     first: int
     last: int
+    is_measured: bool = False  # then the bounds are variables, which the forward sweep works out
 
     @property
     def elements(self) -> int:
         """A guess, on the scale of TRIPS."""
         count = 1
-        for bounds in self.bounds:
-            known = integer_value(extent(bounds))
+        for bounds in self.array.shape if self.is_measured else self.bounds:
+            known = integer_value(extent(bounds)) if bounds.upper else None
             count *= TRIPS if known is None else max(1, min(known, TRIPS))
         return count
 
@@ -39,7 +41,9 @@ class Lifetime:
     since: Content | int  # the whole array's content, or the statement that reads the element
 
 
-def copies(values: ValueNumbering, elements: Iterable[Value]) -> dict[Value, Copy]:
+def copies(
+    values: ValueNumbering, elements: Iterable[Value], may_measure: bool
+) -> dict[Value, Copy]:
     """For elements that are not intact, the copy that each could be read from."""
     groups: dict[tuple[Symbol, Lifetime, object], list[Value]] = {}
     for element in elements:
@@ -57,11 +61,49 @@ def copies(values: ValueNumbering, elements: Iterable[Value]) -> dict[Value, Cop
                 terms - varying for terms, varying in zip(subscripts, inside, strict=True)
             )
             groups.setdefault((element.recipe.symbol, lifetime, bases), []).append(element)
+        elif may_measure and _is_widely_gathered(values, element):
+            assert element.array is not None
+            whole = Lifetime(element.array.segment, element.array)
+            groups.setdefault((element.recipe.symbol, whole, None), []).append(element)
     found: dict[Value, Copy] = {}
-    for (array, lifetime, _), readers in groups.items():
-        if copy := _copy_for(values, array, lifetime, readers):
+    for (array, lifetime, shared), readers in groups.items():
+        if copy := _copy_for(values, array, lifetime, readers, is_gather=shared is None):
             found |= dict.fromkeys(readers, copy)
     return found
+
+
+def _is_widely_gathered(values: ValueNumbering, element: Value) -> bool:
+    """Whether the span of what it reads is likely to be no longer than the work that is done.
+
+    That is so if its subscripts change with each loop of a nest, as in a sparse matrix's product,
+    or if a loop nearby sweeps the array anyway.
+    """
+    assert element.array is not None and type(element.recipe) is Ref
+    around, array = element.array.segment, element.recipe.symbol
+    if element.segment.depth == around.depth or is_collapsed(array, values.region.routine):
+        return False
+    if len({depth for depth in _changing_loops(values, element) if depth > around.depth}) > 1:
+        return True
+    loops = values.swept.get(array, ())
+    return any(loop is not around and around in loop.lineage() for loop in loops)
+
+
+def _changing_loops(values: ValueNumbering, element: Value) -> set[int]:
+    """The depths of the loops whose trips may each give it other subscripts."""
+    depths, seen = set[int](), {element}
+    for value in (pending := [element]):
+        segment, made = value.segment, value.recipe
+        if value is segment.counter and segment.parent:
+            depths.add(segment.depth)
+            loop = segment.parent.residual[segment.index]
+            assert type(loop) is Do
+            made = loop.start
+        elif made is None:
+            depths.update(range(segment.depth + 1))
+        fresh = [v for v in dict.fromkeys(values.operands(made or ZERO)) if v not in seen]
+        seen.update(fresh)
+        pending += fresh
+    return depths
 
 
 def _terms(values: ValueNumbering, subscript: Expr) -> frozenset[Value]:
@@ -115,7 +157,7 @@ def _copy_of(version: Version, inside: Segment) -> Copy:
 
 
 def _copy_for(
-    values: ValueNumbering, array: Symbol, lifetime: Lifetime, readers: list[Value]
+    values: ValueNumbering, array: Symbol, lifetime: Lifetime, readers: list[Value], is_gather: bool
 ) -> Copy | None:
     region = values.region
     # The innermost segment around all readers that runs no more often than what they read changes.
@@ -131,6 +173,11 @@ def _copy_for(
     if any(map(region.replays, run)):
         return None
     accesses = [reader.access for reader in readers]
+    if is_gather:
+        types = (subscript.type for _, ref in accesses for subscript in ref.subscripts)
+        widest = max([INTEGER, *types], key=lambda type: type.kind)
+        ends = (Range(temporary("LOW", widest), temporary("HIGH", widest)) for _ in array.shape)
+        return Copy(array, tuple(ends), segment, min(places), max(places), is_measured=True)
     hull = region.analyses.sections.hull(region.routine, run, array, accesses)
     if not (hull.is_proved and hull.bounds):
         return None

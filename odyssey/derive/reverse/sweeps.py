@@ -9,6 +9,7 @@ from odyssey.analysis.overlap import may_coincide
 from odyssey.derive.derivation import call_of, primal_actuals
 from odyssey.derive.reverse.exit_flags import unsealed
 from odyssey.derive.reverse.frames import Frame, ScalarPool, Slots, view
+from odyssey.derive.reverse.measuring import emptied, settled, widened
 from odyssey.derive.reverse.plan import Plan, is_taped
 from odyssey.derive.reverse.section_copies import Copy, versions
 from odyssey.derive.reverse.value_numbering import Segment, Value, ValueNumbering
@@ -41,6 +42,7 @@ from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import map_operands
 
 Both = tuple[Body, Body]  # forward and backward
+Bounds = tuple[Range, ...]
 
 
 def forward_name(variant: GlobalName) -> OwnName:
@@ -69,6 +71,9 @@ class Sweeps:
         self.reserves_slots = reserves_slots
         self.variables = ScalarPool()
         self.known = dict(plan.intact)
+        forwarded = (value for value in plan.needed if value.is_forwarded)
+        # Each needs a name: written out at each use, a chain of them would grow exponentially.
+        self.stored = {s for v in forwarded for s in values.operands(v.earlier or ZERO) or [v]}
         self.versions = versions(values)
         copies = dict.fromkeys([*plan.copied.values(), *self.versions.values()])
         self.views = {c: view(c.array.name, c.array.type, len(c.bounds)) for c in copies}
@@ -86,7 +91,8 @@ class Sweeps:
             return map_operands(expr, self._spelt)
         if value not in self.known:
             assert value.recipe is not None
-            made = map_operands(value.recipe, self._spelt)
+            spell = self._spelt
+            made = spell(value.recipe) if value.is_forwarded else map_operands(value.recipe, spell)
             if type(made) is Ref and value in self.plan.copied:
                 made = Ref(self.views[self.plan.copied[value]], made.subscripts)
             self.known[value] = made
@@ -122,6 +128,8 @@ class Sweeps:
     def _provide(self, segment: Segment, frame: Frame) -> None:
         """Keep or recompute the segment's values. Those that the user named get that name again."""
         for value in segment.values:
+            if (copy := self.plan.copied.get(value)) and copy.is_measured:
+                frame.before[value.index] += widened(copy, value.access[1], frame.position)
             if value not in self.plan.needed or value in self.known:
                 continue
             holders = [(name, held) for name, held in value.holders if held.segment is segment]
@@ -131,13 +139,30 @@ class Sweeps:
                 self.known[value] = frame.keep(variable.name, Ref(variable), held.start, lasts)
             elif value in self.plan.kept:
                 self.known[value] = frame.keep(_name(value), value.source, value.index, False)
-            elif holders:
+            elif holders or value in self.stored:
                 made = self._spelt(Ref(value.name))
-                self.known[value] = name = frame.variable(holders[0][0].name, made.type)
+                name = frame.variable(holders[0][0].name if holders else "TEMP", made.type)
+                self.known[value] = name
                 frame.restore.append(Assign(name, made, frame.position))
 
     def _copy(self, copy: Copy, frame: Frame) -> Both:
-        region, position = self.values.region, frame.position
+        kept, position = self.views[copy], frame.position
+        ahead, back = (self._measured if copy.is_measured else self._frozen)(copy, frame)
+        fill = Assign(Ref(kept, ahead), Ref(copy.array, ahead), position)
+        settle = settled(copy, position) if copy.is_measured else ()
+        return (*settle, Reserve(kept, ahead, position), fill), (Retrieve(kept, back, position),)
+
+    def _measured(self, copy: Copy, frame: Frame) -> tuple[Bounds, Bounds]:
+        """The copy's bounds, as each sweep has them."""
+        frame.before[copy.first][:0] = emptied(copy, frame.position)
+
+        def kept(bound: Expr) -> Expr:
+            return frame.keep("BOUND", bound, copy.last + 1, lasts=True)
+
+        return copy.bounds, tuple(map_operands(bounds, kept) for bounds in copy.bounds)
+
+    def _frozen(self, copy: Copy, frame: Frame) -> tuple[Bounds, Bounds]:
+        region = self.values.region
         since = [
             copy.first,
             *(segment.index for segment in copy.segment.lineage() if segment.parent),
@@ -155,9 +180,7 @@ class Sweeps:
 
         ahead = tuple(map_operands(bounds, frozen) for bounds in copy.bounds)
         back = tuple(map_operands(bounds, lambda b: in_backward.get(b, b)) for bounds in ahead)
-        kept = self.views[copy]
-        fill = Assign(Ref(kept, ahead), Ref(copy.array, ahead), position)
-        return (Reserve(kept, ahead, position), fill), (Retrieve(kept, back, position),)
+        return ahead, back
 
     def _active(self, segment: Segment, index: int, frame: Frame) -> Both:
         statement, residual = segment.body[index], segment.residual[index]

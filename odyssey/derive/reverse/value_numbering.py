@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
+from odyssey.analysis.overlap import Form, is_collapsed
 from odyssey.analysis.sections import Access
 from odyssey.analysis.storage import Location
 from odyssey.derive.reverse.exit_flags import active_span, unsealed
+from odyssey.derive.reverse.known_elements import Address, KnownElements, after_store
 from odyssey.derive.reverse.regions import Region
 from odyssey.diagnostics import Position
 from odyssey.ir import (
@@ -33,6 +35,8 @@ from odyssey.ir import (
     Symbol,
     Term,
 )
+from odyssey.ir.affine import Affine, affine, affine_over
+from odyssey.ir.arrays import is_element
 from odyssey.ir.build import bare, convert, neg
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import bindings, bodies, escapes, map_operands, references, subexpressions
@@ -72,6 +76,7 @@ class Content:
     start: int
     until: float = float("inf")
     values: dict[Symbol, Expr] = field(default_factory=dict)  # as each scalar there reads it
+    elements: KnownElements = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -84,7 +89,13 @@ class Value:
     index: int
     recipe: Expr | None = None  # from other values; for an element, if the array can be read
     array: Content | None = None  # for an element
+    earlier: Expr | None = None  # for an element: what it was assigned, or when it was last read
     holders: list[tuple[Symbol, Content]] = field(default_factory=list)
+
+    @property
+    def is_forwarded(self) -> bool:
+        """Whether the plan takes it from `earlier`, and not from its array."""
+        return self.earlier is not None and self.array is None
 
     @property
     def position(self) -> Position:
@@ -114,6 +125,7 @@ class ValueNumbering:
         self.storage = region.analyses.storage
         self.named: dict[Symbol, Value] = {}
         self.needed: dict[Value, None] = {}
+        self.swept: dict[Symbol, list[Segment]] = {}  # the loops whose counter reads an array
         self.branches: list[Expr] = []  # the conditions of active IFs
         self.top = self._segment_for(region.body, None, 0, 0)
         self.segments: list[Segment] = []
@@ -121,6 +133,7 @@ class ValueNumbering:
         self.current: dict[Location, Content] = {}  # in the end, as the forward sweep leaves it
         self._numbered: dict[object, Value] = {}
         self._open: set[Segment] = set()
+        self._forms: dict[Expr, Form] = {}
         self._here = self.top, 0
         self._walk(self.top)
 
@@ -144,21 +157,49 @@ class ValueNumbering:
     def _walk(self, segment: Segment) -> None:
         self._open.add(segment)
         self.segments.append(segment)
+        last_read = self._last_reads(segment)
         for index, statement in enumerate(segment.body):
             self._here = segment, index
-            writes = self.region.writes(statement)
-            assigned = None
             if statement in self.region.active:
                 segment.residual[index] = residual = self._residual(unsealed(statement))
                 self.needed |= dict.fromkeys(self.operands(residual))
                 self._enter(unsealed(statement), segment, index)
-            elif type(statement) is Assign and _is_scalar(statement.target) and index < segment.end:
-                assigned = self.value(convert(statement.value, statement.target.type))
-            self._overwrite(writes, segment, index + 1)
-            if assigned is not None:
-                assert type(statement) is Assign
-                self._hold(statement.target.symbol, assigned)
+            elif type(statement) is Assign and _is_one_value(target := statement.target):
+                is_reread = last_read.get(self.storage.location(target.symbol), 0) > index
+                if is_reread if target.subscripts else index < segment.end:
+                    self._assign(statement, segment, index)
+                    continue
+            self._overwrite(self.region.writes(statement), segment, index + 1)
         self._open.remove(segment)
+
+    def _last_reads(self, segment: Segment) -> dict[Location, int]:
+        effects = self.region.analyses.effects
+        numbered = enumerate(segment.body[: segment.end + 1])
+        return {place: index for index, s in numbered for place in effects.of(s).reads}
+
+    def _assign(self, assign: Assign, segment: Segment, index: int) -> None:
+        target, place = assign.target, self.storage.location(assign.target.symbol)
+        value, known = self.value(convert(assign.value, target.type)), self._content(place).elements
+        address = self._address(self._at(target)) if target.subscripts else None
+        self._overwrite([place], segment, index + 1)
+        if address:
+            collapsed = is_collapsed(target.symbol, self.region.routine)
+            self.current[place].elements = after_store(known, address, value, collapsed)
+        else:
+            self._hold(target.symbol, value)
+
+    def _address(self, element: Ref) -> Address:
+        """Of one that has values for subscripts."""
+        return Address.of(element.symbol, [affine_over(s, self._form) for s in element.subscripts])
+
+    def _form(self, part: Expr) -> Form:
+        """With the values that are sums written out."""
+        if part not in self._forms:
+            self._forms[part] = Affine({part: 1})
+            value = self.named.get(part.symbol) if type(part) is Ref else None
+            if value and type(recipe := value.recipe) is Op and recipe not in affine(recipe).terms:
+                self._forms[part] = affine_over(recipe, self._form)
+        return self._forms[part]
 
     def _enter(self, statement: Statement, parent: Segment, index: int) -> None:
         is_loop = isinstance(statement, Do | Loop)
@@ -228,11 +269,26 @@ class ValueNumbering:
             return self._scalar(expr)
         if type(expr) is Op and _is_opaque(expr):
             return self._number(expr, None, None) if any(references(expr)) else expr
-        recipe = map_operands(expr, self.value)
         if type(expr) is Ref:
-            return self._number(expr, recipe, self._content(self.storage.location(expr.symbol)))
+            return self._element(expr)
+        recipe = map_operands(expr, self.value)
         is_constant = not self.operands(recipe) and not _is_long(recipe)
         return recipe if is_constant else self._number(expr, recipe, None)
+
+    def _element(self, ref: Ref) -> Ref:
+        content, recipe = self._content(self.storage.location(ref.symbol)), self._at(ref)
+        name = self._number(ref, recipe, content)
+        if _is_one_value(ref):
+            earlier = content.elements.get(address := self._address(recipe), name)
+            if (counter := self._here[0].counter) and any(
+                b.multiple(Ref(counter.name)) for b in address.bases
+            ):
+                self.swept.setdefault(ref.symbol, []).append(self._here[0])
+            if earlier != name and all(v.segment in self._open for v in self.operands(earlier)):
+                self.named[name.symbol].earlier = earlier
+            else:
+                content.elements[address] = name
+        return name
 
     def _number(self, source: Expr, recipe: Expr | None, array: Content | None) -> Ref:
         known = self._numbered.get((recipe, array)) if recipe else None
@@ -263,6 +319,10 @@ class ValueNumbering:
 
 def _is_scalar(ref: Ref) -> bool:
     return not ref.symbol.shape and ref.type.base is not Base.CHARACTER
+
+
+def _is_one_value(ref: Ref) -> bool:
+    return is_element(ref) and not ref.path and ref.type.base is not Base.CHARACTER
 
 
 def _is_opaque(op: Op) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import networkx as nx
 
@@ -14,9 +15,11 @@ from odyssey.ir import (
     LONG,
     Assign,
     Base,
+    Body,
     Call,
     Expr,
     GlobalName,
+    If,
     Program,
     Range,
     Ref,
@@ -24,9 +27,9 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
-from odyssey.ir.build import ONE, add, convert, mul, number, sub, temporary
+from odyssey.ir.build import ONE, add, convert, either, mul, number, sub, temporary
 from odyssey.ir.constants import element_count, integer_value
-from odyssey.ir.edit import by_value, edit, redirected
+from odyssey.ir.edit import by_value, copied, edit, redirected
 from odyssey.ir.names import stub_of
 from odyssey.ir.storage_layout import Place, byte_offset
 from odyssey.ir.traverse import bindings, calls, rewrite
@@ -45,14 +48,17 @@ class _Template:
     calls: dict[Call, Call] = field(default_factory=dict)
 
 
-def separate_arguments(analyses: Analyses, head: GlobalName, taken: set[str]) -> Program:
-    separator = _Separator(analyses, taken)
+def separate_arguments(
+    analyses: Analyses, head: GlobalName, taken: set[str], may_test: bool
+) -> Program:
+    """If it `may_test`, a call whose arguments overlap only for some sizes is made in both ways."""
+    separator = _Separator(analyses, taken, may_test)
     return separator.clones.descend(head, separator.visit)
 
 
 class _Separator:
-    def __init__(self, analyses: Analyses, taken: set[str]) -> None:
-        self.analyses, self.effects = analyses, analyses.effects
+    def __init__(self, analyses: Analyses, taken: set[str], may_test: bool) -> None:
+        self.analyses, self.effects, self.may_test = analyses, analyses.effects, may_test
         self.clones = Clones(self.effects.program, taken)
         self.templates: dict[GlobalName, _Template] = {}
         self.views: dict[Symbol, Cell] = {}  # arrays of ours, which the analyses have not seen
@@ -85,11 +91,48 @@ class _Separator:
             ]
             self.refuse_described(routine, call, callee, clashes)
             copies: list[Statement] = []
-            call, clashes = _with_copies(call, callee, clashes, self.analyses, copies)
-            merged_call = self.with_merges(routine, prologue, call, callee, clashes)
-            return [*tests.values(), *copies, *self.with_own_result(merged_call, call)]
+            given, clashes = _with_copies(call, callee, clashes, self.analyses, copies)
+
+            def calling(shared: list[Clash]) -> Body:
+                merged_call = self.with_merges(routine, prologue, given, callee, shared)
+                return tuple(self.with_own_result(merged_call, given))
+
+            body = calling(clashes)
+            if found := self.meeting(routine, call, callee, clashes):
+                condition, certain = found
+                body = (If(condition, body, copied(calling(certain)), call.position.uncommented),)
+            return [*tests.values(), *copies, *body]
 
         return prologue.finish(edit(routine, in_statement))
+
+    def meeting(
+        self, routine: Routine, call: Call, callee: Routine, clashes: list[Clash]
+    ) -> tuple[Expr, list[Clash]] | None:
+        """A test at run time, and the clashes that are left if it fails.
+
+        Blocks of one matrix are apart for all the sizes that are meant, but not for all sizes.
+        """
+        if not (self.may_test and any(clash.is_written for clash in clashes)):
+            return None
+        if routine.name in self.templates or any(
+            not callee.dummies[c.first].shape for c in clashes
+        ):
+            return None
+        pairs: dict[Symbol, dict[Clash, tuple[int, int]]] = {}
+        for clash in clashes:
+            if isinstance(second := clash.second, int) and callee.dummies[second].shape:
+                array = actual(call, clash.first).symbol
+                is_doubtful = self.analyses.aliasing.of(routine, call, clash) is Overlap.MAY
+                if is_doubtful and actual(call, second).symbol is array:
+                    pairs.setdefault(array, {})[clash] = clash.first, second
+        tests, left = [], clashes
+        for found in pairs.values():
+            if test := self.analyses.sections.meeting(routine, call, [*found.values()]):
+                tests.append(test)
+                left = [clash for clash in left if clash not in found]
+        if not tests or any(clash.is_written for clash in left):
+            return None
+        return reduce(either, tests), left
 
     def with_own_result(self, new: Call, old: Call) -> list[Statement]:
         """A function works in a variable of its own, which merging may have made one it uses."""
