@@ -60,15 +60,6 @@ def increment(statement: Statement) -> Expr | None:
     return added
 
 
-def _extreme(statement: Statement) -> str:
-    """F, if the statement is `K = F(K, E)` for an integer K that E does not read."""
-    match statement:
-        case Assign(target, Op(name, (first, other))) if first == target:
-            is_plain = other.type == target.type and target.symbol not in mentioned([other])
-            return name if is_plain and target.type.base is Base.INTEGER else ""
-    return ""
-
-
 @dataclass(frozen=True, eq=False)
 class ElementUse:
     """An element of an array that the loop writes somewhere."""
@@ -93,7 +84,6 @@ class Iterations:
         self.leaves_counter = True  # whether its last value may be read
         self.private: list[Symbol] = []  # scalars that carry nothing out of an iteration
         self.sums: list[Symbol] = []
-        self.extremes: dict[str, list[Symbol]] = {"MIN": [], "MAX": []}  # of integers
         self.carried: list[Symbol] = []
         self.accesses: dict[Symbol, list[ElementUse]] = defaultdict(list)
         self._indices: dict[Symbol, Expr] = {}
@@ -176,13 +166,14 @@ def examine(routine: Routine, loop: Do, nest: tuple[Do, ...], needs: Needs) -> I
     for symbol, own in assigns.items():
         if symbol.shape:
             continue
-        is_reduced = readers[symbol] == [*own] and symbol not in needs.locals.static
         if not needs.is_live(symbol, loop):
             found.private.append(symbol)
-        elif is_reduced and all(map(increment, own)):
+        elif (
+            readers[symbol] == [*own]
+            and all(map(increment, own))
+            and symbol not in needs.locals.static
+        ):
             found.sums.append(symbol)
-        elif is_reduced and (names := {*map(_extreme, own)}) in ({"MIN"}, {"MAX"}):
-            found.extremes[names.pop()].append(symbol)
         else:
             found.carried.append(symbol)
     for statement in loop.body:

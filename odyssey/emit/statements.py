@@ -163,12 +163,7 @@ class BodyPrinter:
         self.lines.append(LogicalLine(depth, "END DO"))
 
     def _directive(self, simd: Simd) -> Text:
-        clauses = {
-            " REDUCTION(+:": simd.sums,
-            " REDUCTION(MIN:": simd.minima,
-            " REDUCTION(MAX:": simd.maxima,
-            " PRIVATE(": simd.private,
-        }
+        clauses = {" REDUCTION(+:": simd.sums, " PRIVATE(": simd.private}
         lists = {
             key: separated(map(self._show.names, found), ",") for key, found in clauses.items()
         }

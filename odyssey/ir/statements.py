@@ -83,8 +83,6 @@ class Simd:
 
     sums: tuple[Symbol, ...] = ()
     private: tuple[Symbol, ...] = ()
-    minima: tuple[Symbol, ...] = ()
-    maxima: tuple[Symbol, ...] = ()
 
 
 @node(eq=False)

@@ -181,5 +181,4 @@ def _promise(found: Iterations, listed: set[Symbol]) -> Simd | None:
         or any(symbol.role is Role.VIEW for symbol in used)
         or any(len({access.ref for access in group}) > 1 for group in found.accesses.values())
     )
-    scalars = found.sums, found.private, found.extremes["MIN"], found.extremes["MAX"]
-    return Simd(*map(tuple, scalars)) if is_hard else None
+    return Simd((*found.sums,), (*found.private,)) if is_hard else None
