@@ -33,7 +33,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.arrays import inquiry_answered
 from odyssey.ir.build import ONE, ZERO, temporary
-from odyssey.ir.operations import ARITHMETIC, CONNECTIVES, INQUIRIES
+from odyssey.ir.operations import ARITHMETIC, CONNECTIVES, INQUIRIES, RELATIONS
 from odyssey.ir.traverse import operands, references, rewrite, subexpressions
 from odyssey.ir.types import character, promoted
 
@@ -93,7 +93,7 @@ class Translator:
         return expr
 
     def integer(self, node: Node, what: str, type: Type = INTEGER) -> Expr:
-        return _integer(self.value(node), what, type)
+        return as_integer(self.value(node), what, type)
 
     def target(self, node: Node) -> Ref:
         """A variable, whole array, array element or substring."""
@@ -136,7 +136,7 @@ class Translator:
             case NodeKind.BINARY:
                 self._operators += 1
                 left, right = self._scalar(node.args[0]), self._scalar(node.args[1])
-                return _binary(node.text, left, right, self._logical)
+                return binary(node.text, left, right, self._logical)
             case NodeKind.NUMBER:
                 digits, _, suffix = node.text.partition("_")
                 named = Node(NodeKind.NUMBER if suffix.isdecimal() else NodeKind.NAME, suffix)
@@ -150,7 +150,7 @@ class Translator:
                 return self._parenthesised([self._scalar(arg) for arg in node.args])
             case NodeKind.UNARY:
                 self._operators += 1
-                return _unary(node.text, self._scalar(node.args[0]))
+                return unary(node.text, self._scalar(node.args[0]))
             case NodeKind.STRING:
                 return kinds.string(node.text, self.scope.dialect.backslash)
             case NodeKind.LOGICAL:
@@ -171,6 +171,8 @@ class Translator:
                 raise unsupported("an array section", _ARRAY_SYNTAX)
             case NodeKind.KEYWORD:
                 raise unsupported(f"a keyword argument ({node.text}=)")
+            case NodeKind.COMPONENT | NodeKind.INDEXED | NodeKind.CONSTRUCTOR:
+                raise unsupported("a component or an array constructor in this place")
         raise invalid("an expression is missing")
 
     def _argument(self, node: Node) -> Expr:
@@ -248,7 +250,7 @@ class Translator:
 
     def _element(self, node: Node) -> Ref:
         symbol = self.scope.symbol(node.text)
-        subscripts = [_integer(self._scalar(arg), "a subscript") for arg in node.args]
+        subscripts = [as_integer(self._scalar(arg), "a subscript") for arg in node.args]
         if len(subscripts) != len(symbol.shape):
             raise invalid(f"{symbol.name} has rank {len(symbol.shape)}, not {len(subscripts)}")
         return Ref(symbol, tuple(subscripts))
@@ -261,7 +263,7 @@ class Translator:
         lower, upper = [
             None
             if bound.kind is NodeKind.OMITTED
-            else _integer(self._scalar(bound), "a substring's bound")
+            else as_integer(self._scalar(bound), "a substring's bound")
             for bound in node.args
         ]
         return Ref(whole.symbol, whole.subscripts, (Substring(Range(lower or ONE, upper)),))
@@ -365,7 +367,7 @@ def assignable(expr: Expr, to: Type) -> Expr:
     return expr
 
 
-def _integer(expr: Expr, what: str, type: Type = INTEGER) -> Expr:
+def as_integer(expr: Expr, what: str, type: Type = INTEGER) -> Expr:
     if expr.type.base is Base.INTEGER:
         return expr
     if expr.type.base is not Base.REAL:
@@ -377,14 +379,16 @@ def _length(expr: Expr) -> int | None:
     return None if type(expr) is Ref and expr.substring else expr.type.length
 
 
-def _unary(name: str, operand: Expr) -> Expr:
+def unary(name: str, operand: Expr) -> Expr:
     base = operand.type.base
+    if name not in ("+", "-", ".NOT."):
+        raise invalid(f"{name} is not an operator")
     if base is not Base.LOGICAL if name == ".NOT." else base > Base.COMPLEX:
         raise invalid(f"{name} does not apply to {base.name}")
     return operand if name == "+" else Op("neg" if name == "-" else name, (operand,), operand.type)
 
 
-def _binary(name: str, left: Expr, right: Expr, logical: Type) -> Expr:
+def binary(name: str, left: Expr, right: Expr, logical: Type) -> Expr:
     one, other = left.type, right.type
     numeric = one.base <= Base.COMPLEX and other.base <= Base.COMPLEX
     textual = one.base is other.base is Base.CHARACTER
@@ -399,6 +403,8 @@ def _binary(name: str, left: Expr, right: Expr, logical: Type) -> Expr:
             first, second = _length(left), _length(right)
             length = None if first is None or second is None else first + second
             return Op(name, (left, right), character(length))
+    elif name not in RELATIONS:
+        raise invalid(f"{name} is not an operator")
     elif (numeric or textual or TYPELESS in (one, other)) and (
         name in (".EQ.", ".NE.") or Base.COMPLEX not in (one.base, other.base)
     ):

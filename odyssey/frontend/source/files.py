@@ -13,6 +13,7 @@ DESCRIPTION = ".odyssey.toml"  # ends the name of a file that describes routines
 
 _FIXED_FORM = (".f", ".for", ".ftn", ".fpp", ".f77")
 _FREE_FORM = (".f90", ".f95", ".f03", ".f08")
+_PREPROCESSED = (".F", ".FOR", ".FTN", ".FPP", ".fpp", ".F77", ".F90", ".F95", ".F03", ".F08")
 
 
 def is_free_form(path: Path) -> bool:
@@ -20,7 +21,7 @@ def is_free_form(path: Path) -> bool:
 
 
 def has_cpp_suffix(path: Path) -> bool:
-    return path.suffix in (".F", ".FOR", ".FTN", ".FPP", ".fpp", ".F77")
+    return path.suffix in _PREPROCESSED
 
 
 def find(paths: Sequence[Path], exclude: Sequence[str]) -> list[Path]:

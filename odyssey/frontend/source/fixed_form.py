@@ -82,7 +82,7 @@ def _statements(
             above.append(_comment(text, line_length))
             continue
         if text[0] == "#":
-            pending += _directive(card)
+            pending += ignored_directive(card)
             continue
         text = expand_tab(text)
         kept, excess = (text[:line_length], text[line_length:]) if line_length else (text, "")
@@ -121,7 +121,7 @@ def _comment(text: str, line_length: int) -> str:
     return text.lstrip(" \t\f")[1:].rstrip(" \t")
 
 
-def _directive(card: Card) -> Iterator[Diagnostic]:
+def ignored_directive(card: Card) -> Iterator[Diagnostic]:
     if not re.match(r"# *(line +)?[0-9]", card.text):  # what cpp leaves behind
         yield Diagnostic(
             "warning",
@@ -177,7 +177,7 @@ def _bad_columns(card: Card, label: str) -> Diagnostic | None:
         advice = "Give --fflags=-fd-lines-as-comments or --fflags=-fd-lines-as-code."
     elif label and not re.fullmatch(r"0*[1-9][0-9]*", label):
         message = f"columns 1 to 5 hold {label!r}, which is not a label"
-        advice = "In fixed form, statements start in column 7. Free form is not read."
+        advice = "In fixed form, statements start in column 7. Free form needs a name that ends in .f90."
     elif expand_tab(card.text)[5:6] in " 0":
         return None
     elif label:

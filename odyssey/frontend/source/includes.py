@@ -7,7 +7,9 @@ from pathlib import Path
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.frontend.options import Options
 from odyssey.frontend.source.file_log import FileLog, FileState
+from odyssey.frontend.source.files import is_free_form
 from odyssey.frontend.source.fixed_form import Card, expand_tab
+from odyssey.frontend.source.free_form import with_sentinels
 from odyssey.frontend.source.preprocess import Preprocessor
 from odyssey.frontend.source.reading_limits import check_count, check_depth
 from odyssey.frontend.source.sentinels import resolved
@@ -25,7 +27,7 @@ class Includes:
     def __init__(self, options: Options, file_log: FileLog) -> None:
         self.options, self.file_log = options, file_log
         self._preprocessor = Preprocessor(options, file_log)
-        self._expanded: dict[tuple[Path, Path], tuple[list[Card | Diagnostic], set[FileState]]] = {}
+        self._expanded: dict[object, tuple[list[Card | Diagnostic], set[FileState]]] = {}
 
     def cards(self, source: Path) -> list[Card | Diagnostic]:
         """An INCLUDE line that fails gives way to its error, which spoils only its own unit."""
@@ -51,13 +53,15 @@ class Includes:
 
     def _expand(self, cards: list[Card], chain: tuple[Path, ...]) -> list[Card | Diagnostic]:
         expanded: list[Card | Diagnostic] = []
-        for card in resolved(cards, self.options):
+        is_free = is_free_form(chain[0])
+        line_length = 0 if is_free else self.options.line_length
+        for card in (with_sentinels if is_free else resolved)(cards, self.options):
             if isinstance(card, Diagnostic):
                 expanded.append(card)
                 continue
             text = card.text
             is_likely = ("'" in text or '"' in text) and text[0] not in "Cc*!"  # a quick test
-            if not (is_likely and (name := included_name(text, self.options.line_length))):
+            if not (is_likely and (name := included_name(text, line_length))):
                 expanded.append(card)
                 continue
             position = Position(card.file, card.number)
@@ -77,15 +81,15 @@ class Includes:
         home = chain[0].parent
         folders = (home, *self.options.include_dirs, Path(position.file).parent)
         path = self.file_log.find_included(name, folders, position)
-        if (path, home) not in self._expanded:
+        if (key := (path, home, is_free_form(chain[0]))) not in self._expanded:
             if os.path.realpath(path) in map(os.path.realpath, chain):
                 route = " includes ".join(file.name for file in (*chain, path))
                 raise SourceError("include-cycle", f"a file includes itself: {route}", position)
             check_depth(chain, position)
             start = len(self.file_log.states)
             cards = self._expand(self._plain_cards(path), (*chain, path))
-            self._expanded[path, home] = cards, set(self.file_log.states[start:])
-        cards, states = self._expanded[path, home]
+            self._expanded[key] = cards, set(self.file_log.states[start:])
+        cards, states = self._expanded[key]
         self.file_log.states += states
         return cards
 

@@ -18,18 +18,22 @@ MOST_STATEMENTS = 200_000
 NAME = r"[A-Z][A-Z0-9_$]*+"
 _PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
 _PREFIX = (
-    r"(?:RECURSIVE|PURE|IMPURE|ELEMENTAL|DOUBLEPRECISION|DOUBLECOMPLEX|BYTE"
-    rf"|(?:INTEGER|REAL|COMPLEX|LOGICAL|CHARACTER|TYPE)(?:\*[0-9]+|\*?{_PARENTHESES})?)*+"
+    r"(?:RECURSIVE|PURE|IMPURE|ELEMENTAL|NON_RECURSIVE|DOUBLEPRECISION|DOUBLECOMPLEX|BYTE"
+    rf"|(?:INTEGER|REAL|COMPLEX|LOGICAL|CHARACTER|TYPE|CLASS)(?:\*[0-9]+|\*?{_PARENTHESES})?)*+"
 )
 _HEADER = re.compile(
     rf"{_PREFIX}(?:SUBROUTINE({NAME})(?:\([^=]*|\(.*\)BIND\(.*)?"
     rf"|FUNCTION({NAME})(?:\*[0-9]+|\*\(\*\))?\((?:{NAME},?)*+\)(?:[RB].*)?)"
 )
 _ENTRY = re.compile(rf"ENTRY({NAME})(?:\([^=]*)?")
-_END = re.compile(rf"END(?:(?:SUBROUTINE|FUNCTION|PROGRAM|BLOCKDATA|(?:SUB)?MODULE)(?:{NAME})?)?")
-INTERFACE = re.compile(rf"(?:ABSTRACT)?INTERFACE(?:{NAME}|(?:OPERATOR|ASSIGNMENT)\([^()]*\))?")
-_NESTING_WORDS = ("END", "CONTAINS", "INTERFACE", "ABSTRACT")
-_NAMED = re.compile(rf"(PROGRAM|BLOCKDATA|MODULE)({NAME})?")
+END = re.compile(
+    rf"END(?:(?:SUBROUTINE|FUNCTION|PROCEDURE|PROGRAM|BLOCKDATA|(?:SUB)?MODULE)(?:{NAME})?)?"
+)
+TYPE_DEFINITION = re.compile(rf"TYPE(?!IS\()(?:((?:,[\w$()]+)*)::)?({NAME})(\([\w,]*\))?")
+INTERFACE = re.compile(rf"(?:ABSTRACT)?INTERFACE(?:{NAME}|[A-Z]+\([^()]*\))?")
+_NESTING_WORDS = ("END", "CONTAINS", "INTERFACE", "ABSTRACT", "TYPE")
+_NAMED = re.compile(rf"(PROGRAM|BLOCKDATA|MODULE|SUBMODULE)(?:\([\w:]*\))?({NAME})?")
+_SEPARATE = re.compile(rf"MODULEPROCEDURE{NAME}")
 
 
 class UnitKind(Enum):
@@ -37,6 +41,7 @@ class UnitKind(Enum):
     PROGRAM = auto()
     BLOCKDATA = auto()
     MODULE = auto()
+    SUBMODULE = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ class ProgramUnit:
     """Its statements stay packed until it is parsed: most units come parsed from the cache."""
 
     kind: UnitKind
-    names: tuple[str, ...]  # its own and its entries'; of a module, its procedures'
+    names: tuple[str, ...]  # its own, then its entries' or its procedures'
     position: Position
     diagnostics: tuple[Diagnostic, ...]  # about its text
     commons: frozenset[str]  # the blocks that it seems to declare
@@ -116,17 +121,27 @@ def _no_end(lines: list[SourceLine]) -> Diagnostic:
 
 def _nest(nesting: list[str], text: str) -> None:
     """Follow INTERFACE and CONTAINS, within which an END does not end the unit."""
-    if not nesting or (nesting[-1] != "unit" and _HEADER.fullmatch(text)):
+    if not nesting or _opens_procedure(nesting[-1], text):
         nesting.append("unit")
-    if nesting[-1] == "interface":
-        if text.startswith("ENDINTERFACE"):
+    if nesting[-1] in ("interface", "type"):
+        if text.startswith(f"END{nesting[-1].upper()}"):
             nesting.pop()
-    elif _END.fullmatch(text):
+    elif TYPE_DEFINITION.fullmatch(text):
+        nesting.append("type")
+    elif END.fullmatch(text):
         nesting.pop()
     elif text == "CONTAINS":
         nesting[-1] = "contains"
     elif INTERFACE.fullmatch(text):
         nesting.append("interface")
+
+
+def _opens_procedure(within: str, text: str) -> bool:
+    if within == "contains" and _SEPARATE.fullmatch(text):
+        return True
+    return within in ("interface", "contains") and bool(
+        _HEADER.fullmatch(text.removeprefix("MODULE"))
+    )
 
 
 def _unit(lines: list[SourceLine], diagnostics: list[Diagnostic]) -> ProgramUnit:
@@ -138,7 +153,7 @@ def _unit(lines: list[SourceLine], diagnostics: list[Diagnostic]) -> ProgramUnit
     elif named := _NAMED.fullmatch(texts[0]):
         kind, names = UnitKind[named[1]], [named[2]] if named[2] else []
     if kind is UnitKind.MODULE:
-        names = [header[1] or header[2] for header in map(_HEADER.fullmatch, texts) if header]
+        names += [header[1] or header[2] for header in map(_HEADER.fullmatch, texts) if header]
     if len(lines) > MOST_STATEMENTS:
         message = f"this program unit has more than {MOST_STATEMENTS:,} statements"
         diagnostics.append(Diagnostic("error", "too-large", message, lines[0].position))

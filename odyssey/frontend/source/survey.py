@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from odyssey.diagnostics import SourceError
+from odyssey.frontend.source import free_form
 from odyssey.frontend.source.file_log import FileState
 from odyssey.frontend.source.fixed_form import Card, expand_tab
 from odyssey.frontend.source.includes import Includes, included_name
-from odyssey.frontend.source.lines import squeeze
+from odyssey.frontend.source.lines import SourceLine, squeeze
 from odyssey.frontend.source.program_units import NAME
 from odyssey.frontend.source.sentinels import as_compiled
 
 BLOCK_DATA = "BLOCK DATA"  # the name under which any BLOCK DATA is indexed; no routine has it
 
 _CODE = re.compile(r"\n([^Cc*!#\n][^\n]*)")
-_DEFINITION = re.compile(rf"(?:SUBROUTINE|FUNCTION|ENTRY|PROGRAM)({NAME})(?!=)")
+_DEFINITION = re.compile(rf"(?=(?:SUBROUTINE|FUNCTION|ENTRY|PROGRAM|;MODULE)({NAME})(?!=))")
 _MACRO = re.compile(r"\n#[ \t]*define[ \t]+(\w+)((?:\\\n|.)*)")
 _CPP_INCLUDE = re.compile(r'\n#[ \t]*include[ \t]*(?:["<]([^">\n]+))?')
 _UNIT_WORD = re.compile(r"SUBROUTINE|FUNCTION|ENTRY|PROGRAM|BLOCK|INCLUDE", re.IGNORECASE)
@@ -69,6 +70,15 @@ class Survey:
         included += [file for file in dict.fromkeys(c.file for c in cards) if file != str(path)]
         code = self._code(card.text for card in cards if card.text[:1] not in "Cc*!#")
         return names_in(code), included
+
+    def of_free_form(self, path: Path, text: str) -> tuple[list[str], list[str]]:
+        try:
+            cards = [card for card in self.includes.cards(path) if isinstance(card, Card)]
+        except SourceError:  # which comes up again if the file is needed
+            cards = [Card(line, str(path), 1, "") for line in text.split("\n")]
+        lines = (line.text for line in free_form.statements(cards) if type(line) is SourceLine)
+        included = [file for file in dict.fromkeys(c.file for c in cards) if file != str(path)]
+        return names_in(";" + ";".join(lines)), included
 
     def _headers(self, source: Path, own: _Skimmed) -> list[_Header]:
         """The files that `source` may include, directly or not."""

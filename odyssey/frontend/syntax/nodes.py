@@ -29,6 +29,9 @@ class NodeKind(Enum):
     RANGE = auto()  # no text; the bounds
     OMITTED = auto()  # a bound of a range that is left out
     STAR = auto()  # the label of an alternate return, if it is one
+    COMPONENT = auto()  # its name; what it is a part of
+    INDEXED = auto()  # no text; a component, and then its subscripts, range or arguments
+    CONSTRUCTOR = auto()  # its type, if it gives one; its items
 
 
 class StatementKind(StrEnum):
@@ -78,6 +81,24 @@ class StatementKind(StrEnum):
     BACKSPACE = "BACKSPACE"
     ENDFILE = "ENDFILE"
     FLUSH = "FLUSH"
+    POINTER_ASSIGNMENT = "pointer assignment"
+    ALLOCATE = "ALLOCATE"
+    DEALLOCATE = "DEALLOCATE"
+    NULLIFY = "NULLIFY"
+    WHERE = "WHERE"
+    ELSE_WHERE = "ELSEWHERE"
+    END_WHERE = "ENDWHERE"
+    FORALL = "FORALL"
+    END_FORALL = "ENDFORALL"
+    DO_CONCURRENT = "do concurrent"
+    ASSOCIATE = "ASSOCIATE"
+    END_ASSOCIATE = "ENDASSOCIATE"
+    BLOCK = "BLOCK"
+    END_BLOCK = "ENDBLOCK"
+    SELECT_TYPE = "SELECTTYPE"
+    TYPE_IS = "TYPEIS"
+    CLASS_IS = "CLASSIS"
+    CLASS_DEFAULT = "CLASSDEFAULT"
 
 
 @dataclass(slots=True, eq=False)
@@ -103,7 +124,7 @@ class Entity:
     type: TypeSpec | None = None
     bounds: tuple[Node, ...] = ()
     attributes: frozenset[str] = frozenset()
-    group: str | None = None  # its COMMON block or NAMELIST
+    group: str | None = None  # its COMMON block or NAMELIST; of a component, the dummy in its PASS
     values: tuple[Node, ...] = ()
 
 
@@ -129,6 +150,7 @@ class Header:
     result: str = ""
     type: TypeSpec | None = None
     recursive: bool = False
+    prefixes: frozenset[str] = frozenset()
 
 
 def invalid(message: str, advice: str = "") -> SourceError:

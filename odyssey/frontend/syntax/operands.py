@@ -13,13 +13,14 @@ _STRING = r"""(?:'[^']*')+|(?:"[^"]*")+"""
 _TOKEN = re.compile(
     rf"""(?:H_|[BOZX])?(?:{_STRING}) | {NAME}
     | (?:\d+(?:\.(?![A-Z]+\.)\d*)? | \.\d+) (?:[EDQ][+-]?\d+)? (?:_\w+)?
-    | \.[A-Z]+\. | \*\* | // | [=/<>]= | .""",
+    | \.(?:TRUE|FALSE)\._\w+ | \.[A-Z]+\. | \(/ | /\) | \*\* | // | [=/<>]= | .""",
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
-_NESTING = re.compile(rf"""{_STRING}|[()'"]""")
+_NESTING = re.compile(rf"""{_STRING}|[][()'"]""")
 
 _SYNONYMS = {"<": ".LT.", "<=": ".LE.", ">": ".GT.", ">=": ".GE.", "==": ".EQ.", "/=": ".NE."}
 _LEVELS = (
+    (),  # the user's own binary operators
     (".EQV.", ".NEQV.", ".XOR."),
     (".OR.",),
     (".AND.",),
@@ -33,7 +34,13 @@ _SYNONYMS[".XOR."] = ".NEQV."
 _PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names}
 _QUOTED = {"'": NodeKind.STRING, '"': NodeKind.STRING, "H": NodeKind.HOLLERITH}
 _END = " "
+_CONSTRUCTORS = {"[": "]", "(/": "/)"}
+_DEFINED = re.compile(r"\.(?!(?:TRUE|FALSE|NOT)\.)[A-Z]+\.")
 _OMITTED = Node(NodeKind.OMITTED)
+
+
+def canonical(operator: str) -> str:
+    return _SYNONYMS.get(operator, operator)
 
 
 def outline(text: str) -> str:
@@ -41,12 +48,12 @@ def outline(text: str) -> str:
     pieces, depth, done = [], 0, 0
     for found in _NESTING.finditer(text):
         mark = found[0]
-        if mark == "(":
+        if mark in "([":
             depth += 1
             if depth == 1:
                 pieces.append(text[done : found.end()])
                 done = found.end()
-        elif mark == ")":
+        elif mark in ")]":
             depth -= 1
             if depth < 0:
                 raise invalid("a ')' has no '(' to match")
@@ -106,14 +113,18 @@ class _Parser:
         ahead = self.ahead
         if ahead[-2] == "=" and ahead[-1][0].isalpha():
             name, _ = ahead.pop(), ahead.pop()
-            return Node(NodeKind.KEYWORD, name, (self.bound(),))
+            return Node(NodeKind.KEYWORD, name, (self.range(may_be_empty=True),))
+        return self.range()
+
+    def range(self, may_be_empty: bool = False) -> Node:
+        ahead = self.ahead
         parts = [self.bound()]
         while ahead[-1] == ":":
             ahead.pop()
             parts.append(self.bound())
         if len(parts) > 1:
             return Node(NodeKind.RANGE, "", tuple(parts))
-        if parts[0] is _OMITTED:
+        if parts[0] is _OMITTED and not may_be_empty:
             raise _unexpected(ahead[-1])
         return parts[0]
 
@@ -134,9 +145,11 @@ class _Parser:
             left = Node(NodeKind.UNARY, token, (self.expression(max(weakest, _PRECEDENCE["*"])),))
         elif token == ".NOT.":
             left = Node(NodeKind.UNARY, token, (self.expression(_PRECEDENCE[".EQ."]),))
+        elif token[0] == "." and _level(token) == 0:
+            left = Node(NodeKind.UNARY, token, (self.primary(ahead.pop()),))
         else:
             left = self.primary(token)
-        while (level := _PRECEDENCE.get(ahead[-1], -1)) >= weakest:
+        while (level := _level(ahead[-1])) >= weakest:
             name = ahead.pop()
             right = self.expression(level if name == "**" else level + 1)
             left = Node(NodeKind.BINARY, _SYNONYMS.get(name, name), (left, right))
@@ -148,13 +161,14 @@ class _Parser:
             literal = Node(_QUOTED.get(first, NodeKind.BOZ), token)
             return self._with_substring(literal) if literal.kind is NodeKind.STRING else literal
         if "A" <= first <= "Z":
-            return self.designator(token) if ahead[-1] == "(" else Node(NodeKind.NAME, token)
+            node = self.designator(token) if ahead[-1] == "(" else Node(NodeKind.NAME, token)
+            return self._with_components(node) if ahead[-1] == "%" else node
+        if token in _CONSTRUCTORS:
+            return Node(NodeKind.CONSTRUCTOR, self._type(), self.items(_CONSTRUCTORS[token]))
         if token == "(":
-            if ahead[-1] in ("/", "//"):
-                raise _unexpected("[")
             return Node(NodeKind.LIST, "", self.items(")"))
-        if token in (".TRUE.", ".FALSE."):
-            return Node(NodeKind.LOGICAL, token)
+        if token.startswith((".TRUE.", ".FALSE.")):
+            return Node(NodeKind.LOGICAL, token.partition("_")[0])
         if "0" <= first <= "9" or (first == "." and token[1:2].isdecimal()):
             return Node(NodeKind.NUMBER, token)
         if token == "%" and ahead[-1] in ("VAL", "REF", "LOC") and ahead[-2] == "(":
@@ -165,6 +179,29 @@ class _Parser:
         self.ahead.pop()
         return self._with_substring(Node(NodeKind.APPLY, name, self.items(")")))
 
+    def _with_components(self, node: Node) -> Node:
+        ahead = self.ahead
+        while ahead[-1] == "%" and ahead[-2][0].isalpha():
+            ahead.pop()
+            node = Node(NodeKind.COMPONENT, ahead.pop(), (node,))
+            while ahead[-1] == "(":
+                ahead.pop()
+                node = Node(NodeKind.INDEXED, "", (node, *self.items(")")))
+        return node
+
+    def _type(self) -> str:
+        """Takes the `TYPE ::` with which a constructor may start."""
+        ahead, depth = self.ahead, 0
+        for index in range(len(ahead) - 1, 1, -1):
+            depth += (ahead[index] == "(") - (ahead[index] == ")")
+            if not depth and ahead[index] == ahead[index - 1] == ":":
+                text = "".join(reversed(ahead[index + 1 :]))
+                del ahead[index - 1 :]
+                return text
+            if not depth and ahead[index] in (",", "]", "/)", *_CONSTRUCTORS):
+                break
+        return ""
+
     def _with_substring(self, node: Node) -> Node:
         if self.ahead[-1] != "(":
             return node
@@ -174,11 +211,16 @@ class _Parser:
         return node
 
 
+def _level(token: str) -> int:
+    """The precedence of a binary operator; -1 for any other token."""
+    if (level := _PRECEDENCE.get(token)) is not None:
+        return level
+    return 0 if token[0] == "." and _DEFINED.fullmatch(token) else -1
+
+
 def _unexpected(token: str) -> SourceError:
-    if token == "%":
-        return unsupported("a component of a derived type")
     if token == "[":
-        return unsupported("an array constructor")
+        return unsupported("a coarray")
     if token == _END:
         return invalid("the statement ends too soon")
     return invalid(f"{token[:40]!r} is not expected here")

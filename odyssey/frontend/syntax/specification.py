@@ -93,7 +93,7 @@ class _Masked:
         return TypeSpec(keyword, given.get("LEN"), given.get("KIND"))
 
 
-def _type_spec(text: str) -> TypeSpec:
+def type_spec(text: str) -> TypeSpec:
     if spec := plain.type_spec(text):
         return spec
     masked = _Masked()
@@ -115,7 +115,7 @@ def parse_header(text: str) -> Header | None:
     if re.search(r"\)(RESULT\(.*\))?BIND\(", rest):
         raise unsupported("BIND")
     name, dummies, result = plain.signature(keyword, rest) or _signature(keyword, rest)
-    type = _type_spec(types[0]) if types else None
+    type = type_spec(types[0]) if types else None
     return Header(keyword, name, dummies, result, type, "RECURSIVE" in prefixes)
 
 
@@ -184,7 +184,7 @@ def parse_implicit(keyword: str, rest: str) -> Parsed:
         start = max(0, outline(part).rfind("("))
         if part.startswith(("TYPE(", "CLASS(")):
             raise unsupported("a derived type")
-        spec = _type_spec(part[:start])
+        spec = type_spec(part[:start])
         letters = part[start + 1 : -1]
         for first, last in plain.letter_ranges(letters) or _letter_ranges(letters):
             entities += [Entity(chr(c), spec) for c in range(ord(first), ord(last or first) + 1)]
