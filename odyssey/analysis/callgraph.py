@@ -7,8 +7,8 @@ from typing import TypeAlias, TypeVar
 
 import networkx as nx
 
-from odyssey.ir import Expr, GlobalName, Program, Ref, Role, Routine
-from odyssey.ir.traverse import all_calls, calls_in, walk
+from odyssey.ir import Do, Expr, GlobalName, Loop, Program, Ref, Role, Routine
+from odyssey.ir.traverse import all_calls, calls, calls_in, walk
 
 CallGraph: TypeAlias = "nx.DiGraph[GlobalName]"
 Summary = TypeVar("Summary")
@@ -100,3 +100,10 @@ def levels(graph: CallGraph) -> dict[GlobalName, int]:
         below = [found[callee] for name in group for callee in graph[name] if callee in found]
         found |= dict.fromkeys(group, max(below, default=-1) + 1)
     return found
+
+
+def repeated(graph: CallGraph, program: Program) -> set[GlobalName]:
+    """The routines that some loop calls, at any depth."""
+    loops = (s for r in program.values() for s in walk(r.body) if isinstance(s, Do | Loop))
+    called = {call.callee_name for loop in loops for call in calls(loop.body)}
+    return set(reached_from(graph, called & {*graph}))

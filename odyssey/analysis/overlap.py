@@ -5,6 +5,7 @@ Elements that differ in a subscript are apart only while no subscript runs on in
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from odyssey.analysis.storage import Storage
 from odyssey.ir import Expr, Range, Ref, Routine, Symbol
@@ -31,6 +32,29 @@ def may_meet(
             return True
         pairs = pairs[:1]
     return not any(a is not None and b is not None and never_equal(a, b) for a, b in pairs)
+
+
+class Address(NamedTuple):
+    """Each subscript is a constant offset from a base, which is a sum of numbered values."""
+
+    array: Symbol
+    bases: tuple[Form, ...]
+    offsets: tuple[int, ...]
+
+    @staticmethod
+    def of(array: Symbol, subscripts: list[Form]) -> "Address":
+        bases = tuple(form.varying for form in subscripts)
+        return Address(array, bases, tuple(form.offset for form in subscripts))
+
+    def subscripts(self) -> list[Form]:
+        return [base + offset for base, offset in zip(self.bases, self.offsets, strict=True)]
+
+    def may_be(self, other: "Address", is_collapsed: bool) -> bool:
+        if self.array is not other.array:  # two names for the same storage
+            return True
+        if self.bases == other.bases and not is_collapsed:
+            return self.offsets == other.offsets
+        return may_meet(self.subscripts(), other.subscripts(), is_collapsed)
 
 
 def is_collapsed(array: Symbol, routine: Routine) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from odyssey.analysis.callgraph import reached_from
+from odyssey.analysis.callgraph import reached_from, repeated
 from odyssey.analysis.selection import Selection
-from odyssey.derive.checkpoint.choice import replayable, run_once, worthwhile
+from odyssey.derive.checkpoint.choice import replayable, worthwhile
 from odyssey.derive.checkpoint.extents import unchecked_snapshots, with_arrays, with_extents
 from odyssey.derive.checkpoint.outline import is_limit, outline
 from odyssey.derive.checkpoint.sites import CheckpointSite, marked, site_of
@@ -35,8 +35,8 @@ def with_checkpoints(state: Preparation) -> Program:
     program, sites, memory = state.program, state.checkpoints, state.request.memory
     hosts = sized = _hosts(program, sites)
     limits = [name for name, routine in program.items() if is_limit(routine)]
-    repeated = [program[n] for n in reached_from(state.analyses.graph, limits) if n in program]
-    barred = {site_of(routine, s) for routine in repeated for s in walk(routine.body)}
+    stepped = [program[n] for n in reached_from(state.analyses.graph, limits) if n in program]
+    barred = {site_of(routine, s) for routine in stepped for s in walk(routine.body)}
     for site in filter(barred.__contains__, sites):
         message = "this is inside a fixed-point loop, whose one step is taped whole"
         raise SourceError("not-replayable", message, site.position, "Leave this checkpoint out.")
@@ -45,8 +45,8 @@ def with_checkpoints(state: Preparation) -> Program:
         chosen = worthwhile(effects, state.head, tape_costs_of(derivation(state)))
         chosen = {site: allowance for site, allowance in chosen.items() if site not in barred}
         # A copy of all the rest of a work array is too dear to take unasked inside a loop.
-        once, hosts = run_once(effects), _hosts(program, chosen | sites)
-        sized = [host for host in hosts if host in once or host in sized]
+        often, hosts = repeated(effects.graph, program), _hosts(program, chosen | sites)
+        sized = [host for host in hosts if host not in often or host in sized]
     program = with_extents(with_arrays(program, state.head, hosts), state.head, sized, state.sizes)
     if memory:
         chosen, warnings = replayable(program, chosen, state.sizes)

@@ -46,7 +46,15 @@ from odyssey.normalise.pieces import without_subscripts_below
 from odyssey.normalise.procedures import resolve_procedures
 from odyssey.normalise.running_indices import close_indices
 from odyssey.normalise.shortcuts import with_shortcuts
-from odyssey.optimise import simplify, use_reciprocals, vectorise, without_values
+from odyssey.normalise.unroll import unroll
+from odyssey.optimise import (
+    accumulate,
+    mark_interleaved,
+    simplify,
+    use_reciprocals,
+    vectorise,
+    without_values,
+)
 
 
 @dataclass(frozen=True)
@@ -103,6 +111,7 @@ PREPARING = (
     Pass("marks", find_marks, has_checkpoints),
     Pass("count", lambda s: count_loops(s.analyses)),
     Pass("inline", lambda s: inline(s.analyses, s.head, s.staying)),
+    Pass("unroll", lambda s: unroll(s.analyses.effects, s.staying), lambda request: request.tapes),
     Pass("indices", lambda s: close_indices(s.analyses)),
     *_COMMON,
     Pass("files", with_file_stores),
@@ -113,7 +122,9 @@ FINISHING = (
     JointPass("values", lambda r, d: without_values(r, d.program), lambda d: not d.request.values),
     RoutinePass("reciprocals", use_reciprocals),
     RoutinePass("simplify", simplify),
+    RoutinePass("accumulate", accumulate),
     RoutinePass("vectorise", vectorise),
+    RoutinePass("interleaving", mark_interleaved),
     JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),

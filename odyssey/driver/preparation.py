@@ -19,6 +19,7 @@ from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
 from odyssey.ir.storage_layout import layout
+from odyssey.ir.traverse import directives_in
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.aliasing.separate import separate_arguments
 from odyssey.normalise.cloning import names_in, privatise
@@ -126,11 +127,15 @@ def with_side_effects_reported(state: Preparation) -> Program:
 
 
 def with_cases(state: Preparation) -> Program:
-    """A routine that an option names has none, nor have its callers, so that it is still found."""
+    """A routine that an option or a directive marks has none, nor have its callers."""
     request, program = state.request, state.program
     options = (*request.passive, *request.linear_solve, *request.fixed_point, *request.checkpoints)
     named = {text.partition(":")[0].strip().upper() for text in options}
-    hosts = (name for name, routine in program.items() if routine.source_name in named)
+    hosts = (
+        name
+        for name, routine in program.items()
+        if routine.source_name in named or any(directives_in(routine))
+    )
     cased = specialise(state.analyses.effects, reaching(state.analyses.graph, hosts))
     for name, routine in cased.items():
         source = name if name in program or isinstance(name, str) else name.base

@@ -13,6 +13,7 @@ OPTIMISATIONS = {
     "apart": "test at run time whether pieces of one array are apart, and then derive them so",
     "count": "make a DO of a GO TO or DO WHILE loop that only counts",
     "inline": "put small routines into the loops that call them",
+    "unroll": "write out tiny loops, so that their operands are taped once",
     "indices": "compute a running index from the counter of its loop",
     "intact": "read a value where it still stands, and do not push it",
     "recompute": "compute a value again where that is cheaper than pushing it",
@@ -25,6 +26,7 @@ OPTIMISATIONS = {
     "rerun": "run an iteration again just before reversing it, where it cannot be fused",
     "reciprocals": "multiply derivatives by a reciprocal where that saves divisions",
     "simplify": "drop zeros and dead statements, and name shared subexpressions",
+    "accumulate": "join the additions to one element of a derivative",
     "vectorise": "shape inner loops for the compiler's vectoriser",
 }
 
@@ -53,6 +55,10 @@ class Request:
     strong_zeros: bool = False
     spreads_nans: bool = False  # no zero stops one, so that they show what depends on what
     guards_kinds: bool = True  # whether the output refuses flags that give types other kinds
+
+    @property
+    def tapes(self) -> bool:
+        return self.mode == "cotangent" or self.reuse
 
 
 def memory_limit(size: str | int | None) -> int:

@@ -154,6 +154,8 @@ class BodyPrinter:
                     self.lines.append(LogicalLine(0, self._directive(loop.simd), "!$OMP"))
                 if loop.simd and not loop.simd.sums:  # unlike OpenMP, this needs no flag
                     self.lines.append(LogicalLine(0, "IVDEP", "!GCC$"))
+                if loop.is_scalar:
+                    self.lines.append(LogicalLine(0, "NOVECTOR", "!GCC$"))
             case Loop([If(condition, [Exit(tag)], []) as test, *_]) if self._targets[tag] is after:
                 self.lines += self._comments(test.position)
                 opening, body = ("DO WHILE (", self._show(negation(condition)), ")"), body[1:]

@@ -97,6 +97,7 @@ class Do:
     position: Position
     label: int | None = None
     simd: Simd | None = None
+    is_scalar: bool = False  # the compiler must not vectorise it
 
 
 @node(eq=False)

@@ -37,6 +37,7 @@ from odyssey.ir.traverse import exit_tags, map_operands, substitute, walk
 
 Known = dict[Symbol, Const]
 
+MOST_TRIPS = 6  # of a tiny loop
 _EXACT = (Base.INTEGER, Base.LOGICAL)
 _SUMS = {"+": build.add, "-": build.sub, "*": build.mul}
 _DIVISIONS = {"/", "MOD", "MODULO", "**"}
@@ -106,12 +107,17 @@ class Folder:
     routine: Routine
     fixed: Known = field(default_factory=dict)
     on_call: Callable[[Call, Known], Statement] = lambda call, _: call
-    unrolls: Callable[[Do], bool] = lambda _: False
+    unrolls: bool = False  # whether tiny loops are written out
 
     def __post_init__(self) -> None:
         self._variables = Locals(self.routine)
         self._leaving: dict[Tag, list[Known]] = {}
         self.known: Known | None = dict(self.fixed)  # None where control cannot get
+
+    def apart(self, statement: Statement) -> Body:
+        """With nothing known of what came before it."""
+        self.known = dict(self.fixed)
+        return self.body((statement,))
 
     def body(self, body: Body) -> Body:
         new: list[Statement] = []
@@ -155,12 +161,9 @@ class Folder:
 
     def _join(self, ends: list[Known | None]) -> None:
         reached = [end.items() for end in ends if end is not None]
-        agreed = (
-            (pair for pair in reached[0] if all(pair in end for end in reached))
-            if reached
-            else None
-        )
-        self.known = None if agreed is None else dict(agreed)
+        self.known = None
+        if reached:
+            self.known = dict(pair for pair in reached[0] if all(pair in end for end in reached))
 
     def _branch(self, branch: If, known: Known) -> Body:
         condition = folded(branch.condition, known)
@@ -182,11 +185,11 @@ class Folder:
 
     def _loop(self, loop: Do | Loop, known: Known) -> Body:
         if type(loop) is Do:
-            is_wanted = self.unrolls(loop) and self._is_followed(loop.counter)
             start, stop, step = (folded(e, known) for e in (loop.start, loop.stop, loop.step))
             step = loop.step if integer_value(step) == 0 else step
             loop = replace(loop, start=start, stop=stop, step=step)
-            if is_wanted and (values := counter_values(loop)) is not None:
+            values = known_trips(loop) if self.unrolls and is_tiny(loop) else None
+            if values is not None and self._is_followed(loop.counter):
                 return self._written_out(loop, values)
         self.known = inside = self._after(loop, known)
         body = self.body(loop.body)
@@ -205,8 +208,16 @@ class Folder:
         return *new, *self.body((Assign(counter, past, at),))
 
 
-def counter_values(loop: Do) -> range | None:
-    start, stop, step = map(integer_value, (loop.start, loop.stop, loop.step))
+def known_trips(statement: Statement) -> range | None:
+    """The values of a loop's counter, if they are constants."""
+    if type(statement) is not Do:
+        return None
+    start, stop, step = map(integer_value, (statement.start, statement.stop, statement.step))
     if start is None or stop is None or not step:
         return None
     return range(start, stop + (1 if step > 0 else -1), step)
+
+
+def is_tiny(statement: Statement) -> bool:
+    trips = known_trips(statement)
+    return trips is not None and not trips[MOST_TRIPS:]

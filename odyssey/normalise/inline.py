@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
-from odyssey.analysis.callgraph import bottom_up, reached_from
+from odyssey.analysis.callgraph import bottom_up, repeated
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.locals import changed_by
 from odyssey.analysis.owner import Analyses
@@ -44,20 +44,20 @@ from odyssey.normalise.unroll import split_arrays, unrolled
 
 _SMALL = 40  # statements in a callee
 _GROWTH = 200  # statements that one caller may gain
+_MOST_COPIES = 4  # of a routine that the head calls outside loops
 
 
 def inline(analyses: Analyses, head: GlobalName, staying: Container[GlobalName] = ()) -> Program:
     program, effects = analyses.program, analyses.effects
-    repeated = {name: _calls_in_loops(routine) for name, routine in program.items()}
-    hot = {call.callee_name for found in repeated.values() for call in found}
-    hot = set(reached_from(effects.graph, hot & {*effects.graph}))
+    hot = repeated(effects.graph, program)
     result = dict(program)
     leaves: Program = {}
     wrapped = _wrapped(program, head, hot)
     for group in bottom_up(effects.graph):
         for name in filter(program.__contains__, group):
-            wanted = [*calls(program[name].body)] if name in hot else repeated[name]
-            wanted = [*wanted, *(c for c in calls(program[name].body) if c.callee_name in wrapped)]
+            every = [*calls(program[name].body)]
+            wanted = every if name in hot else _calls_in_loops(program[name])
+            wanted = [*wanted, *(call for call in every if call.callee_name in wrapped)]
             result[name] = split_arrays(_expanded(program[name], wanted, leaves, effects))
             if name == head or name in staying:
                 continue
@@ -78,15 +78,15 @@ def _calls_in_loops(routine: Routine) -> list[Call]:
 
 
 def _wrapped(program: Program, head: GlobalName, hot: set[GlobalName]) -> set[GlobalName]:
-    """What runs once for each call of the head. There, its loops are reversed with least tape."""
+    """What the head runs outside all loops. In the head, its loops can be fused."""
     counts = Counter(c.callee_name for routine in program.values() for c in calls(routine.body))
     found: set[GlobalName] = set()
     pending: list[GlobalName] = [head]
     while pending:
         for call in calls(program[pending.pop()].body):
             name = call.callee_name
-            is_once = name in program and counts[name] == 1 and name not in hot and name != head
-            if is_once and _keeps_arrays_whole(call, program[name]):
+            is_rare = name in program and counts[name] <= _MOST_COPIES and name not in hot
+            if is_rare and name not in (head, *found) and _keeps_arrays_whole(call, program[name]):
                 found.add(name)
                 pending.append(name)
     return found
@@ -116,7 +116,7 @@ def _as_leaf(routine: Routine) -> Routine | None:
     """The routine ready to be copied, if it is small and calls nothing but a guard's STOP."""
     if len([*walk(routine.body)]) > _SMALL:
         return None
-    leaf = replace(routine, body=unrolled(routine.body))
+    leaf = unrolled(routine)
     only_guards = all(call.callee.origin is Maker.RUNTIME for call in calls(leaf.body))
     return leaf if only_guards and len([*walk(leaf.body)]) <= _SMALL and _can_move(leaf) else None
 

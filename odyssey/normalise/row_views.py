@@ -138,7 +138,8 @@ class _Row:
             case Ref(symbol) as ref if is_scalar(ref) and symbol in self.values:
                 if symbol not in self.places:
                     self.places.add(symbol)
-                    [*map(self._place, self.values[symbol])]
+                    for value in self.values[symbol]:
+                        self._place(value)
                 return ref
         if integer_value(expr) != 1:
             raise _NoRowError
@@ -186,9 +187,6 @@ class _Row:
         return map_bodies(map_operands(statement, self._other), self.body)
 
     def _in_first_row(self, expr: Expr) -> Expr:
-        is_element = type(expr) is Ref and expr.symbol is self.vector and expr.subscripts
-        return (
-            replace(expr, subscripts=(ONE, *expr.subscripts))
-            if type(expr) is Ref and is_element
-            else expr
-        )
+        if type(expr) is Ref and expr.symbol is self.vector and expr.subscripts:
+            return replace(expr, subscripts=(ONE, *expr.subscripts))
+        return expr

@@ -36,10 +36,9 @@ from odyssey.ir.edit import copied, edit, redeclared
 from odyssey.ir.names import stub_of
 from odyssey.ir.traverse import map_operands, operands, substitute, symbols, walk
 from odyssey.ir.types import character
-from odyssey.normalise.folding import Folder, Known, folded, literal
+from odyssey.normalise.folding import MOST_TRIPS, Folder, Known, folded, is_tiny, literal
 from odyssey.normalise.row_views import as_row
 from odyssey.normalise.running_indices import with_closed_indices
-from odyssey.normalise.unroll import MOST_TRIPS, is_tiny
 
 _MOST_CONTEXTS = 16  # that are tried for one routine
 

@@ -1,71 +1,103 @@
-"""Write out tiny loops, so that a small local array can become scalars."""
+"""Write out tiny loops. Elements then have known places, so each is kept once or is a scalar."""
 
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 from odyssey.analysis.accesses import accesses
+from odyssey.analysis.callgraph import repeated
+from odyssey.analysis.effects import Effects
 from odyssey.analysis.locals import Locals
-from odyssey.ir import Assign, Body, Do, Expr, If, Loop, Op, Ref, Routine, Statement, Symbol, build
+from odyssey.ir import (
+    Assign,
+    Block,
+    Body,
+    Do,
+    Exit,
+    Expr,
+    GlobalName,
+    If,
+    Loop,
+    Op,
+    Program,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+)
 from odyssey.ir.constants import element_count, integer_value
-from odyssey.ir.traverse import Node, map_operands, references, rewrite, transform, walk
-from odyssey.normalise.folding import counter_values
+from odyssey.ir.traverse import (
+    bodies,
+    map_bodies,
+    references,
+    rewrite,
+    subexpressions,
+    transform,
+    walk,
+)
+from odyssey.normalise.folding import MOST_TRIPS, Folder, is_tiny
 
-MOST_TRIPS = 6
-_MOST_STATEMENTS = 40
+_SHORT_NEST = 40  # statements, once written out
+_LONG_NEST = 400
 _MOST_ELEMENTS = 16
-_ARITHMETIC = {"+": build.add, "-": build.sub, "*": build.mul}
+_LINEAR = ("+", "-", "neg", "paren", "convert")
 
 
-def is_tiny(statement: Statement) -> bool:
-    values = counter_values(statement) if type(statement) is Do else None
-    return values is not None and len(values) <= MOST_TRIPS
+def unroll(effects: Effects, staying: Container[GlobalName]) -> Program:
+    """The nests that run often and would tape their operands in each trip."""
+    often = repeated(effects.graph, effects.program)
+
+    def changed(routine: Routine) -> Routine:
+        if routine.name in staying or routine.rule:
+            return routine
+        loops = (s for s in walk(routine.body) if isinstance(s, Do | Loop))
+        hot = set(
+            walk(routine.body if routine.name in often else (s for x in loops for s in x.body))
+        )
+        return unrolled(routine, lambda loop: loop in hot and _is_nonlinear(loop), _LONG_NEST)
+
+    return {name: changed(routine) for name, routine in effects.program.items()}
 
 
-def unrolled(body: Body) -> Body:
-    return transform(body, lambda s: (type(s) is Do and _written_out(s)) or [s])
+def _is_nonlinear(loop: Do) -> bool:
+    def varies(expr: Expr) -> bool:
+        variables = (ref for ref in references(expr) if ref.symbol.role is not Role.CONSTANT)
+        return any(ref.type.is_differentiable for ref in variables)
+
+    exprs = (e for s in walk(loop.body) if type(s) is Assign for e in subexpressions(s.value))
+    return any(
+        all(map(varies, op.args)) if op.name == "*" else varies(op.args[op.name == "/"])
+        for op in exprs
+        if type(op) is Op and op.name not in _LINEAR and op.args
+    )
 
 
-def _written_out(loop: Do) -> list[Statement] | None:
-    start, stop, step = map(integer_value, (loop.start, loop.stop, loop.step))
-    if start is None or stop is None or not step:
-        return None
-    trips = range(start, stop + (1 if step > 0 else -1), step)
-    if not 0 < len(trips) <= MOST_TRIPS or len(trips) * len(loop.body) > _MOST_STATEMENTS:
-        return None
-    if any(type(statement) is not Assign for statement in loop.body):
-        return None
-    *values, past = (build.number(at, loop.counter.type) for at in (*trips, trips[-1] + step))
-    copies = [statement for value in values for statement in iteration(loop, loop.body, value)]
-    return [*copies, Assign(loop.counter, past, loop.position)]
+def unrolled(
+    routine: Routine, is_wanted: Callable[[Do], bool] = bool, most: int = _SHORT_NEST
+) -> Routine:
+    """Each nest that then has no loop or call left, and at most so many statements."""
+    if not any(map(is_tiny, walk(routine.body))):
+        return routine
+    folder = Folder(routine, unrolls=True)
+
+    def written_out(statement: Statement) -> Body:
+        if type(statement) is Do and is_tiny(statement) and is_wanted(statement):
+            new = folder.apart(statement) if _size_at_most(statement) <= 8 * most else (statement,)
+            inside = [*walk(new)]
+            if len(inside) <= most and all(type(s) in (Assign, If, Block, Exit) for s in inside):
+                return new
+        return (map_bodies(statement, visit),)
+
+    def visit(body: Body) -> Body:
+        return tuple(new for statement in body for new in written_out(statement))
+
+    body = visit(routine.body)
+    return routine if body == routine.body else replace(routine, body=body)
 
 
-def iteration(loop: Do, body: Body, value: Expr) -> Body:
-    """New statements that do what these do in one iteration of the loop.
-
-    Only subscripts get the value itself: a compiler rejects 1.0/(1-1), and rounds SIN(1.0) anew.
-    """
-
-    def change(expr: Expr) -> Expr:
-        is_indexed = type(expr) is Ref and expr.subscripts
-        return moved(expr, loop.counter, value) if is_indexed else map_operands(expr, change)
-
-    copies = tuple(replace(map_operands(statement, change)) for statement in body)
-    if any(loop.counter.symbol in accesses(copy).uses for copy in copies):
-        return (Assign(loop.counter, value, loop.position), *copies)
-    return copies
-
-
-def moved(node: Node, counter: Ref, value: Expr) -> Node:
-    """With the value in place of the counter, and the integer arithmetic on it worked out."""
-
-    def change(expr: Expr) -> Expr:
-        if expr == counter:
-            return value
-        new = map_operands(expr, change)
-        if new is expr or type(new) is not Op or new.type != counter.type:
-            return new
-        return _ARITHMETIC[new.name](*new.args) if new.name in _ARITHMETIC else new
-
-    return map_operands(node, change)
+def _size_at_most(statement: Statement) -> int:
+    inside = sum(_size_at_most(inner) for body in bodies(statement) for inner in body)
+    return MOST_TRIPS * inside if type(statement) is Do else 1 + inside
 
 
 def constant_subscripts(ref: Ref) -> tuple[int, ...] | None:
@@ -92,7 +124,7 @@ def split_arrays(routine: Routine) -> Routine:
     }
     if not arrays:
         return routine
-    trial = unrolled(routine.body)
+    trial = unrolled(routine).body
     in_loops = (s for loop in walk(trial) if type(loop) in (Do, Loop) for s in walk([loop]))
     arrays &= {symbol for statement in in_loops for symbol in accesses(statement).uses}
     for statement in walk(trial):
@@ -113,12 +145,8 @@ def split_arrays(routine: Routine) -> Routine:
         symbol = scalars.setdefault((array, place), replace(array, name=name, shape=()))
         return Ref(symbol, (), expr.path)
 
-    def split(statement: Statement) -> Body:
-        if type(statement) is Do and any(
-            ref.symbol in arrays for inner in walk(statement.body) for ref in references(inner)
-        ):
-            return unrolled((statement,))
-        return (statement,)
+    def uses_one(loop: Do) -> bool:
+        return any(ref.symbol in arrays for inner in walk(loop.body) for ref in references(inner))
 
-    body = transform(routine.body, split)
+    body = unrolled(routine, uses_one).body
     return replace(routine, body=transform(body, lambda statement: [rewrite(statement, scalar)]))

@@ -1,8 +1,10 @@
 """Rewrites for speed and readability. Each keeps the values of the user's own operations."""
 
 from odyssey.ir import Routine
+from odyssey.optimise.accumulate import accumulate
 from odyssey.optimise.dead_code import remove_dead
 from odyssey.optimise.fold import fold_temporaries
+from odyssey.optimise.interleaving import mark_interleaved
 from odyssey.optimise.reciprocals import use_reciprocals
 from odyssey.optimise.share import share_subexpressions
 from odyssey.optimise.sink import sink_temporaries
@@ -11,6 +13,8 @@ from odyssey.optimise.vectorise import vectorise
 from odyssey.optimise.zeros import propagate_zeros
 
 __all__ = [
+    "accumulate",
+    "mark_interleaved",
     "simplify",
     "use_reciprocals",
     "vectorise",

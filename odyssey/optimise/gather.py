@@ -12,13 +12,13 @@ from dataclasses import replace
 
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.dependence import ElementUse, Iterations
-from odyssey.ir import Assign, Body, Do, Expr, If, Op, Statement, build
+from odyssey.ir import Assign, Body, Do, Expr, If, Op, Ref, Statement, build
 from odyssey.ir.constants import integer_value
 from odyssey.ir.operations import SIMPLE
-from odyssey.ir.traverse import subexpressions
-from odyssey.normalise.unroll import iteration, moved
+from odyssey.ir.traverse import Node, map_operands, subexpressions
 
 _WIDEST = 8  # elements between the ends of a stencil
+_ARITHMETIC = {"+": build.add, "-": build.sub, "*": build.mul}
 
 
 def gathered(loop: Do, found: Iterations) -> Body | None:
@@ -49,7 +49,7 @@ def gathered(loop: Do, found: Iterations) -> Body | None:
                 _iteration(loop, part, at, build.compare(at, ".GE.", _plus(first, -shift)))
             )
     middle = [
-        replace(moved(statement, loop.counter, _plus(loop.counter, -shift)))
+        replace(_moved(statement, loop.counter, _plus(loop.counter, -shift)))
         for shift, part in parts.items()
         for statement in part
     ]
@@ -58,7 +58,37 @@ def gathered(loop: Do, found: Iterations) -> Body | None:
 
 
 def _iteration(loop: Do, body: Body, at: Expr, condition: Expr) -> If:
-    return If(condition, iteration(loop, body, at), (), loop.position)
+    return If(condition, _statements_at(loop, body, at), (), loop.position)
+
+
+def _statements_at(loop: Do, body: Body, value: Expr) -> Body:
+    """New statements that do what these do in one iteration of the loop.
+
+    Only subscripts get the value itself: a compiler rejects 1.0/(1-1), and rounds SIN(1.0) anew.
+    """
+
+    def change(expr: Expr) -> Expr:
+        is_indexed = type(expr) is Ref and expr.subscripts
+        return _moved(expr, loop.counter, value) if is_indexed else map_operands(expr, change)
+
+    copies = tuple(replace(map_operands(statement, change)) for statement in body)
+    if any(loop.counter.symbol in accesses(copy).uses for copy in copies):
+        return (Assign(loop.counter, value, loop.position), *copies)
+    return copies
+
+
+def _moved(node: Node, counter: Ref, value: Expr) -> Node:
+    """With the value in place of the counter, and the integer arithmetic on it worked out."""
+
+    def change(expr: Expr) -> Expr:
+        if expr == counter:
+            return value
+        new = map_operands(expr, change)
+        if new is expr or type(new) is not Op or new.type != counter.type:
+            return new
+        return _ARITHMETIC[new.name](*new.args) if new.name in _ARITHMETIC else new
+
+    return map_operands(node, change)
 
 
 def _plus(expr: Expr, constant: int) -> Expr:

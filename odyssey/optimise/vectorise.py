@@ -25,6 +25,7 @@ from odyssey.ir import (
 from odyssey.ir.affine import affine
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, map_bodies, rewrite, subexpressions, walk
+from odyssey.normalise.folding import is_tiny
 from odyssey.optimise.dead_code import remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.gather import gathered
@@ -168,7 +169,7 @@ def _promise(found: Iterations, listed: set[Symbol]) -> Simd | None:
     loop = found.loop
     if found.carried or found.leaves_counter or found.conflicts or not limits(loop):
         return None
-    if any(map(bodies, loop.body)):
+    if any(map(bodies, loop.body)) or is_tiny(loop):
         return None
     # OpenMP forbids limits that change, and a private copy of a NAMELIST's member.
     if found.varying & listed or not all(map(found.is_invariant, (loop.start, loop.stop))):

@@ -7,6 +7,8 @@ from harness import assert_close, build, fixed_form, launch, numbers, program_of
 from internals import normalise
 
 from odyssey.emit import emit_units
+from odyssey.ir import Routine
+from odyssey.ir.edit import edit_calls, redirected
 from odyssey.ir.traverse import walk
 from odyssey.ir.verify import verify
 
@@ -33,6 +35,8 @@ def public(unit):
         return str(name).replace(":", "_").upper()
 
     commons = tuple(replace(c, name=spelt(c.name)) for c in unit.commons)
+    if type(unit) is Routine:
+        unit = edit_calls(unit, lambda call: redirected(call, spelt(call.callee_name)))
     return replace(unit, name=spelt(unit.name), commons=commons)
 
 

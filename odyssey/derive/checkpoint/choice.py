@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from odyssey.analysis.accesses import accesses
-from odyssey.analysis.callgraph import reached_from, reaching
+from odyssey.analysis.callgraph import reaching
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import members
@@ -87,14 +87,6 @@ def _faults(
         except SourceError as error:
             found.append(error)
     return found
-
-
-def run_once(effects: Effects) -> set[GlobalName]:
-    """The routines that no loop calls, at any depth."""
-    program = effects.program
-    loops = (s for r in program.values() for s in walk(r.body) if isinstance(s, Do | Loop))
-    called = {call.callee_name for loop in loops for call in calls(loop.body)} & program.keys()
-    return set(program).difference(reached_from(effects.graph, called))
 
 
 class _Choice:

@@ -44,6 +44,8 @@ from odyssey.ir.traverse import map_operands
 Both = tuple[Body, Body]  # forward and backward
 Bounds = tuple[Range, ...]
 
+_MOST_SLOTS = 12
+
 
 def forward_name(variant: GlobalName) -> OwnName:
     return OwnName(variant, Purpose.FORWARD)
@@ -254,7 +256,7 @@ class Sweeps:
         # With a step of one the counter is the slot's index.
         index = None if step in (1, -1) else temporary("SLOT", loop.counter.type)
         slots = None
-        if self.reserves_slots and self._is_flat(body):
+        if self.reserves_slots and self._is_flat(body) and self._keeps_few(body):
             slots = Slots(index or loop.counter, index or counter)
         ahead, back = self._segment(body, slots)
         self.variables.give_back([counter])
@@ -283,6 +285,10 @@ class Sweeps:
         else:
             undo = Do(counter, ONE, counted, ONE, back, loop.position)
         return (Assign(trips, ZERO, frame.position), replace(loop, body=ahead)), (undo,)
+
+    def _keeps_few(self, segment: Segment) -> bool:
+        """Each slot is a stream of memory, and is set up at each start of the loop."""
+        return len(self.plan.kept.intersection(segment.values)) <= _MOST_SLOTS
 
     def _is_flat(self, segment: Segment, may_keep: bool = True) -> bool:
         """Whether each run of the segment needs at most a fixed amount of tape."""

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
-from odyssey.analysis.overlap import Form, is_collapsed
+from odyssey.analysis.overlap import Address, Form, is_collapsed
 from odyssey.analysis.sections import Access
 from odyssey.analysis.storage import Location
 from odyssey.derive.reverse.exit_flags import active_span, unsealed
-from odyssey.derive.reverse.known_elements import Address, KnownElements, after_store
+from odyssey.derive.reverse.known_elements import KnownElements, after_store
 from odyssey.derive.reverse.regions import Region
 from odyssey.diagnostics import Position
 from odyssey.ir import (
