@@ -1,19 +1,22 @@
 """Where a request's checkpoints go."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from odyssey.analysis.callgraph import reached_from, repeated
 from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.choice import replayable, worthwhile
 from odyssey.derive.checkpoint.extents import unchecked_snapshots, with_arrays, with_extents
+from odyssey.derive.checkpoint.heavy_loops import heavy_loops
 from odyssey.derive.checkpoint.outline import is_limit, outline
-from odyssey.derive.checkpoint.sites import CheckpointSite, marked, site_of
+from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, marked, site_of
+from odyssey.derive.repetition import is_run_again
 from odyssey.diagnostics import SourceError
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
-from odyssey.driver.schedule import derivation, tape_costs_of
+from odyssey.driver.schedule import Derivation, Derived, derivation, tape_costs_of
 from odyssey.frontend import read_expression
 from odyssey.ir import GlobalName, Program
+from odyssey.ir.build import ZERO
 from odyssey.ir.traverse import walk
 from odyssey.normalise.head_common import declaring_all_common
 
@@ -55,8 +58,31 @@ def with_checkpoints(state: Preparation) -> Program:
     if not sites:
         return program
     state.report(unchecked_snapshots(program, state.head, sites, state.sizes))
-    # Outlining may add private COMMON, whose shadows the head has to clear.
-    outlined = outline(program, sites, memory, state.sizes)
+    return _outlined(program, sites, state)
+
+
+def with_heavy_loops(state: Preparation, derived: Derivation, units: Derived) -> Program | None:
+    """With the loops outlined whose tape, in this derivation, costs more than their replay."""
+    program, effects, sizes = state.program, state.analyses.effects, state.sizes
+    if any(map(is_run_again, program)):
+        return None
+    variants = {name: task.variant for name, task in derived.tasks.items()}
+    costs = {name: derived.jobs.open(sealed) for name, sealed in units.costs}
+    if not (sites := dict.fromkeys(heavy_loops(effects, variants, costs), Allowance(ZERO, 1))):
+        return None
+    hosts, often = _hosts(program, sites), repeated(effects.graph, program)
+    sized = [host for host in hosts if host not in often]
+    program = with_extents(with_arrays(program, state.head, hosts), state.head, sized, sizes)
+    doubted = {found.position for found in unchecked_snapshots(program, state.head, sites, sizes)}
+    sites, _ = replayable(program, {s: sites[s] for s in sites if s.position not in doubted}, sizes)
+    return _outlined(program, sites, state) if sites else None
+
+
+def _outlined(
+    program: Program, sites: Mapping[CheckpointSite, Allowance], state: Preparation
+) -> Program:
+    """Outlining may add private COMMON, whose shadows the head has to clear."""
+    outlined = outline(program, sites, state.request.memory, state.sizes)
     return declaring_all_common(outlined, Selection(state.head, (), (), ()))[0]
 
 

@@ -16,6 +16,7 @@ from odyssey.derive.derivation import Linearized
 from odyssey.derive.reverse.cost import Cost
 from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.driver.linearization import linearize_head
+from odyssey.driver.modes import derived_units
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import tape_costs_of
 from odyssey.emit import fortran
@@ -140,9 +141,9 @@ def _used_sizes(variants: Iterable[Linearized], analyses: Analyses) -> list[Diag
 
 def tape_costs(program: Program, request: Request) -> tuple[list[Cost], tuple[Diagnostic, ...]]:
     linearization = linearize_head(program, replace(request, mode="cotangent"))
-    derived = linearization.derivation
+    derived, units = derived_units(linearization, (request.head.upper(),))
     found = derived.head.linearized(derived.analyses).diagnostics
-    return tape_costs_of(derived), linearization.diagnostics + found
+    return tape_costs_of(derived, units), linearization.diagnostics + found
 
 
 def _limits(section: Ref) -> list[object]:

@@ -72,18 +72,14 @@ def derive(
 def _derivative(program: Program, request: Request) -> _Derivative:
     endings, taken = suffixes(request), names_in(program)
     linearization = linearize_head(program, request)
-    derived, head, given = (
-        linearization.derivation,
-        program[request.head.upper()],
-        request.name.upper(),
-    )
+    head, given = program[request.head.upper()], request.name.upper()
     wishes = (
         [given]
         if given and len(endings) == 1
         else [(given or head.source_name) + e for e in endings]
     )
     heads = tuple(derived_name(head, wish, taken) for wish in wishes)
-    units, diagnostics = derived_units(derived, heads)
+    derived, (units, diagnostics, _) = derived_units(linearization, heads)
     units, passes = _after_joint_passes(derived, units)
 
     ours, jobs = {unit.linkage.name: unit for unit in units}, derived.jobs

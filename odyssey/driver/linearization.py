@@ -39,6 +39,7 @@ class Linearization:
     derivation: Derivation
     block_data: tuple[BlockData, ...]
     diagnostics: tuple[Diagnostic, ...]  # but for those that linearizing the head gives
+    state: Preparation
 
 
 def normalise(program: Program, head: GlobalName) -> Preparation:
@@ -68,7 +69,7 @@ def linearize_head(program: Program, request: Request) -> Linearization:
         state.request = request
         run_passes(CHECKPOINTING, state)
         derived = derivation(state)
-    return Linearization(selection, derived, state.block_data, tuple(state.diagnostics))
+    return Linearization(selection, derived, state.block_data, tuple(state.diagnostics), state)
 
 
 def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:
@@ -88,7 +89,7 @@ def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:
 
 def _become_tangent(state: Preparation, derived: Derivation) -> None:
     """Second derivatives are the cotangent of the tangent."""
-    units, found = tangents(derived, OwnName(state.head, Purpose.TANGENT))
+    units, found, _ = tangents(derived, OwnName(state.head, Purpose.TANGENT))
     # Partial derivatives get names, so that each is differentiated once.
     tidying = {"reciprocals", "simplify"}
     passes = tidying if tidying.isdisjoint(state.request.without) else ()

@@ -1,9 +1,15 @@
 """Which passes give each mode, and what its routines are called."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from odyssey.derive.reverse.reversal import Style
-from odyssey.diagnostics import UsageError
+from odyssey.diagnostics import SourceError, UsageError
+from odyssey.driver.checkpointing import with_heavy_loops
+from odyssey.driver.linearization import Linearization
 from odyssey.driver.request import Request
-from odyssey.driver.schedule import Derivation, Derived, reversals, tangents
+from odyssey.driver.schedule import Derivation, Derived, derivation, reversals, tangents
+from odyssey.ir.verify import verify_after
 
 _HIGHEST_ORDER = {"tangent": 6, "cotangent": 2}
 
@@ -30,9 +36,17 @@ def suffixes(request: Request) -> tuple[str, ...]:
     return choices[given[0]][1] if given else (f"{letter}L",)
 
 
-def derived_units(derived: Derivation, names: tuple[str, ...]) -> Derived:
-    request = derived.request
+def derived_units(start: Linearization, names: tuple[str, ...]) -> tuple[Derivation, Derived]:
+    """And the derivation that gave them. A cotangent with heavy loops takes a second."""
+    derived, state, request = start.derivation, start.state, start.derivation.request
     if request.mode == "tangent" and not request.reuse:
-        return tangents(derived, names[0])
+        return derived, tangents(derived, names[0])
     style = Style.REUSE if request.reuse else Style.SPLIT if request.split else Style.JOINT
-    return reversals(derived, style, names)
+    units = reversals(derived, style, names)
+    if style is Style.JOINT and not request.memory and "replay" not in request.without:
+        with suppress(SourceError):  # what cannot be replayed is taped whole
+            if program := with_heavy_loops(state, derived, units):
+                verify_after("replay", program.values())
+                again = derivation(replace(state, analyses=state.analyses.after(program)))
+                return again, reversals(again, style, names)
+    return derived, units

@@ -136,7 +136,7 @@ def with_cases(state: Preparation) -> Program:
         for name, routine in program.items()
         if routine.source_name in named or any(directives_in(routine))
     )
-    cased = specialise(state.analyses.effects, reaching(state.analyses.graph, hosts))
+    cased = specialise(state.analyses, reaching(state.analyses.graph, hosts))
     for name, routine in cased.items():
         source = name if name in program or isinstance(name, str) else name.base
         if program[source] is state.original.get(source):

@@ -24,6 +24,7 @@ OPTIMISATIONS = {
     "slots": "reserve tape once for a counted loop",
     "fuse": "reverse independent iterations as they run",
     "rerun": "run an iteration again just before reversing it, where it cannot be fused",
+    "replay": "run groups of steps again, where a loop's tape would leave the cache",
     "reciprocals": "multiply derivatives by a reciprocal where that saves divisions",
     "simplify": "drop zeros and dead statements, and name shared subexpressions",
     "accumulate": "join the additions to one element of a derivative",

@@ -144,6 +144,7 @@ def unit_of(job: Job, unit: Routine | BlockData) -> Unit:
 class Derived(NamedTuple):
     units: list[Unit]  # those that the user calls come first
     diagnostics: tuple[Diagnostic, ...]
+    costs: tuple[tuple[GlobalName, Sealed[list[Cost]]], ...] = ()  # of each variant's tape
 
 
 def tangents(derived: Derivation, name: GlobalName) -> Derived:
@@ -161,16 +162,17 @@ def _tangent(job: Job, given: tuple[Task, GlobalName]) -> Derived:
 
 def _joined(parts: Sequence[Derived]) -> Derived:
     units = [unit for part in parts for unit in part.units]
-    return Derived(units, tuple(found for part in parts for found in part.diagnostics))
+    diagnostics = tuple(found for part in parts for found in part.diagnostics)
+    return Derived(units, diagnostics, tuple(pair for part in parts for pair in part.costs))
 
 
 def reversals(derived: Derivation, style: Style, names: tuple[str, ...]) -> Derived:
     return _joined([result.derived for result in _Reversals(derived, style, names).results()])
 
 
-def tape_costs_of(derived: Derivation) -> list[Cost]:
-    results = _Reversals(derived, Style.JOINT, (derived.request.head.upper(),)).results()
-    return [cost for result in reversed(results) for cost in derived.jobs.open(result.costs)]
+def tape_costs_of(derived: Derivation, units: Derived | None = None) -> list[Cost]:
+    units = units or reversals(derived, Style.JOINT, (derived.request.head.upper(),))
+    return [cost for _, sealed in reversed(units.costs) for cost in derived.jobs.open(sealed)]
 
 
 class _Preparing(NamedTuple):
@@ -191,7 +193,6 @@ class _Reversing(NamedTuple):
 class _Reversed(NamedTuple):
     derived: Derived
     backward: Backward | None
-    costs: Sealed[list[Cost]]
 
 
 def _prepare(job: Job, given: _Preparing) -> tuple[Sealed[Prepared], dict[GlobalName, Locations]]:
@@ -205,9 +206,8 @@ def _reverse(job: Job, given: _Reversing) -> _Reversed:
     result = reverse(prepared, given.options, given.backward)
     verify_after("reverse", [prepared.linearized.routine, *result.routines])
     units = [unit_of(job, routine) for routine in result.routines]
-    return _Reversed(
-        Derived(units, prepared.linearized.diagnostics), result.backward, job.seal(result.costs)
-    )
+    costs = ((prepared.linearized.name, job.seal(result.costs)),)
+    return _Reversed(Derived(units, prepared.linearized.diagnostics, costs), result.backward)
 
 
 class _Reversals:

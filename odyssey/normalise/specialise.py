@@ -10,7 +10,8 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from odyssey.analysis.accesses import mentioned
-from odyssey.analysis.effects import Effects
+from odyssey.analysis.callgraph import callees
+from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import members
 from odyssey.ir import (
     Assign,
@@ -48,16 +49,20 @@ class _Context(NamedTuple):
     rows: tuple[tuple[Symbol, Symbol], ...]  # each a vector, and a dummy that may be its stride
     has_pieces: bool  # some array is passed twice
 
+    @property
+    def has_options(self) -> bool:
+        return any(type(constant.value) is str for _, constant in self.constants)
 
-def specialise(effects: Effects, staying: Container[GlobalName]) -> Program:
-    cases = _Cases(effects, staying)
-    program = {name: cases.calling_cases(routine, {}) for name, routine in effects.program.items()}
+
+def specialise(analyses: Analyses, staying: Container[GlobalName]) -> Program:
+    cases = _Cases(analyses, staying)
+    program = {name: cases.calling_cases(routine, {}) for name, routine in analyses.program.items()}
     return program | cases.made
 
 
 class _Cases:
-    def __init__(self, effects: Effects, staying: Container[GlobalName]) -> None:
-        self.effects, self.staying = effects, staying
+    def __init__(self, analyses: Analyses, staying: Container[GlobalName]) -> None:
+        self.effects, self.aliasing, self.staying = analyses.effects, analyses.aliasing, staying
         self.made: Program = {}
         self._tried: dict[Routine, dict[_Context, GlobalName | None]] = {}
         self._steering = cache(self._find_steering)
@@ -91,10 +96,8 @@ class _Cases:
             if type(s) is not Assign or not s.target.type.is_differentiable
         )
         used = set(mentioned(expr for statement in others for expr in operands(statement)))
-        used -= self.effects.summaries[routine.name].writes
-        return {
-            d for d in routine.dummies if d in used and d.role is Role.VARIABLE and not d.extents
-        }
+        scalars = (d for d in routine.dummies if d.role is Role.VARIABLE and not d.extents)
+        return {d for d in scalars if d in used and not self.aliasing.writes(routine, d)}
 
     def _constants(self, call: Call, callee: Routine, known: Known) -> Known:
         """The dummies that get an option or a small number."""
@@ -138,12 +141,19 @@ class _Cases:
         tried = self._tried.setdefault(callee, {})
         if context not in tried and len(tried) < _MOST_CONTEXTS:
             tried[context] = None  # for a cycle of calls
-            if case := _case(callee, context, self._evaluated):
-                name = tried[context] = OwnName(
-                    callee.name, Purpose.CASE, 1 + sum(map(bool, tried.values()))
-                )
-                self.made[name] = self.calling_cases(replace(case, name=name), constants)
+            case, is_better = _case(callee, context, self._evaluated)
+            if is_better or context.has_options:
+                case = self.calling_cases(case, constants)
+            if is_better or (context.has_options and self._has_new_cases(case, callee)):
+                count = 1 + sum(map(bool, tried.values()))
+                name = tried[context] = OwnName(callee.name, Purpose.CASE, count)
+                self.made[name] = replace(case, name=name)
         return tried.get(context)
+
+    def _has_new_cases(self, case: Routine, routine: Routine) -> bool:
+        """Whether the options that it passes on give its callees cases."""
+        usual = {*callees(self.calling_cases(routine, {}))}
+        return any(name in self.made and name not in usual for name in callees(case))
 
     def _rows(
         self, caller: Routine, call: Call, callee: Routine, arrays: Container[Symbol]
@@ -167,8 +177,8 @@ def _is_same(actual: Expr, size: Expr) -> bool:
 
 def _case(
     routine: Routine, context: _Context, on_call: Callable[[Call, Known], Statement]
-) -> Routine | None:
-    """None if it would be little better than the routine."""
+) -> tuple[Routine, bool]:
+    """And whether that is much better than the routine."""
     constants = dict(context.constants)
     case = folded_case = replace(
         routine, body=Folder(routine, constants, on_call).body(routine.body)
@@ -176,17 +186,13 @@ def _case(
     for vector, stride in context.rows:
         if vector in case.dummies:
             case = as_row(case, vector, stride) or case
-    if (
-        case is folded_case
-        and not (context.has_pieces and constants)
-        and not _is_better(case, routine)
-    ):
-        return None
+    may_part = case is not folded_case or (context.has_pieces and bool(constants))
+    is_better = may_part or _is_leaner(case, routine)
     case = _with_constant_bounds(with_closed_indices(case), constants)
-    return replace(case, body=copied(case.body))
+    return replace(case, body=copied(case.body)), is_better
 
 
-def _is_better(case: Routine, routine: Routine) -> bool:
+def _is_leaner(case: Routine, routine: Routine) -> bool:
     """Whether it has new tiny loops, or has lost a quarter of its statements and some loop."""
     new, old = ([*walk(each.body)] for each in (case, routine))
     if sum(map(is_tiny, new)) > sum(map(is_tiny, old)):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from odyssey.derive.reverse.exit_flags import unsealed
 from odyssey.derive.reverse.plan import Plan, is_taped
 from odyssey.derive.reverse.section_copies import versions
-from odyssey.derive.reverse.value_numbering import Segment, Value, ValueNumbering
+from odyssey.derive.reverse.value_numbering import Value, ValueNumbering
 from odyssey.diagnostics import Position
-from odyssey.ir import Assign, Base, Do, Expr, If, Loop, Op, Ref, Statement
+from odyssey.ir import Assign, Base, Call, Do, Expr, GlobalName, If, Loop, Op, Ref, Statement
 from odyssey.ir.traverse import map_bodies, subexpressions
 
 
@@ -27,6 +27,7 @@ class Cost:
     around: tuple[Statement, ...]  # the heads of loops and IFs, outermost first, in one tape's life
     kept: tuple[Kept, ...]
     operations: int  # of the original, on real and complex numbers
+    variants: tuple[GlobalName, ...] = ()  # that it calls
 
 
 def costs(values: ValueNumbering, plan: Plan) -> Iterator[Cost]:
@@ -44,7 +45,9 @@ def costs(values: ValueNumbering, plan: Plan) -> Iterator[Cost]:
         around = tuple(
             map_bodies(s, lambda _: ()) for s in reversed(outer) if isinstance(s, Do | Loop | If)
         )
-        yield Cost(values.region.routine.source_name, around, tuple(kept), _operations(segment))
+        called = tuple(s.variant for s in segment.residual.values() if type(s) is Call)
+        count = sum(map(operations, segment.body))
+        yield Cost(values.region.routine.source_name, around, tuple(kept), count, called)
 
 
 def _kept(value: Value) -> Kept:
@@ -57,6 +60,7 @@ def _kept(value: Value) -> Kept:
     return Kept(Ref(value.holders[0][0]) if value.holders else value.source, why, value.position)
 
 
-def _operations(segment: Segment) -> int:
-    exprs = (e for s in segment.body if type(s) is Assign for e in subexpressions(s.value))
+def operations(statement: Statement) -> int:
+    """On real and complex numbers, but for those of nested statements."""
+    exprs = subexpressions(statement.value) if type(statement) is Assign else ()
     return sum(type(e) is Op and e.type.is_differentiable and e.name != "paren" for e in exprs)

@@ -112,27 +112,34 @@ class _Separator:
 
         Blocks of one matrix are apart for all the sizes that are meant, but not for all sizes.
         """
-        if not (self.may_test and any(clash.is_written for clash in clashes)):
+        if template := self.templates.get(routine.name):
+            routine, call = template.routine, template.calls[call]
+        if not self.may_test or (template and template.merges_integers):
             return None
-        if routine.name in self.templates or any(
-            not callee.dummies[c.first].shape for c in clashes
-        ):
-            return None
-        pairs: dict[Symbol, dict[Clash, tuple[int, int]]] = {}
+        doubts: dict[Symbol, list[Clash]] = {}
         for clash in clashes:
-            if isinstance(second := clash.second, int) and callee.dummies[second].shape:
-                array = actual(call, clash.first).symbol
-                is_doubtful = self.analyses.aliasing.of(routine, call, clash) is Overlap.MAY
-                if is_doubtful and actual(call, second).symbol is array:
-                    pairs.setdefault(array, {})[clash] = clash.first, second
+            if self._is_doubt(routine, call, callee, clash):
+                doubts.setdefault(actual(call, clash.first).symbol, []).append(clash)
         tests, left = [], clashes
-        for found in pairs.values():
-            if test := self.analyses.sections.meeting(routine, call, [*found.values()]):
+        for found in doubts.values():
+            pairs = [(c.first, c.second) for c in found if isinstance(c.second, int)]
+            if not any(clash.is_written for clash in found):
+                continue
+            if test := self.analyses.sections.meeting(routine, call, pairs):
                 tests.append(test)
                 left = [clash for clash in left if clash not in found]
-        if not tests or any(clash.is_written for clash in left):
-            return None
-        return reduce(either, tests), left
+        return (reduce(either, tests), left) if tests else None
+
+    def _is_doubt(self, routine: Routine, call: Call, callee: Routine, clash: Clash) -> bool:
+        """Whether it is of two pieces of one array, which may or may not overlap."""
+        if not isinstance(clash.second, int):
+            return False
+        parties = clash.first, clash.second
+        return (
+            all(callee.dummies[k].shape for k in parties)
+            and len({actual(call, k).symbol for k in parties}) == 1
+            and self.analyses.aliasing.of(routine, call, clash) is Overlap.MAY
+        )
 
     def with_own_result(self, new: Call, old: Call) -> list[Statement]:
         """A function works in a variable of its own, which merging may have made one it uses."""
