@@ -1,19 +1,22 @@
 """Where a request's checkpoints go."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from odyssey.analysis.callgraph import reached_from
+from odyssey.analysis.callgraph import reached_from, repeated
 from odyssey.analysis.selection import Selection
-from odyssey.derive.checkpoint.choice import replayable, run_once, worthwhile
+from odyssey.derive.checkpoint.choice import replayable, worthwhile
 from odyssey.derive.checkpoint.extents import unchecked_snapshots, with_arrays, with_extents
+from odyssey.derive.checkpoint.heavy_loops import heavy_loops
 from odyssey.derive.checkpoint.outline import is_limit, outline
-from odyssey.derive.checkpoint.sites import CheckpointSite, marked, site_of
+from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, marked, site_of
+from odyssey.derive.repetition import is_run_again
 from odyssey.diagnostics import SourceError
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
-from odyssey.driver.schedule import derivation, tape_costs_of
+from odyssey.driver.schedule import Derivation, Derived, derivation, tape_costs_of
 from odyssey.frontend import read_expression
 from odyssey.ir import GlobalName, Program
+from odyssey.ir.build import ZERO
 from odyssey.ir.traverse import walk
 from odyssey.normalise.head_common import declaring_all_common
 
@@ -35,8 +38,8 @@ def with_checkpoints(state: Preparation) -> Program:
     program, sites, memory = state.program, state.checkpoints, state.request.memory
     hosts = sized = _hosts(program, sites)
     limits = [name for name, routine in program.items() if is_limit(routine)]
-    repeated = [program[n] for n in reached_from(state.analyses.graph, limits) if n in program]
-    barred = {site_of(routine, s) for routine in repeated for s in walk(routine.body)}
+    stepped = [program[n] for n in reached_from(state.analyses.graph, limits) if n in program]
+    barred = {site_of(routine, s) for routine in stepped for s in walk(routine.body)}
     for site in filter(barred.__contains__, sites):
         message = "this is inside a fixed-point loop, whose one step is taped whole"
         raise SourceError("not-replayable", message, site.position, "Leave this checkpoint out.")
@@ -45,8 +48,8 @@ def with_checkpoints(state: Preparation) -> Program:
         chosen = worthwhile(effects, state.head, tape_costs_of(derivation(state)))
         chosen = {site: allowance for site, allowance in chosen.items() if site not in barred}
         # A copy of all the rest of a work array is too dear to take unasked inside a loop.
-        once, hosts = run_once(effects), _hosts(program, chosen | sites)
-        sized = [host for host in hosts if host in once or host in sized]
+        often, hosts = repeated(effects.graph, program), _hosts(program, chosen | sites)
+        sized = [host for host in hosts if host not in often or host in sized]
     program = with_extents(with_arrays(program, state.head, hosts), state.head, sized, state.sizes)
     if memory:
         chosen, warnings = replayable(program, chosen, state.sizes)
@@ -55,8 +58,31 @@ def with_checkpoints(state: Preparation) -> Program:
     if not sites:
         return program
     state.report(unchecked_snapshots(program, state.head, sites, state.sizes))
-    # Outlining may add private COMMON, whose shadows the head has to clear.
-    outlined = outline(program, sites, memory, state.sizes)
+    return _outlined(program, sites, state)
+
+
+def with_heavy_loops(state: Preparation, derived: Derivation, units: Derived) -> Program | None:
+    """With the loops outlined whose tape, in this derivation, costs more than their replay."""
+    program, effects, sizes = state.program, state.analyses.effects, state.sizes
+    if any(map(is_run_again, program)):
+        return None
+    variants = {name: task.variant for name, task in derived.tasks.items()}
+    costs = {name: derived.jobs.open(sealed) for name, sealed in units.costs}
+    if not (sites := dict.fromkeys(heavy_loops(effects, variants, costs), Allowance(ZERO, 1))):
+        return None
+    hosts, often = _hosts(program, sites), repeated(effects.graph, program)
+    sized = [host for host in hosts if host not in often]
+    program = with_extents(with_arrays(program, state.head, hosts), state.head, sized, sizes)
+    doubted = {found.position for found in unchecked_snapshots(program, state.head, sites, sizes)}
+    sites, _ = replayable(program, {s: sites[s] for s in sites if s.position not in doubted}, sizes)
+    return _outlined(program, sites, state) if sites else None
+
+
+def _outlined(
+    program: Program, sites: Mapping[CheckpointSite, Allowance], state: Preparation
+) -> Program:
+    """Outlining may add private COMMON, whose shadows the head has to clear."""
+    outlined = outline(program, sites, state.request.memory, state.sizes)
     return declaring_all_common(outlined, Selection(state.head, (), (), ()))[0]
 
 
