@@ -23,7 +23,7 @@ from odyssey.cli.options import (
 from odyssey.cli.progress_bar import showing_progress
 from odyssey.diagnostics import UsageError, nearest
 from odyssey.driver.tapenade import as_tapenade
-from odyssey.driver.writing import placed, write_files
+from odyssey.driver.writing import listed, placed, write_files
 
 CONVENTIONS = {"odyssey": driver.generate, "tapenade": as_tapenade}
 
@@ -36,13 +36,17 @@ class Job:
     request: driver.Request
     folder: Path
     convention: str = "odyssey"
+    with_sources: bool = False
 
     def generate(self, sources: frontend.Sources) -> dict[Path, bytes]:
         """The files, in compile order."""
+        return placed(self.output(sources).files, self.folder)
+
+    def output(self, sources: frontend.Sources) -> driver.Output:
         with showing_progress():
             output = CONVENTIONS[self.convention](sources.program, self.request)
         self.reading.show(output.diagnostics)
-        return placed(output.files, self.folder)
+        return output
 
 
 without_option = list_option(
@@ -79,6 +83,9 @@ def job_command(
     @click.option(
         "--file-per-routine", is_flag=True, help="Write each routine to a file of its own."
     )
+    @click.option(
+        "--with-sources", is_flag=True, help="Print your own files too, all in compile order."
+    )
     @mode_options(mode)
     @click.option(
         "--convention",
@@ -94,8 +101,9 @@ def job_command(
         reading: Reading, output: Path, no_values: bool, without: tuple[str, ...], **fields: Any
     ) -> object:
         off, convention = switched_off(without), fields.pop("convention")
+        with_sources = fields.pop("with_sources")
         request = driver.Request(mode=mode, values=not no_values, without=off, **fields)
-        return action(Job(reading, request, output, convention))
+        return action(Job(reading, request, output, convention, with_sources))
 
     return command
 
@@ -111,9 +119,10 @@ def switched_off(names: tuple[str, ...]) -> frozenset[str]:
 
 def _run(job: Job) -> None:
     sources = job.reading.load(job.request.head)
-    files = job.generate(sources)
+    output = job.output(sources)
+    files = placed(output.files, job.folder)
     write_files(files, sources.files)
-    print_paths(files)
+    print_paths(listed(output, job.folder, sources.files) if job.with_sources else files)
 
 
 _PRINTS = "\n\nSOURCES are files or folders. Prints the files to compile, in compile order."

@@ -35,6 +35,7 @@ _WORDS = {
     Purpose.STUB: "RULE",
     Purpose.DATA: "DATA",
     Purpose.EQUIVALENCE: "",
+    Purpose.MODULE: "",
     Purpose.SHADOW: "",
     Purpose.SOLVER: "SOLVE",
 }

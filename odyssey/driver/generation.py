@@ -5,28 +5,29 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, cast
 
 from odyssey import cache
-from odyssey.analysis.selection import Selection, select
+from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Storage
 from odyssey.derive.link import Spellings, linked, needed, spellings
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
 from odyssey.driver.kinds_used import guard_for
 from odyssey.driver.linearization import linearize_head
 from odyssey.driver.modes import derived_units, suffixes
+from odyssey.driver.packing import Packing
 from odyssey.driver.passes import FINISHING, RoutinePass, run_routine_passes
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import Derivation, Unit, unit_of
-from odyssey.emit import RUNTIME_FILE, runtime_source
 from odyssey.emit.units import banner, emit_unit
 from odyssey.emit.whole_file import Surroundings, surroundings
 from odyssey.ir import BlockData, GlobalName, OwnName, Program, Purpose, Routine
-from odyssey.ir.names import has_purpose, root_of
+from odyssey.ir.names import has_purpose
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
-from odyssey.normalise.cloning import names_in
+from odyssey.normalise.cloning import fresh_name, names_in
 
 # Its alias analysis is wrong for a routine that is inlined twice, as those of one file can be.
 _FOR_FLANG = "\nWith LLVM flang, compile with -mllvm -enable-tbaa=false."
@@ -40,6 +41,7 @@ class Output:
     diagnostics: tuple[Diagnostic, ...]
     routines: tuple[str, ...] = ()  # the head, and with --split or --reuse the one to call after it
     saved: tuple[tuple[str, int], ...] = ()  # the name and bytes of each block of SAVE variables
+    replaced: tuple[tuple[Path, str], ...] = ()  # each user's file, and the one to take its place
 
 
 class _Finishing(NamedTuple):
@@ -59,6 +61,8 @@ class _Derivative:
     diagnostics: tuple[Diagnostic, ...]
     saved: tuple[tuple[str, int], ...]
     storage: Storage
+    selection: Selection
+    packing: Packing
 
 
 def derive(
@@ -72,20 +76,27 @@ def derive(
 def _derivative(program: Program, request: Request) -> _Derivative:
     endings, taken = suffixes(request), names_in(program)
     linearization = linearize_head(program, request)
-    head, given = program[request.head.upper()], request.name.upper()
+    outer, selection = linearization.outer, linearization.selection
+    head, given = program[selection.head], request.name.upper()
     wishes = (
         [given]
         if given and len(endings) == 1
         else [(given or head.source_name) + e for e in endings]
     )
     heads = tuple(derived_name(head, wish, taken) for wish in wishes)
-    derived, (units, diagnostics, _) = derived_units(linearization, heads)
+    cores = tuple(fresh_name(f"{name[:55]}_CORE", taken) for name in heads) if outer else heads
+    derived, (units, diagnostics, _) = derived_units(linearization, cores)
     units, passes = _after_joint_passes(derived, units)
+    around = outer.routines(heads, cores) if outer else []
+    job = derived.jobs.job(derived.head.variant.routine.name)
 
+    library = program | derived.program if outer else derived.program  # with the allocator
     ours, jobs = {unit.linkage.name: unit for unit in units}, derived.jobs
+    known = ours | {routine.name: unit_of(job, routine) for routine in around}
     units = [
-        ours.get(name) or unit_of(jobs.job(name), derived.program[name])
-        for name, *_ in needed((unit.linkage for unit in units), heads, derived.program)
+        known.get(name)
+        or unit_of(jobs.job(name) if name in derived.program else job, library[name])
+        for name, *_ in needed((unit.linkage for unit in known.values()), heads, library)
     ]
     units += (
         unit_of(jobs.job(derived.head.variant.routine.name), data)
@@ -93,14 +104,17 @@ def _derivative(program: Program, request: Request) -> _Derivative:
     )
     files = [[unit] for unit in units] if request.file_per_routine else [units]
     arounds = [around for file in files for around in surroundings([unit.header for unit in file])]
-    names = spellings([unit.linkage for unit in units], heads, taken)
+    names = spellings([unit.linkage for unit in units], (*heads, *cores), taken)
     left = [
         _Finishing(unit.sealed, passes if unit.linkage.name in ours else (), spelt, around)
         for unit, spelt, around in zip(units, names, arounds, strict=True)
     ]
     saved = saved_blocks(derived.program, names)
     diagnostics = linearization.diagnostics + diagnostics
-    return _Derivative(jobs, heads, left, diagnostics, saved, derived.analyses.storage)
+    packing = Packing(head, heads, outer.boundary if outer else None, around)
+    diagnostics += packing.diagnostics
+    storage = derived.analyses.storage
+    return _Derivative(jobs, heads, left, diagnostics, saved, storage, selection, packing)
 
 
 def saved_blocks(program: Program, names: Iterable[Spellings]) -> tuple[tuple[str, int], ...]:
@@ -162,7 +176,8 @@ def generate(program: Program, request: Request) -> Output:
     inputs = [(unit.sealed.routine, unit) for unit in found.units]
     texts = dict(found.jobs.run("Optimising and printing", _printed, inputs))
     cache.trim()
-    selection, name = select(program, request.head, request.wrt, request.of), found.heads[0]
+    selection, name, packing = found.selection, found.heads[0], found.packing
+    texts = packing.with_module(texts)
     remark = _FOR_FLANG if len(texts) > 1 and not request.file_per_routine else ""
     title = banner(
         f"Generated by Odyssey. Do not edit.\nThe {request.mode} of {selection.head}: "
@@ -173,9 +188,10 @@ def generate(program: Program, request: Request) -> Output:
         texts = {name: "\n".join(texts.values())}
     if request.guards_kinds:
         texts[name] += "\n" + guard_for(name, program, found.storage)
-    files = {f"{root_of(unit).lower()}.f": f"{title}\n{text}" for unit, text in texts.items()}
-    files = {RUNTIME_FILE: runtime_source()} | files
-    return Output(files, name, selection, found.diagnostics, found.heads, found.saved)
+    files = packing.files({unit: f"{title}\n{text}" for unit, text in texts.items()})
+    return Output(
+        files, name, selection, found.diagnostics, found.heads, found.saved, packing.replaced
+    )
 
 
 def derived_name(head: Routine, name: str, taken: set[str]) -> str:

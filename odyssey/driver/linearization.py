@@ -19,6 +19,8 @@ from odyssey.derive.read_statements import unmarked_reads
 from odyssey.derive.solvers.findings import lost_guesses, lost_outputs
 from odyssey.derive.solvers.rule import has_passive_matrix
 from odyssey.diagnostics import Diagnostic
+from odyssey.driver.opening import opened
+from odyssey.driver.outer import OuterRoutines
 from odyssey.driver.passes import (
     CHECKPOINTING,
     NORMALISING,
@@ -40,6 +42,7 @@ class Linearization:
     block_data: tuple[BlockData, ...]
     diagnostics: tuple[Diagnostic, ...]  # but for those that linearizing the head gives
     state: Preparation
+    outer: OuterRoutines | None  # for a head that reaches modern Fortran
 
 
 def normalise(program: Program, head: GlobalName) -> Preparation:
@@ -50,8 +53,11 @@ def normalise(program: Program, head: GlobalName) -> Preparation:
 
 
 def linearize_head(program: Program, request: Request) -> Linearization:
+    opening = opened(program, request)
+    program, request = opening.program, opening.request
     state = preparation(program, select(program, request.head, request.wrt, request.of), request)
     run_passes(NORMALISING + PREPARING, state)
+    outer = OuterRoutines(opening, state) if opening.boundary else None
     selection, is_nested = state.selection, request.mode == "cotangent" and request.order > 1
     state.request = replace(request, mode="tangent") if is_nested else request
     run_passes(CHECKPOINTING, state)
@@ -69,7 +75,9 @@ def linearize_head(program: Program, request: Request) -> Linearization:
         state.request = request
         run_passes(CHECKPOINTING, state)
         derived = derivation(state)
-    return Linearization(selection, derived, state.block_data, tuple(state.diagnostics), state)
+    return Linearization(
+        selection, derived, state.block_data, tuple(state.diagnostics), state, outer
+    )
 
 
 def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:

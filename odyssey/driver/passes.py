@@ -25,6 +25,7 @@ from odyssey.driver.preparation import (
     with_file_stores,
     with_fixed_points,
     with_fresh_start,
+    with_lifted_variables,
     with_separate_arguments,
     with_side_effects_reported,
     with_solvers,
@@ -87,6 +88,7 @@ class JointPass:
 NORMALISING = (
     Pass("declarations", with_used_declarations),
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
+    Pass("lifting", with_lifted_variables),
     Pass("check", with_checks),
     Pass("calls", lambda s: fit_calls(s.analyses.effects)),
     Pass("inquiries", lambda s: answer_inquiries(s.analyses.effects)),

@@ -18,6 +18,7 @@ from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
+from odyssey.ir.expressions import is_plane
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import directives_in
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
@@ -29,6 +30,7 @@ from odyssey.normalise.file_stores import trace_files
 from odyssey.normalise.fresh import starting_afresh, twin_data
 from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
+from odyssey.normalise.lifting import lifted
 from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.overruns import expose_overruns
 from odyssey.normalise.padding import padding_matters
@@ -89,6 +91,14 @@ def with_used_declarations(state: Preparation) -> Program:
     used = without_unused_common(sized, state.head, state.selection.named)
     state.original = without_needless_saves(used)
     return state.original
+
+
+def with_lifted_variables(state: Preparation) -> Program:
+    """The outer routine passes the derivatives of planes, though they are not selected."""
+    program, selection = lifted(state.program, state.head), state.selection
+    planes = (d for d in program[state.head].dummies if is_plane(d) and d.type.is_differentiable)
+    state.selection = replace(selection, named=(*selection.named, *planes))
+    return program
 
 
 def with_checks(state: Preparation) -> Program:

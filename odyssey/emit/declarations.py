@@ -28,7 +28,9 @@ from odyssey.ir import (
     Symbol,
 )
 from odyssey.ir.build import is_number
+from odyssey.ir.expressions import Outer, Used
 from odyssey.ir.traverse import map_operands, symbols
+from odyssey.ir.types import character
 from odyssey.runtime import stored_type
 
 Storage = Common | tuple[Ref, ...] | Data  # the tuple is an EQUIVALENCE
@@ -44,8 +46,8 @@ def declarations(
     names = show.names
     storage = _storage(unit, show)
     routine = unit if isinstance(unit, Routine) else None
-    used = list(names.symbols)
-    typed = [s for s in used if s.type != TYPELESS and s.role is not Role.INTRINSIC]
+    used = [symbol for symbol in names.symbols if type(symbol.origin) is not Used]
+    typed = [s for s in used if _has_type(s) and s.role is not Role.INTRINSIC]
     typed = [s for s in typed if s not in pointers and not _is_self(s, unit)]
     formals = set(routine.formals if routine else ())
     texts: list[Text] = ["IMPLICIT NONE", *_types(typed, formals, show)]
@@ -68,6 +70,10 @@ def _listing(opening: Text, entities: Iterable[Text]) -> list[Text]:
     listed = list(entities)
     starts = range(0, len(listed), _LONGEST_LIST)
     return [(opening, separated(listed[start : start + _LONGEST_LIST])) for start in starts]
+
+
+def _has_type(symbol: Symbol) -> bool:
+    return symbol.type != TYPELESS or (type(symbol.origin) is Outer and bool(symbol.origin.record))
 
 
 def _is_self(symbol: Symbol, unit: Routine | BlockData) -> bool:
@@ -228,6 +234,8 @@ def _length_or_value(symbol: Symbol, show: ExpressionPrinter) -> Text:
 def _type_and_attributes(
     symbol: Symbol, is_formal: bool, show: ExpressionPrinter
 ) -> tuple[Text, str]:
+    if isinstance(outer := symbol.origin, Outer):
+        return _outer_type(symbol, outer, show), "".join(f", {word}" for word in outer.attributes)
     is_taped = symbol.role is Role.VIEW and not symbol.is_derivative
     type = stored_type(symbol.type) if is_taped else symbol.type
     if symbol.length:  # which follows its name
@@ -239,9 +247,16 @@ def _type_and_attributes(
     return show.type_name(type), attributes.get(symbol.role, "")
 
 
+def _outer_type(symbol: Symbol, outer: Outer, show: ExpressionPrinter) -> Text:
+    if outer.record:
+        return "CLASS(" if outer.is_class else "TYPE(", show.names(outer.record), ")"
+    is_deferred = symbol.type == character(None) and "ALLOCATABLE" in outer.attributes
+    return "CHARACTER(:)" if is_deferred else show.type_name(symbol.type)
+
+
 def _shape(symbol: Symbol, show: ExpressionPrinter) -> Text:
     def dimension(bounds: Range) -> Text:
-        if symbol.role is Role.VIEW:
+        if symbol.role is Role.VIEW or (type(symbol.origin) is Outer and symbol.origin.is_open):
             return ":"
         upper = show(bounds.upper, tight=True) if bounds.upper else "*"
         return upper if is_number(bounds.lower, 1) else (show(bounds.lower, tight=True), ":", upper)

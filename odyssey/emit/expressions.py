@@ -149,6 +149,10 @@ class ExpressionPrinter:
                 return ("-", self._operand(args[0], _SUM + 1, tight)), _SUM
             case ".NOT.":
                 return (".NOT.", self._operand(args[0], _ATOM, tight)), _NOT
+            case "array":
+                return ("[", self.joined(args, tight), "]"), _ATOM
+            case "every":  # a subscript with a stride
+                return ("::", self(args[0], tight)), _ATOM
             case "%VAL" | "%REF":
                 return applied(name, [self(args[0])]), _ATOM
             case "COS":  # extra parentheses stay: they keep gfortran from merging it with a SIN

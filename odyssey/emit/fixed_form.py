@@ -13,6 +13,7 @@ _DEEPEST_INDENT = 12  # levels
 _MOST_CONTINUATIONS = 255  # in Fortran 2008
 _OVERLONG = re.compile(rf"\n(?! {{5}}&).*(?:\n {{5}}&.*){{{_MOST_CONTINUATIONS + 1}}}")
 _ESCAPE_OR_CHARACTER = re.compile(r"(?s)\\[xuU][0-9A-Fa-f]{1,8}|\\.|.")
+_SPARE_BLANK = re.compile(r"(?<![A-Z]) ")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 # Where a line may end, and the cost of ending there, in columns left unused.
@@ -91,10 +92,10 @@ def _statement(line: LogicalLine) -> list[str]:
 
 
 def _packed(tokens: list[str]) -> Iterator[str]:
-    """Full lines without blanks, which mean nothing in fixed form. Only constants stay whole."""
+    """Full lines, with no blank but those after words. Only constants stay whole."""
     line = ""
     for token in tokens:
-        for piece in [token] if type(token) is Verbatim else token.replace(" ", ""):
+        for piece in [token] if type(token) is Verbatim else _SPARE_BLANK.sub("", token):
             if line and len(line) + len(piece) > _ROOM:
                 yield line
                 line = ""

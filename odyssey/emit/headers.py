@@ -16,6 +16,7 @@ from odyssey.ir import (
     Type,
 )
 from odyssey.ir.constants import element_count
+from odyssey.ir.expressions import Used
 from odyssey.ir.names import has_purpose, root_of
 from odyssey.ir.storage_layout import byte_offset
 from odyssey.ir.traverse import calls
@@ -64,7 +65,7 @@ def header(unit: Routine | BlockData) -> UnitHeader:
     called = tuple(
         _call(ordinal, call, unit)
         for ordinal, call in enumerate(calls(unit.body))
-        if call.callee.role is not Role.INTRINSIC
+        if call.callee.role is not Role.INTRINSIC and type(call.callee.origin) is not Used
     )
     return UnitHeader(unit.name, signature, called, blocks, equivalenced)
 

@@ -6,6 +6,8 @@ from itertools import count
 from odyssey.emit.parameters import Parameters
 from odyssey.emit.tokens import Name
 from odyssey.ir import TYPELESS, GlobalName, Maker, Role, Symbol
+from odyssey.ir.boundary import opened_name
+from odyssey.ir.expressions import Used
 
 _LONGEST = 63
 
@@ -18,6 +20,7 @@ class LocalNames:
         self.parameters = Parameters()
         self._names: dict[Symbol, Name] = {}
         self._procedures: dict[tuple[Role, str], Symbol] = {}
+        self._used: dict[Used, Symbol] = {}
         self._required: set[Symbol] = set()
 
     def __call__(self, symbol: Symbol) -> Name:
@@ -29,7 +32,10 @@ class LocalNames:
         """Equal PARAMETERs share a name. So do a procedure's symbols; a typed one declares it."""
         if (equal := self.parameters.representative(symbol)) is not symbol:
             return self(equal)
-        if symbol.role in (Role.PROCEDURE, Role.INTRINSIC):
+        if type(origin := symbol.origin) is Used:
+            if (first := self._used.setdefault(origin, symbol)) is not symbol:
+                return self._names[first]
+        elif symbol.role in (Role.PROCEDURE, Role.INTRINSIC):
             first = self._procedures.setdefault((symbol.role, symbol.name), symbol)
             if first is not symbol:
                 if first.type == TYPELESS and symbol.type != TYPELESS:
@@ -59,13 +65,21 @@ class LocalNames:
         """How each of these intrinsics or imports is spelt in the unit."""
         return {name: self(table[name]).spelling for name in sorted(table)}
 
+    def uses(self) -> dict[str, dict[str, str]]:
+        """For each module, how its names are spelt in the unit."""
+        found: dict[str, dict[str, str]] = {}
+        for origin, symbol in self._used.items():
+            module = opened_name(origin.module) if origin.is_hidden else origin.module
+            found.setdefault(module, {})[origin.name] = self(symbol).spelling
+        return found
+
     def spell(
         self, unit: str = "", result: Symbol | None = None, blocks: Collection[GlobalName] = ()
     ) -> None:
         """Choose the spellings, once all is printed. `result` takes the unit's name."""
         fixed = [s for s in self.symbols if s.role is Role.PROCEDURE or s in self._required]
         chosen = {symbol: symbol.name for symbol in fixed} | ({result: unit} if result else {})
-        taken = {unit, "ODYSSEY_RUNTIME", *chosen.values()}
+        taken = {unit, "ODYSSEY_RUNTIME", *chosen.values(), *(used.module for used in self._used)}
         chosen |= {s: s.name for s in self.symbols if s.role is Role.INTRINSIC}
         chosen |= {s: name for name, s in self.intrinsics.items() if name not in taken}
         taken.update(chosen.values())

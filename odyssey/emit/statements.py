@@ -20,12 +20,14 @@ from odyssey.ir import (
     If,
     Io,
     Loop,
+    Op,
     Point,
     Pop,
     Push,
     Ref,
     Reserve,
     Retrieve,
+    Role,
     Routine,
     Simd,
     Statement,
@@ -33,6 +35,7 @@ from odyssey.ir import (
     Symbol,
     Tag,
 )
+from odyssey.ir.boundary import STATEMENTS
 from odyssey.ir.build import negation
 
 
@@ -101,6 +104,10 @@ class BodyPrinter:
                 case Block(tag, inner):
                     self._targets[tag] = after
                     self._statements(inner, depth, after, inside)
+                case If(Op("TYPE IS", (selector, name, record)), inner):
+                    self._select_type(selector, name, record, depth)
+                    self._statements(inner, depth + 1, after, inside)
+                    self.lines.append(LogicalLine(depth, "END SELECT"))
                 case If():
                     self._if(statement, depth, after, inside)
                 case Do() | Loop():
@@ -116,6 +123,13 @@ class BodyPrinter:
             if after is not end:
                 self._put_label(after, depth)
 
+    def _select_type(self, selector: Expr, name: Expr, record: Expr, depth: int) -> None:
+        show = self._show
+        self.lines.append(
+            LogicalLine(depth, ("SELECT TYPE (", show(name), " => ", show(selector), ")"))
+        )
+        self.lines.append(LogicalLine(depth, ("TYPE IS (", show(record), ")")))
+
     def _if(self, statement: If, depth: int, after: _Target, inside: _LoopTargets) -> None:
         test = "IF (", self._show(statement.condition), ")"
         if not statement.otherwise and len(statement.then) == 1:
@@ -129,7 +143,7 @@ class BodyPrinter:
             self.lines.append(LogicalLine(depth, (test, " THEN")))
             self._statements(statement.then, depth + 1, after, inside)
             match statement.otherwise:
-                case [If() as statement]:
+                case [If() as statement] if not _is_type_test(statement):
                     self.lines += self._comments(statement.position)
                     test = "ELSE IF (", self._show(statement.condition), ")"
                 case _:
@@ -191,6 +205,12 @@ class BodyPrinter:
         return [LogicalLine(depth, text)]
 
     def _call(self, call: Call, depth: int) -> list[LogicalLine]:
+        if call.callee.role is Role.INTRINSIC and call.callee.name in STATEMENTS:
+            return [
+                LogicalLine(
+                    depth, _outer_statement(call.callee.name, [*map(self._show, call.args)])
+                )
+            ]
         callee, before = self._show.procedure(call.callee), []
         if call in self._pointers:
             pointer = self._show.names(self._pointers[call])
@@ -198,6 +218,8 @@ class BodyPrinter:
             before = [LogicalLine(depth, (pointer, " => ", callee)), LogicalLine(depth, hide)]
             callee = pointer
         args = [self._show.argument(as_declared(arg)) for arg in call.args]
+        for index, keyword in enumerate(call.keywords):
+            args[index] = (keyword, "=", args[index]) if keyword else args[index]
         returns = [_Target() for _ in call.alternates]
         for index, target in zip(call.alternates, returns, strict=True):
             args.insert(index, ("*", target.labelled()))
@@ -230,6 +252,17 @@ class BodyPrinter:
                 lines.append(LogicalLine(depth, ("GO TO ", join)))
             lines[-1] = LogicalLine(depth, "CONTINUE", join)
         return lines
+
+
+def _is_type_test(statement: If) -> bool:
+    return type(statement.condition) is Op and statement.condition.name == "TYPE IS"
+
+
+def _outer_statement(name: str, args: list[Text]) -> Text:
+    """A second argument of ALLOCATE is the type."""
+    if name == "=>":
+        return args[0], " => ", args[1]
+    return name, "(", (args[1], " :: ") if args[1:] else "", args[0], ")"
 
 
 def _is_one_line(statement: Statement) -> bool:

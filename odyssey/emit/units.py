@@ -51,6 +51,7 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
     commons = {common.name for common in routine.commons}
     names.spell(str(routine.name), result, commons)
     lines: list[LogicalLine | Comment] = [LogicalLine(0, opening), *body.heading]
+    lines += (_use(module, renames) for module, renames in names.uses().items())
     if names.imports:
         lines.append(_use("ODYSSEY_RUNTIME", names.renames(names.imports)))
     # Only a module can give another name to an intrinsic whose own the user has taken.
@@ -60,6 +61,11 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
         lines = [*(LogicalLine(0, text) for text in texts), *lines, _use(module, hidden)]
     lines += (LogicalLine(0, text) for text in specification)
     return laid_out([*lines, *body.lines, LogicalLine(0, "END")])
+
+
+def in_module(name: str, routines: Sequence[str]) -> str:
+    opening = laid_out([LogicalLine(0, f"MODULE {name}"), LogicalLine(0, "CONTAINS")])
+    return opening + "\n".join(routines) + laid_out([LogicalLine(0, "END MODULE")])
 
 
 def _use(module: str, renames: dict[str, str]) -> LogicalLine:

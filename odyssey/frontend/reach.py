@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from odyssey import progress
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest, raise_errors
+from odyssey.frontend.compile_order import in_compile_order
 from odyssey.frontend.descriptions import described_in
 from odyssey.frontend.failure import UnitFailure, source_error
 from odyssey.frontend.solvers import solvers_in, with_companions
@@ -19,9 +21,13 @@ from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.unit_cache import lower
 from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Role, Routine
 from odyssey.ir.arrays import has_assumed_size
+from odyssey.ir.expressions import Used
 from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Place, layout, overlaid
 from odyssey.ir.traverse import subexpressions, walk
+
+if TYPE_CHECKING:
+    from odyssey.frontend.modern.program import ModernProgram
 
 _Definition = tuple[Path, ProgramUnit]
 
@@ -46,6 +52,7 @@ class _Collector:
         self.diagnostics: list[Diagnostic] = []
         self.files: set[Path] = set()
         self.parsed = 0
+        self.modern: ModernProgram | None = None
 
     def add(self, found: Sequence[_Definition]) -> dict[str, Position]:
         """Parse these units. Returns the routines that they use, each with its first use."""
@@ -56,6 +63,9 @@ class _Collector:
             self.parsed += 1
             progress.report("Reading", self.parsed, total)
             self.diagnostics += [d for d in unit.diagnostics if d.severity != "error"]
+            if isinstance(result, UnitFailure) and _may_be_modern(path, unit, result):
+                self.add_modern(path, unit, unit.names[0], unit.names[0])
+                continue
             if isinstance(result, UnitFailure):
                 self.fail(result.errors)
                 externals += result.externals
@@ -66,6 +76,8 @@ class _Collector:
             else:
                 routines += result
                 externals += (use for routine in result for use in _externals(routine))
+        for routine in self.modern.routines().values() if self.modern else ():
+            externals += (use for use in _externals(routine) if not self.modern.defines(use[0]))
         self.mains += [routine for routine in routines if routine.is_main]
         for routine in routines:
             if not routine.is_main:
@@ -74,6 +86,20 @@ class _Collector:
         for name, position in externals:
             uses.setdefault(name, position)
         return uses
+
+    def add_modern(self, path: Path, unit: ProgramUnit, name: str, spelling: str) -> None:
+        from odyssey.frontend.modern.program import ModernProgram  # slow to import
+
+        self.modern = self.modern or ModernProgram(self.tree)
+        self.modern.add(path, unit, name, spelling)
+
+    def finish_modern(self, heads: Sequence[str]) -> None:
+        if self.modern:
+            self.program |= self.modern.finished(self.program, heads)
+            self.files |= self.modern.world.files
+            self.diagnostics += self.modern.world.diagnostics
+            for error in self.modern.errors:
+                self.fail([error])
 
     def fail(self, errors: Sequence[Diagnostic]) -> None:
         """With no head, nothing needs the unit, so unsupported Fortran is only a warning."""
@@ -89,19 +115,31 @@ class _Collector:
             while name in program:
                 name = f"{main.name}_{next(numbers)}"
             program[name] = replace(main, name=name)
-        files = tuple(path for path in self.tree.files if path in self.files)
+        files = in_compile_order(self.tree, self.files)
         diagnostics = tuple(dict.fromkeys(self.diagnostics))  # an included line is met many times
         return Sources(program, diagnostics, files, tuple(self.block_data), self.tree.included)
+
+
+def _may_be_modern(path: Path, unit: ProgramUnit, failure: UnitFailure) -> bool:
+    """Of a unit that is not Fortran 77."""
+    is_refused = any(error.code == "unsupported" for error in failure.errors)
+    return unit.kind is UnitKind.ROUTINE and not unit.errors and (is_refused or is_free_form(path))
 
 
 def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
     collector = _Collector(tree, tolerant=False)
     seen = {head.upper() for head in heads}
     described, solvers = described_in(tree), solvers_in(tree)
-    wave = [_head(tree, head.upper()) for head in heads if head.upper() not in described]
+    found_heads = {h.upper(): _head(tree, h.upper()) for h in heads if h.upper() not in described}
+    wave = [found for found in found_heads.values() if found[1].kind is not UnitKind.MODULE]
+    in_modules = {head: found for head, found in found_heads.items() if found not in wave}
+    for head, found in in_modules.items():
+        collector.add_modern(*found, head.rpartition("::")[2], head)
+    seen -= in_modules.keys()
     taken: set[ProgramUnit] = set()
     missing: dict[str, Position] = {}
-    while wave := [found for found in dict.fromkeys(wave) if found[1] not in taken]:
+    while (wave := [found for found in dict.fromkeys(wave) if found[1] not in taken]) or in_modules:
+        in_modules = {}
         taken.update(unit for _, unit in wave)
         uses = {name: at for name, at in collector.add(wave).items() if name not in seen}
         for solver in [solvers[name] for name in uses if name in solvers]:
@@ -111,7 +149,7 @@ def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
         tree.prefetch(path for name in names for path in tree.index.get(name, ()))
         for name in names:
             try:
-                if found := _definition(tree, name, UnitKind.ROUTINE, uses[name]):
+                if found := _definition(tree, name, UnitKind.ROUTINE):
                     wave.append(found)
                 else:
                     missing[name] = uses[name]
@@ -119,6 +157,9 @@ def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
                 collector.fail(error.diagnostics)
     if missing:  # one of these files may define it
         collector.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
+    derived = [head for head, (_, unit) in found_heads.items() if unit.kind is not UnitKind.PROGRAM]
+    has_failed = any(found.severity == "error" for found in collector.diagnostics)
+    collector.finish_modern([] if has_failed else derived)
     used = {name: r for name, r in described.items() if root_of(name) in seen}
     collector.program |= used
     for name in filter(collector.program.__contains__, solvers):
@@ -156,13 +197,13 @@ def _lengthen_blocks(program: Program, tree: SourceTree) -> None:
         for name, routine in program.items()
         for common in routine.commons
         if has_assumed_size(common.members[-1]) or (not common.name and common.members[-1].shape)
+        if isinstance(common.name, str)
     }
     if not ends:
         return
-    files = [path for path in tree.files if not is_free_form(path)]
-    tree.prefetch(files)
+    tree.prefetch(tree.files)
     units: list[ProgramUnit] = []
-    for path in files:
+    for path in tree.files:
         with suppress(SourceError):  # the head does not reach it
             units += (u for u in tree.units(path) if not u.commons.isdisjoint(ends))
     places: list[Place] = []
@@ -188,18 +229,13 @@ def everything(tree: SourceTree) -> Sources:
         except SourceError as error:
             collector.fail(error.diagnostics)
             continue
-        if is_free_form(path):
-            message = "this file is in free form, which is not read"
-            position = Position(str(path), 1, 1)
-            collector.diagnostics.append(Diagnostic("warning", "unsupported", message, position))
-            continue
         for unit in units:
             name = unit.names[0] if unit.kind is UnitKind.ROUTINE else ""
             if unit.kind is UnitKind.MODULE:
-                message, position = "modules are not read", unit.position
-                collector.diagnostics.append(
-                    Diagnostic("warning", "unsupported", message, position)
-                )
+                collector.add_modern(path, unit, "", "")
+            elif unit.kind is UnitKind.SUBMODULE:
+                message = "a submodule is not supported"
+                collector.fail([Diagnostic("error", "unsupported", message, unit.position)])
             elif not unit.code and not unit.errors:
                 collector.diagnostics += unit.diagnostics
             elif not name or first.setdefault(name, unit) is unit:
@@ -209,6 +245,7 @@ def everything(tree: SourceTree) -> Sources:
                 advice = f"Only the first is read. {clash.advice}"
                 collector.diagnostics.append(replace(clash, severity="warning", advice=advice))
     collector.add(wanted)
+    collector.finish_modern([])
     collector.program |= described_in(tree)
     return collector.sources()
 
@@ -243,7 +280,7 @@ def _externals(routine: Routine) -> Iterator[tuple[str, Position]]:
             elif type(expr) is Ref and expr.symbol.role is Role.PROCEDURE:
                 procedures.append(expr.symbol)
         for procedure in procedures:
-            if procedure not in routine.dummies:
+            if procedure not in routine.dummies and type(procedure.origin) is not Used:
                 yield procedure.name, statement.position
 
 
@@ -251,10 +288,19 @@ def _head(tree: SourceTree, name: str) -> _Definition:
     for kind in (UnitKind.ROUTINE, UnitKind.PROGRAM):
         if found := _definition(tree, name, kind):
             return found
-    for _, module in tree.definitions(name):
-        if module.kind is UnitKind.MODULE:
-            message = f"{name} is in this module, and modules are not read"
-            raise SourceError("unsupported", message, module.position)
+    module, _, name = name.rpartition("::")
+    hosts = {
+        unit.names[0]: (path, unit)
+        for path, unit in tree.definitions(name)
+        if unit.kind is UnitKind.MODULE and name in unit.names[1:] and module in ("", unit.names[0])
+    }
+    if len(hosts) > 1:
+        choices = " or ".join(f"{host}::{name}" for host in hosts)
+        raise UsageError(f"Several modules have a {name}; say --head {choices}.")
+    for found in hosts.values():
+        return found
+    if module:
+        raise UsageError(f"No module {module} has a procedure {name}.")
     header = re.compile(rf"(?i)(subroutine|function) +{re.escape(name)} *[(\n]")
     _raise_text_error(tree, [path for path in tree.files if header.search(load(path))])
     unreadable = "".join(f" {error.position}: {error.message}." for error in tree.unreadable[:3])
@@ -262,9 +308,7 @@ def _head(tree: SourceTree, name: str) -> _Definition:
     raise UsageError(f"No routine is named {name}.{nearest(name, others)}{unreadable}")
 
 
-def _definition(
-    tree: SourceTree, name: str, kind: UnitKind, use: Position | None = None
-) -> _Definition | None:
+def _definition(tree: SourceTree, name: str, kind: UnitKind) -> _Definition | None:
     found = [(path, unit) for path, unit in tree.definitions(name) if unit.kind is kind]
     if not found:
         _raise_text_error(tree, tree.index.get(name, ()))
@@ -273,18 +317,13 @@ def _definition(
     for _, other in found[1:]:
         if other.code != unit.code:
             raise _duplicate(name, unit, other)
-    if is_free_form(path):
-        position = unit.position
-        message = f"{name} is defined in free form, at {position}; only fixed form is read"
-        advice = "If no derivative passes through it, leave its file out with --exclude."
-        raise SourceError("unsupported", message, use or position, advice)
     return path, unit
 
 
 def _raise_text_error(tree: SourceTree, paths: Sequence[Path]) -> None:
     """These files seem to define a routine that was not found: an error may be hiding it."""
     for path in paths:
-        for unit in [] if is_free_form(path) else tree.units(path):
+        for unit in tree.units(path):
             raise_errors(unit.diagnostics)
 
 
@@ -299,7 +338,7 @@ def _block_data(tree: SourceTree, blocks: set[GlobalName]) -> list[_Definition]:
     """The BLOCK DATA units that declare any of these COMMON blocks, without copies."""
     found: list[_Definition] = []
     for path in tree.index.get(BLOCK_DATA, ()):
-        for unit in [] if is_free_form(path) else tree.units(path):
+        for unit in tree.units(path):
             if (
                 unit.kind is UnitKind.BLOCKDATA
                 and blocks & unit.commons

@@ -47,7 +47,35 @@ class CopyOf:
     original: Symbol
 
 
-Origin = Maker | CopyOf | Derivative | TangentValue | OwnName  # the last, of a routine of ours
+class Plane(Enum):
+    """The origin of a long array that holds what is allocated, or the allocator's lists for one."""
+
+    DATA = auto()
+    BOOK = auto()
+    KEPT_BOOK = auto()  # some of its blocks last from one call of the head to the next
+
+
+@node()
+class Used:
+    """The origin of a name that a USE statement gives."""
+
+    module: str
+    name: str
+    is_hidden: bool = False  # so it comes from the replacement for the module's file
+
+
+@node()
+class Outer:
+    """The origin of a variable of an outer routine, with what else its declaration says."""
+
+    attributes: tuple[str, ...] = ()
+    record: Symbol | None = None  # the name of its derived type
+    is_class: bool = False
+    is_open: bool = False  # its shape is assumed or deferred
+
+
+# An `OwnName` is that of a routine of ours.
+Origin = Maker | CopyOf | Derivative | TangentValue | OwnName | Plane | Used | Outer
 
 
 @node(eq=False, repr=False)
@@ -104,6 +132,15 @@ class Symbol:
 
     def __repr__(self) -> str:
         return self.name
+
+
+def is_plane(symbol: Symbol) -> bool:
+    """Or the tangent of one."""
+    origin = symbol.origin
+    return (
+        type(origin.primal.origin if type(origin) is TangentValue and origin.primal else origin)
+        is Plane
+    )
 
 
 def primal_of(symbol: Symbol) -> Symbol:

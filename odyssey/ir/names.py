@@ -28,6 +28,8 @@ class Purpose(Enum):
     START = auto()  # a twin of either, which keeps the first values
     EQUIVALENCE = auto()  # a block for local variables that share storage
     FILES = auto()  # a block for the data that passes through files
+    MODULE = auto()  # a block for the copy of a module variable
+    OUTER = auto()  # a block for what an outer routine passes to the core
     SHADOW = auto()  # a block for the derivatives of another
 
 

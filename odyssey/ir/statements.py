@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from odyssey.diagnostics import Position
 from odyssey.ir.expressions import Expr, Range, Ref, Symbol
 from odyssey.ir.immutable import node
 from odyssey.ir.names import GlobalName, root_of
+
+if TYPE_CHECKING:
+    from odyssey.ir.boundary import Boundary
 
 
 @node(eq=False)
@@ -36,6 +41,7 @@ class Call:
     variant: GlobalName = ""
     derivatives: tuple[Ref, ...] = ()
     is_passive: bool = False  # all that the callee assigns has the derivative zero
+    keywords: tuple[str, ...] = ()  # for each argument, where the compiler knows the callee
 
     @property
     def callee_name(self) -> GlobalName:
@@ -275,6 +281,9 @@ class Routine:
     copy_of: str = ""  # for a routine of ours, the user's routine that it was made from
     rule: Rule | None = None  # of a stub, whose body only mimics the routine's effects
     collapsed: tuple[Symbol, ...] = ()  # arrays whose subscripts may run into other columns
+    lent: tuple[Symbol, ...] = ()  # its variables that its internal procedures mention
+    boundary: Boundary | None = None  # of a head that reaches modern Fortran
+    is_outer: bool = False  # it is what the user calls of such a head
 
     @property
     def formals(self) -> tuple[Symbol, ...]:

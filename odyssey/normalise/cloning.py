@@ -19,7 +19,7 @@ from odyssey.ir.operations import FUNCTIONS
 
 MOST_CLONES = 1_000  # of one routine; layers of calls can multiply them
 
-_CONVERSIONS = {"CMPLX", "DBLE", "DCMPLX", "INT", "LOGICAL", "REAL"}
+_INTRINSICS = FUNCTIONS | {"CMPLX", "DBLE", "DCMPLX", "INT", "LOGICAL", "REAL"}
 
 
 def fresh_name(wish: str, taken: Collection[str]) -> str:
@@ -80,7 +80,7 @@ def privatise(program: Program, original: Program, head: GlobalName, taken: set[
     changed = [
         name
         for name, routine in program.items()
-        if routine is not original.get(name) or name in FUNCTIONS or name in _CONVERSIONS
+        if routine is not original.get(name) or routine.copy_of or name in _INTRINSICS
     ]
     private = reaching(call_graph(program), changed)
     # A procedure that is still passed on means the user's own, so our copy gives up that name.

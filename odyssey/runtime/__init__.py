@@ -6,6 +6,7 @@ from string import Template
 from odyssey.ir import INTEGER, Base, Type
 
 RUNTIME_FILE = "odyssey_runtime.f90"
+HEAP_FILE = "odyssey_heap.f90"
 
 STACKS = {
     "R4": "real(4)",
@@ -57,6 +58,10 @@ def watcher_name(type: Type) -> str:
 
 def is_watcher(name: str) -> bool:
     return name in (f"{stack}WATCH" for stack in STACKS)
+
+
+def heap_source() -> str:
+    return (files("odyssey.runtime") / "heap.f90.in").read_text()
 
 
 def runtime_source() -> str:

@@ -1,6 +1,6 @@
 """Nests a unit's executable statements into IF, SELECT CASE and DO blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -49,6 +49,11 @@ _CLOSERS = {
     StatementKind.END_SELECT: "END SELECT",
     StatementKind.END_DO: "END DO",
     StatementKind.END: "END",
+    StatementKind.END_ASSOCIATE: "END ASSOCIATE",
+    StatementKind.END_BLOCK: "END BLOCK",
+    StatementKind.TYPE_IS: "TYPE IS",
+    StatementKind.CLASS_IS: "CLASS IS",
+    StatementKind.CLASS_DEFAULT: "CLASS DEFAULT",
 }
 Arm = tuple[Draft, Expr, Draft, Position]  # what a condition needs, the condition, what it guards
 
@@ -111,24 +116,28 @@ class Constructs(Actions):
             if self.open:
                 raise invalid("an ENTRY is inside a block")
             return [Label(entry_label(parsed.header.name), self.position)]
+        if not (opener := self.opener(parsed)):
+            return self.action(parsed)
+        depth, index = self._depth, len(self._ahead)
+        self._deepen()
+        construct = OpenConstruct(parsed.name, f"exit {index}")
+        self.open.append(construct)
+        if parsed.kind in (StatementKind.DO, StatementKind.DO_WHILE, StatementKind.DO_CONCURRENT):
+            construct.cycle, construct.terminal = f"cycle {index}", next(iter(parsed.labels), None)
+        statements = opener(parsed)
+        self.open.pop()
+        self._depth = depth
+        return statements + self._label_if_used(construct.exit)
+
+    def opener(self, parsed: Parsed) -> Callable[[Parsed], Draft] | None:
+        """What translates the construct that the statement opens."""
         openers = {
             StatementKind.DO: self._do,
             StatementKind.DO_WHILE: self._while,
             StatementKind.IF_THEN: self._if,
             StatementKind.SELECT_CASE: self._select,
         }
-        if parsed.kind not in openers:
-            return self.action(parsed)
-        depth, index = self._depth, len(self._ahead)
-        self._deepen()
-        construct = OpenConstruct(parsed.name, f"exit {index}")
-        self.open.append(construct)
-        if parsed.kind in (StatementKind.DO, StatementKind.DO_WHILE):
-            construct.cycle, construct.terminal = f"cycle {index}", next(iter(parsed.labels), None)
-        statements = openers[parsed.kind](parsed)
-        self.open.pop()
-        self._depth = depth
-        return statements + self._label_if_used(construct.exit)
+        return openers.get(parsed.kind)
 
     def _deepen(self) -> None:
         self._depth += 1
@@ -170,7 +179,7 @@ class Constructs(Actions):
         if parsed.kind is StatementKind.ELSE:
             otherwise = self._sequence()
             self._close(StatementKind.END_IF, body=ends, opened=opened)
-        return _chain(arms, otherwise) + ends
+        return chain(arms, otherwise) + ends
 
     def _select(self, parsed: Parsed) -> Draft:
         opened = self.position
@@ -196,7 +205,7 @@ class Constructs(Actions):
                 otherwise = self._sequence()
             else:
                 raise invalid("there is a CASE DEFAULT already")
-        return before + _chain(arms, otherwise or []) + ends
+        return before + chain(arms, otherwise or []) + ends
 
     def _is_case(self, value: Expr, node: Node) -> Expr:
         base = value.type.base
@@ -280,7 +289,7 @@ def _commented(statement: Statement, comments: tuple[str, ...]) -> Statement:
     return replace(statement, position=with_comments(statement.position, comments))
 
 
-def _chain(arms: Sequence[Arm], otherwise: Draft) -> Draft:
+def chain(arms: Sequence[Arm], otherwise: Draft) -> Draft:
     for before, condition, then, position in reversed(arms):
         otherwise = [*before, If(condition, tuple(then), tuple(otherwise), position)]
     return otherwise

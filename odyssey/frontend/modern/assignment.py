@@ -16,7 +16,7 @@ from odyssey.frontend.modern.lifetimes import (
     resize_text,
     scratch,
 )
-from odyssey.frontend.modern.records import ADDRESS, LENGTH, Record, reachable
+from odyssey.frontend.modern.records import ADDRESS, Record, reachable
 from odyssey.frontend.modern.storage import Cell, InPlane, Named, Subscripts, length_of
 from odyssey.frontend.modern.values import (
     Computed,
@@ -231,8 +231,10 @@ def _differ(one: Expr, other: Expr, moving: Sequence[Ref]) -> bool:
 
 def _may_share(code: Code, cell: Named) -> bool:
     declared = cell.root.declared
-    return bool(declared) and declared is not None and (
-        declared.name in declared.scope.equivalenced or "TARGET" in declared.attributes
+    return (
+        bool(declared)
+        and declared is not None
+        and (declared.name in declared.scope.equivalenced or "TARGET" in declared.attributes)
     )
 
 

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 from odyssey.frontend.modern.assignment import copy_of, overlaps, store
 from odyssey.frontend.modern.code import Code
-from odyssey.frontend.modern.frames import PRESENT, Actual, Formal, Frame, Passing
+from odyssey.frontend.modern.frames import BY_NUMBER, PRESENT, Actual, Formal, Passing
 from odyssey.frontend.modern.lifetimes import holder, point, scratch
 from odyssey.frontend.modern.names import Names
 from odyssey.frontend.modern.records import ADDRESS, TAG, Declared, Record, axis
-from odyssey.frontend.modern.storage import Cell, InPlane, Named, Subscripts, clamped, length_of
+from odyssey.frontend.modern.storage import Cell, InPlane, Named, Subscripts, length_of
 from odyssey.frontend.modern.values import (
     Computed,
-    Descriptor,
     Null,
     Procedure,
     ProcedurePointer,
@@ -29,8 +28,8 @@ from odyssey.frontend.modern.values import (
 )
 from odyssey.frontend.modern.variables import declared_bounds
 from odyssey.frontend.syntax.nodes import invalid, unsupported
-from odyssey.ir import INTEGER, Apply, Base, Call, Expr, Op, Range, Ref, Role, Symbol, Type
-from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, add, both, sub, temporary
+from odyssey.ir import INTEGER, Apply, Base, Call, Expr, Range, Ref, Role, Symbol, Type
+from odyssey.ir.build import FALSE, ONE, TRUE, add, both, sub, temporary
 from odyssey.ir.edit import by_value
 from odyssey.ir.expressions import Used
 
@@ -76,7 +75,6 @@ def call(code: Code, procedure: Procedure, interface: Names, bound: Bound) -> Va
             bound[name] = code.broadcast(value)
 
     def element(indices: Subscripts) -> Value:
-        code.reads.append(None)
         elements = {name: code.at(value, indices) for name, value in bound.items()}
         return _call(code, procedure, interface, elements)
 
@@ -97,11 +95,12 @@ def _separate(code: Code, interface: Names, bound: Bound) -> None:
 
 
 def _presence(value: Value) -> Expr:
-    return value.present if isinstance(value, Variable) else TRUE
+    return value.present if isinstance(value, Variable | ProcedurePointer) else TRUE
 
 
 def _call(code: Code, procedure: Procedure, interface: Names, bound: Bound) -> Value:
     passings, actuals = {}, {}
+    code.reads += [None, *(value.first for value in bound.values() if type(value) is Variable)]
     copies: list[tuple[Variable, Variable]] = []
     for name in interface.unit.header.dummies:
         declared = interface.entity(name)
@@ -158,7 +157,9 @@ def bounds_at_call(
         return declared_bounds(code, declared)
 
 
-def _give_bounds(code: Code, formal: Formal, actual: Actual, interface: Names, bound: Bound) -> None:
+def _give_bounds(
+    code: Code, formal: Formal, actual: Actual, interface: Names, bound: Bound
+) -> None:
     if axis(0).lower in formal.hidden:
         for index, each in enumerate(bounds_at_call(code, formal.declared, interface, bound)):
             actual.hidden |= {axis(index).lower: each.lower, axis(index).upper: each.upper or ONE}
@@ -289,12 +290,7 @@ def _passed_procedure(code: Code, declared: Declared, value: Value) -> tuple[Pas
     return Passing(procedure=BY_NUMBER), Actual(cell)
 
 
-BY_NUMBER = Procedure("")  # a dummy procedure whose actual argument is a pointer
-
-
-def plain_call(
-    code: Code, callee: Symbol, arguments: list[Argument], is_function: bool
-) -> Value:
+def plain_call(code: Code, callee: Symbol, arguments: list[Argument], is_function: bool) -> Value:
     """As Fortran 77 calls. Only a procedure that is not ours to read may have keywords."""
     copies: list[tuple[Variable, Variable]] = []
     knows_shapes = callee.role is Role.INTRINSIC or type(callee.origin) is Used

@@ -245,13 +245,14 @@ class Code(Translator, ABC):
             return value
         if isinstance(value.type, Record):
             raise invalid(f"a value of type {value.type.name} cannot be used here")
-        if value.substring and isinstance(cell := value.first, Named | InPlane):
+        self.reads.append(cell := value.first)
+        if value.substring and isinstance(cell, Named | InPlane):
             is_text = value.type.length is None and (
                 isinstance(cell, InPlane) or cell.path[-1:] == (TEXT,)
             )
             whole = cell.ref(TEXT_TYPE if is_text else value.type)
             return replace(whole, path=(Substring(value.substring),))
-        return value.first.ref(value.type)
+        return cell.ref(value.type)
 
     def place(self, value: Value) -> Ref:
         assert type(found := self.scalar(value)) is Ref
@@ -284,7 +285,11 @@ class Code(Translator, ABC):
             found = in_plane(declared.type, bounds, InPlane(region, read(ADDRESS), owner), strides)
         tag = read(TAG) if declared.is_polymorphic else None
         return replace(
-            found, tag=tag, has_ordered_bounds=True, descriptor=descriptor, present=descriptor.present
+            found,
+            tag=tag,
+            has_ordered_bounds=True,
+            descriptor=descriptor,
+            present=descriptor.present,
         )
 
     def integer_constant(self, value: int) -> Const:

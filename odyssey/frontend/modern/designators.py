@@ -97,7 +97,9 @@ def _subscript(code: Code, node: Node, bounds: Range) -> Expr | _Along:
         default
         if part is None or part.kind is NodeKind.OMITTED
         else code.stable(as_integer(code.scalar(code.evaluate(part)), "a subscript"))
-        for part, default in zip((*node.args, None), (bounds.lower, bounds.upper, ONE), strict=False)
+        for part, default in zip(
+            (*node.args, None), (bounds.lower, bounds.upper, ONE), strict=False
+        )
     )
     if not (start and stop and step):
         raise invalid("a section of an array of assumed size needs its last upper bound")
@@ -151,6 +153,8 @@ def component(code: Code, parent: Value, name: str) -> Value:
         return part_of(code, parent, record.fields[name])
     if ancestor := next((each for each in record.lineage() if each.name == name), None):
         return replace(parent, type=ancestor, tag=None, descriptor=None)
+    for refusal in (error for each in record.lineage() for error in each.refusals):
+        raise refusal
     raise invalid(f"{record.name} has no component {name}")
 
 

@@ -1,6 +1,6 @@
 """Finds what a call means: generics, operators, bound procedures and procedure pointers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from odyssey.frontend.modern.assignment import assign
@@ -29,8 +29,8 @@ from odyssey.frontend.modern.values import (
 from odyssey.frontend.resolve.intrinsics import apply_intrinsic
 from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.frontend.syntax.scoping_units import Binding
-from odyssey.ir import TYPELESS, Base, Expr, Role, Symbol, Type
-from odyssey.ir.build import temporary
+from odyssey.ir import TYPELESS, Base, Expr, Role, Type
+from odyssey.ir.build import FALSE, temporary
 from odyssey.ir.constants import integer_value
 
 Arguments = list[Argument]
@@ -224,7 +224,7 @@ def _through_pointer(
         return not own or (bind(own, arguments) is not None and bool(result_of(own)) == is_function)
 
     cases = [case(n, target) for n, target in world.procedure_targets() if may_be(target)]
-    if not cases:
+    if not cases or pointer.present == FALSE:
         return _never(code, interface, f"{declared.name} points at no procedure")
     return _one_of(code, pointer.number, cases, f"{declared.name} points at no procedure")
 

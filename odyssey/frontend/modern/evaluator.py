@@ -1,9 +1,8 @@
 """Gives any expression its value."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from odyssey.diagnostics import Position
 from odyssey.frontend.lower.expressions import binary, unary
@@ -27,7 +26,6 @@ from odyssey.frontend.modern.values import (
     Table,
     Value,
     Variable,
-    rank,
     type_of,
 )
 from odyssey.frontend.modern.variables import declared_bounds
@@ -219,24 +217,14 @@ class Evaluator(Code):
     def _scalar(self, node: Node) -> Expr:
         return self.scalar(self.evaluate(node))
 
-    def value(self, node: Node) -> Expr:
-        self._operators, pending = 0, len(self.cleanup)
-        expr = self._bounded(self._scalar(node))
-        if len(self.cleanup) > pending and self._is_whole_statement:
-            expr = self.hold(expr, "VALUE")
-            self.clean_up()
-        return expr
-
-    _is_whole_statement = False
-
     def typed(self, node: Node, what: str, *bases: Base) -> Expr:
         """For the expression that controls a construct, whose temporaries end with it."""
-        self._is_whole_statement = True
-        try:
-            with self.expecting(self.logical if bases == (Base.LOGICAL,) else None):
-                return super().typed(node, what, *bases)
-        finally:
-            self._is_whole_statement = False
+        with self.expecting(self.logical if bases == (Base.LOGICAL,) else None):
+            expr = super().typed(node, what, *bases)
+        if self.cleanup:
+            expr = self.hold(expr, "TEST")
+            self.clean_up()
+        return expr
 
     def argument(self, node: Node) -> Expr:
         return io_items.item(self, self.evaluate(node), is_target=False)

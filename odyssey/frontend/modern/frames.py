@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from odyssey.diagnostics import Position
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from odyssey.frontend.modern.world import World
 
 PRESENT = Field("PRESENT", 0)
+BY_NUMBER = Procedure("")  # stands for a dummy procedure whose actual argument is a pointer
 
 
 class Passing(NamedTuple):
@@ -65,9 +66,11 @@ class Frame:
     position: Position
     is_recursive: bool = False
     is_plain: bool = False  # called by name, as Fortran 77 would
+    is_external: bool = False  # it has the user's global name
     host: Frame | None = None
     scope: Names | None = None
     formals: dict[str, Formal] = field(default_factory=dict)
+    addresses: tuple[Symbol, ...] = ()  # the dummies of one that stands for no procedure
     result: Symbol | None = None
     alternates: tuple[int, ...] = ()
     body: Body = ()
@@ -105,7 +108,3 @@ class Frame:
 def named(type: DataType, bounds: tuple[Range, ...], root: Root) -> Variable:
     root.lowers = tuple(each.lower for each in bounds)
     return Variable(type, bounds, lambda subscripts: Named(root, subscripts))
-
-
-def with_tag(variable: Variable, tag: Expr | None) -> Variable:
-    return replace(variable, tag=tag) if tag else variable

@@ -1,7 +1,6 @@
 """Intrinsic procedures on values of any rank. Those of `reductions` and `reshaping` join here."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import reduce
 
 from odyssey.frontend.modern import reductions, reshaping
@@ -10,7 +9,7 @@ from odyssey.frontend.modern.calls import Argument, plain_call
 from odyssey.frontend.modern.code import Code
 from odyssey.frontend.modern.lifetimes import scratch
 from odyssey.frontend.modern.operations import elementwise
-from odyssey.frontend.modern.records import ADDRESS, Record
+from odyssey.frontend.modern.records import Record
 from odyssey.frontend.modern.storage import InPlane, Subscripts, clamped, length_of
 from odyssey.frontend.modern.values import (
     Computed,
@@ -30,8 +29,8 @@ from odyssey.frontend.modern.values import (
 )
 from odyssey.frontend.resolve import intrinsics as scalar
 from odyssey.frontend.syntax.nodes import invalid, unsupported
-from odyssey.ir import INTEGER, TYPELESS, Base, Const, Expr, Op, Range, Role, Symbol, Type
-from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, both, compare, either, number, select, string
+from odyssey.ir import TYPELESS, Const, Expr, Op, Range, Role, Symbol, Type
+from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, both, compare, either, number, select
 from odyssey.ir.constants import integer_value
 
 TAKING_TEXT = frozenset({"TRIM", "ADJUSTL", "ADJUSTR", "LEN_TRIM"})
@@ -85,8 +84,6 @@ def _in_order(name: str, keywords: list[str], arguments: list[Argument]) -> list
     is_missing = any(v is None and "?" not in k for k, v in zip(keywords, found, strict=True))
     if given or is_missing or len(arguments) > len(keywords):
         raise invalid(f"these arguments do not fit the intrinsic {name}")
-    if name == "PRESENT":
-        return found
     return [None if isinstance(v, Variable) and v.present == FALSE and "?" in k else v for k, v in zip(keywords, found, strict=True)]  # fmt: skip
 
 
@@ -145,9 +142,7 @@ def _length(code: Code, text: Value, kind: Value | None) -> Value:
 
 
 def _present(code: Code, dummy: Value) -> Value:
-    if isinstance(dummy, Variable):
-        return dummy.present
-    return FALSE if isinstance(dummy, Null) or dummy == Procedure("ABSENT") else TRUE
+    return dummy.present if isinstance(dummy, Variable | ProcedurePointer) else TRUE
 
 
 def _allocated(code: Code, array: Value | None, other: Value | None) -> Value:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from odyssey.frontend.modern.built_in import GIVE, TAKE
 from odyssey.frontend.modern.code import Code
 from odyssey.frontend.modern.designators import descriptor_in
 from odyssey.frontend.modern.frames import named
@@ -47,13 +48,13 @@ from odyssey.ir.edit import by_value
 
 def take_block(code: Code, region: Region, slots: Expr, address: Ref) -> None:
     args = Ref(region.book), by_value(slots), address
-    code.emit(Call(procedure(code.world.allocator.take), args, code.here))
+    code.emit(Call(procedure(TAKE), args, code.here))
 
 
 def give_block(code: Code, region: Region, address: Expr) -> None:
     """An address of 0 is ignored."""
     args = Ref(region.book), by_value(address)
-    code.emit(Call(procedure(code.world.allocator.give), args, code.here))
+    code.emit(Call(procedure(GIVE), args, code.here))
 
 
 def slots_for(type: DataType, bounds: tuple[Range, ...]) -> Expr:

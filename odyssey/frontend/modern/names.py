@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from odyssey.diagnostics import SourceError
-from odyssey.frontend.modern.frames import Frame, Lifetime
+from odyssey.frontend.modern.frames import BY_NUMBER, Frame, Lifetime
 from odyssey.frontend.modern.records import (
     PROCEDURE_NUMBER,
     DataType,
@@ -16,7 +16,15 @@ from odyssey.frontend.modern.records import (
     Record,
 )
 from odyssey.frontend.modern.storage import Named
-from odyssey.frontend.modern.values import Computed, Descriptor, Procedure, Table, Value, Variable, rank
+from odyssey.frontend.modern.values import (
+    Computed,
+    Descriptor,
+    Procedure,
+    Table,
+    Value,
+    Variable,
+    rank,
+)
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.scope import Declaration, Scope
 from odyssey.frontend.source.lines import SourceLine
@@ -228,9 +236,28 @@ class Names(Scope):
         if name in unit.generics.keys() | unit.types.keys() and name not in unit.interfaces:
             raise invalid(f"{name} is not a variable")
         declared = self.entity(name)
-        if not declared.is_procedure or declared.is_pointer:
+        formal = self.frame.formals.get(name) if self.frame and "DUMMY" in attributes else None
+        is_number = formal and (
+            formal.passing.procedure is BY_NUMBER or not formal.passing.is_present
+        )
+        if not declared.is_procedure or declared.is_pointer or is_number:
             return None
-        return self.external(declared)
+        if (
+            formal
+            and declared.type == TYPELESS
+            and self._is_applied(name)
+            and not declared.interface
+        ):
+            declared.type = self.type_of(name)
+        found = self.external(declared)
+        if formal and found.symbol:
+            formal.procedure = found.symbol
+            self.world.dummy_procedures.add(found.symbol)
+        return found
+
+    def _is_applied(self, name: str) -> bool:
+        applies = re.compile(rf"(?<![\w$]){re.escape(name)}\(").search
+        return any(applies(line.text) for line in self.unit.lines)
 
     def external(self, declared: Declared) -> Procedure:
         """Or a dummy procedure that is not bound."""
@@ -357,7 +384,10 @@ class Names(Scope):
         if not isinstance(scope, Names):
             return False
         known = scope.meanings.get(own)
-        return bool(scope.declaration(own).bounds or (isinstance(known, Variable | Computed) and rank(known)))
+        return bool(
+            scope.declaration(own).bounds
+            or (isinstance(known, Variable | Computed) and rank(known))
+        )
 
     def is_shared(self, name: str) -> bool:
         return True

@@ -8,7 +8,7 @@ from functools import cache
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
-from odyssey.diagnostics import Position
+from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.syntax.nodes import Node, NodeKind
 from odyssey.frontend.syntax.scoping_units import TypeDefinition
 from odyssey.ir import INTEGER, Base, Range, Type
@@ -123,6 +123,7 @@ class Record:
     parent: Record | None = None
     fields: dict[str, Field] = field(default_factory=dict)
     extensions: list[Record] = field(default_factory=list)
+    refusals: list[SourceError] = field(default_factory=list)  # of components that are left out
 
     @property
     def name(self) -> str:

@@ -21,8 +21,8 @@ from odyssey.frontend.modern.values import (
     type_of,
 )
 from odyssey.frontend.syntax.nodes import invalid, unsupported
-from odyssey.ir import Base, Expr, Op, Type
-from odyssey.ir.build import ONE, TRUE, ZERO, add, both, compare, function, number, select, sub
+from odyssey.ir import Base, Expr
+from odyssey.ir.build import ONE, ZERO, add, both, compare, function, number, select, sub
 from odyssey.ir.constants import integer_value
 from odyssey.ir.types import promoted
 

@@ -113,6 +113,7 @@ class ProcedurePointer:
     number: Ref  # of the procedure, or 0
     cell: Cell
     parent: Variable | None = None
+    present: Expr = TRUE
 
 
 class Null(NamedTuple):

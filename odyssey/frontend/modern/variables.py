@@ -30,7 +30,6 @@ from odyssey.frontend.modern.values import (
     Variable,
     extents,
     in_plane,
-    rank,
 )
 from odyssey.frontend.resolve.scope import is_constant
 from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
@@ -65,6 +64,7 @@ def create(code: Code, declared: Declared) -> Meaning:
         bounds = tuple(Range(ONE, temporary("N", INTEGER)) for _ in declared.bounds)
         return named(declared.type, bounds, root)
     if formal := scope.frame.formals.get(declared.name) if scope is scope.frame.scope else None:
+        formal.declared = declared
         return _dummy(code, formal)
     return _saved(code, declared) if _is_saved(code, declared) else _local(code, declared)
 
@@ -159,7 +159,8 @@ def _is_saved(code: Code, declared: Declared) -> bool:
     is_static = code.world.dialect.static_locals and not scope.unit.header.recursive
     if not (scope.saves_all or is_static):
         return False
-    return declared.is_dynamic or all(map(is_constant, _trial_bounds(code, declared) or [Ref(temporary("N", INTEGER).symbol)] * declared.rank))  # fmt: skip
+    shape = () if declared.is_dynamic else _trial_bounds(code, declared)
+    return shape is not None and all(map(is_constant, shape))
 
 
 def _trial_bounds(code: Code, declared: Declared) -> Bounds | None:
@@ -275,9 +276,9 @@ def _dummy(code: Code, formal: Formal) -> Meaning:
         home = passing.home and InPlane(passing.home, _hidden(frame, formal, ADDRESS))
         made = _described(code, declared, home or Named(_root(code, declared, (), root)))
         if isinstance(made, Descriptor):
-            made = replace(made, region=passing.target or made.region, present=present)
+            made = replace(made, region=passing.target or made.region)
             _enter_descriptor(code, made, passing)
-        return made
+        return replace(made, present=present)
     variable = replace(_dummy_variable(code, formal, root), present=present)
     if declared.is_polymorphic:
         variable = replace(variable, tag=_hidden(frame, formal, TAG) if formal.root or passing.home else ZERO)  # fmt: skip
@@ -341,12 +342,16 @@ def _dummy_variable(code: Code, formal: Formal, root: Root) -> Variable:
         made = in_plane(declared.type, bounds, first, strides)
     else:
         made = named(declared.type, bounds, _root(code, declared, shape, root))
+        if isinstance(declared.type, Type):
+            root.symbol((), declared.type)
     return replace(made, has_ordered_bounds=declared.has_assumed_shape)
 
 
 def _copied_to_plane(code: Code, declared: Declared, given: Variable) -> Variable:
     """A TARGET whose actual argument is none: pointers to it last only until the return."""
-    made = replace(_in_own_block(code, declared, given.bounds), tag=given.tag, present=given.present)
+    made = replace(
+        _in_own_block(code, declared, given.bounds), tag=given.tag, present=given.present
+    )
     start(code, made, has_defaults=False)
     code.when(given.present, lambda: store(code, made, given))
     epilogue = declared.scope.lifetime.epilogue

@@ -177,7 +177,9 @@ def _bad_columns(card: Card, label: str) -> Diagnostic | None:
         advice = "Give --fflags=-fd-lines-as-comments or --fflags=-fd-lines-as-code."
     elif label and not re.fullmatch(r"0*[1-9][0-9]*", label):
         message = f"columns 1 to 5 hold {label!r}, which is not a label"
-        advice = "In fixed form, statements start in column 7. Free form needs a name that ends in .f90."
+        advice = (
+            "In fixed form, statements start in column 7. Free form needs a name that ends in .f90."
+        )
     elif expand_tab(card.text)[5:6] in " 0":
         return None
     elif label:

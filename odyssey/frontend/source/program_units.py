@@ -31,6 +31,7 @@ END = re.compile(
 )
 TYPE_DEFINITION = re.compile(rf"TYPE(?!IS\()(?:((?:,[\w$()]+)*)::)?({NAME})(\([\w,]*\))?")
 INTERFACE = re.compile(rf"(?:ABSTRACT)?INTERFACE(?:{NAME}|[A-Z]+\([^()]*\))?")
+USE = re.compile(rf"USE(?:(?:,(?:NON_)?INTRINSIC)?::)?({NAME})(?:,(ONLY:)?(.*))?")
 _NESTING_WORDS = ("END", "CONTAINS", "INTERFACE", "ABSTRACT", "TYPE")
 _NAMED = re.compile(rf"(PROGRAM|BLOCKDATA|MODULE|SUBMODULE)(?:\([\w:]*\))?({NAME})?")
 _SEPARATE = re.compile(rf"MODULEPROCEDURE{NAME}")
@@ -53,6 +54,7 @@ class ProgramUnit:
     position: Position
     diagnostics: tuple[Diagnostic, ...]  # about its text
     commons: frozenset[str]  # the blocks that it seems to declare
+    modules: tuple[str, ...]  # that it uses
     code: bytes  # a digest that copies of the unit share; empty if it has no statements
     packed: bytes  # with lines counted from `position`, so the same wherever in its file it stands
 
@@ -166,6 +168,9 @@ def _unit(lines: list[SourceLine], diagnostics: list[Diagnostic]) -> ProgramUnit
         position.uncommented,
         tuple(diagnostics),
         _commons(texts),
+        tuple(
+            {use[1]: None for text in texts if text[:3] == "USE" and (use := USE.fullmatch(text))}
+        ),
         code and hashlib.sha256(code).digest(),
         _packed(lines, position),
     )

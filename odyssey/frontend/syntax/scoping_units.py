@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.source.lines import SourceLine
-from odyssey.frontend.source.program_units import END, INTERFACE, TYPE_DEFINITION
+from odyssey.frontend.source.program_units import END, INTERFACE, TYPE_DEFINITION, USE
 from odyssey.frontend.syntax.declarations import parse_header
 from odyssey.frontend.syntax.nodes import NAME, Header, invalid, located
 from odyssey.frontend.syntax.operands import canonical, outline, split
 
-_USE = re.compile(rf"USE(?:(?:,(?:NON_)?INTRINSIC)?::)?({NAME})(?:,(ONLY:)?(.*))?")
-ACCESS = re.compile(r"(PUBLIC|PRIVATE)(?:::)?((?:[\w$,]|\( *\))*)")
+_ACCESS = re.compile(r"(PUBLIC|PRIVATE)(?:::)?((?:[\w$,]|\( *\))*)")
 _IMPORT = re.compile(r"IMPORT[\w$,:]*")
 _BINDING = re.compile(rf"(PROCEDURE|GENERIC|FINAL)(?:\({NAME}\))?(?:(.*?)::)?(.+)")
 
@@ -113,11 +112,11 @@ def _separate(line: SourceLine) -> Header | None:
 
 def _take_specification(unit: ScopingUnit, line: SourceLine, ahead: Iterator[SourceLine]) -> bool:
     text = line.text
-    if found := _USE.fullmatch(text):
+    if found := USE.fullmatch(text):
         pairs = [item.split("=>") for item in (found[3] or "").split(",") if item]
         names = {generic_name(pair[0]): generic_name(pair[-1]) for pair in pairs}
         unit.uses.append(Use(found[1], names, bool(found[2]), line.position))
-    elif text.startswith(("PUBLIC", "PRIVATE")) and (found := ACCESS.fullmatch(outline(text))):
+    elif text.startswith(("PUBLIC", "PRIVATE")) and (found := _ACCESS.fullmatch(outline(text))):
         listed = text[found.start(2) :].split(",")
         unit.access |= dict.fromkeys(map(generic_name, listed), found[1] == "PUBLIC")
     elif INTERFACE.fullmatch(text):

@@ -1,0 +1,154 @@
+"""A head with a boundary, as a core whose selected variables are all plain dummies.
+
+Reals that the outer routine copies get a *tap*: a vector that the core copies them from on entry
+and to on return. Its derivative then follows the calling convention like any other's.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from odyssey.diagnostics import Position, UsageError, nearest
+from odyssey.driver.request import Request
+from odyssey.ir import (
+    INTEGER,
+    Assign,
+    Body,
+    Call,
+    If,
+    Program,
+    Range,
+    Ref,
+    Routine,
+    Statement,
+    Symbol,
+)
+from odyssey.ir.boundary import VISIT, Boundary, Part
+from odyssey.ir.build import ONE, ZERO, add, compare, runtime_call, string, temporary
+from odyssey.ir.edit import copied
+from odyssey.ir.traverse import symbols, transform, walk
+
+
+@dataclass(frozen=True)
+class Tap:
+    part: Part
+    vector: Symbol
+    count: Symbol
+    is_input: bool
+
+
+@dataclass(frozen=True)
+class Opening:
+    """Without a `boundary`, nothing has changed."""
+
+    program: Program
+    request: Request
+    boundary: Boundary | None = None
+    taps: tuple[Tap, ...] = ()
+    chosen: tuple[tuple[str, tuple[Tap, ...]], ...] = ()  # each name that was given, and its taps
+
+
+def opened(program: Program, request: Request) -> Opening:
+    spelling = request.head.upper()
+    heads = [routine for routine in program.values() if routine.boundary]
+    head = next((r for r in heads if r.boundary and spelling in r.boundary.names), None)
+    program = program | {routine.name: replace(routine, boundary=None) for routine in heads}
+    if not head or not (boundary := head.boundary):
+        return Opening(program, request)
+    wrt, of = (_parts(boundary, head, names, is_of) for is_of, names in enumerate((request.wrt, request.of)))  # fmt: skip
+    inputs, outputs = ({part: None for parts in s.values() for part in parts} for s in (wrt, of))
+    taps = {part: _tap(part, part in inputs) for part in inputs | outputs}
+
+    def names(selected: dict[str, list[Part]]) -> tuple[str, ...]:
+        found = ([taps[p].vector.name for p in parts] or [name] for name, parts in selected.items())
+        return tuple(name for each in found for name in each)
+
+    core = _with_taps(program[head.name], boundary, [*map(taps.get, inputs)], [*map(taps.get, outputs)])  # type: ignore[list-item]  # fmt: skip
+    core = replace(core, dummies=(*head.dummies, *(s for t in taps.values() for s in (t.count, t.vector))))  # fmt: skip
+    request = replace(request, head=str(head.name), wrt=names(wrt), of=names(of))
+    chosen = tuple(
+        (name, tuple(taps[part] for part in parts)) for name, parts in (wrt | of).items()
+    )
+    return Opening(program | {head.name: core}, request, boundary, tuple(taps.values()), chosen)
+
+
+def _parts(
+    boundary: Boundary, head: Routine, given: Sequence[str], is_output: int
+) -> dict[str, list[Part]]:
+    """A name without parts is left to `select`: it is a plain dummy, or in COMMON."""
+    option, found = "--of" if is_output else "--wrt", dict[str, list[Part]]()
+    owners = {part.variable for part in boundary.parts}
+    default = [
+        head.source_name if dummy is head.result else dummy.name
+        for dummy in boundary.dummies
+        if (dummy in owners or dummy.type.is_differentiable) and (is_output or dummy is not head.result)
+    ]  # fmt: skip
+    for text in given or (default if any(d in owners for d in boundary.dummies) else ()):
+        module, _, name = "".join(text.split()).upper().rpartition("::")
+        if name == head.source_name and not head.result and boundary.dummies and not module:
+            name = boundary.dummies[-1].name
+        is_dummy = not module and any(d.name == name.partition("%")[0] for d in boundary.dummies)
+        parts = [
+            part
+            for part in boundary.parts
+            if f"{part.name}%".startswith(f"{name}%")
+            and (not part.module if is_dummy else part.module and module in ("", part.module))
+        ]
+        _check(option, f"{module}::{name}" if module else name, parts, boundary)
+        found[f"{parts[0].module}::{name}" if parts and parts[0].module else name] = parts
+    return found
+
+
+def _check(option: str, name: str, parts: list[Part], boundary: Boundary) -> None:
+    if len(modules := sorted({part.module for part in parts})) > 1:
+        choices = " or ".join(f"{module}::{name}" for module in modules)
+        raise UsageError(f"{option} {name}: several modules have one; say {choices}.")
+    if not parts and ("%" in name or "::" in name):
+        known = [part.name for part in boundary.parts]
+        hint = nearest(name.rpartition("::")[2], known)
+        raise UsageError(f"{option} {name}: the head reaches no such real variable.{hint}")
+    if "%" in name and (parts[0].rank is None or not name.endswith(parts[0].name)):
+        raise UsageError(
+            f"{option} {name}: this is not an array or a scalar of real type. Name its real "
+            f"components, or the whole of {name.partition('%')[0]}."
+        )
+
+
+def _tap(part: Part, is_input: bool) -> Tap:
+    count = temporary(f"N_{part.name.replace('%', '_')}", INTEGER)
+    name = f"{part.module}::{part.name}" if part.module else part.name
+    return Tap(part, Symbol(name, part.type, (Range(ONE, count),)), count.symbol, is_input)
+
+
+def each_visited(body: Body, counter: Ref, action: Callable[[Ref], Body], at: Position) -> Body:
+    """The loops of a `Part`, with the counter at each element's number."""
+
+    def change(statement: Statement) -> Body:
+        if type(statement) is not Call or statement.callee.name != VISIT:
+            return (statement,)
+        assert type(element := statement.args[0]) is Ref
+        return (Assign(counter, add(counter, ONE), at), *action(element))
+
+    return (Assign(counter, ZERO, at), *transform(copied(body), change))
+
+
+def _with_taps(head: Routine, boundary: Boundary, inputs: list[Tap], outputs: list[Tap]) -> Routine:
+    at, counter = head.position.uncommented, temporary("K", INTEGER)
+
+    def copy(tap: Tap, is_inward: bool) -> Body:
+        entry = Ref(tap.vector, (counter,))
+        message = f"{tap.part.name} has more elements on return than its derivative has"
+        stop = runtime_call("ODYSSEY_STOP", (string(message),), at)
+
+        def action(element: Ref) -> Body:
+            if is_inward:
+                return (Assign(element, entry, at),)
+            guard = If(compare(counter, ".GT.", Ref(tap.count)), (replace(stop),), (), at)
+            return (*[guard] * tap.part.is_dynamic, Assign(entry, element, at))
+
+        return each_visited(tap.part.inner, counter, action, at) if tap.part.inner else ()
+
+    before = [statement for tap in inputs for statement in copy(tap, True)]
+    after = [statement for tap in outputs for statement in copy(tap, False)]
+    mentioned = {symbol for statement in walk(before + after) for symbol in symbols(statement)}
+    more = (c for c in boundary.commons if c not in head.commons and mentioned & {*c.members})
+    return replace(head, body=(*before, *head.body, *after), commons=(*head.commons, *more))

@@ -1,0 +1,114 @@
+"""Turns a procedure into a frame: first its dummies, and later its body."""
+
+from odyssey.diagnostics import SourceError
+from odyssey.frontend.lower import statics
+from odyssey.frontend.lower.structure import structure
+from odyssey.frontend.modern.frames import BY_NUMBER, Formal, Frame, Passing
+from odyssey.frontend.modern.names import SPECIFICATIONS, Names
+from odyssey.frontend.modern.records import Declared
+from odyssey.frontend.modern.statements import Statements, create_finalised
+from odyssey.frontend.source.lines import SourceLine
+from odyssey.frontend.syntax.modern import parse
+from odyssey.frontend.syntax.nodes import NodeKind, Parsed, StatementKind, located, unsupported
+from odyssey.ir import TYPELESS, Assign, Body, If, Statement
+from odyssey.ir.build import ZERO
+from odyssey.ir.constants import constant_value
+from odyssey.ir.traverse import references, transform
+
+Lines = list[tuple[SourceLine, Parsed]]
+
+
+def open_frame(frame: Frame, scope: Names, passings: dict[str, Passing]) -> Lines:
+    """Returns the executable statements."""
+    frame.scope, header, executable = scope, scope.unit.header, _specified(scope)
+    names = [name for name in header.dummies if name != "*"]
+    frame.alternates = tuple(k for k, name in enumerate(header.dummies) if name == "*")
+    if header.keyword == "FUNCTION" and not scope.entity(header.result).is_plain:
+        names.append(header.result)
+    for name in names:
+        passing = passings.get(name, Passing())
+        if passing.procedure and passing.procedure is not BY_NUMBER:
+            scope.meanings[name] = passing.procedure
+        else:
+            frame.formals[name] = Formal(Declared(name, TYPELESS, scope), passing)
+    for name, formal in frame.formals.items():  # a length may need the other dummies
+        formal.declared = scope.entity(name)
+    for name, formal in frame.formals.items():
+        if formal.declared.bounds or not formal.declared.is_plain:  # others may yet be called
+            scope.meaning(name)
+    if header.keyword == "FUNCTION" and header.result not in frame.formals:
+        frame.result = scope.symbol(header.result)
+    return executable
+
+
+def _specified(scope: Names) -> Lines:
+    executable: Lines = []
+    for line in scope.unit.lines:
+        try:
+            parsed = parse(line.text)
+            is_anywhere = parsed.kind in (StatementKind.FORMAT, StatementKind.DATA)
+            if is_anywhere or (parsed.kind in SPECIFICATIONS and not executable):
+                scope.specify(line, parsed)
+            elif parsed.kind is StatementKind.ENTRY:
+                raise unsupported("ENTRY, in a procedure that is not Fortran 77,")
+            elif executable or not _define_function(scope, parsed):
+                executable.append((line, parsed))
+        except SourceError as error:
+            raise located(error, line.position) from None
+    return executable
+
+
+def _define_function(scope: Names, parsed: Parsed) -> bool:
+    """Note a statement function, if this is one."""
+    if parsed.kind is not StatementKind.ASSIGNMENT:
+        return False
+    left, body = parsed.operands
+    if left.kind is not NodeKind.APPLY or scope.is_array(left.text):
+        return False
+    if any(arg.kind is not NodeKind.NAME for arg in left.args):
+        return False
+    scope.statement_functions[left.text] = tuple(arg.text for arg in left.args), body
+    return True
+
+
+def lower_body(frame: Frame, executable: Lines) -> None:
+    scope = frame.scope
+    assert scope
+    _read_statics(frame, scope)
+    create_finalised(scope)
+    for line, parsed in executable:
+        if (action := parsed.action or parsed).kind is StatementKind.ASSIGN:
+            scope.assigned.setdefault(action.name, {})[action.labels[0]] = None
+    labelled = {line.label: parsed for line, parsed in executable if line.label}
+    statements = Statements(scope, executable, labelled)
+    draft = statements.body()
+    if frame.alternates:
+        frame.result = statements.alternate.symbol
+        draft.insert(0, Assign(statements.alternate, ZERO, frame.position.uncommented))
+    for name in (*frame.formals, *(name for names in scope.blocks.values() for name in names)):
+        scope.meaning(name)
+    frame.body = transform(structure(tuple(draft)), _without_dead_branch)
+
+
+def _without_dead_branch(statement: Statement) -> Body:
+    """Whether an argument is present is mostly known by now."""
+    if type(statement) is not If or references(statement.condition):
+        return (statement,)
+    known = constant_value(statement.condition)
+    return (statement,) if known is None else statement.then if known else statement.otherwise
+
+
+def _read_statics(frame: Frame, scope: Names) -> None:
+    for line, parsed in scope.statics:
+        lists = [node.args for node in parsed.operands]
+        try:
+            if parsed.kind is StatementKind.EQUIVALENCE:
+                frame.equivalences += [statics.read_equivalence(scope, nodes) for nodes in lists]
+                continue
+            data = [statics.read_initialiser(scope, e.name, e.values) for e in parsed.entities]
+            pairs = zip(lists[::2], lists[1::2], strict=True)
+            data += [statics.read_data(scope, *pair) for pair in pairs]
+        except SourceError as error:
+            raise located(error, line.position) from None
+        for index, each in enumerate(data):
+            frame.world.data.setdefault((scope.unit, id(line), index), each)

@@ -1,0 +1,307 @@
+"""Copies between the user's variables and the core's, in the outer routine."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+
+from odyssey.frontend.modern import outside
+from odyssey.frontend.modern.code import Code
+from odyssey.frontend.modern.designators import descriptor_in
+from odyssey.frontend.modern.dispatch import is_like
+from odyssey.frontend.modern.lifetimes import allocate, describe, nullify, resize_text
+from odyssey.frontend.modern.names import Meaning
+from odyssey.frontend.modern.outside import ask, do, heap_call, heap_function
+from odyssey.frontend.modern.records import (
+    ADDRESS,
+    Declared,
+    Record,
+    element_slots,
+    reachable,
+)
+from odyssey.frontend.modern.storage import InPlane, Named, Outside, Subscripts
+from odyssey.frontend.modern.values import (
+    Descriptor,
+    Procedure,
+    ProcedurePointer,
+    Variable,
+    extents,
+    shifted,
+    size,
+    strides_of,
+    tag_of,
+)
+from odyssey.ir import INTEGER, LOGICAL, LONG, TYPELESS, Expr, Op, Range, Ref, Symbol, Type
+from odyssey.ir.build import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    add,
+    both,
+    compare,
+    div,
+    either,
+    mul,
+    negation,
+    number,
+    sub,
+)
+
+UNTOUCHED = number(-1)  # the address of a pointer that was not copied in
+
+Locate = Callable[[Subscripts], Outside]  # from indices that count from 1
+
+
+@dataclass
+class Copier:
+    """In one direction. Pointers come last, so that what they may point at is there."""
+
+    code: Code
+    is_inward: bool
+    is_used: Callable[[Named], bool]
+    pointers: list[Descriptor] = field(default_factory=list)  # that have been met
+    _open: list[Declared] = field(default_factory=list)
+
+    def entity(self, inner: Meaning, outer: Outside, declared: Declared) -> None:
+        if isinstance(inner, ProcedurePointer):
+            (self._procedure_in if self.is_inward else self._procedure_out)(inner, outer)
+        elif isinstance(inner, Descriptor):
+            self._described(inner, outer)
+        elif isinstance(inner, Variable):
+            self.elements(inner, _along(inner, outer))
+
+    def elements(self, inner: Variable, locate: Locate) -> None:
+        code = self.code
+
+        def element(indices: Subscripts) -> None:
+            assert isinstance(own := code.at(inner, indices), Variable)
+            if isinstance(own.type, Type):
+                sides = code.place(own), locate(indices).designator
+                code.set(*(sides if self.is_inward else sides[::-1]))
+            elif own.tag and own.type.extensions:
+                for record in own.type.concrete():
+                    typed = replace(own, type=record, tag=None)
+                    outside.as_type(code, locate(indices), record, partial(self._record, typed))
+            else:
+                self._record(own, locate(indices))
+
+        code.loops(extents(inner), element)
+
+    def _record(self, inner: Variable, outer: Outside) -> None:
+        assert isinstance(record := inner.type, Record)
+        for each, declared in record.components():
+            cell, there = inner.first.part(each), outside.part(outer, record, each)
+            if isinstance(cell, Named) and not self.is_used(cell):
+                continue
+            if declared.is_dynamic:
+                self.entity(descriptor_in(self.code, declared, cell), there, declared)
+            else:
+                self.entity(self.code.component(inner, each.name), there, declared)
+
+    def tag(self, outer: Outside, declared: Declared) -> Expr | None:
+        """The dynamic type of what is there."""
+        if not (declared.is_polymorphic and isinstance(declared.type, Record)):
+            return None
+        code, found = self.code, self.code.variable("TYPE", ZERO)
+        for record in declared.type.concrete():
+            outside.as_type(code, outer, record, lambda _, r=record: code.set(found, number(r.tag)))  # type: ignore[misc]
+        message = f"{declared.name} has a type whose module the head does not use"
+        code.when(compare(found, ".EQ.", ZERO), lambda: code.stop(message))
+        return found
+
+    def _described(self, inner: Descriptor, outer: Outside) -> None:
+        code, declared = self.code, inner.declared
+        if declared in self._open:
+            is_set = outside.is_set(outer, declared) if self.is_inward else inner.is_set
+            message = (
+                f"{declared.name} leads to its own type, and cannot pass in or out of the head"
+            )
+            code.when(is_set, lambda: code.stop(message))
+            nullify(code, inner) if self.is_inward else None
+            return
+        self._open.append(declared)
+        self.pointers += [inner] * declared.is_pointer
+        if self.is_inward:
+            copy = self._pointer_in if declared.is_pointer else self._allocatable_in
+            nullify(code, inner)
+            code.when(outside.is_set(outer, declared), lambda: copy(inner, outer))
+        else:
+            (self._pointer_out if declared.is_pointer else self._allocatable_out)(inner, outer)
+        self._open.pop()
+
+    def _allocatable_in(self, inner: Descriptor, outer: Outside) -> None:
+        code, declared = self.code, inner.declared
+        if declared.is_text:
+            resize_text(code, inner, ask("LEN", outer, type=INTEGER))
+        else:
+            bounds = outside.bounds_of(outer, declared.rank)
+            allocate(code, inner, bounds, self.tag(outer, declared))
+        self.whole(code.target_of(inner), outer, ask("IS_CONTIGUOUS", outer) if declared.rank else TRUE)  # fmt: skip
+
+    def whole(self, inner: Variable, outer: Outside, is_dense: Expr = TRUE) -> None:
+        """An object that has a block to itself, at which pointers may point."""
+        code, first = self.code, inner.first
+        if isinstance(first, InPlane) and first.region.whole.has_pointers:
+            args = (*_span(inner, outer), *_widths(inner, outer), first.address, is_dense)
+            note = partial(heap_call, code, "ODYSSEY_NOTE", Ref(first.region.book), *args)
+            code.when(compare(size(inner), ".GT.", ZERO), note)
+        self.elements(inner, _along(inner, outer))
+
+    def _allocatable_out(self, inner: Descriptor, outer: Outside) -> None:
+        code, declared, data = self.code, inner.declared, self.code.target_of(inner)
+        is_there = outside.is_set(outer, declared)
+        if declared.is_text:
+            code.when(inner.is_set, lambda: code.set(outer.designator, code.scalar(data)))
+            code.when(both(is_there, negation(inner.is_set)), lambda: do(code, "DEALLOCATE", outer))
+            return
+
+        def drop_if_unlike() -> None:
+            pairs = zip(data.bounds, outside.bounds_of(outer, declared.rank), strict=True)
+            tests = [negation(inner.is_set)]
+            for own, other in pairs:
+                tests += (compare(a, ".NE.", b or a) for a, b in ((own.lower, other.lower), (own.upper or ONE, other.upper)))  # fmt: skip
+            if tag := self.tag(outer, declared):
+                tests.append(compare(tag, ".NE.", tag_of(data)))
+            code.when(reduce(either, tests), lambda: do(code, "DEALLOCATE", outer))
+
+        def copy() -> None:
+            code.when(negation(is_there), lambda: self._allocate(data, outer))
+            self.whole(data, outer)
+
+        code.when(is_there, drop_if_unlike)
+        code.when(inner.is_set, copy)
+
+    def _allocate(self, like: Variable, outer: Outside) -> None:
+        sized = outer.element(like.bounds)
+        if not like.tag:
+            do(self.code, "ALLOCATE", sized)
+            return
+        self.code.each_type(
+            like, lambda _, record: do(self.code, "ALLOCATE", sized, Ref(outside.type_name(record)))
+        )
+
+    def _pointer_in(self, inner: Descriptor, outer: Outside) -> None:
+        code, declared = self.code, inner.declared
+        bounds = outside.bounds_of(outer, declared.rank)
+        like = Variable(declared.type, bounds, outer.element)
+        book, widths = Ref(inner.region.book), _widths(like, outer)
+
+        def inside(first: Expr, last: Expr) -> Expr:
+            return heap_function("ODYSSEY_INSIDE", INTEGER, book, first, last, *widths)
+
+        def alias() -> None:
+            strides = [code.variable("STEP", ONE) for _ in bounds]
+            for k, stride in enumerate(strides):
+                at = tuple(add(b.lower, number(j == k)) for j, b in enumerate(bounds))
+                distance = sub(inside(*[outside.address(outer, at)] * 2), start)
+                code.when(
+                    compare(extents(like)[k], ".GT.", ONE), partial(code.set, stride, distance)
+                )
+            if bounds and not inner.region.whole.is_strided:
+                message = f"{declared.name} points at a section of another pointer's target"
+                code.when(negation(ask("IS_CONTIGUOUS", outer)), lambda: code.stop(message))
+            describe(code, inner, start, bounds, tuple(strides), self.tag(outer, declared))
+
+        start = code.variable("AT", ZERO)
+        code.when(compare(size(like), ".GT.", ZERO), lambda: code.set(start, inside(*_span(like, outer))))  # fmt: skip
+        code.when(compare(start, ".GT.", ZERO), alias, lambda: self._allocatable_in(inner, outer))
+
+    def _pointer_out(self, inner: Descriptor, outer: Outside) -> None:
+        code, data, book = self.code, self.code.target_of(inner), Ref(inner.region.book)
+        slots = number(element_slots(data.type))
+
+        def free_old() -> None:
+            old = Variable(data.type, outside.bounds_of(outer, len(data.bounds)), outer.element)
+            was_freed = heap_function("ODYSSEY_WAS_FREED", LOGICAL, book, _span(old, outer)[0])
+            has_some = compare(size(old), ".GT.", ZERO)
+            code.when(has_some, lambda: code.when(was_freed, lambda: do(code, "DEALLOCATE", outer)))
+
+        def new() -> None:
+            self._allocate(data, outer)
+            self.whole(data, outer)
+
+        def known() -> None:
+            self._aim(data, outer, found)
+            self.elements(data, _along(data, outer))
+
+        def copy() -> None:
+            code.when(outside.is_set(outer, inner.declared), free_old)
+            code.set(found, heap_function("ODYSSEY_OUTSIDE", LONG, book, inner[ADDRESS], slots))
+            code.choose(found, [(0, lambda: do(code, "NULLIFY", outer)), (-1, new)], known)
+
+        found = code.variable("ADDRESS", number(0, LONG))
+        code.when(compare(inner[ADDRESS], ".NE.", UNTOUCHED), copy)
+
+    def _aim(self, data: Variable, outer: Outside, address: Expr) -> None:
+        """Point it at that address, unless it points there already."""
+        code, is_same = self.code, self.code.variable("IS_SAME", ask("ASSOCIATED", outer))
+        now = Variable(data.type, outside.bounds_of(outer, len(data.bounds)), outer.element)
+        tests = [compare(_span(now, outer)[0], ".EQ.", address)]
+        for own, other in zip(data.bounds, now.bounds, strict=True):
+            tests += compare(own.lower, ".EQ.", other.lower), compare(own.upper or ONE, ".EQ.", other.upper or ONE)  # fmt: skip
+        code.when(is_same, lambda: code.set(is_same, reduce(both, tests)))
+        code.when(negation(is_same), lambda: self._aim_anew(data, outer, address))
+
+    def _aim_anew(self, data: Variable, outer: Outside, address: Expr) -> None:
+        code, lengths, slots = self.code, extents(data), number(element_slots(data.type))
+        steps = [div(stride, slots) for stride in strides_of(data)]
+        dense = [reduce(mul, lengths[:k], ONE) for k in range(len(lengths))]
+        is_dense = reduce(both, map(compare, steps, [".EQ."] * len(steps), dense), TRUE)
+        is_possible = FALSE if data.tag else compare(steps[0], ".GT.", ZERO) if len(steps) == 1 else is_dense  # fmt: skip
+        message = "the head leaves a pointer to a section, or a polymorphic one, aimed anew"
+        code.when(negation(is_possible), lambda: code.stop(message))
+        if data.tag:
+            return
+        spans = (add(mul(sub(lengths[0], ONE), steps[0]), ONE),) if len(steps) == 1 else lengths
+        pointer = heap_function("ODYSSEY_POINTER", TYPELESS, address)
+        shape = [Op("array", spans, INTEGER)] if spans else []
+        heap_call(code, "C_F_POINTER", pointer, outer.designator, *shape)
+        every = (Op("every", (steps[0],), INTEGER),) if len(steps) == 1 else ()
+        if spans:
+            lowers = tuple(Range(each.lower, None) for each in data.bounds)
+            do(code, "=>", outer.element(lowers), outer.element(every))
+
+    def _targets(self, declared: Declared) -> Iterator[tuple[Expr, Symbol]]:
+        """Any procedure of a module that fits may be what the caller has pointed it at."""
+        world, interface = self.code.world, declared.scope.interface(declared)
+        for scope in filter(None, list(world.modules.values())):
+            for name, unit in scope.unit.contained.items():
+                target = Procedure(name, unit, scope)
+                is_known = any(known == target for _, known in world.procedure_targets())
+                is_candidate = interface and (self.is_inward or is_known) and not unit.header.prefixes & {"ELEMENTAL"}  # fmt: skip
+                if is_candidate and interface and is_like(interface, world.interface(unit, scope)):
+                    yield number(world.procedure_number(target)), outside.used(scope, name)
+
+    def _procedure_in(self, inner: ProcedurePointer, outer: Outside) -> None:
+        code = self.code
+        code.set(inner.number, ZERO)
+        for key, name in self._targets(inner.declared):
+            code.when(ask("ASSOCIATED", outer, Ref(name)), partial(code.set, inner.number, key))
+        is_lost = both(ask("ASSOCIATED", outer), compare(inner.number, ".EQ.", ZERO))
+        message = f"{inner.declared.name} points at a procedure of no module that the head uses"
+        code.when(is_lost, lambda: code.stop(message))
+
+    def _procedure_out(self, inner: ProcedurePointer, outer: Outside) -> None:
+        code = self.code
+        code.when(compare(inner.number, ".EQ.", ZERO), lambda: do(code, "NULLIFY", outer))
+        for key, name in self._targets(inner.declared):
+            code.when(compare(inner.number, ".EQ.", key), partial(do, code, "=>", outer, Ref(name)))
+
+
+def _along(inner: Variable, outer: Outside) -> Locate:
+    """For two arrays with the same bounds."""
+    return lambda indices: outer.element(shifted(indices, inner.bounds)) if indices else outer
+
+
+def _span(like: Variable, outer: Outside) -> tuple[Expr, Expr]:
+    first, last = zip(*((b.lower, b.upper or b.lower) for b in like.bounds), strict=True) if like.bounds else ((), ())  # fmt: skip
+    return outside.address(outer, first), outside.address(outer, last)
+
+
+def _widths(like: Variable, outer: Outside) -> tuple[Expr, Expr]:
+    """Of an element: the user's in bits, and ours in slots."""
+    return ask("STORAGE_SIZE", outer, type=INTEGER), number(element_slots(like.type))
+
+
+def has_pointers(declared: Declared) -> bool:
+    return any(d.is_pointer and d.is_dynamic for d in (declared, *reachable(declared.type)))
