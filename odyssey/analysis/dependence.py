@@ -36,6 +36,15 @@ def is_positive(form: Form, nest: Iterable[Do]) -> bool:
     return (form.constant or 0) > 0
 
 
+def inside(statement: Statement, nest: tuple[Do, ...], needs: Needs) -> tuple[Do, ...]:
+    """The nest for `is_positive`, within a statement that stands in this one."""
+    if type(statement) is not Do:
+        return nest
+    variables = needs.locals
+    limiting = map(variables.location, accesses(statement).uses)
+    return (statement, *nest) if variables.written([statement]).isdisjoint(limiting) else nest
+
+
 def increment(statement: Statement) -> Expr | None:
     """E, if the statement is `A = A + E` with its terms in any order, and E does not read A."""
     if type(statement) is not Assign or statement.target.type != statement.value.type:
@@ -143,6 +152,18 @@ class Iterations:
             for write, other in product(group, group)
             if write.is_write and self.may_meet(write, other)
         ]
+
+    @property
+    def is_unordered(self) -> bool:
+        """Whether, but for the sums, another order would only round derivatives differently."""
+        return not (self.carried or self.leaves_counter) and all(
+            first.commutes and second.commutes for first, second in self.conflicts
+        )
+
+    @property
+    def may_run_in_any_order(self) -> bool:
+        """Whether the sums allow that too: the user's own keep their rounding."""
+        return self.is_unordered and all(total.is_derivative for total in self.sums)
 
 
 def examine(routine: Routine, loop: Do, nest: tuple[Do, ...], needs: Needs) -> Iterations | None:

@@ -49,6 +49,7 @@ from odyssey.normalise.shortcuts import with_shortcuts
 from odyssey.normalise.unroll import unroll
 from odyssey.optimise import (
     accumulate,
+    jam,
     mark_interleaved,
     simplify,
     use_reciprocals,
@@ -122,6 +123,7 @@ FINISHING = (
     JointPass("values", lambda r, d: without_values(r, d.program), lambda d: not d.request.values),
     RoutinePass("reciprocals", use_reciprocals),
     RoutinePass("simplify", simplify),
+    RoutinePass("jam", jam),
     RoutinePass("accumulate", accumulate),
     RoutinePass("vectorise", vectorise),
     RoutinePass("interleaving", mark_interleaved),

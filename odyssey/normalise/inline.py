@@ -40,6 +40,7 @@ from odyssey.ir.arrays import constant_shape, is_element
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls, references, rewrite, substitute, symbols, transform, walk
+from odyssey.normalise.flat_views import Prologue
 from odyssey.normalise.unroll import split_arrays, unrolled
 
 _SMALL = 40  # statements in a callee
@@ -97,11 +98,17 @@ def _keeps_arrays_whole(call: Call, callee: Routine) -> bool:
     return all(
         type(actual) is Ref
         and not actual.subscripts
-        and len(actual.symbol.shape) == len(dummy.shape)
+        and (len(actual.symbol.shape) == len(dummy.shape) or _is_folded(dummy, actual.symbol))
         and (dummy.shape[-1].upper is None or actual.symbol.shape[-1].upper is not None)
         for dummy, actual in zip(callee.dummies, call.args, strict=False)
         if dummy.shape
     )
+
+
+def _is_folded(dummy: Symbol, array: Symbol) -> bool:
+    """Whether the dummy views a vector as a matrix, whose columns have a constant length."""
+    extents = [integer_value(build.extent(bounds)) for bounds in dummy.shape[:-1]]
+    return len(array.shape) == 1 < len(dummy.shape) and None not in extents
 
 
 def _loops(routine: Routine) -> list[Do | Loop]:
@@ -215,14 +222,18 @@ class _Inlining:
         return subscript
 
     def array(self, dummy: Symbol, actual: Expr) -> Ref | None:
-        """The dummy must be whole columns of the array, or known elements of one column."""
+        """The dummy must be whole columns of the array, known elements of one, or folded."""
         last = len(dummy.shape) - 1
-        if type(actual) is not Ref or len(actual.symbol.shape) <= last:
+        if type(actual) is not Ref:
             return None
         shape = actual.symbol.shape
         if any(integer_value(bounds.lower) is None for bounds in (*dummy.shape, *shape)):
             return None
         first = actual.subscripts or tuple(bounds.lower for bounds in shape)
+        if _is_folded(dummy, actual.symbol):
+            return Ref(actual.symbol, (build.sub(self.frozen(first[0]), build.ONE),))
+        if len(shape) <= last:
+            return None
         for axis in range(last):
             is_at_start = integer_value(first[axis]) == integer_value(shape[axis].lower)
             if not (is_at_start and self.conforms(dummy.shape[axis], shape[axis])):
@@ -287,6 +298,9 @@ class _Inlining:
         place, rank = self.places[expr.symbol], len(expr.symbol.shape)
         if rank and not expr.subscripts:
             return Ref(place.symbol)
+        if rank > len(place.subscripts):
+            index = Prologue(self.callee, lambda _: False).index(expr)
+            return Ref(place.symbol, (build.add(index, place.subscripts[0]),))
         shifted = map(build.add, expr.subscripts, place.subscripts)
         return Ref(place.symbol, (*shifted, *place.subscripts[rank:]))
 

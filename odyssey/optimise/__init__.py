@@ -5,6 +5,7 @@ from odyssey.optimise.accumulate import accumulate
 from odyssey.optimise.dead_code import remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.interleaving import mark_interleaved
+from odyssey.optimise.jam import jam
 from odyssey.optimise.reciprocals import use_reciprocals
 from odyssey.optimise.share import share_subexpressions
 from odyssey.optimise.sink import sink_temporaries
@@ -14,6 +15,7 @@ from odyssey.optimise.zeros import propagate_zeros
 
 __all__ = [
     "accumulate",
+    "jam",
     "mark_interleaved",
     "simplify",
     "use_reciprocals",

@@ -33,7 +33,7 @@ def gathered(loop: Do, found: Iterations) -> Body | None:
     results = [s for s in loop.body if type(s) is Assign and s.target.symbol not in found.private]
     rest = _slice(found, [s for s in results if s not in shifts])
     slices = [*parts.values(), rest]
-    if not all(_is_cheap(s) for s in loop.body if sum(s in part for part in slices) > 1):
+    if not all(is_cheap(s) for s in loop.body if sum(s in part for part in slices) > 1):
         return None
     least, most = min(parts), max(parts)
     # The gather does the iterations FIRST-S to LAST-S of the part that is shifted by S.
@@ -49,7 +49,7 @@ def gathered(loop: Do, found: Iterations) -> Body | None:
                 _iteration(loop, part, at, build.compare(at, ".GE.", _plus(first, -shift)))
             )
     middle = [
-        replace(_moved(statement, loop.counter, _plus(loop.counter, -shift)))
+        replace(moved(statement, loop.counter, _plus(loop.counter, -shift)))
         for shift, part in parts.items()
         for statement in part
     ]
@@ -69,7 +69,7 @@ def _statements_at(loop: Do, body: Body, value: Expr) -> Body:
 
     def change(expr: Expr) -> Expr:
         is_indexed = type(expr) is Ref and expr.subscripts
-        return _moved(expr, loop.counter, value) if is_indexed else map_operands(expr, change)
+        return moved(expr, loop.counter, value) if is_indexed else map_operands(expr, change)
 
     copies = tuple(replace(map_operands(statement, change)) for statement in body)
     if any(loop.counter.symbol in accesses(copy).uses for copy in copies):
@@ -77,7 +77,7 @@ def _statements_at(loop: Do, body: Body, value: Expr) -> Body:
     return copies
 
 
-def _moved(node: Node, counter: Ref, value: Expr) -> Node:
+def moved(node: Node, counter: Ref, value: Expr) -> Node:
     """With the value in place of the counter, and the integer arithmetic on it worked out."""
 
     def change(expr: Expr) -> Expr:
@@ -150,7 +150,7 @@ def _slice(found: Iterations, wanted: Collection[Statement]) -> Body:
     return tuple(reversed(kept))
 
 
-def _is_cheap(statement: Statement) -> bool:
+def is_cheap(statement: Statement) -> bool:
     return all(
         expr.name in SIMPLE or (expr.name == "**" and integer_value(expr.args[1]) in (2, 3))
         for expr in subexpressions(statement)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from odyssey.analysis.accesses import accesses, mentioned
-from odyssey.analysis.dependence import Iterations, examine, increment, is_positive, limits
+from odyssey.analysis.dependence import Iterations, examine, increment, inside, is_positive, limits
 from odyssey.analysis.liveness import Needs
 from odyssey.ir import (
     Assign,
@@ -65,14 +65,10 @@ def _examined(routine: Routine) -> list[Iterations]:
     if not _has_loop(routine.body):
         return []
     needs = Needs(routine)
-    variables = needs.locals
 
     def visit(statement: Statement, nest: tuple[Do, ...]) -> Iterator[Iterations]:
+        nest = inside(statement, nest, needs)
         if type(statement) is Do:
-            if variables.written([statement]).isdisjoint(
-                map(variables.location, accesses(statement).uses)
-            ):
-                nest = (statement, *nest)
             is_wanted = integer_value(statement.step) == -1 or not _has_loop(statement.body)
             if is_wanted and (found := examine(routine, statement, nest, needs)):
                 yield found
@@ -120,24 +116,16 @@ def _summed_in_scalars(found: Iterations) -> Body | None:
     return None if found.leaves_counter else (If(condition, body, (), loop.position),)
 
 
-def _is_unordered(found: Iterations) -> bool:
-    """Whether the iterations may run in any order, at most rounding derivatives differently."""
-    return not (found.carried or found.leaves_counter) and all(
-        first.commutes and second.commutes for first, second in found.conflicts
-    )
-
-
 def _upwards(found: Iterations) -> Do:
     """Memory is fetched ahead better so, and compilers vectorise it more readily."""
     loop = found.loop
-    is_free = _is_unordered(found) and all(total.is_derivative for total in found.sums)
-    if is_free and integer_value(loop.step) == -1:
+    if found.may_run_in_any_order and integer_value(loop.step) == -1:
         return replace(loop, start=loop.stop, stop=loop.start, step=build.ONE)
     return loop
 
 
 def _gathered(found: Iterations) -> Body | None:
-    if not (found.conflicts and _is_unordered(found)):
+    if not (found.conflicts and found.is_unordered):
         return None
     loop = _upwards(found)
     return gathered(loop, found) if integer_value(loop.step) == 1 else None

@@ -138,6 +138,7 @@ class Drivers:
         return (
             *body,
             runtime_call("ODYSSEY_BEGIN_FORWARD", (steps, is_open, *settings), at),
+            runtime_call("ODYSSEY_EXPECT", (_bytes(self.state.snapshot),), at),
             *self._dispatch(self._forward_actions(self.is_open)),
             *_saved(self.state.constants, at),
             *_saved(self.frozen.values(), at),
@@ -206,6 +207,13 @@ class Drivers:
         return with_symbols(
             transform(body, lambda s: [rewrite(s, lambda e: starts.get(e, e))]), own
         )
+
+
+def _bytes(sections: Iterable[Ref]) -> Expr:
+    sizes = (
+        reduce(mul, [number(s.type.size or 0, LONG), *map(extent, ranges(s))]) for s in sections
+    )
+    return convert(reduce(add, [ZERO, *sizes]), LONG)
 
 
 def _room_for(replay: Routine) -> Body:

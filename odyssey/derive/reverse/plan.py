@@ -198,6 +198,8 @@ def _cheapest(
         if copy := candidates.get(value):
             if copy not in choices:
                 size = copy.array.type.size * _BYTE * copy.elements
+                if len(copy.bounds) > 1:  # it leaves a whole nest free of tape, for later passes
+                    size -= size // 4
                 choices[copy] = _Choice(size * TRIPS**copy.segment.depth + 1, None, [])
             inputs.append(copy)
         cost = _recomputing_cost(values, value)

@@ -123,8 +123,6 @@ class _Separator:
         tests, left = [], clashes
         for found in doubts.values():
             pairs = [(c.first, c.second) for c in found if isinstance(c.second, int)]
-            if not any(clash.is_written for clash in found):
-                continue
             if test := self.analyses.sections.meeting(routine, call, pairs):
                 tests.append(test)
                 left = [clash for clash in left if clash not in found]
