@@ -223,7 +223,7 @@ class _Derivatives:
             self._passed[taps[0].vector] = Ref(made)
             return made
         own = Ref(made, (counter,) if made.shape else ())
-        self._passed[taps[0].vector] = Ref(buffer := self._buffer(made.name, part.type))
+        self._passed[taps[0].vector] = Ref(buffer := self._buffer(word, part.type))
         for body, sides in ((self.before, 1), (self.after, -1)):
             copy = Assign(*(Ref(buffer, (counter,)), own)[::sides], self.at)
             body.append(Do(counter, ONE, mul(size, self.rows or ONE), ONE, (copy,), self.at))

@@ -8,6 +8,7 @@ from odyssey.emit.tokens import Name
 from odyssey.ir import TYPELESS, GlobalName, Maker, Role, Symbol
 from odyssey.ir.boundary import opened_name
 from odyssey.ir.expressions import Used
+from odyssey.ir.names import as_identifier
 
 _LONGEST = 63
 
@@ -93,11 +94,11 @@ class LocalNames:
         waiting = sorted(self.symbols, key=lambda s: s.is_temporary or s.role is Role.VIEW)
         for symbol in waiting:
             if symbol not in chosen:
-                take(symbol.name[:_LONGEST], symbol)
+                take(as_identifier(symbol.name)[:_LONGEST], symbol)
         numbers = {symbol.name: count(2) for symbol in waiting}
         for symbol in waiting:
             while symbol not in chosen:
                 suffix = str(next(numbers[symbol.name]))
-                take(symbol.name[: _LONGEST - len(suffix)] + suffix, symbol)
+                take(as_identifier(symbol.name)[: _LONGEST - len(suffix)] + suffix, symbol)
         for symbol, spelling in chosen.items():
             self(symbol).spelling = spelling

@@ -56,6 +56,11 @@ def root_of(name: GlobalName) -> str:
     return name if isinstance(name, str) else root_of(name.base)
 
 
+def as_identifier(wish: str) -> str:
+    """A symbol is named as the user would name it, which may be `MODULE::F%H`."""
+    return wish.rpartition(":")[2].replace("%", "_")
+
+
 def stub_of(name: str) -> OwnName:
     return OwnName(name, Purpose.STUB)
 

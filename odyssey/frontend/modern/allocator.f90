@@ -3,6 +3,8 @@
 ! A block has 2**k slots. book(0) counts the slots handed out, and book(k) starts the list of free
 ! blocks of that size. At a block's address, the book has k, negated while the block is free; the
 ! next entry links the free list. Memory that is never touched costs nothing.
+
+! Takes a block of at least so many slots.
 subroutine odyssey_take(book, slots, at)
   integer book(0:*), slots, at, k
   if (slots > 2**29 .or. slots < 0) stop 'odyssey: derived code cannot allocate an array this large'

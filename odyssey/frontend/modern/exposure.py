@@ -16,13 +16,15 @@ class _Uses(NamedTuple):
 
 
 def exposed(program: Program, head: GlobalName, scalars: Collection[Symbol]) -> frozenset[Symbol]:
-    """A routine that is not in the program, or is recursive, may read any."""
+    """A dummy procedure, or a routine that calls itself, may read any."""
     unknown, known = _Uses(frozenset(scalars)), dict[GlobalName, _Uses]()
+
+    dummies = {dummy for routine in program.values() for dummy in routine.dummies}
 
     def of_routine(name: GlobalName) -> _Uses:
         if name not in known:
             known[name] = unknown
-            known[name] = of_body(program[name].body) if name in program else unknown
+            known[name] = of_body(program[name].body) if name in program else _Uses()
         return known[name]
 
     def of_body(body: Body) -> _Uses:
@@ -41,7 +43,7 @@ def exposed(program: Program, head: GlobalName, scalars: Collection[Symbol]) -> 
             return _Uses(frozenset(mentioned[1:]), frozenset(mentioned[:1]))
         inner = [of_body(body) for body in bodies(statement)]
         if type(statement) is Call and statement.callee.role is not Role.INTRINSIC:
-            inner = [of_routine(statement.callee_name)]
+            inner = [unknown if statement.callee in dummies else of_routine(statement.callee_name)]
         read = frozenset(mentioned).union(*(each.exposed for each in inner))
         if type(statement) is If:
             return _Uses(read, inner[0].assigned & inner[1].assigned)

@@ -100,7 +100,7 @@ class Root:
 
     def symbol(self, path: Path, type: Type) -> Symbol:
         if path not in self.symbols:
-            name = "_".join([self.name, *(part.name for part in path)])
+            name = "%".join([self.name, *(part.name for part in path)])
             shape = (*(bounds for part in reversed(path) for bounds in part.bounds), *self.shape)
             origin = Maker.USER if self.declared else Maker.ODYSSEY
             self.symbols[path] = made = Symbol(

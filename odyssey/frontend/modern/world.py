@@ -46,6 +46,7 @@ from odyssey.ir import (
 from odyssey.ir.build import procedure, temporary
 from odyssey.ir.edit import by_value
 from odyssey.ir.expressions import Used
+from odyssey.ir.names import as_identifier
 
 
 class Site(NamedTuple):
@@ -147,7 +148,7 @@ class World(Library):
 
         def note(symbol: Symbol, path: Path) -> None:
             self.note(symbol, path)
-            names = (OwnName(module, Purpose.MODULE, f"{symbol.name}{n or ''}") for n in count())
+            names = (OwnName(module, Purpose.MODULE, f"{as_identifier(symbol.name)}{n or ''}") for n in count())
             taken = {common.name for common in self.commons.values() if common.name[0] == module}
             if "COMMON" not in declared.attributes:
                 self.commons[symbol] = Common(next(n for n in names if n not in taken), (symbol,))
