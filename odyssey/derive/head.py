@@ -31,7 +31,7 @@ from odyssey.ir.affine import affine
 from odyssey.ir.arrays import LastBound, has_assumed_size, last_bound, whole, with_last_upper
 from odyssey.ir.build import ONE, convert, function, number
 from odyssey.ir.constants import integer_value
-from odyssey.ir.expressions import is_plane, primal_of
+from odyssey.ir.expressions import plane_of, primal_of
 from odyssey.ir.traverse import walk
 
 
@@ -53,7 +53,7 @@ def extents(
     for dummy in head.formals:
         if not dummy.type.is_differentiable and dummy not in sizes and not dummy.shape:
             continue
-        if is_plane(dummy):
+        if plane_of(dummy):
             continue
         upper = sizes.get(dummy)
         if upper is None and not has_assumed_size(dummy):

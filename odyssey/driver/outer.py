@@ -49,7 +49,8 @@ from odyssey.ir.build import (
     temporary,
 )
 from odyssey.ir.edit import with_symbols
-from odyssey.ir.expressions import Outer, Plane, Used
+from odyssey.ir.expressions import Outer, Plane, Used, plane_of
+from odyssey.ir.names import has_purpose
 from odyssey.ir.traverse import rewrite, symbols, transform, walk
 
 _OPEN = Range(ONE, None)
@@ -92,17 +93,18 @@ class OuterRoutines:
         summary, location = self.effects.summaries[self.core.name], self.effects.storage.location
         before: list[Statement] = [_heap("ODYSSEY_FORGET", self.at)] * bool(self.planes)
         after: list[Statement] = []
+        tops = {c.members[0] for c in self.boundary.commons if has_purpose(c.name, Purpose.TOP)}
         for each in self.boundary.transfers:
             before += each.before
             targets = (r.symbol for s in walk(each.before) for r in accesses(s).writes + accesses(s).passed)  # fmt: skip
-            own = (s for s in targets if s.origin not in (Plane.BOOK, Plane.KEPT_BOOK))
+            own = (s for s in targets if not _is_bookkeeping(s, tops))
             if each.is_argument or any(location(symbol) in summary.writes for symbol in own):
                 after += each.after
         books = {s: None for each in walk(before) for s in symbols(each)} | dict.fromkeys(
             self.planes
         )
         lists = (Range(ZERO, number(_LISTS)),)
-        emptied = [Assign(Ref(book, lists), ZERO, self.at) for book in books if book.origin is Plane.BOOK]  # fmt: skip
+        emptied = [Assign(Ref(book, lists), ZERO, self.at) for book in books if (plane := plane_of(book)) and plane.is_book and not plane.is_kept]  # fmt: skip
         return (*emptied, *before), tuple(after)
 
     def _actuals(self) -> tuple[Expr, ...]:
@@ -288,6 +290,10 @@ class _Derivatives:
             return [rewrite(statement, moved)]
 
         return transform(tap.part.outer, change)
+
+
+def _is_bookkeeping(symbol: Symbol, tops: set[Symbol]) -> bool:
+    return symbol in tops or (isinstance(symbol.origin, Plane) and symbol.origin.is_book)
 
 
 def _buffer(name: str, type: Type) -> Symbol:

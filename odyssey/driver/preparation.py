@@ -18,7 +18,7 @@ from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
-from odyssey.ir.expressions import is_plane
+from odyssey.ir.expressions import plane_of
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import directives_in
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
@@ -96,7 +96,7 @@ def with_used_declarations(state: Preparation) -> Program:
 def with_lifted_variables(state: Preparation) -> Program:
     """The outer routine passes the derivatives of planes, though they are not selected."""
     program, selection = lifted(state.program, state.head), state.selection
-    planes = (d for d in program[state.head].dummies if is_plane(d) and d.type.is_differentiable)
+    planes = (d for d in program[state.head].dummies if plane_of(d) and d.type.is_differentiable)
     state.selection = replace(selection, named=(*selection.named, *planes))
     return program
 

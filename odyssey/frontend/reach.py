@@ -64,7 +64,8 @@ class _Collector:
             progress.report("Reading", self.parsed, total)
             self.diagnostics += [d for d in unit.diagnostics if d.severity != "error"]
             if isinstance(result, UnitFailure) and _may_be_modern(path, unit, result):
-                self.add_modern(path, unit, unit.names[0], unit.names[0])
+                for name in unit.names:
+                    self.add_modern(path, unit, name, name)
                 continue
             if isinstance(result, UnitFailure):
                 self.fail(result.errors)

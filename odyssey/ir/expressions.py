@@ -47,12 +47,13 @@ class CopyOf:
     original: Symbol
 
 
-class Plane(Enum):
-    """The origin of a long array that holds what is allocated, or the allocator's lists for one."""
+@node()
+class Plane:
+    """The origin of a long array that holds what is allocated, or the allocator's book for one."""
 
-    DATA = auto()
-    BOOK = auto()
-    KEPT_BOOK = auto()  # some of its blocks last from one call of the head to the next
+    top: OwnName  # the COMMON block whose one integer is no less than any subscript used so far
+    is_book: bool = False
+    is_kept: bool = False  # some of its blocks last from one call of the head to the next
 
 
 @node()
@@ -134,13 +135,12 @@ class Symbol:
         return self.name
 
 
-def is_plane(symbol: Symbol) -> bool:
-    """Or the tangent of one."""
+def plane_of(symbol: Symbol) -> Plane | None:
+    """For a plane, a copy of one, and the tangent of one."""
     origin = symbol.origin
-    return (
-        type(origin.primal.origin if type(origin) is TangentValue and origin.primal else origin)
-        is Plane
-    )
+    if isinstance(origin, TangentValue) and origin.primal:
+        return plane_of(origin.primal)
+    return origin if isinstance(origin, Plane) else None
 
 
 def primal_of(symbol: Symbol) -> Symbol:

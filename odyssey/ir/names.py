@@ -29,6 +29,7 @@ class Purpose(Enum):
     EQUIVALENCE = auto()  # a block for local variables that share storage
     FILES = auto()  # a block for the data that passes through files
     MODULE = auto()  # a block for the copy of a module variable
+    TOP = auto()  # a block for how far the planes of a region are used
     OUTER = auto()  # a block for what an outer routine passes to the core
     SHADOW = auto()  # a block for the derivatives of another
 

@@ -6,8 +6,10 @@ from dataclasses import replace
 from odyssey.analysis.callgraph import call_graph, solve_bottom_up
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
+    INTEGER,
     Assign,
     Call,
+    Common,
     Expr,
     GlobalName,
     Program,
@@ -19,7 +21,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import temporary
 from odyssey.ir.edit import edit_calls, redeclared
-from odyssey.ir.expressions import Plane
+from odyssey.ir.expressions import Plane, plane_of
 from odyssey.ir.traverse import all_calls, rewrite, symbols, walk
 
 
@@ -90,7 +92,12 @@ def _with_arguments(
     changed = edit_calls(routine, extended)
     changed = replace(changed, dummies=(*routine.dummies, *own), body=(*start, *changed.body))
     changed = replace(changed, copy_of=routine.source_name, lent=())
-    return changed if is_head else redeclared(changed, _own_symbols(own, shapes, mentioned))
+    if not is_head:
+        return redeclared(changed, _own_symbols(own, shapes, mentioned))
+    tops = {plane.top: None for plane in map(plane_of, own) if plane}
+    lacking = (top for top in tops if all(common.name != top for common in routine.commons))
+    blocks = (Common(top, (temporary("TOP", INTEGER).symbol,)) for top in lacking)
+    return replace(changed, commons=(*routine.commons, *blocks))  # which snapshots need
 
 
 def _own_symbols(

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
 
+from odyssey.analysis.effects import Effects
 from odyssey.derive.checkpoint.state import State, box, state
 from odyssey.derive.derivation import call_of, subroutine
 from odyssey.derive.reverse.cost import Cost, Kept
@@ -64,6 +65,7 @@ from odyssey.ir.build import (
 )
 from odyssey.ir.constants import integer_value
 from odyssey.ir.edit import with_symbols
+from odyssey.ir.expressions import plane_of
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls, escapes, rewrite, symbols, transform, walk
 
@@ -88,6 +90,22 @@ class Drivers:
         self.stride = self._freeze(self.counted.step if self.counted else ONE)
         self.exact = state(routine, region.analyses, region.clobbered)
         self.state = State(*([*map(self._fixed, part)] for part in vars(self.exact).values()))
+        self.growing = self._let_planes_grow(region.analyses.effects)
+
+    def _let_planes_grow(self, effects: Effects) -> list[Expr]:
+        """Where a step allocates, a snapshot holds as much of a plane as is in use by then.
+
+        Returns the bounds that grow. Their frozen values are those at the end.
+        """
+        written = effects.summaries[self.routine.name].writes
+        growing = [
+            section
+            for section in self.exact.disturbed
+            if plane_of(section.symbol) and effects.locations(section.subscripts) & written
+        ]
+        kept = zip(self.exact.snapshot, self.state.snapshot, strict=True)
+        self.state.snapshot[:] = [exact if exact in growing else fixed for exact, fixed in kept]
+        return [box(section)[0][1] for section in growing]
 
     def _freeze(self, value: Expr) -> Expr:
         if integer_value(value) is not None:
@@ -140,6 +158,7 @@ class Drivers:
             runtime_call("ODYSSEY_BEGIN_FORWARD", (steps, is_open, *settings), at),
             runtime_call("ODYSSEY_EXPECT", (_bytes(self.state.snapshot),), at),
             *self._dispatch(self._forward_actions(self.is_open)),
+            *(Assign(self.frozen[bound], bound, at) for bound in dict.fromkeys(self.growing)),
             *_saved(self.state.constants, at),
             *_saved(self.frozen.values(), at),
         )

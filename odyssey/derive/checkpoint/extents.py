@@ -6,6 +6,7 @@ A size counts the elements from the actual argument to the end of the variable t
 from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import filterfalse
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
@@ -27,6 +28,7 @@ from odyssey.ir.arrays import LastBound, has_assumed_size, last_bound, with_last
 from odyssey.ir.build import ONE, add, convert, div, extent, function, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
 from odyssey.ir.edit import by_value, edit, edit_calls, redeclared
+from odyssey.ir.expressions import plane_of
 from odyssey.ir.traverse import bindings, references, rewrite, substitute, symbols, walk
 from odyssey.normalise.flat_views import Prologue
 from odyssey.normalise.pieces import NamedDummy, Pieces, replaceable, with_offsets
@@ -96,7 +98,7 @@ def _unsized(routine: Routine, analyses: Analyses) -> Iterator[Symbol]:
     """One that is read or written whole keeps its declared size."""
     lists = (statement for statement in walk(routine.body) if type(statement) is Io)
     whole = {ref.symbol for io in lists for ref in references(io) if not ref.subscripts}
-    for array in replaceable(routine, analyses.effects):
+    for array in filterfalse(plane_of, replaceable(routine, analyses.effects)):
         if has_assumed_size(array) or (
             array.shape
             and array not in whole
@@ -114,7 +116,8 @@ def unchecked_snapshots(
     for host in program.values():
         for loop in (s for s in walk(host.body) if site_of(host, s) in sites):
             written = analyses.effects.of(loop).writes
-            for array in (d for d in host.dummies if d.shape and d in written and d not in sizes):
+            arrays = (d for d in host.dummies if d.shape and d in written and d not in sizes)
+            for array in filterfalse(plane_of, arrays):
                 if (hull := analyses.sections.hull(host, (loop,), array)).is_proved:
                     continue
                 if _has_doubtful_end(array, host.name == head) or (

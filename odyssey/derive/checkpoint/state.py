@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from odyssey.analysis.callgraph import reached_from
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.sections import Hull
 from odyssey.analysis.storage import Cell, Location, Locations, is_global
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Rule, Symbol
 from odyssey.ir.arrays import has_assumed_size, whole
-from odyssey.ir.build import convert, function
+from odyssey.ir.build import ZERO, add, convert, function, number
+from odyssey.ir.expressions import plane_of
 from odyssey.ir.names import has_purpose, holds_files
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls, calls_in, walk
+
+_LISTS = number(32)  # entries at the start of a book, which are used though nothing is allocated
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ def box(section: Ref) -> list[tuple[Expr, Expr]]:
 
 def _entry_part(step: Routine, used: Ref, written: Locations, analyses: Analyses) -> Ref:
     """The section cut to what a step reads first, if that is the same for all steps."""
-    hull = analyses.sections.entry_hull(step, used.symbol) if used.subscripts else Hull(None, False)
+    if not used.subscripts or plane_of(used.symbol):
+        return used
+    hull = analyses.sections.entry_hull(step, used.symbol)
     if not (hull.is_proved and hull.bounds) or written & analyses.effects.locations(hull.bounds):
         return used
 
@@ -146,6 +150,9 @@ def used_section(loop: Routine, variable: Symbol, analyses: Analyses) -> Ref:
         return Ref(variable)
     if not variable.type.size:
         raise _refusal(loop, f"{variable.name} is an array of strings of assumed length")
+    if plane := plane_of(variable):
+        top = next(common.members[0] for common in loop.commons if common.name == plane.top)
+        return Ref(variable, (Range(ZERO, add(Ref(top), _LISTS)),))
     if variable not in loop.dummies and analyses.sections.is_mostly_used(loop, loop.body, variable):
         return whole(variable)
     hull = analyses.sections.hull(loop, loop.body, variable)

@@ -5,8 +5,8 @@
 ! next entry links the free list. Memory that is never touched costs nothing.
 
 ! Takes a block of at least so many slots.
-subroutine odyssey_take(book, slots, at)
-  integer book(0:*), slots, at, k
+subroutine odyssey_take(book, top, slots, at)
+  integer book(0:*), top, slots, at, k
   if (slots > 2**29 .or. slots < 0) stop 'odyssey: derived code cannot allocate an array this large'
   k = 1
   do while (2**k < slots)
@@ -20,6 +20,7 @@ subroutine odyssey_take(book, slots, at)
     book(0) = book(0) + 2**k
     if (book(0) > 2**30 - 32) stop 'odyssey: derived code has run out of room for allocations'
   end if
+  top = max(top, at + slots)
   book(at) = k
   book(at + 1) = 0
 end

@@ -54,4 +54,9 @@ def allocator(dialect: Dialect) -> Program:
     path = files(__package__) / "allocator.f90"
     read = [read_unit(unit.lines, dialect) for unit in units_in(path.read_text(), str(path))]
     routines = [found[0] for found in read if isinstance(found, tuple)]
-    return {routine.name: replace(routine, copy_of=routine.source_name, position=routine.position.uncommented) for routine in routines}
+    return {
+        routine.name: replace(
+            routine, copy_of=routine.source_name, position=routine.position.uncommented
+        )
+        for routine in routines
+    }

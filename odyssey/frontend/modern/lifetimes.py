@@ -42,12 +42,12 @@ from odyssey.frontend.modern.values import (
 )
 from odyssey.frontend.syntax.nodes import Node, NodeKind, unsupported
 from odyssey.ir import INTEGER, Assign, Base, Call, Expr, Range, Ref, Type
-from odyssey.ir.build import ONE, ZERO, add, compare, number, procedure, sub, temporary
+from odyssey.ir.build import ONE, ZERO, add, compare, function, number, procedure, sub, temporary
 from odyssey.ir.edit import by_value
 
 
 def take_block(code: Code, region: Region, slots: Expr, address: Ref) -> None:
-    args = Ref(region.book), by_value(slots), address
+    args = Ref(region.book), Ref(region.whole.top), by_value(slots), address
     code.emit(Call(procedure(TAKE), args, code.here))
 
 
@@ -247,6 +247,7 @@ def _scratch_block(code: Code, name: str, slots: Expr) -> InPlane:
     frame = code.frame
     region = frame.scratch_region(name)
     if not (frame.is_recursive or region.whole.has_pointers):
+        code.set(Ref(region.top), function("MAX", Ref(region.top), slots))
         return InPlane(region, ONE)
     address = temporary(f"{name}_AT", INTEGER)
     frame.lifetime.prologue.append(Assign(address, ZERO, frame.position.uncommented))

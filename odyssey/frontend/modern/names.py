@@ -102,19 +102,21 @@ class Names(Scope):
         return self.unit.header.keyword == "MODULE"
 
     def _declare_header(self) -> None:
-        header, at = self.unit.header, self.unit.position
-        for name in (name for name in header.dummies if name != "*"):
+        headers, at = [each.header for each in self.unit.entries], self.unit.position
+        for name in (name for header in headers for name in header.dummies if name != "*"):
             self.declare(Entity(name, attributes=frozenset({"DUMMY"})), at)
-        if header.keyword == "FUNCTION":
-            self.declare(Entity(header.result, header.type, attributes=frozenset({"RESULT"})), at)
+        for header in headers if self.unit.header.keyword == "FUNCTION" else ():
+            type = header.type if header is headers[0] else None
+            self.declare(Entity(header.result, type, attributes=frozenset({"RESULT"})), at)
 
     def read_specifications(self) -> Names:
         """Of a unit whose executable statements do not matter."""
         for line in self.unit.lines:
             try:
-                if (parsed := parse(line.text)).kind not in SPECIFICATIONS:
+                if (parsed := parse(line.text)).kind in SPECIFICATIONS:
+                    self.specify(line, parsed)
+                elif not parsed.header:
                     break
-                self.specify(line, parsed)
             except SourceError as error:
                 raise located(error, line.position) from None
         return self

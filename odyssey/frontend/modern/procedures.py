@@ -2,14 +2,15 @@
 
 from odyssey.diagnostics import SourceError
 from odyssey.frontend.lower import statics
-from odyssey.frontend.lower.structure import structure
+from odyssey.frontend.lower.constructs import entry_label
+from odyssey.frontend.lower.structure import Goto, structure
 from odyssey.frontend.modern.frames import BY_NUMBER, Formal, Frame, Passing
 from odyssey.frontend.modern.names import SPECIFICATIONS, Names
 from odyssey.frontend.modern.records import Declared
 from odyssey.frontend.modern.statements import Statements, create_finalised
 from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.syntax.modern import parse
-from odyssey.frontend.syntax.nodes import NodeKind, Parsed, StatementKind, located, unsupported
+from odyssey.frontend.syntax.nodes import NodeKind, Parsed, StatementKind, located
 from odyssey.ir import TYPELESS, Assign, Body, If, Statement
 from odyssey.ir.build import ZERO
 from odyssey.ir.constants import constant_value
@@ -25,6 +26,10 @@ def open_frame(frame: Frame, scope: Names, passings: dict[str, Passing]) -> Line
     frame.alternates = tuple(k for k, name in enumerate(header.dummies) if name == "*")
     if header.keyword == "FUNCTION" and not scope.entity(header.result).is_plain:
         names.append(header.result)
+    for name, found in scope.declared.items():  # the dummies of other entries are absent
+        if "DUMMY" in found.attributes and name not in names:
+            names.append(name)
+            passings = passings | {name: Passing(is_present=False)}
     for name in names:
         passing = passings.get(name, Passing())
         if passing.procedure and passing.procedure is not BY_NUMBER:
@@ -38,21 +43,23 @@ def open_frame(frame: Frame, scope: Names, passings: dict[str, Passing]) -> Line
             scope.meaning(name)
     if header.keyword == "FUNCTION" and header.result not in frame.formals:
         frame.result = scope.symbol(header.result)
+        for other in (entry.header.result for entry in scope.unit.entries):
+            if scope.entity(other).type == frame.result.type:
+                scope.meanings[other] = scope.meanings[header.result]
     return executable
 
 
 def _specified(scope: Names) -> Lines:
-    executable: Lines = []
+    executable, has_started = Lines(), False
     for line in scope.unit.lines:
         try:
             parsed = parse(line.text)
             is_anywhere = parsed.kind in (StatementKind.FORMAT, StatementKind.DATA)
-            if is_anywhere or (parsed.kind in SPECIFICATIONS and not executable):
+            if is_anywhere or (parsed.kind in SPECIFICATIONS and not has_started):
                 scope.specify(line, parsed)
-            elif parsed.kind is StatementKind.ENTRY:
-                raise unsupported("ENTRY, in a procedure that is not Fortran 77,")
-            elif executable or not _define_function(scope, parsed):
+            elif has_started or not _define_function(scope, parsed):
                 executable.append((line, parsed))
+                has_started |= not parsed.header
         except SourceError as error:
             raise located(error, line.position) from None
     return executable
@@ -82,6 +89,8 @@ def lower_body(frame: Frame, executable: Lines) -> None:
     labelled = {line.label: parsed for line, parsed in executable if line.label}
     statements = Statements(scope, executable, labelled)
     draft = statements.body()
+    if scope.unit is not scope.unit.entries[0]:
+        draft.insert(0, Goto(entry_label(scope.unit.header.name), frame.position.uncommented))
     if frame.alternates:
         frame.result = statements.alternate.symbol
         draft.insert(0, Assign(statements.alternate, ZERO, frame.position.uncommented))
@@ -111,4 +120,4 @@ def _read_statics(frame: Frame, scope: Names) -> None:
         except SourceError as error:
             raise located(error, line.position) from None
         for index, each in enumerate(data):
-            frame.world.data.setdefault((scope.unit, id(line), index), each)
+            frame.world.data.setdefault((id(line), index), each)

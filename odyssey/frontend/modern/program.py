@@ -87,7 +87,7 @@ class ModernProgram:
                 raise UsageError(f"{root.name} is not a procedure of a module, so cannot be the head.")  # fmt: skip
             callee = Procedure(root.name, scope.unit.contained[root.name], scope)
         else:
-            callee = Procedure(root.name, world.parsed(root.path, root.unit))
+            callee = Procedure(root.name, world.parsed(root.path, root.unit).entry(root.name))
         assert (interface := world.interface_of(callee))
         is_free = not callee.host or not world.is_defined(root.name)
         name = root.name if is_free and root.name not in self._other_heads(root) else ""

@@ -13,6 +13,7 @@ from odyssey.ir.affine import affine, as_expression
 from odyssey.ir.build import ONE, ZERO, add, function, mul, number, sub
 from odyssey.ir.constants import integer_value
 from odyssey.ir.expressions import Plane
+from odyssey.ir.names import OwnName
 
 Subscripts = tuple[Expr, ...]
 Path = tuple[Field, ...]
@@ -57,6 +58,8 @@ class Region:
     """
 
     name: str
+    block: OwnName  # of COMMON, which holds `top`
+    top: Symbol
     merged: Region | None = None  # into which
     has_pointers: bool = False
     is_strided: bool = False  # some pointer into it has gaps between its elements
@@ -69,16 +72,16 @@ class Region:
         return self.merged.whole if self.merged else self
 
     def plane(self, type: Type) -> Symbol:
-        return self._array(type, f"{self.whole.name}_HEAP", Plane.DATA)
+        return self._array(type, f"{self.whole.name}_HEAP", Plane(self.whole.block))
 
     @property
     def book(self) -> Symbol:
-        purpose = Plane.KEPT_BOOK if self.whole.is_kept else Plane.BOOK
-        return self._array(None, f"{self.whole.name}_BOOK", purpose)
+        whole = self.whole
+        return self._array(None, f"{whole.name}_BOOK", Plane(whole.block, True, whole.is_kept))
 
     def _array(self, type: Type | None, name: str, purpose: Plane) -> Symbol:
         planes = self.whole.planes
-        if type not in planes or planes[type].origin is not purpose:
+        if type not in planes or planes[type].origin != purpose:
             planes[type] = Symbol(name, type or INTEGER, (Range(ZERO, None),), origin=purpose)
         return planes[type]
 

@@ -104,10 +104,15 @@ class World(Library):
 
     def key(self, declared: Declared) -> Hashable:
         """The same in every round, and in every routine that is made from one procedure."""
-        return declared.scope.unit, declared.name, declared.position
+        unit = declared.scope.unit
+        return (*unit.entries, unit)[0], declared.name, declared.position
 
     def region(self, key: Hashable, name: str) -> Region:
-        return self._regions.setdefault(key, Region(name)).whole
+        if key not in self._regions:
+            block = OwnName(name, Purpose.TOP, len(self._regions) + 1)
+            top = temporary(f"{name}_TOP", INTEGER).symbol
+            self._regions[key], self.commons[top] = Region(name, block, top), Common(block, (top,))
+        return self._regions[key].whole
 
     def region_of(self, declared: Declared) -> Region:
         region = self.region(self.key(declared), declared.name)
@@ -148,7 +153,10 @@ class World(Library):
 
         def note(symbol: Symbol, path: Path) -> None:
             self.note(symbol, path)
-            names = (OwnName(module, Purpose.MODULE, f"{as_identifier(symbol.name)}{n or ''}") for n in count())
+            names = (
+                OwnName(module, Purpose.MODULE, f"{as_identifier(symbol.name)}{n or ''}")
+                for n in count()
+            )
             taken = {common.name for common in self.commons.values() if common.name[0] == module}
             if "COMMON" not in declared.attributes:
                 self.commons[symbol] = Common(next(n for n in names if n not in taken), (symbol,))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.source.program_units import END, INTERFACE, TYPE_DEFINITION, USE
+from odyssey.frontend.syntax import specification
 from odyssey.frontend.syntax.declarations import parse_header
 from odyssey.frontend.syntax.nodes import NAME, Header, invalid, located
 from odyssey.frontend.syntax.operands import canonical, outline, split
@@ -57,6 +58,10 @@ class ScopingUnit:
     generics: dict[str, list[str]] = field(default_factory=dict)
     contained: dict[str, ScopingUnit] = field(default_factory=dict)
     blocks: dict[int, ScopingUnit] = field(default_factory=dict)  # by the index of the BLOCK line
+    entries: list[ScopingUnit] = field(default_factory=list)  # itself, and a twin for each ENTRY
+
+    def entry(self, name: str) -> ScopingUnit:
+        return next((each for each in self.entries if each.header.name == name), self)
 
 
 def scoping_unit(lines: Sequence[SourceLine]) -> ScopingUnit:
@@ -92,7 +97,7 @@ def _unit(header: Header, first: SourceLine, ahead: Iterator[SourceLine]) -> Sco
         if is_after_contains:
             if not (inner := _header(line) or _separate(line)):
                 raise located(invalid("a procedure must follow CONTAINS"), line.position)
-            unit.contained[inner.name] = _unit(inner, line, ahead)
+            unit.contained |= {each.header.name: each for each in _unit(inner, line, ahead).entries}
         elif line.text == "CONTAINS":
             is_after_contains = True
         elif not _take_specification(scopes[-1], line, ahead):
@@ -102,7 +107,15 @@ def _unit(header: Header, first: SourceLine, ahead: Iterator[SourceLine]) -> Sco
             elif scopes[1:] and re.fullmatch(rf"ENDBLOCK(?:{NAME})?", line.text):
                 scopes.pop()
             unit.lines.append(line)
+    unit.entries += unit, *_entries(unit)
     return unit
+
+
+def _entries(unit: ScopingUnit) -> Iterator[ScopingUnit]:
+    for line in unit.lines:
+        if line.text.startswith("ENTRY") and (own := specification.parse_header(line.text)):
+            header = replace(unit.header, name=own.name, dummies=own.dummies, result=own.result)
+            yield replace(unit, header=header, position=line.position)
 
 
 def _separate(line: SourceLine) -> Header | None:
