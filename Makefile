@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 SAMPLE = fortran_samples/basics/calls.f --head calls --wrt x --of y
 
-.PHONY: demo test test-flang lint benchmark generated compiler clean
+.PHONY: demo test test-slow test-flang lint benchmark generated compiler clean
 
 demo: $(VENV)/installed compiler
 	$(BIN)/odyssey cotangent $(SAMPLE) -o build/demo
@@ -13,7 +13,12 @@ demo: $(VENV)/installed compiler
 test: $(VENV)/installed-dev compiler
 	@sh scripts/install-tools lapack $(PYTHON)
 	@$(BIN)/python -m compileall -q odyssey  # for the many tests that start Python
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -m 'not slow'
+
+# More random programs, and the tests that take longest.
+test-slow: $(VENV)/installed-dev compiler
+	@sh scripts/install-tools lapack $(PYTHON)
+	$(BIN)/pytest -q -n 2 -m slow
 
 # The samples, `check` and `load`, through LLVM flang.
 test-flang: $(VENV)/installed-dev compiler

@@ -132,6 +132,7 @@ module odyssey_runtime
                                  restore = 4, reverse = 5
   integer, parameter, private :: most_repeats = 10 ! of one step, before the disk is preferred
   integer(8), parameter, private :: cache = 2**22 ! a longer group costs more than it saves
+  integer(8), parameter, private :: least_group = cache/16, group_per_snapshot = 8 ! for the cache
   type, private :: sweep
     integer(8) :: at = 0, goal = 0 ! the variables are as after step `at`; `goal` is reversed next
     integer(8) :: base = 0, snapshots = 0 ! where the newest snapshot was taken; how many there are
@@ -875,6 +876,7 @@ contains
   end subroutine
 
   ! An open loop may end early. The loop leaves (share - 1)/share of the memory to later ones.
+  ! With no slots and no limit on memory, steps are run again only to keep their tape in the cache.
   subroutine odyssey_begin_forward(steps, is_open, slots, memory, share)
     integer(8), intent(in) :: steps, slots, memory, share
     logical(1), intent(in) :: is_open
@@ -887,6 +889,12 @@ contains
     now%slots = slots
     now%is_hopeful = slots == 0
     now%ceiling = in_memory() + (budget() - in_memory())/max(share, 1_8)
+  end subroutine
+
+  ! About how large a snapshot will be. It is not worth taking unasked if it outweighs the cache.
+  subroutine odyssey_expect(bytes)
+    integer(8), intent(in) :: bytes
+    if (limit == no_limit .and. bytes*group_per_snapshot > 2*cache) now%is_hopeful = .false.
   end subroutine
 
   ! A replay's arrays are automatic, and compilers do not check that there is room for those.
@@ -967,7 +975,10 @@ contains
     call note_action(count, left)
     if (now%slots == 0 .and. now%action == record) call discard_overflow
     count = 1
-    if (now%at < now%goal) then
+    if (now%snapshots == 0 .and. now%at == now%goal) now%recorded = now%goal
+    if (now%at < now%goal .and. now%slots == 0 .and. limit == no_limit) then
+      call choose_for_cache(action, count)
+    else if (now%at < now%goal) then
       call choose_forwards(action, count)
     else if (now%is_backward .and. now%recorded > 0) then
       action = reverse
@@ -1069,6 +1080,29 @@ contains
       action = merge(advance, snapshot, has_snapshot .or. slots < 1)
       groups = (steps - 1)/group + 1
       count = steps - group*(groups - binomial_advance(groups, slots))
+    end if
+  end subroutine
+
+  ! The first steps are recorded, below all snapshots, until the tape leaves the cache. The others
+  ! are run again in groups, unless one step alone would not fit the cache either.
+  subroutine choose_for_cache(action, count)
+    integer, intent(out) :: action
+    integer(8), intent(out) :: count
+    integer(8) :: group_bytes
+    action = record
+    count = 1
+    ! Groups grow with the number of snapshots, so that neither takes most of the memory.
+    group_bytes = max(least_group, (group_per_snapshot + now%snapshots)*now%snapshot_bytes)
+    if (.not. now%is_hopeful) return
+    if (now%snapshots == 0) then
+      if (now%recorded*now%step_bytes < least_group .or. now%goal - now%at < 2) return
+      if (tape_bytes() > cache .and. now%step_bytes <= 2*cache) action = snapshot
+    else if (now%base /= now%at) then
+      action = snapshot
+    else
+      now%recorded = 0
+      action = advance
+      count = min(now%goal - now%at, max(1_8, min(group_bytes, 2*cache)/now%step_bytes))
     end if
   end subroutine
 

@@ -168,8 +168,13 @@ def _compile_generated(
     fortran, task = [*compiler.command, *compiler.flags], "compile the generated code"
     for name, text in generated.items():
         (folder / name).write_text(text, encoding="latin-1")
-    if RUNTIME_FILE in generated:  # for its .mod file
-        _run([*fortran, "-fsyntax-only", RUNTIME_FILE], task, folder)
+
+    def make_interface(path: Path) -> None:
+        _run([*fortran, "-fsyntax-only", folder / RUNTIME_FILE], task, path.parent)
+
+    if text := generated.get(RUNTIME_FILE, ""):
+        interface = Path(RUNTIME_FILE).with_suffix(".mod").name
+        (folder / interface).write_bytes(cached(interface, (compiler, text), make_interface))
 
     def compile_one(name: str) -> bytes:
         return cached(

@@ -39,6 +39,7 @@ def formulas(random, count):
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])
+@pytest.mark.slow
 def test_formulas(seed, tmp_path):
     count, random = 100, np.random.default_rng(seed)
     path = write(tmp_path, ";".join(formulas(Random(seed), count)))

@@ -106,6 +106,7 @@ def test_a_run_that_ends_early_leaves_no_file(n, before, status, message, tmp_pa
     assert sorted(folder.iterdir()) == files
 
 
+@pytest.mark.slow
 def test_a_replay_without_room_for_its_arrays_says_so(tmp_path):
     source = """
     SUBROUTINE TOP(N,X,Y)

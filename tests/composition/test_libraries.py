@@ -40,6 +40,7 @@ tangent = "dtwice"
 """
 
 
+@pytest.mark.slow
 def test_a_caller_of_libraries_has_the_derivatives_of_the_whole(odyssey, tmp_path):
     """The cotangent is the libraries' transposes in reverse; the truth is the same Jacobian."""
     for name, selection in ROUTINES.items():
@@ -78,6 +79,7 @@ def test_a_chain_of_squarings_gives_linear_code(odyssey, mode):
     assert lines(100) < min(2.1 * lines(50), 500)
 
 
+@pytest.mark.slow
 def test_check_passes_the_rule_for_a_solve_and_fails_a_wrong_one(odyssey):
     if "/" not in gfortran(".", "-print-file-name=liblapack.so"):
         pytest.skip("LAPACK is not installed (Debian: liblapack-dev)")

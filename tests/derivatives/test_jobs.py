@@ -187,6 +187,7 @@ def layers(count):
     return text
 
 
+@pytest.mark.slow
 def test_layers_of_calls_have_a_bounded_number_of_variants(tmp_path):
     case = case_of(layers(11), tmp_path, 3, 1)
     names = [*generate(case.program, case.request(file_per_routine=True)).files]
@@ -194,6 +195,7 @@ def test_layers_of_calls_have_a_bounded_number_of_variants(tmp_path):
     case.check([Variant(mode) for mode in MODES], CHECKED, case.truth())
 
 
+@pytest.mark.slow
 def test_memory_is_not_quadratic_in_statements_and_calls(tmp_path):
     """Keeping all that is written later at every statement would take over 200 MB."""
     steps = "".join(f"T{k + 1} = 2*T{k}\nCALL S(T{k + 1})\n" for k in range(1000))

@@ -60,6 +60,7 @@ def test_storage_that_is_real_and_complex(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["intrin", "cmplex", "common", "recurs"])
+@pytest.mark.slow
 def test_fourth_order(name, tmp_path):
     case = Case(next(path for path in SAMPLES if path.stem == name), tmp_path)
     case.tolerance, case.floor = 1e-7, 1e-9  # the error of fourth differences

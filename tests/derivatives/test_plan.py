@@ -112,3 +112,23 @@ def test_paths_that_cannot_be_fused_are_run_again_from_their_seeds(tmp_path):
 def test_columns_that_are_reread_are_copied_once(tmp_path):
     rows = kept(checked(ELIMINATION, tmp_path))
     assert rows and all(not row["inside"] for row in rows.values())
+
+
+def test_an_element_of_a_small_block_is_kept_once(tmp_path):
+    case = Case(KERNELS / "large" / "blktri.f", tmp_path)
+    rows = as_data(tape_costs(case.program, case.request())[0])
+    (pivot,) = (row for row in rows if row["routine"] == "PIVOT")
+    assert not pivot["inside"] and int(pivot["bytes"]) <= 8 * (16 + 16 + 4 + 4)
+
+
+def test_a_gather_reads_one_copy_of_its_vector(tmp_path):
+    case = Case(KERNELS / "large" / "sparcg.f", tmp_path)
+    assert all(len(row["inside"]) <= 2 for row in kept(case).values())
+    assert any(
+        len(row["inside"]) > 2 for row in kept(case, without=frozenset(["gathers"])).values()
+    )
+
+
+def test_a_callee_that_is_called_twice_is_fused(tmp_path):
+    rows = kept(Case(KERNELS / "large" / "column.f", tmp_path))
+    assert {row["inside"][0].split()[1] for row in rows.values()} == {"IT"}

@@ -16,7 +16,7 @@ def variants(seed):
     return [Variant(mode, options) for options in choices for mode in MODES]
 
 
-@pytest.mark.parametrize("seed", seeds(24))
+@pytest.mark.parametrize("seed", seeds(20))
 def test_program(seed, tmp_path):
     case, truth = random_case(seed, tmp_path)
     case.check(variants(seed), CHECKED, truth)

@@ -1,5 +1,6 @@
 """The rules that the samples do not reach, each alone."""
 
+import pytest
 from harness import CHECKED
 from internals import generate
 
@@ -31,6 +32,7 @@ def test_each_rule(tmp_path):
     case.check([Variant(mode) for mode in MODES], CHECKED, case.truth())
 
 
+@pytest.mark.slow
 def test_a_long_list_of_extremes_gives_code_in_proportion(tmp_path):
     def case_with(count):
         args = ",".join(f"A*{k % 37}-B*{k % 41}" for k in range(count))

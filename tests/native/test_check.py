@@ -171,6 +171,7 @@ def test_a_slope_that_goes_through_an_integer_fails(fortran, unplaced):
     assert cause()[0] in ("missed-slope", "lost-derivative")
 
 
+@pytest.mark.slow
 def test_zeros_kinks_and_ripples_are_no_alarm(fortran):
     cases = [
         "Y(I,1) = X(I)/X(1)*X(1) - X(I) + SIN(X(I))**2 + COS(X(I))**2 - 1",
@@ -200,6 +201,7 @@ def test_a_checkpointed_cotangent_is_checked(fortran):
     assert "99" in run("f.f --head f --checkpoint f:99=2", 2).output
 
 
+@pytest.mark.slow
 def test_a_fault_late_in_a_long_run_is_placed(fortran, uncached, monkeypatch):
     monkeypatch.setitem(partials._UNARY, "EXP", lambda x, value: partials.Partial())
     fortran(scalar("S = 0", "DO 10 I = 1, 300000", "10 S = S + X/300000", "Y = EXP(S)"))
@@ -207,6 +209,7 @@ def test_a_fault_late_in_a_long_run_is_placed(fortran, uncached, monkeypatch):
 
 
 @pytest.mark.parametrize("kink", ["T = ABS(T)", "IF (T.LT.0) T = 0"])
+@pytest.mark.slow
 def test_a_kink_is_not_a_wrong_derivative(fortran, kink):
     fortran(scalar("T = X - 1", kink, "Y = T + X*X"))
     assert cause("--set x=1")[:2] == ("kink", 4)
@@ -214,6 +217,7 @@ def test_a_kink_is_not_a_wrong_derivative(fortran, kink):
 
 
 @pytest.mark.parametrize("tolerance", ["1D-14", "1D-6"])
+@pytest.mark.slow
 def test_a_solver_that_starts_at_its_answer_fails(fortran, tolerance):
     test = f"10 IF (ABS(Y*Y-X).LT.{tolerance}) RETURN"
     fortran(scalar("Y = 2", test, "Y = (Y + X/Y)/2", "GO TO 10"))

@@ -169,6 +169,7 @@ def test_the_other_commands_take_the_options_or_refuse_them(fortran):
     assert "cannot take --fresh" in command(f"library {SELECTION} --fresh", 2).stderr
 
 
+@pytest.mark.slow
 def test_check_names_the_option_for_a_solver(fortran):
     fortran(ROOT)
     line = f"check {SELECTION} --set x=4 --setup guess"

@@ -83,6 +83,7 @@ def all_of_them(routine):
         all_of_them,
     ],
 )
+@pytest.mark.slow
 def test_random_programs_keep_their_results(rewrite, tmp_path):
     text = CALLEE + "".join(source(random_body(seed), f"F{seed}") for seed in range(30))
     before = program_of(text, tmp_path)

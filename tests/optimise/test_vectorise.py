@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from odyssey.ir import Do
+from odyssey.ir import Assign, Do
 from odyssey.ir.constants import integer_value
-from odyssey.optimise import vectorise
+from odyssey.optimise import accumulate, jam, vectorise
 
 from .rewriting import assert_same, program_of, source, statements
 
@@ -103,3 +103,28 @@ def test_the_users_sum_keeps_its_direction(loops):
 def test_an_outer_loop_runs_upwards_if_its_order_is_free(loops, column, step):
     outer, _ = loops(f"DO J = N, 1, -1\nDO I = 1, N\nGD(I,J) = X(I)*GD(I,{column})\nENDDO\nENDDO")
     assert integer_value(outer.step) == step
+
+
+@pytest.mark.parametrize("rewrite", [accumulate, jam])
+def test_random_nests_keep_their_results(rewrite, tmp_path):
+    text = "".join(source(random_nest(seed), f"F{seed}") for seed in range(100))
+    before = program_of(text, tmp_path)
+    after = {name: rewrite(routine) for name, routine in before.items()}
+    counts = [[len(statements(r, Assign)) for r in each.values()] for each in (before, after)]
+    assert sum(old != new for old, new in zip(*counts, strict=True)) >= 10
+    assert_same(before, after, tmp_path)
+
+
+def random_nest(seed):
+    pick = random.Random(seed).choice
+
+    def statement():
+        target = pick(["XD(I)"] * 5 + ["GD(I,J)"] * 3 + ["XD(I+1)", "XD(J)", "GD(I,J+1)", "TD"])
+        term = pick(["T*G(I,J)"] * 4 + ["X(I)*YD(I)"] * 4 + ["GD(I,J)*X(I)", "XD(I-1)/4"])
+        others = ["G(I,J) = G(I,J)/2 + X(I)", "T = X(I)", "XD(I) = 0D0", "S = S + X(I)"]
+        return pick([f"{target} = {target} + {term}"] * 16 + others)
+
+    outer, inner = pick(["1, N", "N, 2, -1"]), pick(["1, N"] * 4 + ["J, N"])
+    body = "\n".join(statement() for _ in range(3))
+    ending = pick(["YD(-J/4) = YD(-J/4)/2", "SD = SD + TD", "SD = SD + TD", "Y(J) = T"])
+    return f"DO J = {outer}\nT = Y(J)\nTD = 0\nDO I = {inner}\n{body}\nENDDO\n{ending}\nENDDO"

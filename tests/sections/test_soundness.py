@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cache
 from itertools import product
 
+import pytest
+
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap
 from odyssey.frontend import Options, read
@@ -86,6 +88,7 @@ def check_seed(seed, path, claims):
                 check_trace(ask, head, array, trace, claims)
 
 
+@pytest.mark.slow
 def test_answers_agree_with_traces(tmp_path):
     claims = Counter()
     for seed in range(50):

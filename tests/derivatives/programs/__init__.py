@@ -13,6 +13,7 @@ import re
 from dataclasses import dataclass
 from random import Random
 
+import pytest
 from harness import fixed_form
 
 from derivatives.programs.idioms import IDIOMS, Idioms
@@ -28,8 +29,9 @@ class Callee:
 
 
 def seeds(count):
-    """The first so many, unless ODYSSEY_SEEDS=1000:1500 names others."""
-    return range(*map(int, os.environ.get("ODYSSEY_SEEDS", f"0:{count}").split(":")))
+    """The first so many, unless ODYSSEY_SEEDS=1000:1500 names others. Most count as slow."""
+    chosen = range(*map(int, os.environ.get("ODYSSEY_SEEDS", f"0:{count}").split(":")))
+    return [pytest.param(seed, marks=[pytest.mark.slow] * (seed % 4 != 0)) for seed in chosen]
 
 
 def programs(seed, legacy=False, single=False):
