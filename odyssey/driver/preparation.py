@@ -104,7 +104,8 @@ def with_lifted_variables(state: Preparation) -> Program:
 def with_checks(state: Preparation) -> Program:
     effects = state.analyses.effects
     state.report([*mismatches(effects), *padding_matters(state.program)])
-    dummies = frozenset(dummy for routine in state.original.values() for dummy in routine.dummies)
+    routines = (*state.original.values(), *(r for r in state.program.values() if r.copy_of))
+    dummies = frozenset(dummy for routine in routines for dummy in routine.dummies)
     for routine in state.program.values():
         state.report(uninitialised(routine, effects, dummies))
         state.report(changed_by_sharing(routine, effects))

@@ -140,6 +140,7 @@ class InPlane:
     owner: Hashable = None  # the allocatable that it is a part of, if that is known
 
     def part(self, field: Field, subscripts: Subscripts = ()) -> InPlane:
+        subscripts = subscripts or tuple(bounds.lower for bounds in field.bounds)
         start, strides = add(self.address, number(field.offset)), dense_strides(field.bounds)
         strides = tuple(mul(number(field.slots), stride) for stride in strides)
         return replace(self, address=displaced(start, subscripts, field.bounds, strides))
