@@ -35,7 +35,7 @@ from odyssey.ir import (
 from odyssey.ir.build import extent, procedure
 from odyssey.ir.edit import copied, edit, redeclared
 from odyssey.ir.names import stub_of
-from odyssey.ir.traverse import map_operands, operands, substitute, symbols, walk
+from odyssey.ir.traverse import map_operands, operands, references, substitute, symbols, walk
 from odyssey.ir.types import character
 from odyssey.normalise.folding import MOST_TRIPS, Folder, Known, folded, is_tiny, literal
 from odyssey.normalise.row_views import as_row
@@ -90,12 +90,12 @@ class _Cases:
 
     def _find_steering(self, routine: Routine) -> set[Symbol]:
         """The scalar dummies that are never assigned, and are used outside real arithmetic."""
-        others = (
-            s
-            for s in walk(routine.body)
-            if type(s) is not Assign or not s.target.type.is_differentiable
-        )
-        used = set(mentioned(expr for statement in others for expr in operands(statement)))
+        used: set[Symbol] = set()
+        for statement in walk(routine.body):
+            exprs = operands(statement)
+            if type(statement) is Assign and statement.target.type.is_differentiable:
+                exprs = tuple(index for ref in references(statement) for index in ref.subscripts)
+            used.update(mentioned(exprs))
         scalars = (d for d in routine.dummies if d.role is Role.VARIABLE and not d.extents)
         return {d for d in scalars if d in used and not self.aliasing.writes(routine, d)}
 

@@ -22,6 +22,7 @@ from odyssey.ir.traverse import bodies, calls_in, walk
 _GUESS = 100  # trips of a loop, or elements of a dimension, where those are not constants
 _LEAST_BYTES = 12 * 10**6
 _LEAST_BYTES_PER_OPERATION = 1.5
+_MOST_STATEMENTS = 600  # that a step reaches; the guesses about a larger one are worth little
 
 
 def heavy_loops(
@@ -86,14 +87,15 @@ class _Weighing:
         return operations(statement) + called + _trips(statement) * inside
 
     def _can_repeat(self, loop: Do | Loop) -> bool:
-        """Whether it only computes and prints, and so needs no log."""
+        """Whether it is small, and only computes and prints, so that it needs no log."""
         program = self.effects.program
         called = {call.callee_name for s in walk(loop.body) for call in calls_in(s)}
         reached = [*reached_from(self.effects.graph, called & program.keys())]
         routines = [program[name] for name in reached if name in program]
-        statements = (s for body in (loop.body, *(r.body for r in routines)) for s in walk(body))
+        statements = [s for body in (loop.body, *(r.body for r in routines)) for s in walk(body)]
         return (
-            self.barred.isdisjoint(reached)
+            len(statements) <= _MOST_STATEMENTS
+            and self.barred.isdisjoint(reached)
             and not any(routine.rule for routine in routines)
             and all(map(self._is_plain, statements))
         )
