@@ -66,7 +66,7 @@ def find_variable(program: Program, head: Routine, name: str, option: str) -> Sy
     for reached in with_callbacks(program, head.name):
         for common in reached.commons:
             for member in common.members:
-                known.setdefault(f"/{common.name}/{member.name}", member)
+                known.setdefault(f"/{common.name}/{member.name}".upper(), member)
                 blocks.setdefault(member.name, {}).setdefault(common.name, member)
                 if reached.name == head.name:
                     known.setdefault(member.name, member)

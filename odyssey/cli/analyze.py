@@ -10,6 +10,7 @@ from odyssey import driver
 from odyssey.cli.model_options import model_options
 from odyssey.cli.options import Reading, reading_options, selection_options
 from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.frontend import head_in
 from odyssey.ir import Routine
 from odyssey.report import graphviz
 from odyssey.report.analysis import as_json, as_text, build_report
@@ -60,7 +61,7 @@ def _operations(reading: Reading, show: str, request: driver.Request) -> str:
         raise UsageError(f"--show {show} needs a --head.")
     program = reading.load(request.head).program
     if show == "computation":
-        return computation(program, request.head.upper())
+        return computation(program, str((head_in(program, request.head) or program[""]).name))
     mode: Any = show
     # These would only hide where a value comes from.
     request = replace(request, mode=mode, without=frozenset(["blocks", "slots", "vectorise"]))

@@ -20,7 +20,7 @@ from odyssey.driver.modes import derived_units
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import tape_costs_of
 from odyssey.emit import fortran
-from odyssey.frontend import Sources
+from odyssey.frontend import Sources, head_in
 from odyssey.ir import GlobalName, Program, Ref
 from odyssey.ir.arrays import whole
 from odyssey.ir.constants import integer_value
@@ -68,7 +68,7 @@ def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
         return replace(analyze({}, None), diagnostics=error.diagnostics)
     program, found = sources.program, [*sources.diagnostics]
     # A main program, say, has nothing to differentiate, yet what it reaches can be reported.
-    formals = program[request.head.upper()].formals if request.head else ()
+    formals = head.formals if (head := request.head and head_in(program, request.head)) else ()
     is_derived = request.wrt or request.of or any(f.type.is_differentiable for f in formals)
     try:
         analysis = analyze(program, request if is_derived else None)
@@ -92,7 +92,7 @@ def analyze(program: Program, request: Request | None) -> Analysis:
         diagnostics = (*linearization.diagnostics, *head.diagnostics, *sizes)
         for variant in (task.variant for task in derived.tasks.values()):
             if not variant.routine.rule:
-                active[variant.routine.source_name].update(_names(variant.active))
+                active.setdefault(variant.routine.source_name, set()).update(_names(variant.active))
     routines = {
         root_of(name): RoutineFacts(
             root_of(name),
@@ -141,7 +141,7 @@ def _used_sizes(variants: Iterable[Linearized], analyses: Analyses) -> list[Diag
 
 def tape_costs(program: Program, request: Request) -> tuple[list[Cost], tuple[Diagnostic, ...]]:
     linearization = linearize_head(program, replace(request, mode="cotangent"))
-    derived, units = derived_units(linearization, (request.head.upper(),))
+    derived, units = derived_units(linearization, (root_of(linearization.selection.head),))
     found = derived.head.linearized(derived.analyses).diagnostics
     return tape_costs_of(derived, units), linearization.diagnostics + found
 

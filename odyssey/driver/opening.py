@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from odyssey.diagnostics import Position, UsageError, nearest
 from odyssey.driver.request import Request
+from odyssey.frontend import head_in
 from odyssey.ir import (
     INTEGER,
     Assign,
@@ -48,12 +49,12 @@ class Opening:
 
 
 def opened(program: Program, request: Request) -> Opening:
-    spelling = request.head.upper()
     heads = [routine for routine in program.values() if routine.boundary]
-    head = next((r for r in heads if r.boundary and spelling in r.boundary.names), None)
+    head = head_in(program, request.head)
     program = program | {routine.name: replace(routine, boundary=None) for routine in heads}
     if not head or not (boundary := head.boundary):
         return Opening(program, request)
+    request = without_aliases(request, boundary)
     wrt, of = (_parts(boundary, head, names, is_of) for is_of, names in enumerate((request.wrt, request.of)))  # fmt: skip
     inputs, outputs = ({part: None for parts in s.values() for part in parts} for s in (wrt, of))
     taps = {part: _tap(part, part in inputs) for part in inputs | outputs}
@@ -69,6 +70,19 @@ def opened(program: Program, request: Request) -> Opening:
         (name, tuple(taps[part] for part in parts)) for name, parts in (wrt | of).items()
     )
     return Opening(program | {head.name: core}, request, boundary, tuple(taps.values()), chosen)
+
+
+def without_aliases(request: Request, boundary: Boundary) -> Request:
+    """A name stands for the real dummies whose aliases are it or its components."""
+
+    def dummies(text: str) -> list[str]:
+        name = "".join(text.split()).upper().rpartition(":")[2]
+        aliases = boundary.aliases.items()
+        found = [s for alias, s in aliases if f"{alias}%".startswith(f"{name}%")]
+        return [s.name for s in found if s.type.is_differentiable or len(found) == 1] or [text]
+
+    wrt, of = ((n for text in texts for n in dummies(text)) for texts in (request.wrt, request.of))
+    return replace(request, wrt=tuple(wrt), of=tuple(of))
 
 
 def _parts(

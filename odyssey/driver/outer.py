@@ -125,6 +125,12 @@ class OuterRoutines:
         first = [self.routine(names[0], cores[0], ())] if names[1:] else []
         return [*first, self.routine(names[-1], cores[-1], groups, runs=not first)]
 
+    def copy(self, name: str, core: str) -> Routine:
+        """For the head without derivatives. A function stays one."""
+        made = self.routine(name, core, ())
+        result = made.dummies[-1] if self._has_result else None
+        return replace(made, dummies=made.dummies[: -1 if result else None], result=result)
+
     def routine(self, name: str, callee: str, groups: Sequence[str], runs: bool = True) -> Routine:
         """Unless it `runs` the original, it only sweeps over what an earlier call left."""
         derivatives = [_Derivatives(self, suffix, runs) for suffix in groups]

@@ -6,12 +6,15 @@ can change them. Action n calls the nth entry, on the addresses in the table and
 any strings.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
-from odyssey.ir import Base, Common, Symbol
+from odyssey.emit.expressions import fortran
+from odyssey.ir import Base, Common, GlobalName, Ref, Symbol
 from odyssey.ir.constants import element_count
+from odyssey.ir.expressions import Used
+from odyssey.ir.types import BYTE
 
 NO_ACTION = -1  # after a STOP, this puts the format of files back
 _BYTE_ORDERS = ("native", "swap", "big-endian", "little-endian")  # in libgfortran's order
@@ -26,12 +29,16 @@ class Variables(Protocol):
     @property
     def commons(self) -> Sequence[Common]: ...
 
+    @property
+    def modules(self) -> Mapping[GlobalName, Ref]: ...
+
 
 @dataclass(frozen=True)
 class Entry:
     routine: str
     arguments: tuple[Symbol, ...] = ()  # a derivative is given as the variable that it belongs to
     is_function: bool = False
+    module: str = ""  # that holds a routine of no arguments
 
 
 class FileFormat(NamedTuple):
@@ -97,6 +104,9 @@ def _report_of_arguments(variables: Variables) -> Iterator[str]:
 
 def _reports_of_blocks(variables: Variables) -> Iterator[str]:
     for number, common in enumerate(variables.commons):
+        if variable := variables.modules.get(common.name):
+            yield from _report_of_module_variable(number, variable, common.members[0])
+            continue
         yield from (f"subroutine odyssey_common{number}(at)", "integer(8) :: at(2, *)")
         for n, member in enumerate(common.members, 1):
             yield f"{_type(member)} :: v{n}({element_count(member)}_8)"
@@ -106,12 +116,25 @@ def _reports_of_blocks(variables: Variables) -> Iterator[str]:
         yield "end"
 
 
+def _report_of_module_variable(number: int, variable: Ref, member: Symbol) -> Iterator[str]:
+    assert isinstance(origin := variable.symbol.origin, Used)
+    designator = fortran(replace(variable, symbol=Symbol("V", variable.symbol.type)))
+    kind = 1 if member.type == BYTE else f"kind({designator})"
+    yield f"subroutine odyssey_common{number}(at)"
+    yield f"use {origin.module}, only: v => {origin.name}"
+    yield from ("integer(8) :: at(2)", f"at(1) = {kind}", f"at(2) = loc({designator})", "end")
+
+
 def _call(entry: Entry) -> Iterator[str]:
     count = len(entry.arguments)
     strings = [s for s in entry.arguments if s.type.base is Base.CHARACTER]
     places = list(range(1, count + len(strings) + 1))
     yield "use, intrinsic :: iso_c_binding, only: odyssey_point => c_f_pointer, &"
     yield "  odyssey_null => c_null_ptr"
+    if entry.module:
+        yield f"use {entry.module}, only: odyssey_own => {entry.routine}"
+        yield from ("integer(8) :: odyssey_at(*)", "call odyssey_own")
+        return
     yield "integer(8) :: odyssey_at(*)"
     if entry.is_function:
         result = entry.arguments[-1]

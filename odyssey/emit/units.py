@@ -68,6 +68,12 @@ def in_module(name: str, routines: Sequence[str]) -> str:
     return opening + "\n".join(routines) + laid_out([LogicalLine(0, "END MODULE")])
 
 
+def interface_module(name: str, heading: Routine) -> str:
+    opening, closing = (f"MODULE {name}", "INTERFACE"), ("END INTERFACE", "END MODULE")
+    before, after = (laid_out(LogicalLine(0, t) for t in texts) for texts in (opening, closing))
+    return before + emit_units([heading]) + after
+
+
 def _use(module: str, renames: dict[str, str]) -> LogicalLine:
     only = [name if own == name else f"{own} => {name}" for name, own in renames.items()]
     return LogicalLine(0, f"USE {module}, ONLY: {', '.join(only)}")

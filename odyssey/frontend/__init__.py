@@ -9,9 +9,9 @@ from odyssey.frontend.openmp_warnings import with_openmp_warnings
 from odyssey.frontend.options import Options
 from odyssey.frontend.reach import Sources, everything, reached
 from odyssey.frontend.source.tree import FileReader, SourceTree
-from odyssey.ir import Expr, Routine
+from odyssey.ir import Expr, Program, Routine
 
-__all__ = ["Options", "Sources", "read", "read_expression"]
+__all__ = ["Options", "Sources", "head_in", "read", "read_expression"]
 
 
 def read(
@@ -28,6 +28,12 @@ def read(
         tree = SourceTree(paths, jobs)
         sources = reached(tree, heads) if heads else everything(tree)
     return replace(sources, diagnostics=with_openmp_warnings(sources, options))
+
+
+def head_in(program: Program, name: str) -> Routine | None:
+    """The routine for a head that was read, which may be named as MODULE::NAME."""
+    heads = (r for r in program.values() if r.boundary and name.upper() in r.boundary.names)
+    return next(heads, None) or program.get(name.upper())
 
 
 def read_expression(text: str, routine: Routine) -> Expr:

@@ -9,6 +9,10 @@ from odyssey.frontend.source.program_units import UnitKind
 from odyssey.frontend.source.tree import SourceTree
 
 
+def defines_module(tree: SourceTree, path: Path) -> bool:
+    return any(unit.kind is UnitKind.MODULE for unit in tree.units(path))
+
+
 def in_compile_order(tree: SourceTree, files: Collection[Path]) -> tuple[Path, ...]:
     """These files, and those of the modules that any of their units uses."""
     done: dict[Path, None] = {}

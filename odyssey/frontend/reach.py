@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from odyssey import progress
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest, raise_errors
-from odyssey.frontend.compile_order import in_compile_order
+from odyssey.frontend.compile_order import defines_module, in_compile_order
 from odyssey.frontend.descriptions import described_in
 from odyssey.frontend.failure import UnitFailure, source_error
 from odyssey.frontend.solvers import solvers_in, with_companions
@@ -41,6 +41,7 @@ class Sources:
     files: tuple[Path, ...]
     block_data: tuple[BlockData, ...] = ()
     included: tuple[Path, ...] = ()  # by any file of the tree
+    with_modules: frozenset[Path] = frozenset()  # those of `files` that others may need first
 
 
 class _Collector:
@@ -118,7 +119,9 @@ class _Collector:
             program[name] = replace(main, name=name)
         files = in_compile_order(self.tree, self.files)
         diagnostics = tuple(dict.fromkeys(self.diagnostics))  # an included line is met many times
-        return Sources(program, diagnostics, files, tuple(self.block_data), self.tree.included)
+        first = frozenset(path for path in files if defines_module(self.tree, path))
+        data = tuple(self.block_data)
+        return Sources(program, diagnostics, files, data, self.tree.included, first)
 
 
 def _may_be_modern(path: Path, unit: ProgramUnit, failure: UnitFailure) -> bool:

@@ -5,10 +5,11 @@ Its statements are only printed, so they may use what the rest of the IR lacks: 
 operations ALLOCATED, ASSOCIATED, PRESENT, LOC and TYPE IS, and calls that stand for STATEMENTS.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import field
 from pathlib import Path
 
-from odyssey.ir.expressions import Component, Expr, Outer, Symbol, Used
+from odyssey.ir.expressions import Component, Expr, Outer, Ref, Symbol, Used
 from odyssey.ir.immutable import node
 from odyssey.ir.statements import Body, Common, Statement
 from odyssey.ir.traverse import references
@@ -59,6 +60,18 @@ class Part:
 
 
 @node(eq=False)
+class Leaf:
+    """A scalar or an array of intrinsic type, which is a variable or a component of a scalar."""
+
+    name: str
+    module: str  # empty for an argument
+    designator: Ref
+    type: Type | None  # None for a part that is no such thing, or is out of reach
+    rank: int
+    symbol: Symbol | None  # the core's for it, unless it is allocatable
+
+
+@node(eq=False)
 class Replacement:
     """A user's file, with nothing PRIVATE out of reach."""
 
@@ -71,9 +84,12 @@ class Boundary:
     names: tuple[str, ...]  # by which --head knows it
     module: str  # that holds the head
     needs_interface: bool
+    is_function: bool
     dummies: tuple[Symbol, ...]  # of the outer routine; a function's result is the last
     actuals: tuple[Expr, ...]  # for the formals of the core
     transfers: tuple[Transfer, ...]
     parts: tuple[Part, ...]
+    leaves: tuple[Leaf, ...]
     commons: tuple[Common, ...]  # for all that these mention
     replacements: dict[str, Replacement]  # by the name of a module
+    aliases: Mapping[str, Symbol] = field(default_factory=dict)  # other names for plain dummies

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from odyssey import cache, driver
 from odyssey.analysis.callgraph import callees
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.emit.shim import Entry, FileFormat, shim_source
-from odyssey.frontend import Options, Sources
+from odyssey.frontend import Options, Sources, head_in
 from odyssey.ir import INTEGER, Common, Symbol
 from odyssey.native.compile_flags import shared_flags
 from odyssey.native.compiled_modes import COPY, MODES, ORIGINAL
@@ -56,16 +57,21 @@ class Builder:
         files: dict[str, str] = {}
         entries: dict[str, Entry] = {}
         saved: tuple[Common, ...] = ()
+        replaced: dict[Path, str] = {}
         if self.setup:
-            routine = self.sources.program[self.setup.upper()]
+            routine = head_in(self.sources.program, self.setup)
+            assert routine
             check_setup(routine)
-            entries[SETUP] = Entry(routine.source_name)
+            entries[SETUP] = Entry(
+                routine.source_name, module=routine.boundary.module if routine.boundary else ""
+            )
         for mode in modes:
             if mode == ORIGINAL:
                 entries[mode] = Entry(interface.head, interface.arguments, bool(interface.result))
                 continue
             output = self._output(mode)
             files |= output.files
+            replaced |= dict(output.replaced)
             saved += tuple(as_bytes(block, count) for block, count in output.saved)
             if mode == COPY:
                 entries[mode] = Entry(output.routine, interface.arguments, bool(interface.result))
@@ -83,8 +89,9 @@ class Builder:
         )
         flags = shared_flags(self.options, widened)
         compiler = replace(self.compiler, flags=(*self.compiler.flags, *flags))
-        objects = compile_sources(compiler, self.sources.files, self.sources.included, self.options)
+        texts = {path: files.pop(name) for path, name in replaced.items()}
+        objects, modules = compile_sources(compiler, self.sources, self.options, texts)
         called = {str(name) for r in self.sources.program.values() for name in callees(r)}
-        image = link(compiler, files, objects, called)
+        image = link(compiler, files, objects, called, modules)
         cache.trim()
         return Binary(image, tuple(entries), saved, self.options.dialect.integer)

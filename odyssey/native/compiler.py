@@ -1,6 +1,7 @@
 """The Fortran compiler, f2py and the linker, with their products cached by content."""
 
 import os
+import pickle
 import re
 import shlex
 import shutil
@@ -16,13 +17,15 @@ import numpy as np
 
 from odyssey import cache
 from odyssey.diagnostics import SourceError, UsageError
-from odyssey.frontend import Options
+from odyssey.frontend import Options, Sources
+from odyssey.frontend.source.files import is_free_form
 from odyssey.native.compile_flags import source_flags
 from odyssey.native.families import Family, family_of
 from odyssey.native.products import cached, fingerprint
 from odyssey.runtime import RUNTIME_FILE
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf
+Modules = dict[str, bytes]  # the compiler's files for the user's modules, by name
 _HERE = Path(__file__).parent
 _NO_COMPILER = (
     "Install gfortran with `apt-get install gfortran`, `conda install -c conda-forge gfortran` or "
@@ -104,10 +107,10 @@ def _run(command: Sequence[object], task: str, folder: Path | None = None) -> st
 
 
 def compile_sources(
-    compiler: Compiler, files: Sequence[Path], included: Sequence[Path], options: Options
-) -> list[bytes]:
-    """An object for each of the user's files, read as Odyssey read it."""
-    folders = [*options.include_dirs, *(file.parent for file in included)]
+    compiler: Compiler, sources: Sources, options: Options, replacements: Mapping[Path, str]
+) -> tuple[list[bytes], Modules]:
+    """An object for each of the user's files, read as Odyssey read it, and their modules."""
+    folders = [*options.include_dirs, *(file.parent for file in sources.included)]
     flags = [
         f"-ffixed-line-length-{options.line_length or 'none'}",
         *(f"-I{folder}" for folder in dict.fromkeys(folders)),
@@ -115,20 +118,49 @@ def compile_sources(
         *source_flags(options),
         *compiler.flags,
     ]
-    shared = compiler, flags, fingerprint(included)
+    shared, family, modules = (
+        (compiler, flags, fingerprint(sources.included)),
+        compiler.family,
+        Modules(),
+    )
 
-    def compile_one(file: Path) -> bytes:
-        family = compiler.family
+    def compile_one(file: Path) -> tuple[bytes, Modules]:
         form = family.preprocessed if options.is_preprocessed(file) else family.fixed_form
-        command = [*compiler.command, *flags, *form, "-c", os.path.join(".", file)]
-        return cached(
-            "source.o",
-            (shared, form, file.absolute(), fingerprint([file])),
-            lambda path: _run([*command, "-J", path.parent, "-o", path], f"compile {file}"),
-        )
+        if is_free_form(file):
+            form = (*family.free_form, "-cpp" if options.is_preprocessed(file) else "-nocpp")
 
+        def make(path: Path) -> None:
+            folder, source = path.parent, os.path.join(".", file)
+            _write(folder, modules)
+            if file in replacements:
+                _write(folder, {file.name: replacements[file].encode("latin-1")})
+                source = str(folder / file.name)
+            command = [*compiler.command, f"-I{folder}", *flags, *form, "-c", source]
+            _run([*command, f"-I{file.parent}", "-J", folder, "-o", path], f"compile {file}")
+            made = {m.name: m.read_bytes() for m in folder.glob("*mod") if m.name not in modules}
+            path.write_bytes(pickle.dumps((path.read_bytes(), made)))
+
+        own = form, file.absolute(), fingerprint([file]), replacements.get(file)
+        found: tuple[bytes, Modules] = pickle.loads(
+            cached("source.o", (shared, own, cache.key(b"", *modules.values())), make)
+        )
+        return found
+
+    objects = {}
+    for file in (file for file in sources.files if file in sources.with_modules):
+        objects[file], made = compile_one(file)
+        modules |= made
+    others = [file for file in sources.files if file not in objects]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(compile_one, files))
+        objects |= {
+            file: made[0] for file, made in zip(others, pool.map(compile_one, others), strict=True)
+        }
+    return [objects[file] for file in sources.files], modules
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
 
 
 def python_abi() -> tuple[str, str]:
@@ -162,9 +194,9 @@ def _wrapping(family: Family) -> list[str]:
 
 
 def _compile_generated(
-    compiler: Compiler, generated: Mapping[str, str], folder: Path
+    compiler: Compiler, generated: Mapping[str, str], modules: Modules, folder: Path
 ) -> list[bytes]:
-    """An object for each file. The run-time module is the only one that the others use."""
+    """An object for each file. They use the user's modules and the run-time ones."""
     fortran, task = [*compiler.command, *compiler.flags], "compile the generated code"
     for name, text in generated.items():
         (folder / name).write_text(text, encoding="latin-1")
@@ -179,7 +211,7 @@ def _compile_generated(
     def compile_one(name: str) -> bytes:
         return cached(
             "generated.o",
-            (compiler, generated[name], generated.get(RUNTIME_FILE)),
+            (compiler, generated[name], generated.get(RUNTIME_FILE), used),
             lambda path: _run([*fortran, "-c", name, "-J", path.parent, "-o", path], task, folder),
         )
 
@@ -192,6 +224,7 @@ def link(
     generated: Mapping[str, str],
     objects: Sequence[bytes],
     called: Collection[str],
+    modules: Modules,
 ) -> bytes:
     """An extension module of generated files, in compile order, and objects.
 
@@ -203,7 +236,11 @@ def link(
     def make(path: Path) -> None:
         folder = path.parent
         fortran = [*compiler.command, *compiler.flags]
-        codes = [_bridge(compiler), *_compile_generated(compiler, generated, folder), *objects]
+        codes = [
+            _bridge(compiler),
+            *_compile_generated(compiler, generated, modules, folder),
+            *objects,
+        ]
         (folder / "exports").write_text(f"{{ global: PyInit_{MODULE}; local: *; }};")
         hide = "-Wl,--version-script=exports,--gc-sections,--allow-multiple-definition"
         if sys.platform == "darwin":

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from odyssey import driver
 from odyssey.analysis.accesses import accesses
@@ -12,6 +13,7 @@ from odyssey.analysis.selection import select
 from odyssey.analysis.storage import Cell
 from odyssey.analysis.used_sizes import last_used
 from odyssey.diagnostics import UsageError
+from odyssey.driver.opening import without_aliases
 from odyssey.ir import (
     Base,
     Call,
@@ -26,6 +28,7 @@ from odyssey.ir import (
     Symbol,
 )
 from odyssey.ir.arrays import has_assumed_size, with_last_upper
+from odyssey.ir.boundary import Boundary
 from odyssey.ir.build import ONE, number
 from odyssey.ir.traverse import bindings, symbols, walk
 from odyssey.ir.types import BYTE
@@ -36,6 +39,12 @@ from odyssey.normalise.saved import changing_state
 
 
 def interface_for(program: Program, request: driver.Request) -> Interface:
+    boundary = program[request.head.upper()].boundary
+    if boundary:
+        request = without_aliases(request, boundary)
+        request = replace(
+            request, wrt=_in_blocks(request.wrt, boundary), of=_in_blocks(request.of, boundary)
+        )
     selection = select(program, request.head, request.wrt, request.of)
     sizes = driver.given_sizes(program, program[selection.head], request.sizes)
     analyses = Analyses(program | resolve_procedures(program, selection.head, names_in(program)))
@@ -49,6 +58,16 @@ def interface_for(program: Program, request: driver.Request) -> Interface:
     result = None if head.alternates else head.result
     arguments = (*head.dummies, result) if result else head.dummies
     commons, names = _commons(with_callbacks(program, head.name), effects)
+    shared = {leaf.symbol: leaf for leaf in boundary.leaves if leaf.module} if boundary else {}
+    modules = {c.name: shared[c.members[0]] for c in commons if c.members[0] in shared}
+    commons = tuple(c for c in commons if isinstance(c.name, str) or c.name in modules)
+    names = {name: s for name, s in names.items() if any(s in c.members for c in commons)}
+    names |= {
+        f"{leaf.module}::{leaf.name}": leaf.symbol for leaf in modules.values() if leaf.symbol
+    }
+    names |= boundary.aliases if boundary else {}
+    for symbol in (s for s in selection.named if s not in arguments and s not in names.values()):
+        raise UsageError(f"{symbol.name} is PRIVATE or PROTECTED, so cannot be set from here.")
     names |= {argument.name: argument for argument in head.dummies}
     names |= {head.source_name: result} if result else {}
 
@@ -75,7 +94,26 @@ def interface_for(program: Program, request: driver.Request) -> Interface:
         selection.wrt, selection.of, selection.named,
         frozenset(inputs), bounds, reach, tuple(dict.fromkeys(integers)),
         bool(changing_state(effects, program)),
+        {block: leaf.designator for block, leaf in modules.items()},
     )  # fmt: skip
+
+
+def _in_blocks(names: Sequence[str], boundary: Boundary) -> tuple[str, ...]:
+    """Module variables by the names that the core has for their real components."""
+
+    def components(text: str) -> list[str]:
+        module, _, name = "".join(text.split()).upper().rpartition("::")
+        if not module and any(dummy.name == name for dummy in boundary.dummies):
+            return [text]
+        parts = (p for p in boundary.parts if p.module and module in ("", p.module))
+        found = {(p.module, p.name) for p in parts if f"{p.name}%".startswith(f"{name}%")}
+        members = {m: c.name for c in boundary.commons for m in c.members}
+        leaves = (leaf for leaf in boundary.leaves if (leaf.module, leaf.name) in found)
+        return [
+            f"/{members[s]}/{s.name}".upper() for leaf in leaves if (s := leaf.symbol) in members
+        ] or [text]
+
+    return tuple(name for text in names for name in components(text))
 
 
 def check_setup(routine: Routine) -> None:

@@ -9,6 +9,7 @@ class Family:
     flags: tuple[str, ...]  # for every file
     fixed_form: tuple[str, ...]  # to read a source whatever its name
     preprocessed: tuple[str, ...]  # the same, through cpp
+    free_form: tuple[str, ...]  # for a source that is named so
     compiles_c: bool
     drops_routines: bool  # the linker can leave out single routines, and not only whole files
     widens_reals: bool  # has flags that make reals quadruple
@@ -20,6 +21,7 @@ GFORTRAN = Family(
     ("-w", "-std=legacy", "-fPIC", "-ffunction-sections", "-fdata-sections"),
     ("-x", "f77"),
     ("-x", "f77-cpp-input"),
+    ("-ffree-line-length-none",),
     compiles_c=True,
     drops_routines=True,
     widens_reals=True,
@@ -36,6 +38,7 @@ FLANG = Family(
     ("-w", "-fPIC", *_NO_TBAA, *_LARGE_ARRAYS_ON_HEAP),
     ("-ffixed-form", "-x", "f95"),
     ("-ffixed-form", "-x", "f95-cpp-input"),
+    (),
     compiles_c=False,
     drops_routines=False,
     widens_reals=False,

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from odyssey.diagnostics import UsageError, nearest
 from odyssey.ir import INTEGER, Common, Const, Expr, GlobalName, Op, Range, Ref, Symbol
@@ -28,6 +28,7 @@ class Interface:
     reach: dict[Symbol, Expr]  # the largest last subscript used of an assumed-size array, if known
     sizes: tuple[Symbol, ...]  # the integers in `bounds` and `reach`
     saves: bool  # whether a call may write a SAVE variable
+    modules: Mapping[GlobalName, Ref] = field(default_factory=dict)  # blocks that stand for these
 
     def with_blocks(self, more: tuple[Common, ...]) -> "Interface":
         return replace(self, commons=self.commons + more)

@@ -10,6 +10,7 @@ from odyssey.frontend.modern.constructors import in_a_row, position
 from odyssey.frontend.modern.evaluator import Evaluator
 from odyssey.frontend.modern.exposure import exposed
 from odyssey.frontend.modern.frames import PRESENT, Actual, Formal, Frame, named
+from odyssey.frontend.modern.leaves import leaves
 from odyssey.frontend.modern.lifetimes import nullify, slots_for, take_block
 from odyssey.frontend.modern.linking import Linker
 from odyssey.frontend.modern.names import Meaning, Names
@@ -27,12 +28,12 @@ from odyssey.frontend.modern.values import (
 from odyssey.frontend.syntax.nodes import Header, located, unsupported
 from odyssey.frontend.syntax.scoping_units import ScopingUnit
 from odyssey.ir import INTEGER, Body, Expr, Program, Range, Ref, Routine, Symbol, Type
-from odyssey.ir.boundary import Part, Transfer
+from odyssey.ir.boundary import Leaf, Part, Transfer
 from odyssey.ir.build import ONE, TRUE, ZERO, number
 from odyssey.ir.expressions import Outer
 
 _ENDLESS = (Range(ONE, None),)
-_KEPT = ("ALLOCATABLE", "POINTER", "OPTIONAL", "VALUE", "TARGET")  # the attributes that callers see
+_KEPT = ("ALLOCATABLE", "POINTER", "OPTIONAL", "VALUE")  # the attributes that callers see
 
 
 class Crossing:
@@ -47,6 +48,7 @@ class Crossing:
         self.actuals: dict[str, Actual] = {}
         self.transfers: list[tuple[int, Transfer]] = []  # each with its turn
         self.parts: list[Part] = []
+        self.leaves: list[Leaf] = []
         self._pointers: list[Descriptor] = []
         self._targets: list[tuple[Declared, Meaning]] = []
         self._bound: Bound = {}
@@ -89,6 +91,8 @@ class Crossing:
         before, after = (code.captured(partial(copy, each)) for each in (True, False))
         self._add(declared, inner, Transfer(before, after))
         module = scope.unit.header.name
+        if not self.world.is_in_plane(declared):
+            self.leaves += leaves(declared, Outside(Ref(written)), Named(root), module)
         self._add_parts(declared, module, read, None, inner, root, TRUE)
 
     def _add(self, declared: Declared, inner: Meaning, transfer: Transfer) -> None:
@@ -161,6 +165,7 @@ class Crossing:
         actual = self.actuals[declared.name] = Actual(Ref(symbol))
         if formal.procedure or not formal.root:
             return
+        self.leaves += leaves(declared, outer, Named(formal.root), "")
         present = ask("PRESENT", outer) if "OPTIONAL" in declared.attributes else TRUE
         actual.hidden[PRESENT] = present
         is_direct = isinstance(declared.type, Type) and present == TRUE

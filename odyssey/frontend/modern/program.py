@@ -145,10 +145,14 @@ class ModernProgram:
             (spelling,),
             module,
             bool(module) or any(map(_needs_interface, dummies)) or _is_special(frame),
+            bool(
+                result or (frame and frame.scope and frame.scope.unit.header.keyword == "FUNCTION")
+            ),
             dummies,
             (*actuals, *map(Ref, result)),
             tuple(transfers),
             tuple(crossing.parts),
+            tuple(crossing.leaves),
             self._linker.commons(mentioned),
             {name: replacement(self.world, self.world.paths[name]) for name in hidden},
         )
