@@ -67,8 +67,9 @@ def with_heavy_loops(state: Preparation, derived: Derivation, units: Derived) ->
     if any(map(is_run_again, program)):
         return None
     variants = {name: task.variant for name, task in derived.tasks.items()}
-    costs = {name: derived.jobs.open(sealed) for name, sealed in units.costs}
-    if not (sites := dict.fromkeys(heavy_loops(effects, variants, costs), Allowance(ZERO, 1))):
+    costs = dict(units.costs)
+    heavy = heavy_loops(effects, variants, lambda name: derived.jobs.open(costs[name]))
+    if not (sites := dict.fromkeys(heavy, Allowance(ZERO, 1))):
         return None
     hosts, often = _hosts(program, sites), repeated(effects.graph, program)
     sized = [host for host in hosts if host not in often]

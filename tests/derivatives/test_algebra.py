@@ -16,8 +16,8 @@ BLOCKS = """
     DO 10 I = 1, 20
     10 A(I,J) = X(MOD(I*J,N)+1)/(I+J)
     DO 20 K = 1, N+5
-    KK = K + NEXT(K)
-    20 CALL RANK1('-',N+6-K,A(K+1,K),1,A(K,K+1),20,A(K+1,KK),20)
+    KK = NEXT(K)
+    20 CALL RANK1('-',N+6-K,A(K+1,K),1,A(K,K+1),20,A(K+1,K+KK),20)
     Y(1) = A(N+6,N+6) + A(3,1)*A(4,7)
     END
     SUBROUTINE RANK1(WAY,N,U,INCU,V,INCV,A,LDA)

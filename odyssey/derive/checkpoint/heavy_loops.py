@@ -5,15 +5,17 @@ these are loops that may tape megabytes, and do few operations for each byte. Th
 guesses. Whether a step is run again is decided at run time, by `checkpoints.f90.in`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from itertools import islice
 from math import prod
 
 from odyssey.activity.variants import Variant
-from odyssey.analysis.callgraph import bottom_up, is_cycle, reached_from
+from odyssey.analysis.callgraph import levels, reached_from
 from odyssey.analysis.effects import Effects
 from odyssey.derive.checkpoint.sites import CheckpointSite, site_of
 from odyssey.derive.reverse.cost import Cost, Kept, operations
-from odyssey.ir import Do, GlobalName, Io, Loop, Maker, Ref, Routine, Statement
+from odyssey.ir import Do, GlobalName, Io, Loop, Maker, Ref, Statement
 from odyssey.ir.arrays import ranges
 from odyssey.ir.build import extent, trip_count
 from odyssey.ir.constants import integer_value
@@ -21,82 +23,67 @@ from odyssey.ir.traverse import bodies, calls_in, walk
 
 _GUESS = 100  # trips of a loop, or elements of a dimension, where those are not constants
 _LEAST_BYTES = 12 * 10**6
-_LEAST_BYTES_PER_OPERATION = 1.5
+_BYTES_PER_OPERATION = 1.5  # at least
 _MOST_STATEMENTS = 600  # that a step reaches; the guesses about a larger one are worth little
 
 
 def heavy_loops(
-    effects: Effects, variants: Mapping[GlobalName, Variant], costs: Mapping[GlobalName, list[Cost]]
-) -> set[CheckpointSite]:
-    """Of a nest, the innermost that is heavy. `costs` are those of each variant, taped whole."""
-    weighing = _Weighing(effects, costs)
-    by_routine: dict[GlobalName, list[GlobalName]] = {}
-    for name, variant in variants.items():
-        by_routine.setdefault(variant.routine.name, []).append(name)
-    found: set[CheckpointSite] = set()
-    for group in bottom_up(effects.graph):
-        for routine in (effects.program[name] for name in group if name in effects.program):
-            if is_cycle(effects.graph, group):
-                weighing.barred.add(routine.name)
-            for name in by_routine.get(routine.name, ()):
-                found.update(weighing.heavy_in(routine, name))
-            weighing.operations[routine.name] = sum(map(weighing.work, routine.body))
-    return found
+    effects: Effects,
+    variants: Mapping[GlobalName, Variant],
+    costs: Callable[[GlobalName], list[Cost]],
+) -> list[CheckpointSite]:
+    """Of a nest, the innermost that is heavy. `costs` gives those of a variant, taped whole."""
+    weighing, depths = _Weighing(effects, cache(costs)), levels(effects.graph)
+    callees_first = sorted(variants.values(), key=lambda variant: depths[variant.routine.name])
+    return [site for variant in callees_first for site in weighing.heavy_in(variant)]
 
 
 class _Weighing:
-    """Callees come first."""
+    def __init__(self, effects: Effects, costs: Callable[[GlobalName], list[Cost]]) -> None:
+        self.effects, self.program, self.costs = effects, effects.program, costs
+        self.taken: set[Statement] = set()
+        self._tape = cache(lambda variant: sum(self._bytes(cost, 0) for cost in costs(variant)))
+        self._work_of = cache(lambda name: sum(map(self._work, self.program[name].body)))
+        self._statements = cache(lambda name: [*walk(self.program[name].body)])
 
-    def __init__(self, effects: Effects, costs: Mapping[GlobalName, list[Cost]]) -> None:
-        self.effects, self.costs = effects, costs
-        self.bytes: dict[GlobalName, int] = {}  # of a call of each variant, if no loop is run again
-        self.operations: dict[GlobalName, int] = {}  # of a call of each routine
-        self.barred: set[GlobalName] = set()  # from being run again; so are their callers
-
-    def heavy_in(self, routine: Routine, variant: GlobalName) -> Iterator[CheckpointSite]:
-        costs = self.costs[variant]
-        self.bytes[variant] = sum(self._bytes(cost, 0) for cost in costs)
-        if self.bytes[variant] < _LEAST_BYTES:
-            return
-        taken: set[Statement] = set()
-        for loop in reversed([s for s in walk(routine.body) if isinstance(s, Do | Loop)]):
-            size = sum(
-                self._bytes(cost, depth)
-                for cost in costs
-                for depth, around in enumerate(cost.around)
-                if around.position == loop.position and type(around) is type(loop)
-            )
-            if (
-                size >= max(_LEAST_BYTES, _LEAST_BYTES_PER_OPERATION * self.work(loop))
-                and taken.isdisjoint(walk(loop.body))
-                and self._can_repeat(loop)
-                and (site := site_of(routine, loop))
-            ):
-                taken.add(loop)
-                self.barred.add(routine.name)
-                yield site
+    def heavy_in(self, variant: Variant) -> Iterator[CheckpointSite]:
+        for loop in reversed(self._statements(variant.routine.name)):
+            if isinstance(loop, Do | Loop) and self._can_repeat(loop):
+                size = sum(
+                    self._bytes(cost, depth)
+                    for cost in self.costs(variant.name)
+                    for depth, around in enumerate(cost.around)
+                    if around.position == loop.position and type(around) is type(loop)
+                )
+                is_heavy = size >= _LEAST_BYTES and size >= _BYTES_PER_OPERATION * self._work(loop)
+                if is_heavy and (site := site_of(variant.routine, loop)):
+                    self.taken.add(loop)
+                    yield site
 
     def _bytes(self, cost: Cost, depth: int) -> int:
         """Over the trips of the loops around it, from that depth inwards."""
-        each = sum(map(_size, cost.kept)) + sum(self.bytes.get(v, 0) for v in cost.variants)
+        each = sum(map(_size, cost.kept)) + sum(map(self._tape, cost.variants))
         return each * prod(map(_trips, cost.around[depth:]))
 
-    def work(self, statement: Statement) -> int:
-        called = sum(self.operations.get(call.callee_name, 0) for call in calls_in(statement))
-        inside = sum(self.work(inner) for body in bodies(statement) for inner in body)
-        return operations(statement) + called + _trips(statement) * inside
+    def _work(self, statement: Statement) -> int:
+        called = (call.callee_name for call in calls_in(statement))
+        inside = sum(self._work(inner) for body in bodies(statement) for inner in body)
+        own = operations(statement) + sum(self._work_of(n) for n in called if n in self.program)
+        return own + _trips(statement) * inside
 
     def _can_repeat(self, loop: Do | Loop) -> bool:
-        """Whether it is small, and only computes and prints, so that it needs no log."""
-        program = self.effects.program
-        called = {call.callee_name for s in walk(loop.body) for call in calls_in(s)}
-        reached = [*reached_from(self.effects.graph, called & program.keys())]
-        routines = [program[name] for name in reached if name in program]
-        statements = [s for body in (loop.body, *(r.body for r in routines)) for s in walk(body)]
+        """Whether it is a small, deep nest that only computes and prints, and so needs no log."""
+        statements = [*islice(walk([loop]), _MOST_STATEMENTS + 1)]
+        called = {call.callee_name for s in statements for call in calls_in(s)}
+        for name in reached_from(self.effects.graph, called & self.program.keys()):
+            if routine := self.program.get(name):
+                statements += self._statements(name)
+                if routine.rule or routine.recursive or len(statements) > _MOST_STATEMENTS:
+                    return False
         return (
             len(statements) <= _MOST_STATEMENTS
-            and self.barred.isdisjoint(reached)
-            and not any(routine.rule for routine in routines)
+            and (sum(isinstance(s, Do | Loop) for s in statements) > 2 or _trips(loop) > _GUESS)
+            and self.taken.isdisjoint(statements)
             and all(map(self._is_plain, statements))
         )
 
