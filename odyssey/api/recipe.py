@@ -50,7 +50,10 @@ def _stamped(recipe: Recipe, included: tuple[Path, ...]) -> Recipe:
 
 
 def _read(recipe: Recipe) -> frontend.Sources:
-    return frontend.read(recipe.paths, recipe.options, [recipe.head, *filter(None, [recipe.setup])])
+    from odyssey.native.adapter import read_callable  # slow to import
+
+    named = recipe.wrt + recipe.of
+    return read_callable(recipe.paths, recipe.options, recipe.head, named, recipe.setup)
 
 
 def _remembered(inputs: object, work: Callable[[], Item]) -> Item:

@@ -10,12 +10,14 @@ from odyssey.analysis.owner import Analyses
 from odyssey.bounding.interval import Array, Interval
 from odyssey.bounding.variables import Statics
 from odyssey.diagnostics import UsageError
-from odyssey.frontend import Sources
+from odyssey.frontend import Sources, head_in
 from odyssey.ir import Base, Program, Routine, Symbol
+from odyssey.ir.traverse import symbols
 from odyssey.native.arguments import infer_dimensions
 from odyssey.native.describe import check_setup
 from odyssey.native.interface import Interface, MissingValue, Shape, shape_of, value_of
 from odyssey.normalise.cloning import names_in
+from odyssey.normalise.lifting import lifted
 from odyssey.normalise.procedures import resolve_procedures
 
 MOST_ELEMENTS = 100_000  # for an array of unknown extent that is not given, as a work array
@@ -56,7 +58,7 @@ class Problem:
 
 def outputs_of(program: Program, name: str) -> tuple[str, ...]:
     """The real arguments that a head may set, and its result."""
-    head = program[name.upper()]
+    assert (head := head_in(program, name))
     written = Analyses(program).effects.summaries[head.name].writes
     outputs = [s for s in head.formals if s in written and s.type.base is Base.REAL]
     if not outputs:
@@ -82,6 +84,7 @@ def pose(
     )
     # Zero in place of a forgotten constant would give the bounds of another function.
     unset = interface.inputs if blocks is None and not setup else frozenset()
+    unset = frozenset(s for s in unset if not _is_of_module(s, sources)) | sources.unset
     statics = Statics(holders, blocks or {}, unset)
     ranges = {s: (values[s], values[s]) for s in interface.wrt if s in values} | dict(ranges)
     sizes, shapes = _dimensions(interface, values, ranges, statics)
@@ -96,6 +99,12 @@ def pose(
     known = {s: _flat(s, np.asarray(v), shapes[s]) for s, v in {**zeros, **sizes, **values}.items()}
     box = Interval(low, high)
     return Problem(interface, program, setup_routine, holders, statics, shapes, known, ranged, box)
+
+
+def _is_of_module(symbol: Symbol, sources: Sources) -> bool:
+    """Whether it is a module variable with a first value."""
+    modules = (b for b in sources.block_data if any(type(c.name) is not str for c in b.commons))
+    return any(symbol in symbols(t) for b in modules for each in b.data for t in each.targets)
 
 
 def _dimensions(
@@ -140,12 +149,16 @@ def _runnable(
 ) -> tuple[Program, Routine | None, tuple[Routine, ...]]:
     """The routines to run, the setup if it has to be run, and all that holds DATA or COMMON."""
     taken = names_in(sources.program)
-    program = resolve_procedures(sources.program, head, taken)
+    routine = head_in(sources.program, setup) if setup else None
+    setup = str(routine.name) if routine else ""
+    program = lifted(resolve_procedures(sources.program, head, taken), head, with_planes=False)
     before = resolve_procedures(sources.program, setup, taken) if setup else {}
+    before = lifted(before, setup, with_planes=False)
     if setup:
         check_setup(before[setup])
     saved = {symbol for routine in program.values() for symbol in routine.saved}
-    is_needed = not is_set_up or any(saved.intersection(r.saved) for r in before.values())
+    is_needed = not is_set_up or bool(routine and routine.boundary)
+    is_needed |= any(saved.intersection(r.saved) for r in before.values())
     blocks = (
         Routine(b.name, (), (), program[head].position, None, (), b.commons, b.equivalences, b.data)
         for b in sources.block_data

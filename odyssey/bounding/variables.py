@@ -13,8 +13,11 @@ from odyssey.bounding.memory import Area
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Expr, Role, Routine, Symbol
 from odyssey.ir.constants import element_count
+from odyssey.ir.expressions import plane_of
 from odyssey.ir.traverse import symbols, walk
 from odyssey.ir.types import character
+
+_PLANE = 1 << 17  # elements that can be allocated
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +113,8 @@ class Statics:
 
     def address(self, symbol: Symbol) -> Address | None:
         location = self._storage.location(symbol)
+        if (plane := plane_of(symbol)) and symbol not in self._areas:
+            self._areas[symbol] = Area(symbol.name, symbol.type, _PLANE, plane.is_book)
         area = self._areas.get(location)
         if not isinstance(location, Cell):
             return start_of(area) if area else None
@@ -121,7 +126,7 @@ class Statics:
         """A variable's starting values from the blocks, or one zero if its block was not given."""
         place = variable.place if isinstance(variable, Cell) else self._storage.places[variable]
         type = self._areas[variable].type if isinstance(variable, Cell) else variable.type
-        if not place.is_common or place.area not in self._blocks:
+        if not place.is_common or str(place.area) not in self._blocks:
             return np.zeros(1, int)
         raw = self._blocks[str(place.area)][place.start : place.end]
         if type.base is Base.CHARACTER:
@@ -130,5 +135,9 @@ class Statics:
 
     def known(self) -> Iterator[tuple[Area, Array]]:
         for cell, area in self._areas.items():
-            if isinstance(cell, Cell) and cell.place.area in self._blocks and area.type.kind <= 8:
+            if (
+                isinstance(cell, Cell)
+                and str(cell.place.area) in self._blocks
+                and area.type.kind <= 8
+            ):
                 yield area, self.contents(cell)

@@ -92,7 +92,7 @@ def bounds(
     from odyssey.report.bounds import as_json, as_text, plot
 
     head, wrt, of, sizes = (selection[key] for key in ("head", "wrt", "of", "sizes"))
-    sources = reading.read(head, *filter(None, [setup]))
+    sources = reading.callable(head, (*wrt, *box, *of), setup)
     of = of or outputs_of(sources.program, head)
     interface = interface_for(
         sources.program, driver.Request(head, wrt or tuple(box), of, sizes=sizes)

@@ -72,7 +72,7 @@ def check(
 
     request = driver.Request(**selection)
     reading = reading.after(environment_flags())
-    sources = reading.read(request.head, *filter(None, [setup]))
+    sources = reading.callable(request.head, request.wrt + request.of, setup)
     compiler = find_compiler([], libraries, folders)
     builder = Builder(sources, reading.options, request, setup, compiler)
     with showing_progress() as clear:

@@ -45,6 +45,13 @@ class Reading:
         with showing_progress():
             return frontend.read(self.paths, self.options, heads)
 
+    def callable(self, head: str, named: Sequence[str], setup: str) -> frontend.Sources:
+        """For a head that is to be run from here."""
+        from odyssey.native.adapter import read_callable  # slow to import
+
+        with showing_progress():
+            return read_callable(self.paths, self.options, head, named, setup)
+
     def show(self, diagnostics: Iterable[Diagnostic]) -> None:
         """Print them to standard error, and end the command if they fail it."""
         kept = self.kept(diagnostics)

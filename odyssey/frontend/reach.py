@@ -19,7 +19,7 @@ from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.survey import BLOCK_DATA
 from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.unit_cache import lower
-from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Role, Routine
+from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Role, Routine, Symbol
 from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.expressions import Used
 from odyssey.ir.names import root_of
@@ -42,6 +42,7 @@ class Sources:
     block_data: tuple[BlockData, ...] = ()
     included: tuple[Path, ...] = ()  # by any file of the tree
     with_modules: frozenset[Path] = frozenset()  # those of `files` that others may need first
+    unset: frozenset[Symbol] = frozenset()  # module variables whose first values are not known
 
 
 class _Collector:
@@ -120,8 +121,11 @@ class _Collector:
         files = in_compile_order(self.tree, self.files)
         diagnostics = tuple(dict.fromkeys(self.diagnostics))  # an included line is met many times
         first = frozenset(path for path in files if defines_module(self.tree, path))
-        data = tuple(self.block_data)
-        return Sources(program, diagnostics, files, data, self.tree.included, first)
+        data, unset = tuple(self.block_data), frozenset[Symbol]()
+        if self.modern:
+            of_modules, unset = self.modern.first_values()
+            data += (of_modules,)
+        return Sources(program, diagnostics, files, data, self.tree.included, first, unset)
 
 
 def _may_be_modern(path: Path, unit: ProgramUnit, failure: UnitFailure) -> bool:

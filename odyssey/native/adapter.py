@@ -43,13 +43,13 @@ atexit.register(_folders.close)
 
 def read_callable(
     paths: Sequence[Path], options: frontend.Options, head: str, named: Sequence[str], setup: str
-) -> tuple[frontend.Sources, str]:
-    """The sources, and the head to call in them. `named` are the --wrt and --of variables."""
+) -> frontend.Sources:
+    """In these sources, the head's name means its adapter. `named` are the --wrt and --of variables."""
     setups = [setup] * bool(setup)
     sources = frontend.read(paths, options, [head, *setups])
     core = frontend.head_in(sources.program, head)
     if not core or not (boundary := core.boundary):
-        return sources, head
+        return sources
     wanted = {"".join(name.split()).upper().rpartition(":")[2] for name in named}
     shared = [
         leaf
@@ -58,7 +58,7 @@ def read_callable(
     ]
     has_records = any(type(d.origin) is Outer and d.origin.record for d in boundary.dummies)
     if not (boundary.needs_interface or has_records or shared):
-        return sources, head
+        return sources
     adapter = _Adapter(core, boundary, shared)
     file = _folders.enter_context(scratch_folder()) / f"{adapter.name.lower()}_adapter.f90"
     file.write_text(as_free_form(adapter.text()), encoding="latin-1")
@@ -66,8 +66,8 @@ def read_callable(
     flat = sources.program[adapter.name]
     assert flat.boundary
     aliases = dict(zip(adapter.dummies.values(), flat.dummies, strict=True))
-    flat = replace(flat, boundary=replace(flat.boundary, aliases=aliases))
-    return replace(sources, program=sources.program | {flat.name: flat}), adapter.name
+    flat = replace(flat, boundary=replace(flat.boundary, names=(head.upper(),), aliases=aliases))
+    return replace(sources, program=sources.program | {flat.name: flat})
 
 
 def _is_among(leaf: Leaf, names: set[str]) -> bool:

@@ -11,6 +11,7 @@ import sysconfig
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from odyssey.frontend.source.files import is_free_form
 from odyssey.native.compile_flags import source_flags
 from odyssey.native.families import Family, family_of
 from odyssey.native.products import cached, fingerprint
-from odyssey.runtime import RUNTIME_FILE
+from odyssey.runtime import HEAP_FILE, RUNTIME_FILE
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf
 Modules = dict[str, bytes]  # the compiler's files for the user's modules, by name
@@ -201,12 +202,14 @@ def _compile_generated(
     for name, text in generated.items():
         (folder / name).write_text(text, encoding="latin-1")
 
-    def make_interface(path: Path) -> None:
-        _run([*fortran, "-fsyntax-only", folder / RUNTIME_FILE], task, path.parent)
+    def make_interface(name: str, path: Path) -> None:
+        _run([*fortran, "-fsyntax-only", folder / name], task, path.parent)
 
-    if text := generated.get(RUNTIME_FILE, ""):
-        interface = Path(RUNTIME_FILE).with_suffix(".mod").name
-        (folder / interface).write_bytes(cached(interface, (compiler, text), make_interface))
+    for name in filter(generated.__contains__, (RUNTIME_FILE, HEAP_FILE)):
+        interface, make = Path(name).with_suffix(".mod").name, partial(make_interface, name)
+        (folder / interface).write_bytes(cached(interface, (compiler, generated[name]), make))
+    _write(folder, modules)
+    used = cache.key(b"", *modules.values())
 
     def compile_one(name: str) -> bytes:
         return cached(

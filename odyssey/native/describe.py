@@ -14,6 +14,7 @@ from odyssey.analysis.storage import Cell
 from odyssey.analysis.used_sizes import last_used
 from odyssey.diagnostics import UsageError
 from odyssey.driver.opening import without_aliases
+from odyssey.frontend import head_in
 from odyssey.ir import (
     Base,
     Call,
@@ -39,7 +40,8 @@ from odyssey.normalise.saved import changing_state
 
 
 def interface_for(program: Program, request: driver.Request) -> Interface:
-    boundary = program[request.head.upper()].boundary
+    assert (given := head_in(program, request.head))
+    boundary, request = given.boundary, replace(request, head=str(given.name))
     if boundary:
         request = without_aliases(request, boundary)
         request = replace(

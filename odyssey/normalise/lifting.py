@@ -21,11 +21,11 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import temporary
 from odyssey.ir.edit import edit_calls, redeclared
-from odyssey.ir.expressions import Plane, plane_of
+from odyssey.ir.expressions import plane_of
 from odyssey.ir.traverse import all_calls, rewrite, symbols, walk
 
 
-def lifted(program: Program, head: GlobalName) -> Program:
+def lifted(program: Program, head: GlobalName, with_planes: bool = True) -> Program:
     """The head's planes follow its own dummies, and keep their symbols."""
     if not any(routine.copy_of for routine in program.values()):  # all is Fortran 77
         return program
@@ -36,7 +36,7 @@ def lifted(program: Program, head: GlobalName) -> Program:
     graph = call_graph(program)
 
     def needed(name: GlobalName) -> tuple[Symbol, ...]:
-        own = (s for s in mentioned[name] if s in lent or isinstance(s.origin, Plane))
+        own = (s for s in mentioned[name] if s in lent or (with_planes and plane_of(s)))
         found = [*needs[name], *own, *(s for callee in graph[name] for s in needs.get(callee, ()))]
         kept = [s for s in dict.fromkeys(found) if s not in program[name].lent]
         owned = {b for s in program[name].lent for b in shapes[s].values()}

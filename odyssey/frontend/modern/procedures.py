@@ -11,7 +11,7 @@ from odyssey.frontend.modern.statements import Statements, create_finalised
 from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.syntax.modern import parse
 from odyssey.frontend.syntax.nodes import NodeKind, Parsed, StatementKind, located
-from odyssey.ir import TYPELESS, Assign, Body, If, Statement
+from odyssey.ir import TYPELESS, Assign, Body, Data, If, Statement
 from odyssey.ir.build import ZERO
 from odyssey.ir.constants import constant_value
 from odyssey.ir.traverse import references, transform
@@ -107,16 +107,22 @@ def _without_dead_branch(statement: Statement) -> Body:
     return (statement,) if known is None else statement.then if known else statement.otherwise
 
 
+def data_of(scope: Names, parsed: Parsed) -> list[Data]:
+    """Of a DATA statement, or of a declaration with values in slashes."""
+    lists = [node.args for node in parsed.operands]
+    pairs = zip(lists[::2], lists[1::2], strict=True)
+    given = [statics.read_initialiser(scope, each.name, each.values) for each in parsed.entities]
+    return given + [statics.read_data(scope, *pair) for pair in pairs]
+
+
 def _read_statics(frame: Frame, scope: Names) -> None:
     for line, parsed in scope.statics:
-        lists = [node.args for node in parsed.operands]
         try:
             if parsed.kind is StatementKind.EQUIVALENCE:
-                frame.equivalences += [statics.read_equivalence(scope, nodes) for nodes in lists]
+                sets = (node.args for node in parsed.operands)
+                frame.equivalences += [statics.read_equivalence(scope, nodes) for nodes in sets]
                 continue
-            data = [statics.read_initialiser(scope, e.name, e.values) for e in parsed.entities]
-            pairs = zip(lists[::2], lists[1::2], strict=True)
-            data += [statics.read_data(scope, *pair) for pair in pairs]
+            data = data_of(scope, parsed)
         except SourceError as error:
             raise located(error, line.position) from None
         for index, each in enumerate(data):

@@ -8,6 +8,7 @@ from odyssey.diagnostics import Diagnostic, SourceError, UsageError
 from odyssey.frontend.modern import built_in
 from odyssey.frontend.modern.boundary import Crossing
 from odyssey.frontend.modern.dispatch import is_plain
+from odyssey.frontend.modern.first_values import first_values
 from odyssey.frontend.modern.frames import Frame, Passing
 from odyssey.frontend.modern.linking import Linker, with_bounds
 from odyssey.frontend.modern.replacement import replacement
@@ -16,7 +17,7 @@ from odyssey.frontend.modern.world import World
 from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.syntax.nodes import located
-from odyssey.ir import Program, Ref, Routine, Symbol
+from odyssey.ir import BlockData, Program, Ref, Routine, Symbol
 from odyssey.ir.boundary import Boundary, hidden_modules
 from odyssey.ir.expressions import Outer
 from odyssey.ir.traverse import symbols, walk
@@ -116,6 +117,9 @@ class ModernProgram:
             head = (others | program)[crossing.head.name]
             program[head.name] = replace(head, boundary=self._boundary(spelling, crossing, head))
         return program | built_in.allocator(self.world.dialect)
+
+    def first_values(self) -> tuple[BlockData, frozenset[Symbol]]:
+        return first_values(self.world, self._linker.used)
 
     def _crossing(self, program: Program, spelling: str) -> Crossing:
         frame = next((f for r, f in self._frames.items() if r.spelling == spelling), None)

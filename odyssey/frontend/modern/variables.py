@@ -102,6 +102,13 @@ def _constant(code: Code, declared: Declared) -> Meaning:
     return Table(name, bounds, type, tuple(converted(code, item, type) for item in items))
 
 
+def initial_items(code: Code, declared: Declared) -> tuple[Expr, ...]:
+    """Of a variable of intrinsic type."""
+    found = _constant(code, declared)
+    assert isinstance(found, Table | Ref)
+    return found.items if isinstance(found, Table) else (found,)
+
+
 def converted(code: Code, item: Expr, type: Type) -> Expr:
     if item.type == type:
         return item
@@ -183,9 +190,7 @@ def _saved(code: Code, declared: Declared) -> Meaning:
     made, flag = world.saved_variables[key]
     if isinstance(made, Variable) and isinstance(made.type, Type) and isinstance(made.first, Named):
         if declared.initial:
-            table = _constant(code, declared)
-            items = table.items if isinstance(table, Table) else (code.scalar(table),)  # type: ignore[arg-type]
-            world.give_data(made.first.ref(made.type).symbol, items)
+            world.give_data(made.first.ref(made.type).symbol, initial_items(code, declared))
         return made
     for part in (declared, *reachable(declared.type, through_pointers=True)):
         world.mark(world.region_of(part), is_kept=True)

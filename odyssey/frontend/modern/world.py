@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, groupby
 from typing import NamedTuple
 
 from odyssey.diagnostics import Position, SourceError
@@ -172,16 +172,14 @@ class World(Library):
         return Root(name, (), note, is_global=True)
 
     def give_data(self, symbol: Symbol, items: Sequence[Expr]) -> None:
-        runs: list[tuple[int, Expr]] = []
-        for item in items:
-            is_repeated = bool(runs) and runs[-1][1] == item
-            runs[-1 if is_repeated else len(runs) :] = [
-                (runs[-1][0] + 1 if is_repeated else 1, item)
-            ]
-        values = tuple((n, self._datum(item, symbol.type)) for n, item in runs)
-        self.data.setdefault(symbol, Data((Ref(symbol),), values)) if values else None
+        if items:
+            self.data.setdefault(symbol, self.as_data(symbol, items))
 
-    def _datum(self, item: Expr, type: Type) -> Expr:
+    def as_data(self, symbol: Symbol, items: Sequence[Expr]) -> Data:
+        runs = ((len([*run]), self._datum(item)) for item, run in groupby(items))
+        return Data((Ref(symbol),), tuple(runs))
+
+    def _datum(self, item: Expr) -> Expr:
         """DATA takes only literals and names."""
         signless = item.args[0] if isinstance(item, Op) and item.name == "neg" else item
         is_name = isinstance(item, Ref) and not item.path

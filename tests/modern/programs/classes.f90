@@ -53,7 +53,7 @@ contains
   function samples(self, t)
     class(term), intent(in) :: self
     real(dp), intent(in) :: t(:)
-    real(dp) :: samples(size(t))
+    real(dp), allocatable :: samples(:)
     integer :: i
     samples = [(self%at(t(i)), i = 1, size(t))]
   end function
@@ -101,7 +101,7 @@ contains
   function reversed(self, t)
     class(shifted), intent(in) :: self
     real(dp), intent(in) :: t(:)
-    real(dp) :: reversed(size(t))
+    real(dp), allocatable :: reversed(:)
     reversed = self%factor*t(size(t):1:-1)
   end function
   recursive real(dp) function composed_at(self, t)
