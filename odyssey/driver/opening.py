@@ -19,6 +19,7 @@ from odyssey.ir import (
     Program,
     Range,
     Ref,
+    Role,
     Routine,
     Statement,
     Symbol,
@@ -35,6 +36,7 @@ class Tap:
     vector: Symbol
     count: Symbol
     is_input: bool
+    is_output: bool
 
 
 @dataclass(frozen=True)
@@ -55,20 +57,18 @@ def opened(program: Program, request: Request) -> Opening:
     if not head or not (boundary := head.boundary):
         return Opening(program, request)
     request = without_aliases(request, boundary)
-    wrt, of = (_parts(boundary, head, names, is_of) for is_of, names in enumerate((request.wrt, request.of)))  # fmt: skip
+    wrt = _selected(boundary, head, request.wrt, "--wrt")
+    of = _selected(boundary, head, request.of, "--of")
     inputs, outputs = ({part: None for parts in s.values() for part in parts} for s in (wrt, of))
-    taps = {part: _tap(part, part in inputs) for part in inputs | outputs}
+    taps = {part: _tap(part, part in inputs, part in outputs) for part in inputs | outputs}
 
     def names(selected: dict[str, list[Part]]) -> tuple[str, ...]:
         found = ([taps[p].vector.name for p in parts] or [name] for name, parts in selected.items())
         return tuple(name for each in found for name in each)
 
-    core = _with_taps(program[head.name], boundary, [*map(taps.get, inputs)], [*map(taps.get, outputs)])  # type: ignore[list-item]  # fmt: skip
-    core = replace(core, dummies=(*head.dummies, *(s for t in taps.values() for s in (t.count, t.vector))))  # fmt: skip
+    core = _with_taps(program[head.name], boundary, list(taps.values()))
     request = replace(request, head=str(head.name), wrt=names(wrt), of=names(of))
-    chosen = tuple(
-        (name, tuple(taps[part] for part in parts)) for name, parts in (wrt | of).items()
-    )
+    chosen = tuple((name, tuple(map(taps.__getitem__, own))) for name, own in (wrt | of).items())
     return Opening(program | {head.name: core}, request, boundary, tuple(taps.values()), chosen)
 
 
@@ -85,22 +85,18 @@ def without_aliases(request: Request, boundary: Boundary) -> Request:
     return replace(request, wrt=tuple(wrt), of=tuple(of))
 
 
-def _parts(
-    boundary: Boundary, head: Routine, given: Sequence[str], is_output: int
+def _selected(
+    boundary: Boundary, head: Routine, given: Sequence[str], option: str
 ) -> dict[str, list[Part]]:
     """A name without parts is left to `select`: it is a plain dummy, or in COMMON."""
-    option, found = "--of" if is_output else "--wrt", dict[str, list[Part]]()
-    owners = {part.variable for part in boundary.parts}
-    default = [
-        head.source_name if dummy is head.result else dummy.name
-        for dummy in boundary.dummies
-        if (dummy in owners or dummy.type.is_differentiable) and (is_output or dummy is not head.result)
-    ]  # fmt: skip
-    for text in given or (default if any(d in owners for d in boundary.dummies) else ()):
+    found: dict[str, list[Part]] = {}
+    for text in given or _default(boundary, head, option):
         module, _, name = "".join(text.split()).upper().rpartition("::")
-        if name == head.source_name and not head.result and boundary.dummies and not module:
-            name = boundary.dummies[-1].name
-        is_dummy = not module and any(d.name == name.partition("%")[0] for d in boundary.dummies)
+        variable, mark, rest = name.partition("%")
+        if variable == head.source_name and boundary.is_function and not (head.result or module):
+            variable = boundary.dummies[-1].name
+        name = variable + mark + rest
+        is_dummy = not module and any(dummy.name == variable for dummy in boundary.dummies)
         parts = [
             part
             for part in boundary.parts
@@ -110,6 +106,17 @@ def _parts(
         _check(option, f"{module}::{name}" if module else name, parts, boundary)
         found[f"{parts[0].module}::{name}" if parts and parts[0].module else name] = parts
     return found
+
+
+def _default(boundary: Boundary, head: Routine, option: str) -> list[str]:
+    """The arguments that hold reals, and for --of the result."""
+    owners = {part.variable for part in boundary.parts}
+    dummies = boundary.dummies[: -1 if boundary.is_function and option == "--wrt" else None]
+    return [
+        head.source_name if dummy is head.result else dummy.name
+        for dummy in dummies
+        if dummy in owners or (dummy.type.is_differentiable and dummy.role is Role.VARIABLE)
+    ]
 
 
 def _check(option: str, name: str, parts: list[Part], boundary: Boundary) -> None:
@@ -127,10 +134,12 @@ def _check(option: str, name: str, parts: list[Part], boundary: Boundary) -> Non
         )
 
 
-def _tap(part: Part, is_input: bool) -> Tap:
+def _tap(part: Part, is_input: bool, is_output: bool) -> Tap:
     count = temporary(f"N_{part.name.replace('%', '_')}", INTEGER)
     name = f"{part.module}::{part.name}" if part.module else part.name
-    return Tap(part, Symbol(name, part.type, (Range(ONE, count),)), count.symbol, is_input)
+    return Tap(
+        part, Symbol(name, part.type, (Range(ONE, count),)), count.symbol, is_input, is_output
+    )
 
 
 def each_visited(body: Body, counter: Ref, action: Callable[[Ref], Body], at: Position) -> Body:
@@ -145,7 +154,7 @@ def each_visited(body: Body, counter: Ref, action: Callable[[Ref], Body], at: Po
     return (Assign(counter, ZERO, at), *transform(copied(body), change))
 
 
-def _with_taps(head: Routine, boundary: Boundary, inputs: list[Tap], outputs: list[Tap]) -> Routine:
+def _with_taps(head: Routine, boundary: Boundary, taps: list[Tap]) -> Routine:
     at, counter = head.position.uncommented, temporary("K", INTEGER)
 
     def copy(tap: Tap, is_inward: bool) -> Body:
@@ -161,8 +170,10 @@ def _with_taps(head: Routine, boundary: Boundary, inputs: list[Tap], outputs: li
 
         return each_visited(tap.part.inner, counter, action, at) if tap.part.inner else ()
 
-    before = [statement for tap in inputs for statement in copy(tap, True)]
-    after = [statement for tap in outputs for statement in copy(tap, False)]
+    before = [statement for tap in taps if tap.is_input for statement in copy(tap, True)]
+    after = [statement for tap in taps if tap.is_output for statement in copy(tap, False)]
     mentioned = {symbol for statement in walk(before + after) for symbol in symbols(statement)}
     more = (c for c in boundary.commons if c not in head.commons and mentioned & {*c.members})
-    return replace(head, body=(*before, *head.body, *after), commons=(*head.commons, *more))
+    dummies = (*head.dummies, *(symbol for tap in taps for symbol in (tap.count, tap.vector)))
+    body, commons = (*before, *head.body, *after), (*head.commons, *more)
+    return replace(head, dummies=dummies, body=body, commons=commons)

@@ -79,8 +79,9 @@ class _Collector:
             else:
                 routines += result
                 externals += (use for routine in result for use in _externals(routine))
-        for routine in self.modern.routines().values() if self.modern else ():
-            externals += (use for use in _externals(routine) if not self.modern.defines(use[0]))
+        if modern := self.modern:
+            called = (use for routine in modern.routines().values() for use in _externals(routine))
+            externals += (use for use in called if not modern.defines(use[0]))
         self.mains += [routine for routine in routines if routine.is_main]
         for routine in routines:
             if not routine.is_main:
@@ -141,8 +142,8 @@ def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
     found_heads = {h.upper(): _head(tree, h.upper()) for h in heads if h.upper() not in described}
     wave = [found for found in found_heads.values() if found[1].kind is not UnitKind.MODULE]
     in_modules = {head: found for head, found in found_heads.items() if found not in wave}
-    for head, found in in_modules.items():
-        collector.add_modern(*found, head.rpartition("::")[2], head)
+    for head, host in in_modules.items():
+        collector.add_modern(*host, head.rpartition("::")[2], head)
     seen -= in_modules.keys()
     taken: set[ProgramUnit] = set()
     missing: dict[str, Position] = {}

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import field
 from pathlib import Path
 
-from odyssey.ir.expressions import Component, Expr, Outer, Ref, Symbol, Used
+from odyssey.ir.expressions import Component, Expr, Outer, Ref, Role, Symbol, Used
 from odyssey.ir.immutable import node
 from odyssey.ir.statements import Body, Common, Statement
 from odyssey.ir.traverse import references
-from odyssey.ir.types import Type
+from odyssey.ir.types import TYPELESS, Type
 
 HEAP_MODULE = "ODYSSEY_HEAP"
 STATEMENTS = frozenset({"ALLOCATE", "DEALLOCATE", "NULLIFY", "=>"})
@@ -23,6 +23,11 @@ VISIT = "VISIT"  # a call that stands for whatever is to be done with its argume
 def opened_name(module: str) -> str:
     """Of the module that holds everything of this one, in the replacement for its file."""
     return f"{module[:55]}_ODYSSEY"
+
+
+def of_heap(name: str, type: Type = TYPELESS) -> Symbol:
+    """A procedure of the run-time module for planes."""
+    return Symbol(name, type, role=Role.PROCEDURE, origin=Used(HEAP_MODULE, name))
 
 
 def hidden_modules(statements: Iterable[Statement], dummies: Iterable[Symbol]) -> list[str]:

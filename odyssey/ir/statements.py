@@ -283,7 +283,6 @@ class Routine:
     collapsed: tuple[Symbol, ...] = ()  # arrays whose subscripts may run into other columns
     lent: tuple[Symbol, ...] = ()  # its variables that its internal procedures mention
     boundary: Boundary | None = None  # of a head that reaches modern Fortran
-    is_outer: bool = False  # it is what the user calls of such a head
 
     @property
     def formals(self) -> tuple[Symbol, ...]:

@@ -107,11 +107,17 @@ def _own_symbols(
     new = {symbol: replace(symbol, length=None) for symbol in given if not shapes.get(symbol)}
 
     def renamed(expr: Expr) -> Expr:
-        return replace(expr, symbol=new[expr.symbol]) if type(expr) is Ref and expr.symbol in new else expr  # fmt: skip
+        return (
+            replace(expr, symbol=new[expr.symbol])
+            if type(expr) is Ref and expr.symbol in new
+            else expr
+        )
 
     for array in (symbol for symbol in given if symbol not in new):
         passed: dict[Expr | None, Expr] = {b: Ref(new[s]) for b, s in shapes[array].items()}
-        shape = (Range(passed.get(b.lower, b.lower), passed.get(b.upper, b.upper)) for b in array.shape)  # fmt: skip
+        shape = (
+            Range(passed.get(b.lower, b.lower), passed.get(b.upper, b.upper)) for b in array.shape
+        )
         new[array] = replace(array, shape=tuple(shape), length=None)
     for array in mentioned:
         if array not in new and any(s in new for part in array.extents for s in symbols(part)):

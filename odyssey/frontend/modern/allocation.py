@@ -70,7 +70,7 @@ def allocate_objects(code: Code, parsed: Parsed) -> None:
             bounds = tuple(_range(code, n) for n in nodes) or (bounds_of(model) if model else ())
             if len(bounds) != descriptor.declared.rank:
                 raise invalid(f"{descriptor.declared.name} needs bounds for each dimension")
-            made = allocate(code, descriptor, bounds, tag or (model and tag_of(model)))
+            made = allocate(code, descriptor, bounds, tag or (tag_of(model) if model else None))
         store(code, made, source) if source else start(code, made)
 
     for designator, nodes in map(_split, objects):

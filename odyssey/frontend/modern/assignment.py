@@ -155,7 +155,9 @@ def _fitted(code: Code, descriptor: Descriptor, value: Value) -> Variable:
     """The allocatable, with the value's shape and type."""
     old, tag = code.target_of(descriptor), tag_of(value)
     tests = [negation(descriptor.is_set)]
-    tests += (compare(length_of(b), ".NE.", n) for b, n in zip(old.bounds, shape(value), strict=True))  # fmt: skip
+    tests += (
+        compare(length_of(b), ".NE.", n) for b, n in zip(old.bounds, shape(value), strict=True)
+    )
     tests += [compare(old.tag, ".NE.", tag)] if old.tag else []
 
     def reallocate() -> None:
@@ -173,7 +175,9 @@ def _fitted(code: Code, descriptor: Descriptor, value: Value) -> Variable:
 
 def _is_recursive(target: Variable) -> bool:
     """Whether a value of its type may lie in one of its own components."""
-    family = [*target.type.lineage(), *target.type.family()] if isinstance(target.type, Record) else []  # fmt: skip
+    family = (
+        [*target.type.lineage(), *target.type.family()] if isinstance(target.type, Record) else []
+    )
     return any(part.type in family and not part.is_pointer for part in reachable(target.type))
 
 

@@ -63,13 +63,17 @@ class Crossing:
         live = exposed(program, self.head.name, [mark.symbol for mark in marks.values()])
         for declared, root in found:
             mark = marks.get(declared)
-            self._module_variable(declared, inners[declared], root, mark if mark and mark.symbol not in live else None)  # fmt: skip
+            self._module_variable(
+                declared, inners[declared], root, mark if mark and mark.symbol not in live else None
+            )
 
     def _is_used(self, cell: Named, root: Root | None = None) -> bool:
         symbols = (root or cell.root).symbols.items()
         return any(s in self.linker.used and p[: len(cell.path)] == cell.path for p, s in symbols)
 
-    def _module_variable(self, declared: Declared, inner: Meaning, root: Root, dead: Ref | None) -> None:  # fmt: skip
+    def _module_variable(
+        self, declared: Declared, inner: Meaning, root: Root, dead: Ref | None
+    ) -> None:
         """A `dead` pointer is set before it is read."""
         code, scope, type = self.code, declared.scope, outside.intrinsic(declared)
         names = (outside.used(scope, declared.name, type, each) for each in (False, True))
@@ -153,10 +157,18 @@ class Crossing:
             raise located(unsupported(what), declared.position or self.head.position)
         record = declared.type if isinstance(declared.type, Record) else None
         if record and not record.scope.is_module:
-            raise located(unsupported("a head whose argument has a type of no module"), record.definition.position)  # fmt: skip
+            raise located(
+                unsupported("a head whose argument has a type of no module"),
+                record.definition.position,
+            )
         attributes = tuple(each for each in _KEPT if each in declared.attributes)
         is_open = declared.is_dynamic or declared.has_assumed_shape
-        origin = Outer(attributes, record and outside.type_name(record), declared.is_polymorphic, is_open)  # fmt: skip
+        origin = Outer(
+            attributes,
+            outside.type_name(record) if record else None,
+            declared.is_polymorphic,
+            is_open,
+        )
         bounds = _ENDLESS * (declared.rank if is_open else min(declared.rank, 1))
         return Symbol(declared.name, outside.intrinsic(declared), bounds, origin=origin)
 
@@ -171,14 +183,20 @@ class Crossing:
         is_direct = isinstance(declared.type, Type) and present == TRUE
         is_direct &= not (declared.is_dynamic or declared.is_text)
         lengths: list[Expr] = []
-        sizing = code.captured(lambda: lengths.extend(self._measure(formal, outer, present, is_direct)))  # fmt: skip
+        sizing = code.captured(
+            lambda: lengths.extend(self._measure(formal, outer, present, is_direct))
+        )
         if is_direct:
-            self._bound[declared.name] = Variable(declared.type, from_one(tuple(lengths)), outer.element)  # fmt: skip
+            self._bound[declared.name] = Variable(
+                declared.type, from_one(tuple(lengths)), outer.element
+            )
             self.transfers.append((0, Transfer(sizing, (), True)))
         else:
             self._copied(formal, symbol, tuple(lengths), sizing)
 
-    def _measure(self, formal: Formal, outer: Outside, present: Expr, is_direct: bool) -> Subscripts:  # fmt: skip
+    def _measure(
+        self, formal: Formal, outer: Outside, present: Expr, is_direct: bool
+    ) -> Subscripts:
         """Its extents, which are 0 if it is absent. Notes the hidden arguments."""
         code, declared, hidden = (
             self.code,
@@ -195,7 +213,9 @@ class Crossing:
             sizes = [ask("SIZE", outer, number(k + 1), type=INTEGER) for k in range(declared.rank)]
             needs_bounds = axis(0).lower in formal.hidden
             if needs_bounds or (_has_explicit_shape(declared) and not is_direct):
-                self._bound[declared.name] = Variable(declared.type, from_one(tuple(sizes)), outer.element)  # fmt: skip
+                self._bound[declared.name] = Variable(
+                    declared.type, from_one(tuple(sizes)), outer.element
+                )
                 bounds = self._declared_bounds(declared, is_direct)
                 sizes = list(shape(Variable(declared.type, bounds, outer.element)))
                 for k, each in enumerate(bounds if needs_bounds else ()):
@@ -221,9 +241,17 @@ class Crossing:
     def _copied(self, formal: Formal, symbol: Symbol, lengths: Subscripts, sizing: Body) -> None:
         code, declared, outer, core = self.code, formal.declared, Outside(Ref(symbol)), formal.root
         assert core
-        actual, root = self.actuals[declared.name], code.frame.root(declared.name, _ENDLESS[: len(lengths)])  # fmt: skip
-        present, tag = actual.hidden[PRESENT], actual.hidden.get(TAG) if declared.is_polymorphic else None  # fmt: skip
-        inner: Meaning = Descriptor(declared, Named(root), self.world.region_of(declared))
+        actual, root = (
+            self.actuals[declared.name],
+            code.frame.root(declared.name, _ENDLESS[: len(lengths)]),
+        )
+        present, tag = (
+            actual.hidden[PRESENT],
+            actual.hidden.get(TAG) if declared.is_polymorphic else None,
+        )
+        inner: Variable | Descriptor = Descriptor(
+            declared, Named(root), self.world.region_of(declared)
+        )
         if not (declared.is_dynamic or declared.is_text):
             row = replace(named(declared.type, root.shape, root), tag=tag)
             inner = in_a_row(row, lengths, ZERO) if lengths else row
@@ -237,7 +265,12 @@ class Crossing:
             return outer.element((position(indices, lengths),) if is_flat else indices)
 
         def copy(is_inward: bool) -> None:
-            copier = Copier(code, is_inward, partial(self._is_used, root=core), self._pointers if is_inward else [])  # fmt: skip
+            copier = Copier(
+                code,
+                is_inward,
+                partial(self._is_used, root=core),
+                self._pointers if is_inward else [],
+            )
             if isinstance(inner, Variable):
                 code.when(present, lambda: copier.elements(inner, locate))
                 return
@@ -269,7 +302,11 @@ class Crossing:
             type = pointer.declared.type
             # One in an array of a derived type is taken to own its target, or else to be dense.
             is_free = bool(pointer.declared.rank) and isinstance(pointer.cell, Named)
-            others = [p.region for p in self._pointers if p.declared.type == type and p.declared is not pointer.declared]  # fmt: skip
+            others = [
+                p.region
+                for p in self._pointers
+                if p.declared.type == type and p.declared is not pointer.declared
+            ]
             for declared, inner in self._targets:
                 if declared.type == type and declared.scope.is_module:
                     if isinstance(inner, Variable) and isinstance(inner.first, Named):

@@ -203,7 +203,9 @@ def _passed(
         return passing, Actual(None, hidden | {ADDRESS: first.address})
     if code.world.is_in_plane(declared) and _is_target(first):
         code.world.move_to_plane(first)
-    return passing, Actual(code.place(variable.element(_lowers(variable))) if variable.substring else first, hidden)  # fmt: skip
+    return passing, Actual(
+        code.place(variable.element(_lowers(variable))) if variable.substring else first, hidden
+    )
 
 
 def _lowers(variable: Variable) -> Subscripts:

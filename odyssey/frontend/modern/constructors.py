@@ -92,7 +92,9 @@ def _written_out(code: Code, items: list[Item], type: Type) -> list[Expr] | None
     """The elements, if they are constants or if there can be no statements."""
     if code.position and any(isinstance(i, _ImpliedDo | Variable) for i in items):
         return None
-    if code.position and not all(isinstance(i, Computed) or is_constant(code.scalar(i)) for i in items):  # type: ignore[arg-type]  # fmt: skip
+    if code.position and not all(
+        isinstance(i, Computed) or is_constant(code.scalar(i)) for i in items
+    ):  # type: ignore[arg-type]
         return None
     try:
         with code.in_place():
@@ -119,7 +121,7 @@ def _scalars(code: Code, items: list[Item]) -> Iterator[Expr]:
 
 def _count(code: Code, items: list[Item]) -> Expr:
     counts = (_trips(code, i) if isinstance(i, _ImpliedDo) else size(i) for i in items)
-    return simplified(reduce(add, counts, ZERO))
+    return simplified(reduce(add, [ZERO, *counts]))
 
 
 def _trips(code: Code, loop: _ImpliedDo) -> Expr:

@@ -137,14 +137,18 @@ def substring(code: Code, whole: Value, node: Node) -> Value:
     if isinstance(whole, Variable):
         return replace(whole, substring=part, descriptor=None, is_contiguous=not whole.bounds)
     text = code.scalar(whole)
-    return replace(text if type(text) is Ref else code.world.named("TEXT", text), path=(Substring(part),))  # fmt: skip
+    return replace(
+        text if type(text) is Ref else code.world.named("TEXT", text), path=(Substring(part),)
+    )
 
 
 def component(code: Code, parent: Value, name: str) -> Value:
     record = type_of(parent)
     if isinstance(parent, Computed):
         sample = component(code, parent.at((ONE,) * rank(parent)), name)
-        return Computed(type_of(sample), parent.extents, lambda k: component(code, parent.at(k), name))  # fmt: skip
+        return Computed(
+            type_of(sample), parent.extents, lambda k: component(code, parent.at(k), name)
+        )
     if not isinstance(record, Record) or not isinstance(parent, Variable):
         if has_base(record, Base.COMPLEX) and name in ("RE", "IM"):
             raise unsupported(f"%{name}", "Use REAL, AIMAG and CMPLX.")

@@ -112,7 +112,7 @@ def _has_type(declared: Declared, value: Value) -> bool:
         return declared.is_pointer if isinstance(value, Null) else declared.is_procedure
     wanted, given = declared.type, value.type
     if isinstance(wanted, Record) or isinstance(given, Record):
-        is_extension = isinstance(given, Record) and wanted in given.lineage()
+        is_extension = isinstance(given, Record) and wanted in [*given.lineage()]
         return wanted is given or (is_extension and declared.is_polymorphic)
     return not declared.is_procedure and (wanted.base, wanted.kind) == (given.base, given.kind)
 
@@ -244,7 +244,9 @@ def _never(code: Code, interface: Names | None, message: str) -> Value:
         return Null() if interface else temporary("NONE", code.world.default_integer)
     if result.is_plain and isinstance(result.type, Type):
         return code.variable("NONE", code.zero(result.type))
-    return code.target_of(holder(code, _holding(code, result.type, result.rank), code.frame.scratch_region("NONE")))  # fmt: skip
+    return code.target_of(
+        holder(code, _holding(code, result.type, result.rank), code.frame.scratch_region("NONE"))
+    )
 
 
 def _holding(code: Code, type: Record | Type, rank: int, kind: str = "ALLOCATABLE") -> Declared:

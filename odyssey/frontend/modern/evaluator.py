@@ -139,7 +139,11 @@ class Evaluator(Code):
         )
         if is_intrinsic and not specifics and name in intrinsics.TAKING_TEXT:
             with self.expecting(_MESSAGE):
-                arguments = [Argument("", self.evaluate(node)) for node in nodes if node.kind is not NodeKind.KEYWORD]  # fmt: skip
+                arguments = [
+                    Argument("", self.evaluate(node))
+                    for node in nodes
+                    if node.kind is not NodeKind.KEYWORD
+                ]
             arguments += self.arguments([n for n in nodes if n.kind is NodeKind.KEYWORD])
         else:
             arguments = self.arguments(nodes)

@@ -35,7 +35,7 @@ from odyssey.ir.constants import integer_value
 
 TAKING_TEXT = frozenset({"TRIM", "ADJUSTL", "ADJUSTR", "LEN_TRIM"})
 _OF_THE_TYPE = frozenset(
-    "BIT_SIZE DIGITS EPSILON HUGE KIND MAXEXPONENT MINEXPONENT PRECISION RADIX RANGE TINY".split()
+    ["BIT_SIZE", "DIGITS", "EPSILON", "HUGE", "KIND", "MAXEXPONENT", "MINEXPONENT", "PRECISION", "RADIX", "RANGE", "TINY"]
 )
 # The keywords of the elemental functions that have several arguments, each in its place.
 _KEYWORDS = (
@@ -68,8 +68,8 @@ def call(code: Code, name: str, arguments: list[Argument], is_function: bool) ->
     values = [value for _, value in given]
     if name == "SELECTED_REAL_KIND" and [keyword for keyword, _ in given] == ["R"]:
         values.insert(0, ZERO)
-    if name in _OF_THE_TYPE and values and isinstance(type := type_of(values[0]), Type):
-        values = [code.zero(type)]
+    if name in _OF_THE_TYPE and values and isinstance(model := type_of(values[0]), Type):
+        values = [code.zero(model)]
     if name == "MERGE" and len(values) == 3 and isinstance(type_of(values[0]), Record):
         return _merged_records(code, *values)
     dialect = code.world.dialect
@@ -78,13 +78,18 @@ def call(code: Code, name: str, arguments: list[Argument], is_function: bool) ->
 
 def _in_order(name: str, keywords: list[str], arguments: list[Argument]) -> list[Value | None]:
     """A keyword that ends in `?` is optional."""
-    given = dict(zip((k.rstrip("?") for k in keywords), (v for k, v in arguments if not k), strict=False))  # fmt: skip
+    given = dict(
+        zip((k.rstrip("?") for k in keywords), (v for k, v in arguments if not k), strict=False)
+    )
     given |= {keyword: value for keyword, value in arguments if keyword}
     found = [given.pop(keyword.rstrip("?"), None) for keyword in keywords]
     is_missing = any(v is None and "?" not in k for k, v in zip(keywords, found, strict=True))
     if given or is_missing or len(arguments) > len(keywords):
         raise invalid(f"these arguments do not fit the intrinsic {name}")
-    return [None if isinstance(v, Variable) and v.present == FALSE and "?" in k else v for k, v in zip(keywords, found, strict=True)]  # fmt: skip
+    return [
+        None if isinstance(v, Variable) and v.present == FALSE and "?" in k else v
+        for k, v in zip(keywords, found, strict=True)
+    ]
 
 
 def _merged_records(code: Code, chosen: Value, otherwise: Value, mask: Value) -> Value:
@@ -138,7 +143,9 @@ def _length(code: Code, text: Value, kind: Value | None) -> Value:
     element = code.item_at(text, (ONE,) * rank(text))
     if isinstance(text, Variable) and text.substring and text.substring.upper:
         return _listed(code, (clamped(length_of(text.substring)),), ONE, kind)
-    return scalar.apply_intrinsic("LEN", [element], code.world.dialect, kind and code.scalar(kind))
+    return scalar.apply_intrinsic(
+        "LEN", [element], code.world.dialect, code.scalar(kind) if kind else None
+    )
 
 
 def _present(code: Code, dummy: Value) -> Value:
@@ -158,7 +165,9 @@ def _associated(code: Code, pointer: Value, target: Value | None) -> Value:
         if isinstance(target, Procedure):
             return compare(pointer.number, ".EQ.", number(code.world.procedure_number(target)))
         is_pointer = isinstance(target, ProcedurePointer)
-        return both(is_set, compare(pointer.number, ".EQ.", target.number)) if is_pointer else is_set  # type: ignore[union-attr]  # fmt: skip
+        return (
+            both(is_set, compare(pointer.number, ".EQ.", target.number)) if is_pointer else is_set
+        )  # type: ignore[union-attr]
     is_set = code.scalar(_allocated(code, pointer, None))
     if not isinstance(target, Variable) or not isinstance(pointer, Variable):
         return is_set

@@ -80,7 +80,7 @@ class Library:
             try:
                 for use in unit.uses if unit else ():
                     self.module(use.module, use.position)
-                scope = unit and Names(self._world, unit, None).read_specifications()
+                scope = Names(self._world, unit, None).read_specifications() if unit else None
             finally:
                 self._loading.remove(name)
             self.modules[name] = scope
@@ -110,7 +110,9 @@ class Library:
         return Procedure(external.name, unit)
 
     def interface_of(self, callee: Procedure) -> Names | None:
-        return callee.interface or (callee.unit and self.interface(callee.unit, callee.host))
+        if callee.interface or not callee.unit:
+            return callee.interface
+        return self.interface(callee.unit, callee.host)
 
     def interface(self, unit: ScopingUnit, host: Names | None) -> Names:
         if (unit, host) not in self._interfaces:
@@ -159,7 +161,9 @@ class Library:
         declared = scope.resolve(entity.name, found, next(iter(entity.values), None))
         declared.passed = None if "NOPASS" in entity.attributes else entity.group or ""
         if declared.is_text and (declared.rank or declared.is_pointer):
-            raise unsupported(f"strings of deferred length in an array or a pointer, as {entity.name},")  # fmt: skip
+            raise unsupported(
+                f"strings of deferred length in an array or a pointer, as {entity.name},"
+            )
         made = Field(entity.name, offset, descriptor_slots(declared.rank), (), declared)
         if not declared.is_dynamic:
             made.slots = 1 if isinstance(declared.type, Type) else declared.type.slots

@@ -282,6 +282,8 @@ def point(
         world.mark(pointer.region, is_strided=True)
     if len(bounds) != len(strides):
         strides = tuple(product([strides[0], each]) for each in dense_strides(bounds))
-    bounds = bounds if target.has_ordered_bounds and bounds is target.bounds else ordered(code, bounds)  # fmt: skip
+    bounds = (
+        bounds if target.has_ordered_bounds and bounds is target.bounds else ordered(code, bounds)
+    )
     tag = target.tag or (number(target.type.tag) if isinstance(target.type, Record) else None)
     describe(code, pointer, first.address, bounds, strides, tag)

@@ -67,7 +67,9 @@ class Linker:
         for call in (call for each in walk(self.body(frame)) for call in calls_in(each)):
             passed = (a.symbol for a in call.args if type(a) is Ref)
             for symbol in (call.callee, *(s for s in passed if s.role is Role.PROCEDURE)):
-                if (callee := self.world.named_frames.get(symbol.name)) and symbol not in self.world.dummy_procedures:  # fmt: skip
+                if (
+                    callee := self.world.named_frames.get(symbol.name)
+                ) and symbol not in self.world.dummy_procedures:
                     yield callee
 
     def settle_arguments(self) -> None:

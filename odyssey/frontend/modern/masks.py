@@ -53,14 +53,20 @@ class Space:
         if len(controls) == len(nodes):
             return inner
         mask = inner.remembered(partial(code.evaluate, nodes[-1]))
-        return replace(inner, visit=lambda do: inner.visit(lambda: code.when(code.scalar(mask()), do)))  # fmt: skip
+        return replace(
+            inner, visit=lambda do: inner.visit(lambda: code.when(code.scalar(mask()), do))
+        )
 
     def remembered(self, thunk: Thunk, mask: Thunk | None = None) -> Thunk:
         """The values as they are now, in all later visits. A mask is false where it is masked."""
         code = self.code
         if self.is_single and not mask:
             kept = thunk()
-            kept = copy_of(code, kept, name="MASK") if extents(kept) else code.hold(code.scalar(kept), "LIMIT")  # fmt: skip
+            kept = (
+                copy_of(code, kept, name="MASK")
+                if extents(kept)
+                else code.hold(code.scalar(kept), "LIMIT")
+            )
             return lambda: kept
         if not mask and self._is_steady(thunk):
             return thunk

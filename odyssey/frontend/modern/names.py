@@ -269,7 +269,7 @@ class Names(Scope):
             result = interface.entity(interface.unit.header.result).type
             type = result if isinstance(result, Type) else TYPELESS
         symbol = Symbol(name, type, role=Role.PROCEDURE, position=declared.position)
-        return Procedure(name, interface and interface.unit, None, interface, symbol)
+        return Procedure(name, interface.unit if interface else None, None, interface, symbol)
 
     def interface(self, declared: Declared) -> Names | None:
         if not declared.interface:
@@ -294,7 +294,9 @@ class Names(Scope):
         if isinstance(scope, str):
             if not scope:
                 return Procedure(name)
-            return Procedure(own, symbol=Symbol(own, TYPELESS, (), Role.PROCEDURE, None, None, Used(scope, own)))  # fmt: skip
+            return Procedure(
+                own, symbol=Symbol(own, TYPELESS, (), Role.PROCEDURE, None, None, Used(scope, own))
+            )
         if own in scope.declared and own not in scope.meanings:
             declared = scope.entity(own) if is_function or scope.declared[own].type else None
             if not (declared and declared.is_procedure) and own not in scope.unit.interfaces:

@@ -21,11 +21,10 @@ from odyssey.ir import (
     Op,
     Range,
     Ref,
-    Role,
     Symbol,
     Type,
 )
-from odyssey.ir.boundary import HEAP_MODULE
+from odyssey.ir.boundary import of_heap
 from odyssey.ir.build import intrinsic_call, number
 from odyssey.ir.expressions import Used
 
@@ -81,16 +80,12 @@ def do(code: Code, statement: str, *args: Outside | Expr) -> None:
     code.emit(intrinsic_call(statement, exprs, code.here))
 
 
-def _of_heap(name: str, type: Type) -> Symbol:
-    return Symbol(name, type, role=Role.PROCEDURE, origin=Used(HEAP_MODULE, name))
-
-
 def heap_call(code: Code, name: str, *args: Expr) -> None:
-    code.emit(Call(_of_heap(name, TYPELESS), args, code.here))
+    code.emit(Call(of_heap(name), args, code.here))
 
 
 def heap_function(name: str, type: Type, *args: Expr) -> Expr:
-    return Apply(_of_heap(name, type), args)
+    return Apply(of_heap(name, type), args)
 
 
 def as_type(

@@ -42,13 +42,18 @@ def rank_of(declared: Declared, route: Route) -> int | None:
     steps = along(declared, route)
     arrays = [k for k, each in enumerate(steps) if each.rank]
     is_typed = all(record is parent.type for (record, _), parent in zip(route, steps, strict=False))
-    is_ragged = bool(arrays) and (len(arrays) > 1 or any(s.is_dynamic for s in steps[arrays[0] + 1 :]))  # fmt: skip
+    is_ragged = bool(arrays) and (
+        len(arrays) > 1 or any(s.is_dynamic for s in steps[arrays[0] + 1 :])
+    )
     return sum(each.rank for each in steps) if is_typed and not is_ragged else None
 
 
 def visit_inner(code: Code, inner: Meaning, route: Route) -> None:
     if isinstance(inner, Descriptor):
-        code.when(inner.is_set, lambda: visit_inner(code, replace(code.target_of(inner), descriptor=None), route))  # fmt: skip
+        code.when(
+            inner.is_set,
+            lambda: visit_inner(code, replace(code.target_of(inner), descriptor=None), route),
+        )
         return
     assert isinstance(inner, Variable)
     if inner.descriptor:

@@ -85,7 +85,9 @@ class ModernProgram:
         if root.unit.kind is UnitKind.MODULE:
             scope = world.module(root.unit.names[0])
             if not scope or root.name not in scope.unit.contained:
-                raise UsageError(f"{root.name} is not a procedure of a module, so cannot be the head.")  # fmt: skip
+                raise UsageError(
+                    f"{root.name} is not a procedure of a module, so cannot be the head."
+                )
             callee = Procedure(root.name, scope.unit.contained[root.name], scope)
         else:
             callee = Procedure(root.name, world.parsed(root.path, root.unit).entry(root.name))

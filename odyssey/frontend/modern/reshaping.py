@@ -107,13 +107,19 @@ def _flat(code: Code, array: Value) -> Value:
         return array
     if not code.position:
         every = code.few(extents(array)) or []
-        return Computed(type_of(array), (size(array),), lambda at: code.at(array, every[code.constant(at[0], "a subscript") - 1]))  # fmt: skip
+        return Computed(
+            type_of(array),
+            (size(array),),
+            lambda at: code.at(array, every[code.constant(at[0], "a subscript") - 1]),
+        )
     made = scratch(code, type_of(array), (size(array),), "FLAT")
     store(code, in_a_row(made, extents(array), ZERO), array)
     return made
 
 
-def _reshape(code: Code, source: Value, shape: Value, pad: Value | None, order: Value | None) -> Value:  # fmt: skip
+def _reshape(
+    code: Code, source: Value, shape: Value, pad: Value | None, order: Value | None
+) -> Value:
     lengths, row = _integers(code, shape), _flat(code, source)
     axes = range(len(lengths))
     axes = [code.constant(k, "an ORDER") - 1 for k in _integers(code, order)] if order else axes  # type: ignore[assignment]

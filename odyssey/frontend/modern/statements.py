@@ -219,7 +219,7 @@ class Statements(Constructs):
             value = copy_of(code, value, name=node.text)
         else:
             value = code.hold(code.scalar(value), node.text)
-        scope.lifetime.epilogue += [lambda _, do=do: do() for do in code.cleanup]  # type: ignore[misc]
+        scope.lifetime.epilogue += [lambda _, do=do: do() for do in code.cleanup]
         code.cleanup = []
         return value
 
@@ -240,7 +240,9 @@ class Statements(Constructs):
         opened, scope, ends = self.position, self.code.scope, Draft()
         arms: dict[tuple[StatementKind, Record | None], Arm] = {}
         self._sequence()
-        while (guard := self._close(Kind.END_SELECT, *_GUARDS, body=ends, opened=opened)).kind in _GUARDS:  # fmt: skip
+        while (
+            guard := self._close(Kind.END_SELECT, *_GUARDS, body=ends, opened=opened)
+        ).kind in _GUARDS:
             spec = guard.entities[0].type if guard.entities else None
             record = scope.data_type(name, spec) if spec else None
             if isinstance(record, Type):
@@ -290,6 +292,10 @@ class Statements(Constructs):
 def create_finalised(scope: Names) -> None:
     """Variables are made at their first use, but these do something even if they have none."""
     for name, found in list(scope.declared.items()):
-        record = scope.record(found.type.kind.text) if found.type and found.type.kind and found.type.keyword in ("TYPE", "CLASS") else None  # fmt: skip
+        record = (
+            scope.record(found.type.kind.text)
+            if found.type and found.type.kind and found.type.keyword in ("TYPE", "CLASS")
+            else None
+        )
         if record and has_final(record):
             scope.meaning(name)

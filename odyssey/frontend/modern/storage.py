@@ -36,7 +36,7 @@ def clamped(count: Expr) -> Expr:
 
 
 def product(factors: Sequence[Expr]) -> Expr:
-    return simplified(reduce(mul, factors, ONE))
+    return simplified(reduce(mul, [ONE, *factors]))
 
 
 def dense_strides(bounds: Sequence[Range], slots: int = 1) -> Subscripts:

@@ -18,7 +18,7 @@ from odyssey.frontend.modern.records import (
     element_slots,
     reachable,
 )
-from odyssey.frontend.modern.storage import InPlane, Named, Outside, Subscripts
+from odyssey.frontend.modern.storage import InPlane, Named, Outside, Subscripts, product
 from odyssey.frontend.modern.values import (
     Descriptor,
     Procedure,
@@ -136,7 +136,9 @@ class Copier:
         else:
             bounds = outside.bounds_of(outer, declared.rank)
             allocate(code, inner, bounds, self.tag(outer, declared))
-        self.whole(code.target_of(inner), outer, ask("IS_CONTIGUOUS", outer) if declared.rank else TRUE)  # fmt: skip
+        self.whole(
+            code.target_of(inner), outer, ask("IS_CONTIGUOUS", outer) if declared.rank else TRUE
+        )
 
     def whole(self, inner: Variable, outer: Outside, is_dense: Expr = TRUE) -> None:
         """An object that has a block to itself, at which pointers may point."""
@@ -159,7 +161,10 @@ class Copier:
             pairs = zip(data.bounds, outside.bounds_of(outer, declared.rank), strict=True)
             tests = [negation(inner.is_set)]
             for own, other in pairs:
-                tests += (compare(a, ".NE.", b or a) for a, b in ((own.lower, other.lower), (own.upper or ONE, other.upper)))  # fmt: skip
+                tests += (
+                    compare(a, ".NE.", b or a)
+                    for a, b in ((own.lower, other.lower), (own.upper or ONE, other.upper))
+                )
             if tag := self.tag(outer, declared):
                 tests.append(compare(tag, ".NE.", tag_of(data)))
             code.when(reduce(either, tests), lambda: do(code, "DEALLOCATE", outer))
@@ -203,7 +208,9 @@ class Copier:
             describe(code, inner, start, bounds, tuple(strides), self.tag(outer, declared))
 
         start = code.variable("AT", ZERO)
-        code.when(compare(size(like), ".GT.", ZERO), lambda: code.set(start, inside(*_span(like, outer))))  # fmt: skip
+        code.when(
+            compare(size(like), ".GT.", ZERO), lambda: code.set(start, inside(*_span(like, outer)))
+        )
         code.when(compare(start, ".GT.", ZERO), alias, lambda: self._allocatable_in(inner, outer))
 
     def _pointer_out(self, inner: Descriptor, outer: Outside) -> None:
@@ -238,16 +245,23 @@ class Copier:
         now = Variable(data.type, outside.bounds_of(outer, len(data.bounds)), outer.element)
         tests = [compare(_span(now, outer)[0], ".EQ.", address)]
         for own, other in zip(data.bounds, now.bounds, strict=True):
-            tests += compare(own.lower, ".EQ.", other.lower), compare(own.upper or ONE, ".EQ.", other.upper or ONE)  # fmt: skip
+            tests += (
+                compare(own.lower, ".EQ.", other.lower),
+                compare(own.upper or ONE, ".EQ.", other.upper or ONE),
+            )
         code.when(is_same, lambda: code.set(is_same, reduce(both, tests)))
         code.when(negation(is_same), lambda: self._aim_anew(data, outer, address))
 
     def _aim_anew(self, data: Variable, outer: Outside, address: Expr) -> None:
         code, lengths, slots = self.code, extents(data), number(element_slots(data.type))
         steps = [div(stride, slots) for stride in strides_of(data)]
-        dense = [reduce(mul, lengths[:k], ONE) for k in range(len(lengths))]
-        is_dense = reduce(both, map(compare, steps, [".EQ."] * len(steps), dense), TRUE)
-        is_possible = FALSE if data.tag else compare(steps[0], ".GT.", ZERO) if len(steps) == 1 else is_dense  # fmt: skip
+        dense = [product(lengths[:k]) for k in range(len(lengths))]
+        is_dense = reduce(
+            both, [TRUE, *(compare(a, ".EQ.", b) for a, b in zip(steps, dense, strict=True))]
+        )
+        is_possible = (
+            FALSE if data.tag else compare(steps[0], ".GT.", ZERO) if len(steps) == 1 else is_dense
+        )
         message = "the head leaves a pointer to a section, or a polymorphic one, aimed anew"
         code.when(negation(is_possible), lambda: code.stop(message))
         if data.tag:
@@ -268,7 +282,11 @@ class Copier:
             for name, unit in scope.unit.contained.items():
                 target = Procedure(name, unit, scope)
                 is_known = any(known == target for _, known in world.procedure_targets())
-                is_candidate = interface and (self.is_inward or is_known) and not unit.header.prefixes & {"ELEMENTAL"}  # fmt: skip
+                is_candidate = (
+                    interface
+                    and (self.is_inward or is_known)
+                    and not unit.header.prefixes & {"ELEMENTAL"}
+                )
                 if is_candidate and interface and is_like(interface, world.interface(unit, scope)):
                     yield number(world.procedure_number(target)), outside.used(scope, name)
 
@@ -294,7 +312,11 @@ def _along(inner: Variable, outer: Outside) -> Locate:
 
 
 def _span(like: Variable, outer: Outside) -> tuple[Expr, Expr]:
-    first, last = zip(*((b.lower, b.upper or b.lower) for b in like.bounds), strict=True) if like.bounds else ((), ())  # fmt: skip
+    first, last = (
+        zip(*((b.lower, b.upper or b.lower) for b in like.bounds), strict=True)
+        if like.bounds
+        else ((), ())
+    )
     return outside.address(outer, first), outside.address(outer, last)
 
 

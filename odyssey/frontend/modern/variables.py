@@ -286,7 +286,9 @@ def _dummy(code: Code, formal: Formal) -> Meaning:
         return replace(made, present=present)
     variable = replace(_dummy_variable(code, formal, root), present=present)
     if declared.is_polymorphic:
-        variable = replace(variable, tag=_hidden(frame, formal, TAG) if formal.root or passing.home else ZERO)  # fmt: skip
+        variable = replace(
+            variable, tag=_hidden(frame, formal, TAG) if formal.root or passing.home else ZERO
+        )
     if "OUT" in declared.attributes and needs_ending(declared.type):
         code.when(present, lambda: end(code, variable))
     if declared.attributes & {"OUT", "RESULT"} and needs_starting(declared.type):
@@ -322,10 +324,14 @@ def _enter_descriptor(code: Code, made: Descriptor, passing: Passing) -> None:
 def _dummy_variable(code: Code, formal: Formal, root: Root) -> Variable:
     frame, declared, passing = code.frame, formal.declared, formal.passing
     if passing.is_present is False:
-        shape = (Range(ONE, ONE),) * declared.rank
+        room = (Range(ONE, ONE),) * declared.rank
         type = declared.type
-        type = replace(type, length=type.length or 1) if isinstance(type, Type) and type.base is Base.CHARACTER else type  # fmt: skip
-        return named(type, (Range(ONE, ZERO),) * declared.rank, frame.root(declared.name, shape))
+        type = (
+            replace(type, length=type.length or 1)
+            if isinstance(type, Type) and type.base is Base.CHARACTER
+            else type
+        )
+        return named(type, (Range(ONE, ZERO),) * declared.rank, frame.root(declared.name, room))
     shape = _trial_bounds(code, declared)
     if shape is None and frame.is_plain:
         with code.in_place():
@@ -343,7 +349,11 @@ def _dummy_variable(code: Code, formal: Formal, root: Root) -> Variable:
     bounds = _frozen(code, shape)
     if passing.home:
         first = InPlane(passing.home, _hidden(frame, formal, ADDRESS))
-        strides = tuple(_hidden(frame, formal, each.stride) for each in axes) if declared.has_assumed_shape else None  # fmt: skip
+        strides = (
+            tuple(_hidden(frame, formal, each.stride) for each in axes)
+            if declared.has_assumed_shape
+            else None
+        )
         made = in_plane(declared.type, bounds, first, strides)
     else:
         made = named(declared.type, bounds, _root(code, declared, shape, root))

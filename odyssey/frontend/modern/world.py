@@ -208,7 +208,9 @@ class World(Library):
     def note_external(self, callee: Symbol) -> None:
         """No routine of ours may have its name."""
         frame = self.named_frames.get(callee.name)
-        self.has_learnt |= bool(frame and not frame.is_external and callee.name not in self._externals)  # fmt: skip
+        self.has_learnt |= bool(
+            frame and not frame.is_external and callee.name not in self._externals
+        )
         self._externals.add(callee.name)
 
     def frame_for(
@@ -218,7 +220,7 @@ class World(Library):
         assert callee.unit
         key = callee.unit, callee.host, role, *passings.items()
         if key not in self.frames:
-            header, host = callee.unit.header, callee.host and callee.host.frame
+            header, host = callee.unit.header, callee.host.frame if callee.host else None
             made = Frame(self, name or self._fresh(header.name), header.name, callee.unit.position)
             made.is_recursive, made.is_plain, made.host = header.recursive, role == "plain", host
             made.is_external = bool(name)
@@ -244,7 +246,9 @@ class World(Library):
         frame = self.frame_for(callee, {}, "plain")
         return procedure(frame.name, frame.result.type if frame.result else TYPELESS)
 
-    def site(self, callee: Frame, actuals: dict[str, Actual], result: Ref | None, at: Position) -> Call:  # fmt: skip
+    def site(
+        self, callee: Frame, actuals: dict[str, Actual], result: Ref | None, at: Position
+    ) -> Call:
         symbol = procedure(callee.name, result.type if result else TYPELESS)
         self.sites[symbol] = Site(callee, actuals)
         return Call(symbol, (), at, result)
@@ -256,7 +260,9 @@ class World(Library):
         if target.symbol in self.dummy_procedures:
             raise unsupported("a pointer to a dummy procedure of an external procedure")
         for number, known in enumerate(self._targets, 1):
-            if known.name == target.name and (known.unit is target.unit or not (known.host or target.host)):  # fmt: skip
+            if known.name == target.name and (
+                known.unit is target.unit or not (known.host or target.host)
+            ):
                 return number
         self._targets.append(target)
         self.has_learnt = True
@@ -269,7 +275,11 @@ class World(Library):
             if not (target.host and target.host.frame):
                 found.append((number, target))
                 continue
-            hosts = [f.scope for f in self.frames.values() if f.scope and f.scope.unit is target.host.unit]  # fmt: skip
+            hosts = [
+                f.scope
+                for f in self.frames.values()
+                if f.scope and f.scope.unit is target.host.unit
+            ]
             if len(hosts) > 1:
                 raise unsupported(f"a pointer to {target.name}, whose host is called in two ways,")
             found += [(number, replace(target, host=host)) for host in hosts]
