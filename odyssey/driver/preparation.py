@@ -103,7 +103,7 @@ def with_checks(state: Preparation) -> Program:
 
 def with_explicit_sharing(state: Preparation) -> Program:
     """Overruns come first, as a saved variable has no neighbours until it moves to COMMON."""
-    marked, excesses = mark_collapsed(state.analyses, state.head)
+    marked, excesses, trusted = mark_collapsed(state.analyses, state.head)
     # A mark changes nothing that a routine does, so it needs no private copy.
     unchanged = [name for name in marked if state.program[name] is state.original.get(name)]
     state.original = state.original | {name: marked[name] for name in unchanged}
@@ -115,7 +115,7 @@ def with_explicit_sharing(state: Preparation) -> Program:
     shared = {symbol for host in set(saved.values()) for symbol in layout(host)}
     state.scratch = {s for s in saved if s not in lasting and s not in shared}
     unshared = [] if state.request.fresh else unshared_state(state.head, lasting)
-    state.report([*unshared, *overruns, *aliased_arguments(analyses)])
+    state.report([*unshared, *overruns, *trusted, *aliased_arguments(analyses)])
     stateless, state.block_data = move_state(exposed, saved)
     return stateless
 

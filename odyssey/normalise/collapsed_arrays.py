@@ -12,6 +12,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Positive
 from odyssey.analysis.sections.columns import Excess, is_tested
 from odyssey.analysis.sections.integers import Occurrence
+from odyssey.diagnostics import Diagnostic, Position
 from odyssey.ir import Do, Expr, GlobalName, Loop, Program, Ref, Routine, Statement, Symbol
 from odyssey.ir.arrays import is_small
 from odyssey.ir.build import sub
@@ -21,10 +22,24 @@ from odyssey.normalise.pieces import Pieces
 _Sweep = tuple[Statement, Symbol, Expr]  # what is positive where it leaves a column of the array
 
 
-def mark_collapsed(analyses: Analyses, head: GlobalName) -> tuple[Program, Excesses]:
+def mark_collapsed(
+    analyses: Analyses, head: GlobalName
+) -> tuple[Program, Excesses, list[Diagnostic]]:
     """Only `Routine.collapsed` changes. The excesses are still to be tested."""
     survey = _Survey(analyses, head)
-    return {name: survey.marked(r) for name, r in analyses.program.items()}, survey.excesses
+    marked = {name: survey.marked(routine) for name, routine in analyses.program.items()}
+    return marked, survey.excesses, _note(survey.trusted)
+
+
+def _note(trusted: dict[Symbol, Position]) -> list[Diagnostic]:
+    """One stands for all, since the remedy is the same."""
+    if not trusted:
+        return []
+    (array, at), *others = trusted.items()
+    message = f"{array.name} is taken to be indexed within each column, and nothing here shows that"
+    more = f"; so it is with {len(others)} more" if others else ""
+    advice = "Run the original once with -fcheck=bounds. If it names a matrix, make that a vector."
+    return [Diagnostic("note", "unchecked-subscript", message + more, at, advice)]
 
 
 class _Survey:
@@ -32,11 +47,12 @@ class _Survey:
         self.effects, self.sections = analyses.effects, analyses.sections
         self.pieces = Pieces(analyses.effects, head)
         self.excesses: Excesses = {}
+        self.trusted: dict[Symbol, Position] = {}  # neither marked nor tested, and written
         self.is_small = cache(self._is_small)
 
     def marked(self, routine: Routine) -> Routine:
         found: dict[Symbol, None] = {}
-        swept = []
+        swept, unproved = [], dict[Symbol, Position]()
         for site, ref, excess, verdict in self._unproved(routine):
             is_swept = self._is_swept_alone(site, ref, excess.axis)
             is_likely = verdict >= (Positive.PLAUSIBLE if is_swept else Positive.LIKELY)
@@ -45,7 +61,13 @@ class _Survey:
                 found[ref.symbol] = None
             elif is_swept:
                 swept.append((site.statement, ref.symbol, _as_written(ref, excess)))
+            elif ref.type.is_differentiable:
+                unproved.setdefault(ref.symbol, site.statement.position)
         found |= dict.fromkeys(self._untested(routine, [s for s in swept if s[1] not in found]))
+        written = self.effects.of_body(routine.body).writes if unproved else frozenset()
+        for array, at in unproved.items():
+            if array not in found and self.effects.storage.location(array) in written:
+                self.trusted.setdefault(array, at)
         return replace(routine, collapsed=tuple(found)) if found else routine
 
     def _unproved(self, routine: Routine) -> Iterator[tuple[Occurrence, Ref, Excess, Positive]]:

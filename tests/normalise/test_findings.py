@@ -93,3 +93,17 @@ def test_reals_copied_as_integers(target, expected, tmp_path):
 def test_a_large_array_that_one_branch_sets(setting, expected, tmp_path):
     source = f"{TOP}DIMENSION W(10000)\n{setting}\nY(1) = W(5)\nEND"
     assert [found.code for found in normalised_of(source, tmp_path).diagnostics] == expected
+
+
+@pytest.mark.parametrize(("rows", "count"), [("N", 1), ("MIN(N,40)", 0)])
+def test_rows_that_are_neither_proved_nor_tested_get_a_note(rows, count, tmp_path):
+    source = f"""
+        SUBROUTINE TOP(N,X,M,Y)
+        DIMENSION X(N),Y(M),A(40,40)
+        DO 10 J = 1, M
+        DO 10 I = 1, {rows}
+        10 A(I,J) = X(I)
+        Y(1) = A(2,2)
+        END"""
+    found = normalised_of(source, tmp_path).diagnostics
+    assert [(d.severity, d.code) for d in found] == [("note", "unchecked-subscript")] * count
