@@ -58,7 +58,8 @@ class Problem:
 
 def outputs_of(program: Program, name: str) -> tuple[str, ...]:
     """The real arguments that a head may set, and its result."""
-    assert (head := head_in(program, name))
+    head = head_in(program, name)
+    assert head
     written = Analyses(program).effects.summaries[head.name].writes
     outputs = [s for s in head.formals if s in written and s.type.base is Base.REAL]
     if not outputs:

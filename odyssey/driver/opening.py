@@ -148,7 +148,8 @@ def each_visited(body: Body, counter: Ref, action: Callable[[Ref], Body], at: Po
     def change(statement: Statement) -> Body:
         if type(statement) is not Call or statement.callee.name != VISIT:
             return (statement,)
-        assert type(element := statement.args[0]) is Ref
+        element = statement.args[0]
+        assert type(element) is Ref
         return (Assign(counter, add(counter, ONE), at), *action(element))
 
     return (Assign(counter, ZERO, at), *transform(copied(body), change))

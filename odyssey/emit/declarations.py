@@ -244,7 +244,7 @@ def _type_and_attributes(
     if has_no_length and not is_formal and symbol.role is not Role.CONSTANT:
         return "CHARACTER(:)", ", ALLOCATABLE"
     attributes = {Role.CONSTANT: ", PARAMETER", Role.VIEW: ", POINTER, CONTIGUOUS"}
-    return show.type_name(type), attributes.get(symbol.role, "")
+    return show.type_name(type), attributes.get(symbol.role, ", SAVE" * bool(symbol.value))
 
 
 def _outer_type(symbol: Symbol, outer: Outer, show: ExpressionPrinter) -> Text:

@@ -24,7 +24,8 @@ from odyssey.ir import (
     Symbol,
     Type,
 )
-from odyssey.ir.build import bare, is_number
+from odyssey.ir.build import bare, is_number, number
+from odyssey.ir.constants import constant_value
 from odyssey.ir.expressions import Step
 from odyssey.ir.operations import ARITHMETIC, RELATIONS
 from odyssey.ir.types import promoted, real_of
@@ -34,6 +35,7 @@ _NOT, _JOIN, _SUM, _ATOM = 4, 6, 7, 10
 _PRECEDENCE = {".EQV.": 1, ".NEQV.": 1, ".OR.": 2, ".AND.": 3, **dict.fromkeys(RELATIONS, 5)}
 _PRECEDENCE |= {"//": _JOIN, "+": _SUM, "-": _SUM, "*": 8, "/": 8, "**": 9}
 
+_DIVIDING = {"/", "MOD", "MODULO"}
 _PROMOTING = ARITHMETIC | RELATIONS
 _TAKE_A_KIND = {"CEILING", "FLOOR", "IACHAR", "ICHAR", "INDEX", "LBOUND", "LEN", "LEN_TRIM", "NINT"}
 _TAKE_A_KIND |= {"SCAN", "SIZE", "UBOUND", "VERIFY"}
@@ -129,6 +131,8 @@ class ExpressionPrinter:
         return text if precedence >= least else ("(", text, ")")
 
     def _operation(self, op: Op, tight: bool) -> tuple[Text, int]:
+        if op.name in _DIVIDING and constant_value(op.args[1], roughly=True) == 0:
+            op = Op(op.name, (op.args[0], _nought(op.args[1].type)), op.type)
         name, args = op.name, op.args
         if precedence := _PRECEDENCE.get(name):
             left, right = _without_implied_conversion(op) if name in _PROMOTING else args
@@ -192,6 +196,11 @@ def fortran(expr: Expr) -> str:
 
 def applied(procedure: Text, arguments: Iterable[Text]) -> Text:
     return procedure, "(", separated(arguments), ")"
+
+
+def _nought(type: Type) -> Ref:
+    """A variable that is zero: a compiler refuses to divide by the constant, even in dead code."""
+    return Ref(Symbol("NOUGHT", type, value=number(0, type), origin=Maker.ODYSSEY))
 
 
 def _constant(constant: Const) -> tuple[Text, int]:

@@ -117,7 +117,8 @@ def _reports_of_blocks(variables: Variables) -> Iterator[str]:
 
 
 def _report_of_module_variable(number: int, variable: Ref, member: Symbol) -> Iterator[str]:
-    assert isinstance(origin := variable.symbol.origin, Used)
+    origin = variable.symbol.origin
+    assert isinstance(origin, Used)
     designator = fortran(replace(variable, symbol=Symbol("V", variable.symbol.type)))
     kind = 1 if member.type == BYTE else f"kind({designator})"
     yield f"subroutine odyssey_common{number}(at)"

@@ -44,7 +44,7 @@ atexit.register(_folders.close)
 def read_callable(
     paths: Sequence[Path], options: frontend.Options, head: str, named: Sequence[str], setup: str
 ) -> frontend.Sources:
-    """In these sources, the head's name means its adapter. `named` are the --wrt and --of variables."""
+    """In these, the head's name means its adapter. `named` are the --wrt and --of variables."""
     setups = [setup] * bool(setup)
     sources = frontend.read(paths, options, [head, *setups])
     core = frontend.head_in(sources.program, head)

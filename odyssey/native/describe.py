@@ -40,7 +40,8 @@ from odyssey.normalise.saved import changing_state
 
 
 def interface_for(program: Program, request: driver.Request) -> Interface:
-    assert (given := head_in(program, request.head))
+    given = head_in(program, request.head)
+    assert given
     boundary, request = given.boundary, replace(request, head=str(given.name))
     if boundary:
         request = without_aliases(request, boundary)

@@ -19,14 +19,16 @@ MODES = {
     ),
     "cotangent": (
         {"mode": "cotangent"},
-        "do j = 1, m; xd = 0; yd = 0; yd(j) = 1; call @(n, x, m, y, xd, yd); jac(j, :) = xd; end do",
+        "do j = 1, m; xd = 0; yd = 0; yd(j) = 1\n"
+        "call @(n, x, m, y, xd, yd); jac(j, :) = xd; end do",
     ),
     "vector": ({"vector": True}, "call @(n, x, m, y, xv, yv, n); jac = transpose(yv)"),
     "covector": ({"mode": "cotangent", "vector": True}, "jac = 0; call @(n, x, m, y, jac, yc, m)"),
     "split": (
         {"mode": "cotangent", "split": True},
         "call @fw(n, x, m, y)\n"
-        "do j = 1, m; xd = 0; yd = 0; yd(j) = 1; call @bw(n, x, m, y, xd, yd); jac(j, :) = xd; end do",
+        "do j = 1, m; xd = 0; yd = 0; yd(j) = 1\n"
+        "call @bw(n, x, m, y, xd, yd); jac(j, :) = xd; end do",
     ),
     "reuse": (
         {"reuse": True},
@@ -41,7 +43,8 @@ MODES = {
     "hessian": (
         {"mode": "cotangent", "order": 2},
         "do j = 1, m; xd = 0; yd = 0; yd(j) = 1; x2 = 0; y2 = 0; xh = 0\n"
-        "call @(n, x, m, y, v, y2(1, :), xd, yd, xh, y2(2, :)); mixed(j) = sum(xh*v(n:1:-1)); end do",
+        "call @(n, x, m, y, v, y2(1, :), xd, yd, xh, y2(2, :))\n"
+        "mixed(j) = sum(xh*v(n:1:-1)); end do",
     ),
 }
 MODES["memory"] = {"mode": "cotangent", "memory": 2**20}, MODES["cotangent"][1]

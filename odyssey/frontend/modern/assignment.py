@@ -63,7 +63,7 @@ def store(code: Code, target: Variable, value: Value, mask: Value | None = None)
 
     def element(indices: Subscripts) -> None:
         def do() -> None:
-            assert isinstance(place := code.at(target, indices), Variable)
+            place = code.element(target, indices)
             _store_one(code, place, code.at(value, indices))
 
         code.when(code.item_at(mask, indices), do) if mask else do()
@@ -266,7 +266,8 @@ def move_allocation(code: Code, source: Descriptor, target: Descriptor) -> None:
         code.world.merge(source.region, target.region)
         with code.freezing():
             data = code.target_of(source)
-        assert isinstance(first := data.first, InPlane)
+        first = data.first
+        assert isinstance(first, InPlane)
         nullify(code, source)
         deallocate(code, target)
         describe(code, target, first.address, data.bounds, None, tag_of(data))

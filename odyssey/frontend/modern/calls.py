@@ -197,7 +197,7 @@ def _passed(
     if not isinstance(value, Variable | Computed):  # a string, for an array of characters
         return passing, Actual(code.scalar(value), hidden)
     variable = _in_storage(code, declared, value, present, copies)
-    if isinstance(first := variable.first, InPlane) and _is_by_address(code, declared):
+    if isinstance(first := variable.first, InPlane) and _is_by_address(code, declared, variable):
         hidden |= {axis(k).stride: stride for k, stride in enumerate(strides_of(variable))}
         passing = passing._replace(home=first.region.whole)
         return passing, Actual(None, hidden | {ADDRESS: first.address})
@@ -212,8 +212,15 @@ def _lowers(variable: Variable) -> Subscripts:
     return tuple(each.lower for each in variable.bounds)
 
 
-def _is_by_address(code: Code, declared: Declared) -> bool:
-    return isinstance(declared.type, Record) or code.world.is_in_plane(declared)
+def _is_by_address(code: Code, declared: Declared, value: Variable) -> bool:
+    """If it lies in a plane."""
+    return isinstance(declared.type, Record) or _must_stay(code, declared, value)
+
+
+def _must_stay(code: Code, declared: Declared, value: Variable) -> bool:
+    """Whether a copy would not do, since the callee may reach it in another way too."""
+    is_aliased = "TARGET" in declared.attributes and declared.has_assumed_shape
+    return code.world.is_in_plane(declared) or (is_aliased and not value.is_contiguous)
 
 
 def _is_target(cell: Cell) -> bool:
@@ -242,19 +249,19 @@ def _in_storage(
     if isinstance(value, Variable) and "VALUE" not in declared.attributes:
         has_strides = (
             isinstance(value.first, InPlane)
-            and _is_by_address(code, declared)
+            and _is_by_address(code, declared, value)
             and declared.has_assumed_shape
         )
         if value.is_contiguous or not value.bounds or (has_strides and value.is_definable):
             return value
-        if code.world.is_in_plane(declared) and _is_target(value.first):
+        if _must_stay(code, declared, value) and _is_target(value.first):
             code.world.move_to_plane(value.first)
     tag = value.tag if isinstance(value, Variable) else None
     made = scratch(code, value.type, extents(value), declared.name, tag)
     code.when(present, lambda: store(code, made, value))
-    if isinstance(value, Variable) and value.is_definable:
-        if not declared.attributes & {"IN", "VALUE"}:
-            copies.append((replace(value, present=present), made))
+    may_change = not declared.attributes & {"IN", "VALUE"}
+    if isinstance(value, Variable) and value.is_definable and may_change:
+        copies.append((replace(value, present=present), made))
     return made
 
 

@@ -191,7 +191,8 @@ class Code(Translator, ABC):
 
     def each_type(self, variable: Variable, action: Callable[[Variable, Record], object]) -> None:
         """For whichever is its dynamic type."""
-        assert isinstance(declared := variable.type, Record)
+        declared = variable.type
+        assert isinstance(declared, Record)
 
         def case(record: Record) -> tuple[int, Action]:
             return record.tag, lambda: action(replace(variable, type=record, tag=None), record)
@@ -233,6 +234,11 @@ class Code(Translator, ABC):
             self.reads.append(value.first)
         return value
 
+    def element(self, variable: Variable, indices: Subscripts) -> Variable:
+        found = self.at(variable, indices)
+        assert isinstance(found, Variable)
+        return found
+
     def item_at(self, value: Value, indices: Subscripts) -> Expr:
         return self.scalar(self.at(value, indices))
 
@@ -255,7 +261,8 @@ class Code(Translator, ABC):
         return cell.ref(value.type)
 
     def place(self, value: Value) -> Ref:
-        assert type(found := self.scalar(value)) is Ref
+        found = self.scalar(value)
+        assert type(found) is Ref
         return found
 
     def constant(self, value: Value, what: str) -> int:

@@ -90,12 +90,11 @@ def _first_type(code: Code, items: list[Item]) -> DataType:
 
 def _written_out(code: Code, items: list[Item], type: Type) -> list[Expr] | None:
     """The elements, if they are constants or if there can be no statements."""
-    if code.position and any(isinstance(i, _ImpliedDo | Variable) for i in items):
-        return None
-    if code.position and not all(
-        isinstance(i, Computed) or is_constant(code.scalar(i)) for i in items
-    ):  # type: ignore[arg-type]
-        return None
+    for item in items if code.position else ():
+        if isinstance(item, _ImpliedDo | Variable):
+            return None
+        if not (isinstance(item, Computed) or is_constant(code.scalar(item))):
+            return None
     try:
         with code.in_place():
             found = [converted(code, each, type) for each in _scalars(code, items)]

@@ -157,7 +157,8 @@ def has_binding(record: Record, name: str) -> bool:
 def _binding(record: Record, name: str) -> tuple[Procedure, Binding]:
     owner = next(each for each in record.lineage() if name in each.definition.bindings)
     binding = owner.definition.bindings[name]
-    assert isinstance(procedure := owner.scope.meaning(binding.procedure), Procedure)
+    procedure = owner.scope.meaning(binding.procedure)
+    assert isinstance(procedure, Procedure)
     return procedure, binding
 
 
@@ -183,7 +184,8 @@ def _bound(
 def invoke_binding(
     code: Code, this: Value, name: str, arguments: Arguments, is_function: bool
 ) -> Value:
-    assert isinstance(declared := type_of(this), Record)
+    declared = type_of(this)
+    assert isinstance(declared, Record)
     if choices := _generic(declared, name):
         tries = ((choice, as_elemental) for as_elemental in (False, True) for choice in choices)
         for choice, as_elemental in tries:

@@ -93,13 +93,15 @@ class Evaluator(Code):
 
     def _operation(self, name: str, operands: list[Value]) -> Value:
         is_own = any(isinstance(type_of(operand), Record) for operand in operands)
-        if is_own or self.world.has_operators:
-            if found := dispatch.defined_operation(self, f"OPERATOR({name})", operands):
-                return found
-        if name in ARITHMETIC and any(isinstance(o, Ref) and o in self._guesses for o in operands):
-            if not all(has_base(type_of(o), Base.INTEGER) for o in operands) or name == "/":
-                advice = "Assign it to a variable first, or add the module's source."
-                raise unsupported("arithmetic on a name from a module without source", advice)
+        may_be_defined = is_own or self.world.has_operators
+        found = may_be_defined and dispatch.defined_operation(self, f"OPERATOR({name})", operands)
+        if found:
+            return found
+        is_guessed = any(isinstance(each, Ref) and each in self._guesses for each in operands)
+        is_whole = all(has_base(type_of(each), Base.INTEGER) for each in operands) and name != "/"
+        if name in ARITHMETIC and is_guessed and not is_whole:
+            advice = "Assign it to a variable first, or add the module's source."
+            raise unsupported("arithmetic on a name from a module without source", advice)
         if len(operands) == 1:
             return elementwise(self, lambda x: _signed(name, x), operands)
         return elementwise(self, lambda x, y: binary(name, x, y, self.logical), operands)

@@ -32,11 +32,10 @@ from odyssey.frontend.syntax.nodes import invalid, unsupported
 from odyssey.ir import TYPELESS, Const, Expr, Op, Range, Role, Symbol, Type
 from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, both, compare, either, number, select
 from odyssey.ir.constants import integer_value
+from odyssey.ir.operations import INQUIRIES
 
 TAKING_TEXT = frozenset({"TRIM", "ADJUSTL", "ADJUSTR", "LEN_TRIM"})
-_OF_THE_TYPE = frozenset(
-    ["BIT_SIZE", "DIGITS", "EPSILON", "HUGE", "KIND", "MAXEXPONENT", "MINEXPONENT", "PRECISION", "RADIX", "RANGE", "TINY"]
-)
+_OF_THE_TYPE = INQUIRIES - {"LBOUND", "LEN", "SIZE", "UBOUND"}
 # The keywords of the elemental functions that have several arguments, each in its place.
 _KEYWORDS = (
     "A X I STRING STRING_A TSOURCE A1 P N L Z C",
@@ -164,10 +163,9 @@ def _associated(code: Code, pointer: Value, target: Value | None) -> Value:
         is_set = compare(pointer.number, ".NE.", ZERO)
         if isinstance(target, Procedure):
             return compare(pointer.number, ".EQ.", number(code.world.procedure_number(target)))
-        is_pointer = isinstance(target, ProcedurePointer)
-        return (
-            both(is_set, compare(pointer.number, ".EQ.", target.number)) if is_pointer else is_set
-        )  # type: ignore[union-attr]
+        if isinstance(target, ProcedurePointer):
+            return both(is_set, compare(pointer.number, ".EQ.", target.number))
+        return is_set
     is_set = code.scalar(_allocated(code, pointer, None))
     if not isinstance(target, Variable) or not isinstance(pointer, Variable):
         return is_set

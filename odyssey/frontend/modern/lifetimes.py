@@ -156,7 +156,7 @@ def each_element(
 
     def visit(typed: Variable, record: Record) -> None:
         def element(indices: Subscripts) -> None:
-            assert isinstance(found := code.at(typed, indices), Variable)
+            found = code.element(typed, indices)
             action(found, record)
 
         code.loops(extents(typed), element)

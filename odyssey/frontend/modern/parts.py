@@ -61,7 +61,7 @@ def visit_inner(code: Code, inner: Meaning, route: Route) -> None:
         return
 
     def element(indices: Subscripts) -> None:
-        assert isinstance(own := code.at(inner, indices), Variable)
+        own = code.element(inner, indices)
         if not route:
             code.emit(intrinsic_call(VISIT, (code.place(own),), code.here))
             return

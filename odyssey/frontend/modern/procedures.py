@@ -83,7 +83,7 @@ def lower_body(frame: Frame, executable: Lines) -> None:
     assert scope
     _read_statics(frame, scope)
     create_finalised(scope)
-    for line, parsed in executable:
+    for _, parsed in executable:
         if (action := parsed.action or parsed).kind is StatementKind.ASSIGN:
             scope.assigned.setdefault(action.name, {})[action.labels[0]] = None
     labelled = {line.label: parsed for line, parsed in executable if line.label}

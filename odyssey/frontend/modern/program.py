@@ -91,7 +91,8 @@ class ModernProgram:
             callee = Procedure(root.name, scope.unit.contained[root.name], scope)
         else:
             callee = Procedure(root.name, world.parsed(root.path, root.unit).entry(root.name))
-        assert (interface := world.interface_of(callee))
+        interface = world.interface_of(callee)
+        assert interface
         is_free = not callee.host or not world.is_defined(root.name)
         name = root.name if is_free and root.name not in self._other_heads(root) else ""
         dummies = [each for each in interface.unit.header.dummies if each != "*"]

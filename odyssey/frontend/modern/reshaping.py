@@ -147,7 +147,7 @@ def _padded(code: Code, row: Value, pad: Value, count: Expr) -> Value:
     made = scratch(code, type_of(row), (count,), "PADDED")
 
     def element(at: Subscripts) -> None:
-        assert isinstance(target := code.at(made, at), Variable)
+        target = code.element(made, at)
         code.when(
             compare(at[0], ".LE.", size(row)),
             lambda: store(code, target, code.at(row, at)),
@@ -175,8 +175,8 @@ def _each_true(
     return count
 
 
-def _move(code: Code, target: Value, to: Subscripts, source: Value, at: Subscripts) -> None:
-    assert isinstance(element := code.at(target, to), Variable)
+def _move(code: Code, target: Variable, to: Subscripts, source: Value, at: Subscripts) -> None:
+    element = code.element(target, to)
     store(code, element, code.at(source, at))
 
 

@@ -236,7 +236,8 @@ class Statements(Constructs):
         return self.hoisted() + self._within(scope, partial(self._guarded, node.text, selector))
 
     def _guarded(self, name: str, selector: Variable) -> Draft:
-        assert isinstance(declared := selector.type, Record)
+        declared = selector.type
+        assert isinstance(declared, Record)
         opened, scope, ends = self.position, self.code.scope, Draft()
         arms: dict[tuple[StatementKind, Record | None], Arm] = {}
         self._sequence()
@@ -283,9 +284,9 @@ class Statements(Constructs):
         return before + nest
 
     def _localise(self, specs: tuple[Node, ...], scope: Names) -> None:
-        for name, spec in ((node, spec) for spec in specs for node in spec.args):
+        for name, kind in ((node, spec.text) for spec in specs for node in spec.args):
             value = self.code.evaluate(name)
-            own = copy_of(self.code, value) if spec.text == "LOCAL_INIT" else None
+            own = copy_of(self.code, value) if kind == "LOCAL_INIT" else None
             scope.meanings[name.text] = own or scratch(self.code, type_of(value), extents(value))
 
 

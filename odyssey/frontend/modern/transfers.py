@@ -74,7 +74,7 @@ class Copier:
         code = self.code
 
         def element(indices: Subscripts) -> None:
-            assert isinstance(own := code.at(inner, indices), Variable)
+            own = code.element(inner, indices)
             if isinstance(own.type, Type):
                 sides = code.place(own), locate(indices).designator
                 code.set(*(sides if self.is_inward else sides[::-1]))
@@ -88,7 +88,8 @@ class Copier:
         code.loops(extents(inner), element)
 
     def _record(self, inner: Variable, outer: Outside) -> None:
-        assert isinstance(record := inner.type, Record)
+        record = inner.type
+        assert isinstance(record, Record)
         for each, declared in record.components():
             cell, there = inner.first.part(each), outside.part(outer, record, each)
             if isinstance(cell, Named) and not self.is_used(cell):

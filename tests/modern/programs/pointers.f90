@@ -75,7 +75,7 @@ contains
     real(dp), target :: a(:), b(:)
     integer :: i
     do i = 1, size(a)
-      a(i) = a(i) + b(i)**2
+      a(i) = a(i) + cos(b(i))
     end do
   end subroutine
 end module
