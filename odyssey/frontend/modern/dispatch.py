@@ -30,7 +30,7 @@ from odyssey.frontend.resolve.intrinsics import apply_intrinsic
 from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.frontend.syntax.scoping_units import Binding
 from odyssey.ir import TYPELESS, Base, Expr, Role, Type
-from odyssey.ir.build import FALSE, temporary
+from odyssey.ir.build import FALSE, ZERO, compare, temporary
 from odyssey.ir.constants import integer_value
 
 Arguments = list[Argument]
@@ -226,9 +226,14 @@ def _through_pointer(
         return not own or (bind(own, arguments) is not None and bool(result_of(own)) == is_function)
 
     cases = [case(n, target) for n, target in world.procedure_targets() if may_be(target)]
-    if not cases or pointer.present == FALSE:
-        return _never(code, interface, f"{declared.name} points at no procedure")
-    return _one_of(code, pointer.number, cases, f"{declared.name} points at no procedure")
+    message = f"{declared.name} points at no procedure"
+    if pointer.present == FALSE:
+        return _never(code, interface, message)
+    if not cases:
+        # Reading it tells the boundary to look for what a caller can point it at.
+        code.when(compare(pointer.number, ".EQ.", ZERO), lambda: code.stop(message))
+        return _never(code, interface, message)
+    return _one_of(code, pointer.number, cases, message)
 
 
 def is_like(one: Names, other: Names) -> bool:
