@@ -88,7 +88,7 @@ def test_with_no_head_what_cannot_be_read_is_a_diagnostic(tree):
     assert sum(routine.is_main for routine in sources.program.values()) == 3
     found = {(os.path.basename(d.position.file), d.severity) for d in sources.diagnostics}
     assert found == {(name, "error") for name in ("broken.f", "cycle.f", "stop.F")} | {
-        (name, "warning") for name in ("cut.f", "binary.f", "module.f", "free.f90")
+        (name, "warning") for name in ("cut.f", "binary.f")
     }
 
 
@@ -98,7 +98,6 @@ def test_with_no_head_what_cannot_be_read_is_a_diagnostic(tree):
         ("BROKEN", r"broken\.f:2: "),
         ("CYCLE", r"cycle\.f:2: .*includes itself"),
         ("STOPS", r"stop\.F:1: #error"),
-        ("FREE", r"top\.f:2: FREE is defined in free form, at .*free\.f90:1"),
     ],
 )
 def test_what_is_reached_must_be_readable(tree, callee, message):
@@ -160,8 +159,6 @@ def test_wrong_requests_say_what_is_near(tree):
         read([root], Options(exclude=("*",)))
     with pytest.raises(SourceError, match="binary"):
         read([root / "binary.f"])
-    with pytest.raises(SourceError, match="modules are not read"):
-        read([root], heads=["leaf"])
     with pytest.raises(SourceError, match=r"loose\.f:1: .*not a label"):
         read([root], heads=["loose"])
 

@@ -26,6 +26,7 @@ WHY = {
     "not-replayable": "A loop that cannot be run again keeps its whole tape, whatever the limit.",
     "overwritten-input": "The value that the caller gives it affects nothing.",
     "repeated-output": "Odyssey cannot silence code that it does not generate with its caller.",
+    "replacement": "With the original file, the derived head does not compile.",
     "possible-jump": "Bounds on the slope say nothing of the change across a jump.",
     "possible-kink": "Bounds on second derivatives say nothing of the change of slope at a kink.",
     "possible-singularity": "The routine may not be defined, or not continuous, all over the box.",

@@ -56,23 +56,11 @@ INVALID = {
     "@X = SIN(X \u2212 1)": "is not part of Fortran",
     "@EXIT": "outside any DO",
     "DO I = 1, 2; @I = 3; END DO": "changed inside",
+    "@CALL F(N=1)": "takes no keywords",
 }
 UNSUPPORTED = {
-    "@USE TOOLS": "a module",
-    "@TYPE(POINT) P": "a derived type",
-    "@X = P%Q": "a derived type",
-    "@REAL, POINTER :: P": "POINTER",
-    "@REAL, ALLOCATABLE :: A(:)": "ALLOCATABLE",
-    "@REAL X(:); X(1) = 0": "assumed or deferred shape",
-    "REAL A(2); @A = 0": "the whole of A",
-    "REAL A(2); @CALL F(2*A)": "the whole of A",
-    "REAL A(2); @PRINT *, A(1:2)": "an array section",
-    "REAL A(2); @X = SUM(A)": "array intrinsic SUM",
-    "@X = TRANSFER(1, X, 1)": "intrinsic TRANSFER",
-    "@CALL F((/1, 2/))": "an array constructor",
-    "@CALL F(N=1)": "a keyword argument",
-    "@INTERFACE; END INTERFACE": "an interface",
-    "@CONTAINS": "an internal procedure",
+    "@POINTER (P, Y)": "Cray",
+    "@X = TRANSFER(1, X, 1)": "TRANSFER to an array",
 }
 
 

@@ -19,16 +19,10 @@ def faults(paths, head="S"):
 @pytest.mark.parametrize(
     "statements",
     [
-        "REAL A(2); @A = 0; X = 1; @X = SUM(A); @IF (X > 0) A = 1",
-        "@USE TOOLS; IMPLICIT NONE; REAL X, A(2); X = FROMTOOLS; @A = 0; @ALLOCATE (B(2))",
-        "@REAL, POINTER :: P(:); P(1) = X; @NULLIFY (P)",
-        "@TYPE POINT; REAL X; END TYPE; REAL A(2); @A = 0",
-        "@INTERFACE; SUBROUTINE F(Y); REAL Y(:); END; END INTERFACE; REAL A(2); @A = 0",
-        "REAL A(2); @A = 0; @CONTAINS; SUBROUTINE F; END SUBROUTINE",
-        "REAL A(2); @WHERE (A > 0); @A = 0; END WHERE",
-        "REAL A(2); @IF (ANY(A > 0)) THEN; @A = 0; @ELSE IF (ALL(A > 0)) THEN; END IF",
-        "REAL A(2); DO I = 1, 2; @A = 0; IF (X > 0) EXIT; END DO; @DO I = 1, A; END DO",
-        "@REAL X(:); X(1) = 0; X(2) = 0; @CALL F(N=1)",
+        "REAL A(2); A = 0; @X = A; X = 1; @X = SUM(X); @IF (X > 0) X = A",
+        "REAL A(2); A = 0; @NULLIFY (X); @ALLOCATE (X(2))",
+        "REAL A(2); @X = A; CALL F; CONTAINS; SUBROUTINE F; @X = A; END SUBROUTINE",
+        "REAL A(2); DO I = 1, 2; @X = A; IF (X > 0) EXIT; END DO; @CALL F(N=1)",
         "@IF (X > ) THEN; @X = (1; END IF",
         "@10 X = = 1; GO TO 10",
         "@X = 'a'; @GO TO 20; @X = SQRT(2)",
@@ -44,13 +38,13 @@ def test_each_faulty_statement_is_named_once(statements, tmp_path):
 def test_the_command_names_the_faults_of_all_that_a_faulty_routine_reaches(tmp_path):
     path = write(
         tmp_path,
-        "SUBROUTINE S(X); REAL A(2); A = F(X); X = F(X); CALL T(X); CALL LOST(X); CALL EXIT(1); END"
-        "; SUBROUTINE T(X); INCLUDE 'a.h'; INCLUDE 'b.h'; A(1) = X; NULLIFY (P); CALL GONE; END"
+        "SUBROUTINE S(X); REAL A(2); A(1) = SQRT(2); X = F(X); CALL T(X); CALL LOST(X); CALL EXIT(1); END"
+        "; SUBROUTINE T(X); INCLUDE 'a.h'; INCLUDE 'b.h'; A(1) = X; ACCEPT *, X; CALL GONE; END"
         "; FUNCTION F(X); F = X%Y; END"
         "; SUBROUTINE UNREACHED; NULLIFY (P); END",
     )
-    expected = {3: "unsupported", 6: "missing-source", 10: "missing-include"}
-    expected |= {11: "missing-include", 13: "unsupported", 14: "missing-source", 17: "unsupported"}
+    expected = {3: "syntax", 6: "missing-source", 10: "missing-include"}
+    expected |= {11: "missing-include", 13: "unsupported", 14: "missing-source", 17: "syntax"}
     assert sorted((d.position.line, d.code) for d in faults([path])) == [*expected.items()]
     result = CliRunner().invoke(odyssey, ["tangent", str(path), "--head", "s"])
     assert result.exit_code == 1
