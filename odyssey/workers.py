@@ -20,6 +20,8 @@ def cores() -> int:
     """Workers are forked: any other way would run the caller's main script again."""
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         return 1
+    if "jax" in sys.modules:  # it has threads, and warns of each fork
+        return 1
     return min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
 
 

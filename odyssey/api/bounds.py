@@ -4,13 +4,14 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from odyssey.api.builds import SourceWarning
 from odyssey.api.model import Model
 from odyssey.api.recipe import Recipe, read_unchanged
-from odyssey.api.sources import SourceWarning, on_deep_stack
+from odyssey.api.sources import on_deep_stack
 from odyssey.bounding.enclosure import Enclosure
 from odyssey.bounding.interval import Array
 from odyssey.bounding.problem import Problem, pose
@@ -100,17 +101,18 @@ def bounds(
     if not isinstance(model, Model):
         raise TypeError(f"Bounds are of a model, as odyssey.load returns it, not of {model!r}.")
     instance = model._instance
+    recipe = cast(Recipe, instance.builds.supplier)  # a packaged model is of another class
     with instance.lock:
         blocks = instance.blocks()
 
     def work() -> Bounds:
-        sources, interface = _read(instance.recipe)
+        sources, interface = _read(recipe)
         named = ((interface.variable(name), value) for name, value in (at or {}).items())
         values = {symbol: checked(symbol, value) for symbol, value in named}
         if twice := [symbol.name for symbol in interface.wrt if symbol in values]:
             raise TypeError(f"{twice[0]} is given twice.")
         ranges = _ranges(interface.wrt, box)
-        problem = pose(sources, interface, instance.recipe.setup, values, ranges, blocks)
+        problem = pose(sources, interface, recipe.setup, values, ranges, blocks)
         return Bounds(problem, enclose(problem, order, domain, split))
 
     found = on_deep_stack(work)

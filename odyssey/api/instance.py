@@ -1,30 +1,32 @@
 """One running copy of a Fortran program: a library for each mode, with COMMON carried between."""
 
+import os
 import threading
-import warnings
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
-import numpy as np
-
-from odyssey.api.recipe import Built, Recipe, build
-from odyssey.api.sources import SourceWarning
-from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.api.builds import Builds
+from odyssey.api.recording import Copies, Recording, Values, copies, restore, seed
 from odyssey.ir import Base, Symbol
 from odyssey.native.arguments import infer_dimensions
 from odyssey.native.compiled_modes import COPY, ORIGINAL
 from odyssey.native.interface import MissingValue, Shape
-from odyssey.native.loading import SETUP, Array, Buffers, Library, Snapshot
-from odyssey.report.text import format_diagnostic
+from odyssey.native.loading import RECORD, RELEASE, SETUP, Array, Buffers, Library, Snapshot
+from odyssey.native.tapes import Tape
 
-Values = Mapping[Symbol, Array]
 Seeds = Mapping[str, Values]  # for each kind of derivative, as in `Mode.derivatives`
 Sweep = Callable[[Values, Sequence[Symbol]], list[Array]]  # from seeds to the wanted derivatives
 Blocks = dict[str, Array]
 
-ONE = np.ones(())  # the seed of a gradient: it fits any shape with one element
+
+class Recorded(NamedTuple):
+    outputs: list[Array]
+    sweep: Sweep  # it owns the tape
+    nbytes: int  # that it holds
 
 
 @dataclass(frozen=True)
@@ -43,47 +45,26 @@ class _PreparedCall:
             self.buffers.values[symbol][...] = value
 
 
-def _give_back(library: Library, common: Values, spare: list[Library]) -> None:
-    """Restore the COMMON variables that a call overrode, and offer the library for reuse."""
-    for symbol, value in common.items():
-        library.common(symbol)[...] = value
-    spare.append(library)
-
-
-def _seed(derivatives: Values, values: Values) -> None:
-    for symbol, value in values.items():
-        array = derivatives[symbol]
-        if value is ONE and array.size != 1:
-            raise UsageError(
-                f"A gradient is of one number, and {symbol.name} has shape {array.shape}."
-            )
-        if value is not ONE and value.shape != array.shape:
-            raise UsageError(
-                f"The derivative of {symbol.name} has shape {array.shape}, not {value.shape}."
-            )
-        array[...] = value
-
-
 class Instance:
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
-        # Held here because the cache may evict a library after its sources have been edited.
-        self._built: dict[str, Built] = {ORIGINAL: build(recipe, ORIGINAL)}
-        self.interface = self._built[ORIGINAL].interface
-        self.diagnostics: list[Diagnostic] = []
+    def __init__(self, builds: Builds) -> None:
+        self.builds, self.interface = builds, builds.interface
+        self._is_fresh = builds.supplier.is_fresh
         self.lock = threading.RLock()
         self._libraries: dict[str, Library] = {}
         self._prepared: dict[str, _PreparedCall] = {}
-        self._spare: dict[str, list[Library]] = defaultdict(list)  # free for another recording
+        self._spare: dict[str, list[Tape]] = defaultdict(list)
+        self._borrowed: Copies = []  # the storage that the running call must put back
         self._current = self._libraries[ORIGINAL] = self._load(ORIGINAL)
-        if recipe.setup:
+        self._has_setup = SETUP in self._current.numbers
+        if self._has_setup:
             self._current.call(SETUP)
         blocks = self._current.blocks
         self._start = Snapshot({str(name): blocks[str(name)] for name in self.interface.changing})
         self._since_reset = weakref.WeakSet[Library]()  # the others are restarted before use
         self._plain = ORIGINAL  # the mode that gives values alone
-        if recipe.meaning.fresh:
+        if self._is_fresh:
             self.reset()
+        _instances.add(self)
 
     def reset(self) -> None:
         """Put back COMMON as the setup left it, and SAVE variables as they were at first."""
@@ -98,20 +79,12 @@ class Instance:
         if library not in self._since_reset:
             library.restart()
             self._since_reset.add(library)
-        if self.recipe.meaning.fresh:  # the generated code sees to its SAVE variables
+        if self._is_fresh:  # the generated code sees to its SAVE variables
             self._start.restore(library.blocks)
         return library
 
     def _load(self, mode: str) -> Library:
-        if mode not in self._built:
-            self._built[mode] = build(self.recipe, mode)
-        built = self._built[mode]
-        for diagnostic in built.diagnostics:
-            if diagnostic not in self.diagnostics:
-                self.diagnostics.append(diagnostic)
-                if diagnostic.severity == "warning":
-                    warnings.warn(format_diagnostic(diagnostic), SourceWarning, stacklevel=6)
-        return Library(built.binary, self.interface)
+        return Library(self.builds[mode].binary, self.interface)
 
     def _switch(self, mode: str) -> Library:
         """Make the mode's library the current one, which holds the up-to-date COMMON."""
@@ -126,7 +99,7 @@ class Instance:
     def _carry(self, source: Library, target: Library, is_new: bool) -> None:
         """Copy the COMMON blocks that may differ between the two libraries."""
         for name, block in source.blocks.items():
-            if name in self.interface.changing or (is_new and self.recipe.setup):
+            if name in self.interface.changing or (is_new and self._has_setup):
                 target.blocks[name][:] = block
 
     def shapes(self, given: Values) -> dict[Symbol, Shape]:
@@ -135,38 +108,44 @@ class Instance:
             values = self._prepare(library, ORIGINAL, given).buffers.values
             return {symbol: array.shape for symbol, array in values.items()}
 
-    def record(self, mode: str, given: Values) -> tuple[list[Array], Sweep]:
-        """Run the forward sweep. Returns the outputs, and a function that runs the linear sweep.
-
-        That function owns a library, and so its tape, until it is garbage-collected.
-        """
+    def record(self, mode: str, given: Values) -> Recorded:
+        """Run the forward sweep. The linear sweep can then be run at any time."""
         with self.lock:
-            is_new = not self._spare[mode]
-            library = self._load(mode) if is_new else self._spare[mode].pop()
-            self._carry(self._current, library, is_new)
-            self._begin(library)
-            buffers = (prepared := self._prepare_anew(library, mode, given, [], 0)).buffers
-            [derivatives] = buffers.derivatives.values()
+            library = self._begin(self._switch(mode))
+            prepared = self._prepare(library, mode, given)
+            changing = (library.blocks[str(name)] for name in self.interface.changing)
+            shared = [*changing, *library.saved.values(), *prepared.borrowed]
+            self._borrowed = copies(prepared.borrowed)
+            try:
+                prepared.fill(given)
+                recording = Recording(prepared.buffers, shared, self._spare[mode])
+            finally:
+                self._give_back()
+            outputs = [output.copy("K") for output in recording.outputs]
+            return Recorded(outputs, partial(self._sweep, recording), recording.nbytes)
 
-            def sweep(seeds: Values, wanted: Sequence[Symbol]) -> list[Array]:
-                with self.lock:
-                    for array in derivatives.values():
-                        array.fill(0)
-                    _seed(derivatives, seeds)
-                    buffers.call()
-                    return [derivatives[symbol].copy("K") for symbol in wanted]
+    def _sweep(self, recording: Recording, seeds: Values, wanted: Sequence[Symbol]) -> list[Array]:
+        with self.lock:
+            self._borrowed = copies(recording.shared)
+            try:
+                return recording.sweep(seeds, wanted)
+            finally:
+                self._give_back()
 
-            shared = [symbol for symbol in buffers.values if symbol not in self.interface.arguments]
-            lent = [
-                s for s in shared if any(buffers.values[s] is array for array in prepared.borrowed)
-            ]
-            before = {symbol: buffers.values[symbol].copy() for symbol in lent}
-            weakref.finalize(sweep, _give_back, library, before, self._spare[mode])
-            prepared.fill(given)
-            buffers.record()
-            self._carry(library, self._current, False)
-            _give_back(self._current, before, [])
-            return [buffers.values[symbol].copy("K") for symbol in self.interface.of], sweep
+    def _give_back(self) -> None:
+        restore(self._borrowed)
+        self._borrowed = []
+
+    def close_scratch_files(self) -> None:
+        """Those that a cotangent keeps for its next call. A forked child must not share them."""
+        for library in [*self._libraries.values()]:
+            if library.spends_tape and RECORD not in library.numbers:
+                library.call(RELEASE)
+
+    def forget_other_threads(self) -> None:
+        """In a forked child, where one of them may have been in the middle of a call."""
+        self.lock = threading.RLock()
+        self._give_back()
 
     def blocks(self) -> Blocks:
         """A copy of all COMMON, as the next call finds it."""
@@ -195,16 +174,15 @@ class Instance:
             mode = self._plain if mode == ORIGINAL else mode
             prepared = self._prepare(self._begin(self._switch(mode)), mode, given, directions)
             buffers = prepared.buffers
-            before = [array.copy() for array in prepared.borrowed]
+            self._borrowed = copies(prepared.borrowed)
             try:
                 prepared.fill(given)
                 for kind, values in seeds.items():
-                    _seed(buffers.derivatives[kind], values)
+                    seed(buffers.derivatives[kind], values)
                 buffers.call()
                 found = [[buffers.values[symbol].copy("K") for symbol in self.interface.of]]
             finally:
-                for array, value in zip(prepared.borrowed, before, strict=True):
-                    array[...] = value
+                self._give_back()
             for kind, symbols in wanted.items():
                 found.append([buffers.derivatives[kind][symbol].copy("K") for symbol in symbols])
             return found
@@ -257,3 +235,18 @@ class Instance:
             )
         borrowed = [buffers.values[s] for s in (*given, *absent) if s not in interface.arguments]
         return _PreparedCall(signature, buffers, fills, borrowed)
+
+
+_instances = weakref.WeakSet[Instance]()
+
+
+def _for_each_instance(method: Callable[[Instance], None]) -> None:
+    for instance in _instances.copy():
+        method(instance)
+
+
+# The locks are not taken before a fork, since generating a derivative forks while it holds one.
+os.register_at_fork(
+    before=partial(_for_each_instance, Instance.close_scratch_files),
+    after_in_child=partial(_for_each_instance, Instance.forget_other_threads),
+)

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from odyssey.api.instance import Instance, Seeds, Sweep, Values
+from odyssey.api.instance import Instance, Seeds, Sweep
+from odyssey.api.isolated import Isolated
+from odyssey.api.recording import Values, is_same
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Base, Symbol
 from odyssey.native.interface import Shape
@@ -45,8 +47,9 @@ class Packing:
 class Matrices:
     """The derivatives at one point. The caller holds the instance's lock."""
 
-    def __init__(self, instance: Instance, given: Values) -> None:
+    def __init__(self, instance: Instance | Isolated, given: Values, is_vector: bool) -> None:
         self.instance, self.given = instance, given
+        self.is_vector = is_vector  # the point was given as one vector, and its axes stay whole
         interface, shapes = instance.interface, instance.shapes(given)
         self.inputs, self.outputs = Packing(interface.wrt, shapes), Packing(interface.of, shapes)
         self.state = instance.state()  # from which each call starts
@@ -62,7 +65,7 @@ class Matrices:
             instance.set_state(self.state)
             values, found = instance.call(mode, self.given, seed, {kind: wanted.symbols}, count)
             self.values = self.values or values
-            if not all(map(_is_same, self.values, values)):
+            if not all(map(is_same, self.values, values)):
                 raise FortranError(
                     f"{instance.interface.head} gives another value when it is run again for "
                     "more directions: it keeps state in a SAVE variable or a file."
@@ -107,7 +110,7 @@ class Matrices:
 
     def nested(self, array: Array, axis: int = 0, packing: Packing | None = None) -> Any:
         """Unpack each axis into its variable's shape, or into a tuple if there are several."""
-        if axis == array.ndim:
+        if axis == array.ndim or (self.is_vector and packing is self.inputs):
             return array[()]
         packing = packing or self.outputs
         parts = zip(packing.unpack(array, axis), packing.shapes, strict=True)
@@ -119,9 +122,9 @@ class Matrices:
 
         instance = self.instance
         # Both recordings start from the same COMMON, so that it changes as in one call.
-        pull = instance.record("split", self.given)[1]
+        pull = instance.record("split", self.given).sweep
         instance.set_state(self.state)
-        outputs, push = instance.record("reuse", self.given)
+        outputs, push, _ = instance.record("reuse", self.given)
 
         def product(sweep: Sweep, source: Packing, target: Packing, vector: Array) -> Array:
             if np.iscomplexobj(vector):
@@ -137,8 +140,3 @@ class Matrices:
             partial(product, pull, self.outputs, self.inputs),
             dtype=np.result_type(*outputs),
         )
-
-
-def _is_same(first: Array, second: Array) -> bool:
-    gap = np.finfo(first.dtype).eps ** 0.5 * np.abs(np.nan_to_num(first)).max(initial=0)
-    return np.allclose(first, second, rtol=0, atol=gap, equal_nan=True)

@@ -4,64 +4,21 @@ import uuid
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from odyssey.api.instance import ONE, Instance, Values
+from odyssey.api.builds import Builds, Supplier
+from odyssey.api.instance import Instance
+from odyssey.api.isolated import Isolated
 from odyssey.api.matrices import Matrices
-from odyssey.api.recipe import Recipe, settle
-from odyssey.api.sources import Keywords, Names, Paths, meaning, names, options, paths, several
+from odyssey.api.operations import Function
+from odyssey.api.recording import ONE, Values
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.ir import Base, Symbol
 from odyssey.native.arguments import checked
-from odyssey.native.compile_flags import environment_flags
 from odyssey.native.compiled_modes import ORIGINAL
-from odyssey.native.compiler import find_compiler
 from odyssey.native.loading import Array
-
-
-def load(
-    sources: Paths,
-    head: str,
-    wrt: Names = (),
-    of: Names = (),
-    *,
-    setup: str = "",
-    sizes: Names = (),
-    checkpoints: Names = (),
-    memory: str | int | None = None,
-    file_per_routine: bool = False,
-    libraries: Paths = (),
-    library_dirs: Paths = (),
-    **keywords: Unpack[Keywords],
-) -> "Model":
-    """Compile the routine `head` as a function from the `wrt` variables to the `of` variables.
-
-    Each derivative is generated and compiled on first use, and all is cached. `setup` names a
-    routine that is called once, to fill COMMON.
-    """
-    how = options(keywords, environment_flags())
-    how = replace(how, include_dirs=tuple(map(Path.absolute, how.include_dirs)))
-    compiler = find_compiler(["-O2"], paths(libraries), paths(library_dirs))
-    files = tuple(map(Path.absolute, paths(sources)))
-    recipe = Recipe(
-        files,
-        how,
-        head,
-        names(wrt),
-        names(of),
-        several(sizes),
-        several(checkpoints),
-        memory,
-        file_per_routine,
-        meaning(keywords),
-        setup,
-        compiler,
-    )
-    return Model(Instance(settle(recipe)), uuid.uuid4().hex)
 
 
 class Model:
@@ -71,21 +28,22 @@ class Model:
     arguments and COMMON variables are passed by their Fortran names, and hold for that call.
     """
 
-    def __init__(self, instance: Instance, identity: str) -> None:
+    def __init__(self, instance: Instance | Isolated, identity: str) -> None:
         self._instance, self._identity = instance, identity
         self._interface = instance.interface
+        self.__doc__ = instance.builds[ORIGINAL].manual
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Those from reading the sources, and from the derivatives that have been used."""
-        return tuple(self._instance.diagnostics)
+        return tuple(self._instance.builds.diagnostics)
 
     def __repr__(self) -> str:
-        wrt, of = (", ".join(s.name for s in v) for v in (self._interface.wrt, self._interface.of))
-        return f"<odyssey.Model {self._interface.head}: {wrt} -> {of}>"
+        return f"<odyssey.Model {self._instance.builds[ORIGINAL].summary}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self._instance.recipe, self._identity)
+        instance = self._instance
+        return _unpickled, (instance.builds.supplier, type(instance), self._identity)
 
     def __call__(self, point: Any, /, **others: Any) -> Any:
         """The value of the `of` variable, or a tuple if there are several."""
@@ -105,7 +63,7 @@ class Model:
             if symbol.type.kind == 4:  # some optimisers need the point's precision
                 precision = np.promote_types(gradient[index].dtype, given[symbol].dtype)
                 gradient[index] = gradient[index].astype(precision)
-        return _joined(outputs), _joined(gradient)
+        return _joined(outputs), _joined(gradient, _is_vector(self._interface.wrt, point))
 
     def grad(self, point: Any, /, **others: Any) -> Any:
         """The gradient of an output that is one real number."""
@@ -120,21 +78,16 @@ class Model:
 
     def vjp(self, point: Any, /, **others: Any) -> tuple[Any, Callable[[Any], Any]]:
         """The value, and a function from weights on it to the weights times the Jacobian."""
-        return self._recorded(
-            "split", self._given(point, others), self._interface.of, self._interface.wrt
-        )
+        wrt, of = self._interface.wrt, self._interface.of
+        outputs, sweep, _ = self._instance.record("split", self._given(point, others))
+        is_vector = _is_vector(wrt, point)
+        return _joined(outputs), lambda weights: _joined(sweep(_split(of, weights), wrt), is_vector)
 
     def linearize(self, point: Any, /, **others: Any) -> tuple[Any, Callable[[Any], Any]]:
         """The value, and a function from a direction to the Jacobian times it."""
-        return self._recorded(
-            "reuse", self._given(point, others), self._interface.wrt, self._interface.of
-        )
-
-    def _recorded(
-        self, mode: str, given: Values, seeded: Sequence[Symbol], wanted: Sequence[Symbol]
-    ) -> tuple[Any, Callable[[Any], Any]]:
-        outputs, sweep = self._instance.record(mode, given)
-        return _joined(outputs), lambda seeds: _joined(sweep(_split(seeded, seeds), wanted))
+        wrt, of = self._interface.wrt, self._interface.of
+        outputs, sweep, _ = self._instance.record("reuse", self._given(point, others))
+        return _joined(outputs), lambda direction: _joined(sweep(_split(wrt, direction), of))
 
     def jacobian(self, point: Any, /, **others: Any) -> Any:
         """The Jacobian. Its shape is the value's followed by the point's."""
@@ -165,7 +118,8 @@ class Model:
         """The Hessian of an output that is one real number, times the direction."""
         seeds = {"TTL": _split(self._interface.wrt, direction), "CCL": {self._cost(): ONE}}
         given, wanted = self._given(point, others), {"CTL": self._interface.wrt}
-        return _joined(self._instance.call("hessian", given, seeds, wanted)[1])
+        _, product = self._instance.call("hessian", given, seeds, wanted)
+        return _joined(product, _is_vector(self._interface.wrt, point))
 
     def hessian(self, point: Any, /, **others: Any) -> Any:
         """The Hessian. Its shape is the value's followed by the point's twice."""
@@ -175,7 +129,13 @@ class Model:
     @contextmanager
     def _at(self, point: Any, others: Mapping[str, Any]) -> Iterator[Matrices]:
         with self._instance.lock:
-            yield Matrices(self._instance, self._given(point, others))
+            is_vector = _is_vector(self._interface.wrt, point)
+            yield Matrices(self._instance, self._given(point, others), is_vector)
+
+    def _function(self, others: Mapping[str, Any]) -> Function:
+        """For JAX and PyTorch: the model with all but its point fixed."""
+        given = self._with_others({}, others)
+        return Function(self._instance, {s: value.copy() for s, value in given.items()})
 
     def _cost(self) -> Symbol:
         output, *more = self._interface.of
@@ -184,37 +144,53 @@ class Model:
         return output
 
     def _given(self, point: Any, others: Mapping[str, Any]) -> Values:
-        given = _split(self._interface.wrt, point)
+        return self._with_others(_split(self._interface.wrt, point), others)
+
+    def _with_others(self, given: dict[Symbol, Array], others: Mapping[str, Any]) -> Values:
         for name, value in others.items():
             try:
                 symbol = self._interface.variable(name)
             except UsageError as error:
                 raise TypeError(str(error)) from None
-            if symbol in given:
+            if symbol in given or symbol in self._interface.wrt:
                 raise TypeError(f"{symbol.name} is given twice.")
             given[symbol] = checked(symbol, value)
         return given
 
 
+def _is_vector(symbols: Sequence[Symbol], value: Any) -> bool:
+    """Whether scalars are given as one vector, as SciPy's optimisers give them."""
+    is_as_long = isinstance(value, np.ndarray) and value.shape == (len(symbols),)
+    return is_as_long and not any(symbol.shape for symbol in symbols)
+
+
 def _split(symbols: Sequence[Symbol], value: Any) -> dict[Symbol, Array]:
-    if len(symbols) == 1:
+    if _is_vector(symbols, value):
+        value = [*value]
+    elif len(symbols) == 1:
         return {symbols[0]: checked(symbols[0], value)}
     if not isinstance(value, tuple | list) or len(value) != len(symbols):
         raise TypeError(f"A tuple is needed here: ({', '.join(s.name for s in symbols)}).")
     return {symbol: checked(symbol, part) for symbol, part in zip(symbols, value, strict=True)}
 
 
-def _joined(arrays: Sequence[Array]) -> Any:
+def _joined(arrays: Sequence[Array], as_vector: bool = False) -> Any:
+    if as_vector:
+        return np.array(arrays)
     return arrays[0][()] if len(arrays) == 1 else tuple(array[()] for array in arrays)
+
+
+def new_model(supplier: Supplier, is_isolated: bool) -> Model:
+    return Model((Isolated if is_isolated else Instance)(Builds(supplier)), uuid.uuid4().hex)
 
 
 # A pool unpickles the model for each task, and a library cannot be unloaded. So a copy takes over
 # the instance of one that has been dropped.
-_dropped: dict[str, Instance] = {}
+_dropped: dict[str, Instance | Isolated] = {}
 
 
-def _unpickled(recipe: Recipe, identity: str) -> Model:
-    instance = _dropped.pop(identity, None) or Instance(recipe)
+def _unpickled(supplier: Supplier, kind: type[Instance | Isolated], identity: str) -> Model:
+    instance = _dropped.pop(identity, None) or kind(Builds(supplier))
     model = Model(instance, identity)
     weakref.finalize(model, _dropped.__setitem__, identity, instance)
     return model

@@ -1,19 +1,31 @@
-"""What a model is made from. A cached library is found by its recipe, without parsing."""
+"""`load`, and a model's recipe. A cached library is found by its recipe, without parsing."""
 
 import pickle
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, Unpack
 
 from odyssey import cache, frontend
-from odyssey.api.sources import Meaning, on_deep_stack
-from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.api.builds import Built
+from odyssey.api.model import Model, new_model
+from odyssey.api.sources import (
+    Keywords,
+    Meaning,
+    Names,
+    Paths,
+    meaning,
+    names,
+    on_deep_stack,
+    options,
+    paths,
+    several,
+)
+from odyssey.diagnostics import UsageError
 from odyssey.frontend.source.files import find
-from odyssey.native.compiler import Compiler, python_abi
-from odyssey.native.interface import Interface
-from odyssey.native.loading import Binary
+from odyssey.native.compile_flags import environment_flags
+from odyssey.native.compiler import Compiler, find_compiler, python_abi
 from odyssey.native.products import fingerprint
 
 Item = TypeVar("Item")
@@ -36,12 +48,54 @@ class Recipe:
     included: tuple[Path, ...] = ()
     stamp: str = ""  # the fingerprint of the sources and the included files
 
+    @property
+    def is_fresh(self) -> bool:
+        return self.meaning.fresh
 
-@dataclass(frozen=True)
-class Built:
-    interface: Interface
-    binary: Binary
-    diagnostics: tuple[Diagnostic, ...]
+    def build(self, mode: str) -> Built:
+        return build(self, mode)
+
+
+def load(
+    sources: Paths,
+    head: str,
+    wrt: Names = (),
+    of: Names = (),
+    *,
+    setup: str = "",
+    sizes: Names = (),
+    checkpoints: Names = (),
+    memory: str | int | None = None,
+    file_per_routine: bool = False,
+    libraries: Paths = (),
+    library_dirs: Paths = (),
+    isolated: bool = False,
+    **keywords: Unpack[Keywords],
+) -> Model:
+    """Compile the routine `head` as a function from the `wrt` variables to the `of` variables.
+
+    Each derivative is generated and compiled on first use, and all is cached. `setup` names a
+    routine that is called once, to fill COMMON. An `isolated` model runs in a child process.
+    """
+    how = options(keywords, environment_flags())
+    how = replace(how, include_dirs=tuple(map(Path.absolute, how.include_dirs)))
+    compiler = find_compiler(["-O2"], paths(libraries), paths(library_dirs))
+    files = tuple(map(Path.absolute, paths(sources)))
+    recipe = Recipe(
+        files,
+        how,
+        head,
+        names(wrt),
+        names(of),
+        several(sizes),
+        several(checkpoints),
+        memory,
+        file_per_routine,
+        meaning(keywords),
+        setup,
+        compiler,
+    )
+    return new_model(settle(recipe), isolated)
 
 
 def _stamped(recipe: Recipe, included: tuple[Path, ...]) -> Recipe:
@@ -88,6 +142,7 @@ def build(recipe: Recipe, mode: str) -> Built:
     """The library for one mode of a settled recipe."""
 
     def work() -> Built:
+        from odyssey.api.explanation import explained
         from odyssey.driver import Request, memory_limit
         from odyssey.native.builder import Builder
 
@@ -103,6 +158,6 @@ def build(recipe: Recipe, mode: str) -> Built:
             **asdict(recipe.meaning),
         )
         builder = Builder(sources, recipe.options, request, recipe.setup, recipe.compiler)
-        return Built(builder.interface, builder.build([mode]), builder.diagnostics)
+        return explained(builder, mode)
 
     return _remembered((recipe, mode), work)

@@ -27,10 +27,6 @@ RECURSION_LIMIT = 100_000
 STACK_BYTES = 512 << 20
 
 
-class SourceWarning(UserWarning):
-    """A warning about the Fortran sources. Its text is as the command line gives it."""
-
-
 class Reading(TypedDict, total=False):
     """As `-I`, `-D`, `--line-length`, `--real8`, `--fflags` and `--exclude`."""
 

@@ -19,7 +19,7 @@ from odyssey.normalise.head_common import declaring_all_common
 
 
 def has_checkpoints(request: Request) -> bool:
-    return request.mode == "cotangent" and not request.split
+    return request.mode == "cotangent" and (request.owns_tape or not request.split)
 
 
 def find_marks(state: Preparation) -> Program:

@@ -40,6 +40,7 @@ class Output:
     diagnostics: tuple[Diagnostic, ...]
     routines: tuple[str, ...] = ()  # the head, and with --split or --reuse the one to call after it
     saved: tuple[tuple[str, int], ...] = ()  # the name and bytes of each block of SAVE variables
+    spends_tape: bool = False
 
 
 class _Finishing(NamedTuple):
@@ -59,6 +60,7 @@ class _Derivative:
     diagnostics: tuple[Diagnostic, ...]
     saved: tuple[tuple[str, int], ...]
     storage: Storage
+    spends_tape: bool
 
 
 def derive(
@@ -104,7 +106,8 @@ def _derivative(program: Program, request: Request) -> _Derivative:
     ]
     saved = saved_blocks(derived.program, names)
     diagnostics = linearization.diagnostics + diagnostics
-    return _Derivative(jobs, heads, left, diagnostics, saved, derived.analyses.storage)
+    storage = derived.analyses.storage
+    return _Derivative(jobs, heads, left, diagnostics, saved, storage, derived.spends_tape)
 
 
 def saved_blocks(program: Program, names: Iterable[Spellings]) -> tuple[tuple[str, int], ...]:
@@ -179,7 +182,9 @@ def generate(program: Program, request: Request) -> Output:
         texts[name] += "\n" + guard_for(name, program, found.storage)
     files = {f"{root_of(unit).lower()}.f": f"{title}\n{text}" for unit, text in texts.items()}
     files = {RUNTIME_FILE: runtime_source()} | files
-    return Output(files, name, selection, found.diagnostics, found.heads, found.saved)
+    return Output(
+        files, name, selection, found.diagnostics, found.heads, found.saved, found.spends_tape
+    )
 
 
 def derived_name(head: Routine, name: str, taken: set[str]) -> str:

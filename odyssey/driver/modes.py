@@ -22,7 +22,8 @@ def suffixes(request: Request) -> tuple[str, ...]:
         "--reuse": (request.reuse, ("TS", "TF")),
     }
     given = [option for option, (is_given, _) in choices.items() if is_given]
-    if request.split or request.reuse:  # what is kept must stay whole, and the values with it
+    # What is kept must stay whole, and the values with it. An owner can record it again.
+    if (request.split or request.reuse) and not request.owns_tape:
         given += ["--no-values"] * (not request.values) + ["--memory"] * bool(request.memory)
         given += ["--checkpoint"] * bool(request.checkpoints)
     if len(given) > 1:

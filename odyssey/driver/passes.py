@@ -16,6 +16,7 @@ from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
 from odyssey.derive.reverse.spilling import spilling
 from odyssey.driver.checkpointing import find_marks, has_checkpoints, with_checkpoints
+from odyssey.driver.modes import suffixes
 from odyssey.driver.preparation import (
     Preparation,
     with_all_common,
@@ -117,7 +118,11 @@ FINISHING = (
     JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
-    JointPass("spill", lambda r, d: spilling(r, d.program, d.memory), lambda d: d.memory),
+    JointPass(
+        "spill",
+        lambda r, d: spilling(r, d.program, d.memory, len(suffixes(d.request))),
+        lambda d: d.memory,
+    ),
 )
 
 

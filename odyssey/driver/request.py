@@ -43,6 +43,7 @@ class Request:
     order: int = 1
     split: bool = False
     reuse: bool = False
+    owns_tape: bool = False  # of those two: other calls may come between the sweeps
     checkpoints: tuple[str, ...] = ()  # each ROUTINE:LOOP=SNAPSHOTS
     memory: int = 0  # the most bytes for a cotangent's tape; 0 for no limit
     file_per_routine: bool = False

@@ -19,6 +19,7 @@ from odyssey.derive.derivation import Linearized
 from odyssey.derive.infinities import meeting_infinities
 from odyssey.derive.link import Linkage, linkage_of
 from odyssey.derive.modes.cotangent import reverse
+from odyssey.derive.modes.split import not_kept_by_owner
 from odyssey.derive.modes.tangent import tangent
 from odyssey.derive.precision import precisions
 from odyssey.derive.repetition import is_run_again
@@ -69,6 +70,11 @@ class Derivation:
     def memory(self) -> int:
         """The limit on the tape, or 0."""
         return self.request.memory if self.request.mode == "cotangent" else 0
+
+    @property
+    def spends_tape(self) -> bool:
+        """Whether the backward sweep may free or overwrite the tape, and use scratch files."""
+        return bool(self.memory) or any(map(is_loop, self.program.values()))
 
     @property
     def runs_code_again(self) -> bool:
@@ -229,6 +235,9 @@ class _Reversals:
         self.clobbered = {
             n: always_clobbered(t, options, self.effects) for n, t in self.tasks.items()
         }
+        if derived.request.owns_tape:
+            head = derived.head.variant
+            self.clobbered[head.name] |= not_kept_by_owner(head.routine, self.effects)
         self.prepared: dict[GlobalName, Sealed[Prepared]] = {}
 
     def results(self) -> list[_Reversed]:

@@ -9,13 +9,14 @@ from odyssey.analysis.callgraph import callees
 from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.emit.shim import Entry, FileFormat, shim_source
 from odyssey.frontend import Options, Sources
-from odyssey.ir import INTEGER, Common, Symbol
+from odyssey.ir import INTEGER, LONG, Common, Symbol
 from odyssey.native.compile_flags import shared_flags
 from odyssey.native.compiled_modes import COPY, MODES, ORIGINAL
 from odyssey.native.compiler import Compiler, compile_sources, link
 from odyssey.native.describe import as_bytes, check_setup, interface_for
 from odyssey.native.interface import Interface
-from odyssey.native.loading import RECORD, RELEASE, SETUP, Binary
+from odyssey.native.loading import DROP, RECORD, RELEASE, SETUP, SWAP, Binary
+from odyssey.native.products import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Builder:
             entries[mode] = Entry(output.routines[-1], interface.arguments + derivatives)
             if len(output.routines) > 1:
                 entries[RECORD] = Entry(output.routine, interface.arguments)
+                entries[SWAP] = Entry("ODYSSEY_SWAP_TAPE", (Symbol("HANDLE", LONG),))
+                entries[DROP] = Entry("ODYSSEY_DROP_TAPE", (Symbol("HANDLE", LONG),))
             entries[RELEASE] = Entry("ODYSSEY_RELEASE")
         if self._file_format != FileFormat() and not self.compiler.family.sets_file_format:
             raise UsageError("-fconvert and -frecord-marker need gfortran here. Name it in FC.")
@@ -87,4 +90,6 @@ class Builder:
         called = {str(name) for r in self.sources.program.values() for name in callees(r)}
         image = link(compiler, files, objects, called)
         cache.trim()
-        return Binary(image, tuple(entries), saved, self.options.dialect.integer)
+        spends_tape = any(self._output(mode).spends_tape for mode in modes if mode != ORIGINAL)
+        integer_bytes = self.options.dialect.integer
+        return Binary(image, tuple(entries), saved, integer_bytes, spends_tape, scratch_folder)

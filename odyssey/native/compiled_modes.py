@@ -11,7 +11,7 @@ class Mode:
     derivatives: tuple[str, ...]  # the groups of derivative arguments that follow the original's
 
 
-_KEEPS_ALL = {"memory": 0, "checkpoints": ()}  # the whole tape, so that sweeps can be repeated
+_KEEPS_ALL = {"memory": 0, "checkpoints": ()}  # a tangent has no checkpoints
 
 ORIGINAL = "original"
 COPY = "copy"  # of the original, with SAVE variables that can be put back
@@ -23,7 +23,8 @@ MODES = {
     "vector": Mode({"mode": "tangent", "vector": True}, ("TTL",)),
     "pattern": Mode({"mode": "tangent", "vector": True, "spreads_nans": True}, ("TTL",)),
     "covector": Mode({"mode": "cotangent", "vector": True}, ("CCL",)),
-    "reuse": Mode({"mode": "tangent", "reuse": True, **_KEEPS_ALL}, ("TTL",)),
-    "split": Mode({"mode": "cotangent", "split": True, **_KEEPS_ALL}, ("CCL",)),
+    "reuse": Mode({"mode": "tangent", "reuse": True, "owns_tape": True, **_KEEPS_ALL}, ("TTL",)),
+    "split": Mode({"mode": "cotangent", "split": True, "owns_tape": True}, ("CCL",)),
+    "curvature": Mode({"mode": "tangent", "order": 2}, ("TTL",)),
     "hessian": Mode({"mode": "cotangent", "order": 2}, ("TTL", "CCL", "CTL")),
 }

@@ -19,10 +19,10 @@ from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options
 from odyssey.native.compile_flags import source_flags
 from odyssey.native.families import Family, family_of
+from odyssey.native.loading import MODULE
 from odyssey.native.products import cached, fingerprint
 from odyssey.runtime import RUNTIME_FILE
 
-MODULE = "odyssey_bridge"  # as in bridge.pyf
 _HERE = Path(__file__).parent
 _NO_COMPILER = (
     "Install gfortran with `apt-get install gfortran`, `conda install -c conda-forge gfortran` or "
@@ -221,12 +221,3 @@ def _undefined(linking: Sequence[object], folder: Path) -> set[str]:
     """The symbols of the Fortran routines that this link lacks."""
     said = _run([*linking, "-Wl,-z,defs,--warn-unresolved-symbols"], "link", folder)
     return set(re.findall(r"undefined (?:reference to .|symbol: )(\w+_)\b", said))
-
-
-def link_error(error: ImportError) -> SourceError:
-    """A missing routine shows only on loading, since the link must allow undefined symbols."""
-    absent = re.search(r"undefined symbol: (\w+?)_?$", str(error))
-    if absent is None:
-        return SourceError("link-error", f"the compiled code cannot be loaded: {error}")
-    advice = "Add its file to the sources, or link the library that has it."
-    return SourceError("link-error", f"{absent[1].upper()} is called but not defined", None, advice)

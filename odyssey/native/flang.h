@@ -14,6 +14,10 @@ WRAP(void, _FortranAStopStatementText, const char *text, size_t n) { FAIL("STOP 
 WRAP(void, _FortranAExit, int code) { FAIL("CALL EXIT(%d)", code); }
 WRAP(void, _FortranAAbort, void) { FAIL("CALL ABORT"); }
 WRAP(void, abort, void) { FAIL("Run-time error, which flang has described on standard error"); }
+WRAP(void, _FortranAPauseStatement, void) { FAIL("PAUSE"); }
+WRAP(void, _FortranAPauseStatementInt, int code) { FAIL("PAUSE %d", code); }
+WRAP(void, _FortranAPauseStatementText, const char *text, size_t n) { FAIL("PAUSE %.*s", (int)n, text); }
+static void swap_exits(void) {}
 
 /* An I/O error ends the process unless the statement asks for its status, so we ask. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdarg.h>
+#include <string.h>
 
 /* How every I/O statement's parameters start (st_parameter_common in libgfortran.h). */
 typedef struct {
@@ -13,12 +14,15 @@ typedef struct {
   int32_t *status;
 } Io;
 enum { HAS_ERR = 4, HAS_END = 8, HAS_EOR = 16, HAS_STATUS = 32, HAS_MESSAGE = 64 };
+enum { HAS_DEFINED_IO = 1 << 26 }; /* of a transfer, whose procedures may use its unit */
 
 static int32_t io_status;
 static struct { Io *io; void (*finish)(Io *); } transfers[DEEPEST];
 static int has_transferred;
 
 extern void _gfortran_flush_i4(int32_t *);
+
+#include "library_exits.h"
 
 #define GENUINE(name) \
   static void (*genuine)(Io *); \
@@ -48,6 +52,11 @@ void _gfortran_error_stop_numeric(int code) { _gfortran_stop_numeric(code); }
 void _gfortran_exit_i4(int32_t *code) { FAIL("CALL EXIT(%d)", code ? *code : 0); }
 void _gfortran_exit_i8(int64_t *code) { FAIL("CALL EXIT(%d)", code ? (int)*code : 0); }
 void _gfortran_abort(void) { FAIL("CALL ABORT"); }
+void _gfortran_pause_string(const char *text, size_t length) {
+  FAIL("PAUSE%s%.*s", length ? " " : "", (int)length, text ? text : "");
+}
+void _gfortran_pause_numeric(int64_t code) { FAIL("PAUSE %d", (int)code); }
+void _gfortran_os_error(const char *text) { FAIL("Run-time error: %s", text); }
 
 #define FAIL_FORMATTED(where) \
   char text[256]; \
@@ -79,6 +88,16 @@ static void judge(Io *io) {
   if (!(io->flags & handler)) fail_in_io(io->file, io->line, io->message, (int)io->message_length);
 }
 
+/* It would wait for ever for the unit's lock. An internal file has a negative unit. */
+static void refuse_recursion(Io *io) {
+  static const char message[] = "Recursive I/O on one unit";
+  for (int k = 0; k < depth && k < DEEPEST; k++) {
+    Io *outer = transfers[k].io;
+    if (io->unit >= 0 && io->unit == outer->unit && !(outer->flags & HAS_DEFINED_IO))
+      fail_in_io(io->file, io->line, message, sizeof message - 1);
+  }
+}
+
 #define STATEMENT(name) \
   void _gfortran_st_##name(Io *io) { GENUINE(name); watch(io); genuine(io); judge(io); }
 
@@ -86,6 +105,7 @@ static void judge(Io *io) {
   static void finish_##name(Io *io) { GENUINE(name##_done); genuine(io); } \
   void _gfortran_st_##name(Io *io) { \
     GENUINE(name); \
+    refuse_recursion(io); \
     watch(io); \
     if (depth < DEEPEST) transfers[depth].io = io, transfers[depth].finish = finish_##name; \
     depth++; \
@@ -95,6 +115,7 @@ static void judge(Io *io) {
   void _gfortran_st_##name##_done(Io *io) { depth--; finish_##name(io); judge(io); }
 
 STATEMENT(backspace) STATEMENT(close) STATEMENT(endfile) STATEMENT(rewind)
+STATEMENT(flush) STATEMENT(inquire) STATEMENT(wait_async)
 TRANSFER(read) TRANSFER(write)
 
 void _gfortran_st_open(Io *io) {

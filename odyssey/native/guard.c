@@ -19,6 +19,7 @@ static int32_t opened[MOST_UNITS]; /* during this call */
 
 static void abandon(void); /* leaves the run-time library with no unit locked, none half read */
 static void flush_output(void); /* so that the caller sees what was written */
+static void swap_exits(void); /* takes over a shared run-time library's exits, or gives them back */
 
 #define FAIL(...) (snprintf(why, sizeof why, __VA_ARGS__), abandon(), longjmp(escape, 1))
 
@@ -31,7 +32,9 @@ static void fail_in_io(const char *file, int line, const char *message, int leng
 
 const char *odyssey_guard(void (*shim)(long long *, long long *), long long *action, long long *at) {
   depth = units = why[0] = 0;
+  swap_exits();
   if (!setjmp(escape)) shim(action, at);
+  swap_exits();
   flush_output();
   return why[0] ? why : NULL;
 }

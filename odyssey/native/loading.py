@@ -3,27 +3,31 @@
 import ctypes
 import math
 import mmap
+import re
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from odyssey.diagnostics import SourceError
 from odyssey.emit.shim import NO_ACTION, described
 from odyssey.ir import Base, Common, Symbol
 from odyssey.native.compiled_modes import MODES
-from odyssey.native.compiler import MODULE, link_error
 from odyssey.native.float_mode import float_mode_kept
 from odyssey.native.interface import Interface, Shape, shape_of
-from odyssey.native.products import scratch_folder
 
 Array = NDArray[Any]
+MODULE = "odyssey_bridge"  # as in bridge.pyf
 SETUP, RELEASE = "setup", "release"  # entries without arguments, beside the modes
 RECORD = "record"  # the entry that fills the tape, for the modes "split" and "reuse"
+SWAP, DROP = "swap", "drop"  # the entries that take the handle of such a tape
 
 _LETTERS = {Base.INTEGER: "i", Base.LOGICAL: "i", Base.REAL: "f", Base.COMPLEX: "c"}
 
@@ -38,6 +42,8 @@ class Binary:
     entries: tuple[str, ...]  # in the order of the shim's numbers, from 1
     saved: tuple[Common, ...]  # the blocks in which generated code has its SAVE variables
     integer_bytes: int  # of the default INTEGER
+    spends_tape: bool  # as `Derivation.spends_tape`
+    scratch_folder: Callable[[], AbstractContextManager[Path]]  # for the copy that is loaded
 
 
 class Snapshot:
@@ -56,8 +62,9 @@ class Library:
 
     def __init__(self, binary: Binary, interface: Interface) -> None:
         self.interface, self.integer = interface, np.dtype(f"i{binary.integer_bytes}")
+        self.spends_tape = binary.spends_tape
         self.numbers = {entry: number for number, entry in enumerate(binary.entries, 1)}
-        with scratch_folder() as folder:
+        with binary.scratch_folder() as folder:
             file = folder / "library.so"
             file.write_bytes(binary.image)
             loader = ExtensionFileLoader(MODULE, str(file))
@@ -65,15 +72,15 @@ class Library:
                 with float_mode_kept():
                     self.module = loader.create_module(ModuleSpec(MODULE, loader, origin=str(file)))
             except ImportError as error:
-                raise link_error(error) from None
+                raise _link_error(error) from None
         variables = described(interface.with_blocks(binary.saved))
         table = np.zeros(2 * len(variables) + 2, np.int64)
         self.module.odyssey_shim(0, table)
         self.kinds = dict(zip(variables, table[::2].tolist(), strict=False))
         self.addresses = dict(zip(variables, table[1::2].tolist(), strict=False))
         self._views: dict[Symbol, Array] = {}
-        self._saved = {str(block.name): self.common(block.members[0]) for block in binary.saved}
-        self._start = Snapshot(self._saved)
+        self.saved = {str(block.name): self.common(block.members[0]) for block in binary.saved}
+        self._start = Snapshot(self.saved)
         if RELEASE in self.numbers:  # an extension module is never unloaded, but its tape can go
             weakref.finalize(self, self.module.odyssey_shim, self.numbers[RELEASE], _EMPTY)
 
@@ -88,7 +95,7 @@ class Library:
 
     def restart(self) -> None:
         """Put the generated code's SAVE variables back as they were at first."""
-        self._start.restore(self._saved)
+        self._start.restore(self.saved)
 
     def dtype(self, symbol: Symbol, length: int = 1) -> np.dtype[Any]:
         """NumPy has no quadruple precision, so that is raw bytes, which guard.c converts."""
@@ -121,6 +128,15 @@ class Library:
 
 
 _EMPTY = np.zeros(1, np.int64)
+
+
+def _link_error(error: ImportError) -> SourceError:
+    """A missing routine shows only on loading, since the link must allow undefined symbols."""
+    absent = re.search(r"undefined symbol: (\w+?)_?$", str(error))
+    if absent is None:
+        return SourceError("link-error", f"the compiled code cannot be loaded: {error}")
+    advice = "Add its file to the sources, or link the library that has it."
+    return SourceError("link-error", f"{absent[1].upper()} is called but not defined", None, advice)
 
 
 def _memory(address: int, size: int) -> Array:
@@ -165,7 +181,8 @@ class Buffers:
             for suffix in MODES[mode].derivatives
         }
         arrays = [*arguments.values(), *(a for d in self.derivatives.values() for a in d.values())]
-        self._counts = [np.array(count, library.integer) for count in rows]
+        is_vector = "vector" in MODES[mode].request
+        self._counts = [np.array(count, library.integer) for count in rows if is_vector]
         arrays += self._counts
         sizes = [array.itemsize for array in arrays if array.dtype.kind == "S"]
         self._primal = np.array([*(a.ctypes.data for a in arguments.values()), *sizes], np.int64)

@@ -25,7 +25,7 @@ STACKS = {
 
 # Each has data, `contains`, and procedures.
 _FILES = ("file_bytes", "file_fields", "file_formats", "files", "file_old_calls")
-_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits")
+_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits", "owned")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",
     "closes": "    case ($k); call move_alloc($s, now%$s); stacks(k)%top = ${s}top\n",

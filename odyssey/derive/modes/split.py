@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from odyssey.analysis.effects import Effects
+from odyssey.analysis.storage import Cell, Location, Locations, is_global
 from odyssey.derive.derivation import call_of, entry_point
 from odyssey.derive.reverse.clobbering import changing_bounds
 from odyssey.derive.reverse.frames import ScalarPool
@@ -13,6 +14,8 @@ from odyssey.ir import (
     Body,
     Call,
     Expr,
+    OwnName,
+    Purpose,
     Ref,
     Routine,
 )
@@ -53,3 +56,15 @@ def entry_points(reversal: Reversal, names: Sequence[str], effects: Effects) -> 
         entry_point(head, recorder, (), on_own_tape(ahead, TRUE, TRUE)),
         entry_point(head, reader, derivatives, on_own_tape(back, FALSE, at_start)),
     ]
+
+
+def not_kept_by_owner(head: Routine, effects: Effects) -> Locations:
+    """What other calls overwrite. A tape's owner keeps a copy of COMMON and of SAVE variables."""
+
+    def is_kept(place: Location) -> bool:
+        area = place.place.area if type(place) is Cell else None
+        is_saved = type(area) is OwnName and area.purpose is Purpose.SAVED
+        return is_saved or place in effects.storage.user_common
+
+    written = filter(is_global, effects.summaries[head.name].writes)
+    return frozenset(place for place in written if not is_kept(place))

@@ -29,8 +29,8 @@ from odyssey.runtime import STACKS, stack_name, stored_type
 _NUMBERS = {name: k for k, name in enumerate(STACKS, 1)}  # the emitter refuses other types
 
 
-def spilling(derived: list[Routine], program: Program, memory: int) -> list[Routine]:
-    """The head, which comes first, sets the limit."""
+def spilling(derived: list[Routine], program: Program, memory: int, heads: int) -> list[Routine]:
+    """The heads, which come first, set the limit."""
     graph = call_graph(program)
     unseen = [name for name in graph if name not in program or program[name].rule]
     known = program.keys() - reaching(graph, unseen) | {routine.name for routine in derived}
@@ -50,8 +50,8 @@ def spilling(derived: list[Routine], program: Program, memory: int) -> list[Rout
 
     if not any(isinstance(s, Push | Reserve) for routine in derived for s in walk(routine.body)):
         return derived
-    head, *others = (replace(r, body=transform(_pinned(r.body), lifted)) for r in derived)
-    return [replace(head, body=limited(head.body, memory, 0)), *others]
+    pinned = [replace(r, body=transform(_pinned(r.body), lifted)) for r in derived]
+    return [replace(r, body=limited(r.body, memory, 0)) for r in pinned[:heads]] + pinned[heads:]
 
 
 def _pinned(body: Body) -> Body:

@@ -1,0 +1,109 @@
+"""What a pullback owns: a tape, and a copy of the variables that its sweep reads in place."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from odyssey.diagnostics import UsageError
+from odyssey.ir import Symbol
+from odyssey.native.loading import Array, Buffers, FortranError
+from odyssey.native.tapes import Tape
+
+Values = Mapping[Symbol, Array]
+Copies = list[tuple[Array, Array]]  # storage, and what it held
+
+ONE = np.ones(())  # the seed of a gradient: it fits any shape with one element
+
+
+def copies(arrays: Iterable[Array]) -> Copies:
+    return [(array, array.copy("K")) for array in arrays]
+
+
+def restore(kept: Copies) -> None:
+    for array, contents in kept:
+        array[...] = contents
+
+
+def seed(derivatives: Values, values: Values) -> None:
+    for symbol, value in values.items():
+        array = derivatives[symbol]
+        if value is ONE and array.size != 1:
+            raise UsageError(
+                f"A gradient is of one number, and {symbol.name} has shape {array.shape}."
+            )
+        if value is not ONE and value.shape != array.shape:
+            raise UsageError(
+                f"The derivative of {symbol.name} has shape {array.shape}, not {value.shape}."
+            )
+        array[...] = value
+
+
+def is_same(first: Array, second: Array) -> bool:
+    """Whether two runs gave one value, but for rounding."""
+    if first.shape != second.shape:
+        return False
+    if (first == second).all():
+        return True
+    eps = max(np.finfo(first.dtype).eps, np.finfo(second.dtype).eps)
+    gap = eps**0.5 * np.abs(np.nan_to_num(first)).max(initial=0)
+    return np.allclose(first, second, rtol=0, atol=gap, equal_nan=True)
+
+
+class Recording:
+    """Runs the forward sweep on buffers that are filled. `shared` is the rest that it may change.
+
+    A checkpointed sweep spends its tape. The next one records it again, from the same start.
+    """
+
+    def __init__(self, buffers: Buffers, shared: Sequence[Array], spare: list[Tape]) -> None:
+        library = buffers.library
+        self.shared, self._buffers, self._spare = shared, buffers, spare
+        self._tape: Tape | None = None
+        self._variables = [*(buffers.values[s] for s in library.interface.arguments), *shared]
+        self._start = copies(self._variables) if library.spends_tape else None
+        self.outputs = self._record(spare.pop() if spare else Tape(library))
+
+    @property
+    def nbytes(self) -> int:
+        kept = sum(contents.nbytes for _, contents in self._end + (self._start or []))
+        return kept + (self._tape.nbytes if self._tape else 0)
+
+    def _record(self, tape: Tape) -> list[Array]:
+        buffers = self._buffers
+        tape.run(buffers.record)
+        self._tape, self._end = tape, copies(self._variables)
+        return [buffers.values[symbol].copy("K") for symbol in buffers.library.interface.of]
+
+    def _record_again(self) -> Tape:
+        restore(self._start or [])
+        tape = Tape(library := self._buffers.library)
+        if not all(map(is_same, self.outputs, self._record(tape))):
+            self._tape = None
+            raise FortranError(
+                f"This pullback has spent its checkpoints, and {library.interface.head} gives "
+                "another value when it is run again. Load it without `memory` and `checkpoints`."
+            )
+        return tape
+
+    def sweep(self, seeds: Values, wanted: Sequence[Symbol]) -> list[Array]:
+        """The caller puts `shared` back afterwards."""
+        [derivatives] = self._buffers.derivatives.values()
+        for array in derivatives.values():
+            array.fill(0)
+        seed(derivatives, seeds)
+        tape = self._tape
+        if tape is None or tape.is_inherited:
+            tape = self._record_again()
+        restore(self._end)
+        changes = tape.changes
+        try:
+            tape.run(self._buffers.call)
+        finally:
+            if self._start is not None and tape.changes != changes:
+                self._tape = None
+        return [derivatives[symbol].copy("K") for symbol in wanted]
+
+    def __del__(self) -> None:
+        """One tape is kept for the next recording, since touching new memory is slow."""
+        if self._tape and self._start is None and not self._spare:
+            self._spare.append(self._tape)
