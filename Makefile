@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 SAMPLE = fortran_samples/basics/calls.f --head calls --wrt x --of y
 
-.PHONY: demo test test-flang lint benchmark generated compiler clean
+.PHONY: demo test test-extras test-flang lint benchmark generated compiler clean
 
 demo: $(VENV)/installed compiler
 	$(BIN)/odyssey cotangent $(SAMPLE) -o build/demo
@@ -14,6 +14,11 @@ test: $(VENV)/installed-dev compiler
 	@sh scripts/install-tools lapack $(PYTHON)
 	@$(BIN)/python -m compileall -q odyssey  # for the many tests that start Python
 	$(BIN)/pytest -q -n 2
+
+# JAX, PyTorch, and wheels in new environments.
+test-extras: $(VENV)/installed-dev compiler
+	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0 --editable '.[jax,torch]'
+	$(BIN)/pytest -q -n 2 tests/extras
 
 # The samples, `check` and `load`, through LLVM flang.
 test-flang: $(VENV)/installed-dev compiler

@@ -189,7 +189,14 @@ class Isolated:
 
 
 _isolated = weakref.WeakSet[Isolated]()
-os.register_at_fork(after_in_child=lambda: [each.leave_child() for each in _isolated.copy()])
+
+
+def _leave_children() -> None:
+    for each in _isolated.copy():
+        each.leave_child()
+
+
+os.register_at_fork(after_in_child=_leave_children)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from odyssey.api.shelf import NO_TAPE, Shelf
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Base, Symbol
 from odyssey.native.arguments import checked
-from odyssey.native.compiled_modes import ORIGINAL
+from odyssey.native.compiled_modes import COPY
 from odyssey.native.interface import Shape
 from odyssey.native.loading import Array, FortranError
 
@@ -73,7 +73,8 @@ class Function:
         return {**_named(self.wrt, map(checked, self.wrt, point)), **self._others}
 
     def value(self, point: Group) -> list[Array]:
-        return self._instance.call(ORIGINAL, self._given(point), {}, {})[0]
+        """From the program that is differentiated, which unlawful sources may not agree with."""
+        return self._instance.call(COPY, self._given(point), {}, {})[0]
 
     def recorded(self, point: Group) -> list[Array]:
         """The value, and then the token of its tape."""
@@ -235,7 +236,8 @@ def tangent_of(
     zeros_like: Callable[[Any], Any],
 ) -> Group:
     """The product rule. A move that is zero is None, and if all are, the result is empty."""
-    changes = [at.along, *(partial(at.with_slot, slot) for slot in range(len(at.slots)))]
+    changes: list[Callable[[Group], Operands]] = [at.along]
+    changes += (partial(at.with_slot, slot) for slot in range(len(at.slots)))
     groups = zip(changes, [moves.point, *moves.slots], [at.point, *at.slots], strict=True)
     terms = [
         derivative(operation, moved(filled(move, like, zeros_like)), apply)

@@ -34,12 +34,11 @@ def _inexact(value: Any, is_complex: bool) -> Any:
 
 
 def _apply(operation: Operation, *operands: Any) -> Group:
-    if isinstance(operation, Derivative):
-        results: Group = _Derivative.apply(operation, *operands)
-        return results
-    if torch.is_grad_enabled() and any(operand.requires_grad for operand in operands):
+    kind = _Derivative if isinstance(operation, Derivative) else _Evaluation
+    needs_tape = torch.is_grad_enabled() and any(operand.requires_grad for operand in operands)
+    if isinstance(operation, Evaluation) and needs_tape:
         operation = replace(operation, records=True)
-    results = _Evaluation.apply(operation, *operands)
+    results: Group = kind.apply(operation, *operands)
     return results
 
 

@@ -26,6 +26,7 @@ COMMANDS = {
     "generate": "project_file",
     "library": "library",
     "describe": "library",
+    "package": "package",
 }
 ALIASES = {"adjoint": "cotangent"}
 

@@ -9,9 +9,9 @@ from odyssey import driver
 from odyssey.check.results import Results
 from odyssey.cli.checkpoint_options import checkpoint_options
 from odyssey.cli.model_options import model_options
-from odyssey.cli.options import PATH, Reading, options, reading_options, selection_options
+from odyssey.cli.options import Reading, options, reading_options, selection_options
 from odyssey.cli.progress_bar import showing_progress
-from odyssey.cli.running import input_options, result_options
+from odyssey.cli.running import input_options, library_options, result_options
 from odyssey.report.check import as_json, explanation, plot, verdict_as_text
 
 _OWN = options(
@@ -26,17 +26,7 @@ _OWN = options(
         metavar="SECONDS",
         help="The time limit for one run. [60]",
     ),
-    click.option(
-        "-l", "libraries", multiple=True, metavar="NAME", help="Link this library, or file."
-    ),
-    click.option(
-        "-L",
-        "folders",
-        multiple=True,
-        type=PATH,
-        metavar="DIR",
-        help="Look for libraries here too.",
-    ),
+    library_options,
     result_options("Plot error against step."),
 )
 

@@ -10,6 +10,22 @@ from odyssey.diagnostics import UsageError
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
 
+setup_option = click.option(
+    "--setup", default="", metavar="ROUTINE", help="Call this first, to fill COMMON."
+)
+library_options = options(
+    click.option(
+        "-l", "libraries", multiple=True, metavar="NAME", help="Link this library, or file."
+    ),
+    click.option(
+        "-L",
+        "folders",
+        multiple=True,
+        type=PATH,
+        metavar="DIR",
+        help="Look for libraries here too.",
+    ),
+)
 input_options = options(
     click.option(
         "--set",
@@ -21,7 +37,7 @@ input_options = options(
     click.option(
         "--inputs", type=PATH, metavar="F.npz", help="Values, by name, from a NumPy file."
     ),
-    click.option("--setup", default="", metavar="ROUTINE", help="Call this first, to fill COMMON."),
+    setup_option,
 )
 
 

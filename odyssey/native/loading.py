@@ -43,7 +43,7 @@ class Binary:
     saved: tuple[Common, ...]  # the blocks in which generated code has its SAVE variables
     integer_bytes: int  # of the default INTEGER
     spends_tape: bool  # as `Derivation.spends_tape`
-    scratch_folder: Callable[[], AbstractContextManager[Path]]  # for the copy that is loaded
+    loading_folder: Callable[[], AbstractContextManager[Path]]  # from which a copy can be loaded
 
 
 class Snapshot:
@@ -64,7 +64,7 @@ class Library:
         self.interface, self.integer = interface, np.dtype(f"i{binary.integer_bytes}")
         self.spends_tape = binary.spends_tape
         self.numbers = {entry: number for number, entry in enumerate(binary.entries, 1)}
-        with binary.scratch_folder() as folder:
+        with binary.loading_folder() as folder:
             file = folder / "library.so"
             file.write_bytes(binary.image)
             loader = ExtensionFileLoader(MODULE, str(file))

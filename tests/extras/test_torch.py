@@ -2,7 +2,6 @@
 
 import gc
 
-import pytest
 import torch
 from numpy.testing import assert_allclose
 from torch import func

@@ -1,4 +1,4 @@
-"""Python outlives whatever Fortran does: run-time errors, forks and, in a child process, crashes."""
+"""Python outlives whatever Fortran does: run-time errors, forks and, if isolated, crashes."""
 
 import os
 import pickle
