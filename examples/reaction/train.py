@@ -34,11 +34,11 @@ def bump(cells, centre, width):
     return torch.exp(-(((torch.linspace(0, 1, cells) - centre) / width) ** 2))
 
 
-def train(cells=64, steps=40, iterations=200):
+def train(cells=64, steps=40, iterations=100):
     """The learnt reaction."""
     torch.manual_seed(0)
     start = bump(cells, 0.3, 0.2)
-    observed = simulate(true_reaction, start, steps) + 0.02 * torch.randn(steps, cells)
+    observed = simulate(true_reaction, start, steps) + 0.01 * torch.randn(steps, cells)
     network = torch.nn.Sequential(torch.nn.Linear(1, 8), torch.nn.Tanh(), torch.nn.Linear(8, 1))
     optimiser = torch.optim.LBFGS(
         network.parameters(), max_iter=iterations, line_search_fn="strong_wolfe"

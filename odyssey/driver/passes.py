@@ -16,7 +16,6 @@ from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
 from odyssey.derive.reverse.spilling import spilling
 from odyssey.driver.checkpointing import find_marks, has_checkpoints, with_checkpoints
-from odyssey.driver.modes import suffixes
 from odyssey.driver.preparation import (
     Preparation,
     with_all_common,
@@ -131,7 +130,7 @@ FINISHING = (
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
     JointPass(
         "spill",
-        lambda r, d: spilling(r, d.program, d.memory, len(suffixes(d.request))),
+        lambda r, d: spilling(r, d.program, d.memory, heads=2 if d.request.split else 1),
         lambda d: d.memory,
     ),
 )

@@ -34,8 +34,9 @@ def wheel_of(project, folder):
 
 def test_a_packaged_model_needs_neither_odyssey_nor_a_compiler(tmp_path):
     sources, project = ROOT / "examples/predators/src", tmp_path / "project"
-    options = "--head cost --wrt p --of j --name prey-model --version 1.2".split()
-    result = CliRunner().invoke(command_line, ["package", str(sources), *options, "-o", project])
+    options = "--head cost --wrt p --of j --name prey-model --version 1.2"
+    line = ["package", str(sources), *options.split(), "-o", str(project)]
+    result = CliRunner().invoke(command_line, line)
     assert result.exit_code == 0, result.output
     (project / ".gitignore").write_text("*.so\n")
     wheel = wheel_of(project, tmp_path)
@@ -44,7 +45,7 @@ def test_a_packaged_model_needs_neither_odyssey_nor_a_compiler(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "new"], check=True)
     python = tmp_path / "new/bin/python"
     pip("--python", python, "install", "--no-compile", wheel)
-    printed = subprocess.check_output([python, "-c", SCRIPT], env={"PATH": os.devnull})
+    printed = subprocess.check_output([python, "-I", "-c", SCRIPT], env={"PATH": os.devnull})
     f, point, obs = odyssey.load(sources, "cost", "p", "j"), np.ones(4), np.ones((2, 9))
     expected = [*f.grad(point, obs=obs)] * 2 + [*f.hessian(point, obs=obs).flat]
     np.testing.assert_allclose(np.array(printed.split(), float), expected * 2, rtol=1e-13)

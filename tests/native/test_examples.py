@@ -1,6 +1,7 @@
 """The examples of the manual run, and give what it says."""
 
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -44,3 +45,16 @@ def test_a_build_gives_the_gradient(tool, commands, monkeypatch):
 @pytest.mark.parametrize("name", ["Makefile", "CMakeLists.txt"])
 def test_the_manual_shows_the_example_as_it_is(name):
     assert (EXAMPLE / name).read_text() in (ROOT / "docs/building.md").read_text()
+
+
+def test_the_tutorial_prints_what_it_shows(monkeypatch):
+    """`...` stands for any lines."""
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    shutil.copytree(ROOT / "examples/kiln", "kiln")
+    page = (ROOT / "docs/tutorial.md").read_text()
+    assert Path("kiln/fit.py").read_text() in page
+    sessions = re.findall(r"(?s)```console\n\$ (.*?)\n(.*?)```", page)
+    assert len(sessions) == 5
+    for command, shown in sessions:
+        done = subprocess.run(command, shell=True, cwd="kiln", capture_output=True, text=True)
+        assert re.match("(?s)" + ".*".join(map(re.escape, shown.split("...\n"))), done.stdout)

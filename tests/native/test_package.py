@@ -41,8 +41,8 @@ print("my_model/_odyssey/needed/libgfortran" in open("/proc/self/maps").read())
 
 
 def package(source, *options):
-    line = [source, *"--head f --wrt x --of y --name my-model -o project".split(), *options]
-    return CliRunner().invoke(command_line, ["package", *line], catch_exceptions=False)
+    line = f"package {source} --head f --wrt x --of y --name my-model -o project"
+    return CliRunner().invoke(command_line, [*line.split(), *options], catch_exceptions=False)
 
 
 def test_the_project_runs_with_numpy_alone(fortran):

@@ -1,0 +1,6 @@
+      PROGRAM KILN
+      DOUBLE PRECISION P(2), T(4), LEFT(4)
+      DATA P /1D0, 1D0/, T /500D0, 600D0, 700D0, 800D0/
+      CALL BAKE(4, P, T, LEFT)
+      PRINT '(4F8.4)', LEFT
+      END
