@@ -3,7 +3,6 @@
 import os
 import threading
 import weakref
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +15,7 @@ from odyssey.native.arguments import infer_dimensions
 from odyssey.native.compiled_modes import COPY, ORIGINAL
 from odyssey.native.interface import MissingValue, Shape
 from odyssey.native.loading import RECORD, RELEASE, SETUP, Array, Buffers, Library, Snapshot
-from odyssey.native.tapes import Tape
+from odyssey.native.tapes import Pool
 
 Seeds = Mapping[str, Values]  # for each kind of derivative, as in `Mode.derivatives`
 Sweep = Callable[[Values, Sequence[Symbol]], list[Array]]  # from seeds to the wanted derivatives
@@ -52,7 +51,7 @@ class Instance:
         self.lock = threading.RLock()
         self._libraries: dict[str, Library] = {}
         self._prepared: dict[str, _PreparedCall] = {}
-        self._spare: dict[str, list[Tape]] = defaultdict(list)
+        self._pools: dict[str, Pool] = {}
         self._borrowed: Copies = []  # the storage that the running call must put back
         self._current = self._libraries[ORIGINAL] = self._load(ORIGINAL)
         self._has_setup = SETUP in self._current.numbers
@@ -113,16 +112,17 @@ class Instance:
         with self.lock:
             library = self._begin(self._switch(mode))
             prepared = self._prepare(library, mode, given)
+            if mode not in self._pools:
+                self._pools[mode] = Pool(library)
             changing = (library.blocks[str(name)] for name in self.interface.changing)
             shared = [*changing, *library.saved.values(), *prepared.borrowed]
             self._borrowed = copies(prepared.borrowed)
             try:
                 prepared.fill(given)
-                recording = Recording(prepared.buffers, shared, self._spare[mode])
+                recording = Recording(prepared.buffers, shared, self._pools[mode])
             finally:
                 self._give_back()
-            outputs = [output.copy("K") for output in recording.outputs]
-            return Recorded(outputs, partial(self._sweep, recording), recording.nbytes)
+            return Recorded(recording.outputs, partial(self._sweep, recording), recording.nbytes)
 
     def _sweep(self, recording: Recording, seeds: Values, wanted: Sequence[Symbol]) -> list[Array]:
         with self.lock:

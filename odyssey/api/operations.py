@@ -70,7 +70,10 @@ class Function:
         return [shapes[symbol] for symbol in self.of]
 
     def _given(self, point: Group) -> Values:
-        return {**_named(self.wrt, map(checked, self.wrt, point)), **self._others}
+        given = dict(self._others)
+        for symbol, part in zip(self.wrt, point, strict=True):
+            given[symbol] = checked(symbol, part)
+        return given
 
     def value(self, point: Group) -> list[Array]:
         """From the program that is differentiated, which unlawful sources may not agree with."""
@@ -78,8 +81,8 @@ class Function:
 
     def recorded(self, point: Group) -> list[Array]:
         """The value, and then the token of its tape."""
-        recorded = self._instance.record("split", self._given(point))
-        return [*recorded.outputs, np.array(self.shelf.put(recorded), TOKEN)]
+        outputs, sweep, nbytes = self._instance.record("split", self._given(point))
+        return [*outputs, np.array(self.shelf.put(sweep, nbytes), TOKEN)]
 
     def derivative(self, at: Operands) -> list[Array]:
         if at.weights is None:
@@ -172,8 +175,10 @@ class Operation:
         raise NotImplementedError
 
     def run(self, operands: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
+        if not self.batch:
+            return [*map(np.asarray, self._run_one(operands), [type.dtype for type in types])]
         results = [np.empty(type.shape, type.dtype) for type in types]
-        for index in np.ndindex(self.batch) if self.batch else [()]:
+        for index in np.ndindex(self.batch):
             found = self._run_one([operand[(*index, ...)] for operand in operands])
             for result, part in zip(results, found, strict=True):
                 result[index] = part

@@ -7,7 +7,7 @@ import numpy as np
 from odyssey.diagnostics import UsageError
 from odyssey.ir import Symbol
 from odyssey.native.loading import Array, Buffers, FortranError
-from odyssey.native.tapes import Tape
+from odyssey.native.tapes import Pool, Tape
 
 Values = Mapping[Symbol, Array]
 Copies = list[tuple[Array, Array]]  # storage, and what it held
@@ -55,18 +55,16 @@ class Recording:
     A checkpointed sweep spends its tape. The next one records it again, from the same start.
     """
 
-    def __init__(self, buffers: Buffers, shared: Sequence[Array], spare: list[Tape]) -> None:
+    _tape: Tape | None  # None once it is spent
+
+    def __init__(self, buffers: Buffers, shared: Sequence[Array], pool: Pool) -> None:
         library = buffers.library
-        self.shared, self._buffers, self._spare = shared, buffers, spare
-        self._tape: Tape | None = None
+        self.shared, self._buffers, self._pool = shared, buffers, pool
         self._variables = [*(buffers.values[s] for s in library.interface.arguments), *shared]
         self._start = copies(self._variables) if library.spends_tape else None
-        self.outputs = self._record(spare.pop() if spare else Tape(library))
-
-    @property
-    def nbytes(self) -> int:
-        kept = sum(contents.nbytes for _, contents in self._end + (self._start or []))
-        return kept + (self._tape.nbytes if self._tape else 0)
+        self.outputs = self._record(tape := Tape(pool))
+        self._first = [output.copy() for output in self.outputs if library.spends_tape]
+        self.nbytes = tape.nbytes + sum([array.nbytes for array in self._variables])
 
     def _record(self, tape: Tape) -> list[Array]:
         buffers = self._buffers
@@ -76,12 +74,12 @@ class Recording:
 
     def _record_again(self) -> Tape:
         restore(self._start or [])
-        tape = Tape(library := self._buffers.library)
-        if not all(map(is_same, self.outputs, self._record(tape))):
+        tape = Tape(self._pool)
+        if not all(map(is_same, self._first, self._record(tape))):
             self._tape = None
             raise FortranError(
-                f"This pullback has spent its checkpoints, and {library.interface.head} gives "
-                "another value when it is run again. Load it without `memory` and `checkpoints`."
+                "This pullback has spent its checkpoints, and the model gives another value when "
+                "it is run again. Load it without `memory` and `checkpoints`."
             )
         return tape
 
@@ -102,8 +100,3 @@ class Recording:
             if self._start is not None and tape.changes != changes:
                 self._tape = None
         return [derivatives[symbol].copy("K") for symbol in wanted]
-
-    def __del__(self) -> None:
-        """One tape is kept for the next recording, since touching new memory is slow."""
-        if self._tape and self._start is None and not self._spare:
-            self._spare.append(self._tape)

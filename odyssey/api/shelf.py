@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections.abc import Iterable
 
-from odyssey.api.instance import Recorded, Sweep
+from odyssey.api.instance import Sweep
 
 NO_TAPE = 0
 _MOST_WAITING = 1 << 30  # bytes
@@ -17,16 +17,16 @@ _OVERHEAD = 1 << 14  # bytes that any tape takes
 
 class Shelf:
     def __init__(self) -> None:
-        self._tapes: dict[int, Recorded] = {}
+        self._tapes: dict[int, tuple[Sweep, int]] = {}  # with the bytes that each holds
         self._tokens = itertools.count()
         self._lock = threading.Lock()
         self._waiting: dict[int, int] = {}  # the bytes of each unowned tape that is not yet read
         self._waiting_bytes = 0
         self._read: list[int] = []
 
-    def put(self, recorded: Recorded) -> int:
+    def put(self, sweep: Sweep, nbytes: int) -> int:
         token = next(self._tokens) % (2**31 - 1) + 1
-        self._tapes[token] = recorded._replace(outputs=[])
+        self._tapes[token] = sweep, nbytes + _OVERHEAD
         return token
 
     def take(self, token: int) -> Sweep | None:
@@ -34,8 +34,7 @@ class Shelf:
             if token in self._waiting:
                 self._waiting_bytes -= self._waiting.pop(token)
                 self._read.append(token)
-        recorded = self._tapes.get(token)
-        return recorded.sweep if recorded else None
+        return self._tapes.get(token, (None,))[0]
 
     def keep_with(self, owner: object, tokens: list[int]) -> None:
         """Until the array that holds the tokens is freed."""
@@ -45,7 +44,7 @@ class Shelf:
         """For compiled code, which does not say when it frees an array: until `tidy`."""
         with self._lock:
             for token in tokens:
-                self._waiting[token] = self._tapes[token].nbytes + _OVERHEAD
+                self._waiting[token] = self._tapes[token][1]
                 self._waiting_bytes += self._waiting[token]
 
     def tidy(self) -> None:

@@ -2,28 +2,59 @@
 
 import os
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from odyssey.native.loading import DROP, SWAP, Library
+from odyssey.native.loading import DROP, SWAP, Array, Library
+
+
+class Handle(NamedTuple):
+    fields: Array  # as `swap_tape` has them
+    table: Array  # the argument of the entries SWAP and DROP
+
+
+class Pool:
+    """It keeps one tape for the next recording, since touching new memory is slow."""
+
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self._spare: list[Handle] = []
+        self._room = 0 if library.spends_tape else 1
+
+    def take(self) -> Handle:
+        if self._spare:
+            return self._spare.pop()
+        fields = np.zeros(3, np.int64)
+        return Handle(fields, np.array([fields.ctypes.data], np.int64))
+
+    def give_back(self, handle: Handle) -> None:
+        if len(self._spare) < self._room:
+            self._spare.append(handle)
+        else:
+            self.library.call(DROP, handle.table)
+
+    def __del__(self) -> None:
+        self._room = 0  # tapes that are collected with it may yet be given back
+        while self._spare:
+            self.give_back(self._spare.pop())
 
 
 class Tape:
     """It is freed with this object."""
 
-    def __init__(self, library: Library) -> None:
-        self._library, self._process = library, os.getpid()
-        self._handle = np.zeros(3, np.int64)
-        self._table = np.array([self._handle.ctypes.data], np.int64)
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._library, self._process = pool, pool.library, os.getpid()
+        self._handle = pool.take()
 
     @property
     def nbytes(self) -> int:
-        return int(self._handle[1])
+        return int(self._handle.fields[1])
 
     @property
     def changes(self) -> int:
         """A count that rises when a sweep frees or overwrites part of the tape."""
-        return int(self._handle[2])
+        return int(self._handle.fields[2])
 
     @property
     def is_inherited(self) -> bool:
@@ -31,12 +62,12 @@ class Tape:
         return self._library.spends_tape and self._process != os.getpid()
 
     def run(self, sweep: Callable[[], None]) -> None:
-        self._library.call(SWAP, self._table)
+        self._library.call(SWAP, self._handle.table)
         try:
             sweep()
         finally:
-            self._library.call(SWAP, self._table)
+            self._library.call(SWAP, self._handle.table)
 
     def __del__(self) -> None:
         if not self.is_inherited:
-            self._library.call(DROP, self._table)
+            self._pool.give_back(self._handle)

@@ -99,11 +99,14 @@ def test_forks_share_no_scratch_file(fortran):
 def test_dropped_pullbacks_leave_nothing_behind(fortran):
     source = fortran("SUBROUTINE F(X,Y)\nY = X\nDO 10 I = 1, 9\n10 Y = SIN(Y)\nEND")
     script = f"""if True:
-        import odyssey
+        import gc, odyssey
         f = odyssey.load({source!r}, "f", "x", "y")
         def used_after(rounds):
             for _ in range(rounds):
                 pullbacks = [f.vjp(1.0)[1] for _ in range(100)]
+                pullbacks.append(pullbacks)  # so that the collector frees them, in any order
+                del pullbacks
+                gc.collect(1)
             pages = int(open("/proc/self/statm").read().split()[0])
             return pages, len(open("/proc/self/maps").readlines())
         print(*used_after(5), *used_after(100))
