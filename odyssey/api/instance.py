@@ -1,5 +1,6 @@
 """One running copy of a Fortran program: a library for each mode, with COMMON carried between."""
 
+import ctypes
 import os
 import threading
 import weakref
@@ -146,6 +147,8 @@ class Instance:
         """In a forked child, where one of them may have been in the middle of a call."""
         self.lock = threading.RLock()
         self._give_back()
+        if any(library.has_threads for library in self._libraries.values()):
+            ctypes.CDLL("libgomp.so.1").omp_set_num_threads(1)  # it would wait for its old team
 
     def blocks(self) -> Blocks:
         """A copy of all COMMON, as the next call finds it."""

@@ -61,9 +61,9 @@ class Recording:
         library = buffers.library
         self.shared, self._buffers, self._pool = shared, buffers, pool
         self._variables = [*(buffers.values[s] for s in library.interface.arguments), *shared]
-        self._start = copies(self._variables) if library.spends_tape else None
+        self._start = copies(self._variables) if pool.may_record_again else None
         self.outputs = self._record(tape := Tape(pool))
-        self._first = [output.copy() for output in self.outputs if library.spends_tape]
+        self._first = [output.copy() for output in self.outputs if pool.may_record_again]
         self.nbytes = tape.nbytes + sum([array.nbytes for array in self._variables])
 
     def _record(self, tape: Tape) -> list[Array]:
@@ -78,8 +78,8 @@ class Recording:
         if not all(map(is_same, self._first, self._record(tape))):
             self._tape = None
             raise FortranError(
-                "This pullback has spent its checkpoints, and the model gives another value when "
-                "it is run again. Load it without `memory` and `checkpoints`."
+                "This pullback's tape is spent, or was left behind by a fork, and the model gives "
+                "another value when it is run again. Call vjp anew, or load without checkpoints."
             )
         return tape
 
@@ -97,6 +97,6 @@ class Recording:
         try:
             tape.run(self._buffers.call)
         finally:
-            if self._start is not None and tape.changes != changes:
+            if self._buffers.library.spends_tape and tape.changes != changes:
                 self._tape = None
         return [derivatives[symbol].copy("K") for symbol in wanted]

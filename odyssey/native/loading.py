@@ -63,6 +63,7 @@ class Library:
     def __init__(self, binary: Binary, interface: Interface) -> None:
         self.interface, self.integer = interface, np.dtype(f"i{binary.integer_bytes}")
         self.spends_tape = binary.spends_tape
+        self.has_threads = b"GOMP_parallel" in binary.image  # it calls gfortran's OpenMP library
         self.numbers = {entry: number for number, entry in enumerate(binary.entries, 1)}
         with binary.loading_folder() as folder:
             file = folder / "library.so"

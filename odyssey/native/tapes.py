@@ -19,6 +19,7 @@ class Pool:
 
     def __init__(self, library: Library) -> None:
         self.library = library
+        self.may_record_again = library.spends_tape or library.has_threads
         self._spare: list[Handle] = []
         self._room = 0 if library.spends_tape else 1
 
@@ -58,8 +59,8 @@ class Tape:
 
     @property
     def is_inherited(self) -> bool:
-        """Whether it may have scratch files that belong to the process which forked this one."""
-        return self._library.spends_tape and self._process != os.getpid()
+        """Whether it may need the scratch files or the threads of a process that forked this."""
+        return self._pool.may_record_again and self._process != os.getpid()
 
     def run(self, sweep: Callable[[], None]) -> None:
         self._library.call(SWAP, self._handle.table)

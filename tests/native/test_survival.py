@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,6 +91,22 @@ def test_a_fork_goes_on_while_another_thread_is_in_a_call(options):
     finally:
         is_done.set()
         spinner.join()
+
+
+def test_a_fork_does_not_wait_for_openmps_threads():
+    source = fixed_form("SUBROUTINE F(X,Y)\nY = 0\nDO 10 I = 1, 4\n10 Y = Y + I*X\nEND")
+    Path("f.f").write_text(source.replace("      DO", "C$OMP PARALLEL DO REDUCTION(+:Y)\n      DO"))
+    script = """if True:
+        import os, signal, odyssey
+        f = odyssey.load("f.f", "f", "x", "y", fflags="-fopenmp")
+        value, pullback = f(1), f.vjp(1)[1]
+        if not (child := os.fork()):
+            signal.alarm(20)
+            os._exit(int(f(1) + pullback(1)))
+        print(value, os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    variables = os.environ | {"OMP_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=variables) == b"10.0 20\n"
 
 
 def test_in_a_child_process_a_crash_or_an_interrupt_raises(options):
