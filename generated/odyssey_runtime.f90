@@ -18,7 +18,8 @@ module odyssey_runtime
 
   integer, parameter, private :: extended = max(selected_real_kind(18), 8)
   integer, parameter, private :: quadruple = max(selected_real_kind(33), extended)
-  integer(8), parameter, private :: smallest_chunk = 2**16, usual_chunk = 2**22
+  integer(8), parameter, private :: usual_chunk = 2**22
+  integer(8), private, save :: smallest_chunk = 2**16
 
   interface
     subroutine odyssey_release()
@@ -60,7 +61,8 @@ module odyssey_runtime
   end type
   type(stack), private, save :: stacks(13)
   integer(8), private, save :: held = 0 ! the bytes of all chunks in memory
-  !$omp threadprivate(stacks, held)
+  integer(8), private, save :: changes = 0 ! counts what may free or overwrite part of the tape
+  !$omp threadprivate(stacks, held, changes)
 
   real(4), allocatable, target, save :: r4(:)
   integer(8), save :: r4top = 0, r4max = -1
@@ -132,6 +134,7 @@ module odyssey_runtime
                                  restore = 4, reverse = 5
   integer, parameter, private :: most_repeats = 10 ! of one step, before the disk is preferred
   integer(8), parameter, private :: cache = 2**22 ! a longer group costs more than it saves
+  integer(8), parameter, private :: least_group = cache/16, group_per_snapshot = 8 ! for the cache
   type, private :: sweep
     integer(8) :: at = 0, goal = 0 ! the variables are as after step `at`; `goal` is reversed next
     integer(8) :: base = 0, snapshots = 0 ! where the newest snapshot was taken; how many there are
@@ -272,6 +275,15 @@ module odyssey_runtime
   type(repetition), pointer, private, save :: repeating => null()
   integer, private, save :: quiet = 0
   !$omp threadprivate(repeating, quiet)
+
+  ! Tapes that the caller owns, as each pullback does in Python. One is swapped in for a call, with
+  ! its scratch files and its count of memory, and swapped out again.
+  type, private :: owned_tape
+    type(kept_tape), pointer :: kept => null()
+    integer(8) :: held = 0, changes = 0, limit = no_limit, spilled = 0, leaving = 0, file_end = 0
+    integer(8) :: unreversed = 0, log_end = 1
+    integer :: spill_unit = 0, log_unit = 0
+  end type
 
 contains
 
@@ -425,6 +437,7 @@ contains
     end select
     held = held - it%length*stacks(k)%width
     it%length = 0
+    changes = changes + 1
   end subroutine
 
   subroutine grow(k, count)
@@ -875,6 +888,7 @@ contains
   end subroutine
 
   ! An open loop may end early. The loop leaves (share - 1)/share of the memory to later ones.
+  ! With no slots and no limit on memory, steps are run again only to keep their tape in the cache.
   subroutine odyssey_begin_forward(steps, is_open, slots, memory, share)
     integer(8), intent(in) :: steps, slots, memory, share
     logical(1), intent(in) :: is_open
@@ -887,6 +901,12 @@ contains
     now%slots = slots
     now%is_hopeful = slots == 0
     now%ceiling = in_memory() + (budget() - in_memory())/max(share, 1_8)
+  end subroutine
+
+  ! About how large a snapshot will be. It is not worth taking unasked if it outweighs the cache.
+  subroutine odyssey_expect(bytes)
+    integer(8), intent(in) :: bytes
+    if (limit == no_limit .and. bytes*group_per_snapshot > 2*cache) now%is_hopeful = .false.
   end subroutine
 
   ! A replay's arrays are automatic, and compilers do not check that there is room for those.
@@ -967,7 +987,10 @@ contains
     call note_action(count, left)
     if (now%slots == 0 .and. now%action == record) call discard_overflow
     count = 1
-    if (now%at < now%goal) then
+    if (now%snapshots == 0 .and. now%at == now%goal) now%recorded = now%goal
+    if (now%at < now%goal .and. now%slots == 0 .and. limit == no_limit) then
+      call choose_for_cache(action, count)
+    else if (now%at < now%goal) then
       call choose_forwards(action, count)
     else if (now%is_backward .and. now%recorded > 0) then
       action = reverse
@@ -981,6 +1004,7 @@ contains
       now%mark = positions()
       now%before = tape_bytes()
       now%overflows = overflows
+      changes = changes + 1
     end if
     if (action == restore) call pop_snapshot
     if (action == finished) call end_sweep
@@ -1069,6 +1093,29 @@ contains
       action = merge(advance, snapshot, has_snapshot .or. slots < 1)
       groups = (steps - 1)/group + 1
       count = steps - group*(groups - binomial_advance(groups, slots))
+    end if
+  end subroutine
+
+  ! The first steps are recorded, below all snapshots, until the tape leaves the cache. The others
+  ! are run again in groups, unless one step alone would not fit the cache either.
+  subroutine choose_for_cache(action, count)
+    integer, intent(out) :: action
+    integer(8), intent(out) :: count
+    integer(8) :: group_bytes
+    action = record
+    count = 1
+    ! Groups grow with the number of snapshots, so that neither takes most of the memory.
+    group_bytes = max(least_group, (group_per_snapshot + now%snapshots)*now%snapshot_bytes)
+    if (.not. now%is_hopeful) return
+    if (now%snapshots == 0) then
+      if (now%recorded*now%step_bytes < least_group .or. now%goal - now%at < 2) return
+      if (tape_bytes() > cache .and. now%step_bytes <= 2*cache) action = snapshot
+    else if (now%base /= now%at) then
+      action = snapshot
+    else
+      now%recorded = 0
+      action = advance
+      count = min(now%goal - now%at, max(1_8, min(group_bytes, 2*cache)/now%step_bytes))
     end if
   end subroutine
 
@@ -2462,6 +2509,49 @@ contains
     end do
     quiet = 0
   end subroutine
+
+  ! A handle is the tape's address, which is 0 for a new one, and a copy of `held` and `changes`.
+  subroutine swap_tape(handle)
+    integer(8), intent(inout) :: handle(3)
+    type(owned_tape), pointer :: it
+    type(owned_tape) :: old
+    if (handle(1) == 0) then
+      allocate (it)
+      handle(1) = transfer(c_loc(it), handle(1))
+    end if
+    call c_f_pointer(transfer(handle(1), c_null_ptr), it)
+    call await
+    old = owned_tape(null(), held, changes, limit, spilled, leaving, file_end, &
+                     unreversed, log_end, spill_unit, log_unit)
+    old%kept => kept_tapes
+    kept_tapes => it%kept
+    held = it%held
+    changes = it%changes
+    limit = it%limit
+    spilled = it%spilled
+    leaving = it%leaving
+    file_end = it%file_end
+    unreversed = it%unreversed
+    log_end = it%log_end
+    spill_unit = it%spill_unit
+    log_unit = it%log_unit
+    it = old
+    handle(2:3) = [it%held, it%changes]
+    smallest_chunk = 2**8 ! since thousands of these tapes may be alive
+  end subroutine
+
+  subroutine drop_tape(handle)
+    integer(8), intent(inout) :: handle(3)
+    type(owned_tape), pointer :: it
+    call swap_tape(handle)
+    call forget_spill
+    call forget_checkpoints
+    call forget_kept
+    call swap_tape(handle)
+    call c_f_pointer(transfer(handle(1), c_null_ptr), it)
+    deallocate (it)
+    handle = 0
+  end subroutine
 end module
 
 ! Frees the calling thread's tape.
@@ -2475,6 +2565,18 @@ subroutine odyssey_peak(bytes)
   use odyssey_runtime, only: sum_peaks
   integer(8), intent(out) :: bytes
   call sum_peaks(bytes)
+end subroutine
+
+subroutine odyssey_swap_tape(handle)
+  use odyssey_runtime, only: swap_tape
+  integer(8), intent(inout) :: handle(3)
+  call swap_tape(handle)
+end subroutine
+
+subroutine odyssey_drop_tape(handle)
+  use odyssey_runtime, only: drop_tape
+  integer(8), intent(inout) :: handle(3)
+  call drop_tape(handle)
 end subroutine
 
 ! The optimiser then cannot see what is called, and so cannot assume that its arguments, whose types

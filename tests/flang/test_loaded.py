@@ -27,6 +27,7 @@ ENDINGS = """
     READ (3,*,END=10) J
     10 CLOSE (3)
     IF (K.EQ.7) PRINT *, NEVER()
+    IF (K.EQ.8) PAUSE 'HERE'
     PRINT '(A)', 'done'
     Y = W(K+1)*X
     END
@@ -71,7 +72,7 @@ def test_a_model_outlives_each_way_to_end_a_program(capfd):
     Path("f.f").write_text(fixed_form(ENDINGS))
     f = odyssey.load("f.f", "f", "x", "y")
     endings = ["STOP BAD", "STOP 7", r"EXIT\(3\)", "No such file", "Run-time", "End of", "STOP$"]
-    for k, words in enumerate(endings, 1):
+    for k, words in enumerate([*endings, "PAUSE HERE"], 1):
         with pytest.raises(odyssey.FortranError, match=words):
             f.grad(2.0, k=k)
         assert f.grad(2.0, k=0) == 4
