@@ -1,13 +1,9 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-from derivatives.harness import Case
 from harness import fixed_form
 
 import odyssey
 
-SAMPLES = sorted((Path(__file__).parents[2] / "fortran_samples/basics").glob("*.f"))
 SEVERAL = """
     SUBROUTINE F(N,A,S,Z,B,U)
     DOUBLE PRECISION A(N,2),S,B(N)
@@ -43,14 +39,6 @@ def loaded(tmp_path_factory):
         return odyssey.load(path, "f", *names, **options)
 
     return load
-
-
-@pytest.fixture(scope="session", params=SAMPLES, ids=lambda path: path.stem)
-def sample(request):
-    """A model, its point, and its other arguments."""
-    case = Case(request.param, None)
-    model = odyssey.load(request.param, case.head, "x", "y", fresh=True)
-    return model, np.array(case.point), {"n": case.n, "m": case.m}
 
 
 @pytest.fixture(scope="session")

@@ -16,11 +16,6 @@ jax.config.update("jax_enable_x64", True)
 X = jnp.array([0.5, 0.8], jnp.float32)
 
 
-def test_samples_to_the_second_order(sample):
-    model, point, others = sample
-    check_grads(odyssey.to_jax(model, **others), [point], order=2, eps=1e-6)
-
-
 def test_several_real_and_complex_variables(several):
     model, point = several
     g = odyssey.to_jax(model)

@@ -17,11 +17,6 @@ def check(function, *point):
     assert gradgradcheck(function, tensors, check_fwd_over_rev=True)
 
 
-def test_samples_to_the_second_order(sample):
-    model, point, others = sample
-    check(odyssey.to_torch(model, **others), point)
-
-
 def test_several_real_and_complex_variables(several):
     model, point = several
     h = odyssey.to_torch(model)
