@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -24,21 +25,24 @@ class Pool:
         self._room = 0 if library.spends_tape else 1
 
     def take(self) -> Handle:
-        if self._spare:
+        with suppress(IndexError):
             return self._spare.pop()
-        fields = np.zeros(3, np.int64)
-        return Handle(fields, np.array([fields.ctypes.data], np.int64))
+        words = np.zeros(4, np.int64)  # one array, so that the table keeps the fields alive
+        words[3] = words.ctypes.data
+        return Handle(words[:3], words[3:])
 
     def give_back(self, handle: Handle) -> None:
-        if len(self._spare) < self._room:
-            self._spare.append(handle)
-        else:
-            self.library.call(DROP, handle.table)
+        self._spare.append(handle)
+        self._trim()
+
+    def _trim(self) -> None:
+        with suppress(IndexError):  # another thread was quicker
+            while len(self._spare) > self._room:
+                self.library.call(DROP, self._spare.pop(0).table)
 
     def __del__(self) -> None:
         self._room = 0  # tapes that are collected with it may yet be given back
-        while self._spare:
-            self.give_back(self._spare.pop())
+        self._trim()
 
 
 class Tape:
