@@ -1,5 +1,7 @@
 """Tapes that Python owns, any number to one library. `owned.f90.in` is their other half."""
 
+import ctypes
+import itertools
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from odyssey.native.loading import DROP, SWAP, Array, Library
+
+# Unless it is asked, glibc does not return the memory of many small tapes to the system.
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+_DROPS_PER_TRIM = 1024
 
 
 class Handle(NamedTuple):
@@ -22,6 +28,7 @@ class Pool:
         self.library = library
         self.may_record_again = library.spends_tape or library.has_threads
         self._spare: list[Handle] = []
+        self._drops = itertools.count(1)
         self._room = 0 if library.spends_tape else 1
 
     def take(self) -> Handle:
@@ -33,16 +40,18 @@ class Pool:
 
     def give_back(self, handle: Handle) -> None:
         self._spare.append(handle)
-        self._trim()
+        self._drop_surplus()
 
-    def _trim(self) -> None:
+    def _drop_surplus(self) -> None:
         with suppress(IndexError):  # another thread was quicker
             while len(self._spare) > self._room:
                 self.library.call(DROP, self._spare.pop(0).table)
+                if next(self._drops) % _DROPS_PER_TRIM == 0 and _malloc_trim:
+                    _malloc_trim(ctypes.c_size_t(0))
 
     def __del__(self) -> None:
         self._room = 0  # tapes that are collected with it may yet be given back
-        self._trim()
+        self._drop_surplus()
 
 
 class Tape:
