@@ -18,7 +18,8 @@ module odyssey_runtime
 
   integer, parameter, private :: extended = max(selected_real_kind(18), 8)
   integer, parameter, private :: quadruple = max(selected_real_kind(33), extended)
-  integer(8), parameter, private :: smallest_chunk = 2**16, usual_chunk = 2**22
+  integer(8), parameter, private :: usual_chunk = 2**22
+  integer(8), private, save :: smallest_chunk = 2**16
 
   interface
     subroutine odyssey_release()
@@ -60,7 +61,8 @@ module odyssey_runtime
   end type
   type(stack), private, save :: stacks(13)
   integer(8), private, save :: held = 0 ! the bytes of all chunks in memory
-  !$omp threadprivate(stacks, held)
+  integer(8), private, save :: changes = 0 ! counts what may free or overwrite part of the tape
+  !$omp threadprivate(stacks, held, changes)
 
   real(4), allocatable, target, save :: r4(:)
   integer(8), save :: r4top = 0, r4max = -1
@@ -274,6 +276,15 @@ module odyssey_runtime
   integer, private, save :: quiet = 0
   !$omp threadprivate(repeating, quiet)
 
+  ! Tapes that the caller owns, as each pullback does in Python. One is swapped in for a call, with
+  ! its scratch files and its count of memory, and swapped out again.
+  type, private :: owned_tape
+    type(kept_tape), pointer :: kept => null()
+    integer(8) :: held = 0, changes = 0, limit = no_limit, spilled = 0, leaving = 0, file_end = 0
+    integer(8) :: unreversed = 0, log_end = 1
+    integer :: spill_unit = 0, log_unit = 0
+  end type
+
 contains
 
   subroutine odyssey_stop(message)
@@ -426,6 +437,7 @@ contains
     end select
     held = held - it%length*stacks(k)%width
     it%length = 0
+    changes = changes + 1
   end subroutine
 
   subroutine grow(k, count)
@@ -992,6 +1004,7 @@ contains
       now%mark = positions()
       now%before = tape_bytes()
       now%overflows = overflows
+      changes = changes + 1
     end if
     if (action == restore) call pop_snapshot
     if (action == finished) call end_sweep
@@ -2496,6 +2509,49 @@ contains
     end do
     quiet = 0
   end subroutine
+
+  ! A handle is the tape's address, which is 0 for a new one, and a copy of `held` and `changes`.
+  subroutine swap_tape(handle)
+    integer(8), intent(inout) :: handle(3)
+    type(owned_tape), pointer :: it
+    type(owned_tape) :: old
+    if (handle(1) == 0) then
+      allocate (it)
+      handle(1) = transfer(c_loc(it), handle(1))
+    end if
+    call c_f_pointer(transfer(handle(1), c_null_ptr), it)
+    call await
+    old = owned_tape(null(), held, changes, limit, spilled, leaving, file_end, &
+                     unreversed, log_end, spill_unit, log_unit)
+    old%kept => kept_tapes
+    kept_tapes => it%kept
+    held = it%held
+    changes = it%changes
+    limit = it%limit
+    spilled = it%spilled
+    leaving = it%leaving
+    file_end = it%file_end
+    unreversed = it%unreversed
+    log_end = it%log_end
+    spill_unit = it%spill_unit
+    log_unit = it%log_unit
+    it = old
+    handle(2:3) = [it%held, it%changes]
+    smallest_chunk = 2**8 ! since thousands of these tapes may be alive
+  end subroutine
+
+  subroutine drop_tape(handle)
+    integer(8), intent(inout) :: handle(3)
+    type(owned_tape), pointer :: it
+    call swap_tape(handle)
+    call forget_spill
+    call forget_checkpoints
+    call forget_kept
+    call swap_tape(handle)
+    call c_f_pointer(transfer(handle(1), c_null_ptr), it)
+    deallocate (it)
+    handle = 0
+  end subroutine
 end module
 
 ! Frees the calling thread's tape.
@@ -2509,6 +2565,18 @@ subroutine odyssey_peak(bytes)
   use odyssey_runtime, only: sum_peaks
   integer(8), intent(out) :: bytes
   call sum_peaks(bytes)
+end subroutine
+
+subroutine odyssey_swap_tape(handle)
+  use odyssey_runtime, only: swap_tape
+  integer(8), intent(inout) :: handle(3)
+  call swap_tape(handle)
+end subroutine
+
+subroutine odyssey_drop_tape(handle)
+  use odyssey_runtime, only: drop_tape
+  integer(8), intent(inout) :: handle(3)
+  call drop_tape(handle)
 end subroutine
 
 ! The optimiser then cannot see what is called, and so cannot assume that its arguments, whose types

@@ -132,7 +132,11 @@ FINISHING = (
     JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
-    JointPass("spill", lambda r, d: spilling(r, d.program, d.memory), lambda d: d.memory),
+    JointPass(
+        "spill",
+        lambda r, d: spilling(r, d.program, d.memory, heads=2 if d.request.split else 1),
+        lambda d: d.memory,
+    ),
 )
 
 

@@ -22,10 +22,10 @@ from odyssey.frontend import Options, Sources
 from odyssey.frontend.source.files import is_free_form
 from odyssey.native.compile_flags import source_flags
 from odyssey.native.families import Family, family_of
+from odyssey.native.loading import MODULE
 from odyssey.native.products import cached, fingerprint
 from odyssey.runtime import HEAP_FILE, RUNTIME_FILE
 
-MODULE = "odyssey_bridge"  # as in bridge.pyf
 Modules = dict[str, bytes]  # the compiler's files for the user's modules, by name
 _HERE = Path(__file__).parent
 _NO_COMPILER = (
@@ -266,12 +266,3 @@ def _undefined(linking: Sequence[object], folder: Path) -> set[str]:
     """The symbols of the Fortran routines that this link lacks."""
     said = _run([*linking, "-Wl,-z,defs,--warn-unresolved-symbols"], "link", folder)
     return set(re.findall(r"undefined (?:reference to .|symbol: )(\w+_)\b", said))
-
-
-def link_error(error: ImportError) -> SourceError:
-    """A missing routine shows only on loading, since the link must allow undefined symbols."""
-    absent = re.search(r"undefined symbol: (\w+?)_?$", str(error))
-    if absent is None:
-        return SourceError("link-error", f"the compiled code cannot be loaded: {error}")
-    advice = "Add its file to the sources, or link the library that has it."
-    return SourceError("link-error", f"{absent[1].upper()} is called but not defined", None, advice)

@@ -59,7 +59,7 @@ INVALID = {
     "@CALL F(N=1)": "takes no keywords",
 }
 UNSUPPORTED = {
-    "@POINTER (P, Y)": "Cray",
+    "@POINTER (P, Y); X = Y": "Cray",
     "@X = TRANSFER(1, X, 1)": "TRANSFER to an array",
 }
 

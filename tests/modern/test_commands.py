@@ -57,6 +57,8 @@ def test_python_takes_a_derived_type_as_a_mapping():
     value, gradient = cost.value_and_grad({"h": np.array([1.0, 2, 3]), "rate": 0.0})
     assert (value, gradient["rate"]) == (14, -28)
     assert_allclose(gradient["h"], [2, 4, 6])
+    pullbacks = [cost.vjp({"h": np.full(n, 2.0), "rate": 0.0})[1] for n in (1, 5)]
+    assert [pullback(1.0)["rate"] for pullback in pullbacks] == [-8, -40]
     with pytest.raises(TypeError, match="rate"):
         cost({"h": np.ones(2)})
 
@@ -65,7 +67,7 @@ def test_bounds_hold_for_array_syntax_in_a_module():
     Path("m.f90").write_text(
         "module m\ncontains\nsubroutine f(x, y)\nreal(8) x(2), y\ny = sum(x**2)\nend\nend"
     )
-    assert "[2, 4]" in run("bounds m.f90 --head f --wrt x --of y --range x=1:2")
+    assert "[2, 4]" in run("bounds m.f90 --head f --wrt x --of y --box x=1:2")
 
 
 def test_a_module_without_source_does_no_harm():

@@ -1,6 +1,6 @@
 """Turns a procedure into a frame: first its dummies, and later its body."""
 
-from odyssey.diagnostics import SourceError
+from odyssey.diagnostics import Diagnostic, SourceError
 from odyssey.frontend.lower import statics
 from odyssey.frontend.lower.constructs import entry_label
 from odyssey.frontend.lower.structure import Goto, structure
@@ -78,7 +78,7 @@ def _define_function(scope: Names, parsed: Parsed) -> bool:
     return True
 
 
-def lower_body(frame: Frame, executable: Lines) -> None:
+def lower_body(frame: Frame, executable: Lines, faults: list[Diagnostic]) -> None:
     scope = frame.scope
     assert scope
     _read_statics(frame, scope)
@@ -87,7 +87,7 @@ def lower_body(frame: Frame, executable: Lines) -> None:
         if (action := parsed.action or parsed).kind is StatementKind.ASSIGN:
             scope.assigned.setdefault(action.name, {})[action.labels[0]] = None
     labelled = {line.label: parsed for line, parsed in executable if line.label}
-    statements = Statements(scope, executable, labelled)
+    statements = Statements(scope, executable, labelled, faults)
     draft = statements.body()
     if scope.unit is not scope.unit.entries[0]:
         draft.insert(0, Goto(entry_label(scope.unit.header.name), frame.position.uncommented))

@@ -68,7 +68,7 @@ class ModernProgram:
             self._linker = Linker(self.world)
         self._linker.settle_arguments()
         program = self._linker.program()
-        self.errors = self._unread + self._linker.errors
+        self.errors = list(dict.fromkeys(self._unread + self._linker.errors))
         return program
 
     def _lower(self) -> None:
