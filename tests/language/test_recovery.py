@@ -38,7 +38,8 @@ def test_each_faulty_statement_is_named_once(statements, tmp_path):
 def test_the_command_names_the_faults_of_all_that_a_faulty_routine_reaches(tmp_path):
     path = write(
         tmp_path,
-        "SUBROUTINE S(X); REAL A(2); A(1) = SQRT(2); X = F(X); CALL T(X); CALL LOST(X); CALL EXIT(1); END"
+        "SUBROUTINE S(X); REAL A(2); A(1) = SQRT(2); X = F(X); CALL T(X)"
+        "; CALL LOST(X); CALL EXIT(1); END"
         "; SUBROUTINE T(X); INCLUDE 'a.h'; INCLUDE 'b.h'; A(1) = X; ACCEPT *, X; CALL GONE; END"
         "; FUNCTION F(X); F = X%Y; END"
         "; SUBROUTINE UNREACHED; NULLIFY (P); END",
