@@ -58,7 +58,7 @@ def package(
 
     distribution, request = Distribution(title, version), driver.Request(**selection)
     reading = reading.after(environment_flags())
-    sources = reading.read(request.head, *filter(None, [setup]))
+    sources = reading.callable(request.head, [*request.wrt, *request.of], setup)
     compiler = find_compiler(["-O2"], libraries, folders)
     builder = Builder(sources, reading.options, request, setup, compiler)
     with showing_progress():

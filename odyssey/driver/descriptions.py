@@ -12,6 +12,7 @@ from odyssey.derive.head import extents
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest
 from odyssey.driver.generation import generate
 from odyssey.driver.linearization import normalise
+from odyssey.driver.opening import refuse_modern
 from odyssey.driver.preparation import Preparation, with_file_stores
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes
@@ -130,6 +131,7 @@ def skeleton(program: Program, request: Request) -> Files:
 
 
 def _summary(program: Program, request: Request) -> tuple[Routine, Rule]:
+    refuse_modern(program, request, "A description")
     selection = select(program, request.head, request.wrt, request.of)
     sizes = given_sizes(program, program[selection.head], request.sizes)
     state = normalise(program, selection.head)

@@ -23,6 +23,7 @@ from odyssey.emit import fortran
 from odyssey.frontend import Sources, head_in
 from odyssey.ir import GlobalName, Program, Ref
 from odyssey.ir.arrays import whole
+from odyssey.ir.boundary import ALLOCATOR
 from odyssey.ir.constants import integer_value
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import operands
@@ -109,6 +110,9 @@ def analyze(program: Program, request: Request | None) -> Analysis:
     graph.add_edges_from(
         (a, b) for a, b in effects.graph.edges if type(a) is str and type(b) is str
     )
+    for name in ALLOCATOR & routines.keys():
+        graph.remove_node(name)
+        del routines[name]
     return Analysis(graph, routines, diagnostics, effects)
 
 

@@ -72,6 +72,11 @@ def opened(program: Program, request: Request) -> Opening:
     return Opening(program | {head.name: core}, request, boundary, tuple(taps.values()), chosen)
 
 
+def refuse_modern(program: Program, request: Request, what: str) -> None:
+    if (head := head_in(program, request.head)) and head.boundary:
+        raise UsageError(f"{what} takes only Fortran 77, and {head.source_name} reaches more.")
+
+
 def without_aliases(request: Request, boundary: Boundary) -> Request:
     """A name stands for the real dummies whose aliases are it or its components."""
 

@@ -9,6 +9,7 @@ from odyssey.derive.derivation import Linearized
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
 from odyssey.driver.generation import Output, derived_name, generate
 from odyssey.driver.linearization import linearize_head
+from odyssey.driver.opening import refuse_modern
 from odyssey.driver.request import Request
 from odyssey.emit import emit_units, tapenade_directions
 from odyssey.emit.units import banner
@@ -31,6 +32,7 @@ from odyssey.normalise.cloning import names_in
 
 
 def as_tapenade(program: Program, request: Request) -> Output:
+    refuse_modern(program, request, "--convention tapenade")
     chosen = select(program, request.head, request.wrt, request.of)
     head, is_tangent = program[chosen.head], request.mode == "tangent"
     if request.order > 1 or request.split or request.reuse or (request.vector and not is_tangent):

@@ -15,6 +15,8 @@ from odyssey.ir.statements import Body, Common, Statement
 from odyssey.ir.traverse import references
 from odyssey.ir.types import TYPELESS, Type
 
+TAKE, GIVE = "ODYSSEY_TAKE", "ODYSSEY_GIVE"
+ALLOCATOR = {TAKE, GIVE}  # the routines behind ALLOCATE and DEALLOCATE
 HEAP_MODULE = "ODYSSEY_HEAP"
 STATEMENTS = frozenset({"ALLOCATE", "DEALLOCATE", "NULLIFY", "=>"})
 VISIT = "VISIT"  # a call that stands for whatever is to be done with its argument

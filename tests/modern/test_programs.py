@@ -28,7 +28,7 @@ def test_every_other_mode(path, tmp_path):
 
 def test_a_checkpointed_loop_allocates_and_swaps_pointers(tmp_path):
     [path] = (path for path in PROGRAMS if path.stem == "steps")
-    check_modes(path, ["cotangent"], tmp_path, checkpoints=("steps:time=2",))
+    check_modes(path, ["cotangent"], tmp_path, checkpoints=("steps:line30=2",))
 
 
 @pytest.mark.parametrize("seed", seeds(8))

@@ -193,9 +193,21 @@ def overlaps(code: Code, target: Variable, values: Sequence[Value], may_move: bo
     own = reads_of(code, lambda: code.at(target, indices))[:-1]  # its vector subscripts
     is_same_safe = not may_move and not own
     return any(
-        not (is_same_safe and cell == written) and may_clash(code, written, cell, indices)
+        not (is_same_safe and _is_in_step(written, cell, indices))
+        and may_clash(code, written, cell, indices)
         for cell in reads
     )
+
+
+def _is_in_step(written: Cell | None, read: Cell | None, moving: Sequence[Ref]) -> bool:
+    """Whether they can be one element only at the same indices, as in A(0,:) = A(N,:)."""
+    if not (type(written) is Named and type(read) is Named):
+        return written == read
+    if written.root is not read.root or written.path != read.path:
+        return False
+    pairs = zip(written.subscripts, read.subscripts, strict=False)
+    shared = [affine(one) for one, other in pairs if one == other]
+    return written == read or all(any(form.multiple(k) for form in shared) for k in moving)
 
 
 def reads_of(code: Code, action: Callable[[], object]) -> list[Cell | None]:
@@ -264,6 +276,7 @@ def move_allocation(code: Code, source: Descriptor, target: Descriptor) -> None:
         nullify(code, source)
     else:
         code.world.merge(source.region, target.region)
+        code.world.moves_allocations = True
         with code.freezing():
             data = code.target_of(source)
         first = data.first

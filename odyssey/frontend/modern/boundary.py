@@ -6,6 +6,7 @@ from functools import partial
 
 from odyssey.frontend.modern import outside, parts
 from odyssey.frontend.modern.calls import Bound, bounds_at_call
+from odyssey.frontend.modern.code import Code
 from odyssey.frontend.modern.constructors import in_a_row, position
 from odyssey.frontend.modern.evaluator import Evaluator
 from odyssey.frontend.modern.exposure import exposed
@@ -67,6 +68,10 @@ class Crossing:
                 declared, inners[declared], root, mark if mark and mark.symbol not in live else None
             )
 
+    def _copier(self, code: Code, is_inward: bool, root: Root | None = None) -> Copier:
+        is_used, pointers = partial(self._is_used, root=root), self._pointers if is_inward else []
+        return Copier(code, is_inward, is_used, self.linker.used, pointers)
+
     def _is_used(self, cell: Named, root: Root | None = None) -> bool:
         symbols = (root or cell.root).symbols.items()
         return any(s in self.linker.used and p[: len(cell.path)] == cell.path for p, s in symbols)
@@ -80,7 +85,7 @@ class Crossing:
         read, written = (replace(name, shape=_ENDLESS * declared.rank) for name in names)
 
         def copy(is_inward: bool) -> None:
-            copier = Copier(code, is_inward, self._is_used, self._pointers if is_inward else [])
+            copier = self._copier(code, is_inward)
             outer = Outside(Ref(read if is_inward else written))
             if is_inward and dead:
                 code.set(dead, UNTOUCHED)
@@ -225,7 +230,7 @@ class Crossing:
                 sizes = []
             for length, value in zip(lengths, sizes, strict=False):
                 code.set(length, value)
-            code.set(tag, Copier(code, True, self._is_used).tag(outer, declared) or ZERO)
+            code.set(tag, self._copier(code, True).tag(outer, declared) or ZERO)
 
         code.when(present, measure)
         return tuple(lengths)
@@ -265,12 +270,7 @@ class Crossing:
             return outer.element((position(indices, lengths),) if is_flat else indices)
 
         def copy(is_inward: bool) -> None:
-            copier = Copier(
-                code,
-                is_inward,
-                partial(self._is_used, root=core),
-                self._pointers if is_inward else [],
-            )
+            copier = self._copier(code, is_inward, core)
             if isinstance(inner, Variable):
                 code.when(present, lambda: copier.elements(inner, locate))
                 return

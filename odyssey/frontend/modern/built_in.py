@@ -11,8 +11,6 @@ from odyssey.frontend.source.free_form import statements
 from odyssey.frontend.source.program_units import ProgramUnit, split
 from odyssey.ir import Program
 
-TAKE, GIVE = "ODYSSEY_TAKE", "ODYSSEY_GIVE"
-
 _ISO_FORTRAN_ENV = """
   integer, parameter :: int8 = 1, int16 = 2, int32 = 4, int64 = 8
   integer, parameter :: real32 = 4, real64 = 8, real128 = 16

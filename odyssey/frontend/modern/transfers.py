@@ -1,6 +1,6 @@
 """Copies between the user's variables and the core's, in the outer routine."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 
@@ -59,6 +59,7 @@ class Copier:
     code: Code
     is_inward: bool
     is_used: Callable[[Named], bool]
+    used: Collection[Symbol]
     pointers: list[Descriptor] = field(default_factory=list)  # that have been met
     _open: list[Declared] = field(default_factory=list)
 
@@ -137,9 +138,17 @@ class Copier:
         else:
             bounds = outside.bounds_of(outer, declared.rank)
             allocate(code, inner, bounds, self.tag(outer, declared))
-        self.whole(
-            code.target_of(inner), outer, ask("IS_CONTIGUOUS", outer) if declared.rank else TRUE
-        )
+        if not self._is_idle(inner):
+            is_dense = ask("IS_CONTIGUOUS", outer) if declared.rank else TRUE
+            self.whole(code.target_of(inner), outer, is_dense)
+
+    def _is_idle(self, inner: Descriptor) -> bool:
+        """Whether the program can allocate it and ask about it, but never touches its data."""
+        region, type = inner.region.whole, inner.declared.type
+        if region.has_pointers or self.code.world.moves_allocations or inner.declared.is_text:
+            return False
+        is_named = isinstance(inner.cell, Named) and not inner.cell.subscripts
+        return is_named and isinstance(type, Type) and region.plane(type) not in self.used
 
     def whole(self, inner: Variable, outer: Outside, is_dense: Expr = TRUE) -> None:
         """An object that has a block to itself, at which pointers may point."""
@@ -172,7 +181,8 @@ class Copier:
 
         def copy() -> None:
             code.when(negation(is_there), lambda: self._allocate(data, outer))
-            self.whole(data, outer)
+            if not self._is_idle(inner):
+                self.whole(data, outer)
 
         code.when(is_there, drop_if_unlike)
         code.when(inner.is_set, copy)

@@ -72,6 +72,7 @@ class World(Library):
 
     def start_round(self) -> None:
         self.has_learnt = False
+        self.moves_allocations = False
         self.frames: dict[Hashable, Frame] = {}
         self.named_frames: dict[str, Frame] = {}
         self.unlowered: dict[Frame, Lines] = {}

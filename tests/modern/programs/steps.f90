@@ -27,9 +27,9 @@ subroutine steps(n, x, m, y)
   type(history) :: past
   allocate (now(n), next(n), past%kept(0))
   now = x
-  time: do step = 1, 9
+  do step = 1, 9
     call advance(x(1), past)
-  end do time
+  end do
   y = [product(now), sum(past%kept**2)]
   deallocate (now, next)
 end subroutine
