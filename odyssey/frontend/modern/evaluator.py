@@ -158,8 +158,11 @@ class Evaluator(Code):
         if specifics:
             raise invalid(f"no procedure of the generic {name} takes these arguments")
         callee = self._value(scope.callable(name, is_function))
+        origin = callee.symbol.origin if isinstance(callee, Procedure) and callee.symbol else None
+        if type(origin) is Used and origin.name in intrinsics.IEEE_TESTS and len(arguments) == 1:
+            return intrinsics.ieee_test(self, origin.name, arguments[0].value)
         result = dispatch.invoke(self, callee, arguments, is_function)
-        if isinstance(callee, Procedure) and callee.symbol and type(callee.symbol.origin) is Used:
+        if type(origin) is Used:
             self._guesses.update([result] if isinstance(result, Ref) else [])
         return result
 

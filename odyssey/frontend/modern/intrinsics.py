@@ -1,7 +1,7 @@
 """Intrinsic procedures on values of any rank. Those of `reductions` and `reshaping` join here."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 from odyssey.frontend.modern import reductions, reshaping
 from odyssey.frontend.modern.assignment import move_allocation, store
@@ -34,6 +34,7 @@ from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, both, compare, either, numb
 from odyssey.ir.constants import integer_value
 from odyssey.ir.operations import INQUIRIES
 
+IEEE_TESTS = ("IEEE_IS_NAN", "IEEE_IS_FINITE")
 TAKING_TEXT = frozenset({"TRIM", "ADJUSTL", "ADJUSTR", "LEN_TRIM"})
 _OF_THE_TYPE = INQUIRIES - {"LBOUND", "LEN", "SIZE", "UBOUND"}
 # The keywords of the elemental functions that have several arguments, each in its place.
@@ -73,6 +74,18 @@ def call(code: Code, name: str, arguments: list[Argument], is_function: bool) ->
         return _merged_records(code, *values)
     dialect = code.world.dialect
     return elementwise(code, lambda *xs: scalar.apply_intrinsic(name, xs, dialect, kind), values)
+
+
+def ieee_test(code: Code, name: str, value: Value) -> Value:
+    """One of IEEE_TESTS."""
+
+    def test(x: Expr) -> Expr:
+        own = partial(scalar.apply_intrinsic, dialect=code.world.dialect)
+        if name == "IEEE_IS_NAN":
+            return own("ISNAN", [x])
+        return compare(own("ABS", [x]), ".LE.", own("HUGE", [code.zero(x.type)]))
+
+    return elementwise(code, test, [value])
 
 
 def _in_order(name: str, keywords: list[str], arguments: list[Argument]) -> list[Value | None]:
