@@ -228,7 +228,7 @@ def test_units_end_where_their_own_end_is(write):
       END
 """
     assert [(unit.kind.name, unit.names) for unit in units_of(write(source))] == [
-        ("MODULE", ("INNER",)),
+        ("MODULE", ("M", "INNER")),
         ("ROUTINE", ("F", "G")),
         ("PROGRAM", ()),
         ("BLOCKDATA", ()),
