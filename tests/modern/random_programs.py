@@ -61,12 +61,14 @@ _ARRAYS = ["u", "p", "q", "shared", "a%v", "a%fixed", "b(1)%v", "b(2)%fixed", "c
 _ARRAYS += ["grid(:, 2)", "grid(3, :)", "u(4:1:-1)", "shared(order)"]
 _TARGETS = ["shared", "shared(4:1:-1)", "grid(:, 2)", "grid(3, :)", "a%fixed", "p", "q"]
 
+# gfortran overlooks that an ASSOCIATE name overlaps its selector, so W stands between them.
 # In these, each {a} is an array variable, {e} an array expression, {s} a scalar, {t} a target
 # and {b} a block of statements.
 _EXPRESSIONS = [
     "sin({e} + {e})", "{e}*cos({e})", "soft({e})", "soft({e}, by={s})", "turned({e})",
     "cshift({e}, 1)", "eoshift({e}, -1, {s})", "[{s}, {s}, ({s}/j, j = 1, 2)]",
     "sin(matmul(grid, {e}))", "merge({e}, {e}, order > 2)", "sum(grid, 1)/4",
+    "[{e}]", "reshape({e}, [4])", "unpack({e}, order > 2, {s})",
 ]  # fmt: skip
 _SCALARS = ["a%s", "c%s", "p(2)", "u(3)", "sum({a})/4", "sin(dot_product({a}, {a}))"]
 _STATEMENTS = [
@@ -76,7 +78,7 @@ _STATEMENTS = [
     "call c%mix()", "call b(2)%mix()", "deallocate (c); allocate (c, source=a)",
     "w = {e}; call move_alloc(w, u)", "where (order > 1) shared = sin(u)*{s}",
     "forall (j = 1:4) grid(j, j) = grid(5 - j, j)*cos(p(j))",
-    "associate (z => {t})\nz = sin(z + {e})\nend associate",
+    "w = {e}\nassociate (z => {t})\nz = sin(z + w)\nend associate",
     "if (associated(p, shared)) then\n{b}\nelse\n{b}\nend if",
 ]  # fmt: skip
 

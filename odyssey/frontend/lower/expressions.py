@@ -73,8 +73,10 @@ class Translator:
     @contextmanager
     def in_place(self) -> Iterator[None]:
         position, self.position = self.position, None
-        yield
-        self.position = position
+        try:
+            yield
+        finally:
+            self.position = position
 
     def value(self, node: Node) -> Expr:
         """A scalar."""
