@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from odyssey.diagnostics import Position
 from odyssey.ir.expressions import Expr, Range, Ref, Symbol
 from odyssey.ir.immutable import node
 from odyssey.ir.names import GlobalName, root_of
+from odyssey.ir.types import Type
 
 
 @node(eq=False)
@@ -233,6 +236,22 @@ class Data:
     values: tuple[tuple[int, Expr], ...]
 
 
+class Kinds(NamedTuple):
+    """The types of the BLAS and LAPACK, as the sources' flags would spell them."""
+
+    single: Type
+    double: Type
+    integer: Type
+
+
+class Case(NamedTuple):
+    """A routine of the BLAS or LAPACK, with the letters of its options and a few constants."""
+
+    name: str
+    fixed: tuple[tuple[str, str | int], ...]
+    kinds: Kinds
+
+
 @node(eq=False)
 class Rule:
     """What a description file says of a routine. The three names are empty where it gives none.
@@ -250,6 +269,7 @@ class Rule:
     tangent: GlobalName = ""
     cotangent: GlobalName = ""
     backward: GlobalName = ""
+    case: Case | None = None  # if the rule is built in; then it names no routines
 
 
 @node(eq=False)

@@ -31,6 +31,8 @@ from odyssey.ir.arrays import loop_nest
 from odyssey.ir.build import ONE, ZERO, add, compare, convert, procedure, temporary
 from odyssey.ir.names import stub_of
 
+Visiting = Callable[[Symbol, Callable[[Ref], Statement]], Body | None]
+
 
 def stubs(outer: Routine, inner: Routine) -> Program:
     """Both are the same interface, with its rule."""
@@ -70,8 +72,11 @@ def _copying(routine: Routine) -> Routine:
     return replace(routine, body=body, rule=None)
 
 
-def mimicked_effects(routine: Routine) -> Body:
-    """Statements with the described effects. No analysis follows the value of a real."""
+def mimicked_effects(routine: Routine, visiting: Visiting = lambda *_: None) -> Body:
+    """Statements with the described effects. No analysis follows the value of a real.
+
+    `visiting` gives the loops over a variable whose used part is no section.
+    """
     rule, position = routine.rule, routine.position
     assert rule is not None
     unknown, last = temporary("UNKNOWN", DOUBLE), temporary("LAST", INTEGER)
@@ -80,7 +85,8 @@ def mimicked_effects(routine: Routine) -> Body:
     def over(symbol: Symbol, make: Callable[[Ref], Statement]) -> None:
         anywhere = (*symbol.shape[:-1], *(Range(b.lower, last) for b in symbol.shape[-1:]))
         section = rule.sections.get(symbol, Ref(symbol, anywhere))
-        body.extend(loop_nest(section, lambda element: (make(element),), position))
+        loops = visiting(symbol, make)
+        body.extend(loops or loop_nest(section, lambda element: (make(element),), position))
 
     def perhaps(statement: Statement) -> If:
         return If(compare(unknown, ".GT.", ZERO), (statement,), (), position)

@@ -1,0 +1,162 @@
+"""The tangent and the two sweeps of one variant of a stub."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from odyssey.derive.derivation import Linearized, subroutine
+from odyssey.derive.described import Described
+from odyssey.derive.linalg.lowering import Lowering
+from odyssey.derive.linalg.transposing import record_transpose
+from odyssey.derive.reverse.frames import view
+from odyssey.derive.reverse.regions import Region
+from odyssey.diagnostics import SourceError
+from odyssey.ir import Assign, Body, If, Ref, Reserve, Retrieve, Routine, Symbol
+from odyssey.ir.arrays import whole
+from odyssey.ir.build import TRUE, number
+from odyssey.rules.linalg import TABLE
+from odyssey.rules.linalg.algebra import clear, put
+from odyssey.rules.linalg.entries import Variable
+from odyssey.rules.linalg.matrices import Store, compact_shape
+from odyssey.rules.linalg.recording import Fresh, Step, record, recording
+from odyssey.rules.linalg.steps import live, varied_by, without_zeros
+from odyssey.rules.linalg.tangents import compact, run_rule
+
+
+class _Value(NamedTuple):
+    """What an argument holds before or after the library's routine runs."""
+
+    symbol: Symbol
+    is_old: bool
+
+
+class _Variant:
+    """The rule is run twice: to learn which values it reads, and then with homes for those."""
+
+    def __init__(self, linearized: Linearized) -> None:
+        self.use = Described(linearized)
+        self.at, self.rule = linearized.routine.position, self.use.rule
+        self.lowering = Lowering(self.at, linearized.has_rows)
+        self.homes: dict[_Value, Store] = {}
+        self.steps, needed = self._run(lambda store: compact(store, "_OLD"))
+        if self.r.lack and self.use.inputs:
+            message = f"the built-in rule of {self.use.name} does not cover {self.r.lack}"
+            raise SourceError("missing-rule", message, linearized.site, "Describe the routine.")
+        self.variables = {v.symbol: v for v in self.r.variables.values()}
+        self.values = [
+            _Value(v.symbol, is_old)
+            for is_old in (True, False)
+            for v in self.variables.values()
+            if self._source(v, is_old) in needed
+        ]
+
+    def _source(self, variable: Variable, is_old: bool) -> Symbol | None:
+        if not variable.is_written:
+            return variable.symbol if is_old else None
+        return (variable.used.old if is_old else variable.used).store.symbol
+
+    def _run(self, old: Callable[[Store], Store]) -> tuple[list[Step], set[Symbol]]:
+        """The steps that the variant needs, and all that they mention."""
+        use, case = self.use, self.rule.case
+        assert case is not None
+
+        def locate(store: Store) -> Store:
+            symbol, tangent = store.symbol, None
+            if symbol in use.inputs or symbol in use.outputs:
+                tangent = replace(store, symbol=use.shadows[symbol])
+            elif symbol.type.is_differentiable:
+                tangent = compact(store, "", is_linear=True)
+            is_written = symbol in self.rule.writes
+            before = self.homes.get(_Value(symbol, True)) or (old(store) if is_written else store)
+            now = self.homes.get(_Value(symbol, False), store) if is_written else before
+            return replace(now, tangent=tangent, on_entry=replace(before, tangent=tangent))
+
+        names = (parameter.name for parameter in TABLE[case.name].parameters)
+        formals = dict(zip(names, use.routine.formals, strict=True))
+        self.r, steps = run_rule(case, formals, self.at, locate, use.inputs.__contains__)
+        reals = [v for v in self.r.variables.values() if v.symbol.type.is_differentiable]
+        varied = varied_by(steps, (v.tangent for v in reals if v.symbol in use.inputs))
+        with recording(self.at) as start:
+            for v in (v for v in reals if v.symbol not in use.inputs and not v.is_workspace):
+                if v.symbol not in use.outputs:
+                    record(Fresh(whole(v.tangent)))
+                elif v.is_read or v.tangent not in varied:
+                    clear(v.used.d)
+        needed = {v.tangent for v in reals if v.symbol in use.outputs}
+        return live([*start, *without_zeros(steps, varied)], needed), needed
+
+    def rehouse(self, homes: dict[_Value, Store]) -> None:
+        """Any other value is read in its argument."""
+        self.homes = homes
+        self.steps = self._run(lambda store: store)[0]
+
+    def copies(self, values: Iterable[_Value]) -> Body:
+        with recording(self.at, self.lowering.counters) as steps:
+            for value in values:
+                variable = self.variables[value.symbol]
+                source = replace(variable.used, store=variable.store)
+                put(replace(source, store=self.homes[value]), source)
+        return self.lowering.body(steps)
+
+    def guarded(self, body: Body) -> Body:
+        """For a call that does anything at all."""
+        condition = self.r.condition.expr
+        return (If(condition, body, (), self.at),) if body and condition != TRUE else body
+
+    def workspace_zeros(self) -> Body:
+        """Only its first element means anything: the size that the routine would like."""
+        results = {variable.symbol for variable in self.r.results()}
+        shadows = (self.use.shadows[s] for s in self.use.outputs if s not in results)
+        firsts = (Ref(shadow, tuple(b.lower for b in shadow.shape)) for shadow in shadows)
+        return tuple(Assign(first, number(0, first.type), self.at) for first in firsts)
+
+
+def library_tangent(linearized: Linearized) -> Routine:
+    """If the linear part reads no result it goes first, and then nothing has to be copied."""
+    variant = _Variant(linearized)
+    reads_results = not all(value.is_old for value in variant.values)
+    # A scalar may lie in an array that changes.
+    lost = [
+        value
+        for value in variant.values
+        if value.is_old and (value.symbol in variant.rule.writes or not value.symbol.shape)
+    ] * reads_results
+    variant.rehouse({value: compact(variant.variables[value.symbol].store, "_OLD") for value in lost})
+    linear = (*variant.guarded(variant.lowering.body(variant.steps)), *variant.workspace_zeros())
+    call = variant.use.original()
+    body = (*variant.guarded(variant.copies(lost)), call, *linear) if reads_results else (*linear, call)
+    routine = replace(linearized.routine, rule=None)
+    return subroutine(routine, linearized.name, (*routine.formals, *linearized.derivatives), body)
+
+
+def library_sweeps(linearized: Linearized, region: Region, is_reversed: bool) -> tuple[Body, Body]:
+    """The call with what it must keep, and the linear sweep."""
+    variant = _Variant(linearized)
+    at, writes = variant.at, variant.rule.writes
+
+    def is_lost(symbol: Symbol, is_old: bool) -> bool:
+        is_passed_back = bool(symbol.shape) and not is_old  # a caller hands back no scalar result
+        return symbol in region.clobbered or (symbol in writes and not is_passed_back)
+
+    def kept(store: Store) -> Store:
+        return Store(view(store.symbol.name, store.symbol.type, 2), store.height, store.width)
+
+    lost = [value for value in variant.values if is_lost(*value)]
+    variant.rehouse({value: kept(variant.variables[value.symbol].store) for value in lost})
+
+    def room(kind: type[Reserve | Retrieve], value: _Value) -> Reserve | Retrieve:
+        home = variant.homes[value]
+        return kind(home.symbol, compact_shape(home.height, home.width), at)
+
+    def keeping(is_old: bool) -> Body:
+        values = (value for value in lost if value.is_old == is_old)
+        return variant.guarded(tuple(s for v in values for s in (room(Reserve, v), *variant.copies([v]))))
+
+    steps: Sequence[Step] = variant.steps
+    fetch = [room(Retrieve, v) for v in reversed(lost)] if is_reversed else [room(Reserve, v) for v in lost]
+    if is_reversed:
+        with recording(at) as steps:
+            record_transpose(variant.steps, variant.use.name)
+    linear = variant.guarded((*fetch, *variant.lowering.body(steps)))
+    ahead = (*keeping(True), variant.use.original(), *keeping(False))
+    return ahead, (*linear, *variant.workspace_zeros())
