@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, Unpack
@@ -32,7 +32,7 @@ class SourceWarning(UserWarning):
 
 
 class Reading(TypedDict, total=False):
-    """As `-I`, `-D`, `--line-length`, `--real8`, `--fflags` and `--exclude`."""
+    """As `-I`, `-D`, `--line-length`, `--real8`, `--fflags`, `--exclude` and `--rules`."""
 
     include_dirs: Paths
     defines: Names
@@ -40,6 +40,7 @@ class Reading(TypedDict, total=False):
     real8: bool
     fflags: Names
     exclude: Names
+    rules: bool
 
 
 class Keywords(Reading, total=False):
@@ -112,7 +113,8 @@ def options(reading: Keywords, first_flags: Sequence[str] = ()) -> frontend.Opti
         reading.get("real8", False),
     )
     flags = [*first_flags, *own, *split_flags(several(reading.get("fflags", ())))]
-    return options_from(flags, several(reading.get("exclude", ())))
+    how = options_from(flags, several(reading.get("exclude", ())))
+    return replace(how, rules=reading.get("rules", False))
 
 
 def on_deep_stack(work: Callable[[], Item]) -> Item:

@@ -7,6 +7,7 @@ from odyssey.driver import linearize_head
 from odyssey.ir import Const, Expr, Role, Statement
 from odyssey.ir.traverse import calls, subexpressions, walk
 from odyssey.native.builder import Builder
+from odyssey.rules.linalg.stubs import is_library
 
 
 def _singles(statement: Statement) -> Iterator[Expr]:
@@ -38,7 +39,7 @@ def absent_routines(builder: Builder) -> list[str]:
             call.callee.name
             for routine in program.values()
             for call in calls(routine.body)
-            if call.callee_name not in program
+            if (call.callee_name not in program or is_library(program[call.callee_name], program))
             and call.callee.role is Role.PROCEDURE
             and call.callee not in routine.dummies
             and any(actual.type.is_differentiable for actual in call.actuals)

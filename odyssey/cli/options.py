@@ -33,7 +33,8 @@ class Reading:
 
     def after(self, flags: Sequence[str]) -> "Reading":
         """As if these flags had been given first."""
-        return replace(self, options=options_from([*flags, *self.flags], self.options.exclude))
+        how = options_from([*flags, *self.flags], self.options.exclude)
+        return replace(self, options=replace(how, rules=self.options.rules))
 
     def load(self, *heads: str) -> frontend.Sources:
         """Read what the heads reach, and show the reader's diagnostics."""
@@ -149,6 +150,9 @@ _READING = options(
         help="The flags that the sources are compiled with, as gfortran or Intel spells them.",
     ),
     click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these files out."),
+    click.option(
+        "--rules", is_flag=True, help="Use the BLAS and LAPACK rules even where there is source."
+    ),
     list_option("--silence", "CODE", "Leave out the warnings and notes with these codes."),
     click.option("--strict", is_flag=True, help="Fail if there is a warning."),
 )
@@ -166,6 +170,7 @@ def reading_options(callback: Callback) -> Callback:
         real8: bool,
         fflags: tuple[str, ...],
         exclude: tuple[str, ...],
+        rules: bool,
         silence: tuple[str, ...],
         strict: bool,
         **others: Any,
@@ -175,7 +180,7 @@ def reading_options(callback: Callback) -> Callback:
                 hint = nearest(code, WHY)
                 raise UsageError(f"--silence {code}: no warning or note has that code.{hint}")
         flags = (*shorthands(include, define, line_length, real8), *split_flags(fflags))
-        how = options_from(flags, exclude)
+        how = replace(options_from(flags, exclude), rules=rules)
         return callback(reading=Reading(sources, how, silence, strict, flags), **others)
 
     return _READING(gather)

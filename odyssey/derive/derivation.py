@@ -28,6 +28,7 @@ class Linearized:
     named: tuple[Symbol, ...] = ()  # in --wrt or --of; a shadow of ours for one is copied whole
     diagnostics: tuple[Diagnostic, ...] = ()
     place: str = ""  # as in its `Task`
+    has_rows: bool = False
 
     @property
     def is_head(self) -> bool:

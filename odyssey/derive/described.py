@@ -216,4 +216,7 @@ def in_each_row(routine: Routine, call: Call, rows: Range) -> Body:
 
 def refuse_higher_orders(stub: Linearized) -> None:
     if (use := Described(stub)).inputs:
-        use.refuse("first derivatives only")
+        advice = (
+            " Higher ones come from the source of its `tangent` routine: add that to the sources."
+        )
+        use.refuse("first derivatives only", advice=advice * (not use.is_solver))

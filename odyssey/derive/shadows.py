@@ -56,7 +56,7 @@ class Shadows:
                 type_, base=Base.INTEGER, spelling=type_.spelling.replace("LOGICAL", "INTEGER")
             )
         name = symbol.name + self.suffix
-        if type(symbol.origin) is TangentValue and symbol.origin.primal:
+        if type(symbol.origin) is TangentValue and symbol.origin.primal and self.suffix == "CTL":
             name = symbol.origin.primal.name + "CCL"  # the adjoint of a tangent is the gradient
         return Symbol(name, type_, shape, origin=Derivative(primal))
 

@@ -26,6 +26,7 @@ class Task:
     precisions: Precisions = field(default_factory=Precisions)
     guarded: frozenset[Statement] = frozenset()  # those in which a zero stops an infinity
     is_derived_again: bool = False
+    has_rows: bool = False  # for a vector mode; only a built-in rule's code depends on it
 
     def sized(self, analyses: Analyses) -> dict[Symbol, Ref]:
         """The whole section of each of the head's dummies, where it is known."""
@@ -47,6 +48,7 @@ class Task:
             variant.inputs,
             variant.active,
             place=self.place,
+            has_rows=self.has_rows,
         )
         return (
             with_convention(found, selection, sized, self.sizes, analyses) if selection else found

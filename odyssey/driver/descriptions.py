@@ -41,6 +41,7 @@ from odyssey.normalise.cloning import fresh_name
 from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.saved import changing_state
+from odyssey.rules.linalg.stubs import is_library
 
 Files = dict[str, str]
 _NO_REPLAY = "A caller's cotangent runs the routine a second time."
@@ -180,7 +181,8 @@ def _depends(state: Preparation, outputs: Iterable[Symbol]) -> dict[Symbol, tupl
 def _guess(program: Program, request: Request) -> tuple[Routine, Rule]:
     """From the first call of a routine without source."""
     name = request.head.upper()
-    called = {c.callee.name: c for r in reversed(program.values()) for c in all_calls(r)}
+    users = (r for r in reversed(program.values()) if not is_library(r, program))
+    called = {c.callee.name: c for r in users for c in all_calls(r)}
     if name not in called:
         raise UsageError(f"No routine named {name} is defined or called.{nearest(name, called)}")
     call, dummies = called[name], dict[str, Symbol]()

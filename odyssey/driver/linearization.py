@@ -11,14 +11,15 @@ from odyssey.activity.skipped import skipped_branches
 from odyssey.activity.stale import stale_derivatives
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection, select
-from odyssey.derive.described import refuse_higher_orders
 from odyssey.derive.extreme_scales import extreme_scales
 from odyssey.derive.fixed_point.split import with_tangent_limits
+from odyssey.derive.modes.nesting import Nesting
 from odyssey.derive.modes.order import as_program
 from odyssey.derive.read_statements import unmarked_reads
 from odyssey.derive.solvers.findings import lost_guesses, lost_outputs
 from odyssey.derive.solvers.rule import has_passive_matrix
 from odyssey.diagnostics import Diagnostic
+from odyssey.driver.nested_rules import with_rule_routines
 from odyssey.driver.passes import (
     CHECKPOINTING,
     NORMALISING,
@@ -60,15 +61,12 @@ def linearize_head(program: Program, request: Request) -> Linearization:
         *_findings(state, derived.activity),
         *extreme_scales(derived.tasks.values()),
     ]
-    for task in derived.tasks.values() if request.order > 1 else ():
-        stub = task.variant.routine
-        if stub.rule and (is_nested or not has_passive_matrix(stub, state.program)):
-            refuse_higher_orders(task.linearized(state.analyses))
     if is_nested:
-        _become_tangent(state, derived)
-        state.request = request
-        run_passes(CHECKPOINTING, state)
-        derived = derivation(state)
+        derived = _nested(state, derived, request)
+    elif request.order > 1 and _needs_nesting(derived):
+        for left in reversed(range(1, request.order)):
+            derived = _nested(state, derived, replace(request, order=left))
+        derived = replace(derived, nesting=Nesting(request.order, len(selection.named)))
     return Linearization(selection, derived, state.block_data, tuple(state.diagnostics), state)
 
 
@@ -87,8 +85,13 @@ def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:
     ]
 
 
-def _become_tangent(state: Preparation, derived: Derivation) -> None:
-    """Second derivatives are the cotangent of the tangent."""
+def _needs_nesting(derived: Derivation) -> bool:
+    stubs = (task.variant.routine for task in derived.tasks.values())
+    return any(stub.rule and not has_passive_matrix(stub, derived.program) for stub in stubs)
+
+
+def _nested(state: Preparation, derived: Derivation, request: Request) -> Derivation:
+    """The tangent becomes the program, of which the request is then made."""
     units, found, _ = tangents(derived, OwnName(state.head, Purpose.TANGENT))
     # Partial derivatives get names, so that each is differentiated once.
     tidying = {"reciprocals", "simplify"}
@@ -97,8 +100,10 @@ def _become_tangent(state: Preparation, derived: Derivation) -> None:
         run_routine_passes(passes, cast(Routine, derived.jobs.open(u.sealed))) for u in units
     ]
     sized = derived.head.sized(derived.analyses)
-    program, state.selection, state.sizes = as_program(
-        routines, state.program, state.selection, sized
-    )
+    program, state.selection, state.sizes = as_program(routines, state.selection, sized)
+    program = with_rule_routines(program, state, derived)
     state.analyses = Analyses(with_tangent_limits(program, state.sizes))
     state.diagnostics += found
+    state.request, state.depth = request, state.depth + 1
+    run_passes(CHECKPOINTING, state)
+    return derivation(state)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from odyssey import progress
 from odyssey.derive.checkpoint.silence import silenced
+from odyssey.derive.modes.nesting import with_rows_in_head
 from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
 from odyssey.derive.reverse.spilling import spilling
@@ -84,6 +85,11 @@ class JointPass:
     applies: Callable[[Derivation], object]
 
 
+def _with_rows_in_head(routines: list[Routine], derived: Derivation) -> list[Routine]:
+    assert derived.nesting is not None
+    return with_rows_in_head(routines, derived.nesting)
+
+
 NORMALISING = (
     Pass("declarations", with_used_declarations),
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
@@ -127,6 +133,7 @@ FINISHING = (
     RoutinePass("interleaving", mark_interleaved),
     JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
+    JointPass("rows", _with_rows_in_head, lambda d: d.nesting),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
     JointPass("spill", lambda r, d: spilling(r, d.program, d.memory), lambda d: d.memory),
 )

@@ -53,6 +53,7 @@ class Preparation:
     checkpoints: dict[CheckpointSite, Allowance] = field(default_factory=dict)  # the user's
     staying: set[GlobalName] = field(default_factory=set)  # routines that must not be inlined
     faithful: Program = field(default_factory=dict)  # rewritten, but as good as the user's own
+    depth: int = 0  # how many times the program has become its own tangent
 
     @property
     def program(self) -> Program:

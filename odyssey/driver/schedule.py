@@ -19,6 +19,7 @@ from odyssey.derive.derivation import Linearized
 from odyssey.derive.infinities import meeting_infinities
 from odyssey.derive.link import Linkage, linkage_of
 from odyssey.derive.modes.cotangent import reverse
+from odyssey.derive.modes.nesting import Nesting
 from odyssey.derive.modes.tangent import tangent
 from odyssey.derive.precision import precisions
 from odyssey.derive.repetition import is_run_again
@@ -52,6 +53,7 @@ class Derivation:
     activity: Activity
     tasks: dict[GlobalName, Task]  # the head's comes first
     jobs: Jobs
+    nesting: Nesting | None = None  # if it is the last round of a higher tangent through rules
 
     @property
     def program(self) -> Program:
@@ -102,7 +104,8 @@ def derivation(state: Preparation) -> Derivation:
 
 def _tasks(state: Preparation, found: Activity) -> dict[GlobalName, Task]:
     request, variants = state.request, (found.head, *reversed(found.variants.values()))
-    suffix = "TTL" if request.mode == "tangent" else "CCL" if request.order == 1 else "CTL"
+    tangent = f"TTL{state.depth + 1}" if state.depth else "TTL"
+    suffix = tangent if request.mode == "tangent" else "CCL" if request.order == 1 else "CTL"
     widths, guarded = precisions(variants), _guarded(state, variants)
     tasks = [
         Task(
@@ -112,6 +115,7 @@ def _tasks(state: Preparation, found: Activity) -> dict[GlobalName, Task]:
             precisions=widths[variant.name],
             guarded=frozenset(guarded.intersection(variant.varied)),
             is_derived_again=request.mode == "tangent" and request.order > 1,
+            has_rows=request.vector and bool(variant.routine.rule),
         )
         for variant in variants
     ]

@@ -20,7 +20,11 @@ def with_rules(program: Program, names: Collection[str], dialect: Dialect) -> Pr
     """With stubs for these routines of the library."""
     if not names:
         return program
-    kinds = Kinds(_real("REAL", 4, dialect), _real("DOUBLE PRECISION", 8, dialect), default_type("INTEGER", dialect))
+    kinds = Kinds(
+        _real("REAL", 4, dialect),
+        _real("DOUBLE PRECISION", 8, dialect),
+        default_type("INTEGER", dialect),
+    )
     dummies = {dummy for routine in program.values() for dummy in routine.dummies}
 
     def is_meant(call: Call) -> bool:
@@ -50,7 +54,8 @@ def unused_rules(first_uses: Mapping[str, Position], program: Program) -> Iterat
         name
         for name in first_uses
         if name in TABLE and name in program and not program[name].rule
-        if TABLE[name].rule is not inquiry and len(program[name].dummies) == len(TABLE[name].dummies)
+        if TABLE[name].rule is not inquiry
+        and len(program[name].dummies) == len(TABLE[name].dummies)
     ]
     if names:
         others = f", and so are {len(names) - 1} more of the BLAS and LAPACK" * (len(names) > 1)

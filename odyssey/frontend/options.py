@@ -47,6 +47,7 @@ class Options:
     byte_order: str = "native"  # of unformatted files, as -fconvert spells it
     record_marker: int = 4  # bytes
     other_flags: tuple[str, ...] = ()  # for the compiler alone
+    rules: bool = False  # whether the built-in rules come before the BLAS's and LAPACK's sources
 
     def is_preprocessed(self, path: Path) -> bool:
         return has_cpp_suffix(path) if self.cpp is None else self.cpp

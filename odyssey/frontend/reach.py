@@ -11,6 +11,7 @@ from odyssey import progress
 from odyssey.diagnostics import Diagnostic, Position, SourceError, UsageError, nearest, raise_errors
 from odyssey.frontend.descriptions import described_in
 from odyssey.frontend.failure import UnitFailure, source_error
+from odyssey.frontend.library import has_rule, unused_rules, with_rules
 from odyssey.frontend.solvers import solvers_in, with_companions
 from odyssey.frontend.source.files import is_free_form, load
 from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
@@ -19,7 +20,7 @@ from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.unit_cache import lower
 from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Role, Routine
 from odyssey.ir.arrays import has_assumed_size
-from odyssey.ir.names import root_of
+from odyssey.ir.names import root_of, stub_of
 from odyssey.ir.storage_layout import Place, layout, overlaid
 from odyssey.ir.traverse import subexpressions, walk
 
@@ -101,13 +102,15 @@ def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
     wave = [_head(tree, head.upper()) for head in heads if head.upper() not in described]
     taken: set[ProgramUnit] = set()
     missing: dict[str, Position] = {}
+    first_uses: dict[str, Position] = {}
     while wave := [found for found in dict.fromkeys(wave) if found[1] not in taken]:
         taken.update(unit for _, unit in wave)
         uses = {name: at for name, at in collector.add(wave).items() if name not in seen}
         for solver in [solvers[name] for name in uses if name in solvers]:
             uses |= {name: at for name, at in solver.callees.items() if name not in seen}
         seen.update(uses)
-        names, wave = [name for name in uses if name not in described], []
+        first_uses |= uses
+        names, wave = [name for name in uses if _is_read(name, tree, described)], []
         tree.prefetch(path for name in names for path in tree.index.get(name, ()))
         for name in names:
             try:
@@ -117,13 +120,20 @@ def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
                     missing[name] = uses[name]
             except SourceError as error:
                 collector.fail(error.diagnostics)
+    of_rules = _tangent_routines(tree, described, seen)
+    seen.update(name for routine in of_rules.values() for name, _ in _externals(routine))
+    library = {
+        name for name in seen if _is_library(name, tree, described)
+    } - collector.program.keys()
+    missing = {name: at for name, at in missing.items() if name not in library}
+    collector.diagnostics += unused_rules(first_uses, collector.program)
     if missing:  # one of these files may define it
         collector.diagnostics += [replace(error, severity="warning") for error in tree.unreadable]
     used = {name: r for name, r in described.items() if root_of(name) in seen}
     collector.program |= used
     for name in filter(collector.program.__contains__, solvers):
         collector.program[name] = with_companions(collector.program[name], solvers[name])
-    collector.files |= _files_of_described(tree, used)
+    collector.files |= _files_of_described(tree, used, library)
     routines = [*collector.program.values(), *collector.mains]
     blocks = {common.name for routine in routines for common in routine.commons}
     try:
@@ -133,7 +143,38 @@ def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
     if errors := [found for found in collector.diagnostics if found.severity == "error"]:
         raise source_error([*errors, *_missing_sources(missing)])
     _lengthen_blocks(collector.program, tree)
-    return collector.sources()
+    collector.program |= {name: r for name, r in of_rules.items() if name not in collector.program}
+    sources = collector.sources()
+    return replace(sources, program=with_rules(sources.program, library, tree.options.dialect))
+
+
+def _is_read(name: str, tree: SourceTree, described: Program) -> bool:
+    """Whether its source counts, if it has one."""
+    return name not in described and not (tree.options.rules and has_rule(name))
+
+
+def _is_library(name: str, tree: SourceTree, described: Program) -> bool:
+    """Whether a built-in rule stands for it."""
+    is_free = has_rule(name) and name not in described
+    return is_free and (tree.options.rules or not tree.definitions(name))
+
+
+def _tangent_routines(tree: SourceTree, described: Program, used: set[str]) -> Program:
+    """Those of the rules, and all that they call. Higher derivatives differentiate them."""
+
+    def of_rule(name: str) -> list[str]:
+        stub = described.get(stub_of(name))
+        return [root_of(stub.rule.tangent)] if stub and stub.rule and stub.rule.tangent else []
+
+    collector = _Collector(tree, tolerant=True)
+    names = [tangent for name in sorted(used) for tangent in of_rule(name)]
+    for name in names:  # which grows
+        more = of_rule(name)
+        with suppress(SourceError):
+            found = _is_read(name, tree, described) and _definition(tree, name, UnitKind.ROUTINE)
+            more += collector.add([found]) if found else ()
+        names += [new for new in more if new not in names]
+    return collector.program
 
 
 def _missing_sources(first_uses: dict[str, Position]) -> Iterator[Diagnostic]:
@@ -209,15 +250,21 @@ def everything(tree: SourceTree) -> Sources:
                 advice = f"Only the first is read. {clash.advice}"
                 collector.diagnostics.append(replace(clash, severity="warning", advice=advice))
     collector.add(wanted)
-    collector.program |= described_in(tree)
-    return collector.sources()
+    collector.program |= (described := described_in(tree))
+    sources = collector.sources()
+    called = {name for routine in sources.program.values() for name, _ in _externals(routine)}
+    library = {
+        name for name in called if _is_library(name, tree, described)
+    } - sources.program.keys()
+    return replace(sources, program=with_rules(sources.program, library, tree.options.dialect))
 
 
-def _files_of_described(tree: SourceTree, described: Program) -> set[Path]:
+def _files_of_described(tree: SourceTree, described: Program, library: set[str]) -> set[Path]:
     """The files that described routines and their rules need. They are compiled, not understood."""
     rules = (routine.rule for routine in described.values() if routine.rule)
     names = [
         *map(root_of, described),
+        *sorted(library),
         *(n for r in rules for n in (r.tangent, r.cotangent, r.backward)),
     ]
     collector, seen = _Collector(tree, tolerant=True), set(names)

@@ -12,10 +12,11 @@ from odyssey.frontend import Options, Sources
 from odyssey.ir import INTEGER, Common, Symbol
 from odyssey.native.compile_flags import shared_flags
 from odyssey.native.compiled_modes import COPY, MODES, ORIGINAL
-from odyssey.native.compiler import Compiler, compile_sources, link
+from odyssey.native.compiler import Compiler, compile_sources, link, with_linear_algebra
 from odyssey.native.describe import as_bytes, check_setup, interface_for
 from odyssey.native.interface import Interface
 from odyssey.native.loading import RECORD, RELEASE, SETUP, Binary
+from odyssey.rules.linalg import TABLE
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,11 @@ class Builder:
         )
         flags = shared_flags(self.options, widened)
         compiler = replace(self.compiler, flags=(*self.compiler.flags, *flags))
+        cases = [r.rule.case for r in self.sources.program.values() if r.rule and r.rule.case]
+        compiler = with_linear_algebra(compiler) if cases else compiler
         objects = compile_sources(compiler, self.sources.files, self.sources.included, self.options)
         called = {str(name) for r in self.sources.program.values() for name in callees(r)}
+        called.update(TABLE if cases else ())  # which rules may call
         image = link(compiler, files, objects, called)
         cache.trim()
         return Binary(image, tuple(entries), saved, self.options.dialect.integer)

@@ -9,7 +9,8 @@ import sys
 import sysconfig
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,12 @@ from odyssey.runtime import RUNTIME_FILE
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf
 _HERE = Path(__file__).parent
+_LINEAR_ALGEBRA = (
+    "-llapack -lblas",
+    "-lopenblas",
+    "-l:liblapack.so.3 -l:libblas.so.3",  # without the packages for developers
+    "-lblas",
+)
 _NO_COMPILER = (
     "Install gfortran with `apt-get install gfortran`, `conda install -c conda-forge gfortran` or "
     "`brew install gcc`, or name yours in the variable FC. Generating code needs no compiler."
@@ -78,6 +85,26 @@ def find_compiler(
         stamp,
         family,
     )
+
+
+def with_linear_algebra(compiler: Compiler) -> Compiler:
+    """With the system's LAPACK and BLAS, after the libraries that the user has named."""
+
+    def find(path: Path) -> None:
+        (source := path.parent / "empty.f").write_text("      SUBROUTINE EMPTY\n      END\n")
+        for choice in _LINEAR_ALGEBRA:
+            with suppress(SourceError):
+                linking = "-shared", source, *compiler.libraries, *choice.split(), "-o", "empty.so"
+                _run([*compiler.command, *linking], "link", path.parent)
+                path.write_text(choice)
+                return
+        raise SourceError("link-error", "there is no BLAS")  # which is not cached
+
+    try:
+        found = cached("linear-algebra", compiler, find).decode().split()
+    except SourceError:
+        return compiler  # the user's own may be enough; if not, loading names what is missing
+    return replace(compiler, libraries=(*compiler.libraries, *found))
 
 
 def _family(command: Sequence[str], stamp: object) -> Family:

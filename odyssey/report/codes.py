@@ -20,6 +20,7 @@ WHY = {
     ),
     "iterated-derivative": "Derivatives may not have converged when the values have.",
     "lost-derivative": "A dependence that the derivative does not follow makes it wrong.",
+    "library-source": "A rule for the BLAS or LAPACK is faster than a derivative of their source.",
     "missing-source": "What a routine without source reads and writes can only be assumed.",
     "openmp": "With OpenMP and without it, the same text can be two different programs.",
     "other-arguments": "Fortran links a call with the wrong arguments, and says nothing.",

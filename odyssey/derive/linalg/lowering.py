@@ -113,7 +113,9 @@ def _library_product(c: Matrix, alpha: Scalar, a: Matrix, b: Matrix, is_level_3:
         call(stems, M=c.rows, N=c.columns, ALPHA=alpha, X=a, Y=b, A=c)
     else:
         sizes = {"M": c.rows, "N": c.columns, "K": a.columns}
-        call("GEMM", TRANSA=_trans(a), TRANSB=_trans(b), ALPHA=alpha, A=a, B=b, BETA=1, C=c, **sizes)
+        call(
+            "GEMM", TRANSA=_trans(a), TRANSB=_trans(b), ALPHA=alpha, A=a, B=b, BETA=1, C=c, **sizes
+        )
 
 
 def _apply(step: Apply, has_rows: bool) -> None:

@@ -33,8 +33,8 @@ class _Value(NamedTuple):
 class _Variant:
     """The rule is run twice: to learn which values it reads, and then with homes for those."""
 
-    def __init__(self, linearized: Linearized) -> None:
-        self.use = Described(linearized)
+    def __init__(self, linearized: Linearized, is_derived_again: bool) -> None:
+        self.use, self.is_derived_again = Described(linearized), is_derived_again
         self.at, self.rule = linearized.routine.position, self.use.rule
         self.lowering = Lowering(self.at, linearized.has_rows)
         self.homes: dict[_Value, Store] = {}
@@ -83,7 +83,8 @@ class _Variant:
                 elif v.is_read or v.tangent not in varied:
                     clear(v.used.d)
         needed = {v.tangent for v in reals if v.symbol in use.outputs}
-        return live([*start, *without_zeros(steps, varied)], needed), needed
+        steps = without_zeros(steps, varied, self.is_derived_again)
+        return live([*start, *steps], needed), needed
 
     def rehouse(self, homes: dict[_Value, Store]) -> None:
         """Any other value is read in its argument."""
@@ -113,7 +114,7 @@ class _Variant:
 
 def library_tangent(linearized: Linearized) -> Routine:
     """If the linear part reads no result it goes first, and then nothing has to be copied."""
-    variant = _Variant(linearized)
+    variant = _Variant(linearized, is_derived_again=True)
     reads_results = not all(value.is_old for value in variant.values)
     # A scalar may lie in an array that changes.
     lost = [
@@ -121,17 +122,23 @@ def library_tangent(linearized: Linearized) -> Routine:
         for value in variant.values
         if value.is_old and (value.symbol in variant.rule.writes or not value.symbol.shape)
     ] * reads_results
-    variant.rehouse({value: compact(variant.variables[value.symbol].store, "_OLD") for value in lost})
+    variant.rehouse(
+        {value: compact(variant.variables[value.symbol].store, "_OLD") for value in lost}
+    )
     linear = (*variant.guarded(variant.lowering.body(variant.steps)), *variant.workspace_zeros())
     call = variant.use.original()
-    body = (*variant.guarded(variant.copies(lost)), call, *linear) if reads_results else (*linear, call)
+    body = (
+        (*variant.guarded(variant.copies(lost)), call, *linear)
+        if reads_results
+        else (*linear, call)
+    )
     routine = replace(linearized.routine, rule=None)
     return subroutine(routine, linearized.name, (*routine.formals, *linearized.derivatives), body)
 
 
 def library_sweeps(linearized: Linearized, region: Region, is_reversed: bool) -> tuple[Body, Body]:
     """The call with what it must keep, and the linear sweep."""
-    variant = _Variant(linearized)
+    variant = _Variant(linearized, is_derived_again=False)
     at, writes = variant.at, variant.rule.writes
 
     def is_lost(symbol: Symbol, is_old: bool) -> bool:
@@ -150,10 +157,16 @@ def library_sweeps(linearized: Linearized, region: Region, is_reversed: bool) ->
 
     def keeping(is_old: bool) -> Body:
         values = (value for value in lost if value.is_old == is_old)
-        return variant.guarded(tuple(s for v in values for s in (room(Reserve, v), *variant.copies([v]))))
+        return variant.guarded(
+            tuple(s for v in values for s in (room(Reserve, v), *variant.copies([v])))
+        )
 
     steps: Sequence[Step] = variant.steps
-    fetch = [room(Retrieve, v) for v in reversed(lost)] if is_reversed else [room(Reserve, v) for v in lost]
+    fetch = (
+        [room(Retrieve, v) for v in reversed(lost)]
+        if is_reversed
+        else [room(Reserve, v) for v in lost]
+    )
     if is_reversed:
         with recording(at) as steps:
             record_transpose(variant.steps, variant.use.name)

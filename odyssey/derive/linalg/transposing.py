@@ -18,7 +18,6 @@ from odyssey.rules.linalg.recording import (
     nested,
     position,
     record,
-
     when,
 )
 from odyssey.rules.linalg.scalars import Scalar

@@ -7,6 +7,7 @@ shadow becomes real, with a dimension for the two parts after that for the rows.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from odyssey.derive.linalg.rows import is_linear_call
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     Assign,
@@ -49,10 +50,12 @@ def has_puns(routines: Sequence[Routine], places: Sequence[Mapping[Symbol, Place
 def as_pairs(routine: Routine, wide: Sequence[Symbol], is_head: bool) -> Routine:
     """The head's dummies stay complex for its caller, and are copied."""
     at = routine.position.uncommented
+    library = filter(is_linear_call, calls(routine.body))  # it is given copies, which stay complex
+    copies = {arg.symbol for call in library for arg in call.args if type(arg) is Ref}
     pairs = {
         s: replace(s, type=real_of(s.type), shape=(s.shape[0], Range(*_PARTS), *s.shape[1:]))
         for s in wide
-        if s.type.base is Base.COMPLEX
+        if s.type.base is Base.COMPLEX and s not in copies
     }
 
     def part(ref: Ref, which: Expr) -> Ref:

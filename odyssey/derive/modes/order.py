@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from odyssey.analysis.callgraph import call_graph, reached_from
 from odyssey.analysis.differentiable import differentiable_arguments
 from odyssey.analysis.selection import Selection
 from odyssey.derive.infinities import meeting_infinities
@@ -129,7 +128,7 @@ def _arguments(expr: Expr) -> tuple[Expr, ...]:
 
 
 def as_program(
-    tangent: Sequence[Routine], primal: Program, selection: Selection, sized: Mapping[Symbol, Ref]
+    tangent: Sequence[Routine], selection: Selection, sized: Mapping[Symbol, Ref]
 ) -> tuple[Program, Selection, dict[Symbol, Expr]]:
     """The tangent as a program like a user's, to take the cotangent of; and its dummies' sizes.
 
@@ -144,13 +143,11 @@ def as_program(
     of_named = {variable: plain(derivative) for variable, derivative in derivatives.items()}
     wrt, of = ((*map(of_named.__getitem__, s), *s) for s in (selection.wrt, selection.of))
     both = Selection(routines[0].name, wrt, of, (*of_named.values(), *selection.named))
-    ours = {r.name: replace(r, body=transform(r.body, _by_element)) for r in routines}
-    program = primal | ours
-    reached = set(reached_from(call_graph(program), [both.head]))
+    ours = {r.name: replace(r, body=transform(r.body, _by_element), rule=None) for r in routines}
 
     lasts = {array: ranges(section)[-1].upper for array, section in sized.items() if array.shape}
     sizes = {s: last for s, last in lasts.items() if last and last != s.shape[-1].upper}
-    return {name: r for name, r in program.items() if name in reached}, both, sizes
+    return ours, both, sizes
 
 
 def _as_value(symbol: Symbol) -> Symbol:

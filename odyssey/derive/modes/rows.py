@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from odyssey.derive.described import in_each_row
+from odyssey.derive.linalg.rows import for_all_rows, is_linear_call
 from odyssey.derive.modes.complex_pairs import as_pairs, has_puns
 from odyssey.diagnostics import Position
 from odyssey.ir import (
@@ -17,6 +18,7 @@ from odyssey.ir import (
     Assign,
     Body,
     Call,
+    Do,
     Expr,
     GlobalName,
     If,
@@ -96,6 +98,10 @@ def _in_bulk(routine: Routine, rows: Rows, ours: set[GlobalName], handed: tuple[
             return expr
         return rows.at(expr, row) if expr.subscripts else Ref(rows[expr.symbol])
 
+    def in_row(expr: Expr, row: Expr) -> Expr:
+        return rows.at(expr, row) if type(expr) is Ref and expr.symbol.is_derivative else expr
+
+    row = temporary("IDIR", INTEGER)
     passed, section = partial(widened, row=ONE), partial(widened, row=rows.all)
 
     def change(statement: Statement) -> list[Statement]:
@@ -108,6 +114,12 @@ def _in_bulk(routine: Routine, rows: Rows, ours: set[GlobalName], handed: tuple[
                 return [replace(statement, args=(rows.at(first, ONE), rows.at(last, rows.count)))]
             case Call(_, args) if routine.rule:
                 return [replace(statement, args=(*map(passed, args),))]
+            case Call(_, args) if is_linear_call(statement):
+                return [for_all_rows(replace(statement, args=(*map(passed, args),)), rows.count)]
+            case If(condition) if any(symbol.is_derivative for symbol in symbols(condition)):
+                # A rule's test for an adjoint that is not zero, in any row.
+                test = replace(statement, condition=rewrite(condition, partial(in_row, row=row)))
+                return [Do(row, ONE, rows.count, ONE, (test,), statement.position)]
             case Assign() if not assigns_element(statement):
                 return [rewrite(statement, section)]
         return [statement]

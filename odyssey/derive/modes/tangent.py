@@ -12,6 +12,7 @@ from odyssey.derive.derivation import (
 )
 from odyssey.derive.described import described_tangent
 from odyssey.derive.fixed_point.drivers import LimitDrivers
+from odyssey.derive.linalg.routines import library_tangent
 from odyssey.derive.transpose import assignment
 from odyssey.ir import Call, GlobalName, Linear, Routine, Statement
 from odyssey.ir.traverse import transform
@@ -19,6 +20,8 @@ from odyssey.ir.traverse import transform
 
 def tangent(linearized: Linearized, head_name: GlobalName, analyses: Analyses) -> Routine:
     routine, declared_in = linearized.routine, linearized.shadows.declared_in
+    if routine.rule and routine.rule.case:
+        return declared_in(library_tangent(linearized))
     if routine.rule:
         return declared_in(described_tangent(linearized))
 

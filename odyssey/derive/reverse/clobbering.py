@@ -63,7 +63,12 @@ def _lost_in(
     def is_lost(place: Location) -> bool:
         return place in written or not region.outlasts(place)
 
-    effects = region.analyses.effects
+    def is_unmerged(one: Symbol, other: Symbol) -> bool:
+        """Whether the two may be the same storage. The BLAS are given one vector twice."""
+        are_vectors = one is not other and len(one.shape) == len(other.shape) == 1
+        return one.type != other.type or (are_vectors and is_library)
+
+    effects, is_library = region.analyses.effects, bool(callee.rule and callee.rule.case)
     summary = effects.summaries[callee.name]
     lost = {place for place in summary.touches if is_global(place) and is_lost(place)}
     bound = bindings(call, callee)
@@ -73,11 +78,15 @@ def _lost_in(
         elif formal.shape and formal in summary.touches:  # a scalar is the caller's residual
             assert type(actual) is Ref
             place = effects.storage.location(actual.symbol)
-            retyped = (a for f, a in bound.items() if f in summary.writes and f.type != formal.type)
-            if place in effects.locations(Ref(a.symbol) for a in retyped if type(a) is Ref) or (
+            sharing = (
+                a for f, a in bound.items() if f in summary.writes and is_unmerged(f, formal)
+            )
+            if place in effects.locations(Ref(a.symbol) for a in sharing if type(a) is Ref) or (
                 summary.is_opaque and is_global(place)
             ):
                 lost.add(formal)
+            elif is_lost(place) and is_library and formal in summary.writes:
+                lost.add(formal)  # its rule reads the results
             elif is_lost(place) and not region.survives(call, actual):
                 if version := _version(region, actual, loops):
                     region.versions[call, formal] = version

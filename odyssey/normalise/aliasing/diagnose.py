@@ -4,7 +4,7 @@ Merging must allow for every overlap that is not disproved. A warning should be 
 it needs some evidence; with none either way, there is only a note.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
 from functools import cache
 
@@ -14,10 +14,12 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap, Starts
 from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Diagnostic, Severity
-from odyssey.ir import Base, Call, Const, Expr, Routine, Symbol
+from odyssey.ir import Base, Call, Const, Expr, Ref, Routine, Symbol
+from odyssey.ir.affine import affine
 from odyssey.ir.constants import integer_value
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import all_calls, walk
+from odyssey.rules.linalg.stubs import is_library
 
 _LIGHT = 300  # statements that a callee reaches: with more, its sections are dear and seldom known
 
@@ -36,12 +38,48 @@ def aliased_arguments(analyses: Analyses) -> Iterator[Diagnostic]:
         for call in all_calls(routine):
             if callee := effects.callee(call):
                 clashes = analyses.aliasing.candidates(call, callee, effects.storage.location)
+                if is_library(callee, effects.program):
+                    yield from _in_library(routine, call, callee, clashes, analyses)
+                    continue
                 found = {
                     c: judge.evidence(routine, call, callee, c) for c in clashes if c.is_written
                 }
                 surest = max(found, key=found.__getitem__, default=None)
                 if surest and found[surest] is not _Evidence.AGAINST:
                     yield _finding(routine, call, callee, surest, found[surest], analyses)
+
+
+def _in_library(
+    routine: Routine, call: Call, callee: Routine, clashes: Iterable[Clash], analyses: Analyses
+) -> Iterator[Diagnostic]:
+    """The built-in rules allow for the overlaps on which all libraries agree."""
+    name, given = callee.source_name, dict(zip(callee.dummies, call.args, strict=True))
+    steps = {actual for dummy, actual in given.items() if dummy.name.startswith("INC")}
+    for clash in (clash for clash in clashes if clash.is_written):
+        assert isinstance(clash.second, int)
+        one, other = callee.dummies[clash.first], callee.dummies[clash.second]
+        if not (one.shape and other.shape and one.type.is_differentiable):
+            continue
+        is_alike = len(one.shape) == len(other.shape) == len(steps) == 1
+        source, target = actual(call, clash.first), actual(call, clash.second)
+        if is_alike and _is_harmless(name, source, target):
+            continue
+        if analyses.aliasing.of(routine, call, clash) is Overlap.DOES:
+            message = f"{one.name} and {other.name} of {name} overlap, and it writes one of them"
+            advice = "What that gives differs between libraries. Pass it a copy."
+            chain = (root_of(routine.name), name)
+            yield Diagnostic("error", "aliased-arguments", message, call.position, advice, chain)
+
+
+def _is_harmless(name: str, source: Ref, target: Ref) -> bool:
+    """Whether two vectors are the same, or one is copied towards the start of its array."""
+    first, second = (
+        ref.subscripts or [bounds.lower for bounds in ref.symbol.shape] for ref in (source, target)
+    )
+    shifts = [(affine(a) - affine(b)).constant for a, b in zip(first, second, strict=False)]
+    if source.symbol is not target.symbol or None in shifts:
+        return False
+    return not any(shifts) or (name.endswith("COPY") and all(s >= 0 for s in filter(None, shifts)))
 
 
 class _Judge:

@@ -37,6 +37,7 @@ from odyssey.normalise.aliasing.merge import Merge, Pattern, bound_copies, dropp
 from odyssey.normalise.cloning import Clones
 from odyssey.normalise.flat_views import Prologue
 from odyssey.normalise.guards import guard
+from odyssey.rules.linalg.stubs import is_library
 
 
 @dataclass
@@ -81,7 +82,8 @@ class _Separator:
         def in_statement(call: Statement) -> list[Statement]:
             if type(call) is not Call:
                 return [call]
-            if not (callee := self.effects.callee(call)) or callee.rule:
+            callee = self.effects.callee(call)
+            if not callee or callee.rule or is_library(callee, self.effects.program):
                 return self.with_own_result(call, call)
             tests: dict[Expr, Statement] = {}
             clashes = [

@@ -140,7 +140,7 @@ def _triangular(r: Arguments) -> tuple[Scalar, Matrix, Matrix]:
     alpha = r.number("ALPHA")
     b = r.matrix("B", r.m, r.n) if "SIDE" in r else r.vector("X", r.n)
     scale(alpha, b)
-    if "SIDE" in r and r["SIDE"] == "R":
+    if r["SIDE"] == "R":
         return alpha, r.triangle("A", r.n).op(r["TRANS"]).T, b.T
     return alpha, r.triangle("A", b.rows).op(r["TRANS"]), b
 

@@ -72,7 +72,10 @@ class Entry:
     def _type(self, parameter: Parameter, case: Case) -> Type:
         single, double, integer = case.kinds
         real = single if self.precision in "SC" else double
-        own, logical = complex_of(real) if self.is_complex else real, replace(LOGICAL, kind=integer.kind)
+        own, logical = (
+            complex_of(real) if self.is_complex else real,
+            replace(LOGICAL, kind=integer.kind),
+        )
         kinds = {"": own, "r": real, "i": integer, "d": double, "l": logical}
         return kinds.get(parameter.kind, character(1))
 
@@ -157,7 +160,8 @@ class Arguments:
         return name in self.formals
 
     def __getitem__(self, option: str) -> str:
-        return str(dict(self.case.fixed)[option])
+        """One that the routine lacks is N: not transposed, not unit."""
+        return str(dict(self.case.fixed).get(option, "N"))
 
     def __getattr__(self, name: str) -> Scalar:
         return self.integer(name.upper())
@@ -190,7 +194,11 @@ class Arguments:
         self.condition &= condition
 
     def matrix(
-        self, name: str, rows: Operand, columns: Operand, part: Callable[[Matrix], Matrix] | None = None
+        self,
+        name: str,
+        rows: Operand,
+        columns: Operand,
+        part: Callable[[Matrix], Matrix] | None = None,
     ) -> Matrix:
         """If only a `part` of it is touched, that is the result."""
         symbol, step = self.formals[name], None
@@ -213,17 +221,21 @@ class Arguments:
             self.vector(name, size)
             self.variables[name].is_workspace = True
 
-    def band(self, name: str, rows: Scalar, columns: Scalar, below: Scalar, above: Scalar) -> Matrix:
+    def band(
+        self, name: str, rows: Scalar, columns: Scalar, below: Scalar, above: Scalar
+    ) -> Matrix:
         return banded(self.matrix(name, below + above + 1, columns).store, rows, below, above)
 
     def triangle(self, name: str, order: Scalar) -> Matrix:
         """As UPLO and DIAG say; packed or banded if the routine's name says so."""
-        uplo, diag = self["UPLO"], self["DIAG"] if "DIAG" in self else "N"
+        uplo, diag = self["UPLO"], self["DIAG"]
         if self.entry.storage[1] == "P":
             matrix = packed(self.vector(name, order * (order + 1) / 2).store, order, uplo)
         elif self.entry.storage[1] == "B":
             width, none = self.k if "K" in self else self.kd, scalar(0)
-            matrix = self.band(name, order, order, *((width, none) if uplo == "L" else (none, width)))
+            matrix = self.band(
+                name, order, order, *((width, none) if uplo == "L" else (none, width))
+            )
         else:
             return self.matrix(name, order, order, lambda whole: whole.triangle(uplo, diag))
         return matrix.triangle(uplo, diag)

@@ -162,7 +162,7 @@ class BunchKaufman:
 
     def __init__(self, a: Matrix, pivots: Matrix) -> None:
         n, self.stored, self.uplo = a.rows, a.stored, a.uplo
-        self.flip = "C" if a.T != a else "T"
+        self.flip = "C" if a != a.T else "T"
         self.ends: tuple[Operand, Operand] = (1, n) if self.uplo == "L" else (n, 1)
         self.step = 1 if self.uplo == "L" else -1
         self.second = algebra.zeros(n, 1, pivots.type)  # 1 in the second column of a block

@@ -148,11 +148,16 @@ class Matrix:
     def _flipped(self, i: Operand, j: Operand) -> Index:
         return (scalar(j), scalar(i)) if self.is_transposed else (scalar(i), scalar(j))
 
-    def block(self, rows: Operand, columns: Operand, down: Operand = 0, right: Operand = 0) -> Matrix:
+    def block(
+        self, rows: Operand, columns: Operand, down: Operand = 0, right: Operand = 0
+    ) -> Matrix:
         """Of that size, and that far from the first element."""
         (height, width), (i, j) = self._flipped(rows, columns), self._flipped(down, right)
         whole = self.whole or (self.height, self.width)
-        room = [size if size.is_always(1) else most for size, most in zip((height, width), whole, strict=True)]
+        room = [
+            size if size.is_always(1) else most
+            for size, most in zip((height, width), whole, strict=True)
+        ]
         corner = self.corner[0] + i, self.corner[1] + j
         return replace(self, height=height, width=width, corner=corner, whole=(room[0], room[1]))
 
@@ -183,7 +188,9 @@ class Matrix:
 
     def as_diagonal(self, order: Scalar, offset: int = 0) -> Matrix:
         """The square matrix that has this vector on one diagonal, counted upwards."""
-        square = Matrix(self.store, order, order, packing=lambda i, j: (j if offset < 0 else i, scalar(1)))
+        square = Matrix(
+            self.store, order, order, packing=lambda i, j: (j if offset < 0 else i, scalar(1))
+        )
         return square.diagonals(-offset, offset)
 
     def element(self, i: Operand, j: Operand) -> Ref:

@@ -199,7 +199,7 @@ class _LeastSquares:
 
 def _by_shape(r: Arguments, a: Matrix, b: Matrix) -> Iterator[tuple[_LeastSquares, bool]]:
     """Under each test of A's shape: the problem, and whether it is overdetermined."""
-    is_plain = "TRANS" not in r or r["TRANS"] == "N"
+    is_plain = r["TRANS"] == "N"
     for is_tall, test in (True, r.m >= r.n), (False, r.m < r.n):
         with when(test & (least(r.m, r.n, r.nrhs) > 0)):
             yield _LeastSquares(a if is_tall else a.H, b), is_tall == is_plain

@@ -132,13 +132,17 @@ def nested(head: Do | If | Skippable, keeps_order: bool = False) -> Iterator[Non
     recorder.steps = around
 
 
-def do(first: Operand, last: Operand, step: Operand = 1, keeps_order: bool = False) -> Iterator[Scalar]:
+def do(
+    first: Operand, last: Operand, step: Operand = 1, keeps_order: bool = False
+) -> Iterator[Scalar]:
     """`for i in do(1, n)` records a DO loop."""
     if scalar(first) == scalar(last):
         yield scalar(first)
         return
     recorder = _current.get()
-    counter = recorder.counters.setdefault(recorder.depth, temporary("JIKL"[recorder.depth % 4], INTEGER))
+    counter = recorder.counters.setdefault(
+        recorder.depth, temporary("JIKL"[recorder.depth % 4], INTEGER)
+    )
     limits = (scalar(limit).expr for limit in (first, last, step))
     recorder.depth += 1
     with nested(Do(counter, next(limits), next(limits), next(limits), (), position()), keeps_order):

@@ -92,7 +92,9 @@ class Scalar:
     @property
     def im(self) -> Scalar:
         parts = (self.expr, self.tangent)
-        return Scalar(*(Op("AIMAG", (x,), real_of(x.type)) if _is_complex(x) else ZERO for x in parts))
+        return Scalar(
+            *(Op("AIMAG", (x,), real_of(x.type)) if _is_complex(x) else ZERO for x in parts)
+        )
 
     def to(self, type: Type) -> Scalar:
         return Scalar(convert(self.expr, type), convert(self.tangent, type))

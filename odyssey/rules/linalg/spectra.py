@@ -106,7 +106,7 @@ def _decomposed(parts: Sequence[Matrix], uplo: str, real_row: Operand) -> tuple[
 
 def _real_row(r: Arguments) -> Operand:
     """That which the reduction to tridiagonal form leaves alone."""
-    return r.n if "UPLO" in r and r["UPLO"] == "U" and "KD" not in r else 1
+    return r.n if r["UPLO"] == "U" and "KD" not in r else 1
 
 
 _WORK = ">WORK() LWORK >RWORK():rz >INFO"
@@ -156,7 +156,9 @@ _SOME = "JOBZ RANGE UPLO N =A LDA VL:r VU:r IL IU ABSTOL:r >M =W():r =Z LDZ"
 
 @rule("[SD]SYEVR [CZ]HEEVR", f"{_SOME} >ISUPPZ() {_DIVIDED}", RANGE="A I V")
 @rule(
-    "[SD]SYEVX [CZ]HEEVX", f"{_SOME} >WORK() LWORK >RWORK():rz >IWORK() >IFAIL() >INFO", RANGE="A I V"
+    "[SD]SYEVX [CZ]HEEVX",
+    f"{_SOME} >WORK() LWORK >RWORK():rz >IWORK() >IFAIL() >INFO",
+    RANGE="A I V",
 )
 def syevx(r: Arguments) -> None:
     r.only_if(r.n > 0)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from odyssey.ir import Assign, Call, Do, Linear, Ref, Symbol
+from odyssey.ir.build import ZERO
 from odyssey.ir.traverse import symbols
 from odyssey.rules.linalg.matrices import Matrix
 from odyssey.rules.linalg.recording import Apply, Fresh, Nest, Product, Skippable, Step, Undefined
@@ -64,16 +65,17 @@ def varied_by(steps: Sequence[Step], inputs: Iterable[Symbol]) -> set[Symbol]:
     return varied
 
 
-def without_zeros(steps: Iterable[Step], varied: set[Symbol]) -> list[Step]:
-    """With no mention of the other derivatives."""
+def without_zeros(steps: Iterable[Step], varied: set[Symbol], is_derived_again: bool) -> list[Step]:
+    """With no mention of the other derivatives. What is undefined needs its value only to be
+    differentiated again."""
     kept: list[Step] = []
     for step in steps:
         if type(step) is Nest:
-            step = replace(step, steps=tuple(without_zeros(step.steps, varied)))
+            step = replace(step, steps=tuple(without_zeros(step.steps, varied, is_derived_again)))
         elif type(step) is Linear:
             step = replace(step, terms=tuple(t for t in step.terms if t.operand.symbol in varied))
         elif type(step) is Undefined:
-            step = replace(step, sources=())
+            step = replace(step, sources=(), value=step.value if is_derived_again else ZERO)
         if not _is_idle(step) and all(s in varied for s in mentions(step) if s.is_derivative):
             kept.append(step)
     return kept
@@ -83,7 +85,9 @@ def _is_idle(step: Step) -> bool:
     """Whether it sets a derivative to itself."""
     if type(step) is not Linear or len(step.terms) != 1:
         return False
-    return step.terms[0].operand == step.target and not any((step.terms[0].factors, step.terms[0].conjugate))
+    return step.terms[0].operand == step.target and not any(
+        (step.terms[0].factors, step.terms[0].conjugate)
+    )
 
 
 def live(steps: Sequence[Step], needed: set[Symbol]) -> list[Step]:

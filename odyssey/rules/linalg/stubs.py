@@ -33,6 +33,7 @@ from odyssey.ir import (
 from odyssey.ir.build import TRUE, compare, either, procedure, string
 from odyssey.ir.constants import constant_value, text_value
 from odyssey.ir.edit import edit_calls
+from odyssey.ir.traverse import calls
 from odyssey.rules.linalg import TABLE
 from odyssey.rules.linalg.entries import Arguments, Entry
 from odyssey.rules.linalg.recording import Nest, Step, record, recording
@@ -62,6 +63,15 @@ def with_library(program: Program, kinds: Kinds, is_meant: Callable[[Call], bool
 
     edited = {name: edit_calls(routine, redirect) for name, routine in program.items()}
     return library.routines | edited
+
+
+def is_library(routine: Routine, program: Program) -> bool:
+    """Whether it is a stub, or only picks one."""
+    if routine.source_name not in TABLE:
+        return False
+    callees = (program.get(call.callee_name) for call in calls(routine.body))
+    stubs = (r for r in (routine, *callees) if r and r.source_name == routine.source_name)
+    return any(stub.rule and stub.rule.case for stub in stubs)
 
 
 def general_routine(name: str, kinds: Kinds, at: Position) -> Program:
@@ -97,7 +107,9 @@ class _Library:
 
     def routine(self, entry: Entry, fixed: Fixed, at: Position) -> Routine:
         is_complete = entry.options.keys() <= fixed.keys()
-        name = OwnName(entry.name, Purpose.STUB if is_complete else Purpose.CASE, _label(entry, fixed))
+        name = OwnName(
+            entry.name, Purpose.STUB if is_complete else Purpose.CASE, _label(entry, fixed)
+        )
         if name not in self.routines:
             case = Case(entry.name, tuple(fixed.items()), self.kinds)
             formals = entry.formals(case)
@@ -116,7 +128,10 @@ class _Library:
             name = self.routine(entry, fixed, at).name
             callee = procedure(name, result.type if result else TYPELESS)
             return (Call(callee, tuple(map(Ref, heading.dummies)), at, result),)
-        given, (*words, last) = Ref(heading.dummies[entry.dummies.index(option)]), entry.options[option]
+        given, (*words, last) = (
+            Ref(heading.dummies[entry.dummies.index(option)]),
+            entry.options[option],
+        )
         body = self.picking(heading, entry, fixed | {option: last[0]})
         for word in reversed(words):
             tests = (compare(given, ".EQ.", string(c)) for c in dict.fromkeys(word + word.lower()))

@@ -124,7 +124,15 @@ class Tridiagonal(Banded):
             for k, vector in given.items():
                 put(values[k].block(vector.rows, 1), vector.old)
             self.pivots = zeros(n, 1, r.case.kinds.integer)
-            call("GTTRF", N=n, DL=values[-1], D=values[0], DU=values[1], DU2=values[2], IPIV=self.pivots)
+            call(
+                "GTTRF",
+                N=n,
+                DL=values[-1],
+                D=values[0],
+                DU=values[1],
+                DU2=values[2],
+                IPIV=self.pivots,
+            )
             given[2] = given.pop(-1)
         self.outputs = [vector.as_diagonal(n, k) for k, vector in given.items()]
         self.a = banded(zeros(4, n, given[0].type).store, n, scalar(1), scalar(2))
@@ -188,7 +196,7 @@ class DefiniteTridiagonal(System):
 
     def __init__(self, r: Arguments, is_old: bool) -> None:
         self.d, self.e = r.vector("D", r.n), r.vector("E", r.n - 1)
-        is_upper = "UPLO" in r and r["UPLO"] == "U"
+        is_upper = r["UPLO"] == "U"
         below = self.e.as_diagonal(r.n, 1).H if is_upper else self.e.as_diagonal(r.n, -1)
         self.parts = [below, self.d.as_diagonal(r.n), below.H]
 
@@ -281,7 +289,7 @@ def factor(r: Arguments) -> None:
 def solve_factored(r: Arguments) -> None:
     a = system(r)
     a.unpack_tangent()
-    solve_tangent(transposed(a.factors(), r["TRANS"] if "TRANS" in r else "N"), r.right_sides())
+    solve_tangent(transposed(a.factors(), r["TRANS"]), r.right_sides())
 
 
 @rule("?GESV", "N NRHS =A LDA >IPIV() =B LDB >INFO")
