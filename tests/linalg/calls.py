@@ -50,9 +50,10 @@ LEVEL_1 = [
     "?SCAL(3,<AL>,U,<INC0>) > U",
     "z: {|CSSCAL}(3,RA,U,2) > U",
     "?COPY(3,U,<INC0>,V,-2); ?COPY(3,AL,0,V(2),2) > V",
-    "?COPY(4,U(2),1,U,1); ?COPY(3,V,1,V(K1),1) > U V",
+    "?COPY(2,U(3),1,U,1); ?COPY(3,V,1,V(K1),1) > U V",
     "?AXPY(3,<AL>,U,<INC0>,V,2) > V",
-    "?AXPY(3,A(1,2),A(2,1),1,A(2,2),1); ?AXPY(3,AL,U,1,U(K1),1); ?AXPY(K0,AL,U,1,V,1) > A U V",
+    "?AXPY(3,A(1,2),A(2,1),1,A(2,2),1); ?AXPY(K0,AL,U,1,V,1) > A V",
+    "d: ?AXPY(3,AL,U,1,U(K1),1); ?SCAL(2,V(3),V,1) > U V",
     "F = ?DOT{|U}(3,U,<INC0>,V,-1) + ?DOT{|C}(3,U,1,U,2) > F",
     "RA = {?|#?}NRM2(3,U,2) + {?|#?}NRM2(K0,U,1) > RA",
     "RA = {?|#?}ASUM(3,U,<INC0>); F = U(I?AMAX(4,U,1)) > RA F",
@@ -147,7 +148,11 @@ SYSTEMS = [
             "?%SV(<UL>,4,1,A,IP,B,LD,INFO) > A B",
         )
     ),
-    f"{_DEFINITE}; ?TRTRS(<UL>,<T>,<DG>,3,2,A,LD,B,LD,INFO); ?TRTRI(<UL>,<DG>,3,A,LD,INFO) > A B",
+    f"{_DEFINITE}; ?TRTRI(<UL>,<DG>,3,A,LD,INFO) > A",
+    *(  # OpenBLAS takes only capitals here
+        f"{_DEFINITE}; ?TRTRS({letters},3,2,A,LD,B,LD,INFO) > B"
+        for letters in ("'U','N','N'", "'L','T','U'", "'U','C','N'")
+    ),
 ]
 ORTHOGONAL = [
     f"?GEQRF(<MN>,A,LD,U,{_W}) > A U",
@@ -170,7 +175,7 @@ SPECTRA = [
     "?{SP|HP}EV(<JZ>,<UL>,3,A,P,C,LD,WK,{|RW,}INFO) > C P",
     "?{SB|HB}EV(<JZ>,<UL>,4,2,A,LD,P,C,LD,WK,{|RW,}INFO) > C P",
     "d: ?STEV(<JZ>,4,U,V,C,LD,WK,INFO) > U C",
-    f"?{{SY|HE}}EVR('V','A',<UL>,{_SOME},IP,{_DW}) > P C",
+    f"?{{SY|HE}}EVR('V','A',<UL>,{_SOME},IP,{_DW}); F=C(1,2)*C(3,2) > P F",
     f"?{{SY|HE}}EVX('V','I',<UL>,{_SOME},WK,LW,{{|RW,}}IW,IP,INFO); P(3)=0; P(4)=0 > P C",
     f"?{{SY|HE}}EVX('N','V','L',{_SOME},WK,LW,{{|RW,}}IW,IP,INFO); RA=P(1) > RA",
     f"+B(1,7); ?{{SY|HE}}GV(<IT>,'V',<UL>,3,A,LD,B,LD,P,{_RW}) > A B P",

@@ -15,7 +15,6 @@ from odyssey.analysis.sections import Overlap, Starts
 from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Diagnostic, Severity
 from odyssey.ir import Base, Call, Const, Expr, Ref, Routine, Symbol
-from odyssey.ir.affine import affine
 from odyssey.ir.constants import integer_value
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import all_calls, walk
@@ -52,7 +51,7 @@ def aliased_arguments(analyses: Analyses) -> Iterator[Diagnostic]:
 def _in_library(
     routine: Routine, call: Call, callee: Routine, clashes: Iterable[Clash], analyses: Analyses
 ) -> Iterator[Diagnostic]:
-    """The built-in rules allow for the overlaps on which all libraries agree."""
+    """The built-in rules allow for one vector given twice, and for a scalar within an array."""
     name, given = callee.source_name, dict(zip(callee.dummies, call.args, strict=True))
     steps = {actual for dummy, actual in given.items() if dummy.name.startswith("INC")}
     for clash in (clash for clash in clashes if clash.is_written):
@@ -61,8 +60,7 @@ def _in_library(
         if not (one.shape and other.shape and one.type.is_differentiable):
             continue
         is_alike = len(one.shape) == len(other.shape) == len(steps) == 1
-        source, target = actual(call, clash.first), actual(call, clash.second)
-        if is_alike and _is_harmless(name, source, target):
+        if is_alike and _start(given[one]) == _start(given[other]):
             continue
         if analyses.aliasing.of(routine, call, clash) is Overlap.DOES:
             message = f"{one.name} and {other.name} of {name} overlap, and it writes one of them"
@@ -71,15 +69,10 @@ def _in_library(
             yield Diagnostic("error", "aliased-arguments", message, call.position, advice, chain)
 
 
-def _is_harmless(name: str, source: Ref, target: Ref) -> bool:
-    """Whether two vectors are the same, or one is copied towards the start of its array."""
-    first, second = (
-        ref.subscripts or [bounds.lower for bounds in ref.symbol.shape] for ref in (source, target)
-    )
-    shifts = [(affine(a) - affine(b)).constant for a, b in zip(first, second, strict=False)]
-    if source.symbol is not target.symbol or None in shifts:
-        return False
-    return not any(shifts) or (name.endswith("COPY") and all(s >= 0 for s in filter(None, shifts)))
+def _start(array: Expr) -> Expr:
+    if type(array) is Ref and not array.subscripts:
+        return Ref(array.symbol, tuple(bounds.lower for bounds in array.symbol.shape))
+    return array
 
 
 class _Judge:
