@@ -63,6 +63,7 @@ class Kernel:
     head: str
     n: int
     m: int
+    libraries: tuple[str, ...] = ()  # from a comment such as `LINK=-llapack -lblas`
 
     @classmethod
     def read(cls, path: Path) -> "Kernel":
@@ -71,7 +72,9 @@ class Kernel:
         head = re.search(r"(?im)^\s+SUBROUTINE +(\w+)", text)
         if not (sizes and head):
             raise Failure(f"{path} needs a subroutine, and a comment such as `C  N=4 M=2`")
-        return cls(path.resolve(), head[1].lower(), int(sizes[1]), int(sizes[2]))
+        link = re.search(r"(?m)^C +LINK=(.*)", text)
+        libraries = tuple(link[1].split()) if link else ()
+        return cls(path.resolve(), head[1].lower(), int(sizes[1]), int(sizes[2]), libraries)
 
     @property
     def reference(self) -> Path:
@@ -113,7 +116,7 @@ def _build(kernel: Kernel, entrant: str, folder: Path) -> Path:
     )
     (folder / "driver.f90").write_text(driver)
     compiler = ["gfortran", "-std=legacy", "-w", *FLAGS]
-    _run([*compiler, *files, kernel.path, "driver.f90", "-o", "driver"], folder)
+    _run([*compiler, *files, kernel.path, "driver.f90", *kernel.libraries, "-o", "driver"], folder)
     return folder / "driver"
 
 

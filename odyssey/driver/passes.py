@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from odyssey import progress
 from odyssey.derive.checkpoint.silence import silenced
+from odyssey.derive.linalg.factors import without_factor_derivatives
 from odyssey.derive.modes.nesting import with_rows_in_head
 from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
@@ -122,6 +123,11 @@ PREPARING = (
     *_COMMON,
     Pass("files", with_file_stores),
     Pass("shortcuts", lambda s: with_shortcuts(s.analyses, s.selection)),
+    Pass(
+        "factors",
+        lambda s: without_factor_derivatives(s.analyses, s.selection),
+        lambda request: request.order == 1,
+    ),
 )
 CHECKPOINTING = (Pass("checkpoints", with_checkpoints, has_checkpoints),)
 FINISHING = (

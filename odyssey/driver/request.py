@@ -15,6 +15,7 @@ OPTIMISATIONS = {
     "inline": "put small routines into the loops that call them",
     "unroll": "write out tiny loops, so that their operands are taped once",
     "indices": "compute a running index from the counter of its loop",
+    "factors": "give no derivative to LAPACK's factors where only solves read them",
     "intact": "read a value where it still stands, and do not push it",
     "recompute": "compute a value again where that is cheaper than pushing it",
     "elements": "keep an element once, however many statements read it or what it was assigned",

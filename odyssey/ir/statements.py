@@ -250,6 +250,7 @@ class Case(NamedTuple):
     name: str
     fixed: tuple[tuple[str, str | int], ...]
     kinds: Kinds
+    by_matrix: bool = False  # the shadow of its factors holds the derivative of their product
 
 
 @node(eq=False)

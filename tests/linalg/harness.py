@@ -1,6 +1,7 @@
 """Makes one program of many cases, derives it, and holds each result against differences."""
 
 import itertools
+import os
 import random
 import re
 import subprocess
@@ -17,6 +18,7 @@ TYPES = {"S": "REAL", "D": "DOUBLE PRECISION", "C": "COMPLEX", "Z": "COMPLEX*16"
 _REAL = {"S": "S", "D": "D", "C": "S", "Z": "D"}
 _DOUBLE = {"S": "D", "D": "D", "C": "Z", "Z": "Z"}
 _SIZES = {"A": 36, "B": 36, "C": 36, "U": 18, "V": 18, "P": 6, "Q": 6}
+OPTIMISED = os.environ.get("ODYSSEY_SWEEP", "").split()[1:]  # flags, after the first word
 LINK = ("-llapack", "-lblas")
 
 # Each mode's request, and the statements that put into D what the differences are held against.
@@ -178,7 +180,7 @@ def source(cases):
 
 def _results(folder, count, body, files, step="0"):
     (folder / "main.f90").write_text(_DRIVER.format(m=count, body=body, step=step))
-    flags = "-finit-real=nan", "-fallow-argument-mismatch", "-ffree-line-length-none"
+    flags = "-finit-real=nan", "-ffree-line-length-none", *OPTIMISED
     build(folder, *flags, "main.f90", *files, *LINK)
     return {name: np.array(numbers(run(folder, before=how))) for name, how in libraries().items()}
 

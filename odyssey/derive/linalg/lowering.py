@@ -4,16 +4,17 @@ With rows, a shadow of M by N is to the library a matrix of NDIR*M by N. So each
 have its derivatives untransposed and on the left, and then one call of level 3 serves all rows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from odyssey.derive.transpose import assignment
 from odyssey.diagnostics import Position
-from odyssey.ir import REAL, Assign, Body, Do, If, Linear, Op, Ref, Statement
+from odyssey.ir import REAL, Assign, Body, Do, If, Linear, Op, Ref, Statement, Symbol
 from odyssey.ir.build import add as plus
 from odyssey.ir.build import convert, number, runtime_call, temporary
 from odyssey.ir.edit import copied
+from odyssey.ir.traverse import walk
 from odyssey.rules.linalg.algebra import add, copy, put, zeros, zeros_like
 from odyssey.rules.linalg.calls import call
 from odyssey.rules.linalg.matrices import Implied, Matrix
@@ -150,3 +151,27 @@ def _plain(matrix: Matrix, is_copied: bool) -> Iterator[Matrix]:
     yield plain
     if plain is not matrix:
         put(matrix, plain)
+
+
+def with_fences(body: Body, dummies: Collection[Symbol], shared: Collection[Symbol]) -> Body:
+    """The `shared` dummies may overlap others, as in a vector's product with itself.
+
+    A compiler assumes that they do not, and would mingle the updates of the two.
+    """
+    assigned: set[Symbol] = set()  # since the last fence
+
+    def fenced(body: Body) -> Iterator[Statement]:
+        for statement in body:
+            if type(statement) is If:
+                earlier = set(assigned)
+                yield replace(statement, then=tuple(fenced(statement.then)))
+                assigned.update(earlier)
+                continue
+            own = {s.target.symbol for s in walk([statement]) if type(s) is Assign} & set(dummies)
+            if any(a is not b and (a in shared or b in shared) for a in assigned for b in own):
+                assigned.clear()
+                yield runtime_call("ODYSSEY_FENCE", (), statement.position)
+            assigned.update(own)
+            yield statement
+
+    return tuple(fenced(body))

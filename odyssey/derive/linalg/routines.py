@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from odyssey.derive.derivation import Linearized, subroutine
 from odyssey.derive.described import Described
-from odyssey.derive.linalg.lowering import Lowering
+from odyssey.derive.linalg.lowering import Lowering, with_fences
 from odyssey.derive.linalg.transposing import record_transpose
 from odyssey.derive.reverse.frames import view
 from odyssey.derive.reverse.regions import Region
@@ -170,6 +170,8 @@ def library_sweeps(linearized: Linearized, region: Region, is_reversed: bool) ->
     if is_reversed:
         with recording(at) as steps:
             record_transpose(variant.steps, variant.use.name)
-    linear = variant.guarded((*fetch, *variant.lowering.body(steps)))
+    shared = {linearized.shadows[s] for s in variant.use.inputs if s not in writes}
+    body = with_fences(variant.lowering.body(steps), linearized.derivatives, shared)
+    linear = variant.guarded((*fetch, *body))
     ahead = (*keeping(True), variant.use.original(), *keeping(False))
     return ahead, (*linear, *variant.workspace_zeros())

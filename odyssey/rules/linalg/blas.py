@@ -55,8 +55,9 @@ def dot(r: Arguments) -> None:
     x, y, result = r.vector("X", r.n), r.vector("Y", r.n), r.vector("RESULT")
     x = x.conj if r.entry.name.endswith("C") else x
     result.d[1] = r.number("B").d
-    for i in do(1, r.n):
-        result.d[1] += (x[i].to(result.type) * y[i]).d
+    for one, other in (x, y), (y, x):  # a loop for each, as they may be one vector
+        for i in do(1, r.n):
+            result.d[1] += other[i].to(result.type) * one.d[i]
 
 
 @rule("[SD]NRM2 SCNRM2=C DZNRM2=Z", "N X INCX >RESULT:r")

@@ -17,7 +17,7 @@ from odyssey.rules.linalg.algebra import (
     zeros,
 )
 from odyssey.rules.linalg.calls import call
-from odyssey.rules.linalg.entries import Arguments, rule
+from odyssey.rules.linalg.entries import Arguments, Variable, rule
 from odyssey.rules.linalg.factors import (
     BunchKaufman,
     Eliminations,
@@ -259,6 +259,25 @@ def system(r: Arguments, is_old: bool = False) -> System:
     return Triangle(r, is_old)
 
 
+def _factor_tangent(r: Arguments, a: System, factors: Sequence[Variable]) -> None:
+    if not r.case.by_matrix:
+        with skippable(*(each.used.d for each in factors)):
+            a.factor_tangent()
+
+
+def _solve_tangent(a: System, x: Matrix, trans: str, by_matrix: bool) -> None:
+    """A dX = dB - dA X, from the tangent of the matrix or from those of its factors."""
+    factors = transposed(a.factors(), trans)
+    if not by_matrix:
+        a.unpack_tangent()
+        solve_tangent(factors, x)
+        return
+    for part in a.parts:
+        add_product(x.d, part.d.op(trans), x, -1)
+    for each in factors:
+        each.solve(x.d)
+
+
 @rule("?GETRF ?GETRF2 ?GETF2", "M N =A LDA >IPIV() >INFO")
 @rule("?GBTRF", "M N KL KU =AB LDAB >IPIV() >INFO")
 @rule("?GTTRF", "N =DL() =D() =DU() >DU2() >IPIV() >INFO")
@@ -270,8 +289,7 @@ def system(r: Arguments, is_old: bool = False) -> System:
 @rule("?SPTRF [CZ]HPTRF", "UPLO N =A() >IPIV() >INFO")
 def factor(r: Arguments) -> None:
     a = system(r)
-    with skippable(*(result.used.d for result in r.results())):
-        a.factor_tangent()
+    _factor_tangent(r, a, r.results())
 
 
 @rule("?GETRS", "TRANS N NRHS A LDA IPIV() =B LDB >INFO")
@@ -288,8 +306,7 @@ def factor(r: Arguments) -> None:
 @rule("?TPTRS", "UPLO TRANS DIAG N NRHS A() =B LDB >INFO")
 def solve_factored(r: Arguments) -> None:
     a = system(r)
-    a.unpack_tangent()
-    solve_tangent(transposed(a.factors(), r["TRANS"]), r.right_sides())
+    _solve_tangent(a, r.right_sides(), r["TRANS"], r.case.by_matrix)
 
 
 @rule("?GESV", "N NRHS =A LDA >IPIV() =B LDB >INFO")
@@ -302,16 +319,11 @@ def solve_factored(r: Arguments) -> None:
 @rule("?SYSV [CZ]HESV", "UPLO N NRHS =A LDA >IPIV() =B LDB >WORK() LWORK >INFO")
 @rule("?SPSV [CZ]HPSV", "UPLO N NRHS =A() >IPIV() =B LDB >INFO")
 def factor_and_solve(r: Arguments) -> None:
-    """A dX = dB - dA X"""
     a = system(r)
-    factors = [result.used.d for result in r.results()]
+    factors = r.results()
     x = r.matrix("B", r.n, r.nrhs) if "DL" in r else r.right_sides()  # xGTSV changes B as it goes
-    for part in a.parts:
-        add_product(x.d, part.d, x, -1)
-    for each in a.factors():
-        each.solve(x.d)
-    with skippable(*factors):
-        a.factor_tangent()
+    _solve_tangent(a, x, "N", by_matrix=True)
+    _factor_tangent(r, a, factors)
 
 
 @rule("?GETRI", "N =A LDA IPIV() >WORK() LWORK >INFO")
@@ -326,7 +338,6 @@ def invert(r: Arguments) -> None:
     if "LWORK" not in r:
         r.workspace("WORK", r.n)
     a = system(r, is_old=True)
-    a.unpack_tangent()
     result = r.triangle("A", r.n) if "DIAG" in r else a.parts[0]
-    solve_tangent(a.factors(), x := copy(result))
+    _solve_tangent(a, x := copy(result), "N", r.case.by_matrix)
     put(result.d, x.d)

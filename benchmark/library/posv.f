@@ -1,0 +1,16 @@
+C     A positive definite system.
+C     N=1001000 M=1
+C     LINK=-llapack -lblas
+      SUBROUTINE POSV(N,X,M,Y)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      PARAMETER (L=1000)
+      DIMENSION X(L,L+1),Y(M),B(L)
+      COMMON /MATRIX/ A(L,L)
+      DO 20 J = 1, L
+         DO 10 I = 1, L
+   10       A(I,J) = X(I,J) - 1
+         A(J,J) = A(J,J) + 40
+   20    B(J) = X(J,L+1)
+      CALL DPOSV('L',L,1,A,L,B,L,INFO)
+      Y(1) = DDOT(L,B,1,B,1)
+      END
