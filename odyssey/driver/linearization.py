@@ -19,9 +19,10 @@ from odyssey.derive.read_statements import unmarked_reads
 from odyssey.derive.solvers.findings import lost_guesses, lost_outputs
 from odyssey.derive.solvers.rule import has_passive_matrix
 from odyssey.diagnostics import Diagnostic
-from odyssey.driver.nested_rules import with_rule_routines
+from odyssey.driver.nested_rules import rule_routines, with_rule_routines
 from odyssey.driver.passes import (
     CHECKPOINTING,
+    FOR_RULES,
     NORMALISING,
     PREPARING,
     run_passes,
@@ -101,9 +102,10 @@ def _nested(state: Preparation, derived: Derivation, request: Request) -> Deriva
     ]
     sized = derived.head.sized(derived.analyses)
     program, state.selection, state.sizes = as_program(routines, state.selection, sized)
-    program = with_rule_routines(program, state, derived)
+    names = rule_routines(state, derived)
+    program = with_rule_routines(program, state, names)
     state.analyses = Analyses(with_tangent_limits(program, state.sizes))
     state.diagnostics += found
     state.request, state.depth = request, state.depth + 1
-    run_passes(CHECKPOINTING, state)
+    run_passes(FOR_RULES * bool(names) + CHECKPOINTING, state)
     return derivation(state)

@@ -16,8 +16,8 @@ from odyssey.rules.linalg.stubs import with_library
 from odyssey.rules.stubs import mimicked_effects
 
 
-def with_rule_routines(tangent: Program, state: Preparation, derived: Derivation) -> Program:
-    """Raises SourceError for a rule whose routine has no source that can be read."""
+def rule_routines(state: Preparation, derived: Derivation) -> set[str]:
+    """The `tangent` of each description in use. Raises SourceError if its source is lacking."""
     names = set[str]()
     for task in derived.tasks.values():
         if (rule := task.variant.routine.rule) and not rule.case:
@@ -25,6 +25,11 @@ def with_rule_routines(tangent: Program, state: Preparation, derived: Derivation
                 names.add(rule.tangent)
             else:
                 refuse_higher_orders(task.linearized(state.analyses))
+    return names
+
+
+def with_rule_routines(tangent: Program, state: Preparation, names: set[str]) -> Program:
+    """All that the tangent's head reaches, with these routines and with stubs for the library."""
     program = state.program | tangent
     for name in sorted(names):
         program = _normalised(name, state) | program

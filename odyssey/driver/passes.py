@@ -130,6 +130,8 @@ PREPARING = (
         lambda request: request.order == 1,
     ),
 )
+# For a tangent that has gained the routines of users' rules, and is to be differentiated again.
+FOR_RULES = tuple(step for step in PREPARING if step.name in ("common", "shortcuts"))
 CHECKPOINTING = (Pass("checkpoints", with_checkpoints, has_checkpoints),)
 FINISHING = (
     JointPass("values", lambda r, d: without_values(r, d.program), lambda d: not d.request.values),

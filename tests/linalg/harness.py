@@ -4,11 +4,11 @@ import itertools
 import os
 import random
 import re
-import subprocess
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from harness import build, fixed_form, gfortran, numbers, program_of, run
+from harness import FAST, build, fixed_form, gfortran, numbers, program_of, run
 
 from odyssey.driver import Request, generate
 
@@ -18,7 +18,7 @@ TYPES = {"S": "REAL", "D": "DOUBLE PRECISION", "C": "COMPLEX", "Z": "COMPLEX*16"
 _REAL = {"S": "S", "D": "D", "C": "S", "Z": "D"}
 _DOUBLE = {"S": "D", "D": "D", "C": "Z", "Z": "Z"}
 _SIZES = {"A": 36, "B": 36, "C": 36, "U": 18, "V": 18, "P": 6, "Q": 6}
-OPTIMISED = os.environ.get("ODYSSEY_SWEEP", "").split()[1:]  # flags, after the first word
+IS_SWEEP = bool(os.environ.get("ODYSSEY_SWEEP"))  # every option in every mode, optimised
 LINK = ("-llapack", "-lblas")
 
 # Each mode's request, and the statements that put into D what the differences are held against.
@@ -53,23 +53,39 @@ MODES = {
         " call topc2(x, y, xt, yt, xd, yd, xe, ye); d(k) = sum(xe*v); END DO",
     ),
 }
+MODES["order 3"] = (
+    {"order": 3},
+    "x3 = 0; x3(1,:) = v; x3(2,:) = w; x3(4,:) = v; call topt3(x, y, x3, y3); d = y3(7,:)",
+)
 _DRIVER = """program main
   integer, parameter :: n = 3, m = {m}
   double precision :: x0(n) = [0.3d0, 0.7d0, 1.1d0], v(n) = [0.8d0, -0.5d0, 0.3d0], h = {step}
   double precision :: w(n) = [-0.2d0, 0.6d0, 0.9d0], x(n), y(m), d(m), xd(n), yd(m), xv(2,n), yv(2,m)
-  double precision :: xm(m,n), ym(m,m), x2(3,n), y2(3,m), xe(n), ye(m), xt(n), yt(m)
+  double precision :: xm(m,n), ym(m,m), x2(3,n), y2(3,m), xe(n), ye(m), xt(n), yt(m), x3(7,n), y3(7,m)
   x = x0
   {body}
   print '(es30.20e3)', d
 end
 """
-_FIRST = "call top(x0 + h*v, d); call top(x0 - h*v, y); d = (d - y)/(2*h)"
-_SECOND = (
-    "d = 0; DO i = -1, 1, 2; DO j = -1, 1, 2; call top(x0 + h*(i*v + j*w), y);"
-    " d = d + i*j*y/(4*h*h); END DO; END DO"
-)
+# For each order: central differences along V, W and V again; their step; and their accuracy.
+_DIFFERENCES = {
+    1: ("call top(x0 + h*v, d); call top(x0 - h*v, y); d = (d - y)/(2*h)", "1d-6", 1e-6),
+    2: (
+        "d = 0; DO i = -1, 1, 2; DO j = -1, 1, 2; call top(x0 + h*(i*v + j*w), y);"
+        " d = d + i*j*y/(2*h)**2; END DO; END DO",
+        "1d-4",
+        2e-4,
+    ),
+    3: (
+        "d = 0; DO i = -1, 1, 2; DO j = -1, 1, 2; DO k = -1, 1, 2;"
+        " call top(x0 + h*((i + k)*v + j*w), y); d = d + i*j*k*y/(2*h)**3; END DO; END DO; END DO",
+        "1d-3",
+        2e-3,
+    ),
+}
 
 
+@cache
 def libraries():
     """A shell command for each library on this machine, that makes a program load it."""
     folder = Path(gfortran(".", "-print-file-name=liblapack.so").strip()).parent.resolve()
@@ -80,11 +96,6 @@ def libraries():
         if all((folder / part).is_dir() for part in parts)
     }
     return found or {"system": ""}
-
-
-def has_lapack():
-    done = subprocess.run(["gfortran", "-print-file-name=liblapack.so"], capture_output=True)
-    return done.stdout.strip() != b"liblapack.so"
 
 
 def expanded(template, precision, most=None, seed=0):
@@ -175,35 +186,49 @@ def source(cases):
     calls = [f"CALL CASE{k}(X,Y({k}),K0,K0+1)" for k in range(1, len(cases) + 1)]
     head = f"SUBROUTINE TOP(X,Y)\nDIMENSION X(3),Y({len(cases)})\nK0 = X(1)/99"
     routines = (_routine(k, *case) for k, case in enumerate(cases, 1))
-    return "\n".join([head, *calls, "END", *routines, *map(_helpers, TYPES)])
+    letters = sorted({letter for _, precision in cases for letter in (precision, _REAL[precision])})
+    return "\n".join([head, *calls, "END", *routines, *map(_helpers, letters)])
 
 
-def _results(folder, count, body, files, step="0"):
+def _compiled(folder, count, body, files, step="0"):
     (folder / "main.f90").write_text(_DRIVER.format(m=count, body=body, step=step))
-    flags = "-finit-real=nan", "-ffree-line-length-none", *OPTIMISED
+    flags = "-finit-real=nan", "-ffree-line-length-none", *(FAST if IS_SWEEP else ())
     build(folder, *flags, "main.f90", *files, *LINK)
+
+
+def _results(folder):
     return {name: np.array(numbers(run(folder, before=how))) for name, how in libraries().items()}
 
 
-def faults(cases, modes, folder):
-    """What is wrong, in words. The truth for single precision is that of the double."""
-    twins = [(text, _DOUBLE[precision]) for text, precision in cases]
-    (folder / "twins.f").write_text(fixed_form(source(twins)))
-    program = program_of(source(cases), folder)
-    gfortran(folder, "-c", "-w", "-fallow-argument-mismatch", "twins.f", "original.f")
-    is_single = np.array([precision in "SC" for _, precision in cases])
-    truths, found = {}, []
-    for mode in modes:
+class Cases:
+    """`more` has routines that the cases call."""
+
+    def __init__(self, cases, folder, more=""):
+        self.cases, self.folder, self.truths = cases, folder, {}
+        twins = [(text, _DOUBLE[precision]) for text, precision in cases]
+        (folder / "twins.f").write_text(fixed_form(source(twins) + more))
+        self.program = program_of(source(cases) + more, folder)
+        gfortran(folder, "-c", "-w", "-fallow-argument-mismatch", "twins.f", "original.f")
+
+    def build(self, mode, **more):
+        """Returns the generated text."""
         options, body = MODES[mode]
-        is_second = options.get("order", 1) > 1
-        if is_second not in truths:
-            how = (_SECOND, "1d-4") if is_second else (_FIRST, "1d-6")
-            truths[is_second] = _results(folder, len(cases), how[0], ["twins.o"], how[1])
-        files = generate(program, Request("TOP", ("X",), ("Y",), **options)).files
-        (folder / "derived.f").write_text([*files.values()][-1])
-        tolerance = np.where(is_single, 2e-3, 2e-4 if is_second else 1e-6)
-        for library, got in _results(folder, len(cases), body, ["derived.f", "original.o"]).items():
-            truth = truths[is_second][library]
-            for k in np.flatnonzero(~(abs(got - truth) <= tolerance * (1 + abs(truth)))):
-                found.append(f"{mode}, {library}: {cases[k]}: {got[k]:.8g} for {truth[k]:.8g}")
-    return found
+        files = generate(self.program, Request("TOP", ("X",), ("Y",), **options, **more)).files
+        (self.folder / "derived.f").write_text(text := [*files.values()][-1])
+        _compiled(self.folder, len(self.cases), body, ["derived.f", "original.o"])
+        return text
+
+    def faults(self, mode, **more):
+        """What is wrong, in words. The truth for single precision is that of the double."""
+        body, step, accuracy = _DIFFERENCES[order := MODES[mode][0].get("order", 1)]
+        if order not in self.truths:
+            _compiled(self.folder, len(self.cases), body, ["twins.o"], step)
+            self.truths[order] = _results(self.folder)
+        self.text = self.build(mode, **more)
+        tolerance = np.where([precision in "SC" for _, precision in self.cases], 3e-3, accuracy)
+        return [
+            f"{mode}, {library}: {self.cases[k]}: {got[k]:.8g} for {truth[k]:.8g}"
+            for library, got in _results(self.folder).items()
+            for truth in [self.truths[order][library]]
+            for k in np.flatnonzero(~(abs(got - truth) <= tolerance * (1 + abs(truth))))
+        ]

@@ -1,12 +1,15 @@
 """Factors that only solves read need no derivative of their own.
 
-Their shadow then keeps the derivative of the matrix, and a solve is A dX = dB - dA X. That saves the
-derivative of the factorisation, which costs six times as much as the factorisation does.
+Their shadow then keeps the derivative of the matrix, and a solve is A dX = dB - dA X. That saves
+the derivative of the factorisation, which costs six times as much as the factorisation does.
 """
 
+import operator
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TypeGuard
+
+from networkx.utils import UnionFind
 
 from odyssey.activity import activity
 from odyssey.activity.covers import covered_arrays
@@ -15,21 +18,32 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location, is_global
 from odyssey.ir import Call, Expr, Program, Ref, Routine, Statement
-from odyssey.ir.traverse import bindings
+from odyssey.ir.traverse import bindings, calls
 from odyssey.rules.linalg import TABLE, systems
 
-_Form = tuple[str, object]  # the start of the routine's name, and its UPLO
-_Facts = frozenset[tuple[Location, _Form]]
+_Form = tuple[str, object] | None  # of factors: their routines' first letters, and UPLO
+_Contents = frozenset[tuple[Location, _Form]]  # what each array may hold; None is other data
 _MAKERS = (systems.factor, systems.factor_and_solve)
 _USERS = (systems.solve_factored, systems.invert)
 
 
-class _State(NamedTuple):
-    may: _Facts = frozenset()  # hold factors of that form
-    must: _Facts = frozenset()
+def without_factor_derivatives(analyses: Analyses, selection: Selection) -> Program:
+    program, location = analyses.program, analyses.storage.location
+    forms = {name: form for name, routine in program.items() if (form := _form(routine))}
+    if not forms:
+        return program
+    flow = _Flow(analyses, selection)
+    left = flow.through(program[selection.head], flow.other_data(map(location, selection.wrt)))
+    flow.note_read(left, {*map(location, selection.named)})
+
+    def changed(stub: Routine) -> Routine:
+        assert stub.rule and stub.rule.case
+        return replace(stub, rule=replace(stub.rule, case=stub.rule.case._replace(by_matrix=True)))
+
+    return program | {n: changed(program[n]) for n, form in forms.items() if form not in flow.read}
 
 
-def _form(routine: Routine) -> _Form | None:
+def _form(routine: Routine) -> _Form:
     """Of the dense factors that it makes or uses."""
     case = routine.rule.case if routine.rule else None
     if not case or TABLE[case.name].rule not in _MAKERS + _USERS:
@@ -38,21 +52,17 @@ def _form(routine: Routine) -> _Form | None:
     return (case.name[:3], dict(case.fixed).get("UPLO")) if is_dense else None
 
 
-def without_factor_derivatives(analyses: Analyses, selection: Selection) -> Program:
-    program = analyses.program
-    forms = {name: form for name, routine in program.items() if (form := _form(routine))}
-    if not forms:
-        return program
-    flow = _Flow(analyses, selection)
-    named = set(map(analyses.storage.location, selection.named))
-    left = flow.through(program[selection.head], _State())
-    read = flow.read | {form for place, form in left.may if place in named}
-
-    def changed(stub: Routine) -> Routine:
-        assert stub.rule and stub.rule.case
-        return replace(stub, rule=replace(stub.rule, case=stub.rule.case._replace(by_matrix=True)))
-
-    return program | {n: changed(program[n]) for n, form in forms.items() if form not in read}
+def _arrays_for_factors(analyses: Analyses) -> set[Location]:
+    """Under all their names, in callers and callees."""
+    bound, factored = UnionFind[Location](), []
+    for call in (call for routine in analyses.program.values() for call in calls(routine.body)):
+        callee = analyses.effects.callee(call)
+        for formal, actual in bindings(call, callee).items() if callee else ():
+            if formal.shape and type(actual) is Ref:
+                bound.union(formal, analyses.storage.location(actual.symbol))
+                factored += [formal] * bool(callee and _form(callee) and formal.name == "A")
+    roots = {bound[formal] for formal in factored}
+    return {place for place in bound if bound[place] in roots}
 
 
 class _Flow:
@@ -60,88 +70,85 @@ class _Flow:
 
     def __init__(self, analyses: Analyses, selection: Selection) -> None:
         self.effects, self.storage = analyses.effects, analyses.storage
-        self.active, self.covered = activity(analyses, selection).statements, covered_arrays(analyses)
-        self.read: set[_Form | None] = set()
-        self.known: dict[tuple[Routine, _State], _State] = {}
+        self.active = activity(analyses, selection).statements
+        self.covered, self.arrays = covered_arrays(analyses), _arrays_for_factors(analyses)
+        self.read: set[_Form] = set()
+        self.known: dict[tuple[Routine, _Contents], _Contents] = {}
         self.open: set[Routine] = set()
 
-    def through(self, routine: Routine, entry: _State) -> _State:
-        if routine in self.open:  # recursion
+    def other_data(self, places: Iterable[Location]) -> _Contents:
+        return frozenset((place, None) for place in self.arrays.intersection(places))
+
+    def note_read(self, contents: _Contents, places: Collection[Location]) -> None:
+        self.read.update(form for place, form in contents if place in places)
+
+    def through(self, routine: Routine, entry: _Contents) -> _Contents:
+        if routine in self.open:  # recursion is not followed
             self.read.update(map(_form, self.effects.program.values()))
             return entry
         if (routine, entry) not in self.known:
             self.open.add(routine)
-            end = dataflow.forward(routine.body, entry, self._after, _joined)
-            self.known[routine, entry] = end or _State()
+            end = dataflow.forward(routine.body, entry, self._after, operator.or_)
+            self.known[routine, entry] = end or frozenset()
             self.open.remove(routine)
         return self.known[routine, entry]
 
-    def _after(self, statement: Statement, state: _State) -> _State:
-        state = _without(state, self.covered.get(statement, ()))
-        callee = self.effects.callee(statement) if type(statement) is Call else None
-        if type(statement) is Call and callee and not (callee.rule or statement.is_passive):
-            return self._after_call(statement, callee, state)
-        effect, form = self.effects.own(statement), _form(callee) if callee else None
-        if type(statement) is Call and callee and form:
-            return self._after_library(statement, callee, form, state)
-        if statement in self.active:
-            self.read.update(form for place, form in state.may if place in effect.reads)
+    def _after(self, statement: Statement, contents: _Contents) -> _Contents:
+        contents = _without(contents, self.covered.get(statement, ()))
+        effect = self.effects.own(statement)
         written = self.effects.may_change(statement) if type(statement) is Call else effect.writes
-        return _State(state.may, _without(state, written).must)
+        if type(statement) is Call and (callee := self.effects.callee(statement)):
+            if _form(callee) and not statement.is_passive:
+                return self._after_library(statement, callee, contents)
+            if not (callee.rule or statement.is_passive):
+                return self._after_call(statement, callee, contents)
+        if statement in self.active:
+            self.note_read(contents, effect.reads)
+        return contents | self.other_data(written)
 
-    def _after_library(self, call: Call, stub: Routine, form: _Form, state: _State) -> _State:
+    def _after_library(self, call: Call, stub: Routine, contents: _Contents) -> _Contents:
         given = {dummy.name: actual for dummy, actual in bindings(call, stub).items()}
-        place, rule = self._whole(given["A"]), TABLE[stub.source_name].rule
-        is_square = given.get("M", given["N"]) == given["N"]
-        if place is None or not is_square or (rule in _USERS and (place, form) not in state.must):
-            self.read.add(form)
-        others = self.effects.locations(actual for name, actual in given.items() if name != "A")
-        if place is None or rule in _MAKERS or (place, form) not in state.must:
-            others |= self.effects.locations([given["A"]])
-        self.read.update(held for where, held in state.may if where in others)
-        if place is None or rule is systems.solve_factored:
-            return state
-        state = _without(state, [place])
-        made = {(place, form)} if rule in _MAKERS else set()
-        return _State(state.may | made, state.must | made)
+        matrix, form, rule = given.pop("A"), _form(stub), TABLE[stub.source_name].rule
+        places, others = self.effects.locations([matrix]), self.effects.locations(given.values())
+        held = {each for place, each in contents if place in places}
+        is_plain = self._is_whole(matrix) and given.get("M", given["N"]) == given["N"]
+        if not is_plain or (rule in _USERS and held - {form}):
+            self.read |= {form, *held}
+        self.note_read(contents, others | places if rule in _MAKERS else others)
+        contents |= self.other_data(others)
+        if rule is systems.solve_factored:
+            return contents
+        kept = _without(contents, places) if is_plain else contents
+        return kept | {(place, form if rule in _MAKERS else None) for place in places}
 
-    def _after_call(self, call: Call, callee: Routine, state: _State) -> _State:
+    def _after_call(self, call: Call, callee: Routine, contents: _Contents) -> _Contents:
+        """What a callee does to a piece of an array counts as any other statement's doing."""
         bound, location = bindings(call, callee), self.storage.location
-        arrays = {f: a for f, a in bound.items() if f.shape and type(a) is Ref}
-        scalars = self.effects.locations(a for f, a in bound.items() if f not in arrays)
+        whole = {f: location(a.symbol) for f, a in bound.items() if f.shape and self._is_whole(a)}
+        pieces = self.effects.locations(a for f, a in bound.items() if f not in whole)
         if call in self.active:
-            self.read.update(form for place, form in state.may if place in scalars)
-        may = {formal: location(actual.symbol) for formal, actual in arrays.items()}
-        must = {formal: may[formal] for formal in may if self._whole(arrays[formal])}
+            self.note_read(contents, pieces)
+        entry = _renamed(contents, whole.items()) | self.other_data(bound.keys() - whole.keys())
+        end, written = self.through(callee, entry), self.effects.may_change(call)
+        self.note_read(end, bound.keys() - whole.keys())
+        # COMMON that the callee writes through a dummy comes back under the dummy's name alone.
+        changed = self.effects.summaries[callee.name].writes
+        end = _without(end, [place for formal, place in whole.items() if formal in changed])
+        returned = _renamed(end, ((place, formal) for formal, place in whole.items()))
+        return _without(contents, written - pieces) | returned | self.other_data(written & pieces)
 
-        entry = _State(_renamed(state.may, may.items()), _renamed(state.must, must.items()))
-        end = self.through(callee, entry)
-        back_may, back_must = ([(place, f) for f, place in each.items()] for each in (may, must))
-        kept = _without(state, self.effects.may_change(call))
-        pieces = scalars.union(may[formal] for formal in may if formal not in must)
-        partly = {fact for fact in state.may if fact[0] in pieces}
-        return _State(
-            kept.may | partly | _renamed(end.may, back_may),
-            kept.must | _renamed(_without(end, may.values()).must, back_must),
-        )
-
-    def _whole(self, actual: Expr) -> Location | None:
-        """Of an array that is passed from its first element."""
+    def _is_whole(self, actual: Expr) -> TypeGuard[Ref]:
+        """Whether it is an array, from its first element."""
         if type(actual) is not Ref or not self.storage.fills(array := actual.symbol):
-            return None
-        is_first = actual.subscripts in ((), tuple(bounds.lower for bounds in array.shape))
-        return self.storage.location(array) if is_first else None
+            return False
+        return actual.subscripts in ((), tuple(bounds.lower for bounds in array.shape))
 
 
-def _renamed(facts: _Facts, names: Iterable[tuple[Location, Location]]) -> _Facts:
+def _renamed(contents: _Contents, names: Iterable[tuple[Location, Location]]) -> _Contents:
     """Each pair is a new name and an old one. COMMON keeps its own as well."""
-    moved = {(new, form) for new, old in names for place, form in facts if place == old}
-    return frozenset({*moved, *(fact for fact in facts if is_global(fact[0]))})
+    moved = {(new, form) for new, old in names for place, form in contents if place == old}
+    return frozenset(moved).union(each for each in contents if is_global(each[0]))
 
 
-def _without(state: _State, places: Collection[Location]) -> _State:
-    return _State(*(frozenset(f for f in facts if f[0] not in places) for facts in state))
-
-
-def _joined(first: _State, second: _State) -> _State:
-    return _State(first.may | second.may, first.must & second.must)
+def _without(contents: _Contents, places: Collection[Location]) -> _Contents:
+    return frozenset(each for each in contents if each[0] not in places)
