@@ -82,7 +82,8 @@ def variants_of(
     def visit_callees(caller: CallingContext) -> None:
         for call in calls(caller.routine.body):
             if (callee := caller.callees.get(call)) and callee not in names:
-                is_in_description = call.position == callee.routine.position
+                is_same = callee.routine.source_name == caller.routine.source_name
+                is_in_description = is_same and call.position == callee.routine.position
                 sites[callee] = sites[caller] if is_in_description else call.position.uncommented
                 visit(callee)
 

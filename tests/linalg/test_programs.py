@@ -89,6 +89,7 @@ def test_what_has_no_derivative_does_no_harm_where_it_is_not_used(tmp_path):
     ("text", "mode", "said"),
     [
         (f"{_EIGEN}; RA=A(1,1) > RA", "cotangent", "DSYEV has no derivative here: a vector of a rep"),
+        (f"{_EIGEN.replace('5+BE', 'AL')}; RA=A(1,1)*(P(1)-P(2)) > RA", "cotangent", "repeated"),
         (f"{_SINGULAR}; RA=A(1,2) > RA", "covector", "INFO is not zero"),
     ],
 )
@@ -161,7 +162,7 @@ def test_load_links_the_library_and_agrees_with_a_users_rule(tmp_path):
         package.load(sources, "cost", "c", "j").hessian(point, n=3)
         for sources in (tmp_path / "solve/cost.f", tmp_path / "solve")
     )
-    assert abs(ours).min() > 0
+    assert ours.diagonal().min() > 0
     np.testing.assert_allclose(ours, theirs)
 
 

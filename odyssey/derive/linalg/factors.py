@@ -54,7 +54,8 @@ def _form(routine: Routine) -> _Form:
 
 def _arrays_for_factors(analyses: Analyses) -> set[Location]:
     """Under all their names, in callers and callees."""
-    bound, factored = UnionFind[Location](), []
+    bound: UnionFind[Location] = UnionFind()
+    factored = []
     for call in (call for routine in analyses.program.values() for call in calls(routine.body)):
         callee = analyses.effects.callee(call)
         for formal, actual in bindings(call, callee).items() if callee else ():

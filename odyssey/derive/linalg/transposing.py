@@ -46,7 +46,7 @@ def _record_step(step: Step, caller: str) -> None:
         case Apply():
             record(replace(step, operator=step.operator.H))
         case Undefined(derivative, _, reason):
-            with when(Scalar(derivative).ne(0)):
+            with when(Scalar(TRUE) if step.is_fatal else Scalar(derivative).ne(0)):
                 message = string(f"{caller} has no derivative here: {reason}")
                 record(runtime_call("ODYSSEY_STOP", (message,), position()))
         case Nest(Skippable(outputs), steps):

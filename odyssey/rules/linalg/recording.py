@@ -74,6 +74,7 @@ class Undefined:
     value: Expr
     reason: str
     sources: tuple[Symbol, ...] = ()  # derivatives on which it depends, if no other step says so
+    is_fatal: bool = False  # even an adjoint of zero is an error
 
 
 @dataclass(frozen=True)
@@ -185,7 +186,7 @@ def let(value: Operand, name: str = "T", type: Type | None = None) -> Scalar:
     return Scalar(held, let(value.d, name, held.type).expr) if value.is_varied else Scalar(held)
 
 
-def undefined(value: Scalar, reason: str, *sources: Matrix) -> None:
+def undefined(value: Scalar, reason: str, *sources: Matrix, is_fatal: bool = False) -> None:
     assert type(value.tangent) is Ref
     given = tuple(source.d.store.symbol for source in sources)
-    record(Undefined(value.tangent, value.expr, reason, given))
+    record(Undefined(value.tangent, value.expr, reason, given, is_fatal))

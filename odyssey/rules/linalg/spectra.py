@@ -34,6 +34,7 @@ from odyssey.rules.linalg.systems import Definite
 
 _BLOCK = 64  # columns of workspace, for the library's blocked code
 _DESTROYED = "A is read after it was destroyed"
+_REPEATED = "a vector of a repeated eigenvalue or singular value is used"
 
 
 def _resolution(values: Matrix) -> Scalar:
@@ -43,15 +44,29 @@ def _resolution(values: Matrix) -> Scalar:
 
 
 def _pairs(values: Matrix, *rotations: Matrix) -> Iterator[tuple[Scalar, Scalar]]:
-    """Loops over each two values that differ. The rotation between two equal ones is undefined."""
-    resolution = _resolution(values)
-    for i, j in rotations[0].positions():
-        with when(abs(values[j] - values[i]) > resolution):
-            yield i, j
-        with when((abs(values[j] - values[i]) <= resolution) & i.ne(j)):
-            for rotation in rotations:
-                value = Scalar(values[j].expr, rotation.element(i, j))
-                undefined(value, "a vector of a repeated eigenvalue or singular value is used")
+    """Loops over each two values that differ. The rotation of a repeated one is undefined."""
+    resolution, n = _resolution(values), values.rows
+    for j in do(1, n):
+        below, above = values[greatest(1, j - 1)], values[least(n, j + 1)]
+        is_repeated = ((j > 1) & (abs(values[j] - below) <= resolution)) | (
+            (j < n) & (abs(above - values[j]) <= resolution)
+        )
+        with when(~is_repeated):
+            for i in do(1, n):
+                with when(i.ne(j)):
+                    yield i, j
+        with when(is_repeated):
+            for i in do(1, n):
+                for rotation in rotations:
+                    undefined(Scalar(values[j].expr, rotation.element(i, j)), _REPEATED)
+
+
+def _refuse_if_all_equal(values: Matrix, *vectors: Matrix) -> None:
+    """Then even a zero adjoint misleads, as in V log(W) V' at the identity."""
+    n = values.rows
+    with when((n > 1) & (abs(values[n] - values[1]) <= _resolution(values))):
+        for each in vectors:
+            undefined(Scalar(values[1].expr, each.d.element(1, 1)), _REPEATED, is_fatal=True)
 
 
 def _set_to_inner_products(target: Matrix, left: Matrix, right: Matrix) -> None:
@@ -88,6 +103,7 @@ def _eigen_tangent(change: Matrix, w: Matrix, v: Matrix, real_row: Operand) -> N
             f[i, j] = k[i, j] / (w[j] - w[i])
         put(v.d, product(v, f))
         _keep_real(v, real_row, [v])
+    _refuse_if_all_equal(w, v)
 
 
 def _decomposed(parts: Sequence[Matrix], uplo: str, real_row: Operand) -> tuple[Matrix, Matrix]:
@@ -240,6 +256,7 @@ def _svd_tangent(a: Matrix, s: Matrix, u: Matrix, v: Matrix) -> None:
         for reference, test in (v, a.rows >= a.columns), (u, a.rows < a.columns):
             with when(test):
                 _keep_real(reference, 1, [u, v])
+    _refuse_if_all_equal(s, u, v)
 
 
 def _positive(s: Matrix, resolution: Scalar, x: Matrix) -> Iterator[Scalar]:
