@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import networkx as nx
 
 from odyssey.activity.findings import missing_sources
+from odyssey.analysis.callgraph import with_callbacks
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.influence import influences
 from odyssey.analysis.owner import Analyses
@@ -21,14 +23,14 @@ from odyssey.driver.request import Request
 from odyssey.driver.schedule import tape_costs_of
 from odyssey.emit import fortran
 from odyssey.frontend import Sources
-from odyssey.ir import GlobalName, Program, Ref
+from odyssey.ir import GlobalName, Program, Ref, Routine
 from odyssey.ir.arrays import whole
 from odyssey.ir.constants import integer_value
-from odyssey.ir.names import root_of
 from odyssey.ir.traverse import operands
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.conformance import mismatches
 from odyssey.normalise.overruns import expose_overruns
+from odyssey.rules.linalg.stubs import is_library
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,7 @@ class Analysis:
 
     def dependencies(self) -> dict[str, nx.DiGraph[str]]:
         return {
-            root_of(name): nx.DiGraph(
-                sorted((source.name, target.name) for source, target in graph.edges)
-            )
+            name: nx.DiGraph(sorted((source.name, target.name) for source, target in graph.edges))
             for name, graph in influences(self.effects).items()
             if type(name) is str
         }
@@ -67,6 +67,8 @@ def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
     except SourceError as error:
         return replace(analyze({}, None), diagnostics=error.diagnostics)
     program, found = sources.program, [*sources.diagnostics]
+    if request.head:  # the routines of rules are there for higher derivatives alone
+        program = _without_rule_routines(program, request.head.upper())
     # A main program, say, has nothing to differentiate, yet what it reaches can be reported.
     formals = program[request.head.upper()].formals if request.head else ()
     is_derived = request.wrt or request.of or any(f.type.is_differentiable for f in formals)
@@ -78,10 +80,17 @@ def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
     return replace(analysis, diagnostics=(*found, *analysis.diagnostics))
 
 
+def _without_rule_routines(program: Program, head: str) -> Program:
+    tangents = [r.rule.tangent for r in program.values() if r.rule and r.rule.tangent in program]
+    unused = {routine.name for name in tangents for routine in with_callbacks(program, name)}
+    unused -= {routine.name for routine in with_callbacks(program, head)}
+    return {name: routine for name, routine in program.items() if name not in unused}
+
+
 def analyze(program: Program, request: Request | None) -> Analysis:
     analyses = Analyses(program)
     effects = analyses.effects
-    active: dict[GlobalName, set[str]] = {name: set() for name in program}
+    active: dict[str, set[str]] = defaultdict(set)
     if request is None:
         diagnostics = (*hazards(analyses), *missing_sources(effects))
     else:
@@ -91,24 +100,25 @@ def analyze(program: Program, request: Request | None) -> Analysis:
         sizes = _used_sizes(linearized, derived.analyses)
         diagnostics = (*linearization.diagnostics, *head.diagnostics, *sizes)
         for variant in (task.variant for task in derived.tasks.values()):
-            if not variant.routine.rule:
+            if not variant.routine.rule or variant.routine.rule.case:
                 active[variant.routine.source_name].update(_names(variant.active))
-    routines = {
-        root_of(name): RoutineFacts(
-            root_of(name),
-            routine.position,
-            tuple(sorted(_names(effects.summaries[name].reads))),
-            tuple(sorted(_names(effects.summaries[name].writes))),
-            tuple(sorted(active[name])),
-        )
-        for name, routine in program.items()
-        if not routine.rule
-    }
+    # The cases of a routine of the BLAS or LAPACK are shown as one.
+    shown: dict[GlobalName, str] = {name: name for name in effects.graph if type(name) is str}
+    shown |= {name: r.source_name for name, r in program.items() if is_library(r, program)}
+    cases: dict[str, list[Routine]] = defaultdict(list)
+    for name in filter(shown.__contains__, program):
+        cases[shown[name]].append(program[name])
+    routines = {}
+    for name, alike in cases.items():
+        summaries = [effects.summaries[routine.name] for routine in alike]
+        reads = {place.name for summary in summaries for place in summary.reads}
+        writes = {place.name for summary in summaries for place in summary.writes}
+        lists = (tuple(sorted(each)) for each in (reads, writes, active[name]))
+        routines[name] = RoutineFacts(name, alike[0].position, *lists)
     graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(name for name in effects.graph if type(name) is str)
-    graph.add_edges_from(
-        (a, b) for a, b in effects.graph.edges if type(a) is str and type(b) is str
-    )
+    graph.add_nodes_from(shown.values())
+    edges = ((a, b) for a, b in effects.graph.edges if a in shown and b in shown)
+    graph.add_edges_from((shown[a], shown[b]) for a, b in edges if a == b or shown[a] != shown[b])
     return Analysis(graph, routines, diagnostics, effects)
 
 

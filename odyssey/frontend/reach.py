@@ -175,7 +175,9 @@ def _tangent_routines(tree: SourceTree, described: Program, used: set[str]) -> P
             more += collector.add([found]) if found else ()
         names += [new for new in more if new not in names]
     # A rule may use results, such as factors, of which its description gives no derivative.
-    partial = {root_of(n) for n, r in described.items() if r.rule and {*r.rule.depends} - {*r.rule.of}}
+    partial = {
+        root_of(n) for n, r in described.items() if r.rule and {*r.rule.depends} - {*r.rule.of}
+    }
     return with_rules(collector.program, [*filter(has_rule, partial)], tree.options.dialect)
 
 

@@ -61,7 +61,7 @@ class _Survey:
                 found[ref.symbol] = None
             elif is_swept:
                 swept.append((site.statement, ref.symbol, _as_written(ref, excess)))
-            elif ref.type.is_differentiable:
+            elif ref.type.is_differentiable and not (routine.rule and routine.rule.case):
                 unproved.setdefault(ref.symbol, site.statement.position)
         found |= dict.fromkeys(self._untested(routine, [s for s in swept if s[1] not in found]))
         written = self.effects.of_body(routine.body).writes if unproved else frozenset()

@@ -124,7 +124,10 @@ SYSTEMS = [
             (_band, "?PBTRF(<UL>,3,1,A,LD,INFO); ?PBTRS(<UL>,3,1,2,A,LD,B,LD,INFO) > A B"),
             (_band, "?PBSV(<UL>,3,1,2,A,LD,B,LD,INFO) > A B"),
             (_band, "?TBTRS(<UL>,<T>,'N',3,1,2,A,LD,B,LD,INFO) > B"),
-            (_packed, "?PPTRF(<UL>,3,A,INFO); ?PPTRS(<UL>,3,2,A,B,LD,INFO); ?PPTRI(<UL>,3,A,INFO) > A B"),
+            (
+                _packed,
+                "?PPTRF(<UL>,3,A,INFO); ?PPTRS(<UL>,3,2,A,B,LD,INFO); ?PPTRI(<UL>,3,A,INFO) > A B",
+            ),
             (_packed, "?PPSV(<UL>,3,2,A,B,LD,INFO) > A B"),
             (_packed, "?TPTRS(<UL>,'C',<DG>,3,2,A,B,LD,INFO); ?TPTRI(<UL>,<DG>,3,A,INFO) > A B"),
         )
@@ -144,7 +147,8 @@ SYSTEMS = [
         rest.replace("%", kind)
         for kind in ("SP", "{SP|HP}")
         for rest in (
-            "?%TRF(<UL>,4,A,IP,INFO); ?%TRS(<UL>,4,1,A,IP,B,LD,INFO); ?%TRI(<UL>,4,A,IP,WK,INFO) > A B",
+            "?%TRF(<UL>,4,A,IP,INFO); ?%TRS(<UL>,4,1,A,IP,B,LD,INFO);"
+            " ?%TRI(<UL>,4,A,IP,WK,INFO) > A B",
             "?%SV(<UL>,4,1,A,IP,B,LD,INFO) > A B",
         )
     ),

@@ -17,7 +17,7 @@ from .calls import OPTIONS
 TYPES = {"S": "REAL", "D": "DOUBLE PRECISION", "C": "COMPLEX", "Z": "COMPLEX*16"}
 _REAL = {"S": "S", "D": "D", "C": "S", "Z": "D"}
 _DOUBLE = {"S": "D", "D": "D", "C": "Z", "Z": "Z"}
-_SIZES = {"A": 36, "B": 36, "C": 36, "U": 18, "V": 18, "P": 6, "Q": 6}
+_SIZES = {"A": 36, "B": 36, "C": 36, "U": 20, "V": 20, "P": 6, "Q": 6}
 IS_SWEEP = bool(os.environ.get("ODYSSEY_SWEEP"))  # every option in every mode, optimised
 LINK = ("-llapack", "-lblas")
 
@@ -60,8 +60,9 @@ MODES["order 3"] = (
 _DRIVER = """program main
   integer, parameter :: n = 3, m = {m}
   double precision :: x0(n) = [0.3d0, 0.7d0, 1.1d0], v(n) = [0.8d0, -0.5d0, 0.3d0], h = {step}
-  double precision :: w(n) = [-0.2d0, 0.6d0, 0.9d0], x(n), y(m), d(m), xd(n), yd(m), xv(2,n), yv(2,m)
-  double precision :: xm(m,n), ym(m,m), x2(3,n), y2(3,m), xe(n), ye(m), xt(n), yt(m), x3(7,n), y3(7,m)
+  double precision :: w(n) = [-0.2d0, 0.6d0, 0.9d0], x(n), y(m), d(m), xd(n), yd(m)
+  double precision :: xm(m,n), ym(m,m), x2(3,n), y2(3,m), xe(n), ye(m), xt(n), yt(m)
+  double precision :: xv(2,n), yv(2,m), x3(7,n), y3(7,m)
   x = x0
   {body}
   print '(es30.20e3)', d
@@ -124,7 +125,9 @@ def _statement(text):
     if boost := re.fullmatch(r"\+(\w)\((\d+),(\d+)\)", text):
         name, first, step = boost[1], int(boost[2]), int(boost[3])
         places = dict.fromkeys(first - 1 + k * step for k in range(3))
-        refs = (f"P({k + 1})" if name == "P" else f"{name}({k % 6 + 1},{k // 6 + 1})" for k in places)
+        refs = (
+            f"P({k + 1})" if name == "P" else f"{name}({k % 6 + 1},{k // 6 + 1})" for k in places
+        )
         return "\n".join(f"{ref} = 4 + DBLE({ref})" for ref in refs)
     return f"CALL {text}" if re.fullmatch(r"\w{4,}\([^=]*\)", text) else text
 
@@ -136,7 +139,7 @@ def _routine(number, text, precision):
     lines = [
         f"SUBROUTINE CASE{number}(X,Y,K0,K1)",
         "DIMENSION X(3),IP(12),IW(200)",
-        f"{TYPES[precision]} A(6,6),B(6,6),C(6,6),U(18),V(18),AL,BE,F,WK(2000),ZERO,ONE",
+        f"{TYPES[precision]} A(6,6),B(6,6),C(6,6),U(20),V(20),AL,BE,F,WK(2000),ZERO,ONE",
         f"{TYPES[real]} P(6),Q(6),RW(500),RA,RB,RONE",
         "PARAMETER (LD=6,LW=2000,ZERO=0,ONE=1,RONE=1)",
     ]

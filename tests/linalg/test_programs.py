@@ -50,7 +50,6 @@ _EIGEN = "?LASET('A',3,3,ZERO,AL,A,LD); A(3,3)=5+BE; ?SYEV('V','L',3,A,LD,P,WK,L
 _SINGULAR = "?COPY(3,A,1,A(1,2),1); ?SCAL(3,ZERO,A(1,3),1); ?GESV(3,1,A,LD,IP,U,LD,INFO)"
 
 
-@pytest.mark.slow
 def test_factors_that_only_solves_read_get_no_derivative(tmp_path):
     cases = Cases([("+A(1,7); STEPS(A,U) > U", "D")], tmp_path, FACTORS)
     for mode, options in [
@@ -62,7 +61,6 @@ def test_factors_that_only_solves_read_get_no_derivative(tmp_path):
         assert "DTRM" not in cases.text  # with which the derivative of an LU ends
 
 
-@pytest.mark.slow
 def test_factors_that_are_read_or_changed_keep_their_derivative(tmp_path):
     more = "SUBROUTINE DET(Y)\nCOMMON /LU/ A(3,3),IP(3)\nY = A(1,1)*A(2,2)*A(3,3)\nEND"
     texts = [
@@ -70,25 +68,30 @@ def test_factors_that_are_read_or_changed_keep_their_derivative(tmp_path):
         "+A(1,7); ?POTRF('L',3,A,LD,INFO); A(2,1)=0; ?POTRS('L',3,1,A,LD,U,LD,INFO) > U",
         "+A(1,7); ?POTRF('U',3,A,LD,INFO); ?POTRS('U',2,1,A(2,2),LD,U,LD,INFO) > U",
     ]
-    assert Cases([(text, "D") for text in texts], tmp_path, FACTORS + more).faults("cotangent") == []
+    assert (
+        Cases([(text, "D") for text in texts], tmp_path, FACTORS + more).faults("cotangent") == []
+    )
 
 
-@pytest.mark.slow
 def test_what_has_no_derivative_does_no_harm_where_it_is_not_used(tmp_path):
     texts = [
         f"{_EIGEN}; RA=P(1)+P(2)+P(3)*A(3,3)**2 > RA",
-        "A(1,1)=-1; ?POSV('L',3,1,A,LD,U,LD,INFO); IF (INFO.NE.0) CALL DGESV(3,1,B,LD,IP,U,LD,INFO) > U",
+        "A(1,1)=-1; ?POSV('L',3,1,A,LD,U,LD,INFO);"
+        " IF (INFO.NE.0) CALL DGESV(3,1,B,LD,IP,U,LD,INFO) > U",
         "BOTH(A,U,V,K1) > U V",
     ]
     cases = Cases([(text, "D") for text in texts], tmp_path, PICKING)
     assert cases.faults("tangent") + cases.faults("covector") == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "mode", "said"),
     [
-        (f"{_EIGEN}; RA=A(1,1) > RA", "cotangent", "DSYEV has no derivative here: a vector of a rep"),
+        (
+            f"{_EIGEN}; RA=A(1,1) > RA",
+            "cotangent",
+            "DSYEV has no derivative here: a vector of a rep",
+        ),
         (f"{_EIGEN.replace('5+BE', 'AL')}; RA=A(1,1)*(P(1)-P(2)) > RA", "cotangent", "repeated"),
         (f"{_SINGULAR}; RA=A(1,2) > RA", "covector", "INFO is not zero"),
     ],
@@ -102,13 +105,11 @@ def test_where_it_is_used_a_tangent_is_nan_and_a_cotangent_stops(text, mode, sai
     assert done.returncode and said in done.stderr
 
 
-@pytest.mark.slow
 def test_rows_where_complex_storage_is_used_as_real(tmp_path):
     text = "CALL DSCAL(6,RA,U,1); ?GEMV('C',3,2,AL,A,LD,U,1,BE,V,1) > V"
     assert Cases([(text, "Z")], tmp_path).faults("vector") == []
 
 
-@pytest.mark.slow
 def test_higher_orders(tmp_path):
     texts = ["?GESV(3,1,A,LD,IP,U,LD,INFO); RA=?DOT(3,U,1,U,1) > RA", "?SCAL(2,AL-AL,U,1) > U"]
     cases = Cases([(text, "D") for text in texts], tmp_path)
@@ -146,7 +147,6 @@ backward = "BCUBE"
 """
 
 
-@pytest.mark.slow
 def test_a_users_rule_has_higher_orders_by_its_tangent(tmp_path):
     (tmp_path / "f.f").write_text(fixed_form(CUBE))
     (tmp_path / "cube.odyssey.toml").write_text(CUBE_RULE)
@@ -154,7 +154,6 @@ def test_a_users_rule_has_higher_orders_by_its_tangent(tmp_path):
     np.testing.assert_allclose(hessian, [[324, 324], [324, 144]])
 
 
-@pytest.mark.slow
 def test_load_links_the_library_and_agrees_with_a_users_rule(tmp_path):
     shutil.copytree(SOLVE, tmp_path / "solve")
     point = [1.0, 2.0, 3.0]
@@ -172,7 +171,9 @@ def _write(*lines):
 
 
 def test_a_source_is_derived_unless_the_rules_are_asked_for(odyssey):
-    _write("Y = DASUM(9,X,1)", "END", "FUNCTION DASUM(N,X,INC)", "DIMENSION X(N)", "DASUM = X(N)**7")
+    _write(
+        "Y = DASUM(9,X,1)", "END", "FUNCTION DASUM(N,X,INC)", "DIMENSION X(N)", "DASUM = X(N)**7"
+    )
     assert "--rules" in odyssey("tangent f.f --head f").stderr
     assert "**6" in Path("generated/ftl.f").read_text()
     assert odyssey("tangent f.f --head f --rules").stderr == ""

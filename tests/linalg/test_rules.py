@@ -24,7 +24,6 @@ def _sample(mode):
             yield next(case for p in precisions for case in expanded(template, p, most=1))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("mode", dict.fromkeys(_TURNS))
 def test_a_sample_of_each_rule(mode, tmp_path):
     assert Cases([*_sample(mode)], tmp_path).faults(mode) == []
@@ -36,7 +35,9 @@ def test_a_sample_of_each_rule(mode, tmp_path):
 def test_every_option_in_every_mode(template, precision, tmp_path):
     if cases := expanded(template, precision):
         program = Cases(cases, tmp_path)
-        assert [fault for mode in MODES if mode != "order 3" for fault in program.faults(mode)] == []
+        assert [
+            fault for mode in MODES if mode != "order 3" for fault in program.faults(mode)
+        ] == []
 
 
 def test_every_routine_has_a_case():

@@ -16,7 +16,7 @@ from odyssey.ir.build import convert, number, runtime_call, temporary
 from odyssey.ir.edit import copied
 from odyssey.ir.traverse import walk
 from odyssey.rules.linalg.algebra import add, copy, put, zeros, zeros_like
-from odyssey.rules.linalg.calls import call
+from odyssey.rules.linalg.calls import Actuals, call
 from odyssey.rules.linalg.matrices import Implied, Matrix
 from odyssey.rules.linalg.recording import Apply, Fresh, Nest, Product, Step, Undefined, recording
 from odyssey.rules.linalg.scalars import Scalar, greatest
@@ -54,7 +54,10 @@ class Lowering:
             case Product() | Apply():
                 with recording(self.at, self.counters) as simpler:
                     has_rows = self.has_rows and step.target.is_linear
-                    _product(step, has_rows) if type(step) is Product else _apply(step, has_rows)
+                    if isinstance(step, Product):
+                        _product(step, has_rows)
+                    else:
+                        _apply(step, has_rows)
                 return self.body(_without_unused_tangents(simpler))
         return [step]
 
@@ -101,7 +104,7 @@ def _library_product(c: Matrix, alpha: Scalar, a: Matrix, b: Matrix, is_level_3:
         side, square, other = ("L", a, b) if a.is_mirrored else ("R", b, a)
         other = other if _is_plain(other) else copy(other)
         is_hermitian = square.implied is Implied.HERMITIAN
-        given = {"UPLO": square.uplo, "ALPHA": alpha, "BETA": 1}
+        given: Actuals = {"UPLO": square.uplo, "ALPHA": alpha, "BETA": 1}
         if is_column and side == "L" and (is_hermitian or not c.is_complex):
             call("SYMV HEMV", A=square, N=c.rows, X=other, Y=c, **given)
         else:
@@ -129,7 +132,7 @@ def _apply(step: Apply, has_rows: bool) -> None:
     if a.is_complex and a.is_conjugated != a.is_transposed and (a.is_conjugated or step.tau):
         b, a = b.conj, a.conj
     with _plain(b, is_copied=has_rows and b.is_complex) as x:
-        given = {"SIDE": side, "TRANS": _trans(a), "M": x.rows, "N": x.columns}
+        given: Actuals = {"SIDE": side, "TRANS": _trans(a), "M": x.rows, "N": x.columns}
         if step.tau:
             room = x.room[side == "L"]
             work = zeros(_BLOCK * (greatest(1, room) + _BLOCK + 1), 1, x.type)

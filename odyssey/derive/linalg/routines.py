@@ -8,12 +8,13 @@ from odyssey.derive.derivation import Linearized, subroutine
 from odyssey.derive.described import Described
 from odyssey.derive.linalg.lowering import Lowering, with_fences
 from odyssey.derive.linalg.transposing import record_transpose
+from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.derive.reverse.frames import view
 from odyssey.derive.reverse.regions import Region
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Assign, Body, If, Ref, Reserve, Retrieve, Routine, Symbol
+from odyssey.ir import Assign, Body, If, Range, Ref, Reserve, Retrieve, Routine, Symbol
 from odyssey.ir.arrays import whole
-from odyssey.ir.build import TRUE, number
+from odyssey.ir.build import ONE, TRUE, number
 from odyssey.rules.linalg import TABLE
 from odyssey.rules.linalg.algebra import clear, put
 from odyssey.rules.linalg.entries import Variable
@@ -99,6 +100,14 @@ class _Variant:
                 put(replace(source, store=self.homes[value]), source)
         return self.lowering.body(steps)
 
+    def cost(self, kept: Iterable[_Value]) -> Cost:
+        why, found = f"the rule of {self.use.name} reads it, and it is overwritten", []
+        for store in (self.variables[value.symbol].store for value in kept):
+            bounds = Range(ONE, store.height.expr), Range(ONE, store.width.expr)
+            section = Ref(store.symbol, bounds[: len(store.symbol.shape)])
+            found.append(Kept(section, why, self.use.site))
+        return Cost(self.use.name, (), tuple(found), 0)
+
     def guarded(self, body: Body) -> Body:
         """For a call that does anything at all."""
         condition = self.r.condition.expr
@@ -136,8 +145,10 @@ def library_tangent(linearized: Linearized) -> Routine:
     return subroutine(routine, linearized.name, (*routine.formals, *linearized.derivatives), body)
 
 
-def library_sweeps(linearized: Linearized, region: Region, is_reversed: bool) -> tuple[Body, Body]:
-    """The call with what it must keep, and the linear sweep."""
+def library_sweeps(
+    linearized: Linearized, region: Region, is_reversed: bool
+) -> tuple[Body, Body, Cost]:
+    """The call with what it must keep, the linear sweep, and an account of the tape."""
     variant = _Variant(linearized, is_derived_again=False)
     at, writes = variant.at, variant.rule.writes
 
@@ -174,4 +185,4 @@ def library_sweeps(linearized: Linearized, region: Region, is_reversed: bool) ->
     body = with_fences(variant.lowering.body(steps), linearized.derivatives, shared)
     linear = variant.guarded((*fetch, *body))
     ahead = (*keeping(True), variant.use.original(), *keeping(False))
-    return ahead, (*linear, *variant.workspace_zeros())
+    return ahead, (*linear, *variant.workspace_zeros()), variant.cost(lost)

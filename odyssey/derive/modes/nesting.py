@@ -17,11 +17,11 @@ from odyssey.ir.edit import redeclared
 
 class Nesting(NamedTuple):
     order: int
-    count: int  # of the variables in --wrt and --of
+    named: int  # how many variables are in --wrt and --of
 
     def rows(self) -> list[tuple[int, int]]:
         """For each derivative dummy, its variable and its row. `as_program` puts them so."""
-        named = [(index, 0) for index in range(self.count)]
+        named = [(index, 0) for index in range(self.named)]
         dummies: list[tuple[int, int]] = []
         for level in range(self.order):
             added = [(index, row | 1 << level) for index, row in named]
@@ -33,7 +33,7 @@ def with_rows_in_head(routines: Sequence[Routine], nesting: Nesting) -> list[Rou
     """The head's derivative dummies become locals, which are copied from and to their rows."""
     head, rows = routines[0], nesting.rows()
     at, given = head.position.uncommented, head.dummies[-len(rows) :]
-    firsts, every_row = given[: nesting.count], Range(ONE, number(2**nesting.order - 1))
+    firsts, every_row = given[: nesting.named], Range(ONE, number(2**nesting.order - 1))
     for first in filter(has_assumed_size, firsts):
         message = f"{first.name} needs a copy, for higher derivatives through a rule"
         raise SourceError("unknown-size", message, at, "Give its variable's size with --size.")

@@ -178,7 +178,9 @@ class Reversal:
             self.costs.append(drivers.cost())
             return routines
         if routine.rule and routine.rule.case:
-            ahead, back = library_sweeps(self.linearized, region, self.style is not Style.REUSE)
+            is_reversed = self.style is not Style.REUSE
+            ahead, back, cost = library_sweeps(self.linearized, region, is_reversed)
+            self.costs.append(cost)
             routine = replace(routine, rule=None)  # its sweeps are ordinary code
         elif routine.rule:
             is_reversed, is_reread = self.style is not Style.REUSE, self.rereads

@@ -9,6 +9,8 @@ from odyssey.rules.linalg.matrices import Matrix
 from odyssey.rules.linalg.recording import position, record
 from odyssey.rules.linalg.scalars import Operand, scalar
 
+Actuals = dict[str, Matrix | Operand | str]
+
 
 def call(stems: str, **given: Matrix | Operand | str) -> None:
     """`stems` is a name without its precision or, as in "SYEV HEEV", a real and a complex one.

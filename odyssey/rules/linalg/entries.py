@@ -63,8 +63,8 @@ class Entry:
         made: dict[str, Symbol] = {}
         for parameter in sorted(self.parameters, key=lambda p: p.is_array):
             name, leading = parameter.name, made.get(f"LD{parameter.name}")
-            shape = (Range(ONE, Ref(leading)),) if leading else ()
-            shape += (Range(ONE, None),) * parameter.is_array
+            rows = (Range(ONE, Ref(leading)),) if leading else ()
+            shape = (*rows, Range(ONE, None)) if parameter.is_array else ()
             spelt = self.name if name == "RESULT" else name
             made[name] = Symbol(spelt, self._type(parameter, case), shape, origin=Maker.USER)
         return {p.name: made[p.name] for p in self.parameters}

@@ -10,7 +10,7 @@ from odyssey.rules.linalg import algebra
 from odyssey.rules.linalg.algebra import add_product, clear, copy, swap
 from odyssey.rules.linalg.matrices import Matrix
 from odyssey.rules.linalg.recording import assign, do, let, when
-from odyssey.rules.linalg.scalars import Operand, Scalar, least
+from odyssey.rules.linalg.scalars import Operand, Scalar, least, scalar
 
 
 class Factor(Protocol):
@@ -163,12 +163,14 @@ class BunchKaufman:
     def __init__(self, a: Matrix, pivots: Matrix) -> None:
         n, self.stored, self.uplo = a.rows, a.stored, a.uplo
         self.flip = "C" if a != a.T else "T"
-        self.ends: tuple[Operand, Operand] = (1, n) if self.uplo == "L" else (n, 1)
+        self.first, self.last = (scalar(1), n) if self.uplo == "L" else (n, scalar(1))
         self.step = 1 if self.uplo == "L" else -1
         self.second = algebra.zeros(n, 1, pivots.type)  # 1 in the second column of a block
-        self.swaps = Interchanges(algebra.zeros(n, 1, pivots.type), *self.ends, self.step)
+        self.swaps = Interchanges(
+            algebra.zeros(n, 1, pivots.type), self.first, self.last, self.step
+        )
         is_open = let(0)
-        for k in do(*self.ends, self.step):
+        for k in do(self.first, self.last, self.step):
             self.second[k], self.swaps.pivots[k] = is_open, abs(pivots[k])
             assign(is_open, 0)
             with when((pivots[k] < 0) & self.second[k].eq(0)):
@@ -187,12 +189,12 @@ class BunchKaufman:
 
     def _blocks(self) -> Iterator[tuple[Scalar, Scalar]]:
         """The second and the first index of each 2 by 2 block."""
-        for k in do(*self.ends, self.step):
+        for k in do(self.first, self.last, self.step):
             with when(self.second[k].eq(1)):
                 yield k, k - self.step
 
     def _swap_earlier_columns(self, w: Matrix, is_undone: bool) -> None:
-        first, last = self.ends
+        first, last = self.first, self.last
         for k in do(last, first, -self.step) if is_undone else do(first, last, self.step):
             with when(self.swaps.pivots[k].ne(k)):
                 for j in do(first, k - self.step * (1 + self.second[k]), self.step):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from odyssey.ir.types import real_of
+from odyssey.ir.types import INTEGER, real_of
 from odyssey.rules.linalg.algebra import (
     add,
     add_product,
@@ -16,7 +16,7 @@ from odyssey.rules.linalg.algebra import (
     zeros,
     zeros_like,
 )
-from odyssey.rules.linalg.calls import call
+from odyssey.rules.linalg.calls import Actuals, call
 from odyssey.rules.linalg.entries import Arguments, rule
 from odyssey.rules.linalg.matrices import Matrix
 from odyssey.rules.linalg.recording import assign, do, let, undefined, when
@@ -106,13 +106,23 @@ def _eigen_tangent(change: Matrix, w: Matrix, v: Matrix, real_row: Operand) -> N
     _refuse_if_all_equal(w, v)
 
 
+def _workspaces(a: Matrix, size: Scalar, real_size: Scalar) -> Actuals:
+    """For divide and conquer. The sizes leave out what is only in proportion to A's order."""
+    more = _BLOCK * (a.rows + a.columns)
+    return {
+        "WORK": zeros(size + more, 1, a.type),
+        "RWORK": zeros(real_size + more, 1, real_of(a.type)),
+        "IWORK": zeros(more, 1, INTEGER),
+    }
+
+
 def _decomposed(parts: Sequence[Matrix], uplo: str, real_row: Operand) -> tuple[Matrix, Matrix]:
     """All the eigenvalues and vectors of a sum, with their tangents."""
     n, type = parts[0].rows, parts[0].type
-    v, w, work = zeros(n, n, type), zeros(n, 1, real_of(type)), zeros(_BLOCK * n, 1, type)
+    v, w = zeros(n, n, type), zeros(n, 1, real_of(type))
     for part in parts:
         add(v, part.old)
-    call("SYEV HEEV", JOBZ="V", UPLO=uplo, N=n, A=v, W=w, WORK=work, RWORK=zeros(3 * n, 1, w.type))
+    call("SYEVD HEEVD", JOBZ="V", UPLO=uplo, N=n, A=v, W=w, **_workspaces(v, 2 * n * n, 2 * n * n))
     change = zeros_like(v.d)
     for part in parts:
         add_product(change, part.d, v)
@@ -274,8 +284,8 @@ def singular_values_tangent(a: Matrix, s: Matrix) -> tuple[Matrix, Matrix]:
     """The vectors are worked out again, and returned with their tangents."""
     m, n, k = a.rows, a.columns, s.rows
     u, vt, values = zeros(m, k, a.type), zeros(k, n, a.type), zeros(k, 1, s.type)
-    work = {"WORK": zeros(_BLOCK * (m + n), 1, a.type), "RWORK": zeros(5 * k, 1, s.type)}
-    call("GESVD", JOBU="S", JOBVT="S", M=m, N=n, A=copy(a.old), S=values, U=u, VT=vt, **work)
+    work = _workspaces(a, 4 * k * k, k * (5 * k + 2 * (m + n)))
+    call("GESDD", JOBZ="S", M=m, N=n, A=copy(a.old), S=values, U=u, VT=vt, **work)
     _svd_tangent(a, values, u, vt.H)
     put(s.d, values.d)
     return u, vt.H

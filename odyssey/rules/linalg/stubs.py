@@ -157,7 +157,7 @@ def _stub(heading: Routine, case: Case, formals: dict[str, Symbol]) -> Routine:
         if variable := declared.get(symbol):
             reads += [symbol] * variable.is_read
             writes += [symbol] * variable.is_written
-        elif not symbol.shape or (parameter.name in _SCRATCH and not r.is_query):
+        elif not symbol.shape or parameter.name in _SCRATCH:
             reads += [symbol] * parameter.is_read
             writes += [symbol] * parameter.is_written
     wrt, of = (tuple(s for s in each if s.type.is_differentiable) for each in (reads, writes))
