@@ -1,8 +1,9 @@
 """Calls of every routine that has a rule, written from the libraries' manuals.
 
 A case is statements, parted by `;`. `?` is the precision, `{SY|HE}` has a word for real and one for
-complex, and `<...>` is one of the OPTIONS. A letter before `:` says that only real or only complex
-routines are meant. After `>` come the variables that are then read.
+complex, `[S|D]` one for single and one for double, and `<...>` is one of the OPTIONS.
+A letter before `:` says that only real or only complex routines are meant.
+After `>` come the variables that are then read.
 
 A, B and C are 6 by 6, U and V vectors, AL and BE scalars; P and Q are real vectors, RA and RB real
 scalars, F a result. `+A(i,step)` makes three elements large and real, for a definite matrix.
@@ -55,6 +56,7 @@ LEVEL_1 = [
     "?AXPY(3,A(1,2),A(2,1),1,A(2,2),1); ?AXPY(K0,AL,U,1,V,1) > A V",
     "d: ?AXPY(3,AL,U,1,U(K1),1); ?SCAL(2,V(3),V,1) > U V",
     "F = ?DOT{|U}(3,U,<INC0>,V,-1) + ?DOT{|C}(3,U,1,U,2) > F",
+    "d: F = [DSDOT|DDOT](3,U,2,V,1) + [SDSDOT(3,AL,|AL + DDOT(3,]U,1,V,-1) > F",
     "RA = {?|#?}NRM2(3,U,2) + {?|#?}NRM2(K0,U,1) > RA",
     "RA = {?|#?}ASUM(3,U,<INC0>); F = U(I?AMAX(4,U,1)) > RA F",
     "z: RA = #CABS1(AL) > RA",
@@ -206,6 +208,7 @@ AUXILIARIES = [
     "IP(2)=4; IP(3)=4; ?LASWP(3,A,LD,2,3,IP,1); ?LASWP(3,B,LD,2,3,IP,-1) > A B",
     "z: ?LACGV(3,U,<INC>) > U",
     "?GECON('1',3,A,LD,RA**2,RB,WK,{IW|RW},INFO); IF (RB.GE.0) F=F*AL*#LAMCH('Base') > F",
+    "IF (LSAME('a','A')) F=F*AL*MIN(1,ILAENV(1,'DGETRF',' ',3,3,-1,-1)) > F",
     "?POCON('U',3,A,LD,RA**2,RB,WK,{IW|RW},INFO); IF (RB.GE.0) F=F*AL > F",
 ]
 CASES = [*LEVEL_1, *LEVEL_2, *LEVEL_3, *SYSTEMS, *ORTHOGONAL, *SPECTRA, *AUXILIARIES]

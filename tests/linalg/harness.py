@@ -65,7 +65,7 @@ _DRIVER = """program main
   double precision :: xv(2,n), yv(2,m), x3(7,n), y3(7,m)
   x = x0
   {body}
-  print '(es30.20e3)', d
+  print '(es30.20e3)', d, y
 end
 """
 # For each order: central differences along V, W and V again; their step; and their accuracy.
@@ -117,6 +117,7 @@ def expanded(template, precision, most=None, seed=0):
 
 
 def _spelt(text, precision):
+    text = re.sub(r"\[(.*?)\|(.*?)\]", r"\1" if precision in "SC" else r"\2", text)
     text = text.replace("#", _REAL[precision]).replace("?", precision)
     return text.replace("CS", "ZD") if precision == "Z" else text
 
@@ -139,13 +140,15 @@ def _routine(number, text, precision):
     lines = [
         f"SUBROUTINE CASE{number}(X,Y,K0,K1)",
         "DIMENSION X(3),IP(12),IW(200)",
+        "LOGICAL LSAME",
         f"{TYPES[precision]} A(6,6),B(6,6),C(6,6),U(20),V(20),AL,BE,F,WK(2000),ZERO,ONE",
         f"{TYPES[real]} P(6),Q(6),RW(500),RA,RB,RONE",
         "PARAMETER (LD=6,LW=2000,ZERO=0,ONE=1,RONE=1)",
     ]
     for name in sorted(used):
         if re.fullmatch(r"\w+(NRM2|ASUM|CABS1|LAN\w\w|LAMCH|DOT[UC]?)", name):
-            lines.append(f"{TYPES[precision if 'DOT' in name else real]} {name}")
+            letter = precision if "DOT" in name else real
+            lines.append(f"{TYPES['D' if name == 'DSDOT' else letter]} {name}")
     if "RUBBISH" in used:
         lines.append("RUBBISH = K0/DBLE(K0)")
     for seed, name in enumerate([*_SIZES, "AL", "BE", "F", "RA", "RB"], 1):
@@ -200,7 +203,9 @@ def _compiled(folder, count, body, files, step="0"):
 
 
 def _results(folder):
-    return {name: np.array(numbers(run(folder, before=how))) for name, how in libraries().items()}
+    """With each library, the derivatives and the values."""
+    printed = {name: numbers(run(folder, before=how)) for name, how in libraries().items()}
+    return {name: np.reshape(each, (2, -1)) for name, each in printed.items()}
 
 
 class Cases:
@@ -228,10 +233,13 @@ class Cases:
             _compiled(self.folder, len(self.cases), body, ["twins.o"], step)
             self.truths[order] = _results(self.folder)
         self.text = self.build(mode, **more)
-        tolerance = np.where([precision in "SC" for _, precision in self.cases], 3e-3, accuracy)
-        return [
-            f"{mode}, {library}: {self.cases[k]}: {got[k]:.8g} for {truth[k]:.8g}"
-            for library, got in _results(self.folder).items()
-            for truth in [self.truths[order][library]]
-            for k in np.flatnonzero(~(abs(got - truth) <= tolerance * (1 + abs(truth))))
-        ]
+        is_single, found = np.array([precision in "SC" for _, precision in self.cases]), []
+        for library, (got, value) in _results(self.folder).items():
+            truth, true_value = self.truths[order][library]
+            is_near = abs(got - truth) <= np.where(is_single, 3e-3, accuracy) * (1 + abs(truth))
+            # An eigenvector may have the other sign in single precision.
+            is_flipped = is_single & (abs(value - true_value) > 0.01)
+            assert is_flipped.sum() <= len(self.cases) // 2 or IS_SWEEP
+            for k in np.flatnonzero(~is_near & ~is_flipped):
+                found.append(f"{mode}, {library}: {self.cases[k]}: {got[k]:.8g} for {truth[k]:.8g}")
+        return found

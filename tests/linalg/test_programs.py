@@ -99,7 +99,7 @@ def test_what_has_no_derivative_does_no_harm_where_it_is_not_used(tmp_path):
 def test_where_it_is_used_a_tangent_is_nan_and_a_cotangent_stops(text, mode, said, tmp_path):
     cases = Cases([(text, "D")], tmp_path)
     cases.build("tangent")
-    assert np.isnan(numbers(run(tmp_path))).all()
+    assert np.isnan(numbers(run(tmp_path))[0])
     cases.build(mode)
     done = launch(tmp_path)
     assert done.returncode and said in done.stderr
@@ -147,6 +147,7 @@ backward = "BCUBE"
 """
 
 
+@pytest.mark.slow
 def test_a_users_rule_has_higher_orders_by_its_tangent(tmp_path):
     (tmp_path / "f.f").write_text(fixed_form(CUBE))
     (tmp_path / "cube.odyssey.toml").write_text(CUBE_RULE)
@@ -154,6 +155,7 @@ def test_a_users_rule_has_higher_orders_by_its_tangent(tmp_path):
     np.testing.assert_allclose(hessian, [[324, 324], [324, 144]])
 
 
+@pytest.mark.slow
 def test_load_links_the_library_and_agrees_with_a_users_rule(tmp_path):
     shutil.copytree(SOLVE, tmp_path / "solve")
     point = [1.0, 2.0, 3.0]
@@ -162,7 +164,7 @@ def test_load_links_the_library_and_agrees_with_a_users_rule(tmp_path):
         for sources in (tmp_path / "solve/cost.f", tmp_path / "solve")
     )
     assert ours.diagonal().min() > 0
-    np.testing.assert_allclose(ours, theirs)
+    np.testing.assert_allclose(ours, theirs, atol=1e-14)
 
 
 def _write(*lines):

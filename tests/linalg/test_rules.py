@@ -1,6 +1,6 @@
 """Every rule against differences, with the reference library and with OpenBLAS.
 
-Each call gets one mode, one precision and one choice of its options. With ODYSSEY_SWEEP set it
+Each call gets one of the usual modes, one precision and one choice of its options. With ODYSSEY_SWEEP set it
 gets all of them, which takes hours.
 """
 
@@ -14,17 +14,23 @@ from odyssey.rules.linalg import TABLE
 from .calls import CASES
 from .harness import IS_SWEEP, MODES, Cases, expanded, source
 
-_TURNS = ["cotangent", "tangent", "covector", "cotangent", "reuse", "tangent", "vector", "split"]
+_TURNS = ["cotangent", "tangent", "covector", "tangent"]
 
 
 def _sample(mode):
     for k, template in enumerate(CASES):
-        if _TURNS[k % len(_TURNS)] == mode:
+        if _TURNS[k % len(_TURNS)] == mode or mode not in _TURNS:
             precisions = "DZSCZ"[k % 5 :] + "DZ"
             yield next(case for p in precisions for case in expanded(template, p, most=1))
 
 
-@pytest.mark.parametrize("mode", dict.fromkeys(_TURNS))
+@pytest.mark.parametrize(
+    "mode",
+    [
+        *("tangent", "cotangent", "covector"),
+        *(pytest.param(mode, marks=pytest.mark.slow) for mode in ("vector", "reuse", "split")),
+    ],
+)
 def test_a_sample_of_each_rule(mode, tmp_path):
     assert Cases([*_sample(mode)], tmp_path).faults(mode) == []
 
