@@ -122,9 +122,7 @@ def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:
                 collector.fail(error.diagnostics)
     of_rules = _tangent_routines(tree, described, seen)
     seen.update(name for routine in of_rules.values() for name, _ in _externals(routine))
-    library = {
-        name for name in seen if _is_library(name, tree, described)
-    } - collector.program.keys()
+    library = _of_library(seen - collector.program.keys(), tree, described)
     missing = {name: at for name, at in missing.items() if name not in library}
     collector.diagnostics += unused_rules(first_uses, collector.program)
     if missing:  # one of these files may define it
@@ -153,10 +151,10 @@ def _is_read(name: str, tree: SourceTree, described: Program) -> bool:
     return name not in described and not (tree.options.rules and has_rule(name))
 
 
-def _is_library(name: str, tree: SourceTree, described: Program) -> bool:
-    """Whether a built-in rule stands for it."""
-    is_free = has_rule(name) and name not in described
-    return is_free and (tree.options.rules or not tree.definitions(name))
+def _of_library(names: set[str], tree: SourceTree, described: Program) -> set[str]:
+    """Those for which a built-in rule stands."""
+    free = (name for name in names if has_rule(name) and name not in described)
+    return {name for name in free if tree.options.rules or not tree.definitions(name)}
 
 
 def _tangent_routines(tree: SourceTree, described: Program, used: set[str]) -> Program:
@@ -175,9 +173,8 @@ def _tangent_routines(tree: SourceTree, described: Program, used: set[str]) -> P
             more += collector.add([found]) if found else ()
         names += [new for new in more if new not in names]
     # A rule may use results, such as factors, of which its description gives no derivative.
-    partial = {
-        root_of(n) for n, r in described.items() if r.rule and {*r.rule.depends} - {*r.rule.of}
-    }
+    rules = ((root_of(name), r.rule) for name, r in described.items() if r.rule)
+    partial = (name for name, rule in rules if rule.depends.keys() - set(rule.of))
     return with_rules(collector.program, [*filter(has_rule, partial)], tree.options.dialect)
 
 
@@ -257,9 +254,7 @@ def everything(tree: SourceTree) -> Sources:
     collector.program |= (described := described_in(tree))
     sources = collector.sources()
     called = {name for routine in sources.program.values() for name, _ in _externals(routine)}
-    library = {
-        name for name in called if _is_library(name, tree, described)
-    } - sources.program.keys()
+    library = _of_library(called - sources.program.keys(), tree, described)
     return replace(sources, program=with_rules(sources.program, library, tree.options.dialect))
 
 

@@ -101,7 +101,7 @@ def with_linear_algebra(compiler: Compiler) -> Compiler:
         raise SourceError("link-error", "there is no BLAS")  # which is not cached
 
     try:
-        found = cached("linear-algebra", compiler, find).decode().split()
+        found = cached("blas", compiler, find).decode().split()
     except SourceError:
         return compiler  # the user's own may be enough; if not, loading names what is missing
     return replace(compiler, libraries=(*compiler.libraries, *found))

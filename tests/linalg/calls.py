@@ -174,7 +174,8 @@ ORTHOGONAL = [
 ]
 _SOME = "4,A,LD,-RONE,RONE,2,3,RONE*0,K,P,C,LD"
 SPECTRA = [
-    f"?{{SY|HE}}EV('V',<UL>,4,A,LD,P,WK,-1,{{|RW,}}INFO); ?{{SY|HE}}EV('V',<UL>,4,A,LD,P,{_RW}) > A P",
+    f"?{{SY|HE}}EV('V',<UL>,4,A,LD,P,WK,-1,{{|RW,}}INFO);"
+    f" ?{{SY|HE}}EV('V',<UL>,4,A,LD,P,{_RW}) > A P",
     f"?{{SY|HE}}EV('N',<UL>,4,A,LD,P,{_RW}) > P",
     f"?{{SY|HE}}EVD('v',<UL>,3,A,LD,P,WK,-K1,{{|RW,500,}}IW,200,INFO);"
     f" ?{{SY|HE}}EVD('v',<UL>,3,A,LD,P,{_DW}) > A P",

@@ -1,7 +1,7 @@
 """Every rule against differences, with the reference library and with OpenBLAS.
 
-Each call gets one of the usual modes, one precision and one choice of its options. With ODYSSEY_SWEEP set it
-gets all of them, which takes hours.
+Each call gets one of the usual modes, one precision and one choice of its options.
+With ODYSSEY_SWEEP set it gets all of them, which takes hours.
 """
 
 import re

@@ -1,6 +1,6 @@
 """The tangent and the two sweeps of one variant of a stub."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.derive.reverse.frames import view
 from odyssey.derive.reverse.regions import Region
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Assign, Body, If, Range, Ref, Reserve, Retrieve, Routine, Symbol
+from odyssey.ir import Assign, Body, If, Range, Ref, Reserve, Retrieve, Routine, Statement, Symbol
 from odyssey.ir.arrays import whole
 from odyssey.ir.build import ONE, TRUE, number
 from odyssey.rules.linalg import TABLE
@@ -77,19 +77,19 @@ class _Variant:
         self.r, steps = run_rule(case, formals, self.at, locate, use.inputs.__contains__)
         reals = [v for v in self.r.variables.values() if v.symbol.type.is_differentiable]
         varied = varied_by(steps, (v.tangent for v in reals if v.symbol in use.inputs))
-        with recording(self.at) as start:
+        with recording(self.at) as start:  # zeros for what the caller gives no derivative of
             for v in (v for v in reals if v.symbol not in use.inputs and not v.is_workspace):
                 if v.symbol not in use.outputs:
                     record(Fresh(whole(v.tangent)))
-                elif v.is_read or v.tangent not in varied:
+                elif (v.is_read or v.tangent not in varied) and not v.is_only_permuted:
                     clear(v.used.d)
         needed = {v.tangent for v in reals if v.symbol in use.outputs}
         steps = without_zeros(steps, varied, self.is_derived_again)
         return live([*start, *steps], needed), needed
 
-    def rehouse(self, homes: dict[_Value, Store]) -> None:
+    def rehouse(self, lost: Iterable[_Value], home: Callable[[Store], Store]) -> None:
         """Any other value is read in its argument."""
-        self.homes = homes
+        self.homes = {value: home(self.variables[value.symbol].store) for value in lost}
         self.steps = self._run(lambda store: store)[0]
 
     def copies(self, values: Iterable[_Value]) -> Body:
@@ -99,6 +99,14 @@ class _Variant:
                 source = replace(variable.used, store=variable.store)
                 put(replace(source, store=self.homes[value]), source)
         return self.lowering.body(steps)
+
+    def room(self, kind: type[Reserve | Retrieve], value: _Value) -> Statement:
+        home = self.homes[value]
+        return kind(home.symbol, compact_shape(home.height, home.width), self.at)
+
+    def taping(self, values: Iterable[_Value]) -> Body:
+        kept = ((self.room(Reserve, value), *self.copies([value])) for value in values)
+        return self.guarded(tuple(statement for each in kept for statement in each))
 
     def cost(self, kept: Iterable[_Value]) -> Cost:
         why, found = f"the rule of {self.use.name} reads it, and it is overwritten", []
@@ -125,22 +133,16 @@ def library_tangent(linearized: Linearized) -> Routine:
     """If the linear part reads no result it goes first, and then nothing has to be copied."""
     variant = _Variant(linearized, is_derived_again=True)
     reads_results = not all(value.is_old for value in variant.values)
-    # A scalar may lie in an array that changes.
-    lost = [
-        value
-        for value in variant.values
-        if value.is_old and (value.symbol in variant.rule.writes or not value.symbol.shape)
-    ] * reads_results
-    variant.rehouse(
-        {value: compact(variant.variables[value.symbol].store, "_OLD") for value in lost}
-    )
+
+    def is_lost(value: _Value) -> bool:
+        may_change = value.symbol in variant.rule.writes or not value.symbol.shape  # in an array
+        return reads_results and value.is_old and may_change
+
+    lost = [*filter(is_lost, variant.values)]
+    variant.rehouse(lost, lambda store: compact(store, "_OLD"))
     linear = (*variant.guarded(variant.lowering.body(variant.steps)), *variant.workspace_zeros())
-    call = variant.use.original()
-    body = (
-        (*variant.guarded(variant.copies(lost)), call, *linear)
-        if reads_results
-        else (*linear, call)
-    )
+    call = (*variant.guarded(variant.copies(lost)), variant.use.original())
+    body = call + linear if reads_results else linear + call
     routine = replace(linearized.routine, rule=None)
     return subroutine(routine, linearized.name, (*routine.formals, *linearized.derivatives), body)
 
@@ -150,39 +152,26 @@ def library_sweeps(
 ) -> tuple[Body, Body, Cost]:
     """The call with what it must keep, the linear sweep, and an account of the tape."""
     variant = _Variant(linearized, is_derived_again=False)
-    at, writes = variant.at, variant.rule.writes
+    writes = variant.rule.writes
 
-    def is_lost(symbol: Symbol, is_old: bool) -> bool:
-        is_passed_back = bool(symbol.shape) and not is_old  # a caller hands back no scalar result
-        return symbol in region.clobbered or (symbol in writes and not is_passed_back)
+    def is_lost(value: _Value) -> bool:
+        is_passed_back = bool(value.symbol.shape) and not value.is_old  # no scalar result is
+        return value.symbol in region.clobbered or (value.symbol in writes and not is_passed_back)
 
-    def kept(store: Store) -> Store:
-        return Store(view(store.symbol.name, store.symbol.type, 2), store.height, store.width)
-
-    lost = [value for value in variant.values if is_lost(*value)]
-    variant.rehouse({value: kept(variant.variables[value.symbol].store) for value in lost})
-
-    def room(kind: type[Reserve | Retrieve], value: _Value) -> Reserve | Retrieve:
-        home = variant.homes[value]
-        return kind(home.symbol, compact_shape(home.height, home.width), at)
-
-    def keeping(is_old: bool) -> Body:
-        values = (value for value in lost if value.is_old == is_old)
-        return variant.guarded(
-            tuple(s for v in values for s in (room(Reserve, v), *variant.copies([v])))
-        )
-
-    steps: Sequence[Step] = variant.steps
-    fetch = (
-        [room(Retrieve, v) for v in reversed(lost)]
-        if is_reversed
-        else [room(Reserve, v) for v in lost]
-    )
+    lost = [*filter(is_lost, variant.values)]
+    variant.rehouse(lost, _on_tape)
+    before, after = [v for v in lost if v.is_old], [v for v in lost if not v.is_old]
+    ahead = (*variant.taping(before), variant.use.original(), *variant.taping(after))
+    steps, fetch = variant.steps, [variant.room(Reserve, value) for value in lost]
     if is_reversed:
-        with recording(at) as steps:
+        fetch = [variant.room(Retrieve, value) for value in reversed(lost)]
+        with recording(variant.at) as steps:
             record_transpose(variant.steps, variant.use.name)
     shared = {linearized.shadows[s] for s in variant.use.inputs if s not in writes}
-    body = with_fences(variant.lowering.body(steps), linearized.derivatives, shared)
-    linear = variant.guarded((*fetch, *body))
-    ahead = (*keeping(True), variant.use.original(), *keeping(False))
-    return ahead, (*linear, *variant.workspace_zeros()), variant.cost(lost)
+    linear = with_fences(variant.lowering.body(steps), linearized.derivatives, shared)
+    back = (*variant.guarded((*fetch, *linear)), *variant.workspace_zeros())
+    return ahead, back, variant.cost(lost)
+
+
+def _on_tape(store: Store) -> Store:
+    return Store(view(store.symbol.name, store.symbol.type, 2), store.height, store.width)

@@ -4,7 +4,7 @@ from odyssey.rules.linalg.algebra import all_undefined, put, swap, zeros
 from odyssey.rules.linalg.entries import Arguments, rule
 from odyssey.rules.linalg.matrices import Matrix
 from odyssey.rules.linalg.recording import assign, do, let, when
-from odyssey.rules.linalg.scalars import Scalar, least
+from odyssey.rules.linalg.scalars import least
 
 _NORM = ">WORK():r >RESULT:r"
 
@@ -87,15 +87,12 @@ def lascl(r: Arguments) -> None:
 @rule("?LASWP", "N =A LDA K1 K2 IPIV() INCX")
 def laswp(r: Arguments) -> None:
     a, pivots = r.matrix("A", r.lda, r.n), r.vector("IPIV", r.k1 + (r.k2 - r.k1) * abs(r.incx))
-
-    def interchange(i: Scalar) -> None:
-        for j in do(1, r.n):
-            swap(a.d[i, j], a.d[pivots[r.k1 + (i - r.k1) * abs(r.incx)], j])
-
+    r.variables["A"].is_only_permuted = True
     for test, limits in (r.incx > 0, (r.k1, r.k2, 1)), (r.incx < 0, (r.k2, r.k1, -1)):
         with when(test):
-            for i in do(*limits):
-                interchange(i)
+            for j in do(1, r.n):
+                for i in do(*limits):
+                    swap(a.d[i, j], a.d[pivots[r.k1 + (i - r.k1) * abs(r.incx)], j])
 
 
 @rule("[CZ]LACGV", "N =X INCX")

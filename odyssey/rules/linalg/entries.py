@@ -124,6 +124,7 @@ class Variable:
     is_written: bool
     is_workspace: bool = False
     outlasts_failure: bool = False  # it is unchanged where INFO is not zero
+    is_only_permuted: bool = False  # so its zeros stay zeros, and `used` may be too large
 
     @property
     def symbol(self) -> Symbol:

@@ -107,9 +107,8 @@ class _Library:
 
     def routine(self, entry: Entry, fixed: Fixed, at: Position) -> Routine:
         is_complete = entry.options.keys() <= fixed.keys()
-        name = OwnName(
-            entry.name, Purpose.STUB if is_complete else Purpose.CASE, _label(entry, fixed)
-        )
+        purpose = Purpose.STUB if is_complete else Purpose.CASE
+        name = OwnName(entry.name, purpose, _label(entry, fixed))
         if name not in self.routines:
             case = Case(entry.name, tuple(fixed.items()), self.kinds)
             formals = entry.formals(case)
@@ -128,10 +127,8 @@ class _Library:
             name = self.routine(entry, fixed, at).name
             callee = procedure(name, result.type if result else TYPELESS)
             return (Call(callee, tuple(map(Ref, heading.dummies)), at, result),)
-        given, (*words, last) = (
-            Ref(heading.dummies[entry.dummies.index(option)]),
-            entry.options[option],
-        )
+        given = Ref(heading.dummies[entry.dummies.index(option)])
+        *words, last = entry.options[option]
         body = self.picking(heading, entry, fixed | {option: last[0]})
         for word in reversed(words):
             tests = (compare(given, ".EQ.", string(c)) for c in dict.fromkeys(word + word.lower()))
@@ -171,7 +168,7 @@ def _stub(heading: Routine, case: Case, formals: dict[str, Symbol]) -> Routine:
         with recording(heading.position) as loops:
             for i, j in variable.used.positions():
                 record(cast(Assign, make(variable.used.element(i, j))))
-        body, condition = statements(loops), r.condition.expr
+        body, condition = _statements(loops), r.condition.expr
         is_sure = variable.is_workspace or condition == TRUE
         return body if is_sure else (If(condition, body, (), heading.position),)
 
@@ -179,15 +176,15 @@ def _stub(heading: Routine, case: Case, formals: dict[str, Symbol]) -> Routine:
     return replace(stub, body=mimicked_effects(stub, visiting))
 
 
-def statements(steps: Iterable[Step]) -> Body:
+def _statements(steps: Iterable[Step]) -> Body:
     """Of steps that are nothing but statements, in loops and tests."""
 
     def statement(step: Step) -> Statement:
         match step:
             case Nest(Do() as loop, inner):
-                return replace(loop, body=statements(inner))
+                return replace(loop, body=_statements(inner))
             case Nest(If() as test, inner):
-                return replace(test, then=statements(inner))
+                return replace(test, then=_statements(inner))
         return cast(Statement, step)
 
     return tuple(map(statement, steps))
