@@ -100,8 +100,10 @@ def analyze(program: Program, request: Request | None) -> Analysis:
         sizes = _used_sizes(linearized, derived.analyses)
         diagnostics = (*linearization.diagnostics, *head.diagnostics, *sizes)
         for variant in (task.variant for task in derived.tasks.values()):
-            if not variant.routine.rule or variant.routine.rule.case:
+            if not (rule := variant.routine.rule):
                 active[variant.routine.source_name].update(_names(variant.active))
+            elif rule.case:
+                active[variant.routine.source_name].update(_names(variant.formals))
     # The cases of a routine of the BLAS or LAPACK are shown as one.
     shown: dict[GlobalName, str] = {name: name for name in effects.graph if type(name) is str}
     shown |= {name: r.source_name for name, r in program.items() if is_library(r, program)}

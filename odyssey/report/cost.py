@@ -86,5 +86,6 @@ def _lines(row: dict[str, Any]) -> Iterator[str]:
     for kept in row["kept"]:
         yield f"    {kept['what']}  (line {kept['line']}): {kept['why']}"
     yield f"  bytes a call:      {row['bytes']}"
-    yield f"  trajectory ratio:  {row['moves']}/{row['operations']}"
+    if row["operations"]:
+        yield f"  trajectory ratio:  {row['moves']}/{row['operations']}"
     yield ""

@@ -51,7 +51,11 @@ _SINGULAR = "?COPY(3,A,1,A(1,2),1); ?SCAL(3,ZERO,A(1,3),1); ?GESV(3,1,A,LD,IP,U,
 
 
 def test_factors_that_only_solves_read_get_no_derivative(tmp_path):
-    cases = Cases([("+A(1,7); STEPS(A,U) > U", "D")], tmp_path, FACTORS)
+    refilled = (
+        "+A(1,7); DO K=1,3; ?LACPY('L',3,3,A,LD,WK,3); WK(1)=WK(1)+U(1); ?POTRF('L',3,WK,3,INFO);"
+        " IF (INFO.NE.0) EXIT; ?POTRS('L',3,1,WK,3,U,LD,INFO); END DO > U"
+    )
+    cases = Cases([("+A(1,7); STEPS(A,U) > U", "D"), (refilled, "D")], tmp_path, FACTORS)
     for mode, options in [
         ("tangent", {}),
         ("cotangent", {"checkpoints": ("STEPS:10=2",)}),
@@ -66,6 +70,8 @@ def test_factors_that_are_read_or_changed_keep_their_derivative(tmp_path):
     texts = [
         "+A(1,7); STEPS(A,U); CALL DET(RA) > U RA",
         "+A(1,7); ?POTRF('L',3,A,LD,INFO); A(2,1)=0; ?POTRS('L',3,1,A,LD,U,LD,INFO) > U",
+        "+C(1,7); DO K=1,2; C(1,1)=9+AL; ?SYTRF('L',3,C,LD,IP,WK,LW,INFO); END DO;"
+        " ?SYTRS('L',3,1,C,LD,IP,U,LD,INFO) > U",
         "+A(1,7); ?POTRF('U',3,A,LD,INFO); ?POTRS('U',2,1,A(2,2),LD,U,LD,INFO) > U",
     ]
     assert (

@@ -7,6 +7,7 @@ the derivative of the factorisation, which costs six times as much as the factor
 import operator
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cache
 from typing import TypeGuard
 
 from networkx.utils import UnionFind
@@ -17,8 +18,9 @@ from odyssey.analysis import dataflow
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location, is_global
-from odyssey.ir import Call, Expr, Program, Ref, Routine, Statement
-from odyssey.ir.traverse import bindings, calls
+from odyssey.derive.clearing import variables_in
+from odyssey.ir import Call, Do, Expr, Program, Ref, Routine, Statement
+from odyssey.ir.traverse import bindings, calls, escapes, walk
 from odyssey.rules.linalg import TABLE, systems
 
 _Form = tuple[str, object] | None  # of factors: their routines' first letters, and UPLO
@@ -76,6 +78,7 @@ class _Flow:
         self.read: set[_Form] = set()
         self.known: dict[tuple[Routine, _Contents], _Contents] = {}
         self.open: set[Routine] = set()
+        self.sections, self.refills = analyses.sections, cache(self._refills)
 
     def other_data(self, places: Iterable[Location]) -> _Contents:
         return frozenset((place, None) for place in self.arrays.intersection(places))
@@ -89,10 +92,41 @@ class _Flow:
             return entry
         if (routine, entry) not in self.known:
             self.open.add(routine)
-            end = dataflow.forward(routine.body, entry, self._after, operator.or_)
-            self.known[routine, entry] = end or frozenset()
+            self.known[routine, entry] = self._through_body(routine, entry)
             self.open.remove(routine)
         return self.known[routine, entry]
+
+    def _through_body(self, routine: Routine, entry: _Contents) -> _Contents:
+        """What the routine refills is out of its sight, but may still be there when it ends."""
+        in_routine, in_loops = self.refills(routine)
+
+        def step(statement: Statement, contents: _Contents) -> _Contents:
+            return self._after(statement, _without(contents, in_loops.get(statement, ())))
+
+        seen = _without(entry, in_routine)
+        return (dataflow.forward(routine.body, seen, step, operator.or_) or seen) | entry - seen
+
+    def _refills(self, routine: Routine) -> tuple[set[Location], dict[Statement, set[Location]]]:
+        """The arrays that it reads only as it has assigned them; and so for loops' iterations.
+
+        A loop is known by its first statement. If it has an exit, the last iteration may leave an
+        older content in place, so the array must be a local that only the loop uses.
+        """
+        effects, sections, location = self.effects, self.sections, self.storage.location
+        written = self.arrays & effects.of_body(routine.body).writes
+        arrays = [*filter(self.storage.fills, variables_in(routine, written, self.storage))]
+        whole = {location(a) for a in arrays if not sections.reads_entry_value(routine, a)}
+        in_loops = {}
+        for loop in (s for s in walk(routine.body if arrays else ()) if type(s) is Do and s.body):
+            own = [a for a in arrays if location(a) in effects.of(loop).writes]
+            if own and escapes(loop.body):
+                rest = set(walk(routine.body)) - set(walk([loop]))
+                outside = {*routine.formals}.union(*(effects.own(s).touches for s in rest))
+                own = [a for a in own if a not in outside and location(a) is a]
+            in_loops[loop.body[0]] = {
+                location(a) for a in own if sections.is_private(routine, loop, a)
+            }
+        return whole, in_loops
 
     def _after(self, statement: Statement, contents: _Contents) -> _Contents:
         contents = _without(contents, self.covered.get(statement, ()))
