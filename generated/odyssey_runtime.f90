@@ -294,6 +294,18 @@ contains
     stop 1
   end subroutine
 
+  ! No load or store moves across a call of it, so dummies that are one array may be updated in turn.
+  subroutine odyssey_fence()
+    integer, volatile :: touched
+    touched = 0
+  end subroutine
+
+  ! The tangent of what has no derivative.
+  real function odyssey_nan()
+    use, intrinsic :: ieee_arithmetic, only: ieee_quiet_nan, ieee_value
+    odyssey_nan = ieee_value(0.0, ieee_quiet_nan)
+  end function
+
   subroutine out_of_memory(what, bytes)
     character(*), intent(in) :: what
     integer(8), intent(in) :: bytes
