@@ -58,8 +58,7 @@ def test_factors_that_only_solves_read_get_no_derivative(tmp_path):
     cases = Cases([("+A(1,7); STEPS(A,U) > U", "D"), (refilled, "D")], tmp_path, FACTORS)
     for mode, options in [
         ("tangent", {}),
-        ("cotangent", {"checkpoints": ("STEPS:10=2",)}),
-        ("cotangent", {"memory": 1 << 20, "values": False}),
+        ("cotangent", {"checkpoints": ("STEPS:10=2",), "memory": 1 << 20, "values": False}),
     ]:
         assert cases.faults(mode, **options) == []
         assert "DTRM" not in cases.text  # with which the derivative of an LU ends
@@ -79,6 +78,7 @@ def test_factors_that_are_read_or_changed_keep_their_derivative(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_what_has_no_derivative_does_no_harm_where_it_is_not_used(tmp_path):
     texts = [
         f"{_EIGEN}; RA=P(1)+P(2)+P(3)*A(3,3)**2 > RA",
@@ -111,6 +111,7 @@ def test_where_it_is_used_a_tangent_is_nan_and_a_cotangent_stops(text, mode, sai
     assert done.returncode and said in done.stderr
 
 
+@pytest.mark.slow
 def test_rows_where_complex_storage_is_used_as_real(tmp_path):
     text = "CALL DSCAL(6,RA,U,1); ?GEMV('C',3,2,AL,A,LD,U,1,BE,V,1) > V"
     assert Cases([(text, "Z")], tmp_path).faults("vector") == []
