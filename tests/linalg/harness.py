@@ -133,13 +133,16 @@ def _statement(text):
     return f"CALL {text}" if re.fullmatch(r"\w{4,}\([^=]*\)", text) else text
 
 
-def _routine(number, text, precision):
-    """Every variable that the case names depends on X, and all that it lists goes into Y."""
+def _routine(number, text, precision, chance):
+    """The variables that the case names depend on X, and those that it lists go into Y.
+
+    With `chance`, only some of each do.
+    """
     code, _, outputs = _spelt(text, precision).rpartition(" > ")
     real, used = _REAL[precision], set(re.findall(r"\w+", f"{code} {outputs}"))
     lines = [
         f"SUBROUTINE CASE{number}(X,Y,K0,K1)",
-        "DIMENSION X(3),IP(12),IW(200)",
+        "DIMENSION X(3),X0(3),IP(12),IW(200)",
         "LOGICAL LSAME",
         f"{TYPES[precision]} A(6,6),B(6,6),C(6,6),U(20),V(20),AL,BE,F,WK(2000),ZERO,ONE",
         f"{TYPES[real]} P(6),Q(6),RW(500),RA,RB,RONE",
@@ -149,17 +152,18 @@ def _routine(number, text, precision):
         if re.fullmatch(r"\w+(NRM2|ASUM|CABS1|LAN\w\w|LAMCH|DOT[UC]?)", name):
             letter = precision if "DOT" in name else real
             lines.append(f"{TYPES['D' if name == 'DSDOT' else letter]} {name}")
+    lines += ["X0(1) = 0.3D0", "X0(2) = 0.7D0", "X0(3) = 1.1D0"]
     if "RUBBISH" in used:
         lines.append("RUBBISH = K0/DBLE(K0)")
     for seed, name in enumerate([*_SIZES, "AL", "BE", "F", "RA", "RB"], 1):
         if name in used:
+            point = "X0" if chance and chance.random() < 0.4 else "X"
             letter, size = real if name[0] in "PQR" else precision, _SIZES.get(name)
-            lines.append(f"CALL FILL{letter}(X,{seed},{size or 1},{name if size else 'WK'})")
-            if not size:
-                lines[-1] = lines[-1].replace("WK", "RW") if letter == real else lines[-1]
-                lines.append(f"{name} = {'RW' if letter == real else 'WK'}(1)")
+            array = name if size else "RW" if letter == real else "WK"
+            lines.append(f"CALL FILL{letter}({point},{seed},{size or 1},{array})")
+            lines += [] if size else [f"{name} = {array}(1)"]
     lines += [*(_statement(part.strip()) for part in code.split(";")), "Y = 0"]
-    for name in outputs.split():
+    for name in [chance.choice(outputs.split())] if chance else outputs.split():
         letter = real if name[0] in "PQR" else precision
         if name in _SIZES:
             lines.append(f"CALL TOTAL{letter}({_SIZES[name]},{name},Y)")
@@ -188,10 +192,11 @@ def _helpers(letter):
     """
 
 
-def source(cases):
+def source(cases, is_partial=False):
     calls = [f"CALL CASE{k}(X,Y({k}),K0,K0+1)" for k in range(1, len(cases) + 1)]
     head = f"SUBROUTINE TOP(X,Y)\nDIMENSION X(3),Y({len(cases)})\nK0 = X(1)/99"
-    routines = (_routine(k, *case) for k, case in enumerate(cases, 1))
+    chance = random.Random(len(cases)) if is_partial else None
+    routines = (_routine(k, *case, chance) for k, case in enumerate(cases, 1))
     letters = sorted({letter for _, precision in cases for letter in (precision, _REAL[precision])})
     return "\n".join([head, *calls, "END", *routines, *map(_helpers, letters)])
 
@@ -209,13 +214,13 @@ def _results(folder):
 
 
 class Cases:
-    """`more` has routines that the cases call."""
+    """`more` has routines that the cases call. In a partial program, some variables are passive."""
 
-    def __init__(self, cases, folder, more=""):
+    def __init__(self, cases, folder, more="", is_partial=False):
         self.cases, self.folder, self.truths = cases, folder, {}
         twins = [(text, _DOUBLE[precision]) for text, precision in cases]
-        (folder / "twins.f").write_text(fixed_form(source(twins) + more))
-        self.program = program_of(source(cases) + more, folder)
+        (folder / "twins.f").write_text(fixed_form(source(twins, is_partial) + more))
+        self.program = program_of(source(cases, is_partial) + more, folder)
         gfortran(folder, "-c", "-w", "-fallow-argument-mismatch", "twins.f", "original.f")
 
     def build(self, mode, **more):

@@ -32,7 +32,8 @@ def _sample(mode):
     ],
 )
 def test_a_sample_of_each_rule(mode, tmp_path):
-    assert Cases([*_sample(mode)], tmp_path).faults(mode) == []
+    cases = Cases([*_sample(mode)], tmp_path, is_partial=mode not in _TURNS)
+    assert cases.faults(mode) == []
 
 
 @pytest.mark.skipif(not IS_SWEEP, reason="ODYSSEY_SWEEP is not set")
