@@ -65,9 +65,8 @@ LEVEL_1 = [
     "?ROTG(AL,BE,RA,F); ?ROTG(U(2),U(1),RB,V(1)) > AL BE RA RB F U V",
     *(f"d: P(1)={flag}; ?ROTM(3,U,<INC>,V,1,P) > U V" for flag in (-2, -1, 0, 1)),
     *(
-        f"d: RA=(2+RA)*{a}; RB=(2+RB)*{b}; ?ROTMG(RA,RB,AL,BE,P);"
-        " ?ROTM(2,U,1,V,1,P) > RA RB AL U V"
-        for a, b in (("9", "1"), ("1", "9"), ("1E-9", "1E-11"))
+        f"d: RA=(2+RA)*{a}; RB=(2+RB)*{b}; ?ROTMG(RA,RB,AL,BE,P); ?ROTM(2,U,1,V,1,P) > RA RB AL U V"
+        for a, b in (("9", "1"), ("1", "9"), ("1E-9", "1"), ("1", "1E-9"))
     ),
 ]
 LEVEL_2 = [

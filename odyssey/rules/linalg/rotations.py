@@ -4,7 +4,7 @@ from odyssey.rules.linalg.algebra import all_undefined, clear, put, zeros
 from odyssey.rules.linalg.entries import Arguments, rule
 from odyssey.rules.linalg.matrices import Matrix
 from odyssey.rules.linalg.recording import do, let, when
-from odyssey.rules.linalg.scalars import Scalar, choice, scalar, sqrt
+from odyssey.rules.linalg.scalars import Scalar, choice, limit, scalar, sqrt
 
 
 def _transform(r: Arguments, h11: Scalar, h21: Scalar, h12: Scalar, h22: Scalar) -> None:
@@ -100,3 +100,10 @@ def rotmg(r: Arguments) -> None:
     for k, (is_stored, _) in enumerate(stored, 1):
         with when(is_stored):
             put(param.d.block(1, 1, k), h.d.block(1, 1, k - 1))
+    # The reference library 3.11 spoils H if it has to scale twice.
+    rows = (h[1] * x1, h[3] * y1, outputs[2][1]), (h[2] * x1, h[4] * y1, scalar(0))
+    for first, second, total in rows:
+        margin = sqrt(limit("EPSILON", h.type)) * (abs(first) + abs(second))
+        with when(param[1].eq(-1) & (abs(first + second - total) > margin)):
+            for output in *outputs, param:
+                all_undefined(output, "the library has scaled the rotation wrongly")
