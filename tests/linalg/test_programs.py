@@ -117,10 +117,11 @@ def test_rows_where_complex_storage_is_used_as_real(tmp_path):
     assert Cases([(text, "Z")], tmp_path).faults("vector") == []
 
 
-def test_higher_orders(tmp_path):
+@pytest.mark.parametrize("mode", ["hessian", pytest.param("order 3", marks=pytest.mark.slow)])
+def test_higher_orders(mode, tmp_path):
     texts = ["?GESV(3,1,A,LD,IP,U,LD,INFO); RA=?DOT(3,U,1,U,1) > RA", "?SCAL(2,AL-AL,U,1) > U"]
     cases = Cases([(text, "D") for text in texts], tmp_path)
-    assert cases.faults("order 3") + cases.faults("hessian") == []
+    assert cases.faults(mode) == []
 
 
 CUBE = """

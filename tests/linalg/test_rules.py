@@ -14,7 +14,7 @@ from odyssey.rules.linalg import TABLE
 from .calls import CASES
 from .harness import IS_SWEEP, MODES, Cases, expanded, source
 
-_TURNS = ["cotangent", "tangent", "covector", "tangent"]
+_TURNS = ["cotangent", "tangent", "tangent", "covector", "tangent", "tangent"]
 
 
 def _sample(mode):
