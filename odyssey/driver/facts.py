@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import networkx as nx
 
 from odyssey.activity.findings import missing_sources
+from odyssey.analysis.callgraph import with_callbacks
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.influence import influences
 from odyssey.analysis.owner import Analyses
@@ -21,15 +23,15 @@ from odyssey.driver.request import Request
 from odyssey.driver.schedule import tape_costs_of
 from odyssey.emit import fortran
 from odyssey.frontend import Sources, head_in
-from odyssey.ir import GlobalName, Program, Ref
+from odyssey.ir import GlobalName, Program, Ref, Routine
 from odyssey.ir.arrays import whole
 from odyssey.ir.boundary import ALLOCATOR
 from odyssey.ir.constants import integer_value
-from odyssey.ir.names import root_of
 from odyssey.ir.traverse import operands
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.conformance import mismatches
 from odyssey.normalise.overruns import expose_overruns
+from odyssey.rules.linalg.stubs import is_library
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,7 @@ class Analysis:
 
     def dependencies(self) -> dict[str, nx.DiGraph[str]]:
         return {
-            root_of(name): nx.DiGraph(
-                sorted((source.name, target.name) for source, target in graph.edges)
-            )
+            name: nx.DiGraph(sorted((source.name, target.name) for source, target in graph.edges))
             for name, graph in influences(self.effects).items()
             if type(name) is str
         }
@@ -68,8 +68,11 @@ def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
     except SourceError as error:
         return replace(analyze({}, None), diagnostics=error.diagnostics)
     program, found = sources.program, [*sources.diagnostics]
+    head = head_in(program, request.head) if request.head else None
+    if head:  # the routines of rules are there for higher derivatives alone
+        program = _without_rule_routines(program, head.name)
     # A main program, say, has nothing to differentiate, yet what it reaches can be reported.
-    formals = head.formals if (head := request.head and head_in(program, request.head)) else ()
+    formals = head.formals if head else ()
     is_derived = request.wrt or request.of or any(f.type.is_differentiable for f in formals)
     try:
         analysis = analyze(program, request if is_derived else None)
@@ -79,10 +82,17 @@ def analyze_sources(read: Callable[[], Sources], request: Request) -> Analysis:
     return replace(analysis, diagnostics=(*found, *analysis.diagnostics))
 
 
+def _without_rule_routines(program: Program, head: GlobalName) -> Program:
+    tangents = [r.rule.tangent for r in program.values() if r.rule and r.rule.tangent in program]
+    unused = {routine.name for name in tangents for routine in with_callbacks(program, name)}
+    unused -= {routine.name for routine in with_callbacks(program, head)}
+    return {name: routine for name, routine in program.items() if name not in unused}
+
+
 def analyze(program: Program, request: Request | None) -> Analysis:
     analyses = Analyses(program)
     effects = analyses.effects
-    active: dict[GlobalName, set[str]] = {name: set() for name in program}
+    active: dict[str, set[str]] = defaultdict(set)
     if request is None:
         diagnostics = (*hazards(analyses), *missing_sources(effects))
     else:
@@ -92,27 +102,29 @@ def analyze(program: Program, request: Request | None) -> Analysis:
         sizes = _used_sizes(linearized, derived.analyses)
         diagnostics = (*linearization.diagnostics, *head.diagnostics, *sizes)
         for variant in (task.variant for task in derived.tasks.values()):
-            if not variant.routine.rule:
-                active.setdefault(variant.routine.source_name, set()).update(_names(variant.active))
-    routines = {
-        root_of(name): RoutineFacts(
-            root_of(name),
-            routine.position,
-            tuple(sorted(_names(effects.summaries[name].reads))),
-            tuple(sorted(_names(effects.summaries[name].writes))),
-            tuple(sorted(active[name])),
-        )
-        for name, routine in program.items()
-        if not routine.rule
-    }
+            names = active[variant.routine.source_name]
+            if not (rule := variant.routine.rule):
+                names.update(_names(variant.active))
+            elif rule.case:
+                names.update(_names(variant.formals))
+    # The cases of a routine of the BLAS or LAPACK are shown as one.
+    shown: dict[GlobalName, str] = {name: name for name in effects.graph if type(name) is str}
+    shown |= {name: r.source_name for name, r in program.items() if is_library(r, program)}
+    shown = {name: label for name, label in shown.items() if name not in ALLOCATOR}
+    cases: dict[str, list[Routine]] = defaultdict(list)
+    for name in filter(shown.__contains__, program):
+        cases[shown[name]].append(program[name])
+    routines = {}
+    for name, alike in cases.items():
+        summaries = [effects.summaries[routine.name] for routine in alike]
+        reads = {read for summary in summaries for read in _names(summary.reads)}
+        writes = {written for summary in summaries for written in _names(summary.writes)}
+        lists = (tuple(sorted(each)) for each in (reads, writes, active[name]))
+        routines[name] = RoutineFacts(name, alike[0].position, *lists)
     graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(name for name in effects.graph if type(name) is str)
-    graph.add_edges_from(
-        (a, b) for a, b in effects.graph.edges if type(a) is str and type(b) is str
-    )
-    for name in ALLOCATOR & routines.keys():
-        graph.remove_node(name)
-        del routines[name]
+    graph.add_nodes_from(shown.values())
+    edges = ((a, b) for a, b in effects.graph.edges if a in shown and b in shown)
+    graph.add_edges_from((shown[a], shown[b]) for a, b in edges if a == b or shown[a] != shown[b])
     return Analysis(graph, routines, diagnostics, effects)
 
 

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 
 from odyssey import progress
 from odyssey.derive.checkpoint.silence import silenced
+from odyssey.derive.linalg.factors import without_factor_derivatives
+from odyssey.derive.modes.nesting import with_rows_in_head
 from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
 from odyssey.derive.reverse.spilling import spilling
@@ -86,6 +88,11 @@ class JointPass:
     applies: Callable[[Derivation], object]
 
 
+def _with_rows_in_head(routines: list[Routine], derived: Derivation) -> list[Routine]:
+    assert derived.nesting is not None
+    return with_rows_in_head(routines, derived.nesting)
+
+
 NORMALISING = (
     Pass("declarations", with_used_declarations),
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
@@ -119,7 +126,14 @@ PREPARING = (
     *_COMMON,
     Pass("files", with_file_stores),
     Pass("shortcuts", lambda s: with_shortcuts(s.analyses, s.selection)),
+    Pass(
+        "factors",
+        lambda s: without_factor_derivatives(s.analyses, s.selection),
+        lambda request: request.order == 1,
+    ),
 )
+# For a tangent that has gained the routines of users' rules, and is to be differentiated again.
+FOR_RULES = tuple(step for step in PREPARING if step.name in ("common", "shortcuts"))
 CHECKPOINTING = (Pass("checkpoints", with_checkpoints, has_checkpoints),)
 FINISHING = (
     JointPass("values", lambda r, d: without_values(r, d.program), lambda d: not d.request.values),
@@ -131,6 +145,7 @@ FINISHING = (
     RoutinePass("interleaving", mark_interleaved),
     JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
+    JointPass("rows", _with_rows_in_head, lambda d: d.nesting),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
     JointPass(
         "spill",

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from odyssey.diagnostics import Position
 from odyssey.ir.expressions import Expr, Range, Ref, Symbol
 from odyssey.ir.immutable import node
 from odyssey.ir.names import GlobalName, root_of
+from odyssey.ir.types import Type
 
 if TYPE_CHECKING:
     from odyssey.ir.boundary import Boundary
@@ -239,6 +240,23 @@ class Data:
     values: tuple[tuple[int, Expr], ...]
 
 
+class Kinds(NamedTuple):
+    """The types of the BLAS and LAPACK, as the sources' flags would spell them."""
+
+    single: Type
+    double: Type
+    integer: Type
+
+
+class Case(NamedTuple):
+    """A routine of the BLAS or LAPACK, with the letters of its options and a few constants."""
+
+    name: str
+    fixed: tuple[tuple[str, str | int], ...]
+    kinds: Kinds
+    by_matrix: bool = False  # the shadow of its factors holds the derivative of their product
+
+
 @node(eq=False)
 class Rule:
     """What a description file says of a routine. The three names are empty where it gives none.
@@ -256,6 +274,7 @@ class Rule:
     tangent: GlobalName = ""
     cotangent: GlobalName = ""
     backward: GlobalName = ""
+    case: Case | None = None  # if the rule is built in; then it names no routines
 
 
 @node(eq=False)

@@ -13,11 +13,12 @@ from odyssey.frontend import Options, Sources, head_in
 from odyssey.ir import INTEGER, LONG, Common, Symbol
 from odyssey.native.compile_flags import shared_flags
 from odyssey.native.compiled_modes import COPY, MODES, ORIGINAL
-from odyssey.native.compiler import Compiler, compile_sources, link
+from odyssey.native.compiler import Compiler, compile_sources, link, with_linear_algebra
 from odyssey.native.describe import as_bytes, check_setup, interface_for
 from odyssey.native.interface import Interface
 from odyssey.native.loading import DROP, RECORD, RELEASE, SETUP, SWAP, Binary
 from odyssey.native.products import scratch_folder
+from odyssey.rules.linalg import TABLE
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,12 @@ class Builder:
         )
         flags = shared_flags(self.options, widened)
         compiler = replace(self.compiler, flags=(*self.compiler.flags, *flags))
+        cases = [r.rule.case for r in self.sources.program.values() if r.rule and r.rule.case]
+        compiler = with_linear_algebra(compiler) if cases else compiler
         texts = {path: files.pop(name) for path, name in replaced.items()}
         objects, modules = compile_sources(compiler, self.sources, self.options, texts)
         called = {str(name) for r in self.sources.program.values() for name in callees(r)}
+        called.update(TABLE if cases else ())  # which rules may call
         image = link(compiler, files, objects, called, modules)
         cache.trim()
         spends_tape = any(self._output(mode).spends_tape for mode in modes if mode != ORIGINAL)
