@@ -8,7 +8,7 @@ active if it assigns a useful location; with no varied operand, it sets the deri
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from odyssey.activity.covers import covered_arrays
 from odyssey.activity.flow import ContextKey, UsefulPass, VariedAnywhere, VariedPass
@@ -19,6 +19,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Locations
 from odyssey.ir import GlobalName, Statement
+from odyssey.rules.mpi.stubs import ALWAYS
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,13 @@ def activity(analyses: Analyses, selection: Selection) -> Activity:
     forward, key, on_return = forward_pass(facts, selection)
     backward, listed = UsefulPass(facts, forward), facts.numbering.members
     of = facts.bits(map(facts.location, selection.of))
-    context = backward.solver.settle(lambda: backward.context(key, of))
+    of |= facts.wires.get(ALWAYS, 0)
+    # Another rank may receive at any point of the program what this one sends at any other.
+    while True:
+        context = backward.solver.settle(partial(backward.context, key, of))
+        if not (heard := context.inputs & sum(facts.wires.values()) & ~of):
+            break
+        of |= heard
     return Activity(
         *variants_of(context, analyses.storage, listed),
         frozenset(listed(on_return)),
@@ -60,4 +67,8 @@ def forward_pass(
     """With the head's context, and what is varied on return."""
     forward, wrt = VariedPass(facts), facts.bits(map(facts.location, selection.wrt))
     key = ContextKey(facts.effects.program[selection.head], wrt & ~facts.common)
-    return forward, key, forward.solver.settle(lambda: forward.on_return(key, wrt))
+    while True:
+        on_return = forward.solver.settle(partial(forward.on_return, key, wrt))
+        if not (sent := on_return & sum(facts.wires.values()) & ~wrt):
+            return forward, key, on_return
+        wrt |= sent  # another rank may have sent it already

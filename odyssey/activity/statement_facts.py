@@ -13,6 +13,7 @@ from odyssey.analysis.storage import Location, is_global
 from odyssey.ir import Assign, Call, Expr, Io, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.arrays import is_scalar
 from odyssey.ir.traverse import bindings, underived
+from odyssey.rules.mpi.stubs import wire_of
 
 
 class Assignment(NamedTuple):
@@ -43,6 +44,11 @@ class StatementFacts:
         self.numbering = Numbering[Location]([*filter(is_global, self.storage.cells), *outside])
         self.bits, self.among = self.numbering.bits, self.numbering.among
         self.common = (1 << len(self.numbering)) - 1
+        self.wires = {
+            k: self.bits([c])
+            for c in self.storage.cells
+            if (k := wire_of(c.place.area)) is not None
+        }
         self.assignment, self.arguments = cache(self._assignment), cache(self._arguments)
         self.summary, self.spare = cache(self._summary), cache(self._spare)
         self.underived = set[Statement]().union(

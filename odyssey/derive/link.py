@@ -37,6 +37,7 @@ _WORDS = {
     Purpose.EQUIVALENCE: "",
     Purpose.SHADOW: "",
     Purpose.SOLVER: "SOLVE",
+    Purpose.MESSAGES: "",
 }
 
 

@@ -61,7 +61,11 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     ]
     for task in derived.tasks.values() if request.order > 1 else ():
         stub = task.variant.routine
-        if stub.rule and (is_nested or not has_passive_matrix(stub, state.program)):
+        if (
+            stub.rule
+            and not stub.rule.message
+            and (is_nested or not has_passive_matrix(stub, state.program))
+        ):
             refuse_higher_orders(task.linearized(state.analyses))
     if is_nested:
         _become_tangent(state, derived)

@@ -14,6 +14,7 @@ from odyssey import progress
 from odyssey.derive.checkpoint.silence import silenced
 from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
+from odyssey.derive.mpi.plain_calls import with_plain_calls
 from odyssey.derive.reverse.spilling import spilling
 from odyssey.driver.checkpointing import find_marks, has_checkpoints, with_checkpoints
 from odyssey.driver.preparation import (
@@ -25,10 +26,12 @@ from odyssey.driver.preparation import (
     with_file_stores,
     with_fixed_points,
     with_fresh_start,
+    with_mpi_stubs,
     with_separate_arguments,
     with_side_effects_reported,
     with_solvers,
     with_used_declarations,
+    with_wires,
 )
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import Derivation
@@ -41,6 +44,8 @@ from odyssey.normalise.counted_loops import count_loops
 from odyssey.normalise.counters import free_counters
 from odyssey.normalise.inline import inline
 from odyssey.normalise.inquiries import answer_inquiries
+from odyssey.normalise.mpi.refusals import carrying
+from odyssey.normalise.mpi.wiring import has_messages
 from odyssey.normalise.passive import with_passive
 from odyssey.normalise.pieces import without_subscripts_below
 from odyssey.normalise.procedures import resolve_procedures
@@ -87,6 +92,7 @@ class JointPass:
 NORMALISING = (
     Pass("declarations", with_used_declarations),
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
+    Pass("mpi", with_mpi_stubs),
     Pass("check", with_checks),
     Pass("calls", lambda s: fit_calls(s.analyses.effects)),
     Pass("inquiries", lambda s: answer_inquiries(s.analyses.effects)),
@@ -113,6 +119,7 @@ PREPARING = (
     Pass("inline", lambda s: inline(s.analyses, s.head, s.staying)),
     Pass("unroll", lambda s: unroll(s.analyses.effects, s.staying), lambda request: request.tapes),
     Pass("indices", lambda s: close_indices(s.analyses)),
+    Pass("wires", with_wires),
     *_COMMON,
     Pass("files", with_file_stores),
     Pass("shortcuts", lambda s: with_shortcuts(s.analyses, s.selection)),
@@ -125,6 +132,11 @@ FINISHING = (
     RoutinePass("accumulate", accumulate),
     RoutinePass("vectorise", vectorise),
     RoutinePass("interleaving", mark_interleaved),
+    JointPass(
+        "messages",
+        lambda r, d: with_plain_calls(r, d.program, carrying(d.activity)),
+        lambda d: has_messages(d.program),
+    ),
     JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),

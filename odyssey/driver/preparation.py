@@ -29,6 +29,9 @@ from odyssey.normalise.file_stores import trace_files
 from odyssey.normalise.fresh import starting_afresh, twin_data
 from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
+from odyssey.normalise.mpi.refusals import Refusal
+from odyssey.normalise.mpi.sites import with_stubs
+from odyssey.normalise.mpi.wiring import wired
 from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.overruns import expose_overruns
 from odyssey.normalise.padding import padding_matters
@@ -53,6 +56,7 @@ class Preparation:
     checkpoints: dict[CheckpointSite, Allowance] = field(default_factory=dict)  # the user's
     staying: set[GlobalName] = field(default_factory=set)  # routines that must not be inlined
     faithful: Program = field(default_factory=dict)  # rewritten, but as good as the user's own
+    refusals: dict[int, list[Refusal]] = field(default_factory=dict)  # of MPI calls, by wire
 
     @property
     def program(self) -> Program:
@@ -89,6 +93,19 @@ def with_used_declarations(state: Preparation) -> Program:
     used = without_unused_common(sized, state.head, state.selection.named)
     state.original = without_needless_saves(used)
     return state.original
+
+
+def with_mpi_stubs(state: Preparation) -> Program:
+    """A call of a stub is the call that the user wrote, so it makes no routine a private copy."""
+    program = with_stubs(state.program, state.head)
+    same = (name for name in program if state.program.get(name) is state.original.get(name))
+    state.original = state.original | {name: program[name] for name in same}
+    return program
+
+
+def with_wires(state: Preparation) -> Program:
+    program, state.refusals = wired(state.analyses, state.selection, state.taken)
+    return program
 
 
 def with_checks(state: Preparation) -> Program:

@@ -41,6 +41,7 @@ from odyssey.emit.headers import UnitHeader, header
 from odyssey.ir import BlockData, GlobalName, Program, Routine, Statement
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
+from odyssey.normalise.mpi.refusals import refused_messages
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ def derivation(state: Preparation) -> Derivation:
     progress.report("Finding what is active")
     request, analyses = state.request, state.analyses
     found = activity(analyses, state.selection)
+    raise_errors(list(refused_messages(state.refusals, found, analyses)))
     raise_errors(
         [
             *active_missing_sources(found, analyses.storage),

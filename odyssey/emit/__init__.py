@@ -8,7 +8,7 @@ from odyssey.emit.expressions import fortran
 from odyssey.emit.headers import UnitHeader, header
 from odyssey.emit.units import banner, emit_unit, emit_units, tapenade_directions
 from odyssey.emit.whole_file import Surroundings, surroundings
-from odyssey.runtime import RUNTIME_FILE, runtime_source
+from odyssey.runtime import RUNTIME_FILE, runtime_files, runtime_source
 
 __all__ = [
     "RUNTIME_FILE",
@@ -19,6 +19,7 @@ __all__ = [
     "emit_units",
     "fortran",
     "header",
+    "runtime_files",
     "runtime_source",
     "surroundings",
     "tapenade_directions",

@@ -15,6 +15,7 @@ class LocalNames:
         self.symbols: list[Symbol] = []  # one for each name, in the order of first use
         self.intrinsics: dict[str, Symbol] = {}
         self.imports: dict[str, Symbol] = {}  # from the run-time module, by their names there
+        self.of_mpi: dict[str, Symbol] = {}  # the constants that the module MPI gives
         self.parameters = Parameters()
         self._names: dict[Symbol, Name] = {}
         self._procedures: dict[tuple[Role, str], Symbol] = {}
@@ -27,6 +28,8 @@ class LocalNames:
 
     def _first_use(self, symbol: Symbol) -> Name:
         """Equal PARAMETERs share a name. So do a procedure's symbols; a typed one declares it."""
+        if symbol.origin is Maker.MPI:
+            return self._by_name(self.of_mpi, symbol.name)
         if (equal := self.parameters.representative(symbol)) is not symbol:
             return self(equal)
         if symbol.role in (Role.PROCEDURE, Role.INTRINSIC):
@@ -65,7 +68,7 @@ class LocalNames:
         """Choose the spellings, once all is printed. `result` takes the unit's name."""
         fixed = [s for s in self.symbols if s.role is Role.PROCEDURE or s in self._required]
         chosen = {symbol: symbol.name for symbol in fixed} | ({result: unit} if result else {})
-        taken = {unit, "ODYSSEY_RUNTIME", *chosen.values()}
+        taken = {unit, "ODYSSEY_RUNTIME", *chosen.values(), *["MPI"] * bool(self.of_mpi)}
         chosen |= {s: s.name for s in self.symbols if s.role is Role.INTRINSIC}
         chosen |= {s: name for name, s in self.intrinsics.items() if name not in taken}
         taken.update(chosen.values())

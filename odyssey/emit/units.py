@@ -14,6 +14,7 @@ from odyssey.emit.tokens import Text
 from odyssey.emit.whole_file import Surroundings, surroundings
 from odyssey.ir import TYPELESS, BlockData, Call, GlobalName, Maker, Ref, Routine, Symbol
 from odyssey.ir.traverse import calls
+from odyssey.runtime import module_of
 
 
 def emit_units(units: Sequence[Routine | BlockData], banner_text: str = "") -> str:
@@ -51,8 +52,7 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
     commons = {common.name for common in routine.commons}
     names.spell(str(routine.name), result, commons)
     lines: list[LogicalLine | Comment] = [LogicalLine(0, opening), *body.heading]
-    if names.imports:
-        lines.append(_use("ODYSSEY_RUNTIME", names.renames(names.imports)))
+    lines += _uses(names)
     # Only a module can give another name to an intrinsic whose own the user has taken.
     if hidden := {n: own for n, own in names.renames(names.intrinsics).items() if own != n}:
         module = f"INTRINSICS_{str(routine.name)[-52:]}"
@@ -60,6 +60,13 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
         lines = [*(LogicalLine(0, text) for text in texts), *lines, _use(module, hidden)]
     lines += (LogicalLine(0, text) for text in specification)
     return laid_out([*lines, *body.lines, LogicalLine(0, "END")])
+
+
+def _uses(names: LocalNames) -> list[LogicalLine]:
+    modules = {"MPI": names.renames(names.of_mpi)}
+    for name, own in names.renames(names.imports).items():
+        modules.setdefault(module_of(name), {})[name] = own
+    return [_use(module, renames) for module, renames in modules.items() if renames]
 
 
 def _use(module: str, renames: dict[str, str]) -> LogicalLine:
@@ -94,9 +101,10 @@ def _procedure_pointers(routine: Routine, mismatches: tuple[int, ...]) -> dict[C
 
 def _block_data(unit: BlockData) -> str:
     names = LocalNames()
-    texts = [f"BLOCK DATA {unit.name}", *declarations(unit, ExpressionPrinter(names), []), "END"]
+    texts = [*declarations(unit, ExpressionPrinter(names), []), "END"]
     names.spell(str(unit.name), None, {common.name for common in unit.commons})
-    return laid_out(LogicalLine(0, text) for text in texts)
+    opening = LogicalLine(0, f"BLOCK DATA {unit.name}")
+    return laid_out([opening, *_uses(names), *(LogicalLine(0, text) for text in texts)])
 
 
 def tapenade_directions(name: str) -> str:

@@ -22,6 +22,7 @@ from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Place, layout, overlaid
 from odyssey.ir.traverse import subexpressions, walk
+from odyssey.rules.mpi.signatures import ROUTINES
 
 _Definition = tuple[Path, ProgramUnit]
 
@@ -142,7 +143,7 @@ def _missing_sources(first_uses: dict[str, Position]) -> Iterator[Diagnostic]:
 
     advice = "If a derivative passes through it, add its file to the sources."
     for name, position in first_uses.items():
-        if name not in intrinsics.SUBROUTINES | intrinsics.FUNCTIONS:
+        if name not in intrinsics.SUBROUTINES | intrinsics.FUNCTIONS and name not in ROUTINES:
             yield Diagnostic("note", "missing-source", f"{name} has no source", position, advice)
 
 

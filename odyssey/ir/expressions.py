@@ -24,6 +24,7 @@ class Maker(Enum):
     USER = auto()
     ODYSSEY = auto()  # a pass; its symbols give way when names clash
     RUNTIME = auto()  # the run-time module
+    MPI = auto()  # the MPI library, which alone knows the value of such a constant
 
 
 @node()

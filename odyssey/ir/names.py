@@ -28,6 +28,8 @@ class Purpose(Enum):
     START = auto()  # a twin of either, which keeps the first values
     EQUIVALENCE = auto()  # a block for local variables that share storage
     FILES = auto()  # a block for the data that passes through files
+    WIRE = auto()  # a block that stands for the MPI messages that may meet
+    MESSAGES = auto()  # a routine that is put in around an MPI call, or in its place
     SHADOW = auto()  # a block for the derivatives of another
 
 

@@ -233,6 +233,24 @@ class Data:
     values: tuple[tuple[int, Expr], ...]
 
 
+@node()
+class Message:
+    """What the stub of an MPI call stands for. Arguments are given by their places."""
+
+    call: str  # the name of its signature
+    untouched: tuple[int, ...] = ()  # given MPI_IN_PLACE, MPI_STATUS_IGNORE or the like
+    is_in_place: bool = False  # it reads its buffers, whatever the signature says
+    only_reads: bool = False  # it writes none of them
+    is_exact: bool = False  # a count is of the buffer's own elements
+    is_aligned: bool = True  # it meets only itself on other ranks, so it needs no wire
+    sends_on: tuple[int, ...] = ()  # wires
+    receives_on: tuple[int, ...] = ()
+    is_common: bool = False  # what is lent is named as COMMON
+    # For the stub of a tangent: each buffer that has one, with that; and whether it sends them.
+    tangents: tuple[tuple[int, int], ...] | None = None
+    carries: bool = False
+
+
 @node(eq=False)
 class Rule:
     """What a description file says of a routine. The three names are empty where it gives none.
@@ -250,6 +268,7 @@ class Rule:
     tangent: GlobalName = ""
     cotangent: GlobalName = ""
     backward: GlobalName = ""
+    message: Message | None = None  # of an MPI call, whose derivatives `derive/mpi` writes
 
 
 @node(eq=False)

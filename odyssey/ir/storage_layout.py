@@ -8,9 +8,10 @@ from typing import NamedTuple
 from odyssey.diagnostics import SourceError
 from odyssey.ir.build import ONE, number, temporary
 from odyssey.ir.constants import element_count, integer_value
-from odyssey.ir.expressions import Component, Range, Ref, Symbol
+from odyssey.ir.expressions import Component, Expr, Maker, Range, Ref, Symbol
 from odyssey.ir.names import GlobalName
 from odyssey.ir.statements import BlockData, Common, Routine
+from odyssey.ir.traverse import map_operands
 from odyssey.ir.types import BYTE, Base, Type
 
 Area = GlobalName | Symbol  # a COMMON block, or a local EQUIVALENCE class by one of its members
@@ -105,11 +106,23 @@ def _padding(starts: dict[Symbol, int], offset: int, most: int | None) -> int:
 
 
 def _size(symbol: Symbol) -> int:
-    count = element_count(symbol)
+    count = element_count(symbol) or element_count(_with_nominal_bounds(symbol))
     if count is None:
         message = f"the size of {symbol.name}, which shares storage, is not a known constant"
         raise SourceError("unsupported", message, symbol.position)
     return count * symbol.type.size
+
+
+def _with_nominal_bounds(symbol: Symbol) -> Symbol:
+    """Any value will do for MPI_STATUS_SIZE and its like, in a block that is declared alike."""
+
+    def nominal(expr: Expr) -> Expr:
+        if type(expr) is not Ref:
+            return map_operands(expr, nominal)
+        value = expr.symbol.value
+        return nominal(value) if value else number(8) if expr.symbol.origin is Maker.MPI else expr
+
+    return replace(symbol, shape=tuple(map_operands(bounds, nominal) for bounds in symbol.shape))
 
 
 def _start(ref: Ref) -> int:

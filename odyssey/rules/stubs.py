@@ -92,7 +92,7 @@ def mimicked_effects(routine: Routine) -> Body:
     def written(element: Ref) -> Statement:
         sources = rule.depends.get(element.symbol)
         if sources is None:
-            return perhaps(Assign(element, _any_value(element, unknown), position))
+            return perhaps(Assign(element, any_value(element, unknown), position))
         assign = Assign(element, sums[sources], position)
         return perhaps(assign) if element.symbol in sources else assign
 
@@ -112,7 +112,7 @@ def mimicked_effects(routine: Routine) -> Body:
     return (*body, perhaps(Stop(None, position))) if rule.has_io else tuple(body)
 
 
-def _any_value(target: Ref, unknown: Ref) -> Expr:
+def any_value(target: Ref, unknown: Ref) -> Expr:
     if target.type.base is Base.LOGICAL:
         return compare(unknown, ".GT.", ONE)
     is_text = target.type.base is Base.CHARACTER

@@ -6,6 +6,7 @@ from string import Template
 from odyssey.ir import INTEGER, Base, Type
 
 RUNTIME_FILE = "odyssey_runtime.f90"
+MPI_FILE = "odyssey_mpi.f90"  # only for programs that use MPI
 
 STACKS = {
     "R4": "real(4)",
@@ -26,6 +27,7 @@ STACKS = {
 # Each has data, `contains`, and procedures.
 _FILES = ("file_bytes", "file_fields", "file_formats", "files", "file_old_calls")
 _PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits")
+_MPI_PARTS = ("communicators", "buffers", "events", "requests", "waits", "collectives", "linear")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",
     "closes": "    case ($k); call move_alloc($s, now%$s); stacks(k)%top = ${s}top\n",
@@ -59,6 +61,26 @@ def is_watcher(name: str) -> bool:
     return name in (f"{stack}WATCH" for stack in STACKS)
 
 
+def module_of(name: str) -> str:
+    """Of one of our routines or variables."""
+    return "ODYSSEY_MPI" if name.startswith("ODYSSEY_MPI_") else "ODYSSEY_RUNTIME"
+
+
+def _template(name: str) -> str:
+    return files("odyssey.runtime").joinpath(*f"{name}.f90.in".split("/")).read_text()
+
+
+def runtime_files(with_mpi: bool) -> dict[str, str]:
+    """In compile order."""
+    return {RUNTIME_FILE: runtime_source()} | ({MPI_FILE: mpi_source()} if with_mpi else {})
+
+
+def mpi_source() -> str:
+    parts = (_template(f"mpi/{name}").split("contains\n", 1) for name in _MPI_PARTS)
+    data, procedures = ("".join(halves).rstrip() for halves in zip(*parts, strict=True))
+    return Template(_template("mpi/module")).substitute(data=data, procedures=procedures)
+
+
 def runtime_source() -> str:
     def each(part: str, kinds: str = "RCILS") -> str:
         copies = (
@@ -68,17 +90,14 @@ def runtime_source() -> str:
         )
         return "".join(copies).rstrip("\n")
 
-    def template(name: str) -> str:
-        return (files("odyssey.runtime") / f"{name}.f90.in").read_text()
-
     lists = {name: each(line) for name, line in _FOR_EACH_STACK.items()} | {"stacks": len(STACKS)}
-    lists["watchers"] = each(template("watcher"), "RC")
+    lists["watchers"] = each(_template("watcher"), "RC")
     parts = [
         [
             each(half) if name == "stack" else Template(half).safe_substitute(lists).rstrip()
-            for half in template(name).split("contains\n", 1)
+            for half in _template(name).split("contains\n", 1)
         ]
         for name in _PARTS
     ]
     data, procedures = map("\n".join, zip(*parts, strict=True))
-    return Template(template("runtime")).substitute(data=data, procedures=procedures)
+    return Template(_template("runtime")).substitute(data=data, procedures=procedures)

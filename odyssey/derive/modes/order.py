@@ -31,6 +31,7 @@ from odyssey.ir.arrays import assigns_element, is_element, loop_nest, ranges
 from odyssey.ir.build import ZERO, add, convert, function, is_number, number, select, temporary
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import map_operands, references, rewrite, transform
+from odyssey.rules.mpi.stubs import message_of, stub
 from odyssey.rules.partials import partial
 from odyssey.rules.products import product, repeated_arguments, wide_type, widened
 
@@ -145,6 +146,7 @@ def as_program(
     wrt, of = ((*map(of_named.__getitem__, s), *s) for s in (selection.wrt, selection.of))
     both = Selection(routines[0].name, wrt, of, (*of_named.values(), *selection.named))
     ours = {r.name: replace(r, body=transform(r.body, _by_element)) for r in routines}
+    ours |= {name: stub(r, message) for name, r in ours.items() if (message := message_of(r))}
     program = primal | ours
     reached = set(reached_from(call_graph(program), [both.head]))
 

@@ -76,7 +76,9 @@ def with_rows(
         dummies = [rows[dummy] if dummy.is_derivative else dummy for dummy in routine.dummies]
         dummies += (ref.symbol for ref in (handed if done else counts))
         body = lower(replace(routine, body=_in_bulk(routine, rows, ours, handed)), rows)
-        body = _with_rules(routine, body, rows) if routine.rule else body
+        body = (
+            _with_rules(routine, body, rows) if routine.rule and not routine.rule.message else body
+        )
         local = _Buffer("LOCAL", (place for place in own.values() if not place.is_common))
         at = routine.position.uncommented
         body = (*shared.views(rows, at), *local.views(rows, at), *body)
@@ -106,6 +108,8 @@ def _in_bulk(routine: Routine, rows: Rows, ours: set[GlobalName], handed: tuple[
                 callee.origin is Maker.RUNTIME and is_watcher(callee.name)
             ):
                 return [replace(statement, args=(rows.at(first, ONE), rows.at(last, rows.count)))]
+            case Call(callee, (_, *rest)) if callee.name == "ODYSSEY_MPI_ENTER":
+                return [replace(statement, args=(rows.count, *rest))]
             case Call(_, args) if routine.rule:
                 return [replace(statement, args=(*map(passed, args),))]
             case Assign() if not assigns_element(statement):

@@ -12,13 +12,17 @@ from odyssey.derive.derivation import (
 )
 from odyssey.derive.described import described_tangent
 from odyssey.derive.fixed_point.drivers import LimitDrivers
+from odyssey.derive.mpi.calls import message_tangent
 from odyssey.derive.transpose import assignment
 from odyssey.ir import Call, GlobalName, Linear, Routine, Statement
 from odyssey.ir.traverse import transform
+from odyssey.rules.mpi.stubs import message_of
 
 
 def tangent(linearized: Linearized, head_name: GlobalName, analyses: Analyses) -> Routine:
     routine, declared_in = linearized.routine, linearized.shadows.declared_in
+    if message_of(routine):
+        return message_tangent(linearized)
     if routine.rule:
         return declared_in(described_tangent(linearized))
 

@@ -20,6 +20,7 @@ from odyssey.derive.clearing import cleared_on_return
 from odyssey.derive.derivation import Linearized, cleared_tangents, subroutine
 from odyssey.derive.described import described_sweeps
 from odyssey.derive.fixed_point.drivers import LimitDrivers
+from odyssey.derive.mpi.calls import message_sweeps
 from odyssey.derive.reverse.clobbering import changing_bounds, clobbered_in_callees
 from odyssey.derive.reverse.cost import Cost, costs
 from odyssey.derive.reverse.exit_flags import without_early_exits
@@ -176,7 +177,9 @@ class Reversal:
             routines = drivers.routines(self.backward[variant].needs, derivatives)
             self.costs.append(drivers.cost())
             return routines
-        if routine.rule:
+        if routine.rule and routine.rule.message:
+            ahead, back = message_sweeps(self.linearized, self.style is not Style.REUSE)
+        elif routine.rule:
             is_reversed, is_reread = self.style is not Style.REUSE, self.rereads
             ahead, back = described_sweeps(self.linearized, region, is_reversed, is_reread)
         elif is_limit(routine) and self.linearized.callees:

@@ -14,6 +14,7 @@ from odyssey.frontend.lower.expressions import specification
 from odyssey.frontend.lower.first_values import with_first_values
 from odyssey.frontend.lower.recovery import UnitErrors, check_alone, without_nested_units
 from odyssey.frontend.lower.structure import Goto, structure
+from odyssey.frontend.mpi import declare_mpi
 from odyssey.frontend.options import GFORTRAN, Dialect
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.scope import Scope, is_constant
@@ -180,6 +181,10 @@ class _Unit:
         for line in without_nested_units(body):
             self.position = line.position
             try:
+                if not self.is_executable_part and declare_mpi(
+                    line.text, self.scope, line.position
+                ):
+                    continue
                 parsed = self._parsed(line.text)
             except (SourceError, RecursionError) as error:
                 self.errors.add_unparsed(error, line.position)

@@ -8,6 +8,7 @@ from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.frontend.options import Options
 from odyssey.frontend.source.file_log import FileLog, FileState
 from odyssey.frontend.source.fixed_form import Card, expand_tab
+from odyssey.frontend.source.mpi_header import mpi_header
 from odyssey.frontend.source.preprocess import Preprocessor
 from odyssey.frontend.source.reading_limits import check_count, check_depth
 from odyssey.frontend.source.sentinels import resolved
@@ -76,6 +77,8 @@ class Includes:
         # gfortran looks beside the file being compiled, not beside the one that has the line.
         home = chain[0].parent
         folders = (home, *self.options.include_dirs, Path(position.file).parent)
+        if header := mpi_header(name, folders, self.file_log, position):
+            return [*header]
         path = self.file_log.find_included(name, folders, position)
         if (path, home) not in self._expanded:
             if os.path.realpath(path) in map(os.path.realpath, chain):

@@ -26,6 +26,7 @@ from odyssey.frontend.source.macros import (
     fault,
     spliced_lines,
 )
+from odyssey.frontend.source.mpi_header import mpi_header
 from odyssey.frontend.source.predefined import COMPUTED, PREDEFINED, assumption, is_assumed
 from odyssey.frontend.source.reading_limits import check_count, check_depth
 
@@ -278,6 +279,8 @@ class _File:
         source.count("#include lines", 1, position)
         beside, given = (self.chain[-1].parent,), source.options.include_dirs
         folders = beside + given if name[1] else given + beside
+        if header := mpi_header(name[1] or name[2], folders, source.file_log, position):
+            return header
         try:
             path = source.file_log.find_included(name[1] or name[2], folders, position)
         except SourceError as error:

@@ -1,0 +1,7 @@
+"""MPI calls, made such that activity and the sweeps can treat them as calls of ordinary routines.
+
+sites       gives each call a stub with its effects, before any analysis runs
+wiring      later gives the calls that may meet on different ranks one wire (`matching`), and
+pending     shows each wait the buffers that it may fill
+prefixes    turns the reductions that are not linear into a gather and arithmetic
+"""

@@ -1,0 +1,193 @@
+"""Shows each wait the buffers that it may fill, and each start those that it may send.
+
+Neither names them. So a routine that can see such a buffer lends it to the run-time module around
+each call that may get to the wait. The analyses then see it change there, and the backward sweep
+has its adjoint at hand as soon as that can be sent.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+import networkx as nx
+
+from odyssey.analysis.callgraph import reaching
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import Location, is_global, members
+from odyssey.ir import (
+    Assign,
+    Base,
+    Call,
+    GlobalName,
+    Message,
+    OwnName,
+    Program,
+    Purpose,
+    Ref,
+    Routine,
+    Statement,
+    Symbol,
+)
+from odyssey.ir.build import procedure
+from odyssey.ir.storage_layout import layout
+from odyssey.ir.traverse import bindings, calls, walk
+from odyssey.normalise.mpi.sites import Site, Stubs
+from odyssey.rules.mpi.signatures import LEND, TAKE_BACK, Family
+from odyssey.rules.mpi.stubs import ALWAYS
+
+STARTS = ("MPI_START", "MPI_STARTALL")
+
+
+@dataclass
+class Requests:
+    """The calls on requests that are copied to, or passed as, one another."""
+
+    places: set[Location]
+    posts: list[Site] = field(default_factory=list)  # those that have a buffer
+    waits: list[Site] = field(default_factory=list)  # the others
+
+
+def request_classes(sites: Iterable[Site], analyses: Analyses) -> list[Requests]:
+    users = [(s, r.symbol) for s in sites if type(r := s.given("request")) is Ref]
+    location = analyses.storage.location
+    copies: nx.Graph[Location] = nx.Graph()
+    copies.add_nodes_from(location(request) for _, request in users)
+    for routine in analyses.program.values() if users else ():
+        pairs = () if routine.rule else _copies(routine, analyses)
+        copies.add_edges_from((location(first), location(second)) for first, second in pairs)
+    found: list[Requests] = []
+    for site, request in users:
+        if not (own := next((c for c in found if location(request) in c.places), None)):
+            found.append(own := Requests(nx.node_connected_component(copies, location(request))))
+        (own.posts if site.buffers else own.waits).append(site)
+    return found
+
+
+def _copies(routine: Routine, analyses: Analyses) -> Iterator[tuple[Symbol, Symbol]]:
+    for statement in walk(routine.body):
+        pairs = {statement.target.symbol: statement.value} if type(statement) is Assign else {}
+        if type(statement) is Call and (callee := analyses.effects.callee(statement)):
+            pairs = {} if callee.rule else bindings(statement, callee)
+        for target, source in pairs.items():
+            if type(source) is Ref and target.type.base is Base.INTEGER and not source.symbol.value:
+                yield target, source.symbol
+
+
+def _is_filled_later(post: Site) -> bool:
+    return any(argument.is_written for argument, _ in post.buffers)
+
+
+def needs_loans(post: Site) -> bool:
+    return _is_filled_later(post) or post.signature.family is Family.PERSISTENT
+
+
+class Loans:
+    """What is lent around each call."""
+
+    def __init__(self, analyses: Analyses, stubs: Stubs) -> None:
+        self.analyses, self.stubs = analyses, stubs
+        self.program, self.location = analyses.program, analyses.storage.location
+        self._lent: dict[Call, dict[Symbol, Message]] = defaultdict(dict)
+        self._hosts: dict[Symbol, Routine] = {}  # that declare the COMMON which is lent
+        self.made: Program = {}
+
+    def add(self, requests: Requests, wires: Mapping[Call, int]) -> None:
+        for post in filter(needs_loans, requests.posts):
+            is_filled = _is_filled_later(post)
+            waits = [w for w in requests.waits if is_filled or w.message.call in STARTS]
+            wire = (wires[post.call],) if post.call in wires else ()
+            is_read = any(argument.is_read for argument, _ in post.buffers)
+            sends_on, receives_on = (ALWAYS, *wire * is_read), wire * is_filled
+            loan = Message(LEND, (), is_read, not is_filled, False, False, sends_on, receives_on)
+            for _, buffer in post.buffers:
+                if type(buffer) is Ref:
+                    self._add(self._owners(post.routine, buffer.symbol, requests), waits, loan)
+
+    def _owners(
+        self, routine: Routine, buffer: Symbol, requests: Requests
+    ) -> list[tuple[Routine, Symbol]]:
+        """The buffer, and what callers pass for it where its request outlasts the call."""
+        is_shared = any(map(is_global, requests.places))
+        found = [(routine, buffer)]
+        for callee, formal in found:
+            if is_shared or not requests.places.isdisjoint(callee.formals):
+                found += (pair for pair in self._actuals(callee, formal) if pair not in found)
+        return found
+
+    def _actuals(self, callee: Routine, formal: Symbol) -> Iterator[tuple[Routine, Symbol]]:
+        names = self.analyses.graph.predecessors(callee.name) if formal in callee.formals else ()
+        for caller in map(self.program.__getitem__, names):
+            for call in calls(caller.body):
+                actual = call.callee_name == callee.name and bindings(call, callee).get(formal)
+                if type(actual) is Ref:
+                    yield caller, actual.symbol
+
+    def _add(self, owners: list[tuple[Routine, Symbol]], waits: list[Site], loan: Message) -> None:
+        """COMMON is lent at the wait itself, since any routine on the way there may use it."""
+        direct = {wait.call for wait in waits}
+        waiting = reaching(self.analyses.graph, {wait.routine.name for wait in waits})
+        shared = {self.location(s): (r, s) for r, s in owners if is_global(self.location(s))}
+        for routine, member in shared.values():
+            self._hosts[member] = routine
+            for call in direct:
+                self._lend(call, member, replace(loan, is_common=True))
+        seen = owners + [
+            (self.program[name], member)
+            for name in filter(waiting.__contains__, self.program)
+            for member in layout(self.program[name])
+            if self.location(member) in shared
+        ]
+        for routine, variable in seen:
+            for call in calls(routine.body):
+                if call.callee_name in waiting:
+                    seen += (pair for pair in self._formals(call, variable) if pair not in seen)
+                is_own = self.location(variable) not in shared
+                if is_own and (call in direct or call.callee_name in waiting):
+                    self._lend(call, variable, loan)
+
+    def _formals(self, call: Call, variable: Symbol) -> Iterator[tuple[Routine, Symbol]]:
+        callee = self.program[call.callee_name]
+        touched = self.analyses.effects.summaries[callee.name].touches
+        for formal, actual in bindings(call, callee).items():
+            if type(actual) is Ref and actual.symbol is variable and formal in touched:
+                yield callee, formal
+
+    def _lend(self, call: Call, variable: Symbol, loan: Message) -> None:
+        lent = self._lent[call]
+        if loan.is_common:  # one routine's name for it will do
+            variable = next((s for s in lent if self._is_same(s, variable)), variable)
+        other = lent.get(variable, loan)
+        lent[variable] = replace(
+            loan,
+            is_in_place=loan.is_in_place or other.is_in_place,
+            only_reads=loan.only_reads and other.only_reads,
+            sends_on=tuple(sorted({*loan.sends_on, *other.sends_on})),
+            receives_on=tuple(sorted({*loan.receives_on, *other.receives_on})),
+        )
+
+    def _is_same(self, first: Symbol, second: Symbol) -> bool:
+        places = self.analyses.storage.places
+        return first in members(self.location(second)) and places[first] == places[second]
+
+    def around(self, call: Call, new: Call) -> list[Statement]:
+        """`new` takes the call's place."""
+        lent = self._lent.get(call, {}).items()
+        return [
+            *(self._call(variable, loan, call) for variable, loan in lent),
+            new,
+            *(self._call(s, replace(loan, call=TAKE_BACK), call) for s, loan in reversed(lent)),
+        ]
+
+    def _call(self, variable: Symbol, loan: Message, around: Call) -> Call:
+        call = self.stubs.ours(loan, (Ref(variable),), around.position)
+        if not loan.is_common:
+            return call
+        host, at = self._hosts[variable], call.position
+        block = self.analyses.storage.places[variable].area
+        own = [group for group in host.equivalences if layout(host)[group[0].symbol].area == block]
+        name: GlobalName = OwnName(loan.call, Purpose.MESSAGES, len(self.made) + 1)
+        commons = tuple(common for common in host.commons if common.name == block)
+        self.made[name] = Routine(
+            name, (), (call,), at, commons=commons, equivalences=tuple(own), copy_of=loan.call
+        )
+        return Call(procedure(name), (), at)

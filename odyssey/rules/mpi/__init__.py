@@ -1,0 +1,1 @@
+"""What the MPI standard says of its constants and routines, and stubs that have those effects."""
