@@ -16,6 +16,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import NOTHING, Cell, Location, Locations, members
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, site_of
+from odyssey.derive.mpi.agreement import communicates
 from odyssey.diagnostics import Position, SourceError
 from odyssey.ir import (
     INTEGER,
@@ -48,6 +49,7 @@ from odyssey.ir.names import has_purpose, root_of
 from odyssey.ir.storage_layout import Place, layout
 from odyssey.ir.traverse import (
     bodies,
+    calls,
     calls_in,
     map_bodies,
     operands,
@@ -278,6 +280,8 @@ class _Outliner:
     def _private(self) -> set[Symbol]:
         """The scalars that no step hands on, to the next or to the host."""
         host, loop, effects = self.host, self.statement, self.effects
+        if any(communicates(c, effects) for c in map(effects.callee, calls([loop])) if c):
+            return set()  # a request may hold the address of any
         inside = set(walk([loop]))
         live = set(live_scalars(effects, (bodies(loop) or [(loop,)])[0]))
         live |= effects.locations(operands(loop) if type(loop) is Do else ())

@@ -8,6 +8,7 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Hull
 from odyssey.analysis.storage import Cell, Location, Locations, is_global
+from odyssey.derive.mpi.agreement import not_logged
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Rule, Symbol
 from odyssey.ir.arrays import has_assumed_size, whole
@@ -91,6 +92,8 @@ def refuse_missing_source(loop: Routine, effects: Effects) -> None:
     for routine in (effects.program[name] for name in reached if name in effects.program):
         if routine.rule and routine.rule.has_io:
             _refuse_unlogged(loop, routine.source_name, routine.rule)
+        if has_purpose(loop.name, Purpose.LOOP) and (why := not_logged(routine, effects)):
+            raise _refusal(loop, why)
         for call in (call for statement in walk(routine.body) for call in calls_in(statement)):
             if (
                 effects.callee(call) is None

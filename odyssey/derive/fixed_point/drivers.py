@@ -11,6 +11,7 @@ from functools import reduce
 from odyssey.analysis.owner import Analyses
 from odyssey.derive.checkpoint.state import box, used_section, variables_of
 from odyssey.derive.derivation import Linearized, call_of, subroutine
+from odyssey.derive.mpi.agreement import communicates
 from odyssey.derive.repetition import refuse_repetition, saved_and_restored, unseen
 from odyssey.derive.reverse.sweeps import backward_name, forward_name
 from odyssey.diagnostics import SourceError
@@ -87,9 +88,12 @@ class LimitDrivers:
         at, done = self.at, Tag()
         is_due, has_settled = temporary("DUE", LOGICAL), temporary("SETTLED", LOGICAL)
         where = string(self.linearized.place)
+        is_shared = communicates(self.routine, self.analyses.effects)
+        are_all = are_all and not is_shared  # other ranks hold the rest
+        question = "ODYSSEY_MPI_HAS_SETTLED" if is_shared else "ODYSSEY_HAS_SETTLED"
         test = (
             *(self._watch(section) for section in sections if self._has_derivative(section.symbol)),
-            runtime_call("ODYSSEY_HAS_SETTLED", (where,), at, has_settled),
+            runtime_call(question, (where,), at, has_settled),
             If(has_settled, (Exit(done, at),), (), at),
         )
         body = (*repeat, runtime_call("ODYSSEY_IS_DUE", (), at, is_due), If(is_due, test, (), at))

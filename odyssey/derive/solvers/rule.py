@@ -11,6 +11,7 @@ from odyssey.analysis.selection import Selection
 from odyssey.derive.checkpoint.state import tighter, variables_of
 from odyssey.derive.derivation import subroutine
 from odyssey.derive.head import outrun
+from odyssey.derive.mpi.agreement import agreed
 from odyssey.derive.repetition import refuse_repetition, saved_and_restored, unseen
 from odyssey.derive.solvers.systems import System
 from odyssey.diagnostics import SourceError
@@ -279,7 +280,8 @@ class _Replacement:
         )
         cleared = self._set(self.unknowns, target, lambda _: ZERO)
         solving = If(compare(given, ".GT.", ZERO), scaled, cleared, at)
-        return (*self._largest(rhs, size), *self._largest(source, given), solving)
+        sizes = (*self._largest(rhs, size), *self._largest(source, given))
+        return (*sizes, *agreed(self.solver, self.analyses, size, given), solving)
 
     def _largest(self, array: Symbol, size: Ref) -> Body:
         """Over what the solver reads of its right-hand side. The rest may be unset."""

@@ -1,0 +1,69 @@
+C     The collectives that move data, their V forms, and IN_PLACE.
+C     N=3 M=6
+C     RANKS=3
+      SUBROUTINE MOVES(N,X,M,Y)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      INCLUDE 'mpif.h'
+      DIMENSION X(N),Y(M),A(12),B(12),KOUNT(3),KAT(3),MINE(3),KTYPE(3)
+      DIMENSION KBYTE(3)
+      DATA KOUNT /1,2,3/, KAT /9,0,4/
+      KD = MPI_DOUBLE_PRECISION
+      KW = MPI_COMM_WORLD
+      CALL MPI_COMM_RANK(KW,ME,IERR)
+      K = KOUNT(ME+1)
+      DO I = 1, 3
+         MINE(I) = K
+         KTYPE(I) = KD
+         KBYTE(I) = 8*KAT(I)
+      END DO
+      CALL SEEDS(X,A,B)
+      IF (ME.EQ.1) THEN
+         CALL MPI_BCAST(A,2,KD,1,KW,IERR)
+         CALL MPI_GATHERV(MPI_IN_PLACE,0,MPI_DATATYPE_NULL,B,KOUNT,KAT,
+     &        KD,1,KW,IERR)
+      ELSE
+         CALL MPI_BCAST(B(11),2,KD,1,KW,IERR)
+         CALL MPI_GATHERV(A,K,KD,DUMMY,KOUNT,KAT,KD,1,KW,IERR)
+      END IF
+      Y(1) = BLEND(A,B)
+      CALL MPI_SCATTERV(A,KOUNT,KAT,KD,B,K,KD,2,KW,IERR)
+      IF (ME.EQ.0) CALL MPI_SCATTER(B,2,KD,MPI_IN_PLACE,2,KD,0,KW,IERR)
+      IF (ME.NE.0) CALL MPI_SCATTER(0,0,KD,A(5),2,KD,0,KW,IERR)
+      Y(2) = BLEND(A,B)
+      CALL MPI_ALLGATHERV(X,K,KD,A,KOUNT,KAT,KD,KW,IERR)
+      CALL MPI_ALLGATHERV(MPI_IN_PLACE,0,KD,B,KOUNT,KAT,KD,KW,IERR)
+      Y(3) = BLEND(A,B)
+      CALL SEEDS(X,A,B)
+      CALL MPI_ALLTOALLV(A,KOUNT,KAT,KD,B,MINE,KAT,KD,KW,IERR)
+      CALL MPI_ALLTOALL(MPI_IN_PLACE,0,KD,A,3,KD,KW,IERR)
+      Y(4) = BLEND(A,B)
+      CALL MPI_ALLTOALLW(B,KOUNT,KBYTE,KTYPE,A,MINE,KBYTE,KTYPE,KW,IERR)
+      CALL MPI_ALLGATHER(MPI_IN_PLACE,0,KD,B,2,KD,KW,IERR)
+      CALL MPI_GATHER(A(2),1,KD,A(7),1,KD,2,KW,IERR)
+      Y(5) = BLEND(A,B)
+C     Each rank in turn is the root, by a call of its own.
+      DO I = 0, ME-1
+         CALL MPI_BCAST(B(I+1),1,KD,I,KW,IERR)
+      END DO
+      C = X(1)
+      IF (ME.EQ.0) C = 2
+      CALL MPI_BCAST(C,1,KD,ME,KW,IERR)
+      DO I = ME+1, 2
+         CALL MPI_BCAST(B(I+1),1,KD,I,KW,IERR)
+      END DO
+      Y(6) = BLEND(A,B)
+      END
+      SUBROUTINE SEEDS(X,A,B)
+      DOUBLE PRECISION X(3),A(12),B(12)
+      DO I = 1, 12
+         A(I) = SIN(I*X(1) + X(2))
+         B(I) = COS(I*X(3))*X(2)
+      END DO
+      END
+      DOUBLE PRECISION FUNCTION BLEND(A,B)
+      DOUBLE PRECISION A(12),B(12)
+      BLEND = 0
+      DO I = 1, 12
+         BLEND = BLEND + SIN(A(I) + I*B(I))/I
+      END DO
+      END

@@ -1,0 +1,93 @@
+C     Topologies, communicators and derived datatypes, all freed.
+C     N=3 M=4
+C     RANKS=3
+      SUBROUTINE SHAPES(N,X,M,Y)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      INCLUDE 'mpif.h'
+      DIMENSION X(N),Y(M),A(3,4),B(3,4),KT(6),K1(2),K2(2),K3(2),IREQ(2)
+      INTEGER(KIND=MPI_ADDRESS_KIND) IA(2),LOWER,EXTENT
+      LOGICAL CYCLIC(1)
+      KD = MPI_DOUBLE_PRECISION
+      KW = MPI_COMM_WORLD
+      CALL MPI_COMM_RANK(KW,ME,IERR)
+      K1(1) = 0
+      CYCLIC(1) = .TRUE.
+      CALL MPI_DIMS_CREATE(3,1,K1,IERR)
+      CALL MPI_CART_CREATE(KW,1,K1,CYCLIC,.TRUE.,KCART,IERR)
+      CALL MPI_CART_SHIFT(KCART,0,1,LAST,NEXT,IERR)
+      DO J = 1, 4
+         DO I = 1, 3
+            A(I,J) = SIN(J*X(I))
+            B(I,J) = COS(X(I) + J)
+         END DO
+      END DO
+      CALL MPI_TYPE_VECTOR(4,1,3,KD,KT(1),IERR)
+      K1(1) = 3
+      K1(2) = 4
+      K2(1) = 2
+      K2(2) = 2
+      K3(1) = 1
+      K3(2) = 0
+      CALL MPI_TYPE_CREATE_SUBARRAY(2,K1,K2,K3,MPI_ORDER_FORTRAN,KD,
+     &     KT(2),IERR)
+      K1(1) = 7
+      CALL MPI_TYPE_INDEXED(2,K2,K1,KD,KT(3),IERR)
+      CALL MPI_GET_ADDRESS(A(1,1),LOWER,IERR)
+      CALL MPI_GET_ADDRESS(A(2,3),IA(1),IERR)
+      IA(1) = IA(1) - LOWER
+      IA(2) = 8
+      K3(1) = KD
+      K3(2) = KD
+      CALL MPI_TYPE_CREATE_STRUCT(2,K2,IA,K3,KT(4),IERR)
+      CALL MPI_TYPE_CONTIGUOUS(4,KD,KT(5),IERR)
+      LOWER = 0
+      EXTENT = 8
+      CALL MPI_TYPE_CREATE_RESIZED(KT(1),LOWER,EXTENT,KT(6),IERR)
+      DO K = 1, 6
+         CALL MPI_TYPE_COMMIT(KT(K),IERR)
+      END DO
+      DO K = 1, 5
+         CALL MPI_SENDRECV(A,1,KT(K),NEXT,300,B,1,KT(1+MOD(K,5)),LAST,
+     &        300,KCART,MPI_STATUS_IGNORE,IERR)
+         A(2,K/2+1) = STIR(B)
+      END DO
+      Y(1) = STIR(A)
+C     The rows of a matrix go to the ranks; and bytes, fewer than fit.
+      CALL MPI_SCATTER(A,1,KT(6),B,4,KD,1,KCART,IERR)
+      CALL MPI_SENDRECV(B,24,MPI_BYTE,NEXT,301,A,96,MPI_BYTE,LAST,301,
+     &     KCART,MPI_STATUS_IGNORE,IERR)
+      CALL MPI_SENDRECV(A,3,KD,NEXT,302,B(2,1),1,KT(1),LAST,302,
+     &     KCART,MPI_STATUS_IGNORE,IERR)
+      Y(2) = STIR(B)
+      DO K = 1, 6
+         CALL MPI_TYPE_FREE(KT(K),IERR)
+      END DO
+C     One tag on two copies of a communicator, received in crossed order.
+      CALL MPI_COMM_DUP(KCART,KA,IERR)
+      CALL MPI_COMM_DUP(KCART,KB,IERR)
+      CALL MPI_ISEND(X(1),1,KD,NEXT,303,KA,IREQ(1),IERR)
+      CALL MPI_ISEND(X(2),1,KD,NEXT,303,KB,IREQ(2),IERR)
+      CALL MPI_RECV(P,1,KD,LAST,303,KB,MPI_STATUS_IGNORE,IERR)
+      CALL MPI_RECV(Q,1,KD,LAST,303,KA,MPI_STATUS_IGNORE,IERR)
+      CALL MPI_WAITALL(2,IREQ,MPI_STATUSES_IGNORE,IERR)
+      Y(3) = P*Q**2
+      CALL MPI_COMM_FREE(KA,IERR)
+      CALL MPI_COMM_FREE(KB,IERR)
+      CALL MPI_COMM_FREE(KCART,IERR)
+C     Two of the ranks, in reverse order.
+      KOLOR = 0
+      IF (ME.EQ.1) KOLOR = MPI_UNDEFINED
+      CALL MPI_COMM_SPLIT(KW,KOLOR,-ME,KPART,IERR)
+      Y(4) = X(3)
+      IF (KPART.NE.MPI_COMM_NULL) THEN
+         CALL MPI_SCAN(X(3)*P,Y(4),1,KD,MPI_SUM,KPART,IERR)
+         CALL MPI_COMM_FREE(KPART,IERR)
+      END IF
+      END
+      DOUBLE PRECISION FUNCTION STIR(A)
+      DOUBLE PRECISION A(12)
+      STIR = 0
+      DO I = 1, 12
+         STIR = STIR + SIN(I*A(I))/I**2
+      END DO
+      END
