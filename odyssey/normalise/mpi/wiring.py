@@ -10,7 +10,9 @@ from odyssey.analysis.callgraph import reaching
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Call, GlobalName, Message, Program, Routine, Statement
+from odyssey.ir import Call, GlobalName, Message, Program, Purpose, Routine, Statement
+from odyssey.ir.names import has_purpose
+from odyssey.normalise.head_common import declaring_all_common
 from odyssey.ir.edit import edit_calls, redirected
 from odyssey.normalise.cloning import Clones, privatise
 from odyssey.normalise.mpi.handles import Handles
@@ -88,7 +90,10 @@ class _Wiring:
                 self._touch(site, ALWAYS)
         program = edited(self.program, self._replaced)
         program[self.head] = self._entered(program[self.head])
-        return Wired(program | self.stubs.made | self.loans.made, self.refusals)
+        program |= self.stubs.made | self.loans.made
+        for name in [name for name in program if has_purpose(name, Purpose.LIMIT)]:
+            program = declaring_all_common(program, Selection(name, (), (), ()))[0]  # the wires too
+        return Wired(program, self.refusals)
 
     def _wire(self, sites: list[Site], wire: int) -> None:
         refusals = [found for site in sites if (found := refusal(site, self.handles))]
