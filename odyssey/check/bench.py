@@ -1,6 +1,6 @@
 """Evaluates a library's modes at and around a point."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,7 +37,11 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Bench:
-    """A library and a point at which to run it."""
+    """A library and a point at which to run it.
+
+    On several ranks, each value of the point has a last axis for the rank, and a vector has the
+    elements of one rank after those of another.
+    """
 
     library: Library
     point: Mapping[Symbol, Array]
@@ -58,46 +62,74 @@ class Bench:
         ]
         derived = {"tangent": interface.of, "cotangent": interface.wrt}.get(mode, ())
 
-        def work() -> tuple[list[Array], list[Array]]:
-            if SETUP in self.library.numbers:
-                self.library.call(SETUP)
-            for _ in range(calls):
-                buffers = Buffers(
-                    self.library, mode, self.dimensions.shapes, self.dimensions.lengths
-                )
-                derivatives = next(iter(buffers.derivatives.values()), {})
-                for symbol, value in self.point.items():
-                    if symbol.type.is_differentiable:
-                        self._put(buffers.values[symbol], flat(value), shift.get(symbol))
-                    else:
-                        buffers.values[symbol][...] = value
-                for symbol, seed in seeds.items():
-                    self._put(derivatives[symbol], seed, None)
-                buffers.call()
-            values = [self._get(buffers.values[symbol]) for symbol in observed]
-            return values, [self._get(derivatives[symbol])[0] for symbol in derived]
-
-        values, derivatives = self.folder.run(f"the {mode}", work, self.seconds)
+        ranks = range(self.folder.ranks)
+        works = [
+            _Run(mode, calls, self.dimensions, observed, derived, *self._of_rank(r, seeds, shift))
+            for r in ranks
+        ]
+        found = self.folder.run_each(f"the {mode}", self.library, works, self.seconds)
+        values, derivatives = (
+            [np.concatenate(parts, axis=-1) for parts in zip(*kind, strict=True)]
+            for kind in zip(*found, strict=True)
+        )
         return Outcome(
             {symbol: pair[0] for symbol, pair in zip(observed, values, strict=True)},
             {symbol: pair[1] for symbol, pair in zip(observed, values, strict=True)},
             dict(zip(derived, derivatives, strict=True)),
         )
 
+    def _of_rank(self, rank: int, seeds: Vector, shift: Vector) -> tuple[Vector, Vector, Vector]:
+        """Its part of the point, and of each vector."""
+        count = self.folder.ranks
+        point = {s: v[..., rank] if count > 1 else v for s, v in self.point.items()}
+        own = ({s: np.split(v, count)[rank] for s, v in each.items()} for each in (seeds, shift))
+        return point, next(own), next(own)
+
     def for_steps(self, seconds: float) -> "Bench":
         """Given how long a run takes. A long step may well keep an iteration from ending."""
         return replace(self, seconds=min(self.seconds, 5 + 20 * seconds))
 
-    def _put(self, array: Array, value: Array, shift: Array | None) -> None:
-        shift = np.zeros_like(value) if shift is None else shift
-        if array.dtype.kind != "V":
-            array.reshape(-1, order="F").view(array.real.dtype)[:] = value + shift
-        elif array.size:
-            self.library.module.odyssey_widen(array.ctypes.data, value, shift)
 
-    def _get(self, array: Array) -> Array:
-        if array.dtype.kind == "V":
-            return np.array(
-                self.library.module.odyssey_narrow(array.ctypes.data, array.nbytes // 16)
-            )
-        return np.array([flat(array), np.zeros_like(flat(array))])
+@dataclass(frozen=True)
+class _Run:
+    """What one process does."""
+
+    mode: str
+    calls: int
+    dimensions: Dimensions
+    observed: Sequence[Symbol]
+    derived: Sequence[Symbol]
+    point: Mapping[Symbol, Array]
+    seeds: Vector
+    shift: Vector
+
+    def __call__(self, library: Library) -> tuple[list[Array], list[Array]]:
+        if SETUP in library.numbers:
+            library.call(SETUP)
+        for _ in range(self.calls):
+            buffers = Buffers(library, self.mode, self.dimensions.shapes, self.dimensions.lengths)
+            derivatives = next(iter(buffers.derivatives.values()), {})
+            for symbol, value in self.point.items():
+                if symbol.type.is_differentiable:
+                    _put(library, buffers.values[symbol], flat(value), self.shift.get(symbol))
+                else:
+                    buffers.values[symbol][...] = value
+            for symbol, seed in self.seeds.items():
+                _put(library, derivatives[symbol], seed, None)
+            buffers.call()
+        values = [_get(library, buffers.values[symbol]) for symbol in self.observed]
+        return values, [_get(library, derivatives[symbol])[0] for symbol in self.derived]
+
+
+def _put(library: Library, array: Array, value: Array, shift: Array | None) -> None:
+    shift = np.zeros_like(value) if shift is None else shift
+    if array.dtype.kind != "V":
+        array.reshape(-1, order="F").view(array.real.dtype)[:] = value + shift
+    elif array.size:
+        library.module.odyssey_widen(array.ctypes.data, value, shift)
+
+
+def _get(library: Library, array: Array) -> Array:
+    if array.dtype.kind == "V":
+        return np.array(library.module.odyssey_narrow(array.ctypes.data, array.nbytes // 16))
+    return np.array([flat(array), np.zeros_like(flat(array))])

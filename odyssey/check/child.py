@@ -5,13 +5,14 @@ import multiprocessing
 import os
 import shutil
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TypeVar
 
-from odyssey.native.loading import FortranError
+from odyssey.native.loading import FortranError, Library
 
 Result = TypeVar("Result")
 
@@ -33,6 +34,8 @@ class WorkingFolder:
     very large files are linked. So are the entries of each parent folder, for paths like ../data.
     """
 
+    ranks = 1
+
     def __init__(self, root: Path, has_files: bool) -> None:
         self.log = root / "printed"
         self.path = root / "files"
@@ -48,7 +51,7 @@ class WorkingFolder:
             self.originals = list(Path.cwd().iterdir())
         self._stamps: dict[str, tuple[int, int]] = {}
 
-    def _restore(self) -> None:
+    def restore(self) -> None:
         for entry in self.path.iterdir():
             if self._stamps.get(entry.name) != _stamp(entry):
                 remove = shutil.rmtree if entry.is_dir() and not entry.is_symlink() else os.unlink
@@ -62,8 +65,21 @@ class WorkingFolder:
                     entry.symlink_to(original)
                 self._stamps[entry.name] = _stamp(entry)
 
-    def run(self, subject: str, work: Callable[[], Result], seconds: float) -> Result:
-        self._restore()
+    def run_each(
+        self,
+        subject: str,
+        library: Library,
+        works: Sequence[Callable[[Library], Result]],
+        seconds: float,
+    ) -> list[Result]:
+        """One for each rank."""
+        return [self._run(subject, partial(work, library), seconds) for work in works]
+
+    def close(self) -> None:
+        """Ends whatever outlasts a run."""
+
+    def _run(self, subject: str, work: Callable[[], Result], seconds: float) -> Result:
+        self.restore()
         context = multiprocessing.get_context("fork")
         receiver, sender = context.Pipe(duplex=False)
         child = context.Process(target=self._serve, args=(work, seconds, sender))
@@ -75,8 +91,7 @@ class WorkingFolder:
         child.join()
         status = child.exitcode or 0
         if isinstance(answer, FortranError):
-            why = str(answer)
-            code = "stop" if why.startswith(("STOP", "CALL")) else "run-time-error"
+            code, why = stop_code(answer), str(answer)
         elif isinstance(answer, Exception):
             raise answer
         elif answer is not None:
@@ -86,7 +101,7 @@ class WorkingFolder:
         else:
             code = "crash"
             why = str(signal.strsignal(-status)) if status < 0 else f"exit with status {status}"
-        raise RunFailure(code, why, subject, self._printed())
+        raise RunFailure(code, why, subject, self.printed())
 
     def _serve(self, work: Callable[[], object], seconds: float, sender: Connection) -> None:
         os.chdir(self.path)
@@ -105,10 +120,14 @@ class WorkingFolder:
         signal.setitimer(signal.ITIMER_REAL, 0)
         sender.send(answer)
 
-    def _printed(self) -> str:
+    def printed(self) -> str:
         with self.log.open("rb") as log:
             log.seek(max(0, self.log.stat().st_size - 500))
             return "\n".join(log.read().decode(errors="replace").strip().splitlines()[-5:])
+
+
+def stop_code(error: FortranError) -> str:
+    return "stop" if str(error).startswith(("STOP", "CALL")) else "run-time-error"
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -2,7 +2,8 @@
 
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -91,8 +92,27 @@ def choose_inputs(
     given: tuple[Mapping[Symbol, Array], Mapping[Symbol, Array]],
     generator: np.random.Generator,
 ) -> Inputs:
+    """Each rank has random values of its own, and what the setup gives it."""
+    first, *others = (
+        _chosen(library, s, given, generator) for s in _states(library, folder, seconds)
+    )
+    if not others:
+        return first
+    if any(
+        o.dimensions != first.dimensions or o.point.keys() != first.point.keys() for o in others
+    ):
+        raise UsageError("The head's arguments must have the same sizes on every rank.")
+    points = [inputs.point for inputs in (first, *others)]
+    return replace(first, point={s: np.stack([p[s] for p in points], -1) for s in first.point})
+
+
+def _chosen(
+    library: Library,
+    state: Mapping[Symbol, Array],
+    given: tuple[Mapping[Symbol, Array], Mapping[Symbol, Array]],
+    generator: np.random.Generator,
+) -> Inputs:
     interface, (shaped, listed) = library.interface, given
-    state = _state(library, folder, seconds)
     try:
         dimensions = infer_dimensions(interface, shaped, state.__getitem__, GUESS)
     except MissingValue as missing:
@@ -134,20 +154,22 @@ def choose_inputs(
     return Inputs(point, dimensions, random, guessed, unset)
 
 
-def _state(library: Library, folder: WorkingFolder, seconds: float) -> dict[Symbol, Array]:
+def _states(library: Library, folder: WorkingFolder, seconds: float) -> list[dict[Symbol, Array]]:
     """The COMMON variables that the point may need, as BLOCK DATA and the setup leave them."""
     interface = library.interface
     read = (s for s in interface.names.values() if s in interface.inputs)
     numbers = (s for s in read if s.type.base is not Base.CHARACTER)
     wanted = dict.fromkeys([*interface.wrt, *interface.sizes, *numbers])
     variables = [s for s in wanted if s not in interface.arguments and library.kinds[s] < 16]
+    works = [partial(_set_up, variables)] * folder.ranks
+    found = folder.run_each("the setup", library, works, seconds)
+    return [dict(zip(variables, values, strict=True)) for values in found]
 
-    def work() -> list[Array]:
-        if SETUP in library.numbers:
-            library.call(SETUP)
-        return [library.common(symbol).copy() for symbol in variables]
 
-    return dict(zip(variables, folder.run("the setup", work, seconds), strict=True))
+def _set_up(variables: Sequence[Symbol], library: Library) -> list[Array]:
+    if SETUP in library.numbers:
+        library.call(SETUP)
+    return [library.common(symbol).copy() for symbol in variables]
 
 
 def _is_needed(interface: Interface, argument: Symbol) -> bool:

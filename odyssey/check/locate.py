@@ -6,7 +6,7 @@ import numpy as np
 
 from odyssey.check.agreement import dot_product_error, scaled
 from odyssey.check.bench import Bench, Vector
-from odyssey.check.trace import Occurrence, Trace
+from odyssey.check.trace import Occurrence, Trace, Window
 from odyssey.diagnostics import Diagnostic
 from odyssey.native.loading import Array
 
@@ -59,6 +59,7 @@ def _diagnostic(code: str, occurrence: Occurrence | None) -> Diagnostic | None:
         f", in call {occurrence.call} of {probe.routine}" if callers else f", in {probe.routine}"
     )
     message += f", made at {callers[-1].position}" if callers else ""
+    message += "" if occurrence.rank is None else f", on rank {occurrence.rank}"
     chain = (*(caller.routine for caller in callers), probe.routine)
     return Diagnostic("error", code, message, probe.position, advice, chain)
 
@@ -68,10 +69,11 @@ def _first(flags: Array) -> int | None:
 
 
 def first_nan(trace: Trace, direction: Vector, in_values: bool) -> Diagnostic | None:
-    def look(bench: Bench) -> tuple[Array, int | None]:
+    def look(bench: Bench) -> tuple[Window, int | None]:
         run = bench.run("tangent", direction)
-        watched = (run.values if in_values else run.derivatives)[trace.records][1::2]
-        return run.values[trace.records][::2], _first(~np.isfinite(watched))
+        window = trace.window(run)
+        watched = window.values((run.values if in_values else run.derivatives)[trace.records])
+        return window, _first(~np.isfinite(watched))
 
     return _diagnostic("nan" if in_values else "nan-derivative", trace.search(look))
 
@@ -91,14 +93,17 @@ def first_departure(
     """
     code, records = "", trace.records
 
-    def look(bench: Bench) -> tuple[Array, int | None]:
+    def look(bench: Bench) -> tuple[Window, int | None]:
         nonlocal code
         at, up, down = (
             bench.run("tangent", direction, scaled(h, direction)) for h in (0, step, -step)
         )
-        path, path_up, path_down = (run.values[records][::2] for run in (at, up, down))
-        size, slope = abs(at.values[records][1::2]), at.derivatives[records][1::2]
-        forward, backward = up.minus(at, records)[1::2] / step, at.minus(down, records)[1::2] / step
+        window = trace.window(at)
+        path, path_up, path_down = (window.probes(run.values[records]) for run in (at, up, down))
+        size, slope = abs(window.values(at.values[records])), window.values(at.derivatives[records])
+        forward, backward = (
+            window.values(high.minus(low, records)) / step for high, low in ((up, at), (at, down))
+        )
         scale, spread = np.maximum(abs(forward), abs(backward)), abs(forward - backward)
         noise = 100 * bench.epsilon * size / step
         bend = 1000 * step * (1 + size)  # more than a smooth function is likely to show
@@ -113,7 +118,7 @@ def first_departure(
         if index is not None and parted[index]:
             is_alone = path_up[index] == path_down[index]
             code = "kink" if not is_smooth else "skipped-steps" if is_alone else "branch-dependence"
-        return path, index
+        return window, index
 
     occurrence = trace.search(look)
     return _diagnostic(code, occurrence)
@@ -123,20 +128,18 @@ def first_break(trace: Trace, direction: Vector, tolerance: float) -> Diagnostic
     """Where the dot product first fails, with the values recorded so far taken as the outputs."""
     records = trace.records
 
-    def look(bench: Bench) -> tuple[Array, int | None]:
+    def look(bench: Bench) -> tuple[Window, int | None]:
         run = bench.run("tangent", direction)
-        path, slopes = run.values[records][::2], {records: np.nan_to_num(run.derivatives[records])}
-        weights = np.random.default_rng(0).uniform(0.5, 1.5, len(path)) * (
-            slopes[records][1::2] != 0
-        )
+        window, slopes = trace.window(run), {records: np.nan_to_num(run.derivatives[records])}
+        weights = np.random.default_rng(0).uniform(0.5, 1.5, len(window.path))
+        weights *= window.values(slopes[records]) != 0
 
         def breaks(last: int) -> bool:
-            seeds = {records: np.zeros(2 * len(path))}
-            seeds[records][1 : 2 * last + 2 : 2] = weights[: last + 1]
+            seeds = {records: window.seeds(weights[: last + 1])}
             cotangent = bench.run("cotangent", seeds).derivatives
             return dot_product_error(direction, slopes, seeds, cotangent) > tolerance
 
-        count = int(np.count_nonzero(path))
-        return path, bisect_left(range(count), True, key=breaks) if breaks(count - 1) else None
+        count = int(np.count_nonzero(window.path))
+        return window, bisect_left(range(count), True, key=breaks) if breaks(count - 1) else None
 
     return _diagnostic("wrong-cotangent", trace.search(look))

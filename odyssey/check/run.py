@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from odyssey.check.elements import Elements
 from odyssey.check.failures import explain, uses_files
 from odyssey.check.inputs import choose_inputs, given_values
 from odyssey.check.precision import is_single
+from odyssey.check.ranks import RankedFolder
 from odyssey.check.remedies import diagnose
 from odyssey.check.results import Results, Verdict
 from odyssey.check.trial import CHECKED_MODES, Trial
@@ -43,6 +44,7 @@ class Settings:
     seconds: float  # for one run
     all_steps: bool  # try every step size in quadruple precision too, for a plot
     is_quick: bool = False  # only whether it passes matters, and not why it fails
+    ranks: int = 1
 
 
 def check(builder: Builder, settings: Settings, announce: Callable[[Results], None]) -> Results:
@@ -76,10 +78,15 @@ def _checked(builder: Builder, settings: Settings) -> Iterator[Results]:
     given = given_values(interface, settings.values, settings.file)
     wrt, of = ([symbol.name for symbol in group] for group in (interface.wrt, interface.of))
     results = Results(interface.head, wrt, of)
+    if settings.ranks > 1:
+        results.notes.append(f"On {settings.ranks} ranks. Elements are counted through each in turn.")
     generator = np.random.default_rng(settings.seed)
     guessed: list[str] = []
-    with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
-        folder = WorkingFolder(Path(scratch), uses_files(builder))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(_folder(Path(scratch), builder, settings.ranks)) as folder,
+        np.errstate(all="ignore"),
+    ):
         try:
             results.precision = "single" if is_single(builder) else "double"
             copy = [COPY] if builder.request.fresh and interface.saves else []
@@ -103,6 +110,15 @@ def _checked(builder: Builder, settings: Settings) -> Iterator[Results]:
         except MemoryError:
             raise UsageError("The arrays do not fit in memory. Check at smaller sizes.") from None
         yield results
+
+
+def _folder(root: Path, builder: Builder, ranks: int) -> WorkingFolder:
+    if builder.mpi_calls:
+        starts_mpi = not builder.mpi_calls.isdisjoint(("MPI_INIT", "MPI_INIT_THREAD"))
+        return RankedFolder(root, uses_files(builder), ranks, starts_mpi and bool(builder.setup))
+    if ranks > 1:
+        raise UsageError(f"--ranks {ranks}: {builder.interface.head} reaches no MPI call.")
+    return WorkingFolder(root, uses_files(builder))
 
 
 def _test(trial: Trial, settings: Settings, results: Results) -> None:

@@ -27,6 +27,13 @@ _OWN = options(
         help="The time limit for one run. [60]",
     ),
     click.option(
+        "--ranks",
+        type=click.IntRange(1, 64),
+        default=1,
+        metavar="N",
+        help="Run on so many MPI ranks. [1]",
+    ),
+    click.option(
         "-l", "libraries", multiple=True, metavar="NAME", help="Link this library, or file."
     ),
     click.option(
@@ -54,6 +61,7 @@ def check(
     setup: str,
     seed: int,
     timeout: float,
+    ranks: int,
     libraries: tuple[str, ...],
     folders: tuple[Path, ...],
     picture: Path | None,
@@ -82,7 +90,7 @@ def check(
                 clear()
                 click.echo(verdict_as_text(results))
 
-        settings = run.Settings(values, inputs, seed, timeout, bool(picture))
+        settings = run.Settings(values, inputs, seed, timeout, bool(picture), ranks=ranks)
         results = run.check(builder, settings, announce)
     diagnostics = reading.kept([*builder.diagnostics, *filter(None, [results.cause])])
     for text in [as_json(results, diagnostics)] if form == "json" else explanation(results):

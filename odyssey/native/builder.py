@@ -12,7 +12,7 @@ from odyssey.frontend import Options, Sources
 from odyssey.ir import INTEGER, Common, Symbol
 from odyssey.native.compile_flags import shared_flags
 from odyssey.native.compiled_modes import COPY, MODES, ORIGINAL
-from odyssey.native.compiler import Compiler, compile_sources, link
+from odyssey.native.compiler import Compiler, compile_sources, link, with_mpi
 from odyssey.native.describe import as_bytes, check_setup, interface_for
 from odyssey.native.interface import Interface
 from odyssey.native.loading import RECORD, RELEASE, SETUP, Binary
@@ -38,6 +38,13 @@ class Builder:
         """Those from reading the sources, and from the modes generated so far."""
         generated = (d for output in self._outputs.values() for d in output.diagnostics)
         return tuple(dict.fromkeys((*self.sources.diagnostics, *generated)))
+
+    @cached_property
+    def mpi_calls(self) -> set[str]:
+        """The routines of the MPI library that the sources call."""
+        program = self.sources.program
+        called = {str(name) for routine in program.values() for name in callees(routine)}
+        return {name for name in called if name.startswith("MPI_") and name not in program}
 
     @property
     def _file_format(self) -> FileFormat:
@@ -83,6 +90,7 @@ class Builder:
         )
         flags = shared_flags(self.options, widened)
         compiler = replace(self.compiler, flags=(*self.compiler.flags, *flags))
+        compiler = with_mpi(compiler) if self.mpi_calls else compiler
         objects = compile_sources(compiler, self.sources.files, self.sources.included, self.options)
         called = {str(name) for r in self.sources.program.values() for name in callees(r)}
         image = link(compiler, files, objects, called)

@@ -9,7 +9,7 @@ import sys
 import sysconfig
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +20,10 @@ from odyssey.frontend import Options
 from odyssey.native.compile_flags import source_flags
 from odyssey.native.families import Family, family_of
 from odyssey.native.products import cached, fingerprint
-from odyssey.runtime import RUNTIME_FILE
+from odyssey.runtime import MPI_FILE, RUNTIME_FILE
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf
+_MPI_BLOCKS = "mpi_fortran_*; mpipriv*; mpifcmb*;"  # MPI must see the COMMON of MPI_IN_PLACE
 _HERE = Path(__file__).parent
 _NO_COMPILER = (
     "Install gfortran with `apt-get install gfortran`, `conda install -c conda-forge gfortran` or "
@@ -37,6 +38,7 @@ class Compiler:
     libraries: tuple[str, ...]  # arguments for the linker
     stamp: tuple[tuple[int, int], ...]  # the size and time of the compiler and of each library
     family: Family
+    wrapped: tuple[str, ...] = ()  # the compiler's own command, where `command` is MPI's wrapper
 
 
 def _words(variable: str) -> list[str]:
@@ -78,6 +80,18 @@ def find_compiler(
         stamp,
         family,
     )
+
+
+def with_mpi(compiler: Compiler) -> Compiler:
+    """MPI's wrapper in place of the compiler."""
+    name, *arguments = _words("MPIFC") or ["mpif90"]
+    if (program := shutil.which(name)) is None:
+        advice = "Install MPI, as with `apt-get install libopenmpi-dev`, or name yours in MPIFC."
+        message = f"the sources call MPI, and {name} was not found"
+        raise SourceError("no-compiler", message, advice=advice)
+    stamp = os.stat(program).st_size, os.stat(program).st_mtime_ns
+    command = os.path.abspath(program), *arguments
+    return replace(compiler, command=command, stamp=(*compiler.stamp, stamp), wrapped=compiler.command)
 
 
 def _family(command: Sequence[str], stamp: object) -> Family:
@@ -144,7 +158,7 @@ def _bridge(compiler: Compiler) -> bytes:
 
     def make(path: Path) -> None:
         _run([sys.executable, "-m", "numpy.f2py", own[0]], "run f2py", path.parent)
-        c = _words("CC") or (compiler.command if compiler.family.compiles_c else ["cc"])
+        c = _words("CC") or (compiler.wrapped or compiler.command if compiler.family.compiles_c else ["cc"])
         flags = ["-w", "-fPIC", "-r", "-nostdlib", *(f"-I{folder}" for folder in headers)]
         flags.append(f'-DRUNTIME="{compiler.family.name}.h"')
         sources = [f"{MODULE}module.c", support / "fortranobject.c", own[1]]
@@ -164,17 +178,18 @@ def _wrapping(family: Family) -> list[str]:
 def _compile_generated(
     compiler: Compiler, generated: Mapping[str, str], folder: Path
 ) -> list[bytes]:
-    """An object for each file. The run-time module is the only one that the others use."""
+    """An object for each file. The run-time modules are the only ones that the others use."""
     fortran, task = [*compiler.command, *compiler.flags], "compile the generated code"
     for name, text in generated.items():
         (folder / name).write_text(text, encoding="latin-1")
-    if RUNTIME_FILE in generated:  # for its .mod file
-        _run([*fortran, "-fsyntax-only", RUNTIME_FILE], task, folder)
+    modules = [name for name in (RUNTIME_FILE, MPI_FILE) if name in generated]
+    if modules:  # for their .mod files
+        _run([*fortran, "-fsyntax-only", *modules], task, folder)
 
     def compile_one(name: str) -> bytes:
         return cached(
             "generated.o",
-            (compiler, generated[name], generated.get(RUNTIME_FILE)),
+            (compiler, generated[name], *map(generated.get, modules)),
             lambda path: _run([*fortran, "-c", name, "-J", path.parent, "-o", path], task, folder),
         )
 
@@ -199,7 +214,7 @@ def link(
         folder = path.parent
         fortran = [*compiler.command, *compiler.flags]
         codes = [_bridge(compiler), *_compile_generated(compiler, generated, folder), *objects]
-        (folder / "exports").write_text(f"{{ global: PyInit_{MODULE}; local: *; }};")
+        (folder / "exports").write_text(f"{{ global: PyInit_{MODULE}; {_MPI_BLOCKS} local: *; }};")
         hide = "-Wl,--version-script=exports,--gc-sections,--allow-multiple-definition"
         if sys.platform == "darwin":
             hide = f"-Wl,-exported_symbol,_PyInit_{MODULE},-dead_strip,-undefined,dynamic_lookup"

@@ -19,6 +19,7 @@ from odyssey.native.compiled_modes import MODES
 from odyssey.native.compiler import MODULE, link_error
 from odyssey.native.float_mode import float_mode_kept
 from odyssey.native.interface import Interface, Shape, shape_of
+from odyssey.native.mpi import Mpi, is_linked_with_mpi
 from odyssey.native.products import scratch_folder
 
 Array = NDArray[Any]
@@ -56,6 +57,7 @@ class Library:
 
     def __init__(self, binary: Binary, interface: Interface) -> None:
         self.interface, self.integer = interface, np.dtype(f"i{binary.integer_bytes}")
+        self.binary = binary
         self.numbers = {entry: number for number, entry in enumerate(binary.entries, 1)}
         with scratch_folder() as folder:
             file = folder / "library.so"
@@ -66,6 +68,7 @@ class Library:
                     self.module = loader.create_module(ModuleSpec(MODULE, loader, origin=str(file)))
             except ImportError as error:
                 raise link_error(error) from None
+            self.mpi = Mpi(file) if is_linked_with_mpi(binary.image) else None
         variables = described(interface.with_blocks(binary.saved))
         table = np.zeros(2 * len(variables) + 2, np.int64)
         self.module.odyssey_shim(0, table)
@@ -78,6 +81,8 @@ class Library:
             weakref.finalize(self, self.module.odyssey_shim, self.numbers[RELEASE], _EMPTY)
 
     def call(self, entry: str, table: Array | None = None) -> None:
+        if self.mpi:
+            self.mpi.start()
         try:
             self.module.odyssey_shim(self.numbers[entry], _EMPTY if table is None else table)
         except RuntimeError as error:

@@ -1,4 +1,4 @@
-"""Builds programs with Open MPI, runs them on several ranks, and holds modes against differences."""
+"""Builds programs with Open MPI, runs them on ranks, and holds modes against differences."""
 
 import os
 import re
@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
-
 from harness import UNSET, assert_close, numbers
+
 from odyssey.driver import Request, generate
 from odyssey.frontend import read
 from odyssey.runtime import runtime_files
@@ -38,7 +38,8 @@ program driver
   call mpi_comm_rank(mpi_comm_world, me, ierr); call mpi_comm_size(mpi_comm_world, ranks, ierr)
   open (9, file='rank'//achar(48 + me))
   x0 = [(1 + 0.4d0*sin(3d0*i + 7*me*i + me), i=1, n)]
-  u = [(cos(2d0*i + me), i=1, n)]; v = [(sin(5d0*i - me), i=1, n)]; w = [(2 + cos(1d0*i*me + i), i=1, m)]
+  u = [(cos(2d0*i + me), i=1, n)]; v = [(sin(5d0*i - me), i=1, n)]
+  w = [(2 + cos(1d0*i*me + i), i=1, m)]
   y0 = f(x0); slope = along(x0, v)
   mixed = (along(x0 + 10*h*u, v) - along(x0 - 10*h*u, v))/(20*h)
   do k = 0, ranks - 1
@@ -166,5 +167,7 @@ def assert_modes_agree(folder, source, modes, **options):
         for mode, found, expected in zip(modes, lines[::2], lines[1::2], strict=True):
             tolerance = 2e-4 if mode in ("order2", "hessian") else 1e-6
             floor = tolerance * np.abs(numbers(expected)).max()
-            assert_close(numbers(found), numbers(expected), tolerance, floor, f"{mode}, rank {rank}")
+            assert_close(
+                numbers(found), numbers(expected), tolerance, floor, f"{mode}, rank {rank}"
+            )
     return outputs

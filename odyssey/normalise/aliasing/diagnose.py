@@ -18,6 +18,7 @@ from odyssey.ir import Base, Call, Const, Expr, Routine, Symbol
 from odyssey.ir.constants import integer_value
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import all_calls, walk
+from odyssey.rules.mpi.stubs import message_of
 
 _LIGHT = 300  # statements that a callee reaches: with more, its sections are dear and seldom known
 
@@ -34,7 +35,7 @@ def aliased_arguments(analyses: Analyses) -> Iterator[Diagnostic]:
     effects, judge = analyses.effects, _Judge(analyses)
     for routine in effects.program.values():
         for call in all_calls(routine):
-            if callee := effects.callee(call):
+            if (callee := effects.callee(call)) and not message_of(callee):
                 clashes = analyses.aliasing.candidates(call, callee, effects.storage.location)
                 found = {
                     c: judge.evidence(routine, call, callee, c) for c in clashes if c.is_written

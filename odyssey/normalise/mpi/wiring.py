@@ -11,10 +11,10 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Call, GlobalName, Message, Program, Purpose, Routine, Statement
-from odyssey.ir.names import has_purpose
-from odyssey.normalise.head_common import declaring_all_common
 from odyssey.ir.edit import edit_calls, redirected
+from odyssey.ir.names import has_purpose
 from odyssey.normalise.cloning import Clones, privatise
+from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.mpi.handles import Handles
 from odyssey.normalise.mpi.matching import is_aligned, is_one_sided, is_point_to_point, meeting
 from odyssey.normalise.mpi.pending import STARTS, Loans, Requests, needs_loans, request_classes

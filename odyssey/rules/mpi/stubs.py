@@ -35,6 +35,7 @@ from odyssey.rules.mpi.constants import constant
 from odyssey.rules.mpi.signatures import SIGNATURES, Argument, Family
 from odyssey.rules.stubs import any_value
 
+_FILLING = ("MPI_ALLREDUCE", "MPI_SCAN")  # on every rank, all that they count
 ALWAYS = 0  # a wire that is always useful: what touches it is derived, to keep the books
 
 
@@ -81,7 +82,7 @@ def item_count(formals: Sequence[Symbol], message: Message, argument: Argument) 
 
 
 class _Mimic:
-    """No write to a buffer is sure, since a message may be short, or from no rank."""
+    """Few writes to a buffer are sure, since a message may be short, or from no rank."""
 
     def __init__(self, heading: Routine, message: Message, wires: dict[int, Ref]) -> None:
         self.message, self.wires, self.at = message, wires, heading.position
@@ -117,12 +118,15 @@ class _Mimic:
         """From the buffers that are read to those that are written, by the wires if it has any."""
         at, message, total = self.at, self.message, temporary("SUM", DOUBLE)
 
+        is_sure = message.call in _FILLING and message.is_exact
+
         def added(element: Ref) -> Body:
             return (Assign(total, add(total, element), at),)
 
         def received(element: Ref) -> Body:
             value = total if element.type.is_differentiable else any_value(element, self.unknown)
-            return (self._perhaps(Assign(element, value, at)),)
+            assign = Assign(element, value, at)
+            return (assign if is_sure else self._perhaps(assign),)
 
         yield Assign(total, ZERO, at)
         for k, buffer in buffers.items():

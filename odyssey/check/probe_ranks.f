@@ -1,0 +1,15 @@
+C     As probe.f, with the time, which puts all ranks' records in order.
+      SUBROUTINE ODYSSEY_PROBE(SITE,VALUE)
+      INTEGER SITE,WINDOW
+      PARAMETER (WINDOW=65536)
+      REAL*8 VALUE,RECORD
+      INTEGER*8 COUNT,NOW
+      COMMON /ODYSSEY_TRACE/ RECORD(3,WINDOW),COUNT
+      COUNT = COUNT + 1
+      IF (COUNT.GE.1 .AND. COUNT.LE.WINDOW) THEN
+         CALL SYSTEM_CLOCK(NOW)
+         RECORD(1,COUNT) = SITE
+         RECORD(2,COUNT) = VALUE
+         RECORD(3,COUNT) = NOW
+      END IF
+      END
