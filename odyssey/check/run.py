@@ -79,7 +79,7 @@ def _checked(builder: Builder, settings: Settings) -> Iterator[Results]:
     wrt, of = ([symbol.name for symbol in group] for group in (interface.wrt, interface.of))
     results = Results(interface.head, wrt, of)
     if settings.ranks > 1:
-        results.notes.append(f"On {settings.ranks} ranks. Elements are counted through each in turn.")
+        results.notes.append(f"On {settings.ranks} ranks; elements are counted through all.")
     generator = np.random.default_rng(settings.seed)
     guessed: list[str] = []
     with (

@@ -95,7 +95,7 @@ def derivation(state: Preparation) -> Derivation:
     raise_errors(
         [
             *active_missing_sources(found, analyses.storage),
-            *active_matrices(found, analyses.storage),
+            *active_matrices(found, analyses),
             *active_callbacks(state.original, analyses.effects, found),
         ]
     )

@@ -91,7 +91,9 @@ def with_mpi(compiler: Compiler) -> Compiler:
         raise SourceError("no-compiler", message, advice=advice)
     stamp = os.stat(program).st_size, os.stat(program).st_mtime_ns
     command = os.path.abspath(program), *arguments
-    return replace(compiler, command=command, stamp=(*compiler.stamp, stamp), wrapped=compiler.command)
+    return replace(
+        compiler, command=command, stamp=(*compiler.stamp, stamp), wrapped=compiler.command
+    )
 
 
 def _family(command: Sequence[str], stamp: object) -> Family:
@@ -158,7 +160,9 @@ def _bridge(compiler: Compiler) -> bytes:
 
     def make(path: Path) -> None:
         _run([sys.executable, "-m", "numpy.f2py", own[0]], "run f2py", path.parent)
-        c = _words("CC") or (compiler.wrapped or compiler.command if compiler.family.compiles_c else ["cc"])
+        c = _words("CC") or (
+            compiler.wrapped or compiler.command if compiler.family.compiles_c else ["cc"]
+        )
         flags = ["-w", "-fPIC", "-r", "-nostdlib", *(f"-I{folder}" for folder in headers)]
         flags.append(f'-DRUNTIME="{compiler.family.name}.h"')
         sources = [f"{MODULE}module.c", support / "fortranobject.c", own[1]]

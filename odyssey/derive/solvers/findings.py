@@ -8,16 +8,16 @@ from odyssey.activity.variants import Variant
 from odyssey.analysis.callgraph import reached_from
 from odyssey.analysis.differentiable import differentiable_operands
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.storage import NOTHING, Location, Storage
+from odyssey.analysis.storage import NOTHING, Location, Storage, is_global
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import Assign, Body, Call, Do, GlobalName, Purpose, Ref, Routine, Statement, Symbol
 from odyssey.ir.names import has_purpose
 from odyssey.ir.traverse import bindings, bodies, calls, walk
 
 
-def active_matrices(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
+def active_matrices(found: Activity, analyses: Analyses) -> Iterator[Diagnostic]:
     """An error for each solver whose matrix may depend on --wrt, with what makes it so."""
-    variants = [found.head, *found.variants.values()]
+    variants, storage = [found.head, *found.variants.values()], analyses.storage
     for variant in variants:
         rule = variant.routine.rule
         if not (rule and has_purpose(variant.routine.name, Purpose.SOLVER)):
@@ -26,7 +26,10 @@ def active_matrices(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
         for symbol in (s for s in rule.depends[rule.of[0]] if s not in rule.wrt):
             if (place := storage.location(symbol)) not in varied:
                 continue
-            origin = _origin(variant, place, variants, storage)
+            is_scratch = symbol in rule.writes and is_global(place)
+            helpers = _helpers(variant, analyses) if is_scratch else ()
+            others = [v for v in variants if v.routine.source_name not in helpers]
+            origin = _origin(variant, place, others, storage)
             if not origin and symbol in rule.writes:  # scratch, from the solver's last call
                 continue
             cause = f"it reads {place.name}, which {origin or 'depends on --wrt'}"
@@ -37,6 +40,14 @@ def active_matrices(found: Activity, storage: Storage) -> Iterator[Diagnostic]:
             )
             yield Diagnostic("error", "missing-rule", message, variant.site, advice)
             break
+
+
+def _helpers(solver: Variant, analyses: Analyses) -> set[str]:
+    """The routines that it calls. What they leave in COMMON when others call them, and write again
+    for the solver, is their scratch: the buffers of a halo exchange, or of a global sum."""
+    program = analyses.program
+    reached = reached_from(analyses.graph, [solver.routine.name])
+    return {program[name].source_name for name in reached if name in program}
 
 
 def _passed_as(
