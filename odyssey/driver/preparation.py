@@ -97,7 +97,7 @@ def with_used_declarations(state: Preparation) -> Program:
 
 def with_mpi_stubs(state: Preparation) -> Program:
     """A call of a stub is the call that the user wrote, so it makes no routine a private copy."""
-    program = with_stubs(state.program, state.head)
+    program = with_stubs(state.program, state.head, state.taken)
     same = (name for name in program if state.program.get(name) is state.original.get(name))
     state.original = state.original | {name: program[name] for name in same}
     return program

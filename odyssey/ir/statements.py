@@ -245,6 +245,7 @@ class Message:
     is_aligned: bool = True  # it meets only itself on other ranks, so it needs no wire
     sends_on: tuple[int, ...] = ()  # wires
     receives_on: tuple[int, ...] = ()
+    is_scattered: bool = False  # its datatype may reach into other variables, which are lent
     is_common: bool = False  # what is lent is named as COMMON
     # For the stub of a tangent: each buffer that has one, with that; and whether it sends them.
     tangents: tuple[tuple[int, int], ...] | None = None

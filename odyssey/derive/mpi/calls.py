@@ -74,7 +74,7 @@ class MessageCall:
             described = (
                 width,
                 number(1 + (type_.base is Base.COMPLEX)),
-                _logical(self.message.is_common),
+                number(self.message.is_common + 2 * self.message.is_scattered),
             )
             yield self._ours("LEND", *described, *[Ref(self.formals[k])] * with_values)
             for lane, shadows in enumerate(lanes, 1):

@@ -59,7 +59,7 @@ def meeting(sites: Iterable[Site], handles: Handles) -> list[list[Site]]:
             agree(first, second, name) for name in compared
         )
 
-    moving = [site for site in sites if site.buffers]
+    moving = [site for site in sites if site.buffers or site.message.is_scattered]
     classes = UnionFind(moving)
     for first, second in combinations(moving, 2):
         if (first.has_reals or second.has_reals) and may_meet(first, second):

@@ -6,7 +6,7 @@ has its adjoint at hand as soon as that can be sent.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import networkx as nx
@@ -31,8 +31,9 @@ from odyssey.ir import (
 from odyssey.ir.build import procedure
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import bindings, calls, walk
+from odyssey.normalise.mpi.scattered import Variables
 from odyssey.normalise.mpi.sites import Site, Stubs
-from odyssey.rules.mpi.signatures import LEND, TAKE_BACK, Family
+from odyssey.rules.mpi.signatures import LEND, TAKE_BACK, Argument, Family
 from odyssey.rules.mpi.stubs import ALWAYS
 
 STARTS = ("MPI_START", "MPI_STARTALL")
@@ -59,7 +60,7 @@ def request_classes(sites: Iterable[Site], analyses: Analyses) -> list[Requests]
     for site, request in users:
         if not (own := next((c for c in found if location(request) in c.places), None)):
             found.append(own := Requests(nx.node_connected_component(copies, location(request))))
-        (own.posts if site.buffers else own.waits).append(site)
+        (own.posts if _directions(site) else own.waits).append(site)
     return found
 
 
@@ -73,8 +74,27 @@ def _copies(routine: Routine, analyses: Analyses) -> Iterator[tuple[Symbol, Symb
                 yield target, source.symbol
 
 
+def _directions(site: Site) -> list[Argument]:
+    return [argument for argument in site.signature.arguments if argument.is_buffer]
+
+
 def _is_filled_later(post: Site) -> bool:
-    return any(argument.is_written for argument, _ in post.buffers)
+    return any(argument.is_written for argument in _directions(post))
+
+
+def _loan(site: Site, wires: Mapping[Call, int]) -> Message:
+    """It stands for the call's own reading and writing."""
+    wire = (wires[site.call],) if site.call in wires else ()
+    is_filled = _is_filled_later(site)
+    is_read = site.message.is_in_place or any(each.is_read for each in _directions(site))
+    return Message(
+        LEND,
+        is_in_place=is_read,
+        only_reads=not is_filled,
+        is_aligned=False,
+        sends_on=(ALWAYS, *wire * is_read),
+        receives_on=wire * is_filled,
+    )
 
 
 def needs_loans(post: Site) -> bool:
@@ -89,28 +109,30 @@ class Loans:
         self.program, self.location = analyses.program, analyses.storage.location
         self._lent: dict[Call, dict[Symbol, Message]] = defaultdict(dict)
         self._hosts: dict[Symbol, Routine] = {}  # that declare the COMMON which is lent
+        self._scattered: dict[Call, Variables] = {}
         self.made: Program = {}
 
-    def add(self, requests: Requests, wires: Mapping[Call, int]) -> None:
+    def for_requests(self, requests: Requests, wires: Mapping[Call, int]) -> None:
+        is_shared = any(map(is_global, requests.places))
         for post in filter(needs_loans, requests.posts):
             is_filled = _is_filled_later(post)
             waits = [w for w in requests.waits if is_filled or w.message.call in STARTS]
-            wire = (wires[post.call],) if post.call in wires else ()
-            is_read = any(argument.is_read for argument, _ in post.buffers)
-            sends_on, receives_on = (ALWAYS, *wire * is_read), wire * is_filled
-            loan = Message(LEND, (), is_read, not is_filled, False, False, sends_on, receives_on)
-            for _, buffer in post.buffers:
-                if type(buffer) is Ref:
-                    self._add(self._owners(post.routine, buffer.symbol, requests), waits, loan)
+            named = [(post.routine, b.symbol) for _, b in post.buffers if type(b) is Ref]
+            owners = self._owners(
+                self._scattered.get(post.call, named),
+                lambda routine: is_shared or not requests.places.isdisjoint(routine.formals),
+            )
+            self._add(owners, waits, _loan(post, wires))
 
-    def _owners(
-        self, routine: Routine, buffer: Symbol, requests: Requests
-    ) -> list[tuple[Routine, Symbol]]:
-        """The buffer, and what callers pass for it where its request outlasts the call."""
-        is_shared = any(map(is_global, requests.places))
-        found = [(routine, buffer)]
+    def for_datatype(self, site: Site, variables: Variables, wires: Mapping[Call, int]) -> None:
+        self._scattered[site.call] = owners = self._owners(variables, lambda _: True)
+        self._add(owners, [site], _loan(site, wires))
+
+    def _owners(self, variables: Variables, outlasts: Callable[[Routine], bool]) -> Variables:
+        """With what callers pass for them, where the use of one `outlasts` its routine."""
+        found = list(variables)
         for callee, formal in found:
-            if is_shared or not requests.places.isdisjoint(callee.formals):
+            if outlasts(callee):
                 found += (pair for pair in self._actuals(callee, formal) if pair not in found)
         return found
 
@@ -122,12 +144,12 @@ class Loans:
                 if type(actual) is Ref:
                     yield caller, actual.symbol
 
-    def _add(self, owners: list[tuple[Routine, Symbol]], waits: list[Site], loan: Message) -> None:
+    def _add(self, owners: Variables, waits: list[Site], loan: Message) -> None:
         """COMMON is lent at the wait itself, since any routine on the way there may use it."""
         direct = {wait.call for wait in waits}
         waiting = reaching(self.analyses.graph, {wait.routine.name for wait in waits})
-        shared = {self.location(s): (r, s) for r, s in owners if is_global(self.location(s))}
-        for routine, member in shared.values():
+        shared = {self.location(s) for _, s in owners if is_global(self.location(s))}
+        for routine, member in ((r, s) for r, s in owners if self.location(s) in shared):
             self._hosts[member] = routine
             for call in direct:
                 self._lend(call, member, replace(loan, is_common=True))

@@ -14,13 +14,11 @@ from odyssey.ir.traverse import all_calls, calls, symbols, walk
 from odyssey.normalise.mpi.handles import Handles
 from odyssey.normalise.mpi.matching import is_one_sided
 from odyssey.normalise.mpi.sites import Site, sites_in
-from odyssey.rules.mpi.constants import name_of
+from odyssey.rules.mpi.constants import NAMES, REAL_TYPES, UNTYPED
 from odyssey.rules.mpi.signatures import Family
-from odyssey.rules.mpi.stubs import wire_of
+from odyssey.rules.mpi.stubs import communicating, wire_of
 
 _OR_PASSIVE = "If no derivative is needed there, name its routine in --passive."
-_STRUCTS = frozenset({"MPI_TYPE_STRUCT", "MPI_TYPE_CREATE_STRUCT"})
-_ADDRESSES = ("MPI_GET_ADDRESS", "MPI_ADDRESS")
 
 
 class Refusal(NamedTuple):
@@ -45,7 +43,7 @@ def refusal(site: Site, handles: Handles) -> Refusal | None:
         why, advice = "has a user's reduction", "Gather the values, and combine them in Fortran."
     elif "MPI_PROD" in ops and "SCATTER" in name:
         why, advice = "scatters a product", "Use MPI_ALLREDUCE."
-    elif not kinds:
+    elif not site.has_reals:
         why, advice = "has a buffer that is not real", "Declare it as the reals that it holds."
     elif kinds - {4, 8}:
         why, advice = "has reals of more than 8 bytes", "Send them in double precision."
@@ -74,7 +72,8 @@ def refused_messages(
             if wire in used or (not needs_use and wire in varied):
                 yield error
     yield from _unknown_routines(found, analyses)
-    yield from _scattered_variables(found, analyses)
+    if communicating(analyses.program.values()):
+        yield from _disguised_reals(found, analyses)
 
 
 def _unknown_routines(found: Activity, analyses: Analyses) -> Iterator[Diagnostic]:
@@ -88,34 +87,18 @@ def _unknown_routines(found: Activity, analyses: Analyses) -> Iterator[Diagnosti
                 yield _error(message, call.position, advice)
 
 
-def _scattered_variables(found: Activity, analyses: Analyses) -> Iterator[Diagnostic]:
-    """A datatype may reach from its buffer into other variables, where no analysis sees it."""
+def _disguised_reals(found: Activity, analyses: Analyses) -> Iterator[Diagnostic]:
+    """Active reals in the storage of a buffer of another type, which is not sent as that type."""
     program, head = analyses.program, found.head.routine.name
-    if not any(root_of(name) in (*_STRUCTS, *_ADDRESSES) for name in program):
-        return
-    sites, handles = list(sites_in(program, head)), Handles(program, head)
-    varied = {
-        symbol
-        for routine in program.values()
-        for statement in walk(routine.body)
-        for symbol in symbols(statement)
-        if found.anywhere.among(statement, [analyses.storage.location(symbol)])
-    }
+    sites = [s for s in sites_in(program, head) if s.buffers and not s.has_reals]
+    handles = Handles(program, head) if sites else None
     for site in sites:
-        if reached := next((s for s in _reached(site, sites, handles) if s in varied), None):
-            message = f"a datatype reaches from another variable into the active {reached.name}"
-            yield _error(message, site.call.position, "Send each variable, or pack an array.")
-
-
-def _reached(site: Site, sites: list[Site], handles: Handles) -> Iterator[Symbol]:
-    """The variables that a datatype may hold, beside the buffer that is named with it."""
-    if site.message.call in _ADDRESSES:
-        is_absolute = any(name_of(a) == "MPI_BOTTOM" for s in sites for a in s.call.args)
-        callers = (c for c in calls(site.routine.body) if root_of(c.callee_name) in _ADDRESSES)
-        taken = {symbol for call in callers for symbol in symbols(call.args[0])[:1]}
-        yield from symbols(site.call.args[0])[:1] if is_absolute or len(taken) > 1 else ()
-    elif (datatype := site.given("type")) and handles.of(datatype) & _STRUCTS:
-        places = layout(site.routine)
-        for first in (places.get(b.symbol) for _, b in site.buffers if type(b) is Ref):
-            later = (s for s, p in places.items() if first and p.area == first.area)
-            yield from (symbol for symbol in later if first and places[symbol].start >= first.end)
+        places = analyses.effects.locations(
+            Ref(b.symbol) for _, b in site.buffers if type(b) is Ref
+        )
+        kind, varied = site.given("type"), found.anywhere.among(site.call, places)
+        if varied and handles and kind and not handles.of(kind) <= NAMES - REAL_TYPES - UNTYPED:
+            message = (
+                f"{site.message.call} is given active reals as {varied[0].name}, of another type"
+            )
+            yield _error(message, site.call.position, "Declare it as the reals that it holds.")

@@ -34,6 +34,7 @@ from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import calls
 from odyssey.ir.types import character
 from odyssey.normalise.mpi.handles import Handles
+from odyssey.normalise.mpi.wrappers import with_typed_wrappers
 from odyssey.rules.mpi.constants import BUFFER_SENTINELS, name_of
 from odyssey.rules.mpi.signatures import FUNCTIONS, ROUTINES, SIGNATURES, Argument, Signature
 from odyssey.rules.mpi.stubs import message_of, stub
@@ -73,7 +74,9 @@ class Site(NamedTuple):
 
     @property
     def has_reals(self) -> bool:
-        return any(given.type.is_differentiable for _, given in self.buffers)
+        return self.message.is_scattered or any(
+            given.type.is_differentiable for _, given in self.buffers
+        )
 
 
 def sites_in(program: Program, head: GlobalName) -> Iterator[Site]:
@@ -128,10 +131,11 @@ def edited(program: Program, change: Callable[[Routine, Call], Sequence[Statemen
     return {name: r if message_of(r) else in_routine(r) for name, r in program.items()}
 
 
-def with_stubs(program: Program, head: GlobalName) -> Program:
+def with_stubs(program: Program, head: GlobalName, taken: set[str]) -> Program:
     """An MPI routine that has source, as in a serial stand-in, is left as it is."""
     if not any(name in ROUTINES and name not in program for name in call_graph(program)):
         return program
+    program = with_typed_wrappers(program, head, taken)
     handles, stubs = Handles(program, head), Stubs(program)
 
     def stubbed(routine: Routine, call: Call) -> list[Statement]:

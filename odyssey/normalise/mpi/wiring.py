@@ -20,6 +20,7 @@ from odyssey.normalise.mpi.matching import is_aligned, is_one_sided, is_point_to
 from odyssey.normalise.mpi.pending import STARTS, Loans, Requests, needs_loans, request_classes
 from odyssey.normalise.mpi.prefixes import operations, with_gathers
 from odyssey.normalise.mpi.refusals import Refusal, refusal
+from odyssey.normalise.mpi.scattered import scattered
 from odyssey.normalise.mpi.sites import Site, Stubs, edited, sites_in
 from odyssey.rules.mpi.signatures import ENTER, LEAVE, Family
 from odyssey.rules.mpi.stubs import ALWAYS, communicating, message_of
@@ -80,9 +81,17 @@ class _Wiring:
         self.loans = Loans(self.analyses, self.stubs)
 
     def wired(self) -> Wired:
+        reaching_out = {
+            s.call: own for s, own in scattered(self.sites.values(), self.handles).items()
+        }
+        for call in reaching_out:
+            self._scatter(self.sites[call])
         heard = (site for site in self.sites.values() if not site.call.is_passive)
         for wire, sites in enumerate(meeting(heard, self.handles), ALWAYS + 1):
             self._wire(sites, wire)
+        for call, variables in reaching_out.items():
+            self._touch(self.sites[call], ALWAYS)
+            self.loans.for_datatype(self.sites[call], variables, self.wires)
         for requests in request_classes(self.sites.values(), self.analyses):
             self._follow(requests)
         for site in self.sites.values():
@@ -95,9 +104,19 @@ class _Wiring:
             program = declaring_all_common(program, Selection(name, (), (), ()))[0]  # the wires too
         return Wired(program, self.refusals)
 
+    def _scatter(self, site: Site) -> None:
+        """Its loans read and write the buffers in its stead."""
+        buffers = (k for k, each in enumerate(site.signature.arguments) if each.is_buffer)
+        message = replace(
+            site.message, is_scattered=True, untouched=(*buffers, *site.message.untouched)
+        )
+        self.sites[site.call], self.messages[site.call] = site._replace(message=message), message
+
     def _wire(self, sites: list[Site], wire: int) -> None:
         refusals = [found for site in sites if (found := refusal(site, self.handles))]
-        is_own = not (refusals or is_point_to_point(sites[0]))
+        is_own = not (
+            refusals or any(is_point_to_point(s) or s.message.is_scattered for s in sites)
+        )
         if is_own and is_aligned(sites, self.program, self.analyses.graph, self.head):
             return
         self.refusals[wire] = refusals
@@ -130,7 +149,7 @@ class _Wiring:
             if post.signature.family is Family.PERSISTENT:  # it only notes where the buffer is
                 untouched = (0, *post.message.untouched)
                 self.messages[post.call] = replace(self.messages[post.call], untouched=untouched)
-        self.loans.add(requests, self.wires)
+        self.loans.for_requests(requests, self.wires)
 
     def _refuse_unseen_buffers(self, requests: Requests) -> None:
         made = {post.message.call for post in requests.posts}
