@@ -95,9 +95,9 @@ def can_enter(kernel: Kernel, entrant: str) -> bool:
 def measure(kernel: Kernel, entrant: str) -> Measurement:
     with TemporaryDirectory() as scratch:
         program = _build(kernel, entrant, Path(scratch))
-        ratio, product, difference = map(float, _run([program, "time"], scratch).split())
+        ratio, product, difference = map(float, run([program, "time"], scratch).split())
         original, derivative = (
-            float(_run([program, task], scratch)) for task in ("original", "derivative")
+            float(run([program, task], scratch)) for task in ("original", "derivative")
         )
     if not math.isclose(product, difference, rel_tol=1e-4):
         raise Failure(f"w.J.v is {product:.9g}, but finite differences give {difference:.9g}")
@@ -113,7 +113,7 @@ def _build(kernel: Kernel, entrant: str, folder: Path) -> Path:
     )
     (folder / "driver.f90").write_text(driver)
     compiler = ["gfortran", "-std=legacy", "-w", *FLAGS]
-    _run([*compiler, *files, kernel.path, "driver.f90", "-o", "driver"], folder)
+    run([*compiler, *files, kernel.path, "driver.f90", "-o", "driver"], folder)
     return folder / "driver"
 
 
@@ -124,15 +124,15 @@ def _derivative(kernel: Kernel, entrant: str, folder: Path) -> tuple[list[str], 
         return [str(kernel.reference)], f"{head}rf(n, x, m, y, xd, yd)"
     if entrant == "tapenade":
         options = ["-b", "-fixinterface", "-head", f"{head}(y)/(x)", "-o", "peer"]
-        _run([*shlex.split(os.environ["TAPENADE"]), *options, kernel.path], folder)
+        run([*shlex.split(os.environ["TAPENADE"]), *options, kernel.path], folder)
         return ["peer_b.f", os.environ["TAPENADE_STACK"]], f"{head}_b(n, x, xd, m, y, yd)"
     options = ["--head", head, "--wrt", "x", "--of", "y"]
     command, call = TIMED_CALLS[entrant].command.split(), TIMED_CALLS[entrant].call
-    files = _run([sys.executable, "-m", "odyssey", *command, kernel.path, *options], folder)
+    files = run([sys.executable, "-m", "odyssey", *command, kernel.path, *options], folder)
     return files.splitlines(), head + call
 
 
-def _run(command: list[str | Path], folder: str | Path) -> str:
+def run(command: list[str | Path], folder: str | Path) -> str:
     try:
         done = subprocess.run(
             command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=600

@@ -21,7 +21,7 @@ from odyssey.diagnostics import SourceError
 from odyssey.native.loading import FortranError, Library
 
 # All ranks run on this machine, however few its cores, and talk through memory.
-_SETTINGS = {
+ON_THIS_MACHINE = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_mpi_yield_when_idle": "1",
@@ -91,7 +91,7 @@ class RankedFolder(WorkingFolder):
                         address,
                     ],
                     cwd=self.path,
-                    env=_SETTINGS | dict(os.environ) | {"PYTHONPATH": _module_path()},
+                    env=ON_THIS_MACHINE | dict(os.environ) | {"PYTHONPATH": _module_path()},
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
