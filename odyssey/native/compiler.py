@@ -10,6 +10,7 @@ import sysconfig
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -186,9 +187,14 @@ def _compile_generated(
     fortran, task = [*compiler.command, *compiler.flags], "compile the generated code"
     for name, text in generated.items():
         (folder / name).write_text(text, encoding="latin-1")
+
+    def make_interface(name: str, path: Path) -> None:
+        _run([*fortran, "-fsyntax-only", f"-I{folder}", folder / name], task, path.parent)
+
     modules = [name for name in (RUNTIME_FILE, MPI_FILE) if name in generated]
-    if modules:  # for their .mod files
-        _run([*fortran, "-fsyntax-only", *modules], task, folder)
+    for name in modules:
+        interface, make = Path(name).with_suffix(".mod").name, partial(make_interface, name)
+        (folder / interface).write_bytes(cached(interface, (compiler, generated[name]), make))
 
     def compile_one(name: str) -> bytes:
         return cached(

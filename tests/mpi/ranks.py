@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from harness import UNSET, assert_close, numbers
 
+from odyssey.check.ranks import ON_THIS_MACHINE
 from odyssey.driver import Request, generate
 from odyssey.frontend import read
 from odyssey.runtime import runtime_files
@@ -19,10 +20,7 @@ from odyssey.runtime import runtime_files
 needs_mpi = pytest.mark.skipif(not shutil.which("mpif90"), reason="Open MPI is not installed")
 
 PROGRAMS = Path(__file__).with_name("programs")
-_MPIRUN = "mpirun --allow-run-as-root --oversubscribe --timeout 100"
-_ON_THIS_MACHINE = {"pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo"}
-_SETTINGS = {f"OMPI_MCA_{name}": value for name, value in _ON_THIS_MACHINE.items()}
-_SETTINGS["OMPI_MCA_mpi_yield_when_idle"] = "1"
+_MPIRUN = "mpiexec --timeout 100"
 
 # Each rank writes what a mode gives, and then what differences say that it should be.
 _DRIVER = """
@@ -137,13 +135,13 @@ def build(folder, source, driver, outputs):
 
 def launch(folder, ranks):
     command = [*_MPIRUN.split(), "-n", str(ranks), "./run"]
-    environment = os.environ | _SETTINGS | {"TMPDIR": str(folder)}
+    environment = os.environ | ON_THIS_MACHINE | {"TMPDIR": str(folder)}
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
-def derived(source, **options):
+def derived(source, *others, **options):
     """The head has the file's name."""
-    program = read([source], heads=[source.stem]).program
+    program = read([source, *others], heads=[source.stem]).program
     return generate(program, Request(source.stem, ("x",), ("y",), guards_kinds=False, **options))
 
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 from odyssey.activity import Activity
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Cell, Locations
-from odyssey.diagnostics import Diagnostic, Position
-from odyssey.ir import Ref, Symbol
-from odyssey.ir.names import root_of
-from odyssey.ir.storage_layout import layout
-from odyssey.ir.traverse import all_calls, calls, symbols, walk
+from odyssey.diagnostics import Diagnostic, Position, SourceError
+from odyssey.ir import Program, Purpose, Ref
+from odyssey.ir.names import has_purpose
+from odyssey.ir.traverse import all_calls
 from odyssey.normalise.mpi.handles import Handles
 from odyssey.normalise.mpi.matching import is_one_sided
 from odyssey.normalise.mpi.sites import Site, sites_in
@@ -19,6 +18,7 @@ from odyssey.rules.mpi.signatures import Family
 from odyssey.rules.mpi.stubs import communicating, wire_of
 
 _OR_PASSIVE = "If no derivative is needed there, name its routine in --passive."
+_PARTS = {f"MPI_{name}" for name in ("COMM_SPLIT", "COMM_SPLIT_TYPE", "COMM_CREATE", "CART_SUB")}
 
 
 class Refusal(NamedTuple):
@@ -35,6 +35,11 @@ def refusal(site: Site, handles: Handles) -> Refusal | None:
     name, op = site.message.call, site.given("op")
     ops = handles.of(op) if op else frozenset()
     kinds = {given.type.kind for _, given in site.buffers if given.type.is_differentiable}
+    if site.call.is_passive:
+        message = f"{name} is passive, and the call that it meets on another rank has derivatives"
+        advice = "Name the routines of both in --passive, or of neither."
+        error = Diagnostic("error", "unsupported", message, site.call.position, advice)
+        return Refusal(error, True)
     if is_one_sided(site):
         why, advice = "is one-sided", "Use sends and receives."
     elif site.signature.family is Family.REFUSED:
@@ -51,6 +56,19 @@ def refusal(site: Site, handles: Handles) -> Refusal | None:
         return None
     error = _error(f"{name} {why}, and active data passes through it", site.call.position, advice)
     return Refusal(error, not is_one_sided(site))
+
+
+def refuse_partial_solvers(program: Program, handles: Handles) -> None:
+    """The ranks agree on a solver's scale, and on its end, through MPI_COMM_WORLD."""
+    for name in program:
+        is_solver = has_purpose(name, Purpose.SOLVER) or has_purpose(name, Purpose.LIMIT)
+        for site in sites_in(program, name) if is_solver else ():
+            if site.buffers and (comm := site.given("comm")) and handles.of(comm) & _PARTS:
+                message = (
+                    f"a solver calls {site.message.call} on what may be only some of the ranks"
+                )
+                advice = "--linear-solve and --fixed-point need all ranks to take part."
+                raise SourceError("unsupported", message, site.call.position, advice)
 
 
 def _wires(places: Locations) -> set[int]:

@@ -19,7 +19,7 @@ from odyssey.normalise.mpi.handles import Handles
 from odyssey.normalise.mpi.matching import is_aligned, is_one_sided, is_point_to_point, meeting
 from odyssey.normalise.mpi.pending import STARTS, Loans, Requests, needs_loans, request_classes
 from odyssey.normalise.mpi.prefixes import operations, with_gathers
-from odyssey.normalise.mpi.refusals import Refusal, refusal
+from odyssey.normalise.mpi.refusals import Refusal, refusal, refuse_partial_solvers
 from odyssey.normalise.mpi.scattered import scattered
 from odyssey.normalise.mpi.sites import Site, Stubs, edited, sites_in
 from odyssey.rules.mpi.signatures import ENTER, LEAVE, Family
@@ -86,8 +86,8 @@ class _Wiring:
         }
         for call in reaching_out:
             self._scatter(self.sites[call])
-        heard = (site for site in self.sites.values() if not site.call.is_passive)
-        for wire, sites in enumerate(meeting(heard, self.handles), ALWAYS + 1):
+        refuse_partial_solvers(self.program, self.handles)
+        for wire, sites in enumerate(meeting(self._heard(), self.handles), ALWAYS + 1):
             self._wire(sites, wire)
         for call, variables in reaching_out.items():
             self._touch(self.sites[call], ALWAYS)
@@ -103,6 +103,17 @@ class _Wiring:
         for name in [name for name in program if has_purpose(name, Purpose.LIMIT)]:
             program = declaring_all_common(program, Selection(name, (), (), ()))[0]  # the wires too
         return Wired(program, self.refusals)
+
+    def _heard(self) -> list[Site]:
+        """Passive calls keep to themselves, but for sends or receives that have no passive mate."""
+        passive = [site for site in self.sites.values() if site.call.is_passive]
+        found = [site for site in self.sites.values() if not site.call.is_passive]
+        for sites in meeting(passive, self.handles):
+            sends, receives = (
+                any(s.signature.has(end) for s in sites) for end in ("dest", "source")
+            )
+            found += sites if sends != receives else ()
+        return found
 
     def _scatter(self, site: Site) -> None:
         """Its loans read and write the buffers in its stead."""

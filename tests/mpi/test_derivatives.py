@@ -1,0 +1,32 @@
+import pytest
+
+from mpi.ranks import MODES, PROGRAMS, assert_modes_agree, needs_mpi
+
+pytestmark = needs_mpi
+
+# Each mode has a program, and each program a mode that is reversed.
+QUICK = {
+    "point": ("tangent", "split"),
+    "waits": ("cotangent",),
+    "hidden": ("cotangent", "reuse"),
+    "moves": ("covector",),
+    "reduce": ("cotangent", "order2"),
+    "shapes": ("cotangent",),
+    "spans": ("vector", "memory", "hessian"),
+    "solves": ("cotangent",),
+}
+FOR_SOLVERS = ("tangent", "cotangent", "vector", "covector", "split", "memory")
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_derivatives_on_ranks_agree_with_differences(name, tmp_path):
+    assert_modes_agree(tmp_path, PROGRAMS / f"{name}.f", QUICK[name])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", QUICK)
+def test_every_other_mode_does_too(name, tmp_path):
+    modes = [
+        mode for mode in (FOR_SOLVERS if name == "solves" else MODES) if mode not in QUICK[name]
+    ]
+    assert_modes_agree(tmp_path, PROGRAMS / f"{name}.f", modes)
