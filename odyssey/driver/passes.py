@@ -26,6 +26,7 @@ from odyssey.driver.preparation import (
     with_file_stores,
     with_fixed_points,
     with_fresh_start,
+    with_lifted_variables,
     with_mpi_stubs,
     with_separate_arguments,
     with_side_effects_reported,
@@ -93,6 +94,7 @@ class JointPass:
 NORMALISING = (
     Pass("declarations", with_used_declarations),
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
+    Pass("lifting", with_lifted_variables),
     Pass("mpi", with_mpi_stubs),
     Pass("check", with_checks),
     Pass("calls", lambda s: fit_calls(s.analyses.effects)),

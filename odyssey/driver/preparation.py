@@ -18,6 +18,7 @@ from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
+from odyssey.ir.expressions import plane_of
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.traverse import directives_in
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
@@ -29,6 +30,7 @@ from odyssey.normalise.file_stores import trace_files
 from odyssey.normalise.fresh import starting_afresh, twin_data
 from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
+from odyssey.normalise.lifting import lifted
 from odyssey.normalise.mpi.refusals import Refusal
 from odyssey.normalise.mpi.sites import with_stubs
 from odyssey.normalise.mpi.wiring import wired
@@ -108,10 +110,19 @@ def with_wires(state: Preparation) -> Program:
     return program
 
 
+def with_lifted_variables(state: Preparation) -> Program:
+    """The outer routine passes the derivatives of planes, though they are not selected."""
+    program, selection = lifted(state.program, state.head), state.selection
+    planes = (d for d in program[state.head].dummies if plane_of(d) and d.type.is_differentiable)
+    state.selection = replace(selection, named=(*selection.named, *planes))
+    return program
+
+
 def with_checks(state: Preparation) -> Program:
     effects = state.analyses.effects
     state.report([*mismatches(effects), *padding_matters(state.program)])
-    dummies = frozenset(dummy for routine in state.original.values() for dummy in routine.dummies)
+    routines = (*state.original.values(), *(r for r in state.program.values() if r.copy_of))
+    dummies = frozenset(dummy for routine in routines for dummy in routine.dummies)
     for routine in state.program.values():
         state.report(uninitialised(routine, effects, dummies))
         state.report(changed_by_sharing(routine, effects))

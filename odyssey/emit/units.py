@@ -63,10 +63,21 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
 
 
 def _uses(names: LocalNames) -> list[LogicalLine]:
-    modules = {"MPI": names.renames(names.of_mpi)}
+    modules = names.uses() | {"MPI": names.renames(names.of_mpi)}
     for name, own in names.renames(names.imports).items():
         modules.setdefault(module_of(name), {})[name] = own
     return [_use(module, renames) for module, renames in modules.items() if renames]
+
+
+def in_module(name: str, routines: Sequence[str]) -> str:
+    opening = laid_out([LogicalLine(0, f"MODULE {name}"), LogicalLine(0, "CONTAINS")])
+    return opening + "\n".join(routines) + laid_out([LogicalLine(0, "END MODULE")])
+
+
+def interface_module(name: str, heading: Routine) -> str:
+    opening, closing = (f"MODULE {name}", "INTERFACE"), ("END INTERFACE", "END MODULE")
+    before, after = (laid_out(LogicalLine(0, t) for t in texts) for texts in (opening, closing))
+    return before + emit_units([heading]) + after
 
 
 def _use(module: str, renames: dict[str, str]) -> LogicalLine:

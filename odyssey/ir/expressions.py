@@ -48,7 +48,36 @@ class CopyOf:
     original: Symbol
 
 
-Origin = Maker | CopyOf | Derivative | TangentValue | OwnName  # the last, of a routine of ours
+@node()
+class Plane:
+    """The origin of a long array that holds what is allocated, or the allocator's book for one."""
+
+    top: OwnName  # the COMMON block whose one integer is no less than any subscript used so far
+    is_book: bool = False
+    is_kept: bool = False  # some of its blocks last from one call of the head to the next
+
+
+@node()
+class Used:
+    """The origin of a name that a USE statement gives."""
+
+    module: str
+    name: str
+    is_hidden: bool = False  # so it comes from the replacement for the module's file
+
+
+@node()
+class Outer:
+    """The origin of a variable of an outer routine, with what else its declaration says."""
+
+    attributes: tuple[str, ...] = ()
+    record: Symbol | None = None  # the name of its derived type
+    is_class: bool = False
+    is_open: bool = False  # its shape is assumed or deferred
+
+
+# An `OwnName` is that of a routine of ours.
+Origin = Maker | CopyOf | Derivative | TangentValue | OwnName | Plane | Used | Outer
 
 
 @node(eq=False, repr=False)
@@ -105,6 +134,14 @@ class Symbol:
 
     def __repr__(self) -> str:
         return self.name
+
+
+def plane_of(symbol: Symbol) -> Plane | None:
+    """For a plane, a copy of one, and the tangent of one."""
+    origin = symbol.origin
+    if isinstance(origin, TangentValue) and origin.primal:
+        return plane_of(origin.primal)
+    return origin if isinstance(origin, Plane) else None
 
 
 def primal_of(symbol: Symbol) -> Symbol:

@@ -30,6 +30,9 @@ class Purpose(Enum):
     FILES = auto()  # a block for the data that passes through files
     WIRE = auto()  # a block that stands for the MPI messages that may meet
     MESSAGES = auto()  # a routine that is put in around an MPI call, or in its place
+    MODULE = auto()  # a block for the copy of a module variable
+    TOP = auto()  # a block for how far the planes of a region are used
+    OUTER = auto()  # a block for what an outer routine passes to the core
     SHADOW = auto()  # a block for the derivatives of another
 
 
@@ -54,6 +57,11 @@ def has_purpose(name: GlobalName | None, purpose: Purpose) -> bool:
 def root_of(name: GlobalName) -> str:
     """The user's name from which it comes."""
     return name if isinstance(name, str) else root_of(name.base)
+
+
+def as_identifier(wish: str) -> str:
+    """A symbol is named as the user would name it, which may be `MODULE::F%H`."""
+    return wish.rpartition(":")[2].replace("%", "_")
 
 
 def stub_of(name: str) -> OwnName:

@@ -7,6 +7,7 @@ from odyssey.ir import INTEGER, Base, Type
 
 RUNTIME_FILE = "odyssey_runtime.f90"
 MPI_FILE = "odyssey_mpi.f90"  # only for programs that use MPI
+HEAP_FILE = "odyssey_heap.f90"
 
 STACKS = {
     "R4": "real(4)",
@@ -79,6 +80,10 @@ def mpi_source() -> str:
     parts = (_template(f"mpi/{name}").split("contains\n", 1) for name in _MPI_PARTS)
     data, procedures = ("".join(halves).rstrip() for halves in zip(*parts, strict=True))
     return Template(_template("mpi/module")).substitute(data=data, procedures=procedures)
+
+
+def heap_source() -> str:
+    return (files("odyssey.runtime") / "heap.f90.in").read_text()
 
 
 def runtime_source() -> str:
