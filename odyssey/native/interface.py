@@ -29,6 +29,8 @@ class Interface:
     sizes: tuple[Symbol, ...]  # the integers in `bounds` and `reach`
     saves: bool  # whether a call may write a SAVE variable
     modules: Mapping[GlobalName, Ref] = field(default_factory=dict)  # blocks that stand for these
+    has_boundary: bool = False  # then its sweeps share memory that only the library can reach
+    places: Mapping[Symbol, tuple[str, ...]] = field(default_factory=dict)  # as `api.records` says
 
     def with_blocks(self, more: tuple[Common, ...]) -> "Interface":
         return replace(self, commons=self.commons + more)

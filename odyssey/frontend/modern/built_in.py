@@ -13,8 +13,6 @@ from odyssey.ir import Program
 from odyssey.rules.mpi.constants import FUNCTIONS, NAMES
 from odyssey.rules.mpi.signatures import ROUTINES
 
-TAKE, GIVE = "ODYSSEY_TAKE", "ODYSSEY_GIVE"
-
 _ISO_FORTRAN_ENV = """
   integer, parameter :: int8 = 1, int16 = 2, int32 = 4, int64 = 8
   integer, parameter :: real32 = 4, real64 = 8, real128 = 16

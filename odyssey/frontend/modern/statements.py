@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
+from odyssey.diagnostics import Diagnostic, SourceError
 from odyssey.frontend.lower.actions import Draft
 from odyssey.frontend.lower.constructs import Arm, Constructs, chain
 from odyssey.frontend.modern import allocation, dispatch
@@ -22,6 +23,7 @@ from odyssey.frontend.syntax.nodes import (
     Parsed,
     StatementKind,
     invalid,
+    located,
     unsupported,
 )
 from odyssey.frontend.syntax.scoping_units import ScopingUnit
@@ -45,8 +47,10 @@ class Statements(Constructs):
         scope: Names,
         statements: Sequence[tuple[SourceLine, Parsed]],
         labelled: dict[int, Parsed],
+        faults: list[Diagnostic],
     ) -> None:
         super().__init__(scope, statements, labelled)
+        self.faults = faults
         self.translator = self.code = Evaluator(scope, self.position, scope.frame)
         self._blocks = {id(scope.unit.lines[k]): unit for k, unit in scope.unit.blocks.items()}
         self._line = statements[0][0]
@@ -66,6 +70,17 @@ class Statements(Constructs):
         return openers.get(parsed.kind) or super().opener(parsed)
 
     def _action(self, parsed: Parsed) -> Draft:
+        """A faulty statement is left out, so that one run names them all."""
+        try:
+            return self._lowered(parsed)
+        except SourceError as error:
+            if parsed.kind in (Kind.WHERE, Kind.FORALL) and not parsed.action:
+                raise
+            self.faults += located(error, self.position).diagnostics
+            self.code.cleanup.clear()
+            return []
+
+    def _lowered(self, parsed: Parsed) -> Draft:
         code, done = self.code, Draft()
         if parsed.kind in _LISTS:
             _LISTS[parsed.kind](code, parsed)
