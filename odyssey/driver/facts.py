@@ -11,7 +11,7 @@ from odyssey.activity.findings import missing_sources
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.influence import influences
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.storage import Location
+from odyssey.analysis.storage import Cell, Location
 from odyssey.derive.derivation import Linearized
 from odyssey.derive.reverse.cost import Cost
 from odyssey.diagnostics import Diagnostic, Position, SourceError
@@ -29,6 +29,7 @@ from odyssey.ir.traverse import operands
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.conformance import mismatches
 from odyssey.normalise.overruns import expose_overruns
+from odyssey.rules.mpi.stubs import wire_of
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,8 @@ def analyze(program: Program, request: Request | None) -> Analysis:
         sizes = _used_sizes(linearized, derived.analyses)
         diagnostics = (*linearization.diagnostics, *head.diagnostics, *sizes)
         for variant in (task.variant for task in derived.tasks.values()):
-            if not variant.routine.rule:
-                active[variant.routine.source_name].update(_names(variant.active))
+            if not variant.routine.rule and (name := variant.routine.source_name) in active:
+                active[name].update(_names(filter(_is_users, variant.active)))
     routines = {
         root_of(name): RoutineFacts(
             root_of(name),
@@ -118,6 +119,10 @@ def hazards(analyses: Analyses) -> tuple[Diagnostic, ...]:
     # These are errors only where they stand in the way of a derivative.
     harmless = (replace(d, severity="warning") if d.severity == "error" else d for d in sharing)
     return (*mismatches(analyses.effects), *harmless)
+
+
+def _is_users(place: Location) -> bool:
+    return not isinstance(place, Cell) or wire_of(place.place.area) is None
 
 
 def _names(places: Iterable[Location]) -> tuple[str, ...]:

@@ -108,8 +108,8 @@ def _in_bulk(routine: Routine, rows: Rows, ours: set[GlobalName], handed: tuple[
                 callee.origin is Maker.RUNTIME and is_watcher(callee.name)
             ):
                 return [replace(statement, args=(rows.at(first, ONE), rows.at(last, rows.count)))]
-            case Call(callee, (_, *rest)) if callee.name == "ODYSSEY_MPI_ENTER":
-                return [replace(statement, args=(rows.count, *rest))]
+            case Call(callee) if callee.name == "ODYSSEY_MPI_ROWS":
+                return [replace(statement, args=(rows.count,))]
             case Call(_, args) if routine.rule:
                 return [replace(statement, args=(*map(passed, args),))]
             case Assign() if not assigns_element(statement):

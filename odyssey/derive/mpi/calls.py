@@ -90,9 +90,9 @@ class MessageCall:
             yield self._ours("TAKE_BACK", number(len(self.buffers)))
 
     def _entered(self) -> Call:
-        """The rows, and whether any message has derivatives, are put in when they are known."""
+        """Whether any message has derivatives is put in when it is known."""
         lanes = 1 if self.message.tangents is None else 2
-        return self._ours(ENTER, ONE, number(lanes), _logical(True))
+        return self._ours(ENTER, number(lanes), _logical(True))
 
     def forward(self, tangents: Mapping[int, Symbol] | None, is_taped: bool) -> Body:
         """The call itself, perhaps with its tangent."""
@@ -107,6 +107,7 @@ class MessageCall:
         flags = _logical(tangents is not None), _logical(self.carries)
         return (
             *self._lent(lanes, True),
+            *[self._ours("ROWS", ONE)] * (tangents is not None),
             self._ours("BEGIN", *flags, result=is_live),
             If(is_live, (*self._noted(),), (), self.at),
             *self._results(),
@@ -126,6 +127,7 @@ class MessageCall:
         return (
             *[self._entered()] * (name == LEAVE and is_reversed),
             *self._lent(lanes, False),
+            self._ours("ROWS", ONE),
             self._ours("TRANSPOSE" if is_reversed else "APPLY", _logical(self.carries)),
             *self._taken_back(lanes, False),
             *[self._ours("FLUSH")] * (name == LEAVE and not is_reversed),
