@@ -31,6 +31,7 @@ from odyssey.rules.mpi.constants import constant
 from odyssey.rules.mpi.signatures import ENTER, LEAVE, LEND, SIGNATURES, TAKE_BACK, Family
 from odyssey.rules.mpi.stubs import item_count, message_of
 
+_IN_COMMON, _SCATTERED = 1, 2
 Lanes = Sequence[Mapping[int, Symbol]]  # the shadows of the buffers, by the buffers' places
 
 
@@ -65,18 +66,17 @@ class MessageCall:
         found = ([self.places[n] for n in name.split("|") if n in self.places] for name in names)
         return [Ref(self.formals[places[0]]) for places in found]
 
+    def _described(self, buffer: Symbol) -> tuple[Expr, ...]:
+        """The `width`, `parts` and `role` of its loan in the run-time module."""
+        type_, message = buffer.type, self.message
+        width = Op("KIND", (Const(0.0, type_),), INTEGER) if type_.is_differentiable else number(0)
+        role = _SCATTERED if message.is_scattered else _IN_COMMON if message.is_common else 0
+        return width, number(2 if type_.base is Base.COMPLEX else 1), number(role)
+
     def _lent(self, lanes: Lanes, with_values: bool) -> Iterator[Statement]:
         for k in self.buffers:
-            type_ = self.formals[k].type
-            width = (
-                Op("KIND", (Const(0.0, type_),), INTEGER) if type_.is_differentiable else number(0)
-            )
-            described = (
-                width,
-                number(1 + (type_.base is Base.COMPLEX)),
-                number(self.message.is_common + 2 * self.message.is_scattered),
-            )
-            yield self._ours("LEND", *described, *[Ref(self.formals[k])] * with_values)
+            buffer = self.formals[k]
+            yield self._ours("LEND", *self._described(buffer), *[Ref(buffer)] * with_values)
             for lane, shadows in enumerate(lanes, 1):
                 if k in shadows:
                     yield self._ours("SHADOW", number(lane), Ref(shadows[k]))
