@@ -41,6 +41,7 @@ class Output:
     diagnostics: tuple[Diagnostic, ...]
     routines: tuple[str, ...] = ()  # the head, and with --split or --reuse the one to call after it
     saved: tuple[tuple[str, int], ...] = ()  # the name and bytes of each block of SAVE variables
+    spends_tape: bool = False
 
 
 class _Finishing(NamedTuple):
@@ -60,6 +61,7 @@ class _Derivative:
     diagnostics: tuple[Diagnostic, ...]
     saved: tuple[tuple[str, int], ...]
     storage: Storage
+    spends_tape: bool
     uses_mpi: bool
 
 
@@ -103,7 +105,9 @@ def _derivative(program: Program, request: Request) -> _Derivative:
     saved = saved_blocks(derived.program, names)
     diagnostics = linearization.diagnostics + diagnostics
     storage, uses_mpi = derived.analyses.storage, has_messages(derived.program)
-    return _Derivative(jobs, heads, left, diagnostics, saved, storage, uses_mpi)
+    return _Derivative(
+        jobs, heads, left, diagnostics, saved, storage, derived.spends_tape, uses_mpi
+    )
 
 
 def saved_blocks(program: Program, names: Iterable[Spellings]) -> tuple[tuple[str, int], ...]:
@@ -178,7 +182,9 @@ def generate(program: Program, request: Request) -> Output:
         texts[name] += "\n" + guard_for(name, program, found.storage)
     files = {f"{root_of(unit).lower()}.f": f"{title}\n{text}" for unit, text in texts.items()}
     files = runtime_files(found.uses_mpi) | files
-    return Output(files, name, selection, found.diagnostics, found.heads, found.saved)
+    return Output(
+        files, name, selection, found.diagnostics, found.heads, found.saved, found.spends_tape
+    )
 
 
 def derived_name(head: Routine, name: str, taken: set[str]) -> str:

@@ -26,7 +26,7 @@ STACKS = {
 
 # Each has data, `contains`, and procedures.
 _FILES = ("file_bytes", "file_fields", "file_formats", "files", "file_old_calls")
-_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits")
+_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits", "owned")
 _MPI_PARTS = ("communicators", "buffers", "events", "requests", "waits", "collectives", "linear")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",
