@@ -31,6 +31,7 @@ module odyssey_runtime
       procedure(), pointer :: callee
     end subroutine
   end interface
+  procedure(odyssey_release), pointer, save :: before_stopping => null() ! ends the other ranks
 
   type, private :: chunk
     real(4), allocatable :: r4(:)
@@ -291,6 +292,7 @@ contains
     character(*), intent(in) :: message
     write (error_unit, '(2a)') 'odyssey: ', message
     flush (error_unit)
+    if (associated(before_stopping)) call before_stopping
     stop 1
   end subroutine
 
@@ -2443,9 +2445,27 @@ contains
   end subroutine
 
   ! Checks grow rarer. An odd gap lets no oscillation pass for a limit.
-  logical function odyssey_has_settled(place) result(has_settled)
+  ! Ranks that share the loop judge it by the largest of their measures, and so end it together.
+  logical function odyssey_has_settled(place, make_largest) result(has_settled)
     character(*), intent(in) :: place
+    interface
+      subroutine make_largest(values)
+        real(8), intent(inout) :: values(:)
+      end subroutine
+    end interface
+    optional :: make_largest
+    real(8) :: measures(5)
     associate (it => repeating)
+      if (present(make_largest)) then
+        measures = [real(8) :: merge(1, 0, it%is_changing), it%progressed, it%motion, &
+                    it%now%change, it%now%largest]
+        call make_largest(measures)
+        it%is_changing = measures(1) > 0
+        it%progressed = nint(measures(2), 8)
+        it%motion = measures(3)
+        it%now%change = measures(4)
+        it%now%largest = measures(5)
+      end if
       if (it%repeats > 1) it%now%checks = it%now%checks + 1 ! the first only makes the copies
       it%now%motion = it%now%motion + it%motion/real(it%gap)**2
       has_settled = .not. it%is_changing
