@@ -4,16 +4,16 @@ from mpi.ranks import MODES, PROGRAMS, assert_modes_agree, needs_mpi
 
 pytestmark = needs_mpi
 
-# Each mode has a program, and each program a mode that is reversed.
+# Each mode has a program here. `make test-slow` gives each program all modes.
 QUICK = {
-    "point": ("tangent", "split"),
+    "point": ("tangent", "split", "reuse"),
     "waits": ("cotangent",),
-    "hidden": ("cotangent", "reuse"),
+    "hidden": ("cotangent",),
     "moves": ("covector",),
-    "reduce": ("cotangent", "order2"),
+    "reduce": ("order2",),
     "shapes": ("cotangent",),
-    "spans": ("vector", "memory", "hessian"),
-    "solves": ("cotangent",),
+    "spans": ("memory", "hessian"),
+    "solves": ("cotangent", "vector"),
 }
 FOR_SOLVERS = ("tangent", "cotangent", "vector", "covector", "split", "memory")
 
