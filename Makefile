@@ -12,12 +12,14 @@ demo: $(VENV)/installed compiler
 
 test: $(VENV)/installed-dev compiler
 	@sh scripts/install-tools lapack $(PYTHON)
+	@sh scripts/install-tools mpi $(PYTHON)
 	@$(BIN)/python -m compileall -q odyssey  # for the many tests that start Python
 	$(BIN)/pytest -q -n 2 -m 'not slow'
 
 # More random programs, and the tests that take longest.
 test-slow: $(VENV)/installed-dev compiler
 	@sh scripts/install-tools lapack $(PYTHON)
+	@sh scripts/install-tools mpi $(PYTHON)
 	$(BIN)/pytest -q -n 2 -m slow
 
 # JAX, PyTorch, and wheels in new environments.

@@ -26,6 +26,13 @@ _OWN = options(
         metavar="SECONDS",
         help="The time limit for one run. [60]",
     ),
+    click.option(
+        "--ranks",
+        type=click.IntRange(1, 64),
+        default=1,
+        metavar="N",
+        help="Run on so many MPI ranks. [1]",
+    ),
     library_options,
     result_options("Plot error against step."),
 )
@@ -44,6 +51,7 @@ def check(
     setup: str,
     seed: int,
     timeout: float,
+    ranks: int,
     libraries: tuple[str, ...],
     folders: tuple[Path, ...],
     picture: Path | None,
@@ -72,7 +80,7 @@ def check(
                 clear()
                 click.echo(verdict_as_text(results))
 
-        settings = run.Settings(values, inputs, seed, timeout, bool(picture))
+        settings = run.Settings(values, inputs, seed, timeout, bool(picture), ranks=ranks)
         results = run.check(builder, settings, announce)
     diagnostics = reading.kept([*builder.diagnostics, *filter(None, [results.cause])])
     for text in [as_json(results, diagnostics)] if form == "json" else explanation(results):

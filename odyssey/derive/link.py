@@ -38,6 +38,7 @@ _WORDS = {
     Purpose.MODULE: "",
     Purpose.SHADOW: "",
     Purpose.SOLVER: "SOLVE",
+    Purpose.MESSAGES: "",
 }
 
 

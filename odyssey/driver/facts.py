@@ -13,7 +13,7 @@ from odyssey.analysis.callgraph import with_callbacks
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.influence import influences
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.storage import Location
+from odyssey.analysis.storage import Cell, Location
 from odyssey.derive.derivation import Linearized
 from odyssey.derive.reverse.cost import Cost
 from odyssey.diagnostics import Diagnostic, Position, SourceError
@@ -27,11 +27,13 @@ from odyssey.ir import GlobalName, Program, Ref, Routine
 from odyssey.ir.arrays import whole
 from odyssey.ir.boundary import ALLOCATOR
 from odyssey.ir.constants import integer_value
+from odyssey.ir.names import root_of
 from odyssey.ir.traverse import operands
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.conformance import mismatches
 from odyssey.normalise.overruns import expose_overruns
 from odyssey.rules.linalg.stubs import is_library
+from odyssey.rules.mpi.stubs import wire_of
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def analyze(program: Program, request: Request | None) -> Analysis:
         for variant in (task.variant for task in derived.tasks.values()):
             names = active[variant.routine.source_name]
             if not (rule := variant.routine.rule):
-                names.update(_names(variant.active))
+                names.update(_names(filter(_is_users, variant.active)))
             elif rule.case:
                 names.update(_names(variant.formals))
     # The cases of a routine of the BLAS or LAPACK are shown as one.
@@ -134,6 +136,10 @@ def hazards(analyses: Analyses) -> tuple[Diagnostic, ...]:
     # These are errors only where they stand in the way of a derivative.
     harmless = (replace(d, severity="warning") if d.severity == "error" else d for d in sharing)
     return (*mismatches(analyses.effects), *harmless)
+
+
+def _is_users(place: Location) -> bool:
+    return not isinstance(place, Cell) or wire_of(place.place.area) is None
 
 
 def _names(places: Iterable[Location]) -> tuple[str, ...]:

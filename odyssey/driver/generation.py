@@ -28,6 +28,7 @@ from odyssey.ir.storage_layout import layout
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
 from odyssey.normalise.cloning import fresh_name, names_in
+from odyssey.normalise.mpi.wiring import has_messages
 
 # Its alias analysis is wrong for a routine that is inlined twice, as those of one file can be.
 _FOR_FLANG = "\nWith LLVM flang, compile with -mllvm -enable-tbaa=false."
@@ -113,7 +114,9 @@ def _derivative(program: Program, request: Request) -> _Derivative:
     ]
     saved = saved_blocks(derived.program, names)
     diagnostics = linearization.diagnostics + diagnostics
-    packing = Packing(head, heads, outer.boundary if outer else None, around)
+    packing = Packing(
+        head, heads, outer.boundary if outer else None, around, has_messages(derived.program)
+    )
     diagnostics += packing.diagnostics
     storage, spends_tape = derived.analyses.storage, derived.spends_tape
     return _Derivative(

@@ -96,7 +96,8 @@ def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:
 
 def _needs_nesting(derived: Derivation) -> bool:
     stubs = (task.variant.routine for task in derived.tasks.values())
-    return any(stub.rule and not has_passive_matrix(stub, derived.program) for stub in stubs)
+    described = (stub for stub in stubs if stub.rule and not stub.rule.message)
+    return not all(has_passive_matrix(stub, derived.program) for stub in described)
 
 
 def _nested(state: Preparation, derived: Derivation, request: Request) -> Derivation:

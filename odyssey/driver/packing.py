@@ -13,7 +13,7 @@ from odyssey.ir import GlobalName, Routine
 from odyssey.ir.boundary import HEAP_MODULE, Boundary, Replacement, hidden_modules
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import walk
-from odyssey.runtime import HEAP_FILE, RUNTIME_FILE, heap_source, runtime_source
+from odyssey.runtime import HEAP_FILE, heap_source, runtime_files
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Packing:
     names: Sequence[str]  # of the routines that the user calls
     boundary: Boundary | None = None
     outer: Sequence[Routine] = ()
+    uses_mpi: bool = False
 
     @cached_property
     def _replacements(self) -> dict[str, Replacement]:
@@ -59,7 +60,7 @@ class Packing:
     def files(self, texts: dict[GlobalName, str]) -> dict[str, str]:
         """In compile order."""
         found = {name: each.text for name, each in self._replacements.items()}
-        found[RUNTIME_FILE] = runtime_source()
+        found |= runtime_files(self.uses_mpi)
         if self.boundary and any(f"USE {HEAP_MODULE}" in text for text in texts.values()):
             found[HEAP_FILE] = heap_source()
         is_free = is_free_form(Path(self.head.position.file))

@@ -31,6 +31,9 @@ from odyssey.normalise.fresh import starting_afresh, twin_data
 from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
 from odyssey.normalise.lifting import lifted
+from odyssey.normalise.mpi.refusals import Refusal
+from odyssey.normalise.mpi.sites import with_stubs
+from odyssey.normalise.mpi.wiring import wired
 from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.overruns import expose_overruns
 from odyssey.normalise.padding import padding_matters
@@ -56,6 +59,7 @@ class Preparation:
     staying: set[GlobalName] = field(default_factory=set)  # routines that must not be inlined
     faithful: Program = field(default_factory=dict)  # rewritten, but as good as the user's own
     depth: int = 0  # how many times the program has become its own tangent
+    refusals: dict[int, list[Refusal]] = field(default_factory=dict)  # of MPI calls, by wire
 
     @property
     def program(self) -> Program:
@@ -92,6 +96,19 @@ def with_used_declarations(state: Preparation) -> Program:
     used = without_unused_common(sized, state.head, state.selection.named)
     state.original = without_needless_saves(used)
     return state.original
+
+
+def with_mpi_stubs(state: Preparation) -> Program:
+    """A call of a stub is the call that the user wrote, so it makes no routine a private copy."""
+    program = with_stubs(state.program, state.head, state.taken)
+    same = (name for name in program if state.program.get(name) is state.original.get(name))
+    state.original = state.original | {name: program[name] for name in same}
+    return program
+
+
+def with_wires(state: Preparation) -> Program:
+    program, state.refusals = wired(state.analyses, state.selection, state.taken)
+    return program
 
 
 def with_lifted_variables(state: Preparation) -> Program:

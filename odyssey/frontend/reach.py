@@ -26,6 +26,7 @@ from odyssey.ir.expressions import Used
 from odyssey.ir.names import root_of, stub_of
 from odyssey.ir.storage_layout import Place, layout, overlaid
 from odyssey.ir.traverse import subexpressions, walk
+from odyssey.rules.mpi.signatures import ROUTINES
 
 if TYPE_CHECKING:
     from odyssey.frontend.modern.program import ModernProgram
@@ -234,7 +235,7 @@ def _missing_sources(first_uses: dict[str, Position]) -> Iterator[Diagnostic]:
 
     advice = "If a derivative passes through it, add its file to the sources."
     for name, position in first_uses.items():
-        if name not in intrinsics.SUBROUTINES | intrinsics.FUNCTIONS:
+        if name not in intrinsics.SUBROUTINES | intrinsics.FUNCTIONS and name not in ROUTINES:
             yield Diagnostic("note", "missing-source", f"{name} has no source", position, advice)
 
 

@@ -257,6 +257,25 @@ class Case(NamedTuple):
     by_matrix: bool = False  # the shadow of its factors holds the derivative of their product
 
 
+@node()
+class Message:
+    """What the stub of an MPI call stands for. Arguments are given by their places."""
+
+    call: str  # the name of its signature
+    untouched: tuple[int, ...] = ()  # given MPI_IN_PLACE, MPI_STATUS_IGNORE or the like
+    is_in_place: bool = False  # it reads its buffers, whatever the signature says
+    only_reads: bool = False  # it writes none of them
+    is_exact: bool = False  # a count is of the buffer's own elements
+    is_aligned: bool = True  # it meets only itself on other ranks, so it needs no wire
+    sends_on: tuple[int, ...] = ()  # wires
+    receives_on: tuple[int, ...] = ()
+    is_scattered: bool = False  # its datatype may reach into other variables, which are lent
+    is_common: bool = False  # what is lent is named as COMMON
+    # For the stub of a tangent: each buffer that has one, with that; and whether it sends them.
+    tangents: tuple[tuple[int, int], ...] | None = None
+    carries: bool = False
+
+
 @node(eq=False)
 class Rule:
     """What a description file says of a routine. The three names are empty where it gives none.
@@ -275,6 +294,7 @@ class Rule:
     cotangent: GlobalName = ""
     backward: GlobalName = ""
     case: Case | None = None  # if the rule is built in; then it names no routines
+    message: Message | None = None  # of an MPI call, whose derivatives `derive/mpi` writes
 
 
 @node(eq=False)

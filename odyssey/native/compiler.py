@@ -25,8 +25,9 @@ from odyssey.native.compile_flags import source_flags
 from odyssey.native.families import Family, family_of
 from odyssey.native.loading import MODULE
 from odyssey.native.products import cached, fingerprint
-from odyssey.runtime import HEAP_FILE, RUNTIME_FILE
+from odyssey.runtime import HEAP_FILE, MPI_FILE, RUNTIME_FILE
 
+_MPI_BLOCKS = "mpi_fortran_*; mpipriv*; mpifcmb*;"  # MPI must see the COMMON of MPI_IN_PLACE
 Modules = dict[str, bytes]  # the compiler's files for the user's modules, by name
 _HERE = Path(__file__).parent
 _LINEAR_ALGEBRA = (
@@ -48,6 +49,7 @@ class Compiler:
     libraries: tuple[str, ...]  # arguments for the linker
     stamp: tuple[tuple[int, int], ...]  # the size and time of the compiler and of each library
     family: Family
+    wrapped: tuple[str, ...] = ()  # the compiler's own command, where `command` is MPI's wrapper
 
 
 def _words(variable: str) -> list[str]:
@@ -109,6 +111,20 @@ def with_linear_algebra(compiler: Compiler) -> Compiler:
     except SourceError:
         return compiler  # the user's own may be enough; if not, loading names what is missing
     return replace(compiler, libraries=(*compiler.libraries, *found))
+
+
+def with_mpi(compiler: Compiler) -> Compiler:
+    """MPI's wrapper in place of the compiler."""
+    name, *arguments = _words("MPIFC") or ["mpif90"]
+    if (program := shutil.which(name)) is None:
+        advice = "Install MPI, as with `apt-get install libopenmpi-dev`, or name yours in MPIFC."
+        message = f"the sources call MPI, and {name} was not found"
+        raise SourceError("no-compiler", message, advice=advice)
+    stamp = os.stat(program).st_size, os.stat(program).st_mtime_ns
+    command = os.path.abspath(program), *arguments
+    return replace(
+        compiler, command=command, stamp=(*compiler.stamp, stamp), wrapped=compiler.command
+    )
 
 
 def _family(command: Sequence[str], stamp: object) -> Family:
@@ -204,7 +220,9 @@ def _bridge(compiler: Compiler) -> bytes:
 
     def make(path: Path) -> None:
         _run([sys.executable, "-m", "numpy.f2py", own[0]], "run f2py", path.parent)
-        c = _words("CC") or (compiler.command if compiler.family.compiles_c else ["cc"])
+        c = _words("CC") or (
+            compiler.wrapped or compiler.command if compiler.family.compiles_c else ["cc"]
+        )
         flags = ["-w", "-fPIC", "-r", "-nostdlib", *(f"-I{folder}" for folder in headers)]
         flags.append(f'-DRUNTIME="{compiler.family.name}.h"')
         sources = [f"{MODULE}module.c", support / "fortranobject.c", own[1]]
@@ -230,9 +248,9 @@ def _compile_generated(
         (folder / name).write_text(text, encoding="latin-1")
 
     def make_interface(name: str, path: Path) -> None:
-        _run([*fortran, "-fsyntax-only", folder / name], task, path.parent)
+        _run([*fortran, "-fsyntax-only", f"-I{folder}", folder / name], task, path.parent)
 
-    for name in filter(generated.__contains__, (RUNTIME_FILE, HEAP_FILE)):
+    for name in filter(generated.__contains__, (RUNTIME_FILE, HEAP_FILE, MPI_FILE)):
         interface, make = Path(name).with_suffix(".mod").name, partial(make_interface, name)
         (folder / interface).write_bytes(cached(interface, (compiler, generated[name]), make))
     _write(folder, modules)
@@ -241,7 +259,7 @@ def _compile_generated(
     def compile_one(name: str) -> bytes:
         return cached(
             "generated.o",
-            (compiler, generated[name], generated.get(RUNTIME_FILE), used),
+            (compiler, generated[name], *map(generated.get, (RUNTIME_FILE, MPI_FILE)), used),
             lambda path: _run([*fortran, "-c", name, "-J", path.parent, "-o", path], task, folder),
         )
 
@@ -271,7 +289,7 @@ def link(
             *_compile_generated(compiler, generated, modules, folder),
             *objects,
         ]
-        (folder / "exports").write_text(f"{{ global: PyInit_{MODULE}; local: *; }};")
+        (folder / "exports").write_text(f"{{ global: PyInit_{MODULE}; {_MPI_BLOCKS} local: *; }};")
         hide = "-Wl,--version-script=exports,--gc-sections,--allow-multiple-definition"
         if sys.platform == "darwin":
             hide = f"-Wl,-exported_symbol,_PyInit_{MODULE},-dead_strip,-undefined,dynamic_lookup"

@@ -30,6 +30,7 @@ from odyssey.ir.arrays import assigns_element, is_element, loop_nest, ranges
 from odyssey.ir.build import ZERO, add, convert, function, is_number, number, select, temporary
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import map_operands, references, rewrite, transform
+from odyssey.rules.mpi.stubs import message_of, stub
 from odyssey.rules.partials import partial
 from odyssey.rules.products import product, repeated_arguments, wide_type, widened
 
@@ -144,6 +145,7 @@ def as_program(
     wrt, of = ((*map(of_named.__getitem__, s), *s) for s in (selection.wrt, selection.of))
     both = Selection(routines[0].name, wrt, of, (*of_named.values(), *selection.named))
     ours = {r.name: replace(r, body=transform(r.body, _by_element), rule=None) for r in routines}
+    ours |= {r.name: stub(ours[r.name], message) for r in routines if (message := message_of(r))}
 
     lasts = {array: ranges(section)[-1].upper for array, section in sized.items() if array.shape}
     sizes = {s: last for s, last in lasts.items() if last and last != s.shape[-1].upper}

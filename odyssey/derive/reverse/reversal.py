@@ -21,6 +21,7 @@ from odyssey.derive.derivation import Linearized, cleared_tangents, subroutine
 from odyssey.derive.described import described_sweeps
 from odyssey.derive.fixed_point.drivers import LimitDrivers
 from odyssey.derive.linalg.routines import library_sweeps
+from odyssey.derive.mpi.calls import message_sweeps
 from odyssey.derive.reverse.clobbering import changing_bounds, clobbered_in_callees
 from odyssey.derive.reverse.cost import Cost, costs
 from odyssey.derive.reverse.exit_flags import without_early_exits
@@ -182,6 +183,8 @@ class Reversal:
             ahead, back, cost = library_sweeps(self.linearized, region, is_reversed)
             self.costs.append(cost)
             routine = replace(routine, rule=None)  # its sweeps are ordinary code
+        elif routine.rule and routine.rule.message:
+            ahead, back = message_sweeps(self.linearized, self.style is not Style.REUSE)
         elif routine.rule:
             is_reversed, is_reread = self.style is not Style.REUSE, self.rereads
             ahead, back = described_sweeps(self.linearized, region, is_reversed, is_reread)

@@ -10,6 +10,8 @@ from odyssey.frontend.source.fixed_form import Card
 from odyssey.frontend.source.free_form import statements
 from odyssey.frontend.source.program_units import ProgramUnit, split
 from odyssey.ir import Program
+from odyssey.rules.mpi.constants import FUNCTIONS, NAMES
+from odyssey.rules.mpi.signatures import ROUTINES
 
 _ISO_FORTRAN_ENV = """
   integer, parameter :: int8 = 1, int16 = 2, int32 = 4, int64 = 8
@@ -29,11 +31,22 @@ _ISO_C_BINDING = """
   character, parameter :: c_null_char = achar(0), c_new_line = achar(10)
 """
 
+
+def _mpi() -> str:
+    """No value here is used: each constant stands for the library's own."""
+    constants = (f"integer, parameter :: {name} = 0" for name in sorted(NAMES))
+    kinds = {"DOUBLE PRECISION": "DOUBLE PRECISION", "INTEGER": "INTEGER(8)"}
+    functions = (f"{kinds[type]}, external :: {name}" for name, type in FUNCTIONS.items())
+    routines = (f"external {name}" for name in ROUTINES if name not in FUNCTIONS)
+    return "\n".join((*constants, *functions, *routines))
+
+
 # The specification part of each, in free form. One with source of the same name comes first. A
 # procedure that it declares EXTERNAL, or by an interface body, is called as any external one.
 MODULES: dict[str, Callable[[], str]] = {
     "ISO_FORTRAN_ENV": lambda: _ISO_FORTRAN_ENV,
     "ISO_C_BINDING": lambda: _ISO_C_BINDING,
+    "MPI": _mpi,
 }
 
 

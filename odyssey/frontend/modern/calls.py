@@ -32,6 +32,7 @@ from odyssey.ir import INTEGER, Apply, Base, Call, Expr, Range, Ref, Role, Symbo
 from odyssey.ir.build import FALSE, ONE, TRUE, add, both, sub, temporary
 from odyssey.ir.edit import by_value
 from odyssey.ir.expressions import Used
+from odyssey.rules.mpi.signatures import ROUTINES
 
 
 class Argument(NamedTuple):
@@ -303,6 +304,8 @@ def plain_call(code: Code, callee: Symbol, arguments: list[Argument], is_functio
     """As Fortran 77 calls. Only a procedure that is not ours to read may have keywords."""
     copies: list[tuple[Variable, Variable]] = []
     knows_shapes = callee.role is Role.INTRINSIC or type(callee.origin) is Used
+    if (signature := ROUTINES.get(callee.name)) and signature.has("request"):
+        arguments = [_as_it_lies(argument) for argument in arguments]
     args = tuple(_plain_actual(code, value, copies, knows_shapes) for _, value in arguments)
     keywords = tuple(keyword for keyword, _ in arguments)
     if any(keywords) and not knows_shapes:
@@ -314,6 +317,14 @@ def plain_call(code: Code, callee: Symbol, arguments: list[Argument], is_functio
     for original, copy in copies:
         store(code, original, copy)
     return result or Null()
+
+
+def _as_it_lies(argument: Argument) -> Argument:
+    """A request outlasts the call, and so would a copy. MPI demands a buffer that needs none."""
+    value = argument.value
+    if isinstance(value, Variable) and value.bounds and isinstance(value.type, Type):
+        return argument._replace(value=value.first.start(value.type))
+    return argument
 
 
 def _plain_actual(

@@ -48,6 +48,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import FALSE, ONE, TRUE, ZERO, add, sub, temporary
 from odyssey.ir.traverse import subexpressions
+from odyssey.rules.mpi.constants import constant
 
 Bounds = tuple[Range, ...]
 
@@ -55,6 +56,8 @@ Bounds = tuple[Range, ...]
 def create(code: Code, declared: Declared) -> Meaning:
     """`code` writes the prologue of the scope, if that has one."""
     scope = declared.scope
+    if declared.position and declared.position.file == "<mpi>":
+        return constant(declared.name)
     if "PARAMETER" in declared.attributes:
         return _constant(code, declared)
     if scope.is_module:

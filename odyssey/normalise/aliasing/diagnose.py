@@ -19,6 +19,7 @@ from odyssey.ir.constants import integer_value
 from odyssey.ir.names import root_of
 from odyssey.ir.traverse import all_calls, walk
 from odyssey.rules.linalg.stubs import is_library
+from odyssey.rules.mpi.stubs import message_of
 
 _LIGHT = 300  # statements that a callee reaches: with more, its sections are dear and seldom known
 
@@ -35,7 +36,7 @@ def aliased_arguments(analyses: Analyses) -> Iterator[Diagnostic]:
     effects, judge = analyses.effects, _Judge(analyses)
     for routine in effects.program.values():
         for call in all_calls(routine):
-            if callee := effects.callee(call):
+            if (callee := effects.callee(call)) and not message_of(callee):
                 clashes = analyses.aliasing.candidates(call, callee, effects.storage.location)
                 if is_library(callee, effects.program):
                     yield from _in_library(routine, call, callee, clashes, analyses)
