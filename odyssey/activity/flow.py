@@ -15,6 +15,7 @@ from odyssey.analysis.differentiable import differentiable_operands
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Call, Expr, Io, Ref, Routine, Statement
+from odyssey.ir.threads import MIRRORED
 from odyssey.ir.traverse import calls_in
 
 
@@ -62,7 +63,9 @@ class VariedPass:
             )
 
         def solve(state: Bits) -> Bits:
-            return dataflow.forward(routine.body, state, step, operator.or_) or 0
+            return facts.across_threads(
+                routine, state, lambda s: dataflow.forward(routine.body, s, step, operator.or_) or 0
+            )
 
         return self.solver.ask(key, entry, solve, 0)
 
@@ -140,7 +143,9 @@ class UsefulPass:
             return after & ~facts.covered.get(statement, 0)
 
         def solve(state: Bits) -> tuple[Bits, Bits]:
-            context.inputs |= dataflow.backward(routine.body, state, step, operator.or_, 0)
+            context.inputs |= facts.across_threads(
+                routine, state, lambda s: dataflow.backward(routine.body, s, step, operator.or_, 0)
+            )
             return context.inputs, context.active
 
         self.solver.ask(pattern, wanted, solve, (0, 0))
@@ -178,14 +183,16 @@ class UsefulPass:
         pattern = self.solver.admitted(
             callee, facts.in_callee(variables, useful) & writes, scalars, arrays
         )
-        if not (wanted := pattern | useful & writes & facts.common):
+        # Where threads meet, their derivatives must too.
+        meets = facts.effects.summaries[callee.name].syncs & MIRRORED
+        if not (wanted := pattern | useful & writes & facts.common) and not meets:
             return 0
         context = self.context(key, wanted)
         # Of an expression, only the varied operands are read.
         unread = facts.bits(place for a in arguments for place in a.operands)
         unread &= ~facts.bits(place for a in variables for place in a.operands)
         unread &= ~(facts.bits(caller.varied[call]) | context.inputs | context.active)
-        if context.active:
+        if context.active or meets:
             caller.callees[call] = context
             caller.active |= facts.in_caller(arguments, context.active) & ~unread
         return facts.in_caller(arguments, context.inputs) & ~unread

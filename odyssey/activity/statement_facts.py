@@ -1,6 +1,6 @@
 """What activity needs to know of statements, whatever their context."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location, is_global
 from odyssey.ir import Assign, Call, Expr, Io, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.arrays import is_scalar
+from odyssey.ir.threads import WAITS
 from odyssey.ir.traverse import bindings, underived
 
 
@@ -102,6 +103,14 @@ class StatementFacts:
             if is_real and formal.role is Role.VARIABLE and (is_variable or not formal.shape):
                 found[bool(formal.shape)] |= self.numbering.bit(formal)
         return found[0], found[1]
+
+    def across_threads(self, routine: Routine, state: Bits, flow: Callable[[Bits], Bits]) -> Bits:
+        """The flow through a body. Through exclusive sections, one thread's reaches another's."""
+        result = flow(state)
+        if routine.threads.team and self.effects.of_body(routine.body).syncs - WAITS:
+            while more := result & self.summary(routine)[1] & ~state:
+                result = flow(state := state | more)
+        return result
 
     def in_caller(self, arguments: Iterable[_Argument], inside: Bits) -> Bits:
         passed = (a for a in arguments if inside & self.numbering.bit(a.formal))

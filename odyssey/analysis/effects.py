@@ -20,7 +20,9 @@ from odyssey.ir import (
     Statement,
     Stop,
     Symbol,
+    Sync,
 )
+from odyssey.ir.threads import sync_of
 from odyssey.ir.traverse import bindings, bodies, calls_in, operands, symbols, walk
 
 _VARIABLES = (Role.VARIABLE, Role.VIEW)
@@ -31,6 +33,7 @@ class Effect(NamedTuple):
     writes: Locations = NOTHING
     is_visible: bool = False  # it may do I/O or stop
     is_opaque: bool = False  # it reaches a routine without source, which may change any COMMON
+    syncs: frozenset[Sync] = frozenset()  # the ways in which it meets the other threads of its team
 
     @property
     def touches(self) -> Locations:
@@ -44,6 +47,7 @@ def combined(effects: Iterable[Effect]) -> Effect:
         frozenset().union(*(part.writes for part in parts)),
         any(part.is_visible for part in parts),
         any(part.is_opaque for part in parts),
+        frozenset().union(*(part.syncs for part in parts if part.syncs)),
     )
 
 
@@ -74,7 +78,9 @@ class Effects:
             frozenset(place for place in touched if place in formals or is_global(place))
             for touched in (whole.reads | bounds, whole.writes)
         )
-        return Effect(reads, writes, whole.is_visible, whole.is_opaque)
+        if routine.threads.team:
+            return Effect(reads, writes, True, whole.is_opaque)
+        return whole._replace(reads=reads, writes=writes)
 
     def _forget(self, body: Body) -> None:
         for statement in walk(body):
@@ -130,7 +136,8 @@ class Effects:
         if callee is None:
             writes = self._located(ref.symbol for ref in (*found.passed, *found.writes))
             is_opaque = call.callee.role is not Role.INTRINSIC
-            return Effect(self._located(found.uses), writes, True, is_opaque)
+            syncs = frozenset(filter(None, [sync_of(call)]))
+            return Effect(self._located(found.uses), writes, True, is_opaque, syncs)
         summary = self.summaries[callee.name]
         passed = {f: a.symbol for f, a in bindings(call, callee).items() if type(a) is Ref}
         read = [symbol for formal, symbol in passed.items() if formal in summary.reads]
@@ -142,4 +149,5 @@ class Effects:
             self._located(written) | summary.writes.difference(callee.formals),
             summary.is_visible,
             summary.is_opaque,
+            summary.syncs,
         )

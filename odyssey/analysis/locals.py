@@ -30,6 +30,7 @@ class Locals:
         storage = _overlapping(routine.commons, routine.equivalences)
         self.location = storage.location
         self.static = {*storage.places, *routine.saved}.union(*(c.members for c in routine.commons))
+        self.static.update(routine.formals if routine.threads.synchronises else ())
         self.outlasting = self.static | set(routine.formals)
 
     def is_local(self, symbol: Symbol) -> bool:

@@ -52,12 +52,15 @@ class Storage:
 
     def __init__(self, routines: Iterable[Routine]) -> None:
         self.places: dict[Symbol, Place] = {}
+        own: set[Area] = set()
         for routine in routines:
             self.places |= layout(routine)
+            own.update(common.name for common in routine.commons if common.is_threadprivate)
         areas: dict[Area, list[Symbol]] = defaultdict(list)
         for symbol, place in self.places.items():
             areas[place.area].append(symbol)
         self.cells = [cell for area in areas.values() for cell in self._cut(area)]
+        self.threadprivate: Locations = frozenset(c for c in self.cells if c.place.area in own)
         self.at = {cell.place: cell for cell in self.cells}
         self._cell_of = {member: cell for cell in self.cells for member in cell.members}
 
@@ -89,9 +92,11 @@ class Storage:
         return self._cell_of.get(symbol, symbol)
 
     def fills(self, symbol: Symbol) -> bool:
-        """Whether the variable is the whole of its location."""
+        """Whether the variable is the whole of its location, which holds all threads' copies."""
         cell = self._cell_of.get(symbol)
-        return cell is None or cell.place == self.places[symbol]
+        return cell is None or (
+            cell.place == self.places[symbol] and cell not in self.threadprivate
+        )
 
     def may_overlap(self, first: Symbol, second: Symbol) -> bool:
         if first in self.places and second in self.places:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from odyssey.activity.variants import VariantSummary
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.storage import Locations, is_global
+from odyssey.analysis.storage import NOTHING, Locations, is_global
 from odyssey.derive.clearing import Used, cleared_on_entry, used_part, variables_in
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, Position
@@ -13,6 +13,7 @@ from odyssey.ir import Body, Call, Expr, GlobalName, OwnName, Purpose, Ref, Rout
 from odyssey.ir.build import procedure
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.names import holds_files
+from odyssey.ir.threads import threads_call
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Linearized:
     named: tuple[Symbol, ...] = ()  # in --wrt or --of; a shadow of ours for one is copied whole
     diagnostics: tuple[Diagnostic, ...] = ()
     place: str = ""  # as in its `Task`
+    changing: Locations = NOTHING  # by other threads
+    on_arrival: Body = ()  # of a team: what each thread runs before any linear statement
 
     @property
     def is_head(self) -> bool:
@@ -71,6 +74,7 @@ def subroutine(
         result=None,
         alternates=(),
         copy_of=original.source_name,
+        threads=replace(original.threads, is_exclusive=False),
     )
 
 
@@ -78,10 +82,15 @@ def entry_point(
     head: Routine, name: GlobalName, derivatives: tuple[Symbol, ...], body: Body
 ) -> Routine:
     """A function's result follows its arguments; alternate returns stay where they are."""
-    if head.alternates:
-        derived = subroutine(head, name, (*head.dummies, *derivatives), body)
-        return replace(derived, result=head.result, alternates=head.alternates)
-    return subroutine(head, name, (*head.formals, *derivatives), body)
+    if any(common.is_threadprivate for common in head.commons):
+        body = (threads_call("ODYSSEY_NEW_CALL", head.position.uncommented), *body)
+    given = head.dummies if head.alternates else head.formals
+    derived = replace(subroutine(head, name, (*given, *derivatives), body), threads=head.threads)
+    return (
+        replace(derived, result=head.result, alternates=head.alternates)
+        if head.alternates
+        else derived
+    )
 
 
 def call_of(name: GlobalName, args: tuple[Expr, ...], call: Call) -> Call:

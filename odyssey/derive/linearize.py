@@ -10,6 +10,7 @@ from odyssey.analysis.storage import Locations, Storage
 from odyssey.derive import chain
 from odyssey.derive.read_statements import linear_read
 from odyssey.derive.shadows import Shadows
+from odyssey.derive.threads.sharing import SharedReads, Sharing
 from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
 from odyssey.ir import (
     Assign,
@@ -34,9 +35,11 @@ def linearize(
     shadows: Shadows,
     guarded: Container[Statement],
     is_derived_again: bool,
+    sharing: Sharing,
 ) -> Routine:
     """Raises one SourceError for all the statements that have no derivative."""
-    linearizer = _Linearizer(variant, analyses.storage, shadows, guarded, is_derived_again)
+    shared = SharedReads(sharing, analyses.storage, shadows)
+    linearizer = _Linearizer(variant, analyses.storage, shadows, guarded, is_derived_again, shared)
     body = linearizer.body(variant.routine.body)
     raise_errors(linearizer.errors)
     collapsed = analyses.sections.collapsed(variant.routine)
@@ -50,13 +53,14 @@ class _Linearizer:
     shadows: Shadows
     guarded: Container[Statement]
     is_derived_again: bool
+    shared: SharedReads
     errors: list[Diagnostic] = field(default_factory=list)
 
     def body(self, body: Body) -> Body:
         new: list[Statement] = []
         for statement in body:
             try:
-                new += self._statement(statement)
+                new += self.shared(statement, self._statement(statement))
             except SourceError as error:
                 self.errors += error.diagnostics
         return tuple(new)

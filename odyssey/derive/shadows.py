@@ -1,6 +1,6 @@
 """Storage for derivatives: each variable has a shadow of its own shape and layout."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 from odyssey.derive.precision import Precisions
@@ -22,8 +22,18 @@ from odyssey.rules.products import wide_type
 
 
 class Shadows:
-    def __init__(self, suffix: str, sized: Mapping[Symbol, Ref], precisions: Precisions) -> None:
-        """`sized` holds the whole section of dummies that are declared without a size."""
+    def __init__(
+        self,
+        suffix: str,
+        sized: Mapping[Symbol, Ref],
+        precisions: Precisions,
+        private: Container[object] = (),
+    ) -> None:
+        """`sized` holds the whole section of dummies that are declared without a size.
+
+        Each thread has its own shadow of the `private` blocks.
+        """
+        self._private = private
         self._narrow, self._doubled = set(precisions.narrow), dict(precisions.doubled)
         self.suffix = suffix
         self._sized = sized
@@ -81,6 +91,7 @@ class Shadows:
                 common,
                 name=OwnName(common.name, Purpose.SHADOW, self.suffix),
                 members=self._all(common.members),
+                is_threadprivate=common.is_threadprivate or common.name in self._private,
             )
             for common in routine.commons
             if not primals.isdisjoint(common.members)

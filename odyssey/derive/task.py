@@ -1,7 +1,7 @@
 """The unit of work: a routine in its context."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from odyssey.activity.variants import Variant
 from odyssey.analysis.owner import Analyses
@@ -11,6 +11,8 @@ from odyssey.derive.head import extents, with_convention
 from odyssey.derive.linearize import linearize
 from odyssey.derive.precision import Precisions
 from odyssey.derive.shadows import Shadows
+from odyssey.derive.threads.reentrancy import Reentrancy
+from odyssey.derive.threads.sharing import Sharing, on_arrival
 from odyssey.ir import Expr, Ref, Statement, Symbol
 
 
@@ -26,6 +28,8 @@ class Task:
     precisions: Precisions = field(default_factory=Precisions)
     guarded: frozenset[Statement] = frozenset()  # those in which a zero stops an infinity
     is_derived_again: bool = False
+    sharing: Sharing = field(default_factory=Sharing)
+    reentrancy: Reentrancy = Reentrancy()  # noqa: RUF009 (it is immutable)
 
     def sized(self, analyses: Analyses) -> dict[Symbol, Ref]:
         """The whole section of each of the head's dummies, where it is known."""
@@ -36,17 +40,28 @@ class Task:
 
     def linearized(self, analyses: Analyses) -> Linearized:
         variant, selection, sized = self.variant, self.selection, self.sized(analyses)
-        shadows = Shadows(self.suffix, sized, self.precisions)
+        shadows = Shadows(self.suffix, sized, self.precisions, self.reentrancy.private)
+        sharing = self.sharing
+        routine = linearize(
+            variant, analyses, shadows, self.guarded, self.is_derived_again, sharing
+        )
+        threads = replace(
+            routine.threads,
+            hands_over=sharing.hands_over,
+            is_exclusive=self.reentrancy.is_exclusive,
+        )
         found = Linearized(
             variant.name,
             variant.site,
-            linearize(variant, analyses, shadows, self.guarded, self.is_derived_again),
+            replace(routine, threads=threads),
             variant.callees,
             shadows,
             tuple(shadows[formal] for formal in variant.formals),
             variant.inputs,
             variant.active,
             place=self.place,
+            changing=sharing.changing,
+            on_arrival=on_arrival(routine, sharing, shadows),
         )
         return (
             with_convention(found, selection, sized, self.sizes, analyses) if selection else found

@@ -18,17 +18,21 @@ from odyssey.ir import (
     Term,
 )
 from odyssey.ir.build import ZERO, add, convert, function, neg, number
+from odyssey.ir.threads import sync_of
 from odyssey.ir.traverse import bodies, walk
 from odyssey.ir.types import promoted, real_of
 from odyssey.rules.products import product, unsigned, widened
 
 
 def active_statements(body: Body) -> set[Statement]:
-    """Those that are, or hold, anything of the linear part, or a Push that stands for some."""
+    """Those that are, or hold, anything of the linear part, or a Push that stands for some.
+
+    Where threads meet, so do their linear parts.
+    """
     found: set[Statement] = set()
     for statement in reversed([*walk(body)]):
         is_linear = type(statement) in (Linear, Push) or (
-            type(statement) is Call and statement.variant
+            type(statement) is Call and (statement.variant or sync_of(statement))
         )
         if is_linear or any(not found.isdisjoint(inner) for inner in bodies(statement)):
             found.add(statement)
@@ -56,10 +60,12 @@ def transposed(linear: Linear, may_coincide: Callable[[Ref, Ref], bool]) -> list
         factors = term.factors if term.conjugate else tuple(map(_conjugate, term.factors))
         return Term(factors[::-1], source, term.conjugate, term.is_guarded)
 
+    def kept(term: Term) -> Term:
+        return Term((), term.operand, is_contended=term.is_contended)
+
     def increments(terms: list[Term], source: Ref) -> list[Linear]:
         return [
-            Linear(term.operand, (Term((), term.operand), flipped(term, source)), position)
-            for term in terms
+            Linear(term.operand, (kept(term), flipped(term, source)), position) for term in terms
         ]
 
     own = [term for term in linear.terms if term.operand == target]

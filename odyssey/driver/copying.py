@@ -8,9 +8,10 @@ from odyssey.driver.generation import Output, saved_blocks
 from odyssey.driver.passes import COPYING, run_passes
 from odyssey.driver.preparation import preparation
 from odyssey.driver.request import Request
-from odyssey.emit import RUNTIME_FILE, emit_units, runtime_source
+from odyssey.emit import emit_units
 from odyssey.ir import BlockData, Program, Routine
 from odyssey.normalise.cloning import fresh_name
+from odyssey.runtime import runtime_files
 
 
 def generate_copy(program: Program, request: Request) -> Output:
@@ -23,5 +24,5 @@ def generate_copy(program: Program, request: Request) -> Output:
     units: list[Routine | BlockData] = [*(routines[r.name] for r in reached), *state.block_data]
     names = spellings([linkage_of(unit) for unit in units], [name], state.taken)
     text = emit_units([linked(unit, spelt) for unit, spelt in zip(units, names, strict=True)])
-    files = {RUNTIME_FILE: runtime_source(), f"{name.lower()}.f": text}
+    files = runtime_files(program) | {f"{name.lower()}.f": text}
     return Output(files, name, selection, (), (name,), saved_blocks(state.program, names))

@@ -18,7 +18,6 @@ from odyssey.driver.modes import derived_units, suffixes
 from odyssey.driver.passes import FINISHING, RoutinePass, run_routine_passes
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import Derivation, Unit, unit_of
-from odyssey.emit import RUNTIME_FILE, runtime_source
 from odyssey.emit.units import banner, emit_unit
 from odyssey.emit.whole_file import Surroundings, surroundings
 from odyssey.ir import BlockData, GlobalName, OwnName, Program, Purpose, Routine
@@ -27,6 +26,7 @@ from odyssey.ir.storage_layout import layout
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
 from odyssey.normalise.cloning import names_in
+from odyssey.runtime import runtime_files
 
 # Its alias analysis is wrong for a routine that is inlined twice, as those of one file can be.
 _FOR_FLANG = "\nWith LLVM flang, compile with -mllvm -enable-tbaa=false."
@@ -178,7 +178,7 @@ def generate(program: Program, request: Request) -> Output:
     if request.guards_kinds:
         texts[name] += "\n" + guard_for(name, program, found.storage)
     files = {f"{root_of(unit).lower()}.f": f"{title}\n{text}" for unit, text in texts.items()}
-    files = {RUNTIME_FILE: runtime_source()} | files
+    files = runtime_files(program) | files
     return Output(files, name, selection, found.diagnostics, found.heads, found.saved)
 
 

@@ -15,6 +15,7 @@ from odyssey.derive.checkpoint.silence import silenced
 from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
 from odyssey.derive.reverse.spilling import spilling
+from odyssey.derive.threads.stacks import with_borrowed_arrays
 from odyssey.driver.checkpointing import find_marks, has_checkpoints, with_checkpoints
 from odyssey.driver.preparation import (
     Preparation,
@@ -28,6 +29,7 @@ from odyssey.driver.preparation import (
     with_separate_arguments,
     with_side_effects_reported,
     with_solvers,
+    with_threads,
     with_used_declarations,
 )
 from odyssey.driver.request import Request
@@ -77,6 +79,7 @@ class JointPass:
 
 
 NORMALISING = (
+    Pass("threads", with_threads),
     Pass("declarations", with_used_declarations),
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
     Pass("check", with_checks),
@@ -117,6 +120,7 @@ FINISHING = (
     JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
+    RoutinePass("stacks", with_borrowed_arrays, lambda d: d.has_openmp),
     JointPass("spill", lambda r, d: spilling(r, d.program, d.memory), lambda d: d.memory),
 )
 

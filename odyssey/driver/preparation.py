@@ -14,11 +14,14 @@ from odyssey.derive.fixed_point.findings import unsteady_loops
 from odyssey.derive.fixed_point.split import marked_loops, with_limits
 from odyssey.derive.solvers.rule import with_rules
 from odyssey.derive.solvers.systems import marked_systems
+from odyssey.derive.threads.outline import declaring_threadprivate, with_teams
+from odyssey.derive.threads.synchronise import synchronised
 from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
 from odyssey.ir.storage_layout import layout
+from odyssey.ir.threads import has_openmp
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.aliasing.separate import separate_arguments
 from odyssey.normalise.cloning import names_in, privatise
@@ -31,7 +34,6 @@ from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_s
 from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.overruns import expose_overruns
 from odyssey.normalise.padding import padding_matters
-from odyssey.normalise.privatised import changed_by_sharing
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
 from odyssey.normalise.side_effects import side_effects
 from odyssey.normalise.specialise import specialise
@@ -82,6 +84,12 @@ def preparation(program: Program, selection: Selection, request: Request) -> Pre
     return Preparation(request, program, selection, sizes, Analyses(program), names_in(program))
 
 
+def with_threads(state: Preparation) -> Program:
+    if not any(map(has_openmp, state.program.values())):
+        return state.program
+    return synchronised(Analyses(with_teams(state.analyses.effects, state.sizes)), state.head)
+
+
 def with_used_declarations(state: Preparation) -> Program:
     """The user's routines as later passes see them. One that stays so needs no private copy."""
     sized = with_sized_common(state.program, state.head, state.request.sizes)
@@ -96,7 +104,6 @@ def with_checks(state: Preparation) -> Program:
     dummies = frozenset(dummy for routine in state.original.values() for dummy in routine.dummies)
     for routine in state.program.values():
         state.report(uninitialised(routine, effects, dummies))
-        state.report(changed_by_sharing(routine, effects))
     return state.program
 
 
@@ -146,7 +153,7 @@ def with_separate_arguments(state: Preparation) -> Program:
 
 def with_all_common(state: Preparation) -> Program:
     program, state.selection = declaring_all_common(state.program, state.selection)
-    return program
+    return declaring_threadprivate(program, state.head)
 
 
 def with_fresh_start(state: Preparation) -> Program:

@@ -34,11 +34,14 @@ from odyssey.derive.reverse.reversal import (
 from odyssey.derive.reverse.value_numbering import Backward
 from odyssey.derive.solvers.findings import active_matrices
 from odyssey.derive.task import Task
+from odyssey.derive.threads.contexts import sharings
+from odyssey.derive.threads.reentrancy import Reentrancy, reentrancy
 from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
 from odyssey.emit.headers import UnitHeader, header
 from odyssey.ir import BlockData, GlobalName, Program, Routine, Statement
+from odyssey.ir.threads import has_openmp
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
 
@@ -73,6 +76,10 @@ class Derivation:
     @property
     def runs_code_again(self) -> bool:
         return any(map(is_run_again, self.program))
+
+    @property
+    def has_openmp(self) -> bool:
+        return any(map(has_openmp, self.program.values()))
 
     def linearized(self) -> list[Linearized]:
         """Every variant, here and now. Raises one SourceError for the faults of them all."""
@@ -116,7 +123,29 @@ def _tasks(state: Preparation, found: Activity) -> dict[GlobalName, Task]:
         for variant in variants
     ]
     tasks[0] = replace(tasks[0], selection=state.selection, sizes=state.sizes)
-    return {task.variant.name: task for task in tasks}
+    return _with_threads(state, {task.variant.name: task for task in tasks})
+
+
+def _with_threads(state: Preparation, tasks: dict[GlobalName, Task]) -> dict[GlobalName, Task]:
+    request, analyses = state.request, state.analyses
+    variants = {name: task.variant for name, task in tasks.items()}
+    head, is_reversed = next(iter(variants.values())), request.mode == "cotangent"
+    rereads = request.split or request.reuse or any(map(is_run_again, state.program))
+    shared = sharings(variants, analyses, is_reversed, rereads or bool(request.memory))
+    active = head.active.union(map(analyses.storage.location, state.selection.named))
+    has_rows = request.vector or (request.order > 1 and not is_reversed)
+    private, is_exclusive = reentrancy(active, analyses, not has_rows)
+    return {
+        name: replace(
+            task,
+            sharing=shared.get(name, task.sharing),
+            reentrancy=Reentrancy(
+                private.intersection(common.name for common in task.variant.routine.commons),
+                is_exclusive and task.variant is head,
+            ),
+        )
+        for name, task in tasks.items()
+    }
 
 
 def _guarded(state: Preparation, variants: Sequence[Variant]) -> set[Statement]:

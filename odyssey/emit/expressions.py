@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable
+from dataclasses import replace
 
 from odyssey.emit.fixed_form import quoted
 from odyssey.emit.local_names import LocalNames
@@ -72,6 +73,10 @@ class ExpressionPrinter:
     def procedure(self, symbol: Symbol) -> Name:
         if symbol.role is not Role.INTRINSIC:
             return self.names(symbol)
+        if symbol.origin is Maker.OPENMP:  # as an external, which takes any kind of lock
+            return self.names(replace(symbol, role=Role.PROCEDURE))
+        if symbol.origin is Maker.THREADS:
+            return self.names.of_threads(symbol.name)
         is_ours = symbol.origin is Maker.RUNTIME
         return self.names.imported(symbol.name) if is_ours else self.names.intrinsic(symbol.name)
 

@@ -15,6 +15,7 @@ class LocalNames:
         self.symbols: list[Symbol] = []  # one for each name, in the order of first use
         self.intrinsics: dict[str, Symbol] = {}
         self.imports: dict[str, Symbol] = {}  # from the run-time module, by their names there
+        self.thread_imports: dict[str, Symbol] = {}  # from the one for threads
         self.parameters = Parameters()
         self._names: dict[Symbol, Name] = {}
         self._procedures: dict[tuple[Role, str], Symbol] = {}
@@ -50,6 +51,9 @@ class LocalNames:
     def imported(self, name: str) -> Name:
         return self._by_name(self.imports, name)
 
+    def of_threads(self, name: str) -> Name:
+        return self._by_name(self.thread_imports, name)
+
     def _by_name(self, table: dict[str, Symbol], name: str) -> Name:
         if name not in table:
             table[name] = Symbol(name, TYPELESS, origin=Maker.ODYSSEY)
@@ -65,7 +69,7 @@ class LocalNames:
         """Choose the spellings, once all is printed. `result` takes the unit's name."""
         fixed = [s for s in self.symbols if s.role is Role.PROCEDURE or s in self._required]
         chosen = {symbol: symbol.name for symbol in fixed} | ({result: unit} if result else {})
-        taken = {unit, "ODYSSEY_RUNTIME", *chosen.values()}
+        taken = {unit, "ODYSSEY_RUNTIME", "ODYSSEY_THREADS", *chosen.values()}
         chosen |= {s: s.name for s in self.symbols if s.role is Role.INTRINSIC}
         chosen |= {s: name for name, s in self.intrinsics.items() if name not in taken}
         taken.update(chosen.values())

@@ -101,6 +101,7 @@ def _reports_of_blocks(variables: Variables) -> Iterator[str]:
         for n, member in enumerate(common.members, 1):
             yield f"{_type(member)} :: v{n}({element_count(member)}_8)"
             yield f"common /{common.name}/ v{n}"
+        yield from [f"!$omp threadprivate(/{common.name}/)"] * common.is_threadprivate
         for n in range(1, len(common.members) + 1):
             yield f"at(:, {n}) = [int(kind(v{n}), 8), loc(v{n})]"
         yield "end"

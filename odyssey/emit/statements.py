@@ -7,6 +7,7 @@ from typing import NamedTuple
 from odyssey.diagnostics import Position
 from odyssey.emit.expressions import ExpressionPrinter, applied
 from odyssey.emit.fixed_form import Comment, LogicalLine
+from odyssey.emit.openmp import DirectivePrinter
 from odyssey.emit.tape import TapePrinter, as_declared
 from odyssey.emit.tokens import Name, Text, separated
 from odyssey.ir import (
@@ -31,9 +32,11 @@ from odyssey.ir import (
     Statement,
     Stop,
     Symbol,
+    Sync,
     Tag,
 )
 from odyssey.ir.build import negation
+from odyssey.ir.threads import sync_of
 
 
 @dataclass(eq=False)
@@ -66,11 +69,15 @@ class BodyPrinter:
         self._commented: set[tuple[Position, str]] = set()
         self.heading = self._comments(routine.position)
         end = _Target()
-        self._end = None if routine.is_main else end
+        self._openmp = DirectivePrinter(routine, show, set(pointers.values()))
+        is_enclosed = routine.threads.team or routine.threads.is_exclusive
+        self._end = None if routine.is_main or is_enclosed else end
         chosen = routine.result if routine.alternates else None
         self._return: Text = ("RETURN ", show.names(chosen)) if chosen else "RETURN"
         self._statements(routine.body, 0, end, _LoopTargets())
         self._put_label(end, 0)
+        opening, closing = self._openmp.around()
+        self.lines = [*opening, *self.lines, *closing]
         if chosen:
             self.lines.append(LogicalLine(0, self._return))
         self._number_labels()
@@ -111,6 +118,11 @@ class BodyPrinter:
                     ]
                 case Point():
                     self.lines += [LogicalLine(depth, t) for t in self._tape.pointed(statement)]
+                case Call() if kind := sync_of(statement):
+                    is_repeated = previous and kind is sync_of(previous) is Sync.BARRIER
+                    self.lines += [] if is_repeated else self._openmp.lines(statement, depth)
+                case Assign() if self._openmp.is_atomic:
+                    self.lines += self._openmp.atomic(statement, depth)
                 case _:
                     self.lines += self._simple(statement, depth, inside)
             if after is not end:
@@ -120,7 +132,7 @@ class BodyPrinter:
         test = "IF (", self._show(statement.condition), ")"
         if not statement.otherwise and len(statement.then) == 1:
             (only,) = statement.then
-            if _is_one_line(only) and only not in self._pointers:
+            if _is_one_line(only) and only not in self._pointers and not self._openmp.is_atomic:
                 self.lines += self._comments(only.position)
                 (line,) = self._simple(only, depth, inside)
                 self.lines.append(LogicalLine(depth, (test, " ", line.text)))
@@ -233,5 +245,5 @@ class BodyPrinter:
 def _is_one_line(statement: Statement) -> bool:
     match statement:
         case Call(alternates=branches) | Io(branches=branches):
-            return not branches
+            return not branches and not sync_of(statement)
     return isinstance(statement, Assign | Exit | Stop)

@@ -9,6 +9,7 @@ from odyssey.emit.fixed_form import Comment, LogicalLine, has_overlong_statement
 from odyssey.emit.headers import header
 from odyssey.emit.local_names import LocalNames
 from odyssey.emit.long_assignments import with_short_assignments
+from odyssey.emit.openmp import threadprivate
 from odyssey.emit.statements import BodyPrinter
 from odyssey.emit.tokens import Text
 from odyssey.emit.whole_file import Surroundings, surroundings
@@ -53,12 +54,14 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
     lines: list[LogicalLine | Comment] = [LogicalLine(0, opening), *body.heading]
     if names.imports:
         lines.append(_use("ODYSSEY_RUNTIME", names.renames(names.imports)))
+    if names.thread_imports:
+        lines.append(_use("ODYSSEY_THREADS", names.renames(names.thread_imports)))
     # Only a module can give another name to an intrinsic whose own the user has taken.
     if hidden := {n: own for n, own in names.renames(names.intrinsics).items() if own != n}:
         module = f"INTRINSICS_{str(routine.name)[-52:]}"
         texts = f"MODULE {module}", f"INTRINSIC {', '.join(hidden)}", "END MODULE"
         lines = [*(LogicalLine(0, text) for text in texts), *lines, _use(module, hidden)]
-    lines += (LogicalLine(0, text) for text in specification)
+    lines += (*(LogicalLine(0, text) for text in specification), *threadprivate(routine, names))
     return laid_out([*lines, *body.lines, LogicalLine(0, "END")])
 
 
@@ -94,9 +97,10 @@ def _procedure_pointers(routine: Routine, mismatches: tuple[int, ...]) -> dict[C
 
 def _block_data(unit: BlockData) -> str:
     names = LocalNames()
-    texts = [f"BLOCK DATA {unit.name}", *declarations(unit, ExpressionPrinter(names), []), "END"]
+    texts = [f"BLOCK DATA {unit.name}", *declarations(unit, ExpressionPrinter(names), [])]
     names.spell(str(unit.name), None, {common.name for common in unit.commons})
-    return laid_out(LogicalLine(0, text) for text in texts)
+    lines = (LogicalLine(0, text) for text in texts)
+    return laid_out([*lines, *threadprivate(unit, names), LogicalLine(0, "END")])
 
 
 def tapenade_directions(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Finds the directives among comments: Odyssey's own, and some of Tapenade and OpenMP."""
+"""Finds the directives among comments: Odyssey's own, and some of Tapenade's."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,14 +10,12 @@ from odyssey.ir.directives import (
     FixedPoint,
     LinearSolve,
     Passive,
-    PrivateCopies,
 )
 
 _CHECKPOINT = re.compile(r"\$ODYSSEY\s+CHECKPOINT\b(.*)", re.IGNORECASE)
 _BINOMIAL = re.compile(r"\$AD\s+BINOMIAL-CKP\b\s*\S*\s*(\S*)", re.IGNORECASE)  # steps, snapshots
 _FIXED_POINT = re.compile(r"\$(?:ODYSSEY\s+FIXED-POINT|AD\s+FP-LOOP)\b", re.IGNORECASE)
 _WITH_NAMES = re.compile(r"\$ODYSSEY\s+(LINEAR-SOLVE|PASSIVE)\b([^!]*)", re.IGNORECASE)
-_OPENMP_LOOP = re.compile(r"\$OMP (?:PARALLEL ?)?(?:DO|SIMD)")
 
 
 def with_comments(position: Position, comments: tuple[str, ...]) -> Position:
@@ -35,13 +33,6 @@ def _directives(comments: tuple[str, ...]) -> Iterator[Directive]:
         elif found := _WITH_NAMES.match(comment.upper()):
             names = tuple(found[2].replace(",", " ").split())
             yield Passive(names) if found[1] == "PASSIVE" else LinearSolve(names)
-        elif _OPENMP_LOOP.match(comment):
-            yield PrivateCopies(*(_listed(comment, k) for k in ("(?<!LAST)", "FIRST", "LAST")))
-
-
-def _listed(directive: str, prefix: str) -> tuple[str, ...]:
-    lists = re.findall(rf"{prefix}PRIVATE\(([^()]*)\)", directive.replace(" ", ""))
-    return tuple(name for names in lists for name in names.split(","))
 
 
 def for_the_routine(positions: Iterable[Position]) -> tuple[Directive, ...]:

@@ -111,6 +111,7 @@ def options_from(flags: Sequence[str], exclude: Sequence[str] = ()) -> Options:
     if settings.get("openmp"):
         macros.setdefault(OPENMP_MACRO, f"{OPENMP_MACRO}=201511")
         others.append("-fopenmp")
+        settings["threads"] = True
     if "-fopenmp-simd" in others:  # gfortran then compiles conditional lines
         settings["openmp"] = True
     if "-fdec" in others:

@@ -22,6 +22,7 @@ class Dialect(NamedTuple):
     first_integer: int | None = None
     first_logical: bool | None = None
     backslash: bool = False  # whether it starts an escape in a string
+    threads: bool = False  # whether OpenMP's directives for them count
 
 
 GFORTRAN = Dialect()  # without flags

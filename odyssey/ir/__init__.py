@@ -16,6 +16,7 @@ from odyssey.ir.expressions import (
     Role,
     Substring,
     Symbol,
+    Sync,
     TangentValue,
 )
 from odyssey.ir.names import GlobalName, OwnName, Purpose
@@ -28,6 +29,7 @@ from odyssey.ir.statements import (
     Common,
     Compound,
     Data,
+    Dealt,
     Do,
     Exit,
     If,
@@ -47,7 +49,9 @@ from odyssey.ir.statements import (
     Statement,
     Stop,
     Tag,
+    Team,
     Term,
+    Threads,
     Underived,
 )
 from odyssey.ir.types import DOUBLE, INTEGER, LOGICAL, LONG, REAL, TYPELESS, Base, Type
@@ -71,6 +75,7 @@ __all__ = [
     "Compound",
     "Const",
     "Data",
+    "Dealt",
     "Derivative",
     "Do",
     "Exit",
@@ -104,9 +109,12 @@ __all__ = [
     "Stop",
     "Substring",
     "Symbol",
+    "Sync",
     "Tag",
     "TangentValue",
+    "Team",
     "Term",
+    "Threads",
     "Type",
     "Underived",
 ]

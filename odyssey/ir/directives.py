@@ -44,13 +44,4 @@ class Passive:
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class PrivateCopies:
-    """OpenMP gives each thread of the loop its own copy of these variables, and of the counters."""
-
-    names: tuple[str, ...]
-    copied_in: tuple[str, ...]  # FIRSTPRIVATE
-    copied_out: tuple[str, ...]  # LASTPRIVATE
-
-
-Directive = Checkpoint | FixedPoint | LinearSolve | Companion | Passive | PrivateCopies
+Directive = Checkpoint | FixedPoint | LinearSolve | Companion | Passive

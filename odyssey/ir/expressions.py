@@ -24,6 +24,22 @@ class Maker(Enum):
     USER = auto()
     ODYSSEY = auto()  # a pass; its symbols give way when names clash
     RUNTIME = auto()  # the run-time module
+    THREADS = auto()  # the run-time module for threads
+    OPENMP = auto()  # OpenMP's library
+
+
+class Sync(Enum):
+    """The origin of a callee that stands for an OpenMP directive. See `threads.py`."""
+
+    PARALLEL = auto()  # until the region is outlined: its size, then its private variables
+    BARRIER = auto()
+    FENCE = auto()  # a barrier that only a backward sweep needs
+    CRITICAL = auto()  # its argument is the name
+    END_CRITICAL = auto()
+    ATOMIC = auto()  # up to its end, each update of a variable is atomic
+    END_ATOMIC = auto()
+    TURN = auto()  # the order in which threads pass these is kept for the backward sweep
+    FLUSH = auto()
 
 
 @node()
@@ -47,7 +63,7 @@ class CopyOf:
     original: Symbol
 
 
-Origin = Maker | CopyOf | Derivative | TangentValue | OwnName  # the last, of a routine of ours
+Origin = Maker | CopyOf | Derivative | TangentValue | Sync | OwnName  # the last, of our routine
 
 
 @node(eq=False, repr=False)

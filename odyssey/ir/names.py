@@ -20,6 +20,7 @@ class Purpose(Enum):
     LOOP = auto()  # a checkpointed loop, outlined
     LIMIT = auto()  # the step of a fixed-point loop, repeated for the derivative
     STEP = auto()  # the body of either
+    TEAM = auto()  # a parallel region, outlined
     SOLVER = auto()  # a linear solver with its rule, and the routines of that rule
     STUB = auto()  # stands for the user's compiled routine, which calls of it go to
     LOGGED = auto()  # calls such a routine, or in a replay gives what it gave
@@ -27,6 +28,7 @@ class Purpose(Enum):
     DATA = auto()  # the BLOCK DATA for those
     START = auto()  # a twin of either, which keeps the first values
     EQUIVALENCE = auto()  # a block for local variables that share storage
+    BROADCAST = auto()  # a block through which one thread hands a variable to its team
     FILES = auto()  # a block for the data that passes through files
     SHADOW = auto()  # a block for the derivatives of another
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from enum import IntEnum
+
 from odyssey.diagnostics import Position
 from odyssey.ir.expressions import Expr, Range, Ref, Symbol
 from odyssey.ir.immutable import node
@@ -85,6 +87,13 @@ class Simd:
     private: tuple[Symbol, ...] = ()
 
 
+@node()
+class Dealt:
+    """No two threads of the team run a loop for the same value of its counter."""
+
+    reach: int = 0  # iterations so many trips apart may add to the same derivative, when reversed
+
+
 @node(eq=False)
 class Do:
     """A counted loop over an integer. `label` is the user's, by which options name the loop."""
@@ -97,6 +106,7 @@ class Do:
     position: Position
     label: int | None = None
     simd: Simd | None = None
+    dealt: Dealt | None = None
 
 
 @node(eq=False)
@@ -154,6 +164,7 @@ class Term:
     operand: Ref
     conjugate: bool = False
     is_guarded: bool = False  # a zero among them outweighs an infinity or a NaN
+    is_contended: bool = False  # other threads may read the operand at the same time
 
 
 @node(eq=False)
@@ -222,6 +233,7 @@ class Common:
     name: GlobalName
     members: tuple[Symbol, ...]
     alignment: int | None = None  # the most bytes to which a member is aligned, if a flag says
+    is_threadprivate: bool = False
 
 
 @node()
@@ -251,6 +263,26 @@ class Rule:
     backward: GlobalName = ""
 
 
+class Team(IntEnum):
+    """What the threads of a parallel region do with their tapes. The run-time module's numbers."""
+
+    PLAIN = 1
+    RECORD = 2
+    REVERSE = 3
+    REREAD = 4  # in the order of the recording
+
+
+@node()
+class Threads:
+    """What a routine has to do with OpenMP."""
+
+    team: Team | None = None  # it is a parallel region; its first dummy is the size that it wants
+    hands_over: bool = False  # its threads' tapes move to the caller's, which may be read again
+    synchronises: bool = False  # other threads may change its dummies while it calls
+    private: tuple[Symbol, ...] = ()  # its THREADPRIVATE saved variables
+    is_exclusive: bool = False  # of the head: the user's threads must call it one at a time
+
+
 @node(eq=False)
 class Routine:
     """A subroutine, function or main program. Each ENTRY is a routine, sharing its host's symbols.
@@ -274,6 +306,7 @@ class Routine:
     copy_of: str = ""  # for a routine of ours, the user's routine that it was made from
     rule: Rule | None = None  # of a stub, whose body only mimics the routine's effects
     collapsed: tuple[Symbol, ...] = ()  # arrays whose subscripts may run into other columns
+    threads: Threads = Threads()
 
     @property
     def formals(self) -> tuple[Symbol, ...]:

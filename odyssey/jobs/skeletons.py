@@ -24,7 +24,14 @@ from odyssey.jobs.identities import Identities
 
 def skeleton_identities(routine: Routine) -> Identities:
     has_io = routine.rule and routine.rule.has_io
-    heading = routine.name, routine.alternates, routine.recursive, has_io, routine.formals
+    heading = (
+        routine.name,
+        routine.alternates,
+        routine.recursive,
+        has_io,
+        routine.formals,
+        routine.threads,
+    )
     declarations = heading, routine.commons, routine.equivalences, routine.saved, routine.collapsed
     return _identities(declarations, routine.body, frozenset(Locals(routine).outlasting))
 

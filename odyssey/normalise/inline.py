@@ -125,6 +125,8 @@ def _can_move(routine: Routine) -> bool:
     """Whether its body means the same in another routine: it has no I/O or state of its own."""
     if routine.rule or routine.equivalences or routine.alternates or routine.recursive:
         return False
+    if routine.threads.team or routine.threads.private:
+        return False
     for statement in walk(routine.body):
         match statement:
             case Io():

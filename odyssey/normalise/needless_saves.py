@@ -39,4 +39,5 @@ def without_needless_saves(program: Program) -> Program:
 def _candidates(routine: Routine) -> set[Symbol]:
     tied = {ref.symbol for group in routine.equivalences for ref in group}
     tied.update(mentioned(target for data in routine.data for target in data.targets))
+    tied.update(routine.threads.private)
     return {symbol for symbol in routine.saved if not symbol.shape and symbol not in tied}

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
-from itertools import product
 from typing import cast
 
 from odyssey.analysis.effects import Effects
@@ -47,8 +46,9 @@ def with_passive(analyses: Analyses, head: GlobalName, options: Iterable[str]) -
         if not wanted and name == root_of(head):
             raise wrong("that is the head, so every derivative would be zero.")
         routines.update([name] * (not wanted))
-        for host, variable in product(hosts, wanted):
-            variables[host] |= _named(host, variable, wrong)
+        for variable in wanted:
+            for host, found in _named(hosts, variable, wrong).items():
+                variables[host] |= found
 
     def marked(call: Call) -> Call:
         callee = analyses.effects.callee(call)
@@ -75,16 +75,22 @@ def _marks(
                 yield routine.source_name, directive.names, of_directive(at)
 
 
-def _named(routine: Routine, name: str, wrong: Complaint) -> set[Symbol]:
+def _named(hosts: list[Routine], name: str, wrong: Complaint) -> dict[Routine, set[Symbol]]:
+    """The hosts are a routine's copies and its parallel regions."""
+    reals = {host: _reals(host) for host in hosts}
+    found = {
+        host: {s for s in own if s.name == name or (s is host.result and name == host.source_name)}
+        for host, own in reals.items()
+    }
+    if not any(found.values()):
+        hint = nearest(name, (symbol.name for own in reals.values() for symbol in own))
+        raise wrong(f"{hosts[0].source_name} uses no real or complex variable {name}.{hint}")
+    return found
+
+
+def _reals(routine: Routine) -> set[Symbol]:
     used = (symbol for statement in walk(routine.body) for symbol in symbols(statement))
-    reals = dict.fromkeys(s for s in used if s.type.is_differentiable and s.role is Role.VARIABLE)
-    found = [
-        s for s in reals if s.name == name or (s is routine.result and name == routine.source_name)
-    ]
-    if not found:
-        hint = nearest(name, (symbol.name for symbol in reals))
-        raise wrong(f"{routine.source_name} uses no real or complex variable {name}.{hint}")
-    return set(found)
+    return {s for s in used if s.type.is_differentiable and s.role is Role.VARIABLE}
 
 
 def _stopped(routine: Routine, variables: Set[Symbol], effects: Effects) -> Routine:

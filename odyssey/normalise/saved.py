@@ -83,7 +83,11 @@ def move_state(
     for host in dict.fromkeys(state.values()):
         moved = [symbol for symbol in state if state[symbol] is host]
         commons = [
-            Common(OwnName(host.name, Purpose.SAVED, number), members)
+            Common(
+                OwnName(host.name, Purpose.SAVED, number),
+                members,
+                is_threadprivate=members[0] in host.threads.private,
+            )
             for number, members in enumerate(_blocks(host, moved), 1)
         ]
         blocks += commons
@@ -112,7 +116,8 @@ def move_state(
 def _blocks(host: Routine, moved: list[Symbol]) -> Iterator[tuple[Symbol, ...]]:
     """An EQUIVALENCE class gets a block to itself, since it may reach beyond any one member."""
     places = layout(host)
-    if plain := [symbol for symbol in moved if symbol not in places]:
+    yield from ((symbol,) for symbol in moved if symbol in host.threads.private)
+    if plain := [s for s in moved if s not in places and s not in host.threads.private]:
         yield tuple(sorted(plain, key=lambda symbol: -symbol.type.kind))  # needs no padding
     for area in dict.fromkeys(places[symbol].area for symbol in moved if symbol in places):
         sharing = [symbol for symbol, place in places.items() if place.area == area]

@@ -78,7 +78,7 @@ class _Cases:
         if not callee or callee.name in self.staying or len(call.args) != len(callee.dummies):
             return None
         is_described = callee.rule or stub_of(callee.source_name) in self.effects.program
-        return None if is_described or callee.recursive else callee
+        return None if is_described or callee.recursive or callee.threads.team else callee
 
     def _find_writes_reals(self, routine: Routine) -> bool:
         written = self.effects.summaries[routine.name].writes

@@ -71,6 +71,9 @@ class _Slice:
         self.inputs[routine.name] |= frozenset(
             live_on_entry(routine.body, self.outputs[routine.name], self._step)
         )
+        if routine.threads.team:  # one thread may read what another writes later in the text
+            written = self.effects.summaries[routine.name].writes
+            self.outputs[routine.name] |= self.inputs[routine.name] & written
         for statement in reversed([*walk(routine.body)]):
             if any(not self.needed.isdisjoint(body) for body in bodies(statement)):
                 self.needed.add(statement)

@@ -3,9 +3,11 @@
 from importlib.resources import files
 from string import Template
 
-from odyssey.ir import INTEGER, Base, Type
+from odyssey.ir import INTEGER, Base, Program, Type
+from odyssey.ir.threads import has_openmp
 
 RUNTIME_FILE = "odyssey_runtime.f90"
+THREADS_FILE = "odyssey_threads.f90"
 
 STACKS = {
     "R4": "real(4)",
@@ -25,7 +27,7 @@ STACKS = {
 
 # Each has data, `contains`, and procedures.
 _FILES = ("file_bytes", "file_fields", "file_formats", "files", "file_old_calls")
-_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits")
+_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits", "crew")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",
     "closes": "    case ($k); call move_alloc($s, now%$s); stacks(k)%top = ${s}top\n",
@@ -57,6 +59,14 @@ def watcher_name(type: Type) -> str:
 
 def is_watcher(name: str) -> bool:
     return name in (f"{stack}WATCH" for stack in STACKS)
+
+
+def runtime_files(program: Program) -> dict[str, str]:
+    """The modules that code derived from the program may use, in compile order."""
+    found = {RUNTIME_FILE: runtime_source()}
+    if any(map(has_openmp, program.values())):
+        found[THREADS_FILE] = (files("odyssey.runtime") / "threads.f90.in").read_text()
+    return found
 
 
 def runtime_source() -> str:

@@ -14,8 +14,10 @@ from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.starts import Starts, compare_starts
 from odyssey.analysis.sections.summaries import Answer, Session, Summaries
 from odyssey.analysis.sections.workspace import GiveUpError
+from odyssey.analysis.storage import Location
 from odyssey.ir import Body, Call, Do, Expr, Ref, Routine, Statement, Symbol
 from odyssey.ir.storage_layout import byte_offset
+from odyssey.ir.threads import MIRRORED
 from odyssey.ir.traverse import symbols, walk
 
 __all__ = ["Access", "Hull", "Overlap", "Overrun", "Positive", "Sections", "Starts"]
@@ -188,7 +190,18 @@ class Sections:
 
         `within` is a whole body around the statement, or one statement of such a body.
         """
+        if routine.threads.synchronises and self._effects.of_body(within).syncs & MIRRORED:
+            return False  # the same statements touch other elements in other threads
         return bool(self._ask(answers.survives, routine, access[1].symbol, access, within))
+
+    def read_distance(
+        self, routine: Routine, loop: Do, array: Symbol, is_fixed: Callable[[Location], bool]
+    ) -> int | None:
+        """How far apart the counters of two iterations that read one element can be, if not far.
+
+        Only the variables that are fixed are taken to be the same in both.
+        """
+        return self._ask(answers.read_distance, routine, array, loop, is_fixed)
 
     def is_private(self, routine: Routine, loop: Do, array: Symbol) -> bool:
         """Whether each iteration reads only elements that it has assigned itself."""

@@ -1,6 +1,6 @@
 """The questions of `Sections`, as comparisons between sets of elements."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
@@ -9,11 +9,13 @@ from odyssey.analysis.sections.boxes import Hull, Speller, box, greatest, last_s
 from odyssey.analysis.sections.elements import ElementSets
 from odyssey.analysis.sections.integers import Occurrence
 from odyssey.analysis.sections.layouts import Layout, overlay
-from odyssey.analysis.sections.polynomials import value_of
+from odyssey.analysis.sections.polynomials import Parameter, value_of
 from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.sets import Set, always_meets, for_some, since
-from odyssey.ir import Body, Call, Do, Expr, Range, Ref, Statement, build
+from odyssey.analysis.storage import Cell, Location
+from odyssey.ir import Body, Call, Do, Expr, Range, Ref, Statement, Symbol, build
 
+_GAPS = (0, 1, 2, 4, 8)  # the distances between iterations that are tried
 Access = tuple[Statement, Ref]  # an element that a statement mentions, or an argument of a call
 
 
@@ -283,6 +285,23 @@ def is_private(element_sets: ElementSets, loop: Do) -> bool:
             element_sets, element_sets.at(body[0], element_sets.of_run(body, Use.EXPOSED))
         ).is_empty()
     )
+
+
+def read_distance(
+    element_sets: ElementSets, loop: Do, is_fixed: Callable[[Location], bool]
+) -> int | None:
+    site = element_sets.walk.site(loop)
+    counter, body = element_sets.walk.counter(site), site.bodies[0]
+
+    def may_differ(parameter: Parameter) -> bool:
+        return parameter != counter and not all(
+            not tick and isinstance(thing, Symbol | Cell) and is_fixed(thing)
+            for tick, thing in parameter.factors
+        )
+
+    read = for_some(element_sets.at(body[0], element_sets.of_run(body, Use.READ)), may_differ)
+    gaps = (g for g in _GAPS if read.is_disjoint(sets.in_other_iterations(read, counter, 1, g)))
+    return next(gaps, None)
 
 
 def _inside(element_sets: ElementSets, elements: Set) -> Set:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 
@@ -40,6 +40,7 @@ from odyssey.ir import (
     Statement,
     Stop,
     Symbol,
+    Sync,
     Tag,
 )
 from odyssey.ir.traverse import bindings, bodies, calls
@@ -250,7 +251,12 @@ class Integers:
     def _changed(self, statement: Statement) -> frozenset[Location]:
         effect, integers = self.effects.of(statement), self.effects.storage.integers
         own = (s for s in effect.writes if type(s) is Symbol and is_integer_scalar(s))
-        shared = filter(is_global, integers) if effect.is_opaque else ()
+        shared: Iterable[Location] = filter(is_global, integers) if effect.is_opaque else ()
+        if Sync.TURN in effect.syncs:  # other threads have had theirs
+            shared = (
+                *filter(is_global, integers),
+                *filter(is_integer_scalar, self.routine.formals),
+            )
         return (integers & effect.writes).union(own, shared)
 
     def _visit(

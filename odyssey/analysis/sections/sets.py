@@ -99,13 +99,14 @@ def substitute(elements: Portable, value: Callable[[Parameter], Polynomial]) -> 
     return image(plain, rank, conditions) if elements.parameters else plain
 
 
-def in_other_iterations(elements: Set, counter: Parameter, direction: int) -> Set:
-    """The union over all greater values of the counter, or all lesser ones."""
+def in_other_iterations(elements: Set, counter: Parameter, direction: int, gap: int = 0) -> Set:
+    """The union over all greater values of the counter, or all lesser ones, beyond a gap."""
     if counter not in parameters(elements):  # an empty set
         return elements
     other = counter._replace(thing=Iteration.OTHER)
     elements = elements.set_dim_name(PARAMETER, parameters(elements).index(counter), str(other))
-    order = where(elements.dim(SUBSCRIPT), f"{other} {'>' if direction > 0 else '<'} {counter}")
+    later, earlier = (other, counter) if direction > 0 else (counter, other)
+    order = where(elements.dim(SUBSCRIPT), f"{later} > {earlier} + {gap}")
     return for_some(elements & order, lambda parameter: parameter == other)
 
 

@@ -116,7 +116,7 @@ class _Choice:
     def _visit(self, name: GlobalName, in_repetition: bool | None) -> bool:
         """Says whether it took anything. `in_repetition` is None outside all loops."""
         routine = self.effects.program[name]
-        if name in self.open or routine.rule:
+        if name in self.open or routine.rule or routine.threads.team:
             return False
         self.open.add(name)
         has_taken = self._body(routine, routine.body, in_repetition)

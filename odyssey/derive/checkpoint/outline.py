@@ -81,7 +81,10 @@ def outline(
     purpose: Purpose = Purpose.LOOP,
 ) -> Program:
     """A fixed point's loop has the purpose LIMIT, and lacks the first three dummies."""
-    result = {name: _sharing_moved(routine, sites) for name, routine in program.items()}
+    result = {
+        name: with_sharing_moved(r, [s for s in walk(r.body) if site_of(r, s) in sites])
+        for name, r in program.items()
+    }
     effects = Analyses(result.copy()).effects
 
     def visit(host: Routine, sites: Mapping[CheckpointSite, Allowance]) -> None:
@@ -95,7 +98,7 @@ def outline(
                 return (map_bodies(statement, moved),)
             steps = (name for name in result if has_purpose(name, Purpose.STEP))
             count = sum(root_of(name) == host.source_name for name in steps) + 1
-            outliner = _Outliner(host, statement, effects, sizes, entry)
+            outliner = Outliner(host, statement, effects, sizes, entry)
             nested = (site_of(host, s) for s in walk([statement]) if s is not statement)
             inside = {s: outliner.passed_on(sites[s]) for s in nested if s and s in sites}
             loop, step, call = outliner.parts(purpose, count, sites[site], memory)
@@ -138,9 +141,9 @@ def _mentioned(body: Iterable[Statement]) -> list[Symbol]:
     return list(dict.fromkeys(found))
 
 
-def _sharing_moved(routine: Routine, sites: Mapping[CheckpointSite, Allowance]) -> Routine:
+def with_sharing_moved(routine: Routine, outlined: Iterable[Statement]) -> Routine:
     """Locals that share storage cannot be separate arguments, so they go in a private COMMON."""
-    for loop in (s for s in walk(routine.body) if site_of(routine, s) in sites):
+    for loop in outlined:
         places = layout(routine)
         areas = [places[symbol].area for symbol in _mentioned([loop]) if symbol in places]
         for area in dict.fromkeys(a for a in areas if type(a) is Symbol and areas.count(a) > 1):
@@ -167,7 +170,7 @@ def _in_common(routine: Routine, sharing: dict[Symbol, Place], at: Position) -> 
     )
 
 
-class _Outliner:
+class Outliner:
     def __init__(
         self,
         host: Routine,
@@ -191,12 +194,12 @@ class _Outliner:
         """LOOP, STEP, and what takes the statement's place."""
         at, left, statement = self.at, self.left, self.statement
         codes, body = self._step_body()
-        header = rewrite(map_bodies(statement, lambda _: ()), self._renamed)
+        header = rewrite(map_bodies(statement, lambda _: ()), self.renamed)
         private = self._private()
         passed = {outer: inner for outer, inner in self.inner.items() if outer not in private}
-        passed |= {s: s for s in _mentioned([statement]) if s in self._procedures()}
+        passed |= {s: s for s in _mentioned([statement]) if s in self.procedures()}
         dummies = (left.symbol, *passed.values())
-        step = self._routine(Purpose.STEP, count, dummies, body)
+        step = self.routine(Purpose.STEP, count, dummies, body)
 
         done = Tag()
         trip: Body = (_call(step, map(Ref, dummies), at),)
@@ -213,7 +216,7 @@ class _Outliner:
             else {}
         )
         body = (Assign(left, ZERO, at), Block(done, (around,), at))
-        loop = self._routine(purpose, count, (*settings, *dummies), body)
+        loop = self.routine(purpose, count, (*settings, *dummies), body)
 
         taken = temporary("LEFT", INTEGER)
         actuals = (*settings.values(), taken, *map(Ref, passed))
@@ -227,13 +230,13 @@ class _Outliner:
 
     def passed_on(self, allowance: Allowance) -> Allowance:
         """For a loop inside the step, which has to be given what counts its snapshots."""
-        snapshots = self._renamed(rewrite(allowance.snapshots, self._renamed))
+        snapshots = self.renamed(rewrite(allowance.snapshots, self.renamed))
         return replace(allowance, snapshots=snapshots)
 
-    def _procedures(self) -> set[Symbol]:
+    def procedures(self) -> set[Symbol]:
         return {dummy for dummy in self.host.dummies if dummy.role is Role.PROCEDURE}
 
-    def _routine(
+    def routine(
         self, purpose: Purpose, count: int, dummies: tuple[Symbol, ...], body: Body
     ) -> Routine:
         host = self.host
@@ -264,7 +267,7 @@ class _Outliner:
                 return Assign(left, number(code), statement.position), Exit(returned, at)
             if isinstance(statement, Block | Exit):
                 return (replace(statement, tag=tags[statement.tag]),)
-            return (replace(rewrite(statement, self._renamed)),)
+            return (replace(rewrite(statement, self.renamed)),)
 
         body: list[Statement] = []
         for statement in original:
@@ -291,7 +294,7 @@ class _Outliner:
         written = effects.of(loop).writes - live - set(host.formals)
         return {s for s in self.inner if s in written and not s.shape and s.type.size}
 
-    def _renamed(self, expr: Expr) -> Expr:
+    def renamed(self, expr: Expr) -> Expr:
         if type(expr) is not Ref or expr.symbol in self.shared:
             return expr
         if (old := expr.symbol).role is not Role.VARIABLE:
@@ -314,7 +317,7 @@ class _Outliner:
             frozen = temporary("BOUND", bound.type)
             self.entry.append(Assign(frozen, bound, self.host.position.uncommented))
             bound = frozen
-        return self._renamed(rewrite(bound, self._renamed))
+        return self.renamed(rewrite(bound, self.renamed))
 
 
 def _call(routine: Routine, args: Iterable[Expr], at: Position) -> Call:

@@ -99,7 +99,7 @@ def _is_seen(statement: Statement) -> bool:
     return (
         type(statement) is Call
         and statement.callee.role is Role.INTRINSIC
-        and statement.callee.origin is not Maker.RUNTIME
+        and (statement.callee.origin is Maker.USER or statement.callee.name == "OMP_GET_WTIME")
     )
 
 

@@ -34,6 +34,7 @@ from odyssey.ir.arrays import assigns_element
 from odyssey.ir.build import ONE, add, compare, mul, number, runtime_call, string, temporary
 from odyssey.ir.constants import element_count
 from odyssey.ir.storage_layout import Area, Place, layout
+from odyssey.ir.threads import threads_call
 from odyssey.ir.traverse import rewrite, symbols, transform, walk
 from odyssey.runtime import is_watcher
 
@@ -66,7 +67,10 @@ def with_rows(
     """The head comes first. `lower` rewrites the assignments of one value, and this the rest."""
     places = [_places(routine) for routine in routines]
     is_punned = has_puns(routines, places)
-    shared = _Buffer("SHARED", (p for own in places for p in own.values() if p.is_common))
+    blocks = [place for own in places for place in own.values() if place.is_common]
+    private = {c.name for routine in routines for c in routine.commons if c.is_threadprivate}
+    shared = _Buffer("SHARED", (place for place in blocks if place.area not in private))
+    threads = _Buffer("OWN", (place for place in blocks if place.area in private))
     counts = (count,) if type(count) is Ref else ()
     handed = (*counts, *[shared.start] * bool(shared.size))
     ours = {routine.name for routine in routines}
@@ -80,6 +84,9 @@ def with_rows(
         local = _Buffer("LOCAL", (place for place in own.values() if not place.is_common))
         at = routine.position.uncommented
         body = (*shared.views(rows, at), *local.views(rows, at), *body)
+        if views := threads.views(rows, at):
+            size = mul(number(threads.size, LONG), count)
+            body = (threads_call("ODYSSEY_OWN_ROWS", at, size, result=threads.start), *views, *body)
         for buffer in (local,) if done else (local, shared):
             body = buffer.around(body, count, at)
         # The shadows of COMMON and EQUIVALENCE are no longer mentioned, so are not declared.

@@ -33,7 +33,7 @@ def tangent(linearized: Linearized, head_name: GlobalName, analyses: Analyses) -
             return [call_of(statement.variant, (*actuals, *statement.derivatives), statement)]
         return [statement]
 
-    body = transform(cleared_tangents(linearized, analyses).body, lower)
+    body = linearized.on_arrival + transform(cleared_tangents(linearized, analyses).body, lower)
     if linearized.is_head:
         return declared_in(entry_point(routine, head_name, linearized.derivatives, body))
     return declared_in(

@@ -46,7 +46,7 @@ def _active_calls(
     region: Region, body: Body, loops: tuple[Statement, ...]
 ) -> Iterator[tuple[Call, tuple[Statement, ...]]]:
     for statement in filter(region.active.__contains__, body):
-        if type(statement) is Call:
+        if type(statement) is Call and statement.variant:
             yield statement, loops
         around = (*loops, statement) if isinstance(statement, Do | Loop) else loops
         for inner in bodies(statement):

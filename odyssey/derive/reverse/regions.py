@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.storage import NOTHING, Location, Locations, is_global
+from odyssey.analysis.storage import NOTHING, Location, Locations, is_global, members
 from odyssey.derive.transpose import active_statements
 from odyssey.ir import (
     Body,
@@ -17,6 +17,7 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
+from odyssey.ir.threads import MIRRORED
 from odyssey.ir.traverse import calls
 
 
@@ -49,6 +50,7 @@ class Region:
     replaying: frozenset[GlobalName] = frozenset()  # the callees that reach a checkpoint
     is_repeated: bool = False  # its backward sweep runs many times for one forward sweep
     clobbered: Locations = NOTHING  # by some caller, after the return
+    changing: Locations = NOTHING  # by other threads
     versions: dict[tuple[Call, Symbol], Version] = field(default_factory=dict)
     reruns: dict[Statement, Rerun] = field(default_factory=dict)  # by the Push of their entry
 
@@ -71,7 +73,22 @@ class Region:
         )
 
     def writes(self, statement: Statement) -> Locations:
-        return self.analyses.effects.may_change(statement)
+        written = self.analyses.effects.may_change(statement)
+        return written | self._unsettled if self.meets(statement) else written
+
+    def meets(self, statement: Statement) -> bool:
+        """Whether what other threads have written comes into sight during it."""
+        return bool(self.changing and self.analyses.effects.of(statement).syncs & MIRRORED)
+
+    @cached_property
+    def changing_scalars(self) -> Locations:
+        return frozenset(p for p in self.changing if not all(s.shape for s in members(p)))
+
+    @cached_property
+    def _unsettled(self) -> Locations:
+        """An array that nothing writes from here on is read in place, however it was filled."""
+        written = self.analyses.effects.of_body(self.body).writes | self.clobbered
+        return self.changing & written | self.changing_scalars
 
     def is_constant(self, expr: Expr, since: int) -> bool:
         """Whether it has one value from that statement to the end of both sweeps."""

@@ -13,7 +13,7 @@ from odyssey.derive.reverse.section_copies import Copy
 from odyssey.derive.reverse.sweeps import Both, Sweeps, slot_bounds
 from odyssey.derive.transpose import assignment
 from odyssey.diagnostics import Position
-from odyssey.ir import Assign, Body, Do, Expr, Linear, Range, Ref, Reserve, Retrieve, Type
+from odyssey.ir import Assign, Body, Do, Expr, Linear, Range, Ref, Reserve, Retrieve, Team, Type
 from odyssey.ir.build import ONE, ZERO, add, number
 
 
@@ -44,6 +44,7 @@ class _Frame(Frame):
 
 class ForwardSweeps(Sweeps):
     frame = _Frame
+    team = Team.REREAD
 
     def _linear(self, linear: Linear) -> Body:
         return (assignment(linear),)

@@ -30,7 +30,7 @@ from odyssey.derive.reverse.reuse import ForwardSweeps
 from odyssey.derive.reverse.sweeps import Both, Sweeps, backward_name, forward_name
 from odyssey.derive.reverse.value_numbering import Backward, ValueNumbering
 from odyssey.derive.task import Task
-from odyssey.ir import Assign, Body, GlobalName, Ref, Routine, Statement, Symbol
+from odyssey.ir import Assign, Body, GlobalName, Ref, Routine, Statement, Symbol, Team
 from odyssey.ir.build import number
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.storage_layout import layout
@@ -82,6 +82,7 @@ def prepare(
             replaying=replaying,
             is_repeated=options.is_repeated,
             clobbered=clobbered,
+            changing=linearized.changing,
         )
     )
     if not is_split and "fuse" not in options.without:
@@ -126,9 +127,8 @@ def always_clobbered(task: Task, options: ReverseOptions, effects: Effects) -> L
     routine = task.variant.routine
     if task.selection and options.style is not Style.JOINT:
         return effects.locations(changing_bounds(routine, effects))
-    return (
-        effects.summaries[routine.name].writes if is_loop(routine) or is_limit(routine) else NOTHING
-    )
+    is_rewritten = is_loop(routine) or is_limit(routine) or task.sharing.has_turns
+    return effects.summaries[routine.name].writes if is_rewritten else NOTHING
 
 
 def widest_backward(routine: Routine, clobbered: Locations, effects: Effects) -> Backward:
@@ -188,10 +188,17 @@ class Reversal:
             region.analyses.program[routine.name], _formals_read(routine, back, derivatives)
         )
         dummies = (*self.backward.setdefault(variant, read).needs, *derivatives)
+        back = self.linearized.on_arrival + back
         return [
-            from_zero(subroutine(routine, backward_name(variant), dummies, back)),
-            subroutine(routine, forward_name(variant), routine.formals, ahead),
+            from_zero(
+                subroutine(_as(routine, self.sweeps.team), backward_name(variant), dummies, back)
+            ),
+            subroutine(_as(routine, Team.RECORD), forward_name(variant), routine.formals, ahead),
         ]
+
+
+def _as(routine: Routine, team: Team) -> Routine:
+    return replace(routine, threads=replace(routine.threads, team=routine.threads.team and team))
 
 
 def _formals_read(

@@ -13,7 +13,8 @@ from odyssey.derive.reverse.measuring import emptied, settled, widened
 from odyssey.derive.reverse.plan import Plan, is_taped
 from odyssey.derive.reverse.section_copies import Copy, versions
 from odyssey.derive.reverse.value_numbering import Segment, Value, ValueNumbering
-from odyssey.derive.transpose import assignment, transposed
+from odyssey.derive.threads.mirror import carried_out, mirrored, with_locked_ends
+from odyssey.derive.transpose import transposed
 from odyssey.diagnostics import Position
 from odyssey.ir import (
     LONG,
@@ -36,9 +37,11 @@ from odyssey.ir import (
     Reserve,
     Retrieve,
     Statement,
+    Team,
 )
 from odyssey.ir.build import ONE, ZERO, add, mul, neg, negation, sub, temporary, trip_count
 from odyssey.ir.constants import integer_value
+from odyssey.ir.threads import sync_of
 from odyssey.ir.traverse import map_operands
 
 Both = tuple[Body, Body]  # forward and backward
@@ -55,6 +58,7 @@ def backward_name(variant: GlobalName) -> OwnName:
 
 class Sweeps:
     frame = Frame
+    team = Team.REVERSE  # of the linear sweep of a parallel region
 
     def __init__(
         self,
@@ -200,6 +204,8 @@ class Sweeps:
                 rerun = self.values.region.reruns[statement]
                 copies = zip(map(Ref, rerun.entry.values()), entry, strict=True)
                 return (), (*(Assign(*pair, frame.position) for pair in copies), *rerun.body)
+            case Call() as call, _ if sync_of(call):
+                return (call,), mirrored(call, self.team is Team.REVERSE)
             case Call() as call, Call() as spelt:
                 return self._call(call, spelt)
             case If() as branch, If(condition):
@@ -217,7 +223,7 @@ class Sweeps:
         raise AssertionError(f"{statement.position}: cannot reverse {type(statement).__name__}")
 
     def _linear(self, linear: Linear) -> Body:
-        return tuple(map(assignment, transposed(linear, self.may_coincide)))
+        return tuple(s for part in transposed(linear, self.may_coincide) for s in carried_out(part))
 
     def _revisit(self, loop: Do, counter: Ref, last: Expr, body: Body) -> Do:
         """The loop of the linear sweep."""
@@ -268,6 +274,8 @@ class Sweeps:
                 before += (Assign(index, ZERO, position),)
                 ahead = (Assign(index, add(index, ONE), position), *ahead)
         undo = self._revisit(spelt, counter, last, back)
+        if loop.dealt and loop.dealt.reach:
+            undo = with_locked_ends(undo, loop.dealt.reach)
         return (*before, replace(loop, body=ahead)), (*after, undo)
 
     def _open_loop(self, loop: Do | Loop, spelt: Statement, body: Segment, frame: Frame) -> Both:

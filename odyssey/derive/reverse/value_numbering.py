@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from odyssey.analysis.overlap import Form, is_collapsed
@@ -206,6 +206,11 @@ class ValueNumbering:
         for body in bodies(statement):
             before = {place: self._content(place) for place in self.region.writes(statement)}
             segment = self._segment_for(body, parent, index, parent.depth + is_loop)
+            if type(statement) is If:  # a thread that passes by must not read what another writes
+                outer = {place: self._content(place) for place in self.region.changing_scalars}
+                renewed = [p for p, held in outer.items() if held.segment.depth == parent.depth]
+                before |= outer
+                self._overwrite(renewed, segment, 0)
             parent.inner.setdefault(index, []).append(segment)
             if is_loop:
                 self._overwrite(before, segment, 0)
@@ -219,7 +224,7 @@ class ValueNumbering:
             case Linear(target, terms):
                 scaled = tuple(map(self._term, terms))
                 return Linear(self._at(target), scaled, statement.position)
-            case Call():
+            case Call() if statement.variant:
                 return self._residual_call(statement)
             case Do(counter, start, stop, step, body):
                 last = start if escapes(body) else stop  # then the trips are counted instead
@@ -234,7 +239,7 @@ class ValueNumbering:
 
     def _term(self, term: Term) -> Term:
         factors = tuple(map(self.value, term.factors))
-        return Term(factors, self._at(term.operand), term.conjugate, term.is_guarded)
+        return replace(term, factors=factors, operand=self._at(term.operand))
 
     def _residual_call(self, call: Call) -> Call:
         backward = self.callees[call.variant]

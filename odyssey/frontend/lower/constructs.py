@@ -49,6 +49,7 @@ _CLOSERS = {
     StatementKind.END_SELECT: "END SELECT",
     StatementKind.END_DO: "END DO",
     StatementKind.END: "END",
+    StatementKind.OPENMP_END: "OpenMP directive",
 }
 Arm = tuple[Draft, Expr, Draft, Position]  # what a condition needs, the condition, what it guards
 
@@ -100,7 +101,7 @@ class Constructs(Actions):
             comments, self._comments = self._comments, ()
             statements = self._statement(parsed)
             if comments and statements and not isinstance(statements[0], Goto | Label):
-                statements[0] = _commented(statements[0], comments)
+                statements[0] = commented(statements[0], comments)
             elif parsed.kind is StatementKind.CONTINUE:
                 self._comments = comments
             body += statements
@@ -274,9 +275,9 @@ class Constructs(Actions):
         ]
 
 
-def _commented(statement: Statement, comments: tuple[str, ...]) -> Statement:
+def commented(statement: Statement, comments: tuple[str, ...]) -> Statement:
     if type(statement) is Block:  # of a DO WHILE; only its loop is sure to be kept
-        return replace(statement, body=(_commented(statement.body[0], comments),))
+        return replace(statement, body=(commented(statement.body[0], comments),))
     return replace(statement, position=with_comments(statement.position, comments))
 
 

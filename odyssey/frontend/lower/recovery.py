@@ -23,6 +23,8 @@ _NEED_A_BLOCK = frozenset(
         StatementKind.CYCLE,
         StatementKind.ENTRY,
         StatementKind.END,
+        StatementKind.OPENMP,
+        StatementKind.OPENMP_END,
     }
 )
 

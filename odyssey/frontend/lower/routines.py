@@ -9,13 +9,15 @@ from odyssey.frontend.directives import for_the_routine
 from odyssey.frontend.failure import UnitFailure, source_error
 from odyssey.frontend.lower import growth, statics
 from odyssey.frontend.lower.actions import Actions
-from odyssey.frontend.lower.constructs import Constructs, entry_label
+from odyssey.frontend.lower.constructs import entry_label
 from odyssey.frontend.lower.expressions import specification
 from odyssey.frontend.lower.first_values import with_first_values
+from odyssey.frontend.lower.openmp.constructs import ThreadedConstructs
 from odyssey.frontend.lower.recovery import UnitErrors, check_alone, without_nested_units
 from odyssey.frontend.lower.structure import Goto, structure
 from odyssey.frontend.options import GFORTRAN, Dialect
 from odyssey.frontend.resolve import intrinsics
+from odyssey.frontend.resolve.omp_lib import without_use
 from odyssey.frontend.resolve.scope import Scope, is_constant
 from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.syntax.nodes import (
@@ -29,6 +31,7 @@ from odyssey.frontend.syntax.nodes import (
     invalid,
     located,
 )
+from odyssey.frontend.syntax.openmp import directive
 from odyssey.frontend.syntax.operands import parse_expression
 from odyssey.frontend.syntax.parser import parse
 from odyssey.frontend.syntax.specification import parse_header
@@ -46,6 +49,7 @@ from odyssey.ir import (
     Statement,
     Stop,
     Symbol,
+    Threads,
     Type,
 )
 from odyssey.ir.build import ONE, ZERO
@@ -60,6 +64,7 @@ _DECLARATIONS = frozenset(
         StatementKind.IMPLICIT,
         StatementKind.EQUIVALENCE,
         StatementKind.SAVE_ALL,
+        StatementKind.THREADPRIVATE,
     }
 )
 _ANYWHERE = frozenset({StatementKind.DATA, StatementKind.FORMAT, StatementKind.NAMELIST})
@@ -161,7 +166,7 @@ class _Unit:
         self.is_executable_part = False
         self.saves_all = False
         self.labelled: dict[int, Parsed] = {}
-        self.constructs: Constructs | None = None
+        self.constructs: ThreadedConstructs | None = None
 
     def parse(self, lines: Sequence[SourceLine]) -> None:
         """Declare what the statements declare, and set the others aside."""
@@ -237,7 +242,9 @@ class _Unit:
             routines = [self._routine(shared, *entry) for entry in self.headers]
         saves_all = self.saves_all or (scope.dialect.static_locals and not header.recursive)
         saved = statics.saved_locals(scope, data, equivalences, saves_all)
-        return tuple(with_first_values(replace(r, saved=saved), scope.dialect) for r in routines)
+        threads = Threads(private=tuple(s for s in saved if scope.is_threadprivate(s.name)))
+        routines = [replace(routine, saved=saved, threads=threads) for routine in routines]
+        return tuple(with_first_values(routine, scope.dialect) for routine in routines)
 
     def _enter(self, header: Header) -> None:
         is_function = (self.headers[0][0] if self.headers else header).keyword == "FUNCTION"
@@ -254,7 +261,7 @@ class _Unit:
             self.scope.declare(result, self.position)
 
     def _parsed(self, text: str) -> Parsed:
-        parsed = parse(text)
+        parsed = parse(without_use(text) if self.scope.dialect.threads else text)
         if not self.is_executable_part and self._is_bare_parameter(parsed):
             return parse(f"PARAMETER({text.removeprefix('PARAMETER')})")
         return parsed
@@ -293,6 +300,8 @@ class _Unit:
                 scope.formats[line.label] = parsed.name
             case StatementKind.SAVE_ALL:
                 self.saves_all = True
+            case StatementKind.THREADPRIVATE:
+                scope.threadprivate.update(directive(parsed.name).items(""))
             case _:
                 self.deferred.append((line, parsed))
 
@@ -370,7 +379,7 @@ class _Unit:
 
     def _routine(self, shared: Routine, header: Header, position: Position) -> Routine:
         """The statements are translated anew for each ENTRY, as no two routines share one."""
-        self.constructs = Constructs(self.scope, self.executable, self.labelled)
+        self.constructs = ThreadedConstructs(self.scope, self.executable, self.labelled)
         body = self.constructs.body()
         self.position, plain = position, position.uncommented
         if header.keyword == "ENTRY":
@@ -388,6 +397,7 @@ class _Unit:
             dummies=tuple(self.scope.symbol(name) for name in header.dummies if name != "*"),
             body=structure(tuple(body)),
             position=position,
+            commons=shared.commons + self.constructs.commons(header.name),
             result=result,
             alternates=alternates,
         )

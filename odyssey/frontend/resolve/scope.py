@@ -13,6 +13,7 @@ from odyssey.diagnostics import Position, SourceError, nearest
 from odyssey.frontend.options import Dialect
 from odyssey.frontend.resolve import intrinsics
 from odyssey.frontend.resolve.kinds import default_type, of_kind
+from odyssey.frontend.resolve.omp_lib import library_routine
 from odyssey.frontend.syntax.nodes import (
     Entity,
     Node,
@@ -60,6 +61,7 @@ class Scope:
         self.namelists: dict[str, list[str]] = {}
         self.statement_functions: dict[str, tuple[tuple[str, ...], Node]] = {}
         self.equivalenced: set[str] = set()
+        self.threadprivate: set[str] = set()  # variables, and blocks between slashes, as written
         self.assigned: dict[str, dict[int, None]] = {}  # the labels that ASSIGN gives to each
         self.formats: dict[int, str] = {}
         self.is_revised = False  # whether a symbol was replaced after it had been handed out
@@ -112,6 +114,10 @@ class Scope:
             self.declaration(name).attributes & {"COMMON", "SAVE"}
         )
 
+    def is_threadprivate(self, name: str) -> bool:
+        blocks = (block for block, names in self.blocks.items() if name in names)
+        return not self.threadprivate.isdisjoint([name, *(f"/{block}/" for block in blocks)])
+
     def is_intrinsic(self, name: str, among: frozenset[str]) -> bool:
         """As in gfortran, a type declaration alone does not make the name the user's."""
         return name in among and self.declaration(name).attributes <= {"INTRINSIC"}
@@ -135,6 +141,8 @@ class Scope:
 
     def procedure(self, name: str, is_function: bool) -> Symbol:
         """What a name means where it is called."""
+        if of_openmp := library_routine(name, self.dialect):
+            return of_openmp
         declaration, known = self.declaration(name), self.symbols.get(name)
         if known and known.role is Role.PROCEDURE and (known.type != TYPELESS) == is_function:
             return known
@@ -152,7 +160,12 @@ class Scope:
 
     def commons(self) -> tuple[Common, ...]:
         return tuple(
-            Common(block, tuple(map(self.symbol, names)), self.dialect.common_alignment)
+            Common(
+                block,
+                tuple(map(self.symbol, names)),
+                self.dialect.common_alignment,
+                f"/{block}/" in self.threadprivate,
+            )
             for block, names in self.blocks.items()
         )
 

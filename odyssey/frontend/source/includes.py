@@ -60,6 +60,9 @@ class Includes:
             if not (is_likely and (name := included_name(text, self.options.line_length))):
                 expanded.append(card)
                 continue
+            if name == "omp_lib.h" and self.options.dialect.threads:
+                expanded.append(card._replace(text="      USE OMP_LIB"))
+                continue
             position = Position(card.file, card.number)
             try:
                 expanded += self._included(name, position, chain)

@@ -10,18 +10,9 @@ from odyssey.frontend.source.fixed_form import Card
 _D_LINE = re.compile(r"(?m)^[Dd]")
 _CONDITIONAL = re.compile(r"(?m)^[Cc*!]\$(?=[ 0-9]{0,3}\t|[ 0-9]{3}[ 0]|   \S)")
 _DIRECTIVE = re.compile(r"[Cc*!]\$OMP.", re.IGNORECASE)
-_THREAD_QUERY = re.compile(r"OMP_GET_(?:THREAD_NUM|NUM_THREADS|ANCESTOR\w+)|OMP_IN_PARALLEL")
-# With these, and with the clauses below, a conforming program computes what its statements do.
-_PLAIN = re.compile(
-    r"END.*|(?:ATOMIC|BARRIER|CRITICAL|DECLARESIMD|FLUSH|MASTER|ORDERED).*"
-    r"|(?:PARALLELDO(?:SIMD)?|DO(?:SIMD)?|SIMD)(?P<of_loop>.*)"
-    r"|(?:(?:PARALLEL)?(?:SECTIONS|WORKSHARE)|SECTION|SINGLE)(?P<of_block>.*)"
-)
-_PLAIN_CLAUSE = re.compile(
-    r",|NOWAIT|ORDERED|DEFAULT\((?:SHARED|NONE)\)|(?:SHARED|LASTPRIVATE|REDUCTION|SCHEDULE|IF"
-    r"|NUM_THREADS|COLLAPSE|SAFELEN|SIMDLEN|ALIGNED|PROC_BIND)\((?:[^()]|\([^()]*\))*\)"
-)
-_PRIVATE = re.compile(r"(?:FIRST)?PRIVATE\([\w,$]*\)")
+_SIMD = re.compile(r"(END)? ?(?:PARALLEL)? ?(?:DO)? ?SIMD")
+_OF_SIMD = re.compile(r"(?<![A-Z])(?:LAST)?PRIVATE ?\([^()]*\)")
+_FIELD = 60  # columns
 
 
 def as_compiled(text: str, options: Options) -> str:
@@ -32,7 +23,7 @@ def as_compiled(text: str, options: Options) -> str:
 
 
 def resolved(cards: Sequence[Card], options: Options) -> Iterator[Card | Diagnostic]:
-    """Each OpenMP directive that counts becomes one comment, in upper case."""
+    """Each OpenMP directive that counts becomes a statement that starts with `$OMP`."""
     for index, card in enumerate(cards):
         text = card.text
         if text[1:2] == "$" or text[:1] in "Dd":
@@ -48,12 +39,20 @@ def resolved(cards: Sequence[Card], options: Options) -> Iterator[Card | Diagnos
             yield card._replace(text=f"C {text[1:]}")
         elif text[5] in " \t0":
             directive = _joined(cards, index, options.line_length)
-            yield from _not_followed(
-                directive.replace(" ", ""), Position(card.file, card.number, 1)
-            )
-            yield card._replace(text=f"C$OMP {directive}")
-        if options.openmp and "_" in text and card.text[0] not in "Cc*!":
-            yield from _thread_queries(card)
+            if directive := statement_of(directive, options):
+                fields = (directive[k : k + _FIELD] for k in range(0, len(directive), _FIELD))
+                yield from (
+                    card._replace(text=f"     {'&' if k else ' '}{field}")
+                    for k, field in enumerate(fields)
+                )
+
+
+def statement_of(directive: str, options: Options) -> str:
+    """Under -fopenmp-simd alone, only the SIMD in a directive counts."""
+    if options.dialect.threads:
+        return f"$OMP {directive}"
+    simd = _SIMD.match(directive)
+    return f"$OMP {simd[1] or ''}SIMD {' '.join(_OF_SIMD.findall(directive))}" if simd else ""
 
 
 def _is_openmp(text: str) -> bool:
@@ -81,30 +80,3 @@ def unsaid(position: Position) -> Diagnostic:
         position,
         "Say how the sources are compiled: give --fflags=-fopenmp or --fflags=-fno-openmp.",
     )
-
-
-def _not_followed(directive: str, position: Position) -> Iterator[Diagnostic]:
-    """Whether the PRIVATE clause of a loop changes a value is found later, from the IR."""
-    if directive.startswith("THREADPRIVATE"):
-        message = "generated code has one copy of this THREADPRIVATE storage for all threads"
-        yield _serial(f"{message}, and does not link where it names such a block", position)
-    elif not (plain := _PLAIN.fullmatch(directive)):
-        yield _serial("what this directive does with several threads is not followed", position)
-    else:
-        clauses = _PLAIN_CLAUSE.sub("", plain["of_loop"] or plain["of_block"] or "")
-        if rest := _PRIVATE.sub("", clauses) if plain["of_loop"] else clauses:
-            yield _serial(f"what {rest} changes is not followed", position)
-
-
-def _thread_queries(card: Card) -> Iterator[Diagnostic]:
-    if (query := _THREAD_QUERY.search(card.text.upper())) and "(" in card.text[query.end() :]:
-        position = Position(card.file, card.number, query.start() + 1)
-        yield _serial(f"{query[0]} answers for one thread in generated code", position)
-
-
-def _serial(message: str, position: Position) -> Diagnostic:
-    advice = (
-        "Generated code runs on one thread, without the directives. It is right if the program "
-        "gives the same results when compiled without OpenMP; if so, give --fflags=-fno-openmp."
-    )
-    return Diagnostic("warning", "openmp", message, position, advice)

@@ -78,6 +78,9 @@ class StatementKind(StrEnum):
     BACKSPACE = "BACKSPACE"
     ENDFILE = "ENDFILE"
     FLUSH = "FLUSH"
+    OPENMP = "OpenMP directive"
+    OPENMP_END = "OpenMP directive that ends a block"
+    THREADPRIVATE = "THREADPRIVATE"
 
 
 @dataclass(slots=True, eq=False)

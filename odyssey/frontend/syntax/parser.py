@@ -16,6 +16,7 @@ from odyssey.frontend.syntax.nodes import (
     invalid,
     unsupported,
 )
+from odyssey.frontend.syntax.openmp import parse_openmp
 from odyssey.frontend.syntax.operands import outline, parse_expression, parse_list, split
 
 _ASSIGNMENT = re.compile(rf"{NAME}(?:\( *\)){{0,2}}(%[^=]*)?=(>?)[^,]*")
@@ -248,6 +249,7 @@ _GROUPS: dict[Callable[[str, str], Parsed], str] = {
     _parameter: "PARAMETER",
     _equivalence: "EQUIVALENCE",
     _entry: "ENTRY",
+    parse_openmp: "$OMP",
     _harmless: "INTENT TARGET VOLATILE",
     _misplaced: "SUBROUTINE FUNCTION PROGRAM BLOCKDATA RECURSIVE",
     specification.parse_type_declaration: specification.TYPES.replace("|", " "),

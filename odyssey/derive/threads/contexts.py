@@ -1,0 +1,87 @@
+"""Which of each variant's variables are shared, followed from the teams down through the calls."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from odyssey.activity.variants import Variant
+from odyssey.analysis.owner import Analyses
+from odyssey.analysis.storage import NOTHING, Locations, is_global
+from odyssey.derive.clearing import variables_in
+from odyssey.derive.repetition import is_run_again
+from odyssey.derive.threads.contention import Contention, Context
+from odyssey.derive.threads.sharing import Sharing
+from odyssey.diagnostics import SourceError
+from odyssey.ir import GlobalName, Ref, Sync
+from odyssey.ir.traverse import bindings, operands
+
+
+def sharings(
+    variants: Mapping[GlobalName, Variant], analyses: Analyses, is_reversed: bool, hands_over: bool
+) -> dict[GlobalName, Sharing]:
+    """For the variants that a team runs. The head comes first."""
+    storage, head = analyses.storage, next(iter(variants.values()))
+    contexts = {n: _of_team(v, analyses) for n, v in variants.items() if v.routine.threads.team}
+    found: dict[GlobalName, Sharing] = {}
+    pending = dict.fromkeys(contexts)
+    while pending:
+        variant = variants[name := pending.popitem()[0]]
+        _refuse_repetition(variant)
+        contention = Contention(variant, contexts[name], analyses)
+        found[name] = contention.decided() if is_reversed else Sharing(contexts[name].changing)
+        for callee, context in _of_callees(contention, found[name]):
+            if (wider := context | contexts.get(callee, context)) != contexts.get(callee):
+                contexts[callee], pending[callee] = wider, None
+    for name, routine in ((name, variants[name].routine) for name in contexts):
+        if routine.threads.team:
+            own = variables_in(routine, head.active & storage.threadprivate, storage)
+            has_turns = Sync.TURN in analyses.effects.of_body(routine.body).syncs
+            found[name] = replace(
+                found[name], has_turns=has_turns, hands_over=hands_over, threadprivate=tuple(own)
+            )
+    return found
+
+
+def _of_team(variant: Variant, analyses: Analyses) -> Context:
+    summary = analyses.effects.summaries[variant.routine.name]
+    shared = summary.touches - analyses.storage.threadprivate
+    return Context(shared, shared & summary.writes, shared, NOTHING)
+
+
+def _of_callees(caller: Contention, sharing: Sharing) -> Iterator[tuple[GlobalName, Context]]:
+    context, storage = caller.context, caller.storage
+    for call, name in caller.variant.calls.items():
+        callee = caller.variant.callees[name].routine
+        bound, touched = bindings(call, callee), caller.effects.summaries[callee.name].touches
+        passed = {f: storage.location(a.symbol) for f, a in bound.items() if type(a) is Ref}
+
+        def inside(places: Locations) -> Locations:
+            formals = (formal for formal, place in passed.items() if place in places)  # noqa: B023
+            return frozenset([*formals, *filter(is_global, places)]) & touched  # noqa: B023
+
+        # An element with a thread's own subscript is shared storage, but not the same for all.
+        varying = (
+            formal
+            for formal, actual in bound.items()
+            if not all(map(caller.is_uniform, operands(actual) if formal.shape else (actual,)))
+            or (
+                formal.shape
+                and not (type(actual) is Ref and caller.is_common_to_all(actual.symbol))
+            )
+        )
+        contended = context.shared if caller.waits(call) else sharing.contended.get(call, NOTHING)
+        yield (
+            name,
+            Context(
+                inside(context.shared),
+                inside(context.changing),
+                inside(contended),
+                frozenset(varying),
+            ),
+        )
+
+
+def _refuse_repetition(variant: Variant) -> None:
+    if is_run_again(variant.routine.name):
+        message = "this would have to be run again inside a parallel region, which is not supported"
+        advice = "Give the option for a loop or a call around the region, or leave it out."
+        raise SourceError("not-replayable", message, variant.site, advice)

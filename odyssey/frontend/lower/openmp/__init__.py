@@ -1,0 +1,1 @@
+"""OpenMP's constructs, in the few terms of `ir/threads.py`."""

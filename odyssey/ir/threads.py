@@ -1,0 +1,58 @@
+"""OpenMP in the IR.
+
+A parallel region is a routine that a team runs. Within a team, locals and THREADPRIVATE storage are
+a thread's own and all else may be shared, so no statement needs a clause. Where threads meet, there
+is a call whose callee has a `Sync` for its origin.
+"""
+
+from odyssey.diagnostics import Position
+from odyssey.ir.build import string
+from odyssey.ir.expressions import Const, Expr, Maker, Ref, Role, Symbol, Sync
+from odyssey.ir.statements import Body, Call, Program, Routine, Statement
+from odyssey.ir.traverse import calls
+from odyssey.ir.types import TYPELESS
+
+WAITS = frozenset({Sync.BARRIER, Sync.FENCE})
+MIRRORED = WAITS | {Sync.TURN}  # the backward sweep has them too, in reverse order
+
+
+def sync(kind: Sync, at: Position, *args: Expr, result: Ref | None = None) -> Call:
+    return Call(Symbol(kind.name, TYPELESS, role=Role.INTRINSIC, origin=kind), args, at, result)
+
+
+def sync_of(statement: Statement) -> Sync | None:
+    origin = statement.callee.origin if type(statement) is Call else None
+    return origin if type(origin) is Sync else None
+
+
+def critical(name: str, body: Body, at: Position) -> Body:
+    return sync(Sync.CRITICAL, at, string(name)), *body, sync(Sync.END_CRITICAL, at, string(name))
+
+
+def critical_name(call: Call) -> str:
+    (name,) = call.args
+    assert type(name) is Const
+    return str(name.value)
+
+
+def atomic(body: Body, at: Position) -> Body:
+    return sync(Sync.ATOMIC, at), *body, sync(Sync.END_ATOMIC, at)
+
+
+def threads_call(name: str, at: Position, *args: Expr, result: Ref | None = None) -> Call:
+    """Of the run-time module for threads."""
+    type_ = result.type if result else TYPELESS
+    return Call(Symbol(name, type_, role=Role.INTRINSIC, origin=Maker.THREADS), args, at, result)
+
+
+def has_openmp(routine: Routine) -> bool:
+    if routine.threads.team or routine.threads.private:
+        return True
+    origins = (call.callee.origin for call in calls(routine.body))
+    return any(common.is_threadprivate for common in routine.commons) or any(
+        type(origin) is Sync or origin is Maker.THREADS for origin in origins
+    )
+
+
+def teams(program: Program) -> list[Routine]:
+    return [routine for routine in program.values() if routine.threads.team]
