@@ -43,7 +43,7 @@ def private_sum(
     is_stable = not effects.locations(hull.bounds or ()) & effects.of_body(span).writes
     if hull.is_whole and hull.bounds and is_stable and not hull.is_below:
         section = Ref(variable, hull.bounds)
-    elif shape == variable.shape and not hull.is_below:
+    elif shape == variable.shape and not (hull.is_whole and hull.is_below):
         section = whole(variable)
     else:
         return None
