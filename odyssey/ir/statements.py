@@ -107,6 +107,7 @@ class Do:
     label: int | None = None
     simd: Simd | None = None
     dealt: Dealt | None = None
+    is_scalar: bool = False  # the compiler must not vectorise it
 
 
 @node(eq=False)
