@@ -22,7 +22,7 @@ from odyssey.ir import (
     Symbol,
     Sync,
 )
-from odyssey.ir.threads import sync_of
+from odyssey.ir.threads import WAITS, sync_of
 from odyssey.ir.traverse import bindings, bodies, calls_in, operands, symbols, walk
 
 _VARIABLES = (Role.VARIABLE, Role.VIEW)
@@ -79,7 +79,8 @@ class Effects:
             for touched in (whole.reads | bounds, whole.writes)
         )
         if routine.threads.team:
-            return Effect(reads, writes, True, whole.is_opaque)
+            outer = whole.syncs - WAITS if routine.threads.is_nested else frozenset()
+            return Effect(reads, writes, True, whole.is_opaque, outer)
         return whole._replace(reads=reads, writes=writes)
 
     def _forget(self, body: Body) -> None:

@@ -10,6 +10,7 @@ from odyssey.derive.checkpoint.heavy_loops import heavy_loops
 from odyssey.derive.checkpoint.outline import is_limit, outline
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, marked, site_of
 from odyssey.derive.repetition import is_run_again
+from odyssey.derive.threads.replays import long_regions
 from odyssey.diagnostics import SourceError
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
@@ -54,7 +55,7 @@ def with_checkpoints(state: Preparation) -> Program:
     if memory:
         chosen, warnings = replayable(program, chosen, state.sizes)
         sites = chosen | sites
-        state.report(warnings)
+        state.report([*warnings, *long_regions(effects)])
     if not sites:
         return program
     state.report(unchecked_snapshots(program, state.head, sites, state.sizes))

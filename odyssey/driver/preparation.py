@@ -19,7 +19,8 @@ from odyssey.derive.threads.synchronise import synchronised
 from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
-from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
+from odyssey.ir import BlockData, Expr, GlobalName, Program, Purpose, Symbol
+from odyssey.ir.names import has_purpose
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.threads import has_openmp
 from odyssey.ir.traverse import directives_in
@@ -74,7 +75,8 @@ class Preparation:
         seen = {(finding.position, finding.message) for finding in self.diagnostics}
         for finding in found:
             names = [*paths.get(finding.chain[0], [])[:-1], *finding.chain] if finding.chain else []
-            chain = tuple(self.program[n].source_name if n in self.program else n for n in names)
+            named = (n for n in names if not has_purpose(n, Purpose.TEAM))
+            chain = tuple(self.program[n].source_name if n in self.program else n for n in named)
             if (finding.position, finding.message) not in seen:
                 seen.add((finding.position, finding.message))
                 self.diagnostics.append(replace(finding, chain=chain))

@@ -278,6 +278,7 @@ class Threads:
     """What a routine has to do with OpenMP."""
 
     team: Team | None = None  # it is a parallel region; its first dummy is the size that it wants
+    is_nested: bool = False  # the region may be inside another, and then has one thread
     hands_over: bool = False  # its threads' tapes move to the caller's, which may be read again
     synchronises: bool = False  # other threads may change its dummies while it calls
     private: tuple[Symbol, ...] = ()  # its THREADPRIVATE saved variables

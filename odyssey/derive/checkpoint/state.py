@@ -8,6 +8,7 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Hull
 from odyssey.analysis.storage import Cell, Location, Locations, is_global
+from odyssey.derive.threads.replays import unrepeatable
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Rule, Symbol
 from odyssey.ir.arrays import has_assumed_size, whole
@@ -89,6 +90,8 @@ def _refusal(
 def refuse_missing_source(loop: Routine, effects: Effects) -> None:
     reached = reached_from(effects.graph, [loop.name])
     for routine in (effects.program[name] for name in reached if name in effects.program):
+        if routine.threads.team and (why := unrepeatable(routine, effects)):
+            raise _refusal(loop, f"the parallel region at {routine.position} {why}")
         if routine.rule and routine.rule.has_io:
             _refuse_unlogged(loop, routine.source_name, routine.rule)
         for call in (call for statement in walk(routine.body) for call in calls_in(statement)):

@@ -127,8 +127,11 @@ def always_clobbered(task: Task, options: ReverseOptions, effects: Effects) -> L
     routine = task.variant.routine
     if task.selection and options.style is not Style.JOINT:
         return effects.locations(changing_bounds(routine, effects))
-    is_rewritten = is_loop(routine) or is_limit(routine) or task.sharing.has_turns
-    return effects.summaries[routine.name].writes if is_rewritten else NOTHING
+    summary = effects.summaries[routine.name]
+    if routine.threads.team:  # OpenMP may have replaced a thread by then, and its storage with it
+        own = summary.touches & effects.storage.threadprivate
+        return own | summary.writes if task.sharing.has_turns else own
+    return summary.writes if is_loop(routine) or is_limit(routine) else NOTHING
 
 
 def widest_backward(routine: Routine, clobbered: Locations, effects: Effects) -> Backward:

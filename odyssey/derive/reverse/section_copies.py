@@ -141,7 +141,9 @@ def versions(values: ValueNumbering) -> dict[tuple[Call, Symbol], Copy]:
     found = {}
     for segment in values.segments:
         for call in (segment.body[index] for index in segment.residual):
-            for formal in values.callees[call.variant].needs if type(call) is Call and call.variant else ():
+            for formal in (
+                values.callees[call.variant].needs if type(call) is Call and call.variant else ()
+            ):
                 assert type(call) is Call
                 if version := values.region.versions.get((call, formal)):
                     found[call, formal] = made.setdefault(version, _copy_of(version, segment))

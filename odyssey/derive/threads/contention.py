@@ -38,6 +38,7 @@ class Context:
     shared: Locations
     changing: Locations  # the team writes them
     contended: Locations  # other threads may read them during the call
+    foreign: Locations  # those of an outer team may, and no barrier here holds them
     varying: Locations  # the formals that are not the same for all threads
 
     def __or__(self, other: Context) -> Context:
@@ -139,9 +140,10 @@ class Contention:
             if place in (self.context.shared if is_phase else self.context.contended):
                 readers[place].append(statement)
         for place, statements in readers.items():
-            if is_phase and self._is_dealt(run, place, statements):
+            is_alone = is_phase and place not in self.context.foreign
+            if is_alone and self._is_dealt(run, place, statements):
                 continue
-            total = private_sum(self.routine, run, place, statements, is_phase, self.analyses)
+            total = private_sum(self.routine, run, place, statements, is_alone, self.analyses)
             if total:
                 self._sums.append(total)
             for statement in () if total else statements:

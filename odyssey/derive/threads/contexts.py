@@ -1,7 +1,8 @@
 """Which of each variant's variables are shared, followed from the teams down through the calls."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import filterfalse
 
 from odyssey.activity.variants import Variant
 from odyssey.analysis.owner import Analyses
@@ -11,7 +12,7 @@ from odyssey.derive.repetition import is_run_again
 from odyssey.derive.threads.contention import Contention, Context
 from odyssey.derive.threads.sharing import Sharing
 from odyssey.diagnostics import SourceError
-from odyssey.ir import GlobalName, Ref, Sync
+from odyssey.ir import Call, GlobalName, Ref, Symbol, Sync
 from odyssey.ir.traverse import bindings, operands
 
 
@@ -28,7 +29,8 @@ def sharings(
         _refuse_repetition(variant)
         contention = Contention(variant, contexts[name], analyses)
         found[name] = contention.decided() if is_reversed else Sharing(contexts[name].changing)
-        for callee, context in _of_callees(contention, found[name]):
+        for call, callee in variant.calls.items():
+            context = _of_callee(contention, call, found[name])
             if (wider := context | contexts.get(callee, context)) != contexts.get(callee):
                 contexts[callee], pending[callee] = wider, None
     for name, routine in ((name, variants[name].routine) for name in contexts):
@@ -44,40 +46,30 @@ def sharings(
 def _of_team(variant: Variant, analyses: Analyses) -> Context:
     summary = analyses.effects.summaries[variant.routine.name]
     shared = summary.touches - analyses.storage.threadprivate
-    return Context(shared, shared & summary.writes, shared, NOTHING)
+    return Context(shared, shared & summary.writes, shared, NOTHING, NOTHING)
 
 
-def _of_callees(caller: Contention, sharing: Sharing) -> Iterator[tuple[GlobalName, Context]]:
-    context, storage = caller.context, caller.storage
-    for call, name in caller.variant.calls.items():
-        callee = caller.variant.callees[name].routine
-        bound, touched = bindings(call, callee), caller.effects.summaries[callee.name].touches
-        passed = {f: storage.location(a.symbol) for f, a in bound.items() if type(a) is Ref}
+def _of_callee(caller: Contention, call: Call, sharing: Sharing) -> Context:
+    context, variant = caller.context, caller.variant
+    callee = variant.callees[variant.calls[call]].routine
+    bound, touched = bindings(call, callee), caller.effects.summaries[callee.name].touches
+    passed = {f: caller.storage.location(a.symbol) for f, a in bound.items() if type(a) is Ref}
 
-        def inside(places: Locations) -> Locations:
-            formals = (formal for formal, place in passed.items() if place in places)  # noqa: B023
-            return frozenset([*formals, *filter(is_global, places)]) & touched  # noqa: B023
+    def inside(places: Locations) -> Locations:
+        formals = (formal for formal, place in passed.items() if place in places)
+        return frozenset([*formals, *filter(is_global, places)]) & touched
 
-        # An element with a thread's own subscript is shared storage, but not the same for all.
-        varying = (
-            formal
-            for formal, actual in bound.items()
-            if not all(map(caller.is_uniform, operands(actual) if formal.shape else (actual,)))
-            or (
-                formal.shape
-                and not (type(actual) is Ref and caller.is_common_to_all(actual.symbol))
-            )
-        )
-        contended = context.shared if caller.waits(call) else sharing.contended.get(call, NOTHING)
-        yield (
-            name,
-            Context(
-                inside(context.shared),
-                inside(context.changing),
-                inside(contended),
-                frozenset(varying),
-            ),
-        )
+    def is_common_to_all(formal: Symbol) -> bool:
+        """An element with a thread's own subscript is shared, but is not the same for all."""
+        if not formal.shape:
+            return caller.is_uniform(bound[formal])
+        is_whole = formal in passed and caller.is_common_to_all(passed[formal])
+        return is_whole and all(map(caller.is_uniform, operands(bound[formal])))
+
+    contended = context.shared if caller.waits(call) else sharing.contended.get(call, NOTHING)
+    foreign = contended if callee.threads.team else context.foreign
+    places = context.shared, context.changing, contended, foreign
+    return Context(*[*map(inside, places), frozenset(filterfalse(is_common_to_all, bound))])
 
 
 def _refuse_repetition(variant: Variant) -> None:

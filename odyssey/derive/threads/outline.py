@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from odyssey.analysis.callgraph import call_graph, reached_from
 from odyssey.analysis.effects import Effects
 from odyssey.derive.checkpoint.outline import Outliner, with_sharing_moved
 from odyssey.diagnostics import SourceError
@@ -40,7 +41,10 @@ def with_teams(effects: Effects, sizes: Mapping[Symbol, Expr]) -> Program:
             )
             pending += made
         result[host.name] = host
-    return result
+    graph = call_graph(result)
+    inner = set(reached_from(graph, [name for team in teams(result) for name in graph[team.name]]))
+    nested = (team for team in teams(result) if team.name in inner)
+    return result | {t.name: replace(t, threads=replace(t.threads, is_nested=True)) for t in nested}
 
 
 def declaring_threadprivate(program: Program, head: GlobalName) -> Program:

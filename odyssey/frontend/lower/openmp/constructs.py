@@ -34,6 +34,7 @@ from odyssey.ir import (
     LOGICAL,
     LONG,
     Base,
+    Call,
     Common,
     Do,
     Expr,
@@ -210,7 +211,11 @@ class ThreadedConstructs(Constructs):
         self.broadcasts += buffers.values()
         out = [s for own, buffer in buffers.items() for s in copy(own, buffer, at)]
         back = [s for own, buffer in buffers.items() for s in copy(buffer, own, at)]
-        return [*single, *on_first_thread(out, at), sync(Sync.BARRIER, at), *back]
+        handing = (*on_first_thread(out, at), sync(Sync.BARRIER, at), *back)
+        # Teams of one must leave the buffer alone: several may be running, inside another team.
+        ask = self.scope.procedure("OMP_GET_NUM_THREADS", is_function=True)
+        count = temporary("THREADS", ask.type)
+        return [*single, Call(ask, (), at, count), If(compare(count, ".GT.", ONE), handing, (), at)]
 
     def _parallel(self, opening: Directive, at: Position) -> Draft:
         """A call that lists the private variables, and an IF around the region's statements."""

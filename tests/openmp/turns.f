@@ -1,0 +1,220 @@
+C     Sections that run one at a time, state for each thread, orphaned
+C     directives and nested regions.
+C     N=4 M=7
+C     THREADS=3
+      SUBROUTINE TURNS(N,X,M,Y)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      PARAMETER (L=23)
+      DIMENSION X(N),Y(M),U(L),V(L)
+      DO 10 I = 1, L
+   10    U(I) = X(1+MOD(I,N))*(1 + 1D-2*I)
+      CALL EXTREM(L,U,Y(1))
+      CALL QUEUE(L,U,V,Y(2))
+      CALL INTURN(L,U,Y(3))
+      CALL OWN(L,U,X,Y(4))
+      CALL STEPS(L,U,V,X(1),Y(5))
+      CALL NESTED(L,U,Y(6))
+      CALL HANDON(U,Y(7))
+      END
+
+      SUBROUTINE EXTREM(L,U,S)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      DIMENSION U(L)
+      BIG = 0
+      SMALL = U(1)*9
+      P = 1
+      Q = 1
+      TOP = 0
+      T = 0
+C$OMP PARALLEL DO REDUCTION(MAX:BIG) REDUCTION(MIN:SMALL) REDUCTION(*:P)
+      DO 10 I = 1, L
+         BIG = MAX(BIG,U(I))
+         SMALL = MIN(SMALL,U(I))
+         P = P*(1 + U(I)/L)
+C$OMP ATOMIC
+         Q = Q*(1 + U(I)**2/L)
+C$OMP CRITICAL (PEAK)
+         IF (U(I)*U(1).GT.TOP) TOP = U(I)*U(1)
+C$OMP END CRITICAL (PEAK)
+C$OMP CRITICAL
+         T = T + U(I)*U(2)/L
+C$OMP END CRITICAL
+   10 CONTINUE
+      S = BIG*SMALL + P*Q + TOP*T
+      END
+
+      SUBROUTINE QUEUE(L,U,V,S)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      INCLUDE 'omp_lib.h'
+      DIMENSION U(L),V(L)
+      NEXT = 0
+      NDONE = 0
+C$OMP PARALLEL PRIVATE(K,LAST)
+   10 CONTINUE
+C$OMP ATOMIC CAPTURE
+      NEXT = NEXT + 1
+      K = NEXT
+C$OMP END ATOMIC
+      IF (K.GT.L) GO TO 20
+      V(K) = SIN(U(K))*U(1)
+      GO TO 10
+   20 CONTINUE
+      CALL ARRIVE(NDONE,LAST)
+      IF (LAST.EQ.OMP_GET_NUM_THREADS()) THEN
+         S = 0
+         DO 30 I = 1, L
+            S = S + V(I)**2/L
+   30       V(I) = 0
+      END IF
+C$OMP END PARALLEL
+      END
+      SUBROUTINE ARRIVE(NDONE,LAST)
+C$OMP CRITICAL (COUNT)
+      NDONE = NDONE + 1
+      LAST = NDONE
+C$OMP END CRITICAL (COUNT)
+      END
+
+      SUBROUTINE INTURN(L,U,S)
+      USE OMP_LIB
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      INTEGER(OMP_LOCK_KIND) LOCK
+      DIMENSION U(L)
+      S = 1
+      P = 1
+      CALL OMP_INIT_LOCK(LOCK)
+C$OMP PARALLEL DO ORDERED SCHEDULE(DYNAMIC,2) PRIVATE(T)
+      DO 10 I = 1, L
+         T = U(I)**2
+         CALL OMP_SET_LOCK(LOCK)
+         P = P*(1 + T/L)
+         CALL OMP_UNSET_LOCK(LOCK)
+         IF (MOD(I,5).EQ.0) GO TO 10
+C$OMP ORDERED
+         S = SIN(S) + T/2
+C$OMP END ORDERED
+   10 CONTINUE
+      CALL OMP_DESTROY_LOCK(LOCK)
+      S = S*P
+      END
+
+      SUBROUTINE OWN(L,U,X,S)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      INTEGER OMP_GET_THREAD_NUM, OMP_GET_NUM_THREADS
+      DIMENSION U(L),X(2),W(30)
+      COMMON /MINE/ PART,C(2),LO,IHI
+C$OMP THREADPRIVATE(/MINE/)
+      C(1) = X(1)*X(2)
+      C(2) = X(2)
+      PART = 0
+C$OMP PARALLEL COPYIN(C,PART)
+      LO = OMP_GET_THREAD_NUM()*L/OMP_GET_NUM_THREADS() + 1
+      IHI = (OMP_GET_THREAD_NUM() + 1)*L/OMP_GET_NUM_THREADS()
+      C(2) = C(2)*C(1)
+      CALL KEEP(C(2),.TRUE.)
+C$OMP END PARALLEL
+      FIRST = C(1)
+      C(1) = 1
+C$OMP PARALLEL
+      IF (OMP_GET_THREAD_NUM().EQ.0) C(1) = FIRST
+      CALL KEEP(C(2),.FALSE.)
+      DO 10 I = LO, IHI
+         W(I) = U(I)*C(1)
+   10    PART = PART + W(I)*C(2)/L
+C$OMP END PARALLEL
+      S = 0
+C$OMP PARALLEL REDUCTION(+:S)
+      S = S + PART
+C$OMP END PARALLEL
+      S = S*W(L)
+      END
+      SUBROUTINE KEEP(A,FIRST)
+      DOUBLE PRECISION A,HELD
+      LOGICAL FIRST
+      SAVE HELD
+C$OMP THREADPRIVATE(HELD)
+      DATA HELD /0D0/
+      IF (FIRST) HELD = A*A
+      IF (.NOT.FIRST) A = A*HELD
+      END
+
+      SUBROUTINE STEPS(L,U,V,C,S)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      DIMENSION U(L),V(L)
+      DT = C/4
+      CALL RELAX(L,U,V,DT,S)
+C$OMP PARALLEL
+      DO 10 IT = 1, 3
+C$OMP MASTER
+         DT = DT*(1 + S/100)
+C$OMP END MASTER
+         CALL WAIT
+         CALL RELAX(L,U,V,DT,S)
+   10 CONTINUE
+C$OMP END PARALLEL
+      END
+      SUBROUTINE WAIT
+C$OMP BARRIER
+      END
+      SUBROUTINE RELAX(L,U,V,DT,S)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      DIMENSION U(L),V(L)
+C$OMP SINGLE
+      S = 0
+      W = DT*U(1)
+C$OMP END SINGLE COPYPRIVATE(W)
+C$OMP DO
+      DO 10 I = 2, L-1
+   10    V(I) = COS(DT*(U(I-1) + U(I+1)))*W
+C$OMP DO REDUCTION(+:S)
+      DO 20 I = 2, L-1
+         U(I) = (U(I) + V(I))/2
+   20    S = S + U(I)**2
+      END
+
+      SUBROUTINE NESTED(L,U,S)
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      DIMENSION U(L)
+      S = 0
+C$OMP PARALLEL DO PRIVATE(T) REDUCTION(+:S) SCHEDULE(DYNAMIC)
+      DO 20 J = 1, 4
+         T = 1
+C$OMP PARALLEL DO REDUCTION(*:T) SCHEDULE(DYNAMIC)
+         DO 10 I = J, L
+   10       T = T*(1 + U(I)*U(J)/L)
+         S = S + T
+   20 CONTINUE
+      END
+
+      SUBROUTINE HANDON(U,S)
+      USE OMP_LIB, ONLY: OMP_GET_THREAD_NUM
+      IMPLICIT DOUBLE PRECISION (A-H,O-Z)
+      DIMENSION U(3),W(0:1)
+      ISSET = 0
+      D = 2
+C$OMP PARALLEL NUM_THREADS(2) PRIVATE(ME,K,T)
+      ME = OMP_GET_THREAD_NUM()
+      IF (ME.EQ.0) THEN
+   10    CONTINUE
+C$OMP ATOMIC READ
+         K = ISSET
+         IF (K.EQ.0) GO TO 10
+         E = D*D
+      ELSE
+         D = U(1)*U(2)
+C$OMP FLUSH
+C$OMP ATOMIC WRITE
+         ISSET = 1
+      END IF
+      W(ME) = U(ME+1)
+C$OMP BARRIER
+      T = W(1-ME)**2
+C$OMP BARRIER
+      W(1-ME) = T*U(3)
+C$OMP BARRIER
+      T = W(ME)**2
+C$OMP BARRIER
+      W(ME) = T
+C$OMP END PARALLEL
+      S = E*W(0) + W(1)
+      END
