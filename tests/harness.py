@@ -15,7 +15,7 @@ from odyssey.frontend import read
 UNSET = ("-finit-real=nan", "-finit-integer=-99999")
 CHECKED = (*UNSET, "-fcheck=all")
 FAST = (*UNSET, "-O3", "-march=native", "-fopenmp-simd")
-_STRICT = ("-Wall", "-Wextra", "-std=f2008", "-pedantic", "-Werror")
+STRICT = ("-Wall", "-Wextra", "-std=f2008", "-pedantic", "-Werror")
 _REAL = re.compile(r"(-?\d*\.\d+(?:E[-+]\d+)?)")
 
 
@@ -60,7 +60,7 @@ def build(folder, *arguments):
 
 def runtime(*flags):
     """The arguments that link the run-time module. It has to compile without a warning."""
-    return precompiled(RUNTIME_FILE, _runtime_source(), flags, _STRICT)
+    return precompiled(RUNTIME_FILE, _runtime_source(), flags, STRICT)
 
 
 _runtime_source = cache(runtime_source)
@@ -90,7 +90,7 @@ def launch(folder, given="", before=""):
         env=os.environ | {"TMPDIR": str(Path(folder).resolve())},
         capture_output=True,
         encoding="latin-1",
-        timeout=120,
+        timeout=20,
     )
 
 

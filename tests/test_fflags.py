@@ -110,40 +110,6 @@ def assert_warned(code, text, flags, folder):
     assert sorted(d.position.line for d in found if d.code == code) == marked
 
 
-THREADED = """\
-      SUBROUTINE F(X,Y)
-      REAL X(9),W(2)
-      INTEGER OMP_GET_THREAD_NUM
-      COMMON /C/ C
-C$OMP THREADPRIVATE(/C/) !?
-C$OMP PARALLEL DO PRIVATE(T,W)
-C$OMP&  REDUCTION(+:Y)
-      DO 10 I = 1, 9
-        T = X(I)
-        W(1) = T
-   10 Y = Y + T*W(1)
-      T = 2
-C$OMP PARALLEL DO SHARED(X)
-C$OMP+PRIVATE(T)
-      DO 20 I = 1, 9 !?
-        T = X(I)
-   20 X(I) = T*T
-      Y = Y*T
-C$OMP PARALLEL DO LASTPRIVATE(T)
-      DO 30 I = 1, 9
-   30 T = X(I)
-C$OMP PARALLEL !?
-C$    Y = Y + T*OMP_GET_THREAD_NUM() !?
-C$OMP END PARALLEL
-      END
-"""
-
-
-def test_openmp_that_one_thread_does_not_follow(tmp_path):
-    assert_warned("openmp", THREADED, "-fopenmp", tmp_path)
-    assert_warned("openmp", THREADED.replace("!?", ""), "-fno-openmp", tmp_path)
-
-
 @pytest.mark.parametrize(
     "lines", ["C$    Y = 2*Y !?", "*$OMP BARRIER !?", "#ifdef _OPENMP /*!?*/\n#endif", "C$Id: f $"]
 )

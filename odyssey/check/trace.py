@@ -17,6 +17,7 @@ from odyssey.check.bench import Bench
 from odyssey.diagnostics import Position
 from odyssey.frontend import read
 from odyssey.ir import (
+    LONG,
     TYPELESS,
     Assign,
     Base,
@@ -28,9 +29,11 @@ from odyssey.ir import (
     Routine,
     Statement,
     Symbol,
+    Sync,
     Type,
 )
 from odyssey.ir.build import convert, number
+from odyssey.ir.threads import sync_of
 from odyssey.ir.traverse import transform
 from odyssey.ir.types import real_of
 from odyssey.native.builder import Builder
@@ -82,7 +85,9 @@ def _instrumented(routine: Routine, probes: list[Probe]) -> Routine:
             case If(condition, then, otherwise):
                 arms = ((probe_call("branch", at), *arm) for arm in (then, otherwise))
                 return [If(condition, next(arms), next(arms), at)]
-            case Call(_, args):
+            case Call(_, args) if sync_of(statement) is Sync.PARALLEL:  # records need one order
+                return [replace(statement, args=(number(1, LONG), *args[1:]))]
+            case Call(_, args) if not sync_of(statement):
                 computed = (
                     arg for arg in args if type(arg) is Op and arg.name not in _PASSING_MODES
                 )

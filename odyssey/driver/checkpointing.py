@@ -18,6 +18,7 @@ from odyssey.driver.schedule import Derivation, Derived, derivation, tape_costs_
 from odyssey.frontend import read_expression
 from odyssey.ir import GlobalName, Program
 from odyssey.ir.build import ZERO
+from odyssey.ir.threads import teams
 from odyssey.ir.traverse import walk
 from odyssey.normalise.head_common import declaring_all_common
 
@@ -39,14 +40,14 @@ def with_checkpoints(state: Preparation) -> Program:
     program, sites, memory = state.program, state.checkpoints, state.request.memory
     hosts = sized = _hosts(program, sites)
     limits = [name for name, routine in program.items() if is_limit(routine)]
-    stepped = [program[n] for n in reached_from(state.analyses.graph, limits) if n in program]
-    barred = {site_of(routine, s) for routine in stepped for s in walk(routine.body)}
+    barred = _sites_reached(state, limits)
     for site in filter(barred.__contains__, sites):
         message = "this is inside a fixed-point loop, whose one step is taped whole"
         raise SourceError("not-replayable", message, site.position, "Leave this checkpoint out.")
     if memory:
         effects = state.analyses.effects
         chosen = worthwhile(effects, state.head, tape_costs_of(derivation(state)))
+        barred |= _sites_reached(state, [team.name for team in teams(program)])
         chosen = {site: allowance for site, allowance in chosen.items() if site not in barred}
         # A copy of all the rest of a work array is too dear to take unasked inside a loop.
         often, hosts = repeated(effects.graph, program), _hosts(program, chosen | sites)
@@ -85,6 +86,12 @@ def _outlined(
     """Outlining may add private COMMON, whose shadows the head has to clear."""
     outlined = outline(program, sites, state.request.memory, state.sizes)
     return declaring_all_common(outlined, Selection(state.head, (), (), ()))[0]
+
+
+def _sites_reached(state: Preparation, roots: list[GlobalName]) -> set[CheckpointSite | None]:
+    names = filter(state.program.__contains__, reached_from(state.analyses.graph, roots))
+    routines = (state.program[name] for name in names)
+    return {site_of(routine, s) for routine in routines for s in walk(routine.body)}
 
 
 def _hosts(program: Program, sites: Collection[CheckpointSite]) -> list[GlobalName]:

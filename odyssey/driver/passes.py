@@ -133,7 +133,7 @@ FINISHING = (
     JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
-    RoutinePass("stacks", with_borrowed_arrays, lambda d: d.has_openmp),
+    JointPass("stacks", lambda r, _: [*map(with_borrowed_arrays, r)], lambda d: d.has_openmp),
     JointPass("spill", lambda r, d: spilling(r, d.program, d.memory), lambda d: d.memory),
 )
 

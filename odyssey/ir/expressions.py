@@ -34,7 +34,7 @@ class Sync(Enum):
     PARALLEL = auto()  # until the region is outlined: its size, then its private variables
     BARRIER = auto()
     FENCE = auto()  # a barrier that only a backward sweep needs
-    CRITICAL = auto()  # its argument is the name
+    CRITICAL = auto()  # its arguments are the name, and whether it takes turns
     END_CRITICAL = auto()
     ATOMIC = auto()  # up to its end, each update of a variable is atomic
     END_ATOMIC = auto()

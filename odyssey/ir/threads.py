@@ -6,7 +6,7 @@ is a call whose callee has a `Sync` for its origin.
 """
 
 from odyssey.diagnostics import Position
-from odyssey.ir.build import string
+from odyssey.ir.build import FALSE, TRUE, string
 from odyssey.ir.expressions import Const, Expr, Maker, Ref, Role, Symbol, Sync
 from odyssey.ir.statements import Body, Call, Program, Routine, Statement
 from odyssey.ir.traverse import calls
@@ -25,12 +25,18 @@ def sync_of(statement: Statement) -> Sync | None:
     return origin if type(origin) is Sync else None
 
 
-def critical(name: str, body: Body, at: Position) -> Body:
-    return sync(Sync.CRITICAL, at, string(name)), *body, sync(Sync.END_CRITICAL, at, string(name))
+def critical(name: str, body: Body, at: Position, has_turns: bool = False) -> Body:
+    args = string(name), TRUE if has_turns else FALSE
+    return sync(Sync.CRITICAL, at, *args), *body, sync(Sync.END_CRITICAL, at, *args)
+
+
+def takes_turns(call: Call) -> bool:
+    """Of the start or the end of a critical section."""
+    return call.args[1:] == (TRUE,)
 
 
 def critical_name(call: Call) -> str:
-    (name,) = call.args
+    name = call.args[0]
     assert type(name) is Const
     return str(name.value)
 

@@ -18,9 +18,9 @@ from odyssey import cache
 from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options
 from odyssey.native.compile_flags import source_flags
-from odyssey.native.families import Family, family_of
+from odyssey.native.families import GFORTRAN, Family, family_of
 from odyssey.native.products import cached, fingerprint
-from odyssey.runtime import RUNTIME_FILE
+from odyssey.runtime import RUNTIME_FILE, THREADS_FILE
 
 MODULE = "odyssey_bridge"  # as in bridge.pyf
 _HERE = Path(__file__).parent
@@ -141,17 +141,19 @@ def _bridge(compiler: Compiler) -> bytes:
     own = [_HERE / "bridge.pyf", _HERE / "guard.c"]
     support = Path(np.__file__).parent / "f2py" / "src"
     headers = [sysconfig.get_path("include"), np.get_include(), support]
+    has_threads = compiler.family is GFORTRAN and "-fopenmp" in compiler.flags
 
     def make(path: Path) -> None:
         _run([sys.executable, "-m", "numpy.f2py", own[0]], "run f2py", path.parent)
         c = _words("CC") or (compiler.command if compiler.family.compiles_c else ["cc"])
         flags = ["-w", "-fPIC", "-r", "-nostdlib", *(f"-I{folder}" for folder in headers)]
         flags.append(f'-DRUNTIME="{compiler.family.name}.h"')
+        flags += ["-DWITH_LIBGOMP"] * has_threads
         sources = [f"{MODULE}module.c", support / "fortranobject.c", own[1]]
         task = "compile f2py's wrapper, which needs a C compiler and Python's headers (python3-dev)"
         _run([*c, *flags, *sources, "-o", path], task, path.parent)
 
-    return cached("bridge.o", (python_abi(), compiler.family), make)
+    return cached("bridge.o", (python_abi(), compiler.family, has_threads), make)
 
 
 def _wrapping(family: Family) -> list[str]:
@@ -164,17 +166,18 @@ def _wrapping(family: Family) -> list[str]:
 def _compile_generated(
     compiler: Compiler, generated: Mapping[str, str], folder: Path
 ) -> list[bytes]:
-    """An object for each file. The run-time module is the only one that the others use."""
+    """An object for each file. The run-time modules are the only ones that others use."""
     fortran, task = [*compiler.command, *compiler.flags], "compile the generated code"
     for name, text in generated.items():
         (folder / name).write_text(text, encoding="latin-1")
-    if RUNTIME_FILE in generated:  # for its .mod file
-        _run([*fortran, "-fsyntax-only", RUNTIME_FILE], task, folder)
+    modules = {name: generated[name] for name in (RUNTIME_FILE, THREADS_FILE) if name in generated}
+    if modules:  # for their .mod files
+        _run([*fortran, "-fsyntax-only", *modules], task, folder)
 
     def compile_one(name: str) -> bytes:
         return cached(
             "generated.o",
-            (compiler, generated[name], generated.get(RUNTIME_FILE)),
+            (compiler, generated[name], modules),
             lambda path: _run([*fortran, "-c", name, "-J", path.parent, "-o", path], task, folder),
         )
 

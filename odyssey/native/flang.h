@@ -22,7 +22,7 @@ typedef struct {
   int line;
   bool has_status, has_err, has_end, has_eor; /* what the user's statement handles */
 } Io;
-static Io begun[DEEPEST];
+static _Thread_local Io begun[DEEPEST];
 static int32_t written[MOST_UNITS];
 static int written_units;
 

@@ -14,8 +14,8 @@ typedef struct {
 } Io;
 enum { HAS_ERR = 4, HAS_END = 8, HAS_EOR = 16, HAS_STATUS = 32, HAS_MESSAGE = 64 };
 
-static int32_t io_status;
-static struct { Io *io; void (*finish)(Io *); } transfers[DEEPEST];
+static _Thread_local int32_t io_status;
+static _Thread_local struct { Io *io; void (*finish)(Io *); } transfers[DEEPEST];
 static int has_transferred;
 
 extern void _gfortran_flush_i4(int32_t *);

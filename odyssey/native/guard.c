@@ -8,19 +8,30 @@
 #include <setjmp.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { END_OF_FILE = -1, END_OF_RECORD = -2 };
 enum { DEEPEST = 16, MOST_UNITS = 256 };
-static jmp_buf escape;
-static char why[512], io_message[256];
-static int depth; /* of the I/O statements that have begun, and so hold locks */
-static int units;
-static int32_t opened[MOST_UNITS]; /* during this call */
+static _Thread_local jmp_buf *escape;
+static _Atomic int failures;
+static char why[512];
+static _Thread_local char io_message[256];
+static _Thread_local int depth; /* of the I/O statements that have begun, and so hold locks */
+static _Thread_local int units;
+static _Thread_local int32_t opened[MOST_UNITS]; /* during this call */
 
 static void abandon(void); /* leaves the run-time library with no unit locked, none half read */
 static void flush_output(void); /* so that the caller sees what was written */
 
-#define FAIL(...) (snprintf(why, sizeof why, __VA_ARGS__), abandon(), longjmp(escape, 1))
+/* A thread that a linked library started has nowhere to go. */
+static void leave(void) {
+  abandon();
+  if (escape) longjmp(*escape, 1);
+  fprintf(stderr, "%s\n", why);
+  _Exit(1);
+}
+
+#define FAIL(...) (failures++ || snprintf(why, sizeof why, __VA_ARGS__), leave())
 
 static void fail_in_io(const char *file, int line, const char *message, int length) {
   while (length > 0 && message[length - 1] == ' ') length--;
@@ -29,9 +40,18 @@ static void fail_in_io(const char *file, int line, const char *message, int leng
 
 #include RUNTIME
 
+#ifdef WITH_LIBGOMP
+#include "libgomp.h"
+#else
+#define release_locks(kept)
+#endif
+
 const char *odyssey_guard(void (*shim)(long long *, long long *), long long *action, long long *at) {
-  depth = units = why[0] = 0;
-  if (!setjmp(escape)) shim(action, at);
+  jmp_buf here;
+  escape = &here;
+  depth = units = failures = why[0] = 0;
+  if (!setjmp(here)) shim(action, at);
+  else release_locks(0);
   flush_output();
   return why[0] ? why : NULL;
 }

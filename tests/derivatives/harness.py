@@ -23,8 +23,7 @@ from harness import (
 from internals import Request, generate
 
 from derivatives.programs import programs
-from odyssey.emit import RUNTIME_FILE
-from odyssey.frontend import read
+from odyssey.frontend import Options, read
 
 DRIVERS = Path(__file__).with_name("drivers.f90").read_text()
 
@@ -68,6 +67,8 @@ class Case:
     QUIET=a,b    diagnostics that must not
     """
 
+    options = Options()  # with which it is read
+
     def __init__(self, path, folder):
         self.path, self.folder = path, folder
         text = path.read_text("latin-1")
@@ -82,7 +83,7 @@ class Case:
         self.point = [
             *map(float, self.settings.get("X", [0.5 + (k + 0.5) / 65536 for k in spread]))
         ]
-        self.program = read([path], heads=[self.head]).program
+        self.program = read([path], self.options, [self.head]).program
 
     def request(self, **options):
         return Request(self.head, ("x",), ("y",), **options)
@@ -101,7 +102,7 @@ class Case:
             request = self.request(name=f"{self.head}_{number}", **mode.options, **variant.options)
             output = generate(self.program, request)
             drivers.append(f"{variant.mode}({', '.join(mode.routines(output))})")
-            texts += [text for name, text in output.files.items() if name != RUNTIME_FILE]
+            texts += [text for name, text in output.files.items() if name.endswith(".f")]
         (self.folder / "derived.f").write_text("".join(texts), "latin-1")
         self._compile_original()
         self._build(drivers, ["derived.f", "original.o", *self.libraries], flags)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import filterfalse
 
 from odyssey.activity.variants import Variant
 from odyssey.analysis.owner import Analyses
@@ -69,7 +68,8 @@ def _of_callee(caller: Contention, call: Call, sharing: Sharing) -> Context:
     contended = context.shared if caller.waits(call) else sharing.contended.get(call, NOTHING)
     foreign = contended if callee.threads.team else context.foreign
     places = context.shared, context.changing, contended, foreign
-    return Context(*[*map(inside, places), frozenset(filterfalse(is_common_to_all, bound))])
+    varying: Locations = frozenset(formal for formal in bound if not is_common_to_all(formal))
+    return Context(*[*map(inside, places), varying])
 
 
 def _refuse_repetition(variant: Variant) -> None:

@@ -19,7 +19,7 @@ from odyssey.ir import (
 from odyssey.ir.arrays import is_element
 from odyssey.ir.build import ONE, add, convert, number, temporary
 from odyssey.ir.edit import by_value
-from odyssey.ir.threads import WAITS, atomic, critical, sync, sync_of, threads_call
+from odyssey.ir.threads import WAITS, atomic, critical, sync, sync_of, takes_turns, threads_call
 
 _OPPOSITE = {Sync.ATOMIC: Sync.END_ATOMIC, Sync.END_ATOMIC: Sync.ATOMIC}
 
@@ -30,7 +30,7 @@ def mirrored(call: Call, is_reversed: bool) -> Body:
     if kind is Sync.TURN:
         return (threads_call("ODYSSEY_AWAIT_TURN", at),)
     if not is_reversed:
-        return (replace(call, position=at),)
+        return () if takes_turns(call) else (replace(call, position=at),)
     if kind in WAITS:
         return (sync(Sync.BARRIER, at),)
     return (sync(_OPPOSITE[kind], at),) if kind in _OPPOSITE else ()
@@ -57,7 +57,7 @@ def with_locked_ends(loop: Do, reach: int) -> Do:
         "ODYSSEY_BEGIN_PART", at, by_value(part), *limits, number(reach, LONG), *ends
     )
     start, stop = (temporary(name, loop.counter.type) for name in ("FROM", "TO"))
-    body = (
+    body: Body = (
         begin,
         *(Assign(limit, end, at) for limit, end in zip((start, stop), ends, strict=True)),
         replace(loop, start=start, stop=stop),

@@ -26,7 +26,7 @@ def with_borrowed_arrays(routine: Routine) -> Routine:
     address = temporary("ADDRESS", LONG)
     for view in views.values():
         extents = (function("MAX", extent(bounds), ZERO) for bounds in view.shape)
-        size = reduce(mul, extents, number(view.type.size, LONG))
+        size = reduce(mul, [number(view.type.size, LONG), *extents])
         before += (
             runtime_call("ODYSSEY_BORROW", (size,), at, address),
             Point(view, view.shape, address, at),

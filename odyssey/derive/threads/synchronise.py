@@ -203,9 +203,9 @@ def _with_turns(body: Body, ordered: set[Hashable]) -> Body:
             taken = sync(Sync.TURN, plain, result=turn), If(turn, inside, (), plain)
             inside = *taken, sync(Sync.TURN, plain, result=turn)
         if sync_of(opening) is Sync.ATOMIC:
-            done += critical(_ATOMIC, inside, at) if is_ordered else atomic(inside, at)
+            done += critical(_ATOMIC, inside, at, True) if is_ordered else atomic(inside, at)
         elif sync_of(opening):
-            done += critical(critical_name(opening), inside, at)
+            done += critical(critical_name(opening), inside, at, is_ordered)
         else:
             done += opening, *inside, piece.closing
     return tuple(done)

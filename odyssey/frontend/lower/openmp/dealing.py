@@ -69,7 +69,8 @@ def collapsed(loop: Do, depth: int) -> list[Do]:
     """As many loops as are perfectly nested, with limits that do not depend on one another."""
     nest = [loop]
     while len(nest) < depth:
-        inner = [statement for statement in nest[-1].body if type(statement) is not Label]
+        body: Draft = [*nest[-1].body]
+        inner = [statement for statement in body if type(statement) is not Label]
         if len(inner) != 1 or type(found := inner[0]) is not Do:
             break
         limits = (s for limit in (found.start, found.stop, found.step) for s in symbols(limit))
@@ -130,7 +131,7 @@ class Dealer:
     def _level(self, level: int, first: Expr, last: Expr) -> Draft:
         """One loop of the nest, for those trips of it and the loops within."""
         loop, at = self.nest[level], self.at
-        inner = reduce(mul, self.trips[level + 1 :], number(1, LONG))
+        inner = reduce(mul, [number(1, LONG), *self.trips[level + 1 :]])
         body = loop.body
         if self.nest[level + 1 :]:
             done = mul(div(sub(convert(loop.counter, LONG), loop.start), loop.step), inner)
