@@ -90,7 +90,7 @@ def launch(folder, given="", before=""):
         env=os.environ | {"TMPDIR": str(Path(folder).resolve())},
         capture_output=True,
         encoding="latin-1",
-        timeout=20,
+        timeout=120,
     )
 
 

@@ -111,7 +111,8 @@ def saved_blocks(program: Program, names: Iterable[Spellings]) -> tuple[tuple[st
         for block, name in unit.blocks.items()
         if has_purpose(block, Purpose.SAVED)
     }
-    ends = dict.fromkeys(spelt, 0)
+    own = {c.name for routine in program.values() for c in routine.commons if c.is_threadprivate}
+    ends = {block: 0 for block in spelt if block not in own}
     for routine in program.values() if spelt else ():
         for area, _, end in layout(routine).values():
             if area in ends:

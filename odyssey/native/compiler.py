@@ -10,6 +10,7 @@ import sysconfig
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -171,8 +172,13 @@ def _compile_generated(
     for name, text in generated.items():
         (folder / name).write_text(text, encoding="latin-1")
     modules = {name: generated[name] for name in (RUNTIME_FILE, THREADS_FILE) if name in generated}
-    if modules:  # for their .mod files
-        _run([*fortran, "-fsyntax-only", *modules], task, folder)
+
+    def make_interface(name: str, path: Path) -> None:
+        _run([*fortran, "-fsyntax-only", f"-I{folder}", folder / name], task, path.parent)
+
+    for name in modules:
+        interface, key = Path(name).with_suffix(".mod").name, (compiler, modules)
+        (folder / interface).write_bytes(cached(interface, key, partial(make_interface, name)))
 
     def compile_one(name: str) -> bytes:
         return cached(
