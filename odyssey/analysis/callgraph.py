@@ -8,6 +8,7 @@ from typing import TypeAlias, TypeVar
 import networkx as nx
 
 from odyssey.ir import Do, Expr, GlobalName, Loop, Program, Ref, Role, Routine
+from odyssey.ir.threads import is_of_threads
 from odyssey.ir.traverse import all_calls, calls, calls_in, walk
 
 CallGraph: TypeAlias = "nx.DiGraph[GlobalName]"
@@ -18,7 +19,7 @@ def callees(routine: Routine) -> Iterator[GlobalName]:
     """The external routines that it calls by name."""
     for statement in walk(routine.body):
         for call in calls_in(statement):
-            if call.callee not in routine.dummies:
+            if call.callee not in routine.dummies and not is_of_threads(call):
                 yield call.callee_name
 
 

@@ -41,6 +41,7 @@ from odyssey.ir import (
     Type,
 )
 from odyssey.ir.build import ZERO, bare
+from odyssey.ir.threads import is_of_threads
 from odyssey.ir.traverse import escapes, subexpressions
 
 MOST_UNDECIDED = 100  # trips of a loop, or depths of a recursion, that only some inputs may reach
@@ -222,6 +223,9 @@ class Interpreter:
 
     def _call(self, call: Call) -> None:
         callee = self.program.get(call.callee_name)
+        if is_of_threads(call):
+            advice = "If one thread gives the same results, give --fflags=-fno-openmp."
+            raise SourceError("unsupported", "bounds do not follow OpenMP", None, advice)
         if callee is None:
             raise SourceError("missing-source", f"{call.callee_name} has no source")
         if callee.rule:

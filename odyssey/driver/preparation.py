@@ -15,6 +15,7 @@ from odyssey.derive.fixed_point.split import marked_loops, with_limits
 from odyssey.derive.solvers.rule import with_rules
 from odyssey.derive.solvers.systems import marked_systems
 from odyssey.derive.threads.outline import declaring_threadprivate, with_teams
+from odyssey.derive.threads.races import plain_races
 from odyssey.derive.threads.synchronise import synchronised
 from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
@@ -90,7 +91,9 @@ def preparation(program: Program, selection: Selection, request: Request) -> Pre
 def with_threads(state: Preparation) -> Program:
     if not any(map(has_openmp, state.program.values())):
         return state.program
-    return synchronised(Analyses(with_teams(state.analyses.effects, state.sizes)), state.head)
+    program = synchronised(Analyses(with_teams(state.analyses.effects, state.sizes)), state.head)
+    state.report(plain_races(program))
+    return program
 
 
 def with_used_declarations(state: Preparation) -> Program:

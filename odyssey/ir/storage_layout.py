@@ -135,6 +135,10 @@ def overlaid(routine: Routine, anchor: Symbol, type: Type, end: int) -> tuple[Ro
     """The routine with a new array over shared storage, from a variable on to byte `end`."""
     places = layout(routine)
     place = places[anchor]
+    if any(common.is_threadprivate and common.name == place.area for common in routine.commons):
+        message = f"{anchor.name} is THREADPRIVATE, and must be one array with what lies after it"
+        advice = "Stay within its bounds, and do not pass it to a routine that has its block."
+        raise SourceError("unsupported", message, anchor.position or routine.position, advice)
     count = number(max(1, (end - place.start) // type.size))
     flat = temporary(f"{anchor.name}_ALL", type, (Range(ONE, count),))
     commons = tuple(padded(c, places) if c.name == place.area else c for c in routine.commons)

@@ -6,14 +6,15 @@ is a call whose callee has a `Sync` for its origin.
 """
 
 from odyssey.diagnostics import Position
-from odyssey.ir.build import FALSE, TRUE, string
+from odyssey.ir.build import FALSE, TRUE, string, temporary
 from odyssey.ir.expressions import Const, Expr, Maker, Ref, Role, Symbol, Sync
-from odyssey.ir.statements import Body, Call, Program, Routine, Statement
-from odyssey.ir.traverse import calls
-from odyssey.ir.types import TYPELESS
+from odyssey.ir.statements import Body, Call, If, Program, Routine, Statement
+from odyssey.ir.traverse import calls, walk
+from odyssey.ir.types import LOGICAL, TYPELESS
 
 WAITS = frozenset({Sync.BARRIER, Sync.FENCE})
 MIRRORED = WAITS | {Sync.TURN}  # the backward sweep has them too, in reverse order
+_IS_FIRST = "ODYSSEY_IS_FIRST"
 
 
 def sync(kind: Sync, at: Position, *args: Expr, result: Ref | None = None) -> Call:
@@ -51,13 +52,29 @@ def threads_call(name: str, at: Position, *args: Expr, result: Ref | None = None
     return Call(Symbol(name, type_, role=Role.INTRINSIC, origin=Maker.THREADS), args, at, result)
 
 
+def is_of_threads(call: Call) -> bool:
+    """Whether it stands for a directive, or for part of one."""
+    return type(call.callee.origin) is Sync or call.callee.origin is Maker.THREADS
+
+
+def on_first_thread(body: Body, at: Position) -> Body:
+    is_first = temporary("IS_FIRST", LOGICAL)
+    return threads_call(_IS_FIRST, at, result=is_first), If(is_first, body, (), at)
+
+
+def of_first_thread(body: Body) -> set[Statement]:
+    """The statements that `on_first_thread` has put there."""
+    asking = (call for call in calls(body) if is_of_threads(call) and call.callee.name == _IS_FIRST)
+    flags = {call.result for call in asking}
+    branches = (s for s in walk(body) if type(s) is If and s.condition in flags)
+    return {statement for branch in branches for statement in walk(branch.then)}
+
+
 def has_openmp(routine: Routine) -> bool:
     if routine.threads.team or routine.threads.private:
         return True
-    origins = (call.callee.origin for call in calls(routine.body))
-    return any(common.is_threadprivate for common in routine.commons) or any(
-        type(origin) is Sync or origin is Maker.THREADS for origin in origins
-    )
+    has_block = any(common.is_threadprivate for common in routine.commons)
+    return has_block or any(map(is_of_threads, calls(routine.body)))
 
 
 def teams(program: Program) -> list[Routine]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from odyssey import driver
 from odyssey.analysis.accesses import accesses
@@ -107,7 +108,8 @@ def _commons(
     for place in effects.storage.places.values():
         if place.is_common and place.area in ends:
             ends[place.area] = max(ends[place.area], place.end)
-    commons += (as_bytes(block, end) for block, end in ends.items())
+    own = {common.name for common in commons if common.is_threadprivate}
+    commons += (replace(as_bytes(b, end), is_threadprivate=b in own) for b, end in ends.items())
     return tuple(commons), qualified | names
 
 

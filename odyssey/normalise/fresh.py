@@ -8,6 +8,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from odyssey.analysis.callgraph import callees
+from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     Assign,
     BlockData,
@@ -39,6 +40,9 @@ def starting_afresh(
     if not stale:
         return program
     blocks = {places[symbol].area for symbol in stale}
+    for common in (c for c in head.commons if c.is_threadprivate and c.name in blocks):
+        message = f"--fresh cannot restore {common.members[0].name}, which is THREADPRIVATE"
+        raise SourceError("unsupported", message, common.members[0].position, "Set it in the head.")
     twins = {s: replace(s, name=f"{s.name}_START") for s in places if places[s].area in blocks}
     commons = [
         replace(common, name=_twin(common.name), members=tuple(twins[m] for m in common.members))

@@ -61,14 +61,18 @@ class Neighbours:
         return run if run != place and self.matters(variable, sign) else None
 
     def tiny_run(self, variable: Symbol, sign: int) -> Place | None:
-        run = self.run(variable, sign)
-        return run if run and run.end - run.start <= _TINY * variable.type.size else None
+        return self._run_within(variable, sign, _TINY)
 
     def short_run(self, variable: Symbol, sign: int) -> Place | None:
         is_literal = all(type(bounds.upper) is Const for bounds in variable.shape)
-        limit = (_SHORT_IF_LITERAL if is_literal else _SHORT) * variable.type.size
+        return self._run_within(variable, sign, _SHORT_IF_LITERAL if is_literal else _SHORT)
+
+    def _run_within(self, variable: Symbol, sign: int, elements: int) -> Place | None:
+        """OpenMP allows no EQUIVALENCE in THREADPRIVATE storage, so that is never made one."""
+        if self.storage.location(variable) in self.storage.threadprivate:
+            return None
         run = self.run(variable, sign)
-        return run if run and run.end - run.start <= limit else None
+        return run if run and run.end - run.start <= elements * variable.type.size else None
 
 
 def joined(one: Place, other: Place) -> Place:

@@ -11,8 +11,13 @@ from odyssey.runtime import THREADS_FILE, runtime_files
 
 HERE = Path(__file__).parent
 DETECTED = (*UNSET, "-fsanitize=thread")
-_ANNOTATIONS = HERE / "annotations.c"
-_WRAPPED = re.findall(r"\b(GOMP_\w+|omp_\w+_)(?=,)", _ANNOTATIONS.read_text())
+
+
+def annotated():
+    """The arguments that link what the detector must be told of OpenMP."""
+    text = (HERE / "annotations.c").read_text()
+    wrapped = re.findall(r"\b(GOMP_\w+|omp_\w+_)(?=,)", text)
+    return *precompiled("annotations.c", text, ()), *(f"-Wl,--wrap={name}" for name in wrapped)
 
 
 class ThreadedCase(Case):
@@ -28,7 +33,5 @@ class ThreadedCase(Case):
         if self.path not in files:
             text, (modules, _) = runtime_files(self.program)[THREADS_FILE], runtime(*flags)
             more += precompiled(THREADS_FILE, text, flags, (modules, *STRICT))
-        if "-fsanitize=thread" in flags:
-            more += precompiled("annotations.c", _ANNOTATIONS.read_text(), ())
-            more += (f"-Wl,--wrap={name}" for name in _WRAPPED)
+        more += annotated() if "-fsanitize=thread" in flags else ()
         super()._link([*files, *more], flags)

@@ -5,7 +5,7 @@ side by side. The original has no race there, so an element that one thread writ
 so is its derivative. A read becomes a sum. For each variable that a phase reads, this takes the
 first of these that can be proved:
 
-    no two iterations of a dealt loop read one element      nothing
+    one thread, or one iteration, reads each element         nothing
     only iterations close together do                        a lock at each end of a thread's run
     the phase does not write the variable                    a sum of each thread's own
     otherwise                                                atomic additions
@@ -22,12 +22,12 @@ from odyssey.activity.variants import Variant
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Location, Locations, is_global, members
-from odyssey.derive.threads.private_sums import private_sum
+from odyssey.derive.threads.private_sums import around_call, private_sum
 from odyssey.derive.threads.sharing import PrivateSum, Sharing
-from odyssey.ir import Assign, Body, Do, Exit, Expr, Ref, Role, Statement, Symbol, Sync
+from odyssey.ir import Assign, Body, Call, Do, Exit, Expr, Ref, Role, Statement, Symbol, Sync
 from odyssey.ir.affine import affine
 from odyssey.ir.constants import integer_value
-from odyssey.ir.threads import WAITS, sync_of
+from odyssey.ir.threads import WAITS, of_first_thread, sync_of
 from odyssey.ir.traverse import bodies, escapes, operands, symbols, walk
 
 
@@ -108,9 +108,7 @@ class Contention:
 
     def _readers(self, body: Body) -> Iterator[tuple[Location, Statement]]:
         for index, statement in enumerate(body):
-            reads = self._reads(statement)
-            # In a repeatable order.
-            for place in sorted(reads, key=lambda place: (place.name, repr(place))):
+            for place in sorted(self._reads(statement), key=_order):
                 if not self._is_written_here(place, body, index):
                     yield place, statement
             for inner in bodies(statement):
@@ -139,9 +137,10 @@ class Contention:
         for place, statement in self._readers(run):
             if place in (self.context.shared if is_phase else self.context.contended):
                 readers[place].append(statement)
+        solitary = of_first_thread(run)
         for place, statements in readers.items():
             is_alone = is_phase and place not in self.context.foreign
-            if is_alone and self._is_dealt(run, place, statements):
+            if is_alone and (solitary >= {*statements} or self._is_dealt(run, place, statements)):
                 continue
             total = private_sum(self.routine, run, place, statements, is_alone, self.analyses)
             if total:
@@ -150,7 +149,11 @@ class Contention:
                 self._note_atomic(statement, frozenset([place]))
 
     def _note_atomic(self, statement: Statement, places: Locations) -> None:
-        if places:
+        callee = self.effects.callee(statement) if type(statement) is Call else None
+        if callee and callee.rule:  # which adds as it pleases, so it is given copies
+            ordered = sorted(places, key=_order)
+            self._sums += (around_call(self.routine, statement, p, self.analyses) for p in ordered)
+        elif places:
             self._contended[statement] |= places
 
     def _is_dealt(self, run: Body, place: Location, readers: list[Statement]) -> bool:
@@ -230,3 +233,8 @@ class Contention:
             if kind is Sync.TURN:
                 return True
         return depth > 0
+
+
+def _order(place: Location) -> tuple[str, str]:
+    """The same in any process."""
+    return place.name, repr(place)

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from odyssey.activity.variants import Variant
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.storage import NOTHING, Locations, is_global
+from odyssey.analysis.storage import NOTHING, Cell, Locations, is_global
 from odyssey.derive.clearing import variables_in
 from odyssey.derive.repetition import is_run_again
 from odyssey.derive.threads.contention import Contention, Context
 from odyssey.derive.threads.sharing import Sharing
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Call, GlobalName, Ref, Symbol, Sync
+from odyssey.ir.names import holds_files
 from odyssey.ir.traverse import bindings, operands
 
 
@@ -44,6 +45,9 @@ def sharings(
 
 def _of_team(variant: Variant, analyses: Analyses) -> Context:
     summary = analyses.effects.summaries[variant.routine.name]
+    if any(type(place) is Cell and holds_files(place.place.area) for place in summary.touches):
+        message = "active data that a parallel region passes through a file is not supported"
+        raise SourceError("unsupported", message, variant.site, "Do that outside the region.")
     shared = summary.touches - analyses.storage.threadprivate
     return Context(shared, shared & summary.writes, shared, NOTHING, NOTHING)
 

@@ -36,7 +36,7 @@ class PrivateSum:
     section: Ref  # of the variable
     shape: tuple[Range, ...]  # of the copy
     statements: Body
-    is_alone: bool  # all other threads do the same meanwhile, so the copy is added in one piece
+    is_alone: bool = False  # no thread adds otherwise meanwhile, so the copy is added in one piece
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ _CLAUSES = {
     Construct.FLUSH: " SEQ_CST ACQ_REL ACQUIRE RELEASE",
     Construct.THREADPRIVATE: " ",
 }
+_BARE = {"NOWAIT", "ORDERED", "THREADS", *_CLAUSES[Construct.ATOMIC].split()}
+_MALFORMED = "this is not a valid OpenMP directive"
 _NAME = re.compile(
     r"(END)?(?:(PARALLEL)?(DO(?:SIMD)?|SECTIONS|WORKSHARE)"
     rf"|({'|'.join(sorted(Construct, key=len, reverse=True))}))"
@@ -108,9 +110,8 @@ def _clauses(text: str, words: list[str]) -> Iterator[tuple[str, str]]:
             if end < 2:
                 raise invalid(_MALFORMED)
             inside, text = text[1:end], text[end + 1 :]
+        elif word not in _BARE:
+            raise invalid(_MALFORMED)
         if word == "ORDERED" and inside:
             raise unsupported("ORDERED with a number of loops")
         yield word, inside
-
-
-_MALFORMED = "this is not a valid OpenMP directive"

@@ -20,7 +20,6 @@ from odyssey.frontend.lower.openmp.dealing import (
     Dealer,
     Schedule,
     collapsed,
-    on_first_thread,
 )
 from odyssey.frontend.lower.openmp.workshare import independent_loop
 from odyssey.frontend.lower.structure import Goto, Label
@@ -49,7 +48,7 @@ from odyssey.ir import (
 from odyssey.ir.build import FALSE, ONE, TRUE, compare, convert, number, select, temporary
 from odyssey.ir.constants import element_count
 from odyssey.ir.edit import by_value
-from odyssey.ir.threads import sync, threads_call
+from odyssey.ir.threads import on_first_thread, sync, threads_call
 from odyssey.ir.traverse import subexpressions, symbols, walk
 
 _OF_THE_WORK = ("PRIVATE", "FIRSTPRIVATE", "LASTPRIVATE")  # in a combined construct
@@ -93,7 +92,7 @@ class ThreadedConstructs(Constructs):
             case Construct.BARRIER | Construct.FLUSH:
                 return [sync(Sync[opening.construct], at)]
             case Construct.MASTER:
-                return on_first_thread(self._block(opening)[0], at)
+                return _first_only(self._block(opening)[0], at)
             case Construct.CRITICAL:
                 return exclusive("".join(opening.texts("")), self._block(opening)[0], at)
             case Construct.ORDERED:
@@ -114,7 +113,7 @@ class ThreadedConstructs(Constructs):
         privates = Privates(self.scope, opening, at)
         if opening.construct is Construct.SINGLE:
             body, end = self._block(opening)
-            single = on_first_thread(self._with(privates, body), at)
+            single = _first_only(self._with(privates, body), at)
             return self._broadcast(single, variables(self.scope, end.items("COPYPRIVATE")), at), end
         if opening.construct is Construct.WORKSHARE:
             body, end = self._block(opening)
@@ -211,7 +210,7 @@ class ThreadedConstructs(Constructs):
         self.broadcasts += buffers.values()
         out = [s for own, buffer in buffers.items() for s in copy(own, buffer, at)]
         back = [s for own, buffer in buffers.items() for s in copy(buffer, own, at)]
-        handing = (*on_first_thread(out, at), sync(Sync.BARRIER, at), *back)
+        handing = (*_first_only(out, at), sync(Sync.BARRIER, at), *back)
         # Teams of one must leave the buffer alone: several may be running, inside another team.
         ask = self.scope.procedure("OMP_GET_NUM_THREADS", is_function=True)
         count = temporary("THREADS", ask.type)
@@ -265,6 +264,10 @@ class ThreadedConstructs(Constructs):
             privates.first += rest if default == "FIRSTPRIVATE" else []
 
 
+def _first_only(body: Draft, at: Position) -> Draft:
+    return [*on_first_thread(tuple(body), at)]
+
+
 def _mentioned(body: Draft) -> list[Symbol]:
     return [*dict.fromkeys(symbol for statement in walk(body) for symbol in symbols(statement))]
 
@@ -290,5 +293,5 @@ def _shared_out(body: Draft, at: Position) -> Draft:
         if is_dealt:
             pieces += (Dealer([loop], at).loops(Schedule()) for loop in run)
         else:
-            pieces.append(on_first_thread([*run], at))
+            pieces.append(_first_only([*run], at))
     return [s for piece in pieces for s in (sync(Sync.BARRIER, at), *piece)][1:]

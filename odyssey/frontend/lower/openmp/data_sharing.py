@@ -83,6 +83,7 @@ class Privates:
             for word in ("FIRSTPRIVATE", "LASTPRIVATE", "PRIVATE")
         )
         self.reduced = dict(reductions(scope, directive))
+        self.starts = {symbol: _neutral(op, symbol) for symbol, op in self.reduced.items()}
         self.copies: dict[Symbol, Symbol] = {}
         self.add([*plain, *self.first, *self.last, *self.reduced])
 
@@ -94,8 +95,8 @@ class Privates:
 
     def opening(self) -> Draft:
         body: Draft = [s for old in self.first for s in copy(old, self.copies[old], self.at)]
-        for symbol, operator in self.reduced.items():
-            start = partial(Assign, value=_neutral(operator, symbol), position=self.at)
+        for symbol, value in self.starts.items():
+            start = partial(Assign, value=value, position=self.at)
             body += for_each(self.copies[symbol], start, self.at)
         if not set(self.first).isdisjoint(self.last):  # all must have read it before one sets it
             body.append(sync(Sync.BARRIER, self.at))

@@ -58,13 +58,6 @@ class Schedule(NamedTuple):
     is_ordered: bool = False
 
 
-def on_first_thread(body: Draft, at: Position) -> Draft:
-    """As a loop of one trip, which shows that no other thread runs the body."""
-    last = temporary("LAST", LONG)
-    loop = Do(temporary("ONCE", LONG), _NONE, function("MIN", last, _NONE), ONE, (*body,), at)
-    return [threads_call("ODYSSEY_DEAL_ONE", at, last), replace(loop, dealt=Dealt())]
-
-
 def collapsed(loop: Do, depth: int) -> list[Do]:
     """As many loops as are perfectly nested, with limits that do not depend on one another."""
     nest = [loop]
