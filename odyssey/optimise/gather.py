@@ -23,18 +23,9 @@ _ARITHMETIC = {"+": build.add, "-": build.sub, "*": build.mul}
 
 def gathered(loop: Do, found: Iterations) -> Body | None:
     """Loops that do the same, for a loop with step 1 whose iterations may run in any order."""
-    shifts = _shifts(found)
-    if not shifts or not _can_separate(found, shifts):
+    if not (slices := _slices(found)) or not all(map(is_cheap, repeated(found))):
         return None
-    parts = {
-        shift: _slice(found, [s for s in shifts if shifts[s] == shift])
-        for shift in sorted({*shifts.values()})
-    }
-    results = [s for s in loop.body if type(s) is Assign and s.target.symbol not in found.private]
-    rest = _slice(found, [s for s in results if s not in shifts])
-    slices = [*parts.values(), rest]
-    if not all(is_cheap(s) for s in loop.body if sum(s in part for part in slices) > 1):
-        return None
+    parts, rest = slices
     least, most = min(parts), max(parts)
     # The gather does the iterations FIRST-S to LAST-S of the part that is shifted by S.
     first, last = _plus(loop.start, most), _plus(loop.stop, least)
@@ -55,6 +46,26 @@ def gathered(loop: Do, found: Iterations) -> Body | None:
     ]
     after = [replace(loop, body=rest)] if rest else []
     return (*heads, replace(loop, start=first, stop=last, body=(*middle,)), *tails, *after)
+
+
+def repeated(found: Iterations) -> list[Statement]:
+    """The statements that a gather would run more than once for an iteration."""
+    parts, rest = _slices(found) or ({}, ())
+    return [s for s in found.loop.body if sum(s in part for part in (*parts.values(), rest)) > 1]
+
+
+def _slices(found: Iterations) -> tuple[dict[int, Body], Body] | None:
+    """The statements for each shift, and the others."""
+    shifts = shifts_of(found)
+    if not shifts or not _can_separate(found, shifts):
+        return None
+    parts = {
+        shift: _slice(found, [s for s in shifts if shifts[s] == shift])
+        for shift in sorted({*shifts.values()})
+    }
+    assigns = (statement for statement in found.loop.body if type(statement) is Assign)
+    results = (assign for assign in assigns if assign.target.symbol not in found.private)
+    return parts, _slice(found, [s for s in results if s not in shifts])
 
 
 def _iteration(loop: Do, body: Body, at: Expr, condition: Expr) -> If:
@@ -95,7 +106,7 @@ def _plus(expr: Expr, constant: int) -> Expr:
     return build.add(expr, build.number(constant))
 
 
-def _shifts(found: Iterations) -> dict[Statement, int]:
+def shifts_of(found: Iterations) -> dict[Statement, int]:
     """How far ahead of the counter each addition works, in the rows where that differs."""
     counter = found.loop.counter
     rows: dict[object, dict[Statement, int]] = defaultdict(dict)

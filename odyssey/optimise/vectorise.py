@@ -1,6 +1,6 @@
 """Give loops the shape that compilers vectorise."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from odyssey.analysis.accesses import accesses, mentioned
@@ -27,6 +27,7 @@ from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, map_bodies, rewrite, subexpressions, walk
 from odyssey.normalise.folding import is_tiny
 from odyssey.optimise.dead_code import remove_dead
+from odyssey.optimise.expand import expanded
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.gather import gathered
 from odyssey.optimise.switches import without_branches
@@ -37,7 +38,10 @@ def vectorise(routine: Routine) -> Routine:
     if summed := {found.loop: new for found in loops if (new := _summed_in_scalars(found))}:
         routine = _with(routine, summed)
         loops = _examined(routine)
-    if gathers := {found.loop: new for found in loops if (new := _gathered(found))}:
+    if blocks := {found.loop: new for found in loops if (new := _of_scatter(expanded, found))}:
+        routine = remove_dead(_with(routine, blocks))
+        loops = _examined(routine)
+    if gathers := {found.loop: new for found in loops if (new := _of_scatter(gathered, found))}:
         # Folded once for the temporaries, then for the additions that they stood between.
         routine = fold_temporaries(fold_temporaries(remove_dead(_with(routine, gathers))))
     if (body := without_branches(routine.body)) != routine.body or gathers:
@@ -124,11 +128,11 @@ def _upwards(found: Iterations) -> Do:
     return loop
 
 
-def _gathered(found: Iterations) -> Body | None:
+def _of_scatter(change: Callable[[Do, Iterations], Body | None], found: Iterations) -> Body | None:
     if not (found.conflicts and found.is_unordered):
         return None
     loop = _upwards(found)
-    return gathered(loop, found) if integer_value(loop.step) == 1 else None
+    return change(loop, found) if integer_value(loop.step) == 1 else None
 
 
 def _sines_apart(found: Iterations) -> Body:
