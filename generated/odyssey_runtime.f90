@@ -274,6 +274,26 @@ module odyssey_runtime
   integer, private, save :: quiet = 0
   !$omp threadprivate(repeating, quiet)
 
+  ! The tapes of the threads in a parallel region. They belong to the thread that starts it, since
+  ! OpenMP may replace the others. Its own tape gets a record of the region: the number of threads
+  ! and of their turns. Where that tape may be read again, rewound or spilled, the threads hand over
+  ! all that they kept, and then it is in the record too.
+  type, private :: member
+    type(stack) :: own(13), outer(13)
+    integer(8) :: held = 0, limit = 0, bound = 0 ! these four are the thread's, put aside meanwhile
+    integer :: spill_unit = 0
+  end type
+  type :: odyssey_crew
+    private
+    logical :: hands_over = .false.
+    type(member), allocatable :: members(:)
+    ! For each member, where its data starts and how many elements each stack has; then the data.
+    integer(8), pointer, contiguous :: handed(:) => null()
+  end type
+  type(odyssey_crew), pointer, private, save :: crews(:) => null()
+  logical, private, save :: is_in_crew = .false.
+  !$omp threadprivate(crews, is_in_crew)
+
 contains
 
   subroutine odyssey_stop(message)
@@ -299,6 +319,7 @@ contains
     call forget_checkpoints
     call forget_kept
     call forget_limits
+    call forget_crews
     do k = 1, size(stacks)
       call free_stack(k)
     end do
@@ -306,7 +327,7 @@ contains
 
   subroutine sum_peaks(bytes)
     integer(8), intent(out) :: bytes
-    bytes = sum(stacks%peak) + kept_peaks()
+    bytes = sum(stacks%peak) + kept_peaks() + crew_peaks()
   end subroutine
 
   ! Takes the current chunk from the generated code, so that it can be handled whatever its type.
@@ -682,6 +703,7 @@ contains
   ! 0 for none.
   subroutine odyssey_limit(memory)
     integer(8), intent(in) :: memory
+    if (is_in_crew) return
     bound = merge(memory, no_limit, memory > 0)
     if (unreversed == 0) limit = bound
   end subroutine
@@ -2495,6 +2517,194 @@ contains
       call end_limit
     end do
     quiet = 0
+  end subroutine
+
+  ! With room for that many threads.
+  function crew_of(hands_over, threads) result(it)
+    logical, intent(in) :: hands_over
+    integer(8), intent(in) :: threads
+    type(odyssey_crew), pointer :: it
+    type(member), allocatable :: more(:)
+    if (.not. associated(crews)) allocate (crews(2))
+    it => crews(merge(2, 1, hands_over))
+    it%hands_over = hands_over
+    if (.not. allocated(it%members)) allocate (it%members(0))
+    if (size(it%members) >= threads) return
+    allocate (more(threads))
+    more(:size(it%members)) = it%members
+    call move_alloc(more, it%members)
+  end function
+
+  ! Where so many words lie on the tape: below its top, or else above.
+  function words(count, is_below)
+    integer(8), intent(in) :: count
+    logical, intent(in) :: is_below
+    integer(8), pointer, contiguous :: words(:)
+    if (is_below .and. i8top < count) call i8back
+    if (.not. is_below .and. i8top + count > i8max) call i8grow(i8top + count, 0_8)
+    if (is_below) i8top = i8top - count
+    words => i8(i8top + 1:i8top + count)
+    if (.not. is_below) i8top = i8top + count
+  end function
+
+  ! The heading stands at both ends, since a record is read from either.
+  subroutine keep_record(it, threads, turns)
+    type(odyssey_crew), intent(inout) :: it
+    integer(8), intent(in) :: threads, turns
+    integer(8) :: table(0:13, threads), length, rank
+    integer(8), pointer, contiguous :: heading(:)
+    length = merge(size(table, kind=8), 0_8, it%hands_over)
+    do rank = 1, merge(threads, 0_8, it%hands_over)
+      table(:, rank) = [length + 1, counts(it%members(rank)%own)]
+      length = length + sum((table(1:, rank)*it%members(rank)%own%width + 7)/8)
+    end do
+    heading => words(3_8, .false.)
+    heading = [threads, turns, length]
+    if (.not. it%hands_over) return
+    it%handed => words(length, .false.)
+    it%handed(:size(table)) = reshape(table, [size(table)])
+    !$omp parallel do num_threads(threads) if (8*length > worth_a_thread)
+    do rank = 1, threads
+      call copy_tape(it%members(rank)%own, it%handed, table(0, rank), .true.)
+    end do
+    heading => words(3_8, .false.)
+    heading = [threads, turns, length]
+  end subroutine
+
+  function fetch_record(hands_over, is_reversed, threads, turns) result(it)
+    logical, intent(in) :: hands_over, is_reversed
+    integer(8), intent(out) :: threads, turns
+    type(odyssey_crew), pointer :: it
+    integer(8), pointer, contiguous :: heading(:)
+    heading => words(3_8, is_reversed)
+    threads = heading(1)
+    turns = heading(2)
+    it => crew_of(hands_over, threads)
+    if (hands_over) it%handed => words((heading(3)), is_reversed)
+  end function
+
+  ! Once the threads have their data, which may then be spilled.
+  subroutine pass_record(it, is_reversed)
+    type(odyssey_crew), intent(in) :: it
+    logical, intent(in) :: is_reversed
+    integer(8), pointer, contiguous :: heading(:)
+    if (it%hands_over) heading => words(3_8, is_reversed)
+  end subroutine
+
+  ! Of closed stacks.
+  function counts(tape)
+    type(stack), intent(in) :: tape(13)
+    integer(8) :: counts(13)
+    integer :: k
+    counts = [(tape(k)%now%base + tape(k)%top, k=1, 13)]
+  end function
+
+  ! Between closed stacks and a record, from its word `first` on.
+  subroutine copy_tape(tape, record, first, is_outward)
+    type(stack), intent(in) :: tape(13)
+    integer(8), intent(inout), target :: record(*)
+    integer(8), intent(in) :: first
+    logical, intent(in) :: is_outward
+    integer(1), pointer, contiguous :: whole(:), part(:)
+    type(chunk), pointer :: it
+    integer(8) :: start, bytes(13), last
+    integer :: k
+    bytes = counts(tape)*tape%width
+    start = first
+    do k = 1, 13
+      if (bytes(k) == 0) cycle
+      call c_f_pointer(c_loc(record(start)), whole, [bytes(k)])
+      it => tape(k)%now
+      last = bytes(k)
+      do while (last > 0)
+        associate (skipped => it%base*tape(k)%width)
+          call c_f_pointer(it%address, part, [last - skipped])
+          if (is_outward) call copy_bytes(part, whole(skipped + 1:), last - skipped)
+          if (.not. is_outward) call copy_bytes(whole(skipped + 1:), part, last - skipped)
+          last = skipped
+        end associate
+        it => it%below
+      end do
+      start = start + (bytes(k) + 7)/8
+    end do
+  end subroutine
+
+  subroutine copy_bytes(from, to, count)
+    integer(8), intent(in) :: count
+    integer(1), intent(in) :: from(count)
+    integer(1), intent(out) :: to(count)
+    to = from
+  end subroutine
+
+  ! Puts a member's tape in place of the calling thread's own. It is never spilled.
+  subroutine take_tape(it, rank)
+    type(odyssey_crew), intent(inout) :: it
+    integer, intent(in) :: rank
+    associate (mine => it%members(rank))
+      call change_stacks(mine%outer, mine%own)
+      mine%held = held; mine%limit = limit; mine%bound = bound; mine%spill_unit = spill_unit
+    end associate
+    limit = no_limit; bound = no_limit; spill_unit = 0
+    is_in_crew = .true.
+    if (it%hands_over) call rewind_stacks(spread(0_8, 1, 13))
+  end subroutine
+
+  ! Fills that tape from the record, with each stack in one chunk.
+  subroutine load_tape(it, rank, is_reversed)
+    type(odyssey_crew), intent(in) :: it
+    integer, intent(in) :: rank
+    logical, intent(in) :: is_reversed
+    integer :: k, row
+    if (.not. it%hands_over) return
+    row = (rank - 1)*(13 + 1) + 1
+    do k = 1, 13
+      if (it%handed(row + k) > 0) call grow(k, it%handed(row + k))
+      call close_stack(k)
+      stacks(k)%top = it%handed(row + k)
+    end do
+    call copy_tape(stacks, it%handed, it%handed(row), .false.)
+    do k = 1, 13
+      if (.not. is_reversed) stacks(k)%top = 0
+      call open_stack(k)
+    end do
+  end subroutine
+
+  subroutine leave_tape(it, rank)
+    type(odyssey_crew), intent(inout) :: it
+    integer, intent(in) :: rank
+    associate (mine => it%members(rank))
+      call change_stacks(mine%own, mine%outer)
+      held = mine%held; limit = mine%limit; bound = mine%bound; spill_unit = mine%spill_unit
+    end associate
+    is_in_crew = .false.
+  end subroutine
+
+  integer(8) function crew_peaks() result(bytes)
+    integer :: c, rank
+    bytes = 0
+    do c = 1, merge(2, 0, associated(crews))
+      if (.not. allocated(crews(c)%members)) cycle
+      bytes = bytes + sum([(sum(crews(c)%members(rank)%own%peak), rank=1, size(crews(c)%members))])
+    end do
+  end function
+
+  subroutine forget_crews()
+    integer :: c, rank, k
+    if (.not. associated(crews)) return
+    do c = 1, size(crews)
+      if (.not. allocated(crews(c)%members)) cycle
+      do rank = 1, size(crews(c)%members)
+        call take_tape(crews(c), rank)
+        do k = 1, 13
+          call free_stack(k)
+        end do
+        call leave_tape(crews(c), rank)
+        do k = 1, 13
+          deallocate (crews(c)%members(rank)%own(k)%now)
+        end do
+      end do
+    end do
+    deallocate (crews)
   end subroutine
 end module
 
