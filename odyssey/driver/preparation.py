@@ -21,6 +21,7 @@ from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Purpose, Symbol
+from odyssey.ir.expressions import plane_of
 from odyssey.ir.names import has_purpose
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.threads import has_openmp
@@ -34,6 +35,7 @@ from odyssey.normalise.file_stores import trace_files
 from odyssey.normalise.fresh import starting_afresh, twin_data
 from odyssey.normalise.head_common import declaring_all_common
 from odyssey.normalise.lifetimes import lasting_state, uninitialised, unshared_state
+from odyssey.normalise.lifting import lifted
 from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.overruns import expose_overruns
 from odyssey.normalise.padding import padding_matters
@@ -104,10 +106,19 @@ def with_used_declarations(state: Preparation) -> Program:
     return state.original
 
 
+def with_lifted_variables(state: Preparation) -> Program:
+    """The outer routine passes the derivatives of planes, though they are not selected."""
+    program, selection = lifted(state.program, state.head), state.selection
+    planes = (d for d in program[state.head].dummies if plane_of(d) and d.type.is_differentiable)
+    state.selection = replace(selection, named=(*selection.named, *planes))
+    return program
+
+
 def with_checks(state: Preparation) -> Program:
     effects = state.analyses.effects
     state.report([*mismatches(effects), *padding_matters(state.program)])
-    dummies = frozenset(dummy for routine in state.original.values() for dummy in routine.dummies)
+    routines = (*state.original.values(), *(r for r in state.program.values() if r.copy_of))
+    dummies = frozenset(dummy for routine in routines for dummy in routine.dummies)
     for routine in state.program.values():
         state.report(uninitialised(routine, effects, dummies))
     return state.program

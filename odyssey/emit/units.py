@@ -52,6 +52,7 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
     commons = {common.name for common in routine.commons}
     names.spell(str(routine.name), result, commons)
     lines: list[LogicalLine | Comment] = [LogicalLine(0, opening), *body.heading]
+    lines += (_use(module, renames) for module, renames in names.uses().items())
     if names.imports:
         lines.append(_use("ODYSSEY_RUNTIME", names.renames(names.imports)))
     if names.thread_imports:
@@ -63,6 +64,17 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
         lines = [*(LogicalLine(0, text) for text in texts), *lines, _use(module, hidden)]
     lines += (*(LogicalLine(0, text) for text in specification), *threadprivate(routine, names))
     return laid_out([*lines, *body.lines, LogicalLine(0, "END")])
+
+
+def in_module(name: str, routines: Sequence[str]) -> str:
+    opening = laid_out([LogicalLine(0, f"MODULE {name}"), LogicalLine(0, "CONTAINS")])
+    return opening + "\n".join(routines) + laid_out([LogicalLine(0, "END MODULE")])
+
+
+def interface_module(name: str, heading: Routine) -> str:
+    opening, closing = (f"MODULE {name}", "INTERFACE"), ("END INTERFACE", "END MODULE")
+    before, after = (laid_out(LogicalLine(0, t) for t in texts) for texts in (opening, closing))
+    return before + emit_units([heading]) + after
 
 
 def _use(module: str, renames: dict[str, str]) -> LogicalLine:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 from odyssey.diagnostics import Position
 from odyssey.ir.expressions import Expr, Range, Ref, Symbol
 from odyssey.ir.immutable import node
 from odyssey.ir.names import GlobalName, root_of
+
+if TYPE_CHECKING:
+    from odyssey.ir.boundary import Boundary
 
 
 @node(eq=False)
@@ -38,6 +42,7 @@ class Call:
     variant: GlobalName = ""
     derivatives: tuple[Ref, ...] = ()
     is_passive: bool = False  # all that the callee assigns has the derivative zero
+    keywords: tuple[str, ...] = ()  # for each argument, where the compiler knows the callee
 
     @property
     def callee_name(self) -> GlobalName:
@@ -309,6 +314,9 @@ class Routine:
     rule: Rule | None = None  # of a stub, whose body only mimics the routine's effects
     collapsed: tuple[Symbol, ...] = ()  # arrays whose subscripts may run into other columns
     threads: Threads = Threads()
+    lent: tuple[Symbol, ...] = ()  # its variables that its internal procedures mention
+    boundary: Boundary | None = None  # of a head that reaches modern Fortran
+    is_outer: bool = False  # it is what the user calls of such a head
 
     @property
     def formals(self) -> tuple[Symbol, ...]:

@@ -8,6 +8,7 @@ from odyssey.ir.threads import has_openmp
 
 RUNTIME_FILE = "odyssey_runtime.f90"
 THREADS_FILE = "odyssey_threads.f90"
+HEAP_FILE = "odyssey_heap.f90"
 
 STACKS = {
     "R4": "real(4)",
@@ -67,6 +68,10 @@ def runtime_files(program: Program) -> dict[str, str]:
     if any(map(has_openmp, program.values())):
         found[THREADS_FILE] = (files("odyssey.runtime") / "threads.f90.in").read_text()
     return found
+
+
+def heap_source() -> str:
+    return (files("odyssey.runtime") / "heap.f90.in").read_text()
 
 
 def runtime_source() -> str:
