@@ -69,9 +69,9 @@ def test_a_scalar_that_lacks_its_private_clause(tmp_path):
 
 def test_without_threads_only_the_privates_of_simd_count(tmp_path):
     text = "T = X(1); $PARALLEL DO SIMD PRIVATE(T); DO I = 2, N; T = X(I); Y(I) = T*T; END DO"
-    output = generated(text, tmp_path, "-fopenmp-simd")
+    output = generated(f"{text}; Y(1) = T", tmp_path, "-fopenmp-simd")
     assert [*output.files] == ["odyssey_runtime.f90", "fcl.f"]
-    assert "T2 = X(I)" in output.files["fcl.f"]
+    assert "T2 = X(I)" in output.files["fcl.f"] and "Y(1) = T\n" in output.files["fcl.f"]
 
 
 # The line that is at fault is marked with `@`.
