@@ -30,6 +30,7 @@ from odyssey.ir import (
     Routine,
     Statement,
     Symbol,
+    Threads,
     Type,
 )
 from odyssey.ir.arrays import with_last_upper
@@ -150,7 +151,10 @@ class OuterRoutines:
         dummies = (*self.boundary.dummies, *(s for each in derivatives for s in each.dummies))
         dummies += tuple(count.symbol for count in self.directions * bool(groups))
         commons = (*self.boundary.commons, *self._kept())
-        return Routine(name, dummies, body, self.at, commons=commons, is_outer=True)
+        threads = Threads(is_exclusive=not all(common.is_threadprivate for common in commons))
+        return Routine(
+            name, dummies, body, self.at, commons=commons, is_outer=True, threads=threads
+        )
 
     def _kept(self) -> list[Common]:
         """The core's arguments last until a later sweep."""

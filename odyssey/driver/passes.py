@@ -89,10 +89,10 @@ class JointPass:
 
 
 NORMALISING = (
-    Pass("threads", with_threads),
     Pass("declarations", with_used_declarations),
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
     Pass("lifting", with_lifted_variables),
+    Pass("threads", with_threads),
     Pass("check", with_checks),
     Pass("calls", lambda s: fit_calls(s.analyses.effects)),
     Pass("inquiries", lambda s: answer_inquiries(s.analyses.effects)),

@@ -14,7 +14,11 @@ from odyssey.derive.fixed_point.findings import unsteady_loops
 from odyssey.derive.fixed_point.split import marked_loops, with_limits
 from odyssey.derive.solvers.rule import with_rules
 from odyssey.derive.solvers.systems import marked_systems
-from odyssey.derive.threads.outline import declaring_threadprivate, with_teams
+from odyssey.derive.threads.outline import (
+    declaring_threadprivate,
+    with_locked_allocation,
+    with_teams,
+)
 from odyssey.derive.threads.races import plain_races
 from odyssey.derive.threads.synchronise import synchronised
 from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
@@ -93,8 +97,11 @@ def preparation(program: Program, selection: Selection, request: Request) -> Pre
 def with_threads(state: Preparation) -> Program:
     if not any(map(has_openmp, state.program.values())):
         return state.program
-    program = synchronised(Analyses(with_teams(state.analyses.effects, state.sizes)), state.head)
+    teams = with_locked_allocation(with_teams(state.analyses.effects, state.sizes))
+    program = synchronised(Analyses(teams), state.head)
     state.report(plain_races(program))
+    changed = {name for name, r in state.program.items() if r is not state.original.get(name)}
+    state.original = state.original | {n: r for n, r in program.items() if n not in changed}
     return program
 
 

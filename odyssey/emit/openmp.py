@@ -48,8 +48,8 @@ class DirectivePrinter:
 
     def lines(self, call: Call, depth: int) -> list[LogicalLine]:
         match kind := sync_of(call):
-            case Sync.BARRIER | Sync.FLUSH:
-                return [directive(kind.name)]
+            case Sync.BARRIER | Sync.FLUSH | Sync.PARALLEL | Sync.END_PARALLEL:
+                return [directive(kind.name.replace("_", " "))]
             case Sync.CRITICAL | Sync.END_CRITICAL:
                 name = f" ({critical_name(call)})" if critical_name(call) else ""
                 return [directive(kind.name.replace("_", " ") + name)]

@@ -15,6 +15,7 @@ from odyssey.ir.statements import Body, Common, Statement
 from odyssey.ir.traverse import references
 from odyssey.ir.types import Type
 
+TAKE, GIVE = "ODYSSEY_TAKE", "ODYSSEY_GIVE"  # the allocator
 HEAP_MODULE = "ODYSSEY_HEAP"
 STATEMENTS = frozenset({"ALLOCATE", "DEALLOCATE", "NULLIFY", "=>"})
 VISIT = "VISIT"  # a call that stands for whatever is to be done with its argument

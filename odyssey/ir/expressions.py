@@ -32,6 +32,7 @@ class Sync(Enum):
     """The origin of a callee that stands for an OpenMP directive. See `threads.py`."""
 
     PARALLEL = auto()  # until the region is outlined: its size, then its private variables
+    END_PARALLEL = auto()  # only of `on_each_thread`
     BARRIER = auto()
     FENCE = auto()  # a barrier that only a backward sweep needs
     CRITICAL = auto()  # its arguments are the name, and whether it takes turns

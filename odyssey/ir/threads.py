@@ -5,6 +5,8 @@ a thread's own and all else may be shared, so no statement needs a clause. Where
 is a call whose callee has a `Sync` for its origin.
 """
 
+from collections.abc import Iterable
+
 from odyssey.diagnostics import Position
 from odyssey.ir.build import FALSE, TRUE, string, temporary
 from odyssey.ir.expressions import Const, Expr, Maker, Ref, Role, Symbol, Sync
@@ -29,6 +31,21 @@ def sync_of(statement: Statement) -> Sync | None:
 def critical(name: str, body: Body, at: Position, has_turns: bool = False) -> Body:
     args = string(name), TRUE if has_turns else FALSE
     return sync(Sync.CRITICAL, at, *args), *body, sync(Sync.END_CRITICAL, at, *args)
+
+
+def exclusive(name: str, body: Iterable[Statement], at: Position) -> Body:
+    """A critical section as the frontend gives it. The IF keeps its statements together."""
+    inside = temporary("INSIDE", LOGICAL)
+    return (
+        sync(Sync.CRITICAL, at, string(name), result=inside),
+        If(inside, tuple(body), (), at),
+        sync(Sync.END_CRITICAL, at, string(name)),
+    )
+
+
+def on_each_thread(body: Body, at: Position) -> Body:
+    """A region that is printed as it is, for a routine that is not derived."""
+    return (sync(Sync.PARALLEL, at), *body, sync(Sync.END_PARALLEL, at)) if body else ()
 
 
 def takes_turns(call: Call) -> bool:

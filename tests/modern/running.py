@@ -8,6 +8,7 @@ import numpy as np
 from harness import CHECKED, assert_close, gfortran, numbers, precompiled, run, runtime
 
 from odyssey import driver, frontend
+from odyssey.frontend import Options
 from odyssey.runtime import HEAP_FILE, RUNTIME_FILE, heap_source
 
 # For each mode: its request, and statements that leave the Jacobian in `jac`, or else in `mixed`
@@ -98,7 +99,7 @@ def _results(text, n, m):
     return [(row[:m], row[m:-m], row[-m:]) for row in rows]
 
 
-def check_modes(path: Path, modes, folder, flags=CHECKED, **options):
+def check_modes(path: Path, modes, folder, flags=CHECKED, reading=Options(), linked=(), **options):
     """The head has the file's name, and its second line gives N and M."""
     n, m = map(int, re.search(r"N=(\d+) M=(\d+)", path.read_text()).groups())
 
@@ -110,7 +111,7 @@ def check_modes(path: Path, modes, folder, flags=CHECKED, **options):
     gfortran(folder, "-freal-8-real-16", _LONG_LINES, path, "main.f90", "-o", "run")
     [(values, jacobian, mixed)] = _results(run(folder), n, m)
 
-    sources = frontend.read([path], heads=[path.stem])
+    sources = frontend.read([path], reading, [path.stem])
     request = driver.Request(path.stem, ("x",), ("y",))
     files, bodies = [], []
     for mode in modes:
@@ -118,7 +119,7 @@ def check_modes(path: Path, modes, folder, flags=CHECKED, **options):
         own = options if fields.get("mode") == "cotangent" else {}
         files += generated(sources, replace(request, name=f"d_{mode}", **fields, **own), folder)
         bodies.append(body.replace("@", f"d_{mode}"))
-    found = _results(built_and_run(folder, files, program(bodies), flags), n, m)
+    found = _results(built_and_run(folder, [*files, *linked], program(bodies), flags), n, m)
     for mode, (y, first, second) in zip(modes, found, strict=True):
         assert_close(y, values, 1e-12, note=mode)
         derivative, truth = (second, mixed) if mode in _SECOND_ORDER else (first, jacobian)

@@ -24,9 +24,10 @@ from odyssey.ir import (
     Team,
     Threads,
 )
+from odyssey.ir.boundary import GIVE, TAKE
 from odyssey.ir.build import procedure, temporary
 from odyssey.ir.edit import copied
-from odyssey.ir.threads import sync_of, teams
+from odyssey.ir.threads import exclusive, sync_of, teams
 from odyssey.ir.traverse import bodies, calls_in, map_bodies, rewrite, symbols, transform, walk
 from odyssey.normalise.data_lists import part_of_data
 
@@ -45,6 +46,19 @@ def with_teams(effects: Effects, sizes: Mapping[Symbol, Expr]) -> Program:
     inner = set(reached_from(graph, [name for team in teams(result) for name in graph[team.name]]))
     nested = (team for team in teams(result) if team.name in inner)
     return result | {t.name: replace(t, threads=replace(t.threads, is_nested=True)) for t in nested}
+
+
+def with_locked_allocation(program: Program) -> Program:
+    """Threads call the allocator one at a time."""
+
+    def locked(call: Statement) -> Body:
+        if type(call) is not Call or call.callee_name not in (TAKE, GIVE):
+            return (call,)
+        return exclusive("ODYSSEY_ALLOCATOR", (call,), call.position.uncommented)
+
+    run = reached_from(call_graph(program), [team.name for team in teams(program)])
+    routines = (program[name] for name in run if name in program)
+    return program | {r.name: replace(r, body=transform(r.body, locked)) for r in routines}
 
 
 def declaring_threadprivate(program: Program, head: GlobalName) -> Program:

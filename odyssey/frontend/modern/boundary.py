@@ -31,6 +31,7 @@ from odyssey.ir import INTEGER, Body, Expr, Program, Range, Ref, Routine, Symbol
 from odyssey.ir.boundary import Leaf, Part, Transfer
 from odyssey.ir.build import ONE, TRUE, ZERO, number
 from odyssey.ir.expressions import Outer
+from odyssey.ir.threads import on_each_thread
 
 _ENDLESS = (Range(ONE, None),)
 _KEPT = ("ALLOCATABLE", "POINTER", "OPTIONAL", "VALUE")  # the attributes that callers see
@@ -89,6 +90,8 @@ class Crossing:
                 copier.entity(inner, outer, declared)
 
         before, after = (code.captured(partial(copy, each)) for each in (True, False))
+        if scope.is_threadprivate(declared.name):
+            before, after = (on_each_thread(each, code.here) for each in (before, after))
         self._add(declared, inner, Transfer(before, after))
         module = scope.unit.header.name
         if not self.world.is_in_plane(declared):

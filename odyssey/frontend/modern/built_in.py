@@ -6,12 +6,11 @@ from importlib.resources import files
 
 from odyssey.frontend.lower.routines import read_unit
 from odyssey.frontend.options import Dialect
+from odyssey.frontend.resolve.omp_lib import OMP_CONSTANTS, OMP_MODULE
 from odyssey.frontend.source.fixed_form import Card
 from odyssey.frontend.source.free_form import statements
 from odyssey.frontend.source.program_units import ProgramUnit, split
 from odyssey.ir import Program
-
-TAKE, GIVE = "ODYSSEY_TAKE", "ODYSSEY_GIVE"
 
 _ISO_FORTRAN_ENV = """
   integer, parameter :: int8 = 1, int16 = 2, int32 = 4, int64 = 8
@@ -36,6 +35,8 @@ _ISO_C_BINDING = """
 MODULES: dict[str, Callable[[], str]] = {
     "ISO_FORTRAN_ENV": lambda: _ISO_FORTRAN_ENV,
     "ISO_C_BINDING": lambda: _ISO_C_BINDING,
+    "OMP_LIB": lambda: OMP_MODULE,
+    "OMP_LIB_KINDS": lambda: OMP_CONSTANTS,
 }
 
 

@@ -27,6 +27,7 @@ from odyssey.frontend.modern.values import (
     type_of,
 )
 from odyssey.frontend.resolve.intrinsics import apply_intrinsic
+from odyssey.frontend.resolve.omp_lib import library_routine
 from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.frontend.syntax.scoping_units import Binding
 from odyssey.ir import TYPELESS, Base, Expr, Role, Type
@@ -45,6 +46,8 @@ def invoke(code: Code, callee: Value, arguments: Arguments, is_function: bool) -
     if not isinstance(callee, Procedure):
         raise invalid(f"this is not {'an array or a function' if is_function else 'a subroutine'}")
     symbol, world = callee.symbol, code.world
+    if not callee.host and (of_openmp := library_routine(callee.name, world.dialect)):
+        return plain_call(code, of_openmp, arguments, is_function)
     if symbol and symbol.role is Role.INTRINSIC and is_function:
         scalars = [code.scalar(value) for _, value in arguments]
         return apply_intrinsic(callee.name, scalars, world.dialect)

@@ -10,7 +10,7 @@ from odyssey.diagnostics import Position
 from odyssey.frontend.modern.records import DataType, Declared, Field
 from odyssey.frontend.modern.storage import Cell, Named, Path, Region, Root
 from odyssey.frontend.modern.values import Procedure, Table, Variable
-from odyssey.ir import Body, Expr, Range, Ref, Role, Statement, Symbol
+from odyssey.ir import Body, Common, Expr, Range, Ref, Role, Statement, Symbol
 from odyssey.ir.traverse import references, substitute
 
 if TYPE_CHECKING:
@@ -79,13 +79,18 @@ class Frame:
     on_entry: dict[Symbol, Expr] = field(default_factory=dict)  # of scalars that never change
     equivalences: list[tuple[Ref, ...]] = field(default_factory=list)
     scratches: int = 0
+    roots: list[Root] = field(default_factory=list)
+    broadcasts: tuple[Common, ...] = ()  # for COPYPRIVATE
+    # For the result of each fork: whether a symbol that only its region mentions is a thread's own.
+    regions: dict[Ref | None, Callable[[Symbol], bool]] = field(default_factory=dict)
 
     def root(self, name: str, shape: tuple[Range, ...] = ()) -> Root:
         def note(symbol: Symbol, path: Path) -> None:
             self.own.add(symbol)
             self.world.note(symbol, path)
 
-        return Root(name, shape, note, lowers=tuple(bounds.lower for bounds in shape))
+        self.roots.append(Root(name, shape, note, lowers=tuple(bounds.lower for bounds in shape)))
+        return self.roots[-1]
 
     def declarable(self, expr: Expr) -> Expr | None:
         """The expression as a declaration can have it, if it has one value throughout."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from odyssey.frontend.modern.built_in import GIVE, TAKE
 from odyssey.frontend.modern.code import Code
 from odyssey.frontend.modern.designators import descriptor_in
 from odyssey.frontend.modern.frames import named
@@ -42,6 +41,7 @@ from odyssey.frontend.modern.values import (
 )
 from odyssey.frontend.syntax.nodes import Node, NodeKind, unsupported
 from odyssey.ir import INTEGER, Assign, Base, Call, Expr, Range, Ref, Type
+from odyssey.ir.boundary import GIVE, TAKE
 from odyssey.ir.build import ONE, ZERO, add, compare, function, number, procedure, sub, temporary
 from odyssey.ir.edit import by_value
 
@@ -246,7 +246,7 @@ def _scratch_block(code: Code, name: str, slots: Expr) -> InPlane:
     """A region to itself needs no allocator, unless the routine may be entered again."""
     frame = code.frame
     region = frame.scratch_region(name)
-    if not (frame.is_recursive or region.whole.has_pointers):
+    if not (frame.is_recursive or region.whole.has_pointers or code.world.dialect.threads):
         code.set(Ref(region.top), function("MAX", Ref(region.top), slots))
         return InPlane(region, ONE)
     address = temporary(f"{name}_AT", INTEGER)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
+from typing import cast
 
 import networkx as nx
 
@@ -12,9 +14,23 @@ from odyssey.frontend.lower.statics import initialised_by
 from odyssey.frontend.modern.frames import Actual, Formal, Frame
 from odyssey.frontend.modern.procedures import lower_body
 from odyssey.frontend.modern.storage import Cell, InPlane, Named, Outside
+from odyssey.frontend.modern.threads import with_private_lists
 from odyssey.frontend.modern.world import World
 from odyssey.frontend.syntax.nodes import located, unsupported
-from odyssey.ir import Body, Call, Common, Expr, Program, Ref, Role, Routine, Statement, Symbol
+from odyssey.ir import (
+    Body,
+    Call,
+    Common,
+    Expr,
+    Program,
+    Ref,
+    Role,
+    Routine,
+    Statement,
+    Symbol,
+    Threads,
+)
+from odyssey.ir.edit import with_symbols
 from odyssey.ir.traverse import calls, calls_in, symbols, transform, walk
 
 
@@ -111,10 +127,13 @@ class Linker:
         )
 
     def _arguments(self, call: Call) -> tuple[Expr, ...]:
-        return self.actuals(*self.world.sites[call.callee])
+        site = self.world.sites[call.callee]
+        call = replace(call, args=self.actuals(site.callee, site.actuals))
+        return cast(Call, reduce(with_symbols, site.privates, cast(Body, (call,)))[0]).args
 
     def program(self) -> Program:
         bodies = {frame: transform(self.body(frame), self._complete) for frame in self.reached}
+        bodies = {f: with_private_lists(f, body, self.dummies(f)) for f, body in bodies.items()}
         mentions = {frame: self._mentioned(frame, body) for frame, body in bodies.items()}
         graph: nx.DiGraph[Frame] = nx.DiGraph()
         graph.add_edges_from((frame, c) for frame in self.reached for c in self.callees(frame))
@@ -173,11 +192,12 @@ class Linker:
             position,
             frame.result,
             frame.alternates,
-            tuple(commons.values()),
+            (*commons.values(), *frame.broadcasts),
             tuple(frame.equivalences),
             data,
             saved,
             copy_of=frame.source_name,
+            threads=Threads(private=tuple(s for s in saved if s in world.threadprivate)),
         )
         return routine if frame.host else with_first_values(routine, world.dialect)
 

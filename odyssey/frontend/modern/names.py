@@ -40,6 +40,7 @@ from odyssey.frontend.syntax.nodes import (
     located,
     unsupported,
 )
+from odyssey.frontend.syntax.openmp import directive
 from odyssey.frontend.syntax.scoping_units import ScopingUnit
 from odyssey.ir import TYPELESS, Base, Ref, Role, Symbol, Type
 from odyssey.ir.expressions import Used
@@ -58,6 +59,7 @@ SPECIFICATIONS = frozenset(
         StatementKind.DATA,
         StatementKind.FORMAT,
         StatementKind.NAMELIST,
+        StatementKind.THREADPRIVATE,
     }
 )
 _REFUSED = {
@@ -137,6 +139,8 @@ class Names(Scope):
                 self.formats[line.label or 0] = parsed.name
             case StatementKind.SAVE_ALL:
                 self.saves_all = True
+            case StatementKind.THREADPRIVATE:
+                self.threadprivate.update(directive(parsed.name).items(""))
             case _:
                 self.statics.append((line, parsed))
                 sets = parsed.operands if parsed.kind is StatementKind.EQUIVALENCE else ()
@@ -389,7 +393,12 @@ class Names(Scope):
         return bool(
             scope.declaration(own).bounds
             or (isinstance(known, Variable | Computed) and rank(known))
+            or (isinstance(known, Descriptor) and known.declared.rank)
         )
+
+    def is_threadprivate(self, name: str) -> bool:
+        scope, own = self.owner(name) or (self, name)
+        return isinstance(scope, Names) and Scope.is_threadprivate(scope, own)
 
     def is_shared(self, name: str) -> bool:
         return True

@@ -7,7 +7,8 @@ from odyssey.frontend.lower.structure import Goto, structure
 from odyssey.frontend.modern.frames import BY_NUMBER, Formal, Frame, Passing
 from odyssey.frontend.modern.names import SPECIFICATIONS, Names
 from odyssey.frontend.modern.records import Declared
-from odyssey.frontend.modern.statements import Statements, create_finalised
+from odyssey.frontend.modern.statements import create_finalised
+from odyssey.frontend.modern.threads import ThreadedStatements
 from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.syntax.modern import parse
 from odyssey.frontend.syntax.nodes import NodeKind, Parsed, StatementKind, located
@@ -87,8 +88,8 @@ def lower_body(frame: Frame, executable: Lines) -> None:
         if (action := parsed.action or parsed).kind is StatementKind.ASSIGN:
             scope.assigned.setdefault(action.name, {})[action.labels[0]] = None
     labelled = {line.label: parsed for line, parsed in executable if line.label}
-    statements = Statements(scope, executable, labelled)
-    draft = statements.body()
+    statements = ThreadedStatements(scope, executable, labelled)
+    draft, frame.broadcasts = statements.body(), statements.commons(frame.name)
     if scope.unit is not scope.unit.entries[0]:
         draft.insert(0, Goto(entry_label(scope.unit.header.name), frame.position.uncommented))
     if frame.alternates:

@@ -18,7 +18,7 @@ from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.syntax.nodes import located
 from odyssey.ir import BlockData, Program, Ref, Routine, Symbol
-from odyssey.ir.boundary import Boundary, hidden_modules
+from odyssey.ir.boundary import GIVE, TAKE, Boundary, hidden_modules
 from odyssey.ir.expressions import Outer
 from odyssey.ir.traverse import symbols, walk
 
@@ -56,7 +56,7 @@ class ModernProgram:
     def defines(self, name: str) -> bool:
         """Whether it is the name of a routine that only the lowering knows."""
         frame = self.world.named_frames.get(name)
-        return name in (built_in.TAKE, built_in.GIVE) or bool(frame and not frame.is_external)
+        return name in (TAKE, GIVE) or bool(frame and not frame.is_external)
 
     def routines(self) -> Program:
         """All that is reached so far."""

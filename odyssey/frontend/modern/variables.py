@@ -140,6 +140,8 @@ def _is_described(declared: Declared) -> bool:
 
 def _static(code: Code, declared: Declared, root: Root) -> Meaning:
     """One that is pointed at has only its address here."""
+    if declared.scope.is_threadprivate(declared.name):
+        _make_threadprivate(code, declared, root)
     if _is_described(declared):
         return _described(code, declared, Named(_root(code, declared, (), root)))
     with code.in_place():
@@ -148,6 +150,21 @@ def _static(code: Code, declared: Declared, root: Root) -> Meaning:
         return named(declared.type, bounds, _root(code, declared, bounds, root))
     address = Named(_root(code, declared, (), root)).part(ADDRESS).ref(INTEGER)
     return in_plane(declared.type, bounds, InPlane(code.world.region_of(declared), address))
+
+
+def _make_threadprivate(code: Code, declared: Declared, root: Root) -> None:
+    world, note = code.world, root.on_creation
+    if _is_described(declared) or needs_starting(declared.type) or world.is_in_plane(declared):
+        what = f"THREADPRIVATE for {declared.name}, which is allocated, pointed at or has defaults,"
+        raise unsupported(what, "Make it PRIVATE, or give it a fixed size.")
+
+    def noted(symbol: Symbol, path: Path) -> None:
+        note(symbol, path)
+        world.threadprivate.add(symbol)
+        if symbol in world.commons:
+            world.commons[symbol] = replace(world.commons[symbol], is_threadprivate=True)
+
+    root.on_creation = noted
 
 
 def _module_variable(code: Code, declared: Declared) -> Meaning:

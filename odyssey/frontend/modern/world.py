@@ -6,7 +6,7 @@ has been written. All code is then written again, in another *round*.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, groupby
 from typing import NamedTuple
@@ -54,6 +54,7 @@ class Site(NamedTuple):
 
     callee: Frame
     actuals: dict[str, Actual]
+    privates: tuple[Mapping[Symbol, Symbol], ...] = ()  # of the OpenMP constructs around it
 
 
 class World(Library):
@@ -62,6 +63,7 @@ class World(Library):
         self.default_integer = default_type("INTEGER", self.dialect)
         self.descriptor_parts: set[Symbol] = set()
         self.commons: dict[Symbol, Common] = {}  # a block for each symbol of a module variable
+        self.threadprivate: set[Symbol] = set()
         self.module_roots: dict[Declared, Root] = {}
         self._regions: dict[Hashable, Region] = {}
         self._in_planes: set[Hashable] = set()

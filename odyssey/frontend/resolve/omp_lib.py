@@ -8,7 +8,7 @@ from odyssey.frontend.syntax.nodes import unsupported
 from odyssey.ir import DOUBLE, TYPELESS, Base, Maker, Role, Symbol
 
 _USE = re.compile(r"USE(?:,(?:NON_)?INTRINSIC)?(?:::)?OMP_LIB(?:_KINDS)?(,.*)?")
-_CONSTANTS = (
+OMP_CONSTANTS = (
     "INTEGER,PARAMETER::OMP_LOCK_KIND=4,OMP_NEST_LOCK_KIND=8,OMP_SCHED_KIND=4,"
     "OMP_SCHED_STATIC=1,OMP_SCHED_DYNAMIC=2,OMP_SCHED_GUIDED=3,OMP_SCHED_AUTO=4,"
     "OMP_INTEGER_KIND=4,OMP_LOGICAL_KIND=4,OPENMP_VERSION=201511"
@@ -23,15 +23,14 @@ _ROUTINES = {
         SET_NEST_LOCK UNSET_NEST_LOCK""",
 }
 _BASES = {f"OMP_{name}": base for base, names in _ROUTINES.items() for name in names.split()}
+OMP_MODULE = f"{OMP_CONSTANTS}\nEXTERNAL {','.join(_BASES)},OMP_TEST_LOCK,OMP_TEST_NEST_LOCK"
 
 
 def without_use(text: str) -> str:
-    """A statement. USE OMP_LIB becomes the declaration of its constants."""
+    """A statement. USE OMP_LIB becomes the declaration of its constants, unless it renames."""
     if not text.startswith("USE") or not (found := _USE.fullmatch(text)):
         return text
-    if "=>" in (found[1] or ""):
-        raise unsupported("a new name for part of OMP_LIB", "Use its own name.")
-    return _CONSTANTS
+    return text if "=>" in (found[1] or "") else OMP_CONSTANTS
 
 
 def library_routine(name: str, dialect: Dialect) -> Symbol | None:

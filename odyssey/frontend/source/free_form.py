@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import groupby
 
 from odyssey.diagnostics import Diagnostic, Position
 from odyssey.frontend.options import Options
 from odyssey.frontend.source.fixed_form import MOST_CONTINUATIONS, Card, ignored_directive
 from odyssey.frontend.source.lines import SourceLine, scan
-from odyssey.frontend.source.sentinels import resolved, unsaid
+from odyssey.frontend.source.sentinels import statement_of, unsaid
 
 _MARK = re.compile("""['"!]""")
 _LABEL = re.compile(r"[ \t]*([0-9]{1,5})[ \t]+")
@@ -18,21 +16,23 @@ _CONDITIONAL = re.compile(r"([ \t]*)!\$(?=[ \t&])")
 
 
 def with_sentinels(cards: Sequence[Card], options: Options) -> Iterator[Card | Diagnostic]:
-    """As `sentinels.resolved`, which is given the directives in their fixed form."""
-    for is_directive, run in groupby(cards, lambda card: bool(_DIRECTIVE.match(card.text))):
-        if not is_directive:
-            yield from (new for card in run for new in _conditional(card, options))
-            continue
-        for new in resolved([*_in_fixed_form(run)], replace(options, line_length=0)):
-            yield new._replace(text="!" + new.text[1:]) if isinstance(new, Card) else new
-
-
-def _in_fixed_form(directives: Iterable[Card]) -> Iterator[Card]:
-    mark = " "
-    for card in directives:
-        field = _DIRECTIVE.sub("", card.text, 1).partition("!")[0].rstrip()
-        yield card._replace(text=f"C$OMP{mark}{field}")
-        mark = "&" if field.endswith("&") else " "
+    """As `sentinels.resolved`."""
+    fields: list[str] = []
+    for card in cards:
+        if not (sentinel := _DIRECTIVE.match(card.text)):
+            yield from _conditional(card, options)
+        elif options.openmp is None:
+            yield unsaid(Position(card.file, card.number, 1))
+        elif options.openmp:
+            if not fields:
+                first = card
+            fields.append(card.text[sentinel.end() :].partition("!")[0].rstrip())
+            if not fields[-1].endswith("&"):
+                yield first._replace(text=statement_of(fields, options))
+                fields = []
+    if fields:
+        position = Position(first.file, first.number, 1)
+        yield Diagnostic("error", "syntax", "this directive ends with a `&`", position)
 
 
 def _conditional(card: Card, options: Options) -> Iterator[Card | Diagnostic]:

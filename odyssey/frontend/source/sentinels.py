@@ -38,8 +38,7 @@ def resolved(cards: Sequence[Card], options: Options) -> Iterator[Card | Diagnos
         elif not options.openmp:
             yield card._replace(text=f"C {text[1:]}")
         elif text[5] in " \t0":
-            directive = _joined(cards, index, options.line_length)
-            if directive := statement_of(directive, options):
+            if directive := statement_of(_fields(cards, index, options.line_length), options):
                 fields = (directive[k : k + _FIELD] for k in range(0, len(directive), _FIELD))
                 yield from (
                     card._replace(text=f"     {'&' if k else ' '}{field}")
@@ -47,8 +46,9 @@ def resolved(cards: Sequence[Card], options: Options) -> Iterator[Card | Diagnos
                 )
 
 
-def statement_of(directive: str, options: Options) -> str:
-    """Under -fopenmp-simd alone, only the SIMD in a directive counts."""
+def statement_of(fields: Sequence[str], options: Options) -> str:
+    """For the lines of a directive. Under -fopenmp-simd alone, only the SIMD in it counts."""
+    directive = " ".join("".join(fields).upper().replace("&", " ").split())
     if options.dialect.threads:
         return f"$OMP {directive}"
     simd = _SIMD.match(directive)
@@ -59,7 +59,7 @@ def _is_openmp(text: str) -> bool:
     return bool(_DIRECTIVE.match(text) or (_CONDITIONAL.match(text) and text[6:].strip()))
 
 
-def _joined(cards: Sequence[Card], first: int, line_length: int) -> str:
+def _fields(cards: Sequence[Card], first: int, line_length: int) -> list[str]:
     fields: list[str] = []
     for index in range(first, len(cards)):
         text = cards[index].text
@@ -69,7 +69,7 @@ def _joined(cards: Sequence[Card], first: int, line_length: int) -> str:
             fields.append(text[6 : line_length or None].partition("!")[0])
         elif text.strip() and text[0] not in "Cc*!":
             break
-    return " ".join("".join(fields).upper().replace("&", " ").split())
+    return fields
 
 
 def unsaid(position: Position) -> Diagnostic:

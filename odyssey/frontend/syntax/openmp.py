@@ -1,8 +1,8 @@
 """OpenMP's directives, from text without blanks."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from odyssey.frontend.syntax.nodes import NAME, Parsed, StatementKind, invalid, unsupported
@@ -42,6 +42,7 @@ _CLAUSES = {
     Construct.FLUSH: " SEQ_CST ACQ_REL ACQUIRE RELEASE",
     Construct.THREADPRIVATE: " ",
 }
+_SHARING = ("SHARED", "PRIVATE", "FIRSTPRIVATE", "LASTPRIVATE", "REDUCTION")
 _BARE = {"NOWAIT", "ORDERED", "THREADS", *_CLAUSES[Construct.ATOMIC].split()}
 _MALFORMED = "this is not a valid OpenMP directive"
 _NAME = re.compile(
@@ -69,6 +70,22 @@ class Directive:
 
     def items(self, word: str) -> list[str]:
         return [item for text in self.texts(word) if text for item in split(text, ",")]
+
+    @property
+    def variables(self) -> list[str]:
+        """Those whose sharing a clause gives."""
+        return [item.rpartition(":")[2] for word in _SHARING for item in self.items(word)]
+
+    def without(self, names: Container[str]) -> "Directive":
+        """With these variables in no such clause."""
+        clauses = []
+        for word, text in self.clauses:
+            operator, colon, listed = text.rpartition(":")
+            if word not in _SHARING:
+                clauses.append((word, text))
+            elif kept := [item for item in split(listed, ",") if item not in names]:
+                clauses.append((word, operator + colon + ",".join(kept)))
+        return replace(self, clauses=tuple(clauses))
 
     def __str__(self) -> str:
         return "END " * self.is_end + "PARALLEL " * self.is_combined + self.construct

@@ -1,6 +1,6 @@
 """Nests OpenMP's constructs among a unit's blocks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -11,8 +11,6 @@ from odyssey.frontend.lower.openmp.atomics import atomically
 from odyssey.frontend.lower.openmp.data_sharing import (
     Privates,
     copy,
-    exclusive,
-    reductions,
     variables,
 )
 from odyssey.frontend.lower.openmp.dealing import (
@@ -48,10 +46,8 @@ from odyssey.ir import (
 from odyssey.ir.build import FALSE, ONE, TRUE, compare, convert, number, select, temporary
 from odyssey.ir.constants import element_count
 from odyssey.ir.edit import by_value
-from odyssey.ir.threads import on_first_thread, sync, threads_call
+from odyssey.ir.threads import exclusive, on_first_thread, sync, threads_call
 from odyssey.ir.traverse import subexpressions, symbols, walk
-
-_OF_THE_WORK = ("PRIVATE", "FIRSTPRIVATE", "LASTPRIVATE")  # in a combined construct
 
 
 class ThreadedConstructs(Constructs):
@@ -92,17 +88,17 @@ class ThreadedConstructs(Constructs):
             case Construct.BARRIER | Construct.FLUSH:
                 return [sync(Sync[opening.construct], at)]
             case Construct.MASTER:
-                return _first_only(self._block(opening)[0], at)
+                return _first_only(self._enclosed(opening)[0], at)
             case Construct.CRITICAL:
-                return exclusive("".join(opening.texts("")), self._block(opening)[0], at)
+                return [*exclusive("".join(opening.texts("")), self._enclosed(opening)[0], at)]
             case Construct.ORDERED:
-                section = exclusive("ODYSSEY_ORDERED", self._block(opening)[0], at)
+                section = exclusive("ODYSSEY_ORDERED", self._enclosed(opening)[0], at)
                 return [threads_call("ODYSSEY_AWAIT_ORDER", at), *section]
             case Construct.ATOMIC:
                 return self._atomic(opening, at)
             case Construct.SIMD:
                 clauses = tuple(clause for clause in opening.clauses if clause[0] != "REDUCTION")
-                privates = Privates(self.scope, replace(opening, clauses=clauses), at)
+                privates = self._privates(replace(opening, clauses=clauses), at)
                 return self._with(privates, self._loop(opening)[0], TRUE)
         work, end = self._work(opening, at)
         waits = "NOWAIT" not in end and "NOWAIT" not in opening
@@ -110,14 +106,16 @@ class ThreadedConstructs(Constructs):
 
     def _work(self, opening: Directive, at: Position) -> tuple[Draft, Directive]:
         """Of a worksharing construct: what each thread does, and the directive that ends it."""
-        privates = Privates(self.scope, opening, at)
+        privates = self._privates(opening, at)
         if opening.construct is Construct.SINGLE:
-            body, end = self._block(opening)
+            body, end = self._enclosed(opening)
             single = _first_only(self._with(privates, body), at)
-            return self._broadcast(single, variables(self.scope, end.items("COPYPRIVATE")), at), end
+            return self._broadcast(
+                single, variables(self.translator.scope, end.items("COPYPRIVATE")), at
+            ), end
         if opening.construct is Construct.WORKSHARE:
-            body, end = self._block(opening)
-            return self._with(privates, _shared_out(body, at)), end
+            body, end = self._enclosed(opening)
+            return self._with(privates, _shared_out(body, self._is_shared, at)), end
         schedule, before = self._schedule(opening), self.hoisted()
         is_loop = opening.construct is Construct.DO
         body, end = self._loop(opening) if is_loop else self._sections(opening, at)
@@ -127,6 +125,10 @@ class ThreadedConstructs(Constructs):
         privates.add(loop.counter.symbol for loop in nest)
         body[index : index + 1] = dealer.loops(schedule)
         return [*before, *self._with(privates, body, dealer.ran_last)], end
+
+    def _privates(self, opening: Directive, at: Position) -> Privates:
+        """Before the construct's statements are read. `_with` follows them."""
+        return Privates(self.translator.scope, opening, at)
 
     def _with(self, privates: Privates, body: Draft, ran_last: Expr = FALSE) -> Draft:
         self._private.update(privates.copies.values())
@@ -158,7 +160,7 @@ class ThreadedConstructs(Constructs):
         self._take([])
         return end
 
-    def _block(self, opening: Directive) -> tuple[Draft, Directive]:
+    def _enclosed(self, opening: Directive) -> tuple[Draft, Directive]:
         opened = self.position
         body = _structured(self._sequence(), opening)
         return body, self._required_end(opening, opened)
@@ -219,13 +221,13 @@ class ThreadedConstructs(Constructs):
     def _parallel(self, opening: Directive, at: Position) -> Draft:
         """A call that lists the private variables, and an IF around the region's statements."""
         size, before, outer = self._team_size(opening), self.hoisted(), self.broadcasts
-        self.broadcasts = []
-        privates = Privates(
-            self.scope, Directive(Construct.PARALLEL) if opening.is_combined else opening, at
+        self.broadcasts, ahead = [], [*self._ahead]
+        privates = self._privates(
+            Directive(Construct.PARALLEL) if opening.is_combined else opening, at
         )
-        body = (self._work(opening, at) if opening.is_combined else self._block(opening))[0]
-        self._add_defaults(privates, opening, body)
-        for own in variables(self.scope, opening.items("COPYIN")):
+        body = (self._work(opening, at) if opening.is_combined else self._enclosed(opening))[0]
+        self._add_defaults(privates, opening, body, [p for _, p in ahead[len(self._ahead) :]])
+        for own in variables(self.translator.scope, opening.items("COPYIN")):
             self.broadcasts.append(buffer := replace(own))
             before += copy(own, buffer, at)
             body[:0] = copy(buffer, own, at)
@@ -246,11 +248,11 @@ class ThreadedConstructs(Constructs):
             size = select(self.translator.typed(node, "the condition", Base.LOGICAL), size, ONE)
         return size
 
-    def _add_defaults(self, privates: Privates, opening: Directive, body: Draft) -> None:
+    def _add_defaults(
+        self, privates: Privates, opening: Directive, body: Draft, read: list[Parsed]
+    ) -> None:
         """For the variables that no clause names."""
-        words = (*_OF_THE_WORK, "SHARED")
-        named = {s for word in words for s in variables(self.scope, opening.items(word))}
-        named.update(dict(reductions(self.scope, opening)), self._private, self.broadcasts)
+        named = {*self._named(opening), *self._private, *self.broadcasts}
 
         def unnamed(found: Iterable[Symbol]) -> list[Symbol]:
             users = (s for s in found if s.is_user_variable and s not in named)
@@ -259,9 +261,23 @@ class ThreadedConstructs(Constructs):
         privates.add(unnamed(_counters(body)))
         default = "".join(opening.texts("DEFAULT"))
         if default in ("PRIVATE", "FIRSTPRIVATE"):
-            rest = [s for s in unnamed(_mentioned(body)) if s not in privates.copies]
+            rest = [
+                s
+                for s in unnamed(self._variables_in(opening, body, read))
+                if s not in privates.copies
+            ]
             privates.add(rest := [s for s in rest if not s.shape or s.shape[-1].upper])
             privates.first += rest if default == "FIRSTPRIVATE" else []
+
+    def _is_shared(self, symbol: Symbol) -> bool:
+        """Whether all threads see what a WORKSHARE stores in it."""
+        return not symbol.is_temporary
+
+    def _named(self, opening: Directive) -> list[Symbol]:
+        return variables(self.translator.scope, opening.variables)
+
+    def _variables_in(self, opening: Directive, body: Draft, read: list[Parsed]) -> list[Symbol]:
+        return _mentioned(body)
 
 
 def _first_only(body: Draft, at: Position) -> Draft:
@@ -286,10 +302,10 @@ def _structured(body: Draft, opening: Directive) -> Draft:
     return body
 
 
-def _shared_out(body: Draft, at: Position) -> Draft:
+def _shared_out(body: Draft, is_shared: Callable[[Symbol], bool], at: Position) -> Draft:
     """A WORKSHARE: loops are dealt where they can be, and the first thread does the rest."""
     pieces: list[Draft] = []
-    for is_dealt, run in groupby(body, independent_loop):
+    for is_dealt, run in groupby(body, lambda statement: independent_loop(statement, is_shared)):
         if is_dealt:
             pieces += (Dealer([loop], at).loops(Schedule()) for loop in run)
         else:

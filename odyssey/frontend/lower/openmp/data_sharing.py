@@ -11,7 +11,6 @@ from odyssey.frontend.syntax.nodes import invalid, unsupported
 from odyssey.frontend.syntax.openmp import Directive
 from odyssey.frontend.syntax.operands import split
 from odyssey.ir import (
-    LOGICAL,
     Assign,
     Base,
     Body,
@@ -23,11 +22,12 @@ from odyssey.ir import (
     Statement,
     Symbol,
     Sync,
+    Type,
 )
 from odyssey.ir.arrays import loop_nest
-from odyssey.ir.build import FALSE, neg, number, string, temporary
+from odyssey.ir.build import FALSE, neg, number
 from odyssey.ir.edit import with_symbols
-from odyssey.ir.threads import atomic, sync
+from odyssey.ir.threads import atomic, exclusive, sync
 
 _LOGICAL = {".AND.": True, ".OR.": False, ".EQV.": True, ".NEQV.": False}
 _NUMERIC = {"+": 0, "-": 0, "*": 1, "IAND": -1, "IOR": 0, "IEOR": 0}
@@ -45,12 +45,13 @@ def variables(scope: Scope, items: Iterable[str]) -> list[Symbol]:
     return [scope.variable(name).symbol for name in names]
 
 
-def reductions(scope: Scope, directive: Directive) -> Iterator[tuple[Symbol, str]]:
+def reductions(directive: Directive) -> Iterator[tuple[str, str]]:
+    """Each item with its operator."""
     for text in directive.texts("REDUCTION"):
         operator, _, listed = text.partition(":")
         if operator not in (*_LOGICAL, *_NUMERIC, "MAX", "MIN"):
             raise unsupported(f"the reduction {operator}")
-        yield from ((symbol, operator) for symbol in variables(scope, split(listed, ",")))
+        yield from ((item, operator.replace("-", "+")) for item in split(listed, ","))
 
 
 def for_each(symbol: Symbol, action: Callable[[Ref], Statement], at: Position) -> Body:
@@ -63,16 +64,6 @@ def copy(source: Symbol, target: Symbol, at: Position) -> Body:
     return for_each(source, lambda e: Assign(replace(e, symbol=target), e, at), at)
 
 
-def exclusive(name: str, body: Draft | Body, at: Position) -> Draft:
-    """A critical section. The IF keeps its statements together while jumps are structured."""
-    inside = temporary("INSIDE", LOGICAL)
-    return [
-        sync(Sync.CRITICAL, at, string(name), result=inside),
-        If(inside, tuple(body), (), at),
-        sync(Sync.END_CRITICAL, at, string(name)),
-    ]
-
-
 class Privates:
     """The copies that one construct gives each thread."""
 
@@ -82,8 +73,12 @@ class Privates:
             variables(scope, directive.items(word))
             for word in ("FIRSTPRIVATE", "LASTPRIVATE", "PRIVATE")
         )
-        self.reduced = dict(reductions(scope, directive))
-        self.starts = {symbol: _neutral(op, symbol) for symbol, op in self.reduced.items()}
+        self.reduced = {
+            s: op for item, op in reductions(directive) for s in variables(scope, [item])
+        }
+        self.starts = {
+            symbol: neutral(op, symbol.name, symbol.type) for symbol, op in self.reduced.items()
+        }
         self.copies: dict[Symbol, Symbol] = {}
         self.add([*plain, *self.first, *self.last, *self.reduced])
 
@@ -108,22 +103,25 @@ class Privates:
         return body + [s for symbol in self.reduced for s in self._combined(symbol)]
 
     def _combined(self, symbol: Symbol) -> Draft | Body:
-        operator = self.reduced[symbol].replace("-", "+")
+        operator = self.reduced[symbol]
 
         def update(element: Ref) -> Assign:
             own = replace(element, symbol=self.copies[symbol])
             return Assign(element, Op(operator, (element, own), symbol.type), self.at)
 
         body = for_each(symbol, update, self.at)
-        if operator != "+" and (symbol.shape or symbol.type.is_differentiable):
-            return exclusive("ODYSSEY_REDUCTION", body, self.at)
-        return exclusive("ODYSSEY_SUM", body, self.at) if symbol.shape else atomic(body, self.at)
+        is_atomic = not symbol.shape and (operator == "+" or not symbol.type.is_differentiable)
+        return atomic(body, self.at) if is_atomic else combining(operator, body, self.at)
 
 
-def _neutral(operator: str, symbol: Symbol) -> Expr:
-    type_ = symbol.type
+def combining(operator: str, body: Body, at: Position) -> Body:
+    """Sums have a section to themselves, as their order does not matter."""
+    return exclusive("ODYSSEY_SUM" if operator == "+" else "ODYSSEY_REDUCTION", body, at)
+
+
+def neutral(operator: str, name: str, type_: Type) -> Expr:
     if (operator in _LOGICAL) != (type_.base is Base.LOGICAL) or type_.base > Base.LOGICAL:
-        raise invalid(f"{symbol.name} is {type_.base.name}, and has no reduction by {operator}")
+        raise invalid(f"{name} is {type_.base.name}, and has no reduction by {operator}")
     if operator in _LOGICAL:
         return Const(_LOGICAL[operator], type_)
     if operator in _NUMERIC:

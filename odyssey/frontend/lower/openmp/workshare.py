@@ -1,10 +1,12 @@
 """Which of the loops that array assignments become can be dealt to threads."""
 
-from odyssey.ir import Assign, Do, If, Statement
+from collections.abc import Callable
+
+from odyssey.ir import Assign, Do, If, Statement, Symbol
 from odyssey.ir.traverse import references, walk
 
 
-def independent_loop(loop: Statement) -> bool:
+def independent_loop(loop: Statement, is_shared: Callable[[Symbol], bool]) -> bool:
     """Whether each iteration has elements of its own, and no scalar carries a value in or out."""
     if type(loop) is not Do:
         return False
@@ -19,5 +21,5 @@ def independent_loop(loop: Statement) -> bool:
         len(written) == len(targets)
         and all(any(loop.counter in references(s) for s in t.subscripts) for t in targets)
         and all(ref in targets for ref in refs if ref.symbol in written)
-        and all(ref.symbol in counters for ref in refs if ref.symbol.is_temporary)
+        and all(ref.symbol in counters or is_shared(ref.symbol) for ref in refs)
     )
