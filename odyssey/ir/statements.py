@@ -316,7 +316,6 @@ class Routine:
     threads: Threads = Threads()
     lent: tuple[Symbol, ...] = ()  # its variables that its internal procedures mention
     boundary: Boundary | None = None  # of a head that reaches modern Fortran
-    is_outer: bool = False  # it is what the user calls of such a head
 
     @property
     def formals(self) -> tuple[Symbol, ...]:

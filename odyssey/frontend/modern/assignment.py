@@ -63,7 +63,7 @@ def store(code: Code, target: Variable, value: Value, mask: Value | None = None)
 
     def element(indices: Subscripts) -> None:
         def do() -> None:
-            assert isinstance(place := code.at(target, indices), Variable)
+            place = code.element(target, indices)
             _store_one(code, place, code.at(value, indices))
 
         code.when(code.item_at(mask, indices), do) if mask else do()
@@ -155,7 +155,9 @@ def _fitted(code: Code, descriptor: Descriptor, value: Value) -> Variable:
     """The allocatable, with the value's shape and type."""
     old, tag = code.target_of(descriptor), tag_of(value)
     tests = [negation(descriptor.is_set)]
-    tests += (compare(length_of(b), ".NE.", n) for b, n in zip(old.bounds, shape(value), strict=True))  # fmt: skip
+    tests += (
+        compare(length_of(b), ".NE.", n) for b, n in zip(old.bounds, shape(value), strict=True)
+    )
     tests += [compare(old.tag, ".NE.", tag)] if old.tag else []
 
     def reallocate() -> None:
@@ -173,7 +175,9 @@ def _fitted(code: Code, descriptor: Descriptor, value: Value) -> Variable:
 
 def _is_recursive(target: Variable) -> bool:
     """Whether a value of its type may lie in one of its own components."""
-    family = [*target.type.lineage(), *target.type.family()] if isinstance(target.type, Record) else []  # fmt: skip
+    family = (
+        [*target.type.lineage(), *target.type.family()] if isinstance(target.type, Record) else []
+    )
     return any(part.type in family and not part.is_pointer for part in reachable(target.type))
 
 
@@ -262,7 +266,8 @@ def move_allocation(code: Code, source: Descriptor, target: Descriptor) -> None:
         code.world.merge(source.region, target.region)
         with code.freezing():
             data = code.target_of(source)
-        assert isinstance(first := data.first, InPlane)
+        first = data.first
+        assert isinstance(first, InPlane)
         nullify(code, source)
         deallocate(code, target)
         describe(code, target, first.address, data.bounds, None, tag_of(data))

@@ -31,7 +31,7 @@ from odyssey.frontend.resolve.omp_lib import library_routine
 from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.frontend.syntax.scoping_units import Binding
 from odyssey.ir import TYPELESS, Base, Expr, Role, Type
-from odyssey.ir.build import FALSE, temporary
+from odyssey.ir.build import FALSE, ZERO, compare, temporary
 from odyssey.ir.constants import integer_value
 
 Arguments = list[Argument]
@@ -115,7 +115,7 @@ def _has_type(declared: Declared, value: Value) -> bool:
         return declared.is_pointer if isinstance(value, Null) else declared.is_procedure
     wanted, given = declared.type, value.type
     if isinstance(wanted, Record) or isinstance(given, Record):
-        is_extension = isinstance(given, Record) and wanted in given.lineage()
+        is_extension = isinstance(given, Record) and wanted in [*given.lineage()]
         return wanted is given or (is_extension and declared.is_polymorphic)
     return not declared.is_procedure and (wanted.base, wanted.kind) == (given.base, given.kind)
 
@@ -160,7 +160,8 @@ def has_binding(record: Record, name: str) -> bool:
 def _binding(record: Record, name: str) -> tuple[Procedure, Binding]:
     owner = next(each for each in record.lineage() if name in each.definition.bindings)
     binding = owner.definition.bindings[name]
-    assert isinstance(procedure := owner.scope.meaning(binding.procedure), Procedure)
+    procedure = owner.scope.meaning(binding.procedure)
+    assert isinstance(procedure, Procedure)
     return procedure, binding
 
 
@@ -186,7 +187,8 @@ def _bound(
 def invoke_binding(
     code: Code, this: Value, name: str, arguments: Arguments, is_function: bool
 ) -> Value:
-    assert isinstance(declared := type_of(this), Record)
+    declared = type_of(this)
+    assert isinstance(declared, Record)
     if choices := _generic(declared, name):
         tries = ((choice, as_elemental) for as_elemental in (False, True) for choice in choices)
         for choice, as_elemental in tries:
@@ -227,9 +229,14 @@ def _through_pointer(
         return not own or (bind(own, arguments) is not None and bool(result_of(own)) == is_function)
 
     cases = [case(n, target) for n, target in world.procedure_targets() if may_be(target)]
-    if not cases or pointer.present == FALSE:
-        return _never(code, interface, f"{declared.name} points at no procedure")
-    return _one_of(code, pointer.number, cases, f"{declared.name} points at no procedure")
+    message = f"{declared.name} points at no procedure"
+    if pointer.present == FALSE:
+        return _never(code, interface, message)
+    if not cases:
+        # Reading it tells the boundary to look for what a caller can point it at.
+        code.when(compare(pointer.number, ".EQ.", ZERO), lambda: code.stop(message))
+        return _never(code, interface, message)
+    return _one_of(code, pointer.number, cases, message)
 
 
 def is_like(one: Names, other: Names) -> bool:
@@ -247,7 +254,9 @@ def _never(code: Code, interface: Names | None, message: str) -> Value:
         return Null() if interface else temporary("NONE", code.world.default_integer)
     if result.is_plain and isinstance(result.type, Type):
         return code.variable("NONE", code.zero(result.type))
-    return code.target_of(holder(code, _holding(code, result.type, result.rank), code.frame.scratch_region("NONE")))  # fmt: skip
+    return code.target_of(
+        holder(code, _holding(code, result.type, result.rank), code.frame.scratch_region("NONE"))
+    )
 
 
 def _holding(code: Code, type: Record | Type, rank: int, kind: str = "ALLOCATABLE") -> Declared:

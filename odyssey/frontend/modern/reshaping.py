@@ -107,13 +107,19 @@ def _flat(code: Code, array: Value) -> Value:
         return array
     if not code.position:
         every = code.few(extents(array)) or []
-        return Computed(type_of(array), (size(array),), lambda at: code.at(array, every[code.constant(at[0], "a subscript") - 1]))  # fmt: skip
+        return Computed(
+            type_of(array),
+            (size(array),),
+            lambda at: code.at(array, every[code.constant(at[0], "a subscript") - 1]),
+        )
     made = scratch(code, type_of(array), (size(array),), "FLAT")
     store(code, in_a_row(made, extents(array), ZERO), array)
     return made
 
 
-def _reshape(code: Code, source: Value, shape: Value, pad: Value | None, order: Value | None) -> Value:  # fmt: skip
+def _reshape(
+    code: Code, source: Value, shape: Value, pad: Value | None, order: Value | None
+) -> Value:
     lengths, row = _integers(code, shape), _flat(code, source)
     axes = range(len(lengths))
     axes = [code.constant(k, "an ORDER") - 1 for k in _integers(code, order)] if order else axes  # type: ignore[assignment]
@@ -141,7 +147,7 @@ def _padded(code: Code, row: Value, pad: Value, count: Expr) -> Value:
     made = scratch(code, type_of(row), (count,), "PADDED")
 
     def element(at: Subscripts) -> None:
-        assert isinstance(target := code.at(made, at), Variable)
+        target = code.element(made, at)
         code.when(
             compare(at[0], ".LE.", size(row)),
             lambda: store(code, target, code.at(row, at)),
@@ -169,8 +175,8 @@ def _each_true(
     return count
 
 
-def _move(code: Code, target: Value, to: Subscripts, source: Value, at: Subscripts) -> None:
-    assert isinstance(element := code.at(target, to), Variable)
+def _move(code: Code, target: Variable, to: Subscripts, source: Value, at: Subscripts) -> None:
+    element = code.element(target, to)
     store(code, element, code.at(source, at))
 
 

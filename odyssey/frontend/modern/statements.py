@@ -219,7 +219,7 @@ class Statements(Constructs):
             value = copy_of(code, value, name=node.text)
         else:
             value = code.hold(code.scalar(value), node.text)
-        scope.lifetime.epilogue += [lambda _, do=do: do() for do in code.cleanup]  # type: ignore[misc]
+        scope.lifetime.epilogue += [lambda _, do=do: do() for do in code.cleanup]
         code.cleanup = []
         return value
 
@@ -236,11 +236,14 @@ class Statements(Constructs):
         return self.hoisted() + self._within(scope, partial(self._guarded, node.text, selector))
 
     def _guarded(self, name: str, selector: Variable) -> Draft:
-        assert isinstance(declared := selector.type, Record)
+        declared = selector.type
+        assert isinstance(declared, Record)
         opened, scope, ends = self.position, self.code.scope, Draft()
         arms: dict[tuple[StatementKind, Record | None], Arm] = {}
         self._sequence()
-        while (guard := self._close(Kind.END_SELECT, *_GUARDS, body=ends, opened=opened)).kind in _GUARDS:  # fmt: skip
+        while (
+            guard := self._close(Kind.END_SELECT, *_GUARDS, body=ends, opened=opened)
+        ).kind in _GUARDS:
             spec = guard.entities[0].type if guard.entities else None
             record = scope.data_type(name, spec) if spec else None
             if isinstance(record, Type):
@@ -281,15 +284,19 @@ class Statements(Constructs):
         return before + nest
 
     def _localise(self, specs: tuple[Node, ...], scope: Names) -> None:
-        for name, spec in ((node, spec) for spec in specs for node in spec.args):
+        for name, kind in ((node, spec.text) for spec in specs for node in spec.args):
             value = self.code.evaluate(name)
-            own = copy_of(self.code, value) if spec.text == "LOCAL_INIT" else None
+            own = copy_of(self.code, value) if kind == "LOCAL_INIT" else None
             scope.meanings[name.text] = own or scratch(self.code, type_of(value), extents(value))
 
 
 def create_finalised(scope: Names) -> None:
     """Variables are made at their first use, but these do something even if they have none."""
     for name, found in list(scope.declared.items()):
-        record = scope.record(found.type.kind.text) if found.type and found.type.kind and found.type.keyword in ("TYPE", "CLASS") else None  # fmt: skip
+        record = (
+            scope.record(found.type.kind.text)
+            if found.type and found.type.kind and found.type.keyword in ("TYPE", "CLASS")
+            else None
+        )
         if record and has_final(record):
             scope.meaning(name)
