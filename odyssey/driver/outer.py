@@ -136,12 +136,16 @@ class OuterRoutines:
         return Routine(name, dummies, body, self.at, commons=commons, threads=threads)
 
     def _kept(self) -> list[Common]:
-        """The core's arguments last until a later sweep."""
+        """The core's arguments last until a later sweep. Scalars can be each thread's own."""
         given = {*self.boundary.dummies, *self.lasting}
         own = (s for arg in (self.start, *self.actuals) for s in symbols(arg) if s not in given)
         kept = [symbol for symbol in dict.fromkeys(own) if symbol.role is Role.VARIABLE]
         name = self.core.source_name
-        return [Common(OwnName(name, Purpose.OUTER, k), (s,)) for k, s in enumerate(kept, 1)]
+        is_own = not (self.lasting or self.boundary.commons or any(s.shape for s in kept))
+        return [
+            Common(OwnName(name, Purpose.OUTER, k), (symbol,), is_threadprivate=is_own)
+            for k, symbol in enumerate(kept, 1)
+        ]
 
     def _tapped(self, groups: Sequence[Derivatives]) -> list[Statement]:
         """A tap is as long as its derivative, where that may be the longer."""

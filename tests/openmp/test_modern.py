@@ -1,20 +1,34 @@
-"""OpenMP in modern Fortran, against differences of the serial program and under a race detector."""
+"""OpenMP in modern Fortran, against differences of the serial program, under a race detector."""
 
-from modern.running import check_modes
-
+import pytest
+from modern.running import MODES, check_modes
 from openmp.threaded import DETECTED, HERE, ThreadedCase, annotated
 
-MODES = ["tangent", "cotangent"]
+from odyssey import frontend
+from odyssey.diagnostics import SourceError
+
+OTHERS = [pytest.param(mode, marks=pytest.mark.slow) for mode in MODES if mode != "cotangent"]
 
 
-def test_modules_allocatables_and_derived_types(tmp_path):
-    import os
+@pytest.mark.parametrize("mode", ["cotangent", *OTHERS])
+def test_modules_allocatables_and_derived_types(mode, tmp_path):
+    flags = *DETECTED, "-fopenmp"
+    check_modes(HERE / "modules.f90", [mode], tmp_path, flags, ThreadedCase.options, annotated())
 
-    check_modes(
-        HERE / "modules.f90",
-        os.environ.get("MODES", "cotangent").split(","),
-        tmp_path,
-        (*DETECTED, "-fopenmp", "-g"),
-        ThreadedCase.options,
-        annotated(),
-    )
+
+# The last line is at fault, unless one is marked with `@`.
+REFUSED = {
+    "@real, allocatable, save :: a(:); !$omp threadprivate(a); a = x": "THREADPRIVATE for A",
+    "real, allocatable :: a(:); !$omp parallel default(private); a = x; !$omp end parallel": "for A",
+    "!$omp task": "OpenMP's TASK",
+    "!$omp parallel &": "ends with a `&`",
+}
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_refusals(text, tmp_path):
+    lines = ["subroutine f(x)", "real :: x(2)", *text.split("; ")]
+    (path := tmp_path / "f.f90").write_text("\n".join([*lines, "end"]).replace("@", ""))
+    with pytest.raises(SourceError, match=REFUSED[text]) as raised:
+        frontend.read([path], ThreadedCase.options, ["f"])
+    assert raised.value.diagnostic.position.line == (3 if "@" in text else len(lines))

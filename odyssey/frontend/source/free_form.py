@@ -20,6 +20,8 @@ def with_sentinels(cards: Sequence[Card], options: Options) -> Iterator[Card | D
     fields: list[str] = []
     for card in cards:
         if not (sentinel := _DIRECTIVE.match(card.text)):
+            if fields and card.text.strip()[:1] not in ("", "!"):
+                break
             yield from _conditional(card, options)
         elif options.openmp is None:
             yield unsaid(Position(card.file, card.number, 1))
