@@ -95,7 +95,7 @@ class Names(Scope):
         if host:
             self.implicit, self.namelists = dict(host.implicit), dict(host.namelists)
         if host and unit.header.keyword == "BLOCK":
-            self.formats, self.assigned = host.formats, host.assigned
+            self.formats, self.assigned, self.blocks = host.formats, host.assigned, host.blocks
             self.statement_functions = host.statement_functions
         self._declare_header()
 
