@@ -42,6 +42,7 @@ class Output:
     routines: tuple[str, ...] = ()  # the head, and with --split or --reuse the one to call after it
     saved: tuple[tuple[str, int], ...] = ()  # the name and bytes of each block of SAVE variables
     replaced: tuple[tuple[Path, str], ...] = ()  # each user's file, and the one to take its place
+    spends_tape: bool = False
 
 
 class _Finishing(NamedTuple):
@@ -63,6 +64,7 @@ class _Derivative:
     storage: Storage
     selection: Selection
     packing: Packing
+    spends_tape: bool
 
 
 def derive(
@@ -113,8 +115,10 @@ def _derivative(program: Program, request: Request) -> _Derivative:
     diagnostics = linearization.diagnostics + diagnostics
     packing = Packing(program, head, heads, outer.boundary if outer else None, around)
     diagnostics += packing.diagnostics
-    storage = derived.analyses.storage
-    return _Derivative(jobs, heads, left, diagnostics, saved, storage, selection, packing)
+    storage, spends_tape = derived.analyses.storage, derived.spends_tape
+    return _Derivative(
+        jobs, heads, left, diagnostics, saved, storage, selection, packing, spends_tape
+    )
 
 
 def saved_blocks(program: Program, names: Iterable[Spellings]) -> tuple[tuple[str, int], ...]:
@@ -191,8 +195,9 @@ def generate(program: Program, request: Request) -> Output:
         texts[name] += "\n" + guard_for(name, program, found.storage)
     files = packing.files({unit: f"{title}\n{text}" for unit, text in texts.items()})
     return Output(
-        files, name, selection, found.diagnostics, found.heads, found.saved, packing.replaced
-    )
+        files, name, selection, found.diagnostics, found.heads, found.saved,
+        packing.replaced, found.spends_tape,
+    )  # fmt: skip
 
 
 def derived_name(head: Routine, name: str, taken: set[str]) -> str:

@@ -42,6 +42,7 @@ from odyssey.normalise.saved import changing_state
 def interface_for(program: Program, request: driver.Request) -> Interface:
     given = head_in(program, request.head)
     assert given
+    asked = [*request.wrt, *request.of]
     boundary, request = given.boundary, replace(request, head=str(given.name))
     if boundary:
         request = without_aliases(request, boundary)
@@ -92,13 +93,26 @@ def interface_for(program: Program, request: driver.Request) -> Interface:
     inputs |= {d for d in head.dummies if not d.shape and _is_read_first(head, d, effects, ())}
     written = {cell.place.area for cell in summary.writes if isinstance(cell, Cell)}
     changing = frozenset(c.name for c in commons if c.name in written or summary.is_opaque)
+    places = _places(names, asked)
     return Interface(
         head.source_name, arguments, result, commons, changing, names,
         selection.wrt, selection.of, selection.named,
         frozenset(inputs), bounds, reach, tuple(dict.fromkeys(integers)),
         bool(changing_state(effects, program)),
-        {block: leaf.designator for block, leaf in modules.items()},
+        {block: leaf.designator for block, leaf in modules.items()}, bool(boundary), places,
     )  # fmt: skip
+
+
+def _places(names: dict[str, Symbol], asked: Sequence[str]) -> dict[Symbol, tuple[str, ...]]:
+    """For each component of a variable that is asked for whole: that name, and the way down."""
+    wholes = ["".join(text.split()).lower().rpartition(":")[2] for text in asked]
+    spelt = ((name.lower().rpartition(":")[2], symbol) for name, symbol in names.items())
+    return {
+        symbol: (whole, *name[len(whole) + 1 :].split("%"))
+        for name, symbol in spelt
+        for whole in wholes
+        if name.startswith(f"{whole}%") and not name.startswith("/")
+    }
 
 
 def _in_blocks(names: Sequence[str], boundary: Boundary) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ static _Thread_local int32_t opened[MOST_UNITS]; /* during this call */
 
 static void abandon(void); /* leaves the run-time library with no unit locked, none half read */
 static void flush_output(void); /* so that the caller sees what was written */
+static void swap_exits(void); /* takes over a shared run-time library's exits, or gives them back */
 
 /* A thread that a linked library started has nowhere to go. */
 static void leave(void) {
@@ -50,8 +51,10 @@ const char *odyssey_guard(void (*shim)(long long *, long long *), long long *act
   jmp_buf here;
   escape = &here;
   depth = units = failures = why[0] = 0;
+  swap_exits();
   if (!setjmp(here)) shim(action, at);
   else release_locks(0);
+  swap_exits();
   flush_output();
   return why[0] ? why : NULL;
 }

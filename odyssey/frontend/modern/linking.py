@@ -64,7 +64,7 @@ class Linker:
 
     def _lower(self, frame: Frame) -> None:
         if (executable := self.world.unlowered.pop(frame, None)) is not None:
-            lower_body(frame, executable)
+            lower_body(frame, executable, self.errors)
 
     def _end(self, frame: Frame) -> None:
         while frame.scope and frame.lifetime.epilogue:

@@ -1,6 +1,6 @@
 """Turns a procedure into a frame: first its dummies, and later its body."""
 
-from odyssey.diagnostics import SourceError
+from odyssey.diagnostics import Diagnostic, SourceError
 from odyssey.frontend.lower import statics
 from odyssey.frontend.lower.constructs import entry_label
 from odyssey.frontend.lower.structure import Goto, structure
@@ -79,7 +79,7 @@ def _define_function(scope: Names, parsed: Parsed) -> bool:
     return True
 
 
-def lower_body(frame: Frame, executable: Lines) -> None:
+def lower_body(frame: Frame, executable: Lines, faults: list[Diagnostic]) -> None:
     scope = frame.scope
     assert scope
     _read_statics(frame, scope)
@@ -88,7 +88,7 @@ def lower_body(frame: Frame, executable: Lines) -> None:
         if (action := parsed.action or parsed).kind is StatementKind.ASSIGN:
             scope.assigned.setdefault(action.name, {})[action.labels[0]] = None
     labelled = {line.label: parsed for line, parsed in executable if line.label}
-    statements = ThreadedStatements(scope, executable, labelled)
+    statements = ThreadedStatements(scope, executable, labelled, faults)
     draft, frame.broadcasts = statements.body(), statements.commons(frame.name)
     if scope.unit is not scope.unit.entries[0]:
         draft.insert(0, Goto(entry_label(scope.unit.header.name), frame.position.uncommented))
