@@ -134,7 +134,11 @@ FINISHING = (
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
     JointPass("stacks", lambda r, _: [*map(with_borrowed_arrays, r)], lambda d: d.has_openmp),
-    JointPass("spill", lambda r, d: spilling(r, d.program, d.memory), lambda d: d.memory),
+    JointPass(
+        "spill",
+        lambda r, d: spilling(r, d.program, d.memory, heads=2 if d.request.split else 1),
+        lambda d: d.memory,
+    ),
 )
 
 

@@ -272,14 +272,14 @@ LONG_RUN = """
 
 
 @pytest.mark.parametrize("bound", ["memory='2M'", "checkpoints='f:20=30'"])
-def test_a_long_run_keeps_to_its_memory_and_still_has_a_pullback(fortran, bound):
+def test_a_long_run_keeps_to_its_memory_and_so_does_its_pullback(fortran, bound):
     script = f"""if True:
         import resource, odyssey
         peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         f = odyssey.load({fortran(LONG_RUN)!r}, "f", "x", "y", {bound})
-        f.grad(1, n=2)
-        before, gradient = peak(), f.grad(1, n=20_000)
-        print(peak() - before, gradient, f.vjp(1, n=20_000)[1](1))
+        f.grad(1, n=2), f.vjp(1, n=2)
+        before, gradient, pulled = peak(), f.grad(1, n=20_000), f.vjp(1, n=20_000)[1](1)
+        print(peak() - before, gradient, pulled)
     """
     printed = subprocess.check_output([sys.executable, "-c", script])
     kilobytes, gradient, pulled = map(float, printed.split())

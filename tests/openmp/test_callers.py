@@ -92,3 +92,5 @@ def test_a_stop_in_any_thread_raises_and_the_model_goes_on(tmp_path):
                 call(np.where(np.arange(6) == place, value, x))
         assert list(f(x)) == list(x)
         assert list(f.vjp(x)[1](np.ones(6))) == [22, 1, 1, 1, 1, 1]
+    pullbacks = [f.vjp(k * x)[1] for k in (1, 2)]  # each owns the tapes of its threads
+    assert [pullback(np.ones(6))[0] for pullback in pullbacks * 2] == [22, 44, 22, 44]
