@@ -21,6 +21,7 @@ from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Rol
 from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Place, layout, overlaid
+from odyssey.ir.threads import is_openmp
 from odyssey.ir.traverse import subexpressions, walk
 
 _Definition = tuple[Path, ProgramUnit]
@@ -235,6 +236,8 @@ def _externals(routine: Routine) -> Iterator[tuple[str, Position]]:
     """The routines that it calls or passes as arguments."""
     for statement in walk(routine.body):
         if type(statement) is not Call and type(statement) is not Io:
+            continue
+        if type(statement) is Call and is_openmp(statement.callee):
             continue
         procedures = [statement.callee] if type(statement) is Call else []
         for expr in subexpressions(statement):

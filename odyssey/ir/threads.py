@@ -18,7 +18,14 @@ _IS_FIRST = "ODYSSEY_IS_FIRST"
 
 
 def sync(kind: Sync, at: Position, *args: Expr, result: Ref | None = None) -> Call:
-    return Call(Symbol(kind.name, TYPELESS, role=Role.INTRINSIC, origin=kind), args, at, result)
+    """Its callee has a name that no routine can have."""
+    callee = Symbol(f"$OMP {kind.name}", TYPELESS, role=Role.INTRINSIC, origin=kind)
+    return Call(callee, args, at, result)
+
+
+def is_openmp(callee: Symbol) -> bool:
+    """Whether it is a directive, or in OpenMP's library or in ours for threads."""
+    return type(callee.origin) is Sync or callee.origin in (Maker.THREADS, Maker.OPENMP)
 
 
 def sync_of(statement: Statement) -> Sync | None:

@@ -67,6 +67,12 @@ def test_a_scalar_that_lacks_its_private_clause(tmp_path):
     assert not generated(dealt("IF (I.EQ.2) T = X(I)") + "; Y(1) = T", tmp_path).diagnostics
 
 
+def test_a_routine_may_have_the_name_of_a_directive(tmp_path):
+    other = "END; SUBROUTINE PARALLEL; = =; END; SUBROUTINE BARRIER(A, B); B = A*A"
+    output = generated(f"{dealt('CALL BARRIER(X(I), Y(I))')}; {other}", tmp_path)
+    assert not output.diagnostics and "ATOMIC" not in output.files["fcl.f"]
+
+
 def test_without_threads_only_the_privates_of_simd_count(tmp_path):
     text = "T = X(1); $PARALLEL DO SIMD PRIVATE(T); DO I = 2, N; T = X(I); Y(I) = T*T; END DO"
     output = generated(f"{text}; Y(1) = T", tmp_path, "-fopenmp-simd")
