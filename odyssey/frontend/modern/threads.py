@@ -26,7 +26,7 @@ from odyssey.ir.threads import sync, sync_of
 from odyssey.ir.traverse import calls, symbols, transform, walk
 
 
-class ThreadedStatements(ThreadedConstructs, Statements):
+class ThreadedStatements(Statements, ThreadedConstructs):
     def _privates(self, opening: Directive, at: Position) -> Privates:
         return _Privates(self.code, self._inner_scope(), opening, at)
 
