@@ -77,6 +77,7 @@ forall (j = 1:m) yc(j, j) = 1
 {body}
 end
 """
+PLAIN = Options()
 _LONG_LINES = "-ffree-line-length-none"
 
 
@@ -102,7 +103,7 @@ def _results(text, n, m):
     return [(row[:m], row[m:-m], row[-m:]) for row in rows]
 
 
-def check_modes(path: Path, modes, folder, flags=CHECKED, reading=Options(), linked=(), **options):
+def check_modes(path: Path, modes, folder, flags=CHECKED, reading=PLAIN, linked=(), **options):
     """The head has the file's name, and its second line gives N and M."""
     n, m = map(int, re.search(r"N=(\d+) M=(\d+)", path.read_text()).groups())
 

@@ -40,18 +40,19 @@ subroutine modules(n, x, m, y)
   use mesh
   implicit none
   integer :: n, m, i, k
-  double precision :: x(n), y(m), t, total, v(n), w(n)
+  double precision :: x(n), y(m), t, scale, total, v(n), w(n)
   double precision, allocatable :: bins(:), work(:)
-  type(state) :: s, base
+  type(state) :: s, base, last
 
   allocate (field(n), bins(0:1))
   base = state(x(1), x(2:3))
   total = 0
   bins = x(4)
   !$omp parallel do private(s, t) firstprivate(base) &
-  !$omp& reduction(+:total, bins)
+  !$omp& reduction(+:total, bins) lastprivate(last)
   do i = 1, n
     s = base
+    last = state(x(i), x(1))
     s%speed(1) = x(i)
     t = energy(s)
     field(i) = t
@@ -63,10 +64,11 @@ subroutine modules(n, x, m, y)
       total = total + product(own)
     end block
   end do
-  y(1:3) = [total, bins]
+  y(1:3) = [total*energy(last), bins]
 
   carried = x(5)
-  !$omp parallel default(private) shared(n, x, y, v, w, field) private(work) copyin(carried)
+  !$omp parallel default(private) shared(n, x, y, v, w, field) private(work, scale) &
+  !$omp copyin(carried)
   call smooth(field, v)
   !$omp workshare
   w = v*x
@@ -78,10 +80,12 @@ subroutine modules(n, x, m, y)
   !$ k = me() + 1
   if (k == 1) y(5:) = 0
   allocate (work(2))
-  !$omp barrier
+  !$omp single
+  scale = x(6)*y(4)/1000
+  !$omp end single copyprivate(scale)
   !$omp do
   do i = 1, n
-    work = x(i)*[1, 2]
+    work = x(i)*[scale, 2d0]
     t = 0
     call accumulate(work(2), t)
     !$omp atomic

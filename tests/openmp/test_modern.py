@@ -2,10 +2,10 @@
 
 import pytest
 from modern.running import MODES, check_modes
-from openmp.threaded import DETECTED, HERE, ThreadedCase, annotated
 
 from odyssey import frontend
 from odyssey.diagnostics import SourceError
+from openmp.threaded import DETECTED, HERE, ThreadedCase, annotated
 
 OTHERS = [pytest.param(mode, marks=pytest.mark.slow) for mode in MODES if mode != "cotangent"]
 
@@ -19,7 +19,7 @@ def test_modules_allocatables_and_derived_types(mode, tmp_path):
 # The last line is at fault, unless one is marked with `@`.
 REFUSED = {
     "@real, allocatable, save :: a(:); !$omp threadprivate(a); a = x": "THREADPRIVATE for A",
-    "real, allocatable :: a(:); !$omp parallel default(private); a = x; !$omp end parallel": "for A",
+    "real, pointer :: a(:); !$omp parallel default(private); a = x; !$omp end parallel": "for A",
     "!$omp task": "OpenMP's TASK",
     "!$omp parallel &": "ends with a `&`",
 }

@@ -143,7 +143,7 @@ class _Privates(Privates):
         code, body = self.code, super().closing(ran_last)
         for name in self.names:
             if name in self.directive.items("LASTPRIVATE"):
-                kept = code.captured(lambda name=name: code.initialise(*self._both(name)[::-1]))
+                kept = code.captured(partial(self._keep, name))
                 body.append(If(ran_last, kept, (), self.at))
             if name in self.operators:
                 combined = code.captured(partial(self._combine, name))
@@ -151,6 +151,10 @@ class _Privates(Privates):
         body += code.captured(self._end)
         code.scope, code.frame.lifetime = self.outer, self.lifetime
         return body
+
+    def _keep(self, name: str) -> None:
+        own, shared = self._both(name)
+        self.code.initialise(shared, own)
 
     def _combine(self, name: str) -> None:
         code, (own, shared) = self.code, self._both(name)
@@ -207,9 +211,11 @@ def _names_in(parsed: Parsed) -> Iterator[str]:
 
 def with_private_lists(frame: Frame, body: Body, dummies: Iterable[Symbol]) -> Body:
     """Once calls have their arguments. A temporary is private if nothing else mentions it."""
+    if not frame.regions:
+        return body
     world = frame.world
     static = {*dummies, *world.saved, *world.commons, *(frame.host.own if frame.host else ())}
-    regions = {s.condition: s for s in walk(body) if type(s) is If and s.condition in frame.regions}
+    regions: dict[Expr | None, If] = {s.condition: s for s in walk(body) if type(s) is If}
 
     def completed(fork: Statement) -> Body:
         if type(fork) is not Call or sync_of(fork) is not Sync.PARALLEL:
@@ -222,4 +228,4 @@ def with_private_lists(frame: Frame, body: Body, dummies: Iterable[Symbol]) -> B
         own = (s for s in found if is_own(s) or (s.is_temporary and not plane_of(s)))
         return (replace(fork, args=(fork.args[0], *map(Ref, own))),)
 
-    return transform(body, completed) if regions else body
+    return transform(body, completed)

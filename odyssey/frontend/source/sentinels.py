@@ -38,12 +38,9 @@ def resolved(cards: Sequence[Card], options: Options) -> Iterator[Card | Diagnos
         elif not options.openmp:
             yield card._replace(text=f"C {text[1:]}")
         elif text[5] in " \t0":
-            if directive := statement_of(_fields(cards, index, options.line_length), options):
-                fields = (directive[k : k + _FIELD] for k in range(0, len(directive), _FIELD))
-                yield from (
-                    card._replace(text=f"     {'&' if k else ' '}{field}")
-                    for k, field in enumerate(fields)
-                )
+            directive = statement_of(_fields(cards, index, options.line_length), options)
+            for k in range(0, len(directive), _FIELD):
+                yield card._replace(text=f"     {'&' if k else ' '}{directive[k : k + _FIELD]}")
 
 
 def statement_of(fields: Sequence[str], options: Options) -> str:

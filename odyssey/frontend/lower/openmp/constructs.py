@@ -77,7 +77,10 @@ class ThreadedConstructs(Constructs):
         opening, at = directive(parsed.name), self.position
         self._deepen()
         if opening.is_combined or opening.construct is Construct.PARALLEL:
+            outer, self.broadcasts = self.broadcasts, []
             body = self._parallel(opening, at)
+            self._private.update(self.broadcasts)  # each inner team has its own
+            self.broadcasts = outer
         else:
             body = self._construct(opening, at)
         self._depth -= 1
@@ -220,8 +223,7 @@ class ThreadedConstructs(Constructs):
 
     def _parallel(self, opening: Directive, at: Position) -> Draft:
         """A call that lists the private variables, and an IF around the region's statements."""
-        size, before, outer = self._team_size(opening), self.hoisted(), self.broadcasts
-        self.broadcasts, ahead = [], [*self._ahead]
+        size, before, ahead = self._team_size(opening), self.hoisted(), [*self._ahead]
         privates = self._privates(
             Directive(Construct.PARALLEL) if opening.is_combined else opening, at
         )
@@ -233,8 +235,7 @@ class ThreadedConstructs(Constructs):
             body[:0] = copy(buffer, own, at)
         body = self._with(privates, body)
         listed = [Ref(s) for s in _mentioned(body) if s in self._private or s.is_temporary]
-        self._private.update(self.broadcasts)
-        self.broadcasts, inside = outer, temporary("INSIDE", LOGICAL)
+        inside = temporary("INSIDE", LOGICAL)
         fork = sync(Sync.PARALLEL, at, by_value(size), *listed, result=inside)
         return [*before, fork, If(inside, tuple(body), (), at)]
 
