@@ -23,7 +23,14 @@ _ROUTINES = {
         SET_NEST_LOCK UNSET_NEST_LOCK""",
 }
 _BASES = {f"OMP_{name}": base for base, names in _ROUTINES.items() for name in names.split()}
-OMP_MODULE = f"{OMP_CONSTANTS}\nEXTERNAL {','.join(_BASES)},OMP_TEST_LOCK,OMP_TEST_NEST_LOCK"
+_TYPES = {Base.INTEGER: "INTEGER(4),", Base.LOGICAL: "LOGICAL(4),", Base.REAL: "REAL(8),"}
+OMP_MODULE = "\n".join(
+    [
+        OMP_CONSTANTS,
+        "LOGICAL(4),EXTERNAL::OMP_TEST_LOCK;INTEGER(4),EXTERNAL::OMP_TEST_NEST_LOCK",
+        *(f"{_TYPES.get(base, '')}EXTERNAL::{name}" for name, base in _BASES.items()),
+    ]
+)
 
 
 def without_use(text: str) -> str:
