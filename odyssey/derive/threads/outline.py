@@ -24,7 +24,7 @@ from odyssey.ir import (
     Team,
     Threads,
 )
-from odyssey.ir.boundary import GIVE, TAKE
+from odyssey.ir.boundary import ALLOCATOR
 from odyssey.ir.build import procedure, temporary
 from odyssey.ir.edit import copied
 from odyssey.ir.threads import exclusive, sync_of, teams
@@ -52,7 +52,7 @@ def with_locked_allocation(program: Program) -> Program:
     """Threads call the allocator one at a time."""
 
     def locked(call: Statement) -> Body:
-        if type(call) is not Call or call.callee_name not in (TAKE, GIVE):
+        if type(call) is not Call or call.callee_name not in ALLOCATOR:
             return (call,)
         return exclusive("ODYSSEY_ALLOCATOR", (call,), call.position.uncommented)
 
