@@ -34,6 +34,6 @@ def generate_copy(program: Program, request: Request) -> Output:
     units: list[Routine | BlockData] = [*(routines[r.name] for r in reached), *state.block_data]
     names = spellings([linkage_of(unit) for unit in units], [name], state.taken)
     text = emit_units([linked(unit, spelt) for unit, spelt in zip(units, names, strict=True)])
-    packing = Packing(head, (name,), opening.boundary, outer)
+    packing = Packing(program, head, (name,), opening.boundary, outer)
     files, saved = packing.files({name: text}), saved_blocks(state.program, names)
     return Output(files, name, selection, (), (name,), saved, packing.replaced)

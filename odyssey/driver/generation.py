@@ -28,7 +28,6 @@ from odyssey.ir.storage_layout import layout
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
 from odyssey.normalise.cloning import fresh_name, names_in
-from odyssey.normalise.mpi.wiring import has_messages
 
 # Its alias analysis is wrong for a routine that is inlined twice, as those of one file can be.
 _FOR_FLANG = "\nWith LLVM flang, compile with -mllvm -enable-tbaa=false."
@@ -114,9 +113,7 @@ def _derivative(program: Program, request: Request) -> _Derivative:
     ]
     saved = saved_blocks(derived.program, names)
     diagnostics = linearization.diagnostics + diagnostics
-    packing = Packing(
-        head, heads, outer.boundary if outer else None, around, has_messages(derived.program)
-    )
+    packing = Packing(derived.program, head, heads, outer.boundary if outer else None, around)
     diagnostics += packing.diagnostics
     storage, spends_tape = derived.analyses.storage, derived.spends_tape
     return _Derivative(
@@ -132,7 +129,8 @@ def saved_blocks(program: Program, names: Iterable[Spellings]) -> tuple[tuple[st
         for block, name in unit.blocks.items()
         if has_purpose(block, Purpose.SAVED)
     }
-    ends = dict.fromkeys(spelt, 0)
+    own = {c.name for routine in program.values() for c in routine.commons if c.is_threadprivate}
+    ends = {block: 0 for block in spelt if block not in own}
     for routine in program.values() if spelt else ():
         for area, _, end in layout(routine).values():
             if area in ends:

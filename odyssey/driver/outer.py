@@ -28,6 +28,7 @@ from odyssey.ir import (
     Routine,
     Statement,
     Symbol,
+    Threads,
 )
 from odyssey.ir.arrays import with_last_upper
 from odyssey.ir.boundary import Transfer, of_heap
@@ -131,15 +132,20 @@ class OuterRoutines:
         dummies = (*self.boundary.dummies, *(dummy for each in groups for dummy in each.dummies))
         dummies += tuple(count.symbol for count in counts)
         commons = (*self.boundary.commons, *self._kept())
-        return Routine(name, dummies, body, self.at, commons=commons)
+        threads = Threads(is_exclusive=not all(common.is_threadprivate for common in commons))
+        return Routine(name, dummies, body, self.at, commons=commons, threads=threads)
 
     def _kept(self) -> list[Common]:
-        """The core's arguments last until a later sweep."""
+        """The core's arguments last until a later sweep. Scalars can be each thread's own."""
         given = {*self.boundary.dummies, *self.lasting}
         own = (s for arg in (self.start, *self.actuals) for s in symbols(arg) if s not in given)
         kept = [symbol for symbol in dict.fromkeys(own) if symbol.role is Role.VARIABLE]
         name = self.core.source_name
-        return [Common(OwnName(name, Purpose.OUTER, k), (s,)) for k, s in enumerate(kept, 1)]
+        is_own = not (self.lasting or self.boundary.commons or any(s.shape for s in kept))
+        return [
+            Common(OwnName(name, Purpose.OUTER, k), (symbol,), is_threadprivate=is_own)
+            for k, symbol in enumerate(kept, 1)
+        ]
 
     def _tapped(self, groups: Sequence[Derivatives]) -> list[Statement]:
         """A tap is as long as its derivative, where that may be the longer."""

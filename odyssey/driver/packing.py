@@ -9,20 +9,22 @@ from odyssey.diagnostics import Diagnostic, Position
 from odyssey.emit.free_form import as_free_form
 from odyssey.emit.units import in_module
 from odyssey.frontend.source.files import is_free_form
-from odyssey.ir import GlobalName, Routine
+from odyssey.ir import GlobalName, Program, Routine
 from odyssey.ir.boundary import HEAP_MODULE, Boundary, Replacement, hidden_modules
 from odyssey.ir.names import root_of
+from odyssey.ir.threads import has_openmp
 from odyssey.ir.traverse import walk
+from odyssey.normalise.mpi.wiring import has_messages
 from odyssey.runtime import HEAP_FILE, heap_source, runtime_files
 
 
 @dataclass(frozen=True)
 class Packing:
+    program: Program
     head: Routine
     names: Sequence[str]  # of the routines that the user calls
     boundary: Boundary | None = None
     outer: Sequence[Routine] = ()
-    uses_mpi: bool = False
 
     @cached_property
     def _replacements(self) -> dict[str, Replacement]:
@@ -60,7 +62,8 @@ class Packing:
     def files(self, texts: dict[GlobalName, str]) -> dict[str, str]:
         """In compile order."""
         found = {name: each.text for name, each in self._replacements.items()}
-        found |= runtime_files(self.uses_mpi)
+        with_threads = any(map(has_openmp, self.program.values()))
+        found |= runtime_files(with_mpi=has_messages(self.program), with_threads=with_threads)
         if self.boundary and any(f"USE {HEAP_MODULE}" in text for text in texts.values()):
             found[HEAP_FILE] = heap_source()
         is_free = is_free_form(Path(self.head.position.file))

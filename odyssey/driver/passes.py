@@ -18,6 +18,7 @@ from odyssey.derive.modes.order import of_order
 from odyssey.derive.modes.vector import vector
 from odyssey.derive.mpi.plain_calls import with_plain_calls
 from odyssey.derive.reverse.spilling import spilling
+from odyssey.derive.threads.stacks import with_borrowed_arrays
 from odyssey.driver.checkpointing import find_marks, has_checkpoints, with_checkpoints
 from odyssey.driver.preparation import (
     Preparation,
@@ -33,6 +34,7 @@ from odyssey.driver.preparation import (
     with_separate_arguments,
     with_side_effects_reported,
     with_solvers,
+    with_threads,
     with_used_declarations,
     with_wires,
 )
@@ -103,6 +105,7 @@ NORMALISING = (
     Pass("procedures", lambda s: resolve_procedures(s.program, s.head, s.taken)),
     Pass("lifting", with_lifted_variables),
     Pass("mpi", with_mpi_stubs),
+    Pass("threads", with_threads),
     Pass("check", with_checks),
     Pass("calls", lambda s: fit_calls(s.analyses.effects)),
     Pass("inquiries", lambda s: answer_inquiries(s.analyses.effects)),
@@ -159,6 +162,7 @@ FINISHING = (
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("rows", _with_rows_in_head, lambda d: d.nesting),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
+    JointPass("stacks", lambda r, _: [*map(with_borrowed_arrays, r)], lambda d: d.has_openmp),
     JointPass(
         "spill",
         lambda r, d: spilling(r, d.program, d.memory, heads=2 if d.request.split else 1),

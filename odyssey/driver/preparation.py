@@ -14,12 +14,21 @@ from odyssey.derive.fixed_point.findings import unsteady_loops
 from odyssey.derive.fixed_point.split import marked_loops, with_limits
 from odyssey.derive.solvers.rule import with_rules
 from odyssey.derive.solvers.systems import marked_systems
+from odyssey.derive.threads.outline import (
+    declaring_threadprivate,
+    with_locked_allocation,
+    with_teams,
+)
+from odyssey.derive.threads.races import plain_races
+from odyssey.derive.threads.synchronise import synchronised
 from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
-from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
+from odyssey.ir import BlockData, Expr, GlobalName, Program, Purpose, Symbol
 from odyssey.ir.expressions import plane_of
+from odyssey.ir.names import has_purpose
 from odyssey.ir.storage_layout import layout
+from odyssey.ir.threads import has_openmp
 from odyssey.ir.traverse import directives_in
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.aliasing.separate import separate_arguments
@@ -37,7 +46,6 @@ from odyssey.normalise.mpi.wiring import wired
 from odyssey.normalise.needless_saves import without_needless_saves
 from odyssey.normalise.overruns import expose_overruns
 from odyssey.normalise.padding import padding_matters
-from odyssey.normalise.privatised import changed_by_sharing
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
 from odyssey.normalise.side_effects import side_effects
 from odyssey.normalise.specialise import specialise
@@ -79,7 +87,8 @@ class Preparation:
         seen = {(finding.position, finding.message) for finding in self.diagnostics}
         for finding in found:
             names = [*paths.get(finding.chain[0], [])[:-1], *finding.chain] if finding.chain else []
-            chain = tuple(self.program[n].source_name if n in self.program else n for n in names)
+            named = (n for n in names if not has_purpose(n, Purpose.TEAM))
+            chain = tuple(self.program[n].source_name if n in self.program else n for n in named)
             if (finding.position, finding.message) not in seen:
                 seen.add((finding.position, finding.message))
                 self.diagnostics.append(replace(finding, chain=chain))
@@ -88,6 +97,17 @@ class Preparation:
 def preparation(program: Program, selection: Selection, request: Request) -> Preparation:
     sizes = given_sizes(program, program[selection.head], request.sizes)
     return Preparation(request, program, selection, sizes, Analyses(program), names_in(program))
+
+
+def with_threads(state: Preparation) -> Program:
+    if not any(map(has_openmp, state.program.values())):
+        return state.program
+    teams = with_locked_allocation(with_teams(state.analyses.effects, state.sizes))
+    program = synchronised(Analyses(teams), state.head)
+    state.report(plain_races(program))
+    changed = {name for name, r in state.program.items() if r is not state.original.get(name)}
+    state.original = state.original | {n: r for n, r in program.items() if n not in changed}
+    return program
 
 
 def with_used_declarations(state: Preparation) -> Program:
@@ -126,7 +146,6 @@ def with_checks(state: Preparation) -> Program:
     dummies = frozenset(dummy for routine in routines for dummy in routine.dummies)
     for routine in state.program.values():
         state.report(uninitialised(routine, effects, dummies))
-        state.report(changed_by_sharing(routine, effects))
     return state.program
 
 
@@ -180,7 +199,7 @@ def with_separate_arguments(state: Preparation) -> Program:
 
 def with_all_common(state: Preparation) -> Program:
     program, state.selection = declaring_all_common(state.program, state.selection)
-    return program
+    return declaring_threadprivate(program, state.head)
 
 
 def with_fresh_start(state: Preparation) -> Program:

@@ -9,6 +9,7 @@ from odyssey.emit.fixed_form import Comment, LogicalLine, has_overlong_statement
 from odyssey.emit.headers import header
 from odyssey.emit.local_names import LocalNames
 from odyssey.emit.long_assignments import with_short_assignments
+from odyssey.emit.openmp import threadprivate
 from odyssey.emit.statements import BodyPrinter
 from odyssey.emit.tokens import Text
 from odyssey.emit.whole_file import Surroundings, surroundings
@@ -58,7 +59,7 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
         module = f"INTRINSICS_{str(routine.name)[-52:]}"
         texts = f"MODULE {module}", f"INTRINSIC {', '.join(hidden)}", "END MODULE"
         lines = [*(LogicalLine(0, text) for text in texts), *lines, _use(module, hidden)]
-    lines += (LogicalLine(0, text) for text in specification)
+    lines += (*(LogicalLine(0, text) for text in specification), *threadprivate(routine, names))
     return laid_out([*lines, *body.lines, LogicalLine(0, "END")])
 
 
@@ -66,6 +67,7 @@ def _uses(names: LocalNames) -> list[LogicalLine]:
     modules = names.uses() | {"MPI": names.renames(names.of_mpi)}
     for name, own in names.renames(names.imports).items():
         modules.setdefault(module_of(name), {})[name] = own
+    modules["ODYSSEY_THREADS"] = names.renames(names.thread_imports)
     return [_use(module, renames) for module, renames in modules.items() if renames]
 
 
@@ -112,10 +114,11 @@ def _procedure_pointers(routine: Routine, mismatches: tuple[int, ...]) -> dict[C
 
 def _block_data(unit: BlockData) -> str:
     names = LocalNames()
-    texts = [*declarations(unit, ExpressionPrinter(names), []), "END"]
+    texts = declarations(unit, ExpressionPrinter(names), [])
+    lines = [*(LogicalLine(0, text) for text in texts), *threadprivate(unit, names)]
     names.spell(str(unit.name), None, {common.name for common in unit.commons})
     opening = LogicalLine(0, f"BLOCK DATA {unit.name}")
-    return laid_out([opening, *_uses(names), *(LogicalLine(0, text) for text in texts)])
+    return laid_out([opening, *_uses(names), *lines, LogicalLine(0, "END")])
 
 
 def tapenade_directions(name: str) -> str:

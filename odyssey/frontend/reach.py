@@ -25,6 +25,7 @@ from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.expressions import Used
 from odyssey.ir.names import root_of, stub_of
 from odyssey.ir.storage_layout import Place, layout, overlaid
+from odyssey.ir.threads import is_openmp
 from odyssey.ir.traverse import subexpressions, walk
 from odyssey.rules.mpi.signatures import ROUTINES
 
@@ -328,6 +329,8 @@ def _externals(routine: Routine) -> Iterator[tuple[str, Position]]:
     """The routines that it calls or passes as arguments."""
     for statement in walk(routine.body):
         if type(statement) is not Call and type(statement) is not Io:
+            continue
+        if type(statement) is Call and is_openmp(statement.callee):
             continue
         procedures = [statement.callee] if type(statement) is Call else []
         for expr in subexpressions(statement):

@@ -16,6 +16,7 @@ from odyssey.ir.expressions import (
     Role,
     Substring,
     Symbol,
+    Sync,
     TangentValue,
 )
 from odyssey.ir.names import GlobalName, OwnName, Purpose
@@ -29,6 +30,7 @@ from odyssey.ir.statements import (
     Common,
     Compound,
     Data,
+    Dealt,
     Do,
     Exit,
     If,
@@ -50,7 +52,9 @@ from odyssey.ir.statements import (
     Statement,
     Stop,
     Tag,
+    Team,
     Term,
+    Threads,
     Underived,
 )
 from odyssey.ir.types import DOUBLE, INTEGER, LOGICAL, LONG, REAL, TYPELESS, Base, Type
@@ -75,6 +79,7 @@ __all__ = [
     "Compound",
     "Const",
     "Data",
+    "Dealt",
     "Derivative",
     "Do",
     "Exit",
@@ -110,9 +115,12 @@ __all__ = [
     "Stop",
     "Substring",
     "Symbol",
+    "Sync",
     "Tag",
     "TangentValue",
+    "Team",
     "Term",
+    "Threads",
     "Type",
     "Underived",
 ]

@@ -25,6 +25,23 @@ class Maker(Enum):
     ODYSSEY = auto()  # a pass; its symbols give way when names clash
     RUNTIME = auto()  # the run-time module
     MPI = auto()  # the MPI library, which alone knows the value of such a constant
+    THREADS = auto()  # the run-time module for threads
+    OPENMP = auto()  # OpenMP's library
+
+
+class Sync(Enum):
+    """The origin of a callee that stands for an OpenMP directive. See `threads.py`."""
+
+    PARALLEL = auto()  # until the region is outlined: its size, then its private variables
+    END_PARALLEL = auto()  # only of `on_each_thread`
+    BARRIER = auto()
+    FENCE = auto()  # a barrier that only a backward sweep needs
+    CRITICAL = auto()  # its arguments are the name, and whether it takes turns
+    END_CRITICAL = auto()
+    ATOMIC = auto()  # up to its end, each update of a variable is atomic
+    END_ATOMIC = auto()
+    TURN = auto()  # the order in which threads pass these is kept for the backward sweep
+    FLUSH = auto()
 
 
 @node()
@@ -77,7 +94,7 @@ class Outer:
 
 
 # An `OwnName` is that of a routine of ours.
-Origin = Maker | CopyOf | Derivative | TangentValue | OwnName | Plane | Used | Outer
+Origin = Maker | CopyOf | Derivative | TangentValue | Sync | OwnName | Plane | Used | Outer
 
 
 @node(eq=False, repr=False)

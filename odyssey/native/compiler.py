@@ -22,10 +22,10 @@ from odyssey.diagnostics import SourceError, UsageError
 from odyssey.frontend import Options, Sources
 from odyssey.frontend.source.files import is_free_form
 from odyssey.native.compile_flags import source_flags
-from odyssey.native.families import Family, family_of
+from odyssey.native.families import GFORTRAN, Family, family_of
 from odyssey.native.loading import MODULE
 from odyssey.native.products import cached, fingerprint
-from odyssey.runtime import HEAP_FILE, MPI_FILE, RUNTIME_FILE
+from odyssey.runtime import HEAP_FILE, MPI_FILE, RUNTIME_FILE, THREADS_FILE
 
 _MPI_BLOCKS = "mpi_fortran_*; mpipriv*; mpifcmb*;"  # MPI must see the COMMON of MPI_IN_PLACE
 Modules = dict[str, bytes]  # the compiler's files for the user's modules, by name
@@ -217,6 +217,7 @@ def _bridge(compiler: Compiler) -> bytes:
     own = [_HERE / "bridge.pyf", _HERE / "guard.c"]
     support = Path(np.__file__).parent / "f2py" / "src"
     headers = [sysconfig.get_path("include"), np.get_include(), support]
+    has_threads = compiler.family is GFORTRAN and "-fopenmp" in compiler.flags
 
     def make(path: Path) -> None:
         _run([sys.executable, "-m", "numpy.f2py", own[0]], "run f2py", path.parent)
@@ -225,11 +226,12 @@ def _bridge(compiler: Compiler) -> bytes:
         )
         flags = ["-w", "-fPIC", "-r", "-nostdlib", *(f"-I{folder}" for folder in headers)]
         flags.append(f'-DRUNTIME="{compiler.family.name}.h"')
+        flags += ["-DWITH_LIBGOMP"] * has_threads
         sources = [f"{MODULE}module.c", support / "fortranobject.c", own[1]]
         task = "compile f2py's wrapper, which needs a C compiler and Python's headers (python3-dev)"
         _run([*c, *flags, *sources, "-o", path], task, path.parent)
 
-    return cached("bridge.o", (python_abi(), compiler.family), make)
+    return cached("bridge.o", (python_abi(), compiler.family, has_threads), make)
 
 
 def _wrapping(family: Family) -> list[str]:
@@ -246,20 +248,22 @@ def _compile_generated(
     fortran, task = [*compiler.command, *compiler.flags], "compile the generated code"
     for name, text in generated.items():
         (folder / name).write_text(text, encoding="latin-1")
+    run_time = RUNTIME_FILE, THREADS_FILE, MPI_FILE, HEAP_FILE
+    ours = {name: generated[name] for name in run_time if name in generated}
 
     def make_interface(name: str, path: Path) -> None:
         _run([*fortran, "-fsyntax-only", f"-I{folder}", folder / name], task, path.parent)
 
-    for name in filter(generated.__contains__, (RUNTIME_FILE, HEAP_FILE, MPI_FILE)):
-        interface, make = Path(name).with_suffix(".mod").name, partial(make_interface, name)
-        (folder / interface).write_bytes(cached(interface, (compiler, generated[name]), make))
+    for name in ours:
+        interface, key = Path(name).with_suffix(".mod").name, (compiler, ours)
+        (folder / interface).write_bytes(cached(interface, key, partial(make_interface, name)))
     _write(folder, modules)
     used = cache.key(b"", *modules.values())
 
     def compile_one(name: str) -> bytes:
         return cached(
             "generated.o",
-            (compiler, generated[name], *map(generated.get, (RUNTIME_FILE, MPI_FILE)), used),
+            (compiler, generated[name], ours, used),
             lambda path: _run([*fortran, "-c", name, "-J", path.parent, "-o", path], task, folder),
         )
 

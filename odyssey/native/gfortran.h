@@ -16,8 +16,8 @@ typedef struct {
 enum { HAS_ERR = 4, HAS_END = 8, HAS_EOR = 16, HAS_STATUS = 32, HAS_MESSAGE = 64 };
 enum { HAS_DEFINED_IO = 1 << 26 }; /* of a transfer, whose procedures may use its unit */
 
-static int32_t io_status;
-static struct { Io *io; void (*finish)(Io *); } transfers[DEEPEST];
+static _Thread_local int32_t io_status;
+static _Thread_local struct { Io *io; void (*finish)(Io *); } transfers[DEEPEST];
 static int has_transferred;
 
 extern void _gfortran_flush_i4(int32_t *);

@@ -7,6 +7,7 @@ from odyssey.ir import INTEGER, Base, Type
 
 RUNTIME_FILE = "odyssey_runtime.f90"
 MPI_FILE = "odyssey_mpi.f90"  # only for programs that use MPI
+THREADS_FILE = "odyssey_threads.f90"
 HEAP_FILE = "odyssey_heap.f90"
 
 STACKS = {
@@ -27,7 +28,7 @@ STACKS = {
 
 # Each has data, `contains`, and procedures.
 _FILES = ("file_bytes", "file_fields", "file_formats", "files", "file_old_calls")
-_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits", "owned")
+_PARTS = ("chunks", "stack", "spill", "checkpoints", *_FILES, "kept", "limits", "owned", "crew")
 _MPI_PARTS = ("communicators", "buffers", "events", "requests", "waits", "collectives", "linear")
 _FOR_EACH_STACK = {
     "components": "    $type, allocatable :: $s(:)\n",
@@ -71,9 +72,14 @@ def _template(name: str) -> str:
     return files("odyssey.runtime").joinpath(*f"{name}.f90.in".split("/")).read_text()
 
 
-def runtime_files(with_mpi: bool) -> dict[str, str]:
+def runtime_files(*, with_mpi: bool = False, with_threads: bool = False) -> dict[str, str]:
     """In compile order."""
-    return {RUNTIME_FILE: runtime_source()} | ({MPI_FILE: mpi_source()} if with_mpi else {})
+    found = {RUNTIME_FILE: runtime_source()}
+    if with_threads:
+        found[THREADS_FILE] = _template("threads")
+    if with_mpi:
+        found[MPI_FILE] = mpi_source()
+    return found
 
 
 def mpi_source() -> str:

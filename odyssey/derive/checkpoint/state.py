@@ -8,6 +8,7 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Cell, Location, Locations, is_global
 from odyssey.derive.mpi.agreement import not_logged
+from odyssey.derive.threads.replays import unrepeatable
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Rule, Symbol
 from odyssey.ir.arrays import has_assumed_size, whole
@@ -94,6 +95,8 @@ def _refusal(
 def refuse_missing_source(loop: Routine, effects: Effects) -> None:
     reached = reached_from(effects.graph, [loop.name])
     for routine in (effects.program[name] for name in reached if name in effects.program):
+        if routine.threads.team and (why := unrepeatable(routine, effects)):
+            raise _refusal(loop, f"the parallel region at {routine.position} {why}")
         if routine.rule and routine.rule.has_io:
             _refuse_unlogged(loop, routine.source_name, routine.rule)
         if has_purpose(loop.name, Purpose.LOOP) and (why := not_logged(routine, effects)):

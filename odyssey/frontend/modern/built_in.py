@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from odyssey.frontend.lower.routines import read_unit
 from odyssey.frontend.options import Dialect
+from odyssey.frontend.resolve.omp_lib import OMP_CONSTANTS, OMP_MODULE
 from odyssey.frontend.source.fixed_form import Card
 from odyssey.frontend.source.free_form import statements
 from odyssey.frontend.source.program_units import ProgramUnit, split
@@ -47,6 +48,8 @@ MODULES: dict[str, Callable[[], str]] = {
     "ISO_FORTRAN_ENV": lambda: _ISO_FORTRAN_ENV,
     "ISO_C_BINDING": lambda: _ISO_C_BINDING,
     "MPI": _mpi,
+    "OMP_LIB": lambda: OMP_MODULE,
+    "OMP_LIB_KINDS": lambda: OMP_CONSTANTS,
 }
 
 

@@ -246,7 +246,7 @@ def _scratch_block(code: Code, name: str, slots: Expr) -> InPlane:
     """A region to itself needs no allocator, unless the routine may be entered again."""
     frame = code.frame
     region = frame.scratch_region(name)
-    if not (frame.is_recursive or region.whole.has_pointers):
+    if not (frame.is_recursive or region.whole.has_pointers or code.world.dialect.threads):
         code.set(Ref(region.top), function("MAX", Ref(region.top), slots))
         return InPlane(region, ONE)
     address = temporary(f"{name}_AT", INTEGER)
