@@ -2491,8 +2491,8 @@ contains
     real(8) :: measures(5)
     associate (it => repeating)
       if (present(make_largest)) then
-        measures = [real(8) :: merge(1, 0, it%is_changing), it%progressed, it%motion, &
-                    it%now%change, it%now%largest]
+        measures = [merge(1.0_8, 0.0_8, it%is_changing), real(it%progressed, kind(measures)), &
+                    it%motion, it%now%change, it%now%largest]
         call make_largest(measures)
         it%is_changing = measures(1) > 0
         it%progressed = nint(measures(2), 8)

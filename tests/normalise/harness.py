@@ -7,7 +7,7 @@ from harness import assert_close, build, fixed_form, launch, numbers, program_of
 from internals import normalise
 
 from odyssey.emit import emit_units
-from odyssey.ir import Routine
+from odyssey.ir import Maker, Routine
 from odyssey.ir.edit import edit_calls, redirected
 from odyssey.ir.traverse import walk
 from odyssey.ir.verify import verify
@@ -34,9 +34,13 @@ def public(unit):
     def spelt(name):
         return str(name).replace(":", "_").upper()
 
+    def renamed(call):
+        is_ours = call.callee.origin is Maker.RUNTIME
+        return call if is_ours else redirected(call, spelt(call.callee_name))
+
     commons = tuple(replace(c, name=spelt(c.name)) for c in unit.commons)
     if type(unit) is Routine:
-        unit = edit_calls(unit, lambda call: redirected(call, spelt(call.callee_name)))
+        unit = edit_calls(unit, renamed)
     return replace(unit, name=spelt(unit.name), commons=commons)
 
 
