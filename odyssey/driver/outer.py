@@ -42,6 +42,7 @@ _POINTER = Outer(("POINTER", "CONTIGUOUS"), is_open=True)
 _LAST = number(2**30)  # subscript of a plane
 _LISTS = Range(ZERO, number(31))  # the entries at the start of a book
 _WIDEST = 16  # bytes of a real, whatever a flag makes of it
+_WIDEST_STRING = 64  # longer ones share 64 GB, or a few heads would use up all addresses
 
 
 class OuterRoutines:
@@ -172,7 +173,7 @@ def _in_planes(
     if not arrays:
         return body
     views = {array: replace(array, origin=_POINTER) for array in arrays}
-    widest = max(_WIDEST, *(array.type.size for array in arrays))
+    widest = max(_WIDEST, *(min(array.type.size, _WIDEST_STRING) for array in arrays))
     layout = start, number(len(arrays), LONG), mul(number(widest, LONG), rows or ONE)
     points = []
     for index, view in enumerate(views.values()):
