@@ -134,8 +134,12 @@ class _Collector:
 
 def _may_be_modern(path: Path, unit: ProgramUnit, failure: UnitFailure) -> bool:
     """Of a unit that is not Fortran 77."""
+    from odyssey.frontend.syntax.modern import is_modern  # slow to import
+
+    if unit.kind is not UnitKind.ROUTINE or unit.errors:
+        return False
     is_refused = any(error.code == "unsupported" for error in failure.errors)
-    return unit.kind is UnitKind.ROUTINE and not unit.errors and (is_refused or is_free_form(path))
+    return is_refused or is_free_form(path) or any(is_modern(line.text) for line in unit.lines)
 
 
 def reached(tree: SourceTree, heads: Sequence[str]) -> Sources:

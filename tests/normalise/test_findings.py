@@ -68,10 +68,19 @@ def test_an_input_overwritten_by_a_go_to_loop_and_read_at_a_constant_subscript(t
     assert "overwritten-input" in [d.code for d in found]
 
 
-@pytest.mark.parametrize(("line", "severity"), [("SYNC ALL", "warning"), ("X(1 = 0", "error")])
-def test_with_no_head_only_wrong_fortran_is_an_error(line, severity, tmp_path):
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("SYNC ALL", ["warning"]),
+        ("X(1)[2] = 0", ["warning"]),
+        ("FORM TEAM (1, T)", ["warning"]),
+        ("STOP 1, QUIET=.TRUE.", []),
+        ("X(1 = 0", ["error"]),
+    ],
+)
+def test_with_no_head_only_wrong_fortran_is_an_error(line, expected, tmp_path):
     (tmp_path / "top.f").write_text(fixed_form(f"{TOP}{line}\nEND"))
-    assert [found.severity for found in read([tmp_path]).diagnostics] == [severity]
+    assert [found.severity for found in read([tmp_path]).diagnostics] == expected
 
 
 @pytest.mark.parametrize(("target", "expected"), [("Y", ["storage-type"]), ("L", [])])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
+from odyssey.diagnostics import SourceError
 from odyssey.frontend.syntax import declarations, parser
 from odyssey.frontend.syntax.nodes import (
     NAME,
@@ -14,14 +15,11 @@ from odyssey.frontend.syntax.nodes import (
     Parsed,
     StatementKind,
     invalid,
-    unsupported,
 )
 from odyssey.frontend.syntax.operands import outline, parse_expression, parse_list, split
 
 _ASSIGNMENT = re.compile(rf"{NAME}(?:\( *\)|%{NAME})*(=>?)[^,]*")
-_COINDEXED = re.compile(rf"{NAME}(?:\( *\)|%{NAME})*\[ *\]")
 _CONSTRUCT_NAME = re.compile(rf"({NAME}):(?=[A-Z])")
-_REFUSED = re.compile(r"SYNC(?:ALL|IMAGES|MEMORY)|CRITICAL|(?:UN)?LOCK|EVENT|SELECTRANK")
 _CLOSERS = "ENDWHERE|ENDFORALL|ENDASSOCIATE|ENDBLOCK|CLASSDEFAULT"
 
 Groups = list[str]  # the text that a pattern's groups match
@@ -41,11 +39,20 @@ def parse(text: str) -> Parsed:
             return take_apart([text[slice(*span)] for span in found.regs[1:]])
     if declared := declarations.parse(text, shape):
         return declared
-    if found := _REFUSED.match(shape):
-        raise unsupported(f"this statement ({found[0]})")
-    if _COINDEXED.match(shape):
-        raise unsupported("a coarray")
     return parser.parse(text)
+
+
+def is_modern(text: str) -> bool:
+    """Whether it is valid now, though it would be a mistake in Fortran 77."""
+    return _is_invalid(parser.parse, text) and not _is_invalid(parse, text)
+
+
+def _is_invalid(read: Callable[[str], Parsed], text: str) -> bool:
+    try:
+        read(text)
+    except SourceError as error:
+        return error.diagnostic.code == "syntax"
+    return False
 
 
 def _if(groups: Groups) -> Parsed:

@@ -20,7 +20,8 @@ from odyssey.frontend.syntax.openmp import parse_openmp
 from odyssey.frontend.syntax.operands import outline, parse_expression, parse_list, split
 
 _ASSIGNMENT = re.compile(rf"{NAME}(?:\( *\)){{0,2}}(%[^=]*)?=(>?)[^,]*")
-_CONSTRUCT_NAME = re.compile(rf"({NAME}):(?=DO|IF\(|SELECTCASE\()")
+_COINDEXED = re.compile(rf"{NAME}(?:\( *\)|%{NAME})*\[ *\]")
+_CONSTRUCT_NAME = re.compile(rf"({NAME}):(?=[A-Z])")
 _STRINGS = re.compile(r"""'[^']*'|"[^"]*\"""")
 _LABELS = r"\d+(?:,\d+)*"
 
@@ -32,7 +33,10 @@ _REFUSED = {
     "array syntax": "WHERE FORALL DOCONCURRENT(",
     "an internal procedure": "CONTAINS",
     "an interface": "INTERFACE ABSTRACTINTERFACE PROCEDURE",
-    "this kind of dummy argument": "OPTIONAL VALUE",
+    "this kind of dummy argument": "OPTIONAL VALUE CONTIGUOUS ASYNCHRONOUS",
+    "assumed rank": "SELECTRANK RANK( RANKDEFAULT",
+    "a coarray": "CODIMENSION SYNCALL SYNCIMAGES SYNCMEMORY SYNCTEAM CRITICAL ENDCRITICAL LOCK("
+    " UNLOCK( EVENTPOST EVENTWAIT FORMTEAM CHANGETEAM ENDTEAM FAILIMAGE",
     "this statement": "ASSOCIATE BLOCK ENUM ENCODE DECODE ACCEPT AUTOMATIC STATIC BIND WAIT",
 }
 _REFUSAL = {word: what for what, words in _REFUSED.items() for word in words.split()}
@@ -53,6 +57,8 @@ def parse(text: str) -> Parsed:
         return Parsed(StatementKind.ASSIGNMENT, (parse_expression(target), parse_expression(value)))
     if found := _CONSTRUCT_NAME.match(shape):
         return replace(parse(text[found.end() :]), name=found[1])
+    if _COINDEXED.match(shape):
+        raise unsupported("a coarray")
     if not (found := _KEYWORD.match(text)):
         raise invalid("this is not a Fortran statement")
     if found[0] in _REFUSAL:
