@@ -20,6 +20,7 @@ from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location, is_global
 from odyssey.derive.clearing import variables_in
 from odyssey.ir import Call, Do, Expr, Program, Ref, Routine, Statement
+from odyssey.ir.expressions import plane_of
 from odyssey.ir.traverse import bindings, calls, escapes, walk
 from odyssey.rules.linalg import TABLE, systems
 
@@ -36,7 +37,7 @@ def without_factor_derivatives(analyses: Analyses, selection: Selection) -> Prog
         return program
     flow = _Flow(analyses, selection)
     left = flow.through(program[selection.head], flow.other_data(map(location, selection.wrt)))
-    flow.note_read(left, {*map(location, selection.named)})
+    flow.note_read(left, {location(each) for each in selection.named if not plane_of(each)})
 
     def changed(stub: Routine) -> Routine:
         assert stub.rule and stub.rule.case

@@ -54,7 +54,7 @@ from odyssey.ir import (
     Symbol,
     Type,
 )
-from odyssey.ir.build import ONE, compare, number, runtime_call, string, temporary
+from odyssey.ir.build import ONE, ZERO, compare, number, runtime_call, string, temporary
 from odyssey.ir.constants import constant_value, integer_value
 from odyssey.ir.traverse import references
 
@@ -289,7 +289,8 @@ class Code(Translator, ABC):
             strides = tuple(read(each.stride) for each in axes) if is_strided else None
             cell = descriptor.cell
             owner = (cell.root, cell.path) if isinstance(cell, Named) else None
-            found = in_plane(declared.type, bounds, InPlane(region, read(ADDRESS), owner), strides)
+            address = ZERO if region.is_one_block else read(ADDRESS)
+            found = in_plane(declared.type, bounds, InPlane(region, address, owner), strides)
         tag = read(TAG) if declared.is_polymorphic else None
         return replace(
             found,

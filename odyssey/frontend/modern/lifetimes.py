@@ -42,13 +42,32 @@ from odyssey.frontend.modern.values import (
 from odyssey.frontend.syntax.nodes import Node, NodeKind, unsupported
 from odyssey.ir import INTEGER, Assign, Base, Call, Expr, Range, Ref, Type
 from odyssey.ir.boundary import GIVE, TAKE
-from odyssey.ir.build import ONE, ZERO, add, compare, function, number, procedure, sub, temporary
+from odyssey.ir.build import (
+    ONE,
+    ZERO,
+    add,
+    compare,
+    either,
+    function,
+    number,
+    procedure,
+    sub,
+    temporary,
+)
 from odyssey.ir.edit import by_value
+
+_MOST_SLOTS = number(2**29)
 
 
 def take_block(code: Code, region: Region, slots: Expr, address: Ref) -> None:
     args = Ref(region.book), Ref(region.whole.top), by_value(slots), address
     code.emit(Call(procedure(TAKE), args, code.here))
+
+
+def _take_all(code: Code, region: Region, slots: Expr) -> None:
+    is_too_large = either(compare(slots, ".GT.", _MOST_SLOTS), compare(slots, ".LT.", ZERO))
+    code.when(is_too_large, lambda: code.stop("derived code cannot allocate an array this large"))
+    code.set(Ref(region.top), function("MAX", Ref(region.top), slots))
 
 
 def give_block(code: Code, region: Region, address: Expr) -> None:
@@ -104,9 +123,13 @@ def allocate(
     code: Code, descriptor: Descriptor, bounds: tuple[Range, ...], tag: Expr | None = None
 ) -> Variable:
     """Components are left unallocated, and get no default values."""
-    declared, bounds, address = descriptor.declared, ordered(code, bounds), temporary("AT", INTEGER)
-    take_block(code, descriptor.region, slots_for(declared.type, bounds), address)
-    describe(code, descriptor, address, bounds, None, tag)
+    region, bounds, address = descriptor.region, ordered(code, bounds), temporary("AT", INTEGER)
+    slots = slots_for(descriptor.declared.type, bounds)
+    if region.is_one_block:
+        _take_all(code, region, slots)
+    else:
+        take_block(code, region, slots, address)
+    describe(code, descriptor, ONE if region.is_one_block else address, bounds, None, tag)
     start(code, made := code.target_of(descriptor), has_defaults=False)
     return made
 
@@ -129,7 +152,7 @@ def deallocate(code: Code, descriptor: Descriptor, is_finalised: bool = True) ->
     code.unfolding.append(descriptor.declared)
     if needs_ending(descriptor.declared.type):
         code.when(descriptor.is_set, lambda: end(code, code.target_of(descriptor), is_finalised))
-    if not descriptor.declared.is_text:
+    if not (descriptor.declared.is_text or descriptor.region.is_one_block):
         give_block(code, descriptor.region, descriptor[ADDRESS])
     nullify(code, descriptor)
     code.unfolding.pop()
@@ -246,7 +269,7 @@ def _scratch_block(code: Code, name: str, slots: Expr) -> InPlane:
     """A region to itself needs no allocator, unless the routine may be entered again."""
     frame = code.frame
     region = frame.scratch_region(name)
-    if not (frame.is_recursive or region.whole.has_pointers or code.world.dialect.threads):
+    if not (code.world.is_reentered(frame) or region.whole.has_pointers):
         code.set(Ref(region.top), function("MAX", Ref(region.top), slots))
         return InPlane(region, ONE)
     address = temporary(f"{name}_AT", INTEGER)

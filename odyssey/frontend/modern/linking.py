@@ -43,6 +43,7 @@ class Linker:
         self.errors: list[Diagnostic] = []
         self.used: set[Symbol] = set()
         self._endings: dict[Frame, Body] = {}
+        self._on_cycles: set[Frame] = set()
 
     def lower(self, roots: Iterable[Frame]) -> None:
         """An internal procedure may add to its host's prologue and epilogue."""
@@ -61,6 +62,14 @@ class Linker:
             for frame in list(self.reached):
                 self._end(frame)
                 self.reached |= dict.fromkeys(self.callees(frame))
+        self._find_cycles()
+
+    def _find_cycles(self) -> None:
+        graph: nx.DiGraph[Frame] = nx.DiGraph()
+        graph.add_edges_from((frame, c) for frame in self.reached for c in self.callees(frame))
+        groups = (group for group in nx.strongly_connected_components(graph) if len(group) > 1)
+        self._on_cycles = {*nx.nodes_with_selfloops(graph)}.union(*groups)
+        self.world.note_cycles(self._on_cycles)
 
     def _lower(self, frame: Frame) -> None:
         if (executable := self.world.unlowered.pop(frame, None)) is not None:
@@ -137,16 +146,12 @@ class Linker:
         bodies = {frame: transform(self.body(frame), self._complete) for frame in self.reached}
         bodies = {f: with_private_lists(f, body, self.dummies(f)) for f, body in bodies.items()}
         mentions = {frame: self._mentioned(frame, body) for frame, body in bodies.items()}
-        graph: nx.DiGraph[Frame] = nx.DiGraph()
-        graph.add_edges_from((frame, c) for frame in self.reached for c in self.callees(frame))
-        groups = (group for group in nx.strongly_connected_components(graph) if len(group) > 1)
-        on_cycles = {*nx.nodes_with_selfloops(graph)}.union(*groups)
         program: Program = {}
         for frame, body in bodies.items():
             routine = self._routine(frame, body, mentions[frame])
             inner = (s for other in self.reached if other.host is frame for s in mentions[other])
             lent = tuple(dict.fromkeys(s for s in inner if self._is_lent(frame, s)))
-            is_recursive = frame.is_recursive or frame in on_cycles
+            is_recursive = frame.is_recursive or frame in self._on_cycles
             program[frame.name] = replace(routine, lent=lent, recursive=is_recursive)
         return program
 

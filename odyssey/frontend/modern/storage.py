@@ -64,12 +64,18 @@ class Region:
     has_pointers: bool = False
     is_strided: bool = False  # some pointer into it has gaps between its elements
     is_kept: bool = False  # it holds data of a SAVE variable
+    has_one_owner: bool = False  # an allocatable variable of which there is never a second copy
     planes: dict[Type | None, Symbol] = field(default_factory=dict)
 
     @property
     def whole(self) -> Region:
         """That which it is a part of by now."""
         return self.merged.whole if self.merged else self
+
+    @property
+    def is_one_block(self) -> bool:
+        """Then it needs no allocator, and the analyses see an array that starts with its plane."""
+        return self.has_one_owner and not self.whole.has_pointers
 
     def plane(self, type: Type) -> Symbol:
         return self._array(type, f"{self.whole.name}_HEAP", Plane(self.whole.block))

@@ -146,6 +146,7 @@ def _static(code: Code, declared: Declared, root: Root) -> Meaning:
     if declared.scope.is_threadprivate(declared.name):
         _make_threadprivate(code, declared, root)
     if _is_described(declared):
+        code.world.region_of(declared).has_one_owner = True
         return _described(code, declared, Named(_root(code, declared, (), root)))
     with code.in_place():
         bounds = declared_bounds(code, declared)
@@ -242,6 +243,7 @@ def _local(code: Code, declared: Declared) -> Meaning:
     frame, epilogue = code.frame, declared.scope.lifetime.epilogue
     root = frame.root(declared.name)
     if _is_described(declared):
+        code.world.region_of(declared).has_one_owner = not code.world.is_reentered(frame)
         described = _described(code, declared, Named(_root(code, declared, (), root)))
         _begin(code, described, declared)
         if isinstance(described, Descriptor) and not declared.is_pointer:

@@ -6,7 +6,7 @@ has been written. All code is then written again, in another *round*.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, groupby
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from odyssey.frontend.resolve.kinds import default_type
 from odyssey.frontend.resolve.scope import Scope
 from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.syntax.nodes import Node, unsupported
+from odyssey.frontend.syntax.scoping_units import ScopingUnit
 from odyssey.ir import (
     INTEGER,
     TYPELESS,
@@ -67,6 +68,7 @@ class World(Library):
         self.module_roots: dict[Declared, Root] = {}
         self._regions: dict[Hashable, Region] = {}
         self._in_planes: set[Hashable] = set()
+        self._on_cycles: set[ScopingUnit] = set()
         self._targets: list[Procedure] = []  # of procedure pointers
         self._foreign: dict[tuple[str, str], Symbol] = {}
         self._externals: set[str] = set()
@@ -134,6 +136,17 @@ class World(Library):
         self.has_learnt |= is_strided > whole.is_strided or is_kept > whole.is_kept
         whole.is_strided |= is_strided
         whole.is_kept |= is_kept
+
+    def is_reentered(self, frame: Frame) -> bool:
+        """Whether two calls of it may be under way at once."""
+        unit = frame.scope.unit if frame.scope else None
+        return bool(frame.is_recursive or self.dialect.threads) or unit in self._on_cycles
+
+    def note_cycles(self, frames: Iterable[Frame]) -> None:
+        """Compilers let procedures call one another in a circle without RECURSIVE."""
+        units = {frame.scope.unit for frame in frames if frame.scope and not frame.is_recursive}
+        self.has_learnt |= not units <= self._on_cycles
+        self._on_cycles |= units
 
     def is_in_plane(self, declared: Declared) -> bool:
         return self.key(declared) in self._in_planes
