@@ -210,7 +210,12 @@ def _is_read(name: str, tree: SourceTree, described: Program) -> bool:
 def _of_library(names: set[str], tree: SourceTree, described: Program) -> set[str]:
     """Those for which a built-in rule stands."""
     free = (name for name in names if has_rule(name) and name not in described)
-    return {name for name in free if tree.options.rules or not tree.definitions(name)}
+    return {name for name in free if tree.options.rules or not _has_source(name, tree)}
+
+
+def _has_source(name: str, tree: SourceTree) -> bool:
+    """A module that holds its interface is no source."""
+    return any(unit.kind is UnitKind.ROUTINE for _, unit in tree.definitions(name))
 
 
 def _tangent_routines(tree: SourceTree, described: Program, used: set[str]) -> Program:

@@ -74,8 +74,12 @@ class Crossing:
         return Copier(code, is_inward, is_used, self.linker.used, pointers)
 
     def _is_used(self, cell: Named, root: Root | None = None) -> bool:
-        symbols = (root or cell.root).symbols.items()
-        return any(s in self.linker.used and p[: len(cell.path)] == cell.path for p, s in symbols)
+        root, used = root or cell.root, self.linker.used
+        if root.declared and "ALLOCATABLE" in root.declared.attributes:
+            region = self.world.region_of(root.declared)  # whose data may need no descriptor
+            if region.is_one_block and not used.isdisjoint(region.planes.values()):
+                return True
+        return any(s in used and p[: len(cell.path)] == cell.path for p, s in root.symbols.items())
 
     def _module_variable(
         self, declared: Declared, inner: Meaning, root: Root, dead: Ref | None

@@ -228,8 +228,12 @@ def _random_number(code: Code, harvest: Value) -> Value:
 
 def _transfer(code: Code, source: Value, mold: Value, count: Value | None) -> Value:
     type = type_of(mold)
+    is_same = type == type_of(source) and isinstance(type, Type) and type.size
+    if is_same and rank(source) and (count or rank(mold)):
+        row, length = reshaping.flat(code, source), code.scalar(count) if count else size(source)
+        return Computed(type, (length,), partial(code.at, row))
     if count or rank(mold) or not isinstance(type, Type) or not type.size:
-        raise unsupported("TRANSFER to an array or to a derived type")
+        raise unsupported("TRANSFER to an array of another type, or to a derived type,")
     arguments = [Argument("", source), Argument("", mold)]
     return plain_call(code, Symbol("TRANSFER", type, role=Role.INTRINSIC), arguments, True)
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -95,6 +98,26 @@ class Library:
                     self.record(definition, scope)
                 except SourceError:  # which comes up again if the type is used
                     continue
+
+    def read_modules(self, is_wanted: Callable[[ScopingUnit], bool]) -> None:
+        """Those that the head does not use, but whose types or procedures its caller may pass."""
+        count = -1
+        while count != len(self.modules):
+            count = len(self.modules)
+            for unit in self._all_modules:
+                if unit.header.name not in self.modules and is_wanted(unit):
+                    with suppress(SourceError):
+                        self.module(unit.header.name)
+
+    @cached_property
+    def _all_modules(self) -> list[ScopingUnit]:
+        found = []
+        self.tree.prefetch(self.tree.files)
+        for path in self.tree.files:
+            with suppress(SourceError):
+                units = (unit for unit in self.tree.units(path) if unit.kind is UnitKind.MODULE)
+                found += [scoping_unit(unit.lines) for unit in units if not unit.errors]
+        return found
 
     def is_defined(self, name: str) -> bool:
         """Whether an external procedure of this name has source."""

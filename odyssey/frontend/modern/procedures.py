@@ -23,20 +23,22 @@ Lines = list[tuple[SourceLine, Parsed]]
 def open_frame(frame: Frame, scope: Names, passings: dict[str, Passing]) -> Lines:
     """Returns the executable statements."""
     frame.scope, header, executable = scope, scope.unit.header, _specified(scope)
-    names = [name for name in header.dummies if name != "*"]
     frame.alternates = tuple(k for k, name in enumerate(header.dummies) if name == "*")
-    if header.keyword == "FUNCTION" and not scope.entity(header.result).is_plain:
-        names.append(header.result)
-    for name, found in scope.declared.items():  # the dummies of other entries are absent
-        if "DUMMY" in found.attributes and name not in names:
-            names.append(name)
-            passings = passings | {name: Passing(is_present=False)}
-    for name in names:
-        passing = passings.get(name, Passing())
+
+    def add(name: str, passing: Passing) -> None:
         if passing.procedure and passing.procedure is not BY_NUMBER:
             scope.meanings[name] = passing.procedure
         else:
             frame.formals[name] = Formal(Declared(name, TYPELESS, scope), passing)
+
+    for name in (name for name in header.dummies if name != "*"):
+        add(name, passings.get(name, Passing()))
+    # Only now, since the result's kind or length may mention a dummy.
+    if header.keyword == "FUNCTION" and not scope.entity(header.result).is_plain:
+        add(header.result, passings.get(header.result, Passing()))
+    for name, found in scope.declared.items():  # the dummies of other entries are absent
+        if "DUMMY" in found.attributes and name not in header.dummies:
+            add(name, Passing(is_present=False))
     for name, formal in frame.formals.items():  # a length may need the other dummies
         formal.declared = scope.entity(name)
     for name, formal in frame.formals.items():

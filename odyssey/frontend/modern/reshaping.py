@@ -101,7 +101,7 @@ def _eoshift(
     return _by_dimension(code, dim, rank(array), make)
 
 
-def _flat(code: Code, array: Value) -> Value:
+def flat(code: Code, array: Value) -> Value:
     """Its elements as a vector."""
     if rank(array) == 1:
         return array
@@ -120,11 +120,11 @@ def _flat(code: Code, array: Value) -> Value:
 def _reshape(
     code: Code, source: Value, shape: Value, pad: Value | None, order: Value | None
 ) -> Value:
-    lengths, row = _integers(code, shape), _flat(code, source)
+    lengths, row = _integers(code, shape), flat(code, source)
     axes = range(len(lengths))
     axes = [code.constant(k, "an ORDER") - 1 for k in _integers(code, order)] if order else axes  # type: ignore[assignment]
     if pad:
-        row = _padded(code, row, _flat(code, pad), product(lengths))
+        row = _padded(code, row, flat(code, pad), product(lengths))
 
     def element(at: Subscripts) -> Value:
         index = position(tuple(at[k] for k in axes), tuple(lengths[k] for k in axes))

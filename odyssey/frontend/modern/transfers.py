@@ -30,6 +30,7 @@ from odyssey.frontend.modern.values import (
     strides_of,
     tag_of,
 )
+from odyssey.frontend.syntax.scoping_units import ScopingUnit
 from odyssey.ir import INTEGER, LOGICAL, LONG, TYPELESS, Expr, Op, Range, Ref, Symbol, Type
 from odyssey.ir.build import (
     FALSE,
@@ -105,9 +106,10 @@ class Copier:
         if not (declared.is_polymorphic and isinstance(declared.type, Record)):
             return None
         code, found = self.code, self.code.variable("TYPE", ZERO)
+        code.world.read_modules(partial(_extends, declared.type))
         for record in declared.type.concrete():
             outside.as_type(code, outer, record, lambda _, r=record: code.set(found, number(r.tag)))  # type: ignore[misc]
-        message = f"{declared.name} has a type whose module the head does not use"
+        message = f"{declared.name} has a type of no module among the sources"
         code.when(compare(found, ".EQ.", ZERO), lambda: code.stop(message))
         return found
 
@@ -289,6 +291,8 @@ class Copier:
     def _targets(self, declared: Declared) -> Iterator[tuple[Expr, Symbol]]:
         """Any procedure of a module that fits may be what the caller has pointed it at."""
         world, interface = self.code.world, declared.scope.interface(declared)
+        if interface and self.is_inward:
+            world.read_modules(partial(_may_fit, interface.unit))
         for scope in filter(None, list(world.modules.values())):
             for name, unit in scope.unit.contained.items():
                 target = Procedure(name, unit, scope)
@@ -307,7 +311,7 @@ class Copier:
         for key, name in self._targets(inner.declared):
             code.when(ask("ASSOCIATED", outer, Ref(name)), partial(code.set, inner.number, key))
         is_lost = both(ask("ASSOCIATED", outer), compare(inner.number, ".EQ.", ZERO))
-        message = f"{inner.declared.name} points at a procedure of no module that the head uses"
+        message = f"{inner.declared.name} points at a procedure of no module among the sources"
         code.when(is_lost, lambda: code.stop(message))
 
     def _procedure_out(self, inner: ProcedurePointer, outer: Outside) -> None:
@@ -315,6 +319,17 @@ class Copier:
         code.when(compare(inner.number, ".EQ.", ZERO), lambda: do(code, "NULLIFY", outer))
         for key, name in self._targets(inner.declared):
             code.when(compare(inner.number, ".EQ.", key), partial(do, code, "=>", outer, Ref(name)))
+
+
+def _extends(base: Record, module: ScopingUnit) -> bool:
+    names = {record.name for record in base.family()}
+    return any(each.attributes.get("EXTENDS") in names for each in module.types.values())
+
+
+def _may_fit(interface: ScopingUnit, module: ScopingUnit) -> bool:
+    form = interface.header.keyword, len(interface.header.dummies)
+    headers = (unit.header for unit in module.contained.values())
+    return any((each.keyword, len(each.dummies)) == form for each in headers)
 
 
 def _along(inner: Variable, outer: Outside) -> Locate:
