@@ -102,6 +102,7 @@ def job_command(
     ) -> object:
         off, convention = switched_off(without), fields.pop("convention")
         with_sources = fields.pop("with_sources")
+        fields["replaces_all"] = with_sources  # so that the lists of several heads can be joined
         request = driver.Request(mode=mode, values=not no_values, without=off, **fields)
         return action(Job(reading, request, output, convention, with_sources))
 

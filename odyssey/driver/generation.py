@@ -113,7 +113,8 @@ def _derivative(program: Program, request: Request) -> _Derivative:
     ]
     saved = saved_blocks(derived.program, names)
     diagnostics = linearization.diagnostics + diagnostics
-    packing = Packing(derived.program, head, heads, outer.boundary if outer else None, around)
+    boundary = outer.boundary if outer else None
+    packing = Packing(derived.program, head, heads, boundary, around, request.replaces_all)
     diagnostics += packing.diagnostics
     storage, spends_tape = derived.analyses.storage, derived.spends_tape
     return _Derivative(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from odyssey.analysis.accesses import accesses
 from odyssey.diagnostics import Position
@@ -80,12 +80,28 @@ class OuterRoutines:
         return (*start, *before), tuple(after)
 
     def _is_written(self, transfer: Transfer) -> bool:
+        if transfer.is_argument:  # which may be a constant, if the head leaves it alone
+            return not self._changed.isdisjoint(_mentioned(transfer.after))
         analyses = self.state.analyses
         written = analyses.effects.summaries[self.core.name].writes
         tops = {c.members[0] for c in self.boundary.commons if has_purpose(c.name, Purpose.TOP)}
         targets = (ref.symbol for each in walk(transfer.before) for ref in accesses(each).writes)
         places = (analyses.storage.location(symbol) for symbol in targets if symbol not in tops)
-        return transfer.is_argument or not written.isdisjoint(places)
+        return not written.isdisjoint(places)
+
+    @cached_property
+    def _changed(self) -> set[Symbol]:
+        """The actual arguments that the core may write, other than with their own values."""
+        analyses, taps = self.state.analyses, {tap.vector for tap in self.opening.taps}
+        written = {
+            place
+            for each in walk(self.core.body)
+            if not (type(each) is Assign and type(each.value) is Ref and each.value.symbol in taps)
+            for place in analyses.effects.own(each).writes
+        }
+        pairs = zip(self.core.formals, self.actuals, strict=True)
+        changed = (arg for formal, arg in pairs if analyses.storage.location(formal) in written)
+        return {arg.symbol for arg in changed if type(arg) is Ref}
 
     def routines(self, names: Sequence[str], cores: Sequence[str]) -> list[Routine]:
         """Of two, the first runs the original and the second takes the derivatives."""

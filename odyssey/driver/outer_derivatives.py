@@ -126,8 +126,13 @@ class Derivatives:
             Ref(self._buffer(tap.vector), (counter,)),
         )
         self.before.append(Do(counter, ONE, count, ONE, self._copy(entry, own), self.at))
-        self.after.append(Do(counter, ONE, count, ONE, self._copy(own, entry), self.at))
+        if self._is_returned(tap):
+            self.after.append(Do(counter, ONE, count, ONE, self._copy(own, entry), self.at))
         return made
+
+    def _is_returned(self, tap: Tap) -> bool:
+        """The tangent of a mere input is only read, and so may be a constant."""
+        return tap.is_output or self.suffix != "TTL"
 
     def _copy(self, target: Ref, value: Ref) -> Body:
         return (Assign(target, value, self.at),)
@@ -153,7 +158,8 @@ class Derivatives:
             loops = transform(tap.part.outer, partial(self._in_derivative, part.variable, made))
             inward = each_visited(loops, counter, partial(self._copy, entry), self.at)
             outward = each_visited(loops, counter, partial(self._copy, value=entry), self.at)
-            for body, copy in ((self.before, inward), (self.after, outward)):
+            copies = [(self.before, inward), *[(self.after, outward)] * self._is_returned(tap)]
+            for body, copy in copies:
                 body += [Do(row, ONE, rows, ONE, copy, self.at)] if rows else copy
             counting = each_visited(loops, counter, lambda _: (), self.at)
             self._measure(tap, (Assign(row, ONE, self.at), *counting), counter)

@@ -25,13 +25,15 @@ class Packing:
     names: Sequence[str]  # of the routines that the user calls
     boundary: Boundary | None = None
     outer: Sequence[Routine] = ()
+    replaces_all: bool = False
 
     @cached_property
     def _replacements(self) -> dict[str, Replacement]:
         """By the names of their files."""
         statements = (statement for routine in self.outer for statement in walk(routine.body))
         modules = hidden_modules(statements, (d for routine in self.outer for d in routine.dummies))
-        found = (self.boundary.replacements[name] for name in modules) if self.boundary else ()
+        known = self.boundary.replacements if self.boundary else {}
+        found = (known[name] for name in (known if self.replaces_all else modules))
         return {f"{each.path.stem}_odyssey{each.path.suffix}": each for each in found}
 
     @property
@@ -44,7 +46,7 @@ class Packing:
             Diagnostic(
                 "note",
                 "replacement",
-                f"derived code needs what this file keeps PRIVATE, so {name} replaces it",
+                f"derived code may need what this file keeps PRIVATE, so {name} replaces it",
                 Position(str(path), 1, 1),
                 "Compile that in its place. --with-sources prints all files in compile order.",
             )

@@ -52,6 +52,7 @@ class Request:
     checkpoints: tuple[str, ...] = ()  # each ROUTINE:LOOP=SNAPSHOTS
     memory: int = 0  # the most bytes for a cotangent's tape; 0 for no limit
     file_per_routine: bool = False
+    replaces_all: bool = False  # each file that some head could need replaced, if not this one
     fixed_point: tuple[str, ...] = ()  # each ROUTINE:LOOP
     linear_solve: tuple[str, ...] = ()  # each ROUTINE:RHS:SOLUTION
     passive: tuple[str, ...] = ()  # each ROUTINE or ROUTINE:VARIABLE

@@ -20,7 +20,19 @@ from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.survey import BLOCK_DATA
 from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.unit_cache import lower
-from odyssey.ir import Apply, BlockData, Call, GlobalName, Io, Program, Ref, Role, Routine, Symbol
+from odyssey.ir import (
+    Apply,
+    BlockData,
+    Call,
+    GlobalName,
+    Io,
+    Maker,
+    Program,
+    Ref,
+    Role,
+    Routine,
+    Symbol,
+)
 from odyssey.ir.arrays import has_assumed_size
 from odyssey.ir.expressions import Used
 from odyssey.ir.names import root_of, stub_of
@@ -339,7 +351,9 @@ def _externals(routine: Routine) -> Iterator[tuple[str, Position]]:
     for statement in walk(routine.body):
         if type(statement) is not Call and type(statement) is not Io:
             continue
-        if type(statement) is Call and is_openmp(statement.callee):
+        if type(statement) is Call and (
+            is_openmp(statement.callee) or statement.callee.origin is Maker.RUNTIME
+        ):
             continue
         procedures = [statement.callee] if type(statement) is Call else []
         for expr in subexpressions(statement):

@@ -98,5 +98,5 @@ class Boundary:
     parts: tuple[Part, ...]
     leaves: tuple[Leaf, ...]
     commons: tuple[Common, ...]  # for all that these mention
-    replacements: dict[str, Replacement]  # by the name of a module
+    replacements: dict[str, Replacement]  # by module; these need some, and other heads the rest
     aliases: Mapping[str, Symbol] = field(default_factory=dict)  # other names for plain dummies

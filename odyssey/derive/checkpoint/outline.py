@@ -296,7 +296,7 @@ class Outliner:
 
         live_scalars(effects, host.body, frozenset([*host.formals, *host.saved]), skips)
         written = effects.of(loop).writes - live - set(host.formals)
-        return {s for s in self.inner if s in written and not s.shape and s.type.size}
+        return {s for s in self.inner if s in written and not (s.shape or s.length)}
 
     def renamed(self, expr: Expr) -> Expr:
         if type(expr) is not Ref or expr.symbol in self.shared:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import cast
 
 from odyssey.diagnostics import Position
 from odyssey.frontend.lower.expressions import binary, unary
@@ -29,6 +30,7 @@ from odyssey.frontend.modern.values import (
     type_of,
 )
 from odyssey.frontend.modern.variables import declared_bounds
+from odyssey.frontend.resolve.kinds import default_type
 from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.ir import Base, Expr, Op, Ref, Symbol, Type
 from odyssey.ir.build import ZERO, number
@@ -39,6 +41,9 @@ from odyssey.ir.types import character
 _LITERALS = (NodeKind.NUMBER, NodeKind.STRING, NodeKind.LOGICAL, NodeKind.HOLLERITH, NodeKind.BOZ)
 _WHOLE = Node(NodeKind.RANGE, "", (Node(NodeKind.OMITTED),) * 2)
 _MESSAGE = character(1024)
+_ADVICE = "Assign it to a variable first, or add the module's source."
+_ORDERINGS = (".LT.", ".LE.", ".GT.", ".GE.", ".EQ.", ".NE.")
+_OF_INTEGERS = ("IAND", "IOR", "IEOR", "ISHFT", "BTEST", "INT")
 
 
 class Evaluator(Code):
@@ -55,9 +60,7 @@ class Evaluator(Code):
                 return super()._scalar(node)
             case NodeKind.UNARY | NodeKind.BINARY:
                 self._operators += 1
-                with self.expecting(_MESSAGE if node.text == "//" else None):
-                    operands = [self.evaluate(arg) for arg in node.args]
-                return self._operation(node.text, operands)
+                return self._operation(node.text, [self._operand(node.text, a) for a in node.args])
             case NodeKind.LIST:
                 self._operators += 1
                 return self._in_parentheses([self.evaluate(arg) for arg in node.args])
@@ -73,6 +76,13 @@ class Evaluator(Code):
             case NodeKind.CONSTRUCTOR:
                 return constructors.array(self, node)
         raise invalid("an expression is missing")
+
+    def _operand(self, operator: str, node: Node) -> Value:
+        """A number of unknown type is compared as a wide real, which holds an integer too."""
+        is_compared = operator in _ORDERINGS and node.kind is NodeKind.APPLY
+        wide = default_type("DOUBLE PRECISION", self.world.dialect) if is_compared else None
+        with self.expecting(_MESSAGE if operator == "//" else wide):
+            return self.evaluate(node)
 
     def _value(self, meaning: Meaning) -> Value:
         if isinstance(meaning, Descriptor):
@@ -100,8 +110,7 @@ class Evaluator(Code):
         is_guessed = any(isinstance(each, Ref) and each in self._guesses for each in operands)
         is_whole = all(has_base(type_of(each), Base.INTEGER) for each in operands) and name != "/"
         if name in ARITHMETIC and is_guessed and not is_whole:
-            advice = "Assign it to a variable first, or add the module's source."
-            raise unsupported("arithmetic on a name from a module without source", advice)
+            raise unsupported("arithmetic on a name from a module without source", _ADVICE)
         if len(operands) == 1:
             return elementwise(self, lambda x: _signed(name, x), operands)
         return elementwise(self, lambda x, y: binary(name, x, y, self.logical), operands)
@@ -154,6 +163,8 @@ class Evaluator(Code):
         if record and is_function:
             return constructors.structure(self, record, arguments)
         if is_intrinsic:
+            if name not in _OF_INTEGERS and any(self._is_guessed_number(v) for _, v in arguments):
+                raise unsupported(f"{name} of a function from a module without source", _ADVICE)
             return intrinsics.call(self, name, arguments, is_function)
         if specifics:
             raise invalid(f"no procedure of the generic {name} takes these arguments")
@@ -161,10 +172,18 @@ class Evaluator(Code):
         origin = callee.symbol.origin if isinstance(callee, Procedure) and callee.symbol else None
         if type(origin) is Used and origin.name in intrinsics.IEEE_TESTS and len(arguments) == 1:
             return intrinsics.ieee_test(self, origin.name, arguments[0].value)
+        if type(origin) is Used and origin.name == "IEEE_VALUE" and arguments:
+            with self.expecting(cast(Type, type_of(arguments[0].value))):
+                return dispatch.invoke(self, callee, arguments, is_function)
         result = dispatch.invoke(self, callee, arguments, is_function)
         if type(origin) is Used:
             self._guesses.update([result] if isinstance(result, Ref) else [])
         return result
+
+    def _is_guessed_number(self, value: Value) -> bool:
+        """Whether it is a function's result, which a wrong guess would have cut short."""
+        is_result = isinstance(value, Ref) and value.symbol.is_temporary and value in self._guesses
+        return is_result and has_base(type_of(value), Base.INTEGER)
 
     def member(self, node: Node, nodes: tuple[Node, ...], is_function: bool) -> Value:
         """A component or a binding, with what follows it in parentheses."""

@@ -11,7 +11,7 @@ from odyssey.frontend.modern.dispatch import is_plain
 from odyssey.frontend.modern.first_values import first_values
 from odyssey.frontend.modern.frames import Frame, Passing
 from odyssey.frontend.modern.linking import Linker, with_bounds
-from odyssey.frontend.modern.replacement import replacement
+from odyssey.frontend.modern.replacement import replacements
 from odyssey.frontend.modern.values import Procedure
 from odyssey.frontend.modern.world import World
 from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
@@ -161,7 +161,7 @@ class ModernProgram:
             tuple(crossing.parts),
             tuple(crossing.leaves),
             self._linker.commons(mentioned),
-            {name: replacement(self.world, self.world.paths[name]) for name in hidden},
+            replacements(self.world, hidden),
         )
 
 

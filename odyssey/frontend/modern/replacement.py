@@ -5,7 +5,8 @@ follows it, which uses it and has the old one's PUBLIC and PRIVATE lists.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from odyssey.diagnostics import SourceError
@@ -24,7 +25,30 @@ _EDITS = (
 )
 
 
-def replacement(library: Library, path: Path) -> Replacement:
+def replacements(library: Library, needed: Iterable[str]) -> dict[str, Replacement]:
+    """For these modules, and for any other whose hidden data another head could need."""
+    found = {name: _replacement(library, library.paths[name]) for name in needed}
+    for name, scope in list(library.modules.items()):
+        if scope and name not in found and name in library.paths and _hides_data(scope):
+            with suppress(SourceError):
+                found[name] = _replacement(library, library.paths[name])
+    return found
+
+
+def _hides_data(scope: Names) -> bool:
+    for name, found in scope.declared.items():
+        is_variable = not found.attributes & {"PARAMETER", "EXTERNAL", "INTRINSIC"}
+        if is_variable and ("PROTECTED" in found.attributes or not scope.exports(name)):
+            return True
+    return any(
+        each.hides_components
+        or not scope.exports(name)
+        or any(_HIDING.fullmatch(line.text) for line in each.lines)
+        for name, each in scope.unit.types.items()
+    )
+
+
+def _replacement(library: Library, path: Path) -> Replacement:
     rows = load(path).split("\n")
     for unit in library.tree.units(path):
         lines = unit.lines if unit.kind is UnitKind.MODULE else []

@@ -20,7 +20,7 @@ from odyssey.frontend.syntax.openmp import parse_openmp
 from odyssey.frontend.syntax.operands import outline, parse_expression, parse_list, split
 
 _ASSIGNMENT = re.compile(rf"{NAME}(?:\( *\)){{0,2}}(%[^=]*)?=(>?)[^,]*")
-_COINDEXED = re.compile(rf"{NAME}(?:\( *\)|%{NAME})*\[ *\]")
+_COINDEXED = re.compile(rf"{NAME}(?:\( *\)|%{NAME})*\[ *\](?:%[^=]*)?=")
 _CONSTRUCT_NAME = re.compile(rf"({NAME}):(?=[A-Z])")
 _STRINGS = re.compile(r"""'[^']*'|"[^"]*\"""")
 _LABELS = r"\d+(?:,\d+)*"
