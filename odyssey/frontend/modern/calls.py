@@ -8,7 +8,16 @@ from odyssey.frontend.modern.code import Code
 from odyssey.frontend.modern.frames import BY_NUMBER, PRESENT, Actual, Formal, Passing
 from odyssey.frontend.modern.lifetimes import holder, point, scratch
 from odyssey.frontend.modern.names import Names
-from odyssey.frontend.modern.records import ADDRESS, TAG, Declared, Record, axis
+from odyssey.frontend.modern.records import (
+    ADDRESS,
+    TAG,
+    UNLIMITED,
+    DataType,
+    Declared,
+    Record,
+    axis,
+    has_base,
+)
 from odyssey.frontend.modern.storage import Cell, InPlane, Named, Subscripts, length_of
 from odyssey.frontend.modern.values import (
     Computed,
@@ -32,6 +41,7 @@ from odyssey.ir import INTEGER, Apply, Base, Call, Expr, Range, Ref, Role, Symbo
 from odyssey.ir.build import FALSE, ONE, TRUE, add, both, sub, temporary
 from odyssey.ir.edit import by_value
 from odyssey.ir.expressions import Used
+from odyssey.ir.types import character
 from odyssey.rules.mpi.signatures import ROUTINES
 
 
@@ -104,8 +114,11 @@ def _call(code: Code, procedure: Procedure, interface: Names, bound: Bound) -> V
     code.reads += [None, *(value.first for value in bound.values() if type(value) is Variable)]
     copies: list[tuple[Variable, Variable]] = []
     for name in interface.unit.header.dummies:
-        declared = interface.entity(name)
-        passings[name], actuals[name] = _passed(code, declared, bound.get(name, Null()), copies)
+        declared, given = interface.entity(name), bound.get(name, Null())
+        taken = _type_taken(given) if UNLIMITED in declared.attributes else None
+        declared = declared.as_type(taken) if taken else declared
+        passing, actuals[name] = _passed(code, declared, given, copies)
+        passings[name] = passing._replace(type=taken)
     value: Value = Null()
     if (result := result_of(interface)) and not result.is_plain:
         value = _room_for_result(code, result, interface, bound)
@@ -122,6 +135,12 @@ def _call(code: Code, procedure: Procedure, interface: Names, bound: Bound) -> V
         if not descriptor.declared.is_pointer:
             value = rebased(value, from_one(extents(value)))
     return target or value
+
+
+def _type_taken(actual: Value) -> DataType:
+    """By a CLASS(*) dummy. Any will do for one that is absent."""
+    type = INTEGER if isinstance(actual, Null) else type_of(actual)
+    return character(None) if has_base(type, Base.CHARACTER) else type
 
 
 def _with_actuals(code: Code, interface: Names, bound: Bound) -> Names:
@@ -317,6 +336,18 @@ def plain_call(code: Code, callee: Symbol, arguments: list[Argument], is_functio
     for original, copy in copies:
         store(code, original, copy)
     return result or Null()
+
+
+def call_with_alternates(
+    code: Code, callee: Symbol, arguments: list[Argument], places: tuple[int, ...]
+) -> Ref:
+    """Returns the number of the label that it returns to."""
+    copies, branch = list[tuple[Variable, Variable]](), temporary("BRANCH", INTEGER)
+    args = tuple(_plain_actual(code, value, copies, False) for _, value in arguments)
+    code.emit(Call(callee, args, code.here, branch, places))
+    for original, copy in copies:
+        store(code, original, copy)
+    return branch
 
 
 def _as_it_lies(argument: Argument) -> Argument:

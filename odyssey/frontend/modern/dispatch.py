@@ -15,7 +15,7 @@ from odyssey.frontend.modern.calls import (
 from odyssey.frontend.modern.code import Code
 from odyssey.frontend.modern.lifetimes import holder
 from odyssey.frontend.modern.names import Names
-from odyssey.frontend.modern.records import Declared, Record
+from odyssey.frontend.modern.records import UNLIMITED, Declared, Record
 from odyssey.frontend.modern.values import (
     Null,
     Procedure,
@@ -114,6 +114,8 @@ def _has_type(declared: Declared, value: Value) -> bool:
     if isinstance(value, Null | Procedure | ProcedurePointer):
         return declared.is_pointer if isinstance(value, Null) else declared.is_procedure
     wanted, given = declared.type, value.type
+    if UNLIMITED in declared.attributes:
+        return True
     if isinstance(wanted, Record) or isinstance(given, Record):
         is_extension = isinstance(given, Record) and wanted in [*given.lineage()]
         return wanted is given or (is_extension and declared.is_polymorphic)

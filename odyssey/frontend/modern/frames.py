@@ -29,6 +29,7 @@ class Passing(NamedTuple):
     procedure: Procedure | None = None
     home: Region | None = None  # where it lies, if it is passed by address
     target: Region | None = None  # where its target lies, if it is allocatable or a pointer
+    type: DataType | None = None  # that of the actual argument, if it is CLASS(*)
 
 
 @dataclass(eq=False)

@@ -196,6 +196,13 @@ def _associated(code: Code, pointer: Value, target: Value | None) -> Value:
     return reduce(both, tests)
 
 
+def _same_type(code: Code, one: Value, other: Value) -> Value:
+    first, second = type_of(one), type_of(other)
+    if isinstance(first, Type) and isinstance(second, Type):  # as CLASS(*) dummies may be
+        return TRUE if (first.base, first.kind) == (second.base, second.kind) else FALSE
+    return compare(tag_of(one), ".EQ.", tag_of(other))
+
+
 def _extends(code: Code, value: Value, mold: Value) -> Value:
     record, tests = type_of(value), list[Expr]([FALSE])
     for each in record.family() if isinstance(record, Record) else ():
@@ -257,7 +264,7 @@ _OWN: dict[str, tuple[str, Callable[..., Value]]] = {
     "ALLOCATED": ("ARRAY? SCALAR?", _allocated),
     "ASSOCIATED": ("POINTER TARGET?", _associated),
     "NULL": ("MOLD?", lambda code, _: Null()),
-    "SAME_TYPE_AS": ("A B", lambda code, a, b: compare(tag_of(a), ".EQ.", tag_of(b))),
+    "SAME_TYPE_AS": ("A B", _same_type),
     "EXTENDS_TYPE_OF": ("A MOLD", _extends),
     "TRANSFER": ("SOURCE MOLD SIZE?", _transfer),
     "MOVE_ALLOC": ("FROM TO STAT?", _move_alloc),

@@ -11,6 +11,7 @@ from odyssey.diagnostics import SourceError
 from odyssey.frontend.modern.frames import BY_NUMBER, Frame, Lifetime
 from odyssey.frontend.modern.records import (
     PROCEDURE_NUMBER,
+    UNLIMITED,
     DataType,
     Declared,
     Record,
@@ -86,6 +87,7 @@ class Names(Scope):
         self.world, self.unit, self.host, self.frame = world, unit, host, frame
         self.meanings: dict[str, Meaning] = {}
         self.initial: dict[str, Node] = {}
+        self.actual_types: dict[str, DataType] = {}  # of its CLASS(*) dummies
         self.statics: list[tuple[SourceLine, Parsed]] = []  # DATA and EQUIVALENCE
         self.saves_all = False
         is_block = unit.header.keyword == "BLOCK"
@@ -352,6 +354,9 @@ class Names(Scope):
             made.interface = spec.kind.text if spec.kind else ""
         elif "EXTERNAL" in attributes:
             made.interface, made.type = "", self.data_type(name, spec) if spec else TYPELESS
+        elif _is_unlimited(spec) and "DUMMY" in attributes and not made.is_dynamic:
+            made.attributes |= {UNLIMITED}
+            return made.as_type(self.actual_types.get(name, TYPELESS))
         else:
             if not (spec := spec or self.implicit.get(name[0])):
                 self.type_of(name)  # which raises the error
@@ -368,7 +373,7 @@ class Names(Scope):
         if spec.keyword in ("TYPE", "CLASS") and spec.kind:
             if record := self.record(spec.kind.text):
                 return record
-            kinds = {"*": "an unlimited polymorphic type"}
+            kinds = {"*": "CLASS(*) that is allocated or pointed at"}
             what = "a parameterised type" if "(" in spec.kind.text else "a type without source"
             raise unsupported(f"{kinds.get(spec.kind.text, what)}, for {name or 'this'},")
         if spec.keyword != "CHARACTER" or not spec.size or spec.size.kind is NodeKind.STAR:
@@ -412,3 +417,7 @@ class Names(Scope):
         is_known = own in scope.meanings and "INTRINSIC" not in scope.declaration(own).attributes
         attributes = scope.declaration(own).attributes - {"INTRINSIC", "PUBLIC", "PRIVATE"}
         return own in among and not (is_known or attributes)
+
+
+def _is_unlimited(spec: TypeSpec | None) -> bool:
+    return bool(spec and spec.keyword == "CLASS" and spec.kind and spec.kind.text == "*")

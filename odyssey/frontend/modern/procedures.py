@@ -6,12 +6,12 @@ from odyssey.frontend.lower.constructs import entry_label
 from odyssey.frontend.lower.structure import Goto, structure
 from odyssey.frontend.modern.frames import BY_NUMBER, Formal, Frame, Passing
 from odyssey.frontend.modern.names import SPECIFICATIONS, Names
-from odyssey.frontend.modern.records import Declared
+from odyssey.frontend.modern.records import UNLIMITED, Declared
 from odyssey.frontend.modern.statements import create_finalised
 from odyssey.frontend.modern.threads import ThreadedStatements
 from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.syntax.modern import parse
-from odyssey.frontend.syntax.nodes import NodeKind, Parsed, StatementKind, located
+from odyssey.frontend.syntax.nodes import NodeKind, Parsed, StatementKind, located, unsupported
 from odyssey.ir import TYPELESS, Assign, Body, Data, If, Statement
 from odyssey.ir.build import ZERO
 from odyssey.ir.constants import constant_value
@@ -23,6 +23,7 @@ Lines = list[tuple[SourceLine, Parsed]]
 def open_frame(frame: Frame, scope: Names, passings: dict[str, Passing]) -> Lines:
     """Returns the executable statements."""
     frame.scope, header, executable = scope, scope.unit.header, _specified(scope)
+    scope.actual_types = {name: each.type for name, each in passings.items() if each.type}
     frame.alternates = tuple(k for k, name in enumerate(header.dummies) if name == "*")
 
     def add(name: str, passing: Passing) -> None:
@@ -41,6 +42,8 @@ def open_frame(frame: Frame, scope: Names, passings: dict[str, Passing]) -> Line
             add(name, Passing(is_present=False))
     for name, formal in frame.formals.items():  # a length may need the other dummies
         formal.declared = scope.entity(name)
+        if UNLIMITED in formal.declared.attributes and not formal.passing.type:
+            raise unsupported(f"CLASS(*) for {name}, where the caller is not known,")
     for name, formal in frame.formals.items():
         if formal.declared.bounds or not formal.declared.is_plain:  # others may yet be called
             scope.meaning(name)

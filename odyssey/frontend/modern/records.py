@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from odyssey.frontend.modern.names import Names
 
 LONGEST_TEXT = 4096  # of a string whose length is known only at run time
+UNLIMITED = "CLASS(*)"  # an attribute of a dummy, which takes its type from each call
 
 
 @dataclass(eq=False)
@@ -65,13 +66,17 @@ class Declared:
         last = self.bounds[-1] if self.bounds and not self.is_dynamic else None
         return bool(last and last.kind is NodeKind.RANGE and last.args[1].kind is NodeKind.OMITTED)
 
+    def as_type(self, type: DataType) -> Declared:
+        """Of a CLASS(*) dummy."""
+        return replace(self, type=type, is_polymorphic=isinstance(type, Record))
+
     @property
     def is_plain(self) -> bool:
         """Whether Fortran 77 could pass it."""
         is_special = self.is_pointer or self.is_dynamic or self.is_text or self.has_assumed_shape
         is_array_result = "RESULT" in self.attributes and self.rank
         return isinstance(self.type, Type) and not (
-            is_special or is_array_result or self.attributes & {"OPTIONAL", "VALUE"}
+            is_special or is_array_result or self.attributes & {"OPTIONAL", "VALUE", UNLIMITED}
         )
 
 

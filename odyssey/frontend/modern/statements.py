@@ -9,12 +9,22 @@ from odyssey.frontend.lower.actions import Draft
 from odyssey.frontend.lower.constructs import Arm, Constructs, chain
 from odyssey.frontend.modern import allocation, dispatch
 from odyssey.frontend.modern.assignment import assign, copy_of
+from odyssey.frontend.modern.calls import call_with_alternates
 from odyssey.frontend.modern.evaluator import Evaluator
+from odyssey.frontend.modern.frames import named
 from odyssey.frontend.modern.lifetimes import has_final, scratch
 from odyssey.frontend.modern.masks import Space, Thunk, limits_of, unless
 from odyssey.frontend.modern.names import SPECIFICATIONS, Names
-from odyssey.frontend.modern.records import Record
-from odyssey.frontend.modern.values import Computed, Value, Variable, extents, tag_of, type_of
+from odyssey.frontend.modern.records import DataType, Record
+from odyssey.frontend.modern.values import (
+    Computed,
+    Procedure,
+    Value,
+    Variable,
+    extents,
+    tag_of,
+    type_of,
+)
 from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.syntax.nodes import (
     Header,
@@ -26,9 +36,10 @@ from odyssey.frontend.syntax.nodes import (
     located,
     unsupported,
 )
+from odyssey.frontend.syntax.parser import label_number
 from odyssey.frontend.syntax.scoping_units import ScopingUnit
-from odyssey.ir import INTEGER, Assign, Call, Do, Expr, If, Ref, Type
-from odyssey.ir.build import FALSE, compare, either, number, temporary
+from odyssey.ir import INTEGER, Assign, Call, Do, Expr, If, Range, Ref, Type
+from odyssey.ir.build import FALSE, ONE, compare, either, number, temporary
 from odyssey.ir.traverse import symbols
 
 Kind = StatementKind
@@ -152,12 +163,24 @@ class Statements(Constructs):
 
     def _call(self, parsed: Parsed) -> Draft:
         if any(node.kind is NodeKind.STAR for node in parsed.operands):
-            return super()._call(parsed)
+            return self._call_with_labels(parsed)
         if parsed.items:
             self.code.member(parsed.items[0], parsed.operands, is_function=False)
         else:
             self.code.called(parsed.name, parsed.operands, is_function=False)
         return []
+
+    def _call_with_labels(self, parsed: Parsed) -> Draft:
+        code, nodes = self.code, parsed.operands
+        callee = code.scope.callable(parsed.name, is_function=False)
+        interface = code.world.interface_of(callee) if isinstance(callee, Procedure) else None
+        if not isinstance(callee, Procedure) or (interface and not dispatch.is_plain(interface)):
+            raise unsupported("an alternate return from a procedure that Fortran 77 could not call")
+        places = tuple(k for k, node in enumerate(nodes) if node.kind is NodeKind.STAR)
+        arguments = code.arguments([node for node in nodes if node.kind is not NodeKind.STAR])
+        branch = call_with_alternates(code, code.world.by_name(callee), arguments, places)
+        code.clean_up()
+        return self._switch(branch, [label_number(nodes[k].text) for k in places])
 
     def _masked(self, space: Space, mask: Thunk | None, parsed: Parsed) -> None:
         """A statement within WHERE or FORALL, or the outermost of those."""
@@ -246,36 +269,42 @@ class Statements(Constructs):
     def _select_type(self, parsed: Parsed) -> Draft:
         scope, node = self._inner_scope(), parsed.operands[0]
         selector = self._selected(node, scope)
-        if not (isinstance(selector, Variable) and isinstance(selector.type, Record)):
+        if not isinstance(selector, Variable):
             raise invalid("the selector of SELECT TYPE is not polymorphic")
         return self.hoisted() + self._within(scope, partial(self._guarded, node.text, selector))
 
     def _guarded(self, name: str, selector: Variable) -> Draft:
-        declared = selector.type
-        assert isinstance(declared, Record)
-        opened, scope, ends = self.position, self.code.scope, Draft()
-        arms: dict[tuple[StatementKind, Record | None], Arm] = {}
+        """The selector may have an intrinsic type, as a CLASS(*) dummy has that of its actual."""
+        declared, opened, scope, ends = selector.type, self.position, self.code.scope, Draft()
+        arms: dict[tuple[StatementKind, DataType | None], Arm] = {}
         self._sequence()
         while (
             guard := self._close(Kind.END_SELECT, *_GUARDS, body=ends, opened=opened)
         ).kind in _GUARDS:
             spec = guard.entities[0].type if guard.entities else None
-            record = scope.data_type(name, spec) if spec else None
-            if isinstance(record, Type):
-                raise unsupported("an intrinsic type in SELECT TYPE")
-            tag = None if guard.kind is Kind.TYPE_IS else tag_of(selector)
-            scope.meanings[name] = replace(selector, type=record or declared, tag=tag)
+            type = scope.data_type(name, spec) if spec else declared
+            if not _may_be(declared, type):  # its statements are read, and then dropped
+                shape = (Range(ONE, ONE),) * len(selector.bounds)
+                scope.meanings[name] = named(type, shape, self.code.frame.root(name, shape))
+                self._sequence()
+                continue
+            type = type if isinstance(type, Record) else declared
+            is_open = isinstance(type, Record) and guard.kind is not Kind.TYPE_IS
+            tag = tag_of(selector) if is_open else None
+            scope.meanings[name] = replace(selector, type=type, tag=tag)
             position = self.position
-            arms[guard.kind, record] = [], FALSE, self._sequence(), position
-        tests: dict[tuple[StatementKind, Record | None], list[Expr]] = {}
-        for each in declared.concrete():
+            arms[guard.kind, type if spec else None] = [], FALSE, self._sequence(), position
+        default = arms.get((Kind.CLASS_DEFAULT, None))
+        if not isinstance(declared, Record):
+            default = arms.get((Kind.TYPE_IS, declared), default)
+        tests: dict[tuple[StatementKind, DataType | None], list[Expr]] = {}
+        for each in declared.concrete() if isinstance(declared, Record) else ():
             keys = [(Kind.TYPE_IS, each), *((Kind.CLASS_IS, r) for r in each.lineage())]
             if key := next((key for key in keys if key in arms), None):
                 tests.setdefault(key, []).append(
                     compare(tag_of(selector), ".EQ.", number(each.tag))
                 )
         chosen = [(Draft(), reduce(either, found), *arms[key][2:]) for key, found in tests.items()]
-        default = arms.get((Kind.CLASS_DEFAULT, None))
         return chain(chosen, default[2] if default else []) + ends
 
     def _concurrent(self, parsed: Parsed) -> Draft:
@@ -303,6 +332,12 @@ class Statements(Constructs):
             value = self.code.evaluate(name)
             own = copy_of(self.code, value) if kind == "LOCAL_INIT" else None
             scope.meanings[name.text] = own or scratch(self.code, type_of(value), extents(value))
+
+
+def _may_be(declared: DataType, guard: DataType) -> bool:
+    if isinstance(declared, Record):
+        return guard in (*declared.lineage(), *declared.family())
+    return isinstance(guard, Type) and (guard.base, guard.kind) == (declared.base, declared.kind)
 
 
 def create_finalised(scope: Names) -> None:

@@ -159,7 +159,21 @@ class Copier:
             args = (*_span(inner, outer), *_widths(inner, outer), first.address, is_dense)
             note = partial(heap_call, code, "ODYSSEY_NOTE", Ref(first.region.book), *args)
             code.when(compare(size(inner), ".GT.", ZERO), note)
+            self._note_parts(inner, outer)
         self.elements(inner, _along(inner, outer))
+
+    def _note_parts(self, inner: Variable, outer: Outside) -> None:
+        """Pointers may point at the components of a scalar too."""
+        if inner.bounds or not isinstance(record := inner.type, Record):
+            return
+        for each, declared in record.components():
+            if declared.is_dynamic or declared.is_procedure or each.end == each.offset:
+                continue
+            part, there = self.code.component(inner, each.name), outside.part(outer, record, each)
+            assert isinstance(part, Variable) and isinstance(first := part.first, InPlane)
+            args = (*_span(part, there), *_widths(part, there), first.address)
+            heap_call(self.code, "ODYSSEY_NOTE_PART", Ref(first.region.book), *args)
+            self._note_parts(part, there)
 
     def _allocatable_out(self, inner: Descriptor, outer: Outside) -> None:
         code, declared, data = self.code, inner.declared, self.code.target_of(inner)
@@ -246,7 +260,10 @@ class Copier:
 
         def copy() -> None:
             code.when(outside.is_set(outer, inner.declared), free_old)
-            code.set(found, heap_function("ODYSSEY_OUTSIDE", LONG, book, inner[ADDRESS], slots))
+            last = data.cell(tuple(each.upper or each.lower for each in data.bounds))
+            assert isinstance(last, InPlane)
+            ends = inner[ADDRESS], last.address
+            code.set(found, heap_function("ODYSSEY_OUTSIDE", LONG, book, *ends, slots))
             code.choose(found, [(0, lambda: do(code, "NULLIFY", outer)), (-1, new)], known)
 
         found = code.variable("ADDRESS", number(0, LONG))

@@ -38,7 +38,10 @@ def parse(text: str, shape: str) -> Parsed | None:
     if not (found := _DECLARATION.fullmatch(shape)):
         return None
     attributes = parse_list(text[slice(*found.span(2))].removeprefix(","))
-    shared = _shared(type_spec(text[: found.end(1)]), attributes)
+    spec = type_spec(text[: found.end(1)])
+    if text.startswith("PROCEDURE") and spec.keyword != "PROCEDURE":  # as PROCEDURE(REAL)
+        attributes += (Node(NodeKind.NAME, "EXTERNAL"),)
+    shared = _shared(spec, attributes)
     entities = [_entity(part, shared) for part in split(text[found.start(3) :], ",")]
     if None in entities:
         return None
