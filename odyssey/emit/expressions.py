@@ -160,8 +160,8 @@ class ExpressionPrinter:
                 return (".NOT.", self._operand(args[0], _ATOM, tight)), _NOT
             case "array":
                 return ("[", self.joined(args, tight), "]"), _ATOM
-            case "every":  # a subscript with a stride
-                return ("::", self(args[0], tight)), _ATOM
+            case "every":  # a subscript with an end and a stride
+                return (":", self(args[0], tight), ":", self(args[1], tight)), _ATOM
             case "%VAL" | "%REF":
                 return applied(name, [self(args[0])]), _ATOM
             case "COS":  # extra parentheses stay: they keep gfortran from merging it with a SIN

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from odyssey.diagnostics import Position
+from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.lower.expressions import Translator
 from odyssey.frontend.syntax.nodes import Node, NodeKind, Parsed, StatementKind, invalid
 from odyssey.frontend.syntax.parser import label_number
@@ -116,17 +116,36 @@ def _items(parsed: Parsed, translator: Translator) -> tuple[Expr, ...]:
     """
     is_read = parsed.kind is StatementKind.READ
     items: list[Expr] = []
-    depends = False
+    depends, counters = False, set[str]()
     for node in parsed.items:
-        if depends:
-            with translator.in_place():
-                item = translator.item(node, is_read)
-            if type(item) is not ImpliedDo and Apply in map(type, subexpressions(item)):
-                item = ImpliedDo((item,), temporary("ONCE", INTEGER), ONE, ONE, ONE)
-        else:
-            item = translator.item(node, is_read)
+        try:
+            item = _in_place(node, translator, is_read) if depends else None
+        except SourceError:  # it takes statements, which can come first if it needs no counter
+            if is_read or not counters.isdisjoint(_names(node) - _counters(node)):
+                raise
+            item = None
+        item = item or translator.item(node, is_read)
+        counters |= _counters(node)
         if type(item) is Ref and item.symbol.role in (Role.PROCEDURE, Role.INTRINSIC):
             raise invalid(f"the procedure {item.symbol.name} is used as a variable")
-        depends = depends or is_read or type(item) is ImpliedDo
+        depends = depends or is_read or bool(counters)
         items.append(item)
     return tuple(items)
+
+
+def _in_place(node: Node, translator: Translator, is_read: bool) -> Expr:
+    with translator.in_place():
+        item = translator.item(node, is_read)
+    if type(item) is not ImpliedDo and Apply in map(type, subexpressions(item)):
+        return ImpliedDo((item,), temporary("ONCE", INTEGER), ONE, ONE, ONE)
+    return item
+
+
+def _names(node: Node) -> set[str]:
+    return {node.text}.union(*map(_names, node.args))
+
+
+def _counters(node: Node) -> set[str]:
+    """Of the implied DOs that it is or holds."""
+    args = node.args if node.kind is NodeKind.LIST else ()
+    return {arg.text for arg in args if arg.kind is NodeKind.KEYWORD}.union(*map(_counters, args))

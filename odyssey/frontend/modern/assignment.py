@@ -31,7 +31,7 @@ from odyssey.frontend.modern.values import (
     tag_of,
     type_of,
 )
-from odyssey.frontend.syntax.nodes import invalid
+from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid
 from odyssey.ir import INTEGER, Expr, Op, Ref
 from odyssey.ir.affine import affine
 from odyssey.ir.build import ONE, compare, either, negation, temporary
@@ -197,6 +197,19 @@ def overlaps(code: Code, target: Variable, values: Sequence[Value], may_move: bo
         and may_clash(code, written, cell, indices)
         for cell in reads
     )
+
+
+def left_side(code: Code, node: Node) -> Value:
+    """With a copy of any vector subscript that it would overwrite, as in P(P) = K."""
+    start, target = len(code.hoisted), code.evaluate(node)
+    if isinstance(target, Variable) and target.bounds and not target.is_definable:
+        indices = tuple(temporary("K", INTEGER) for _ in target.bounds)
+        *own, written = reads_of(code, lambda: code.at(target, indices))
+        if any(may_clash(code, written, cell, indices) for cell in own):
+            del code.hoisted[start:]
+            with code.freezing():
+                return code.evaluate(node)
+    return target
 
 
 def _is_in_step(written: Cell | None, read: Cell | None, moving: Sequence[Ref]) -> bool:

@@ -88,6 +88,9 @@ class Code(Translator, ABC):
     def component(self, parent: Value, name: str) -> Value: ...
 
     @abstractmethod
+    def copy(self, value: Value) -> Variable: ...
+
+    @abstractmethod
     def initialise(self, target: Value, value: Value) -> None:
         """Assign the value, or point at it."""
 

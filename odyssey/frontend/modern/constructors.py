@@ -33,6 +33,9 @@ from odyssey.ir.traverse import symbols
 
 
 def structure(code: Code, record: Record, arguments: list[Argument]) -> Variable:
+    for refusal in (error for each in record.lineage() for error in each.refusals):
+        if any(not keyword for keyword, _ in arguments):  # one may be for what was left out
+            raise refusal
     made = scratch(code, record, (), record.name)
     start(code, made)
     names = list(record.fields)

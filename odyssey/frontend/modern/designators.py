@@ -92,7 +92,8 @@ def _subscript(code: Code, node: Node, bounds: Range) -> Expr | _Along:
             return as_integer(code.scalar(value), "a subscript")
         if rank(value) > 1 or not has_base(type_of(value), Base.INTEGER):
             raise invalid("a vector subscript must be an integer array of rank 1")
-        return _Along(extents(value)[0], lambda k: code.item_at(value, (k,)), is_vector=True)
+        vector = code.copy(value) if code.is_freezing else value
+        return _Along(extents(vector)[0], lambda k: code.item_at(vector, (k,)), is_vector=True)
     start, stop, step = (
         default
         if part is None or part.kind is NodeKind.OMITTED

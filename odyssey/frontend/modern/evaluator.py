@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import cast
 
-from odyssey.diagnostics import Position
+from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.lower.expressions import binary, unary
 from odyssey.frontend.modern import constructors, dispatch, intrinsics, io_items
 from odyssey.frontend.modern.assignment import assign, copy_of, disassociate_or_point
@@ -27,9 +27,10 @@ from odyssey.frontend.modern.values import (
     Table,
     Value,
     Variable,
+    rebased,
     type_of,
 )
-from odyssey.frontend.modern.variables import declared_bounds
+from odyssey.frontend.modern.variables import constant_component, declared_bounds
 from odyssey.frontend.resolve.kinds import default_type
 from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
 from odyssey.ir import Base, Expr, Op, Ref, Symbol, Type
@@ -70,6 +71,8 @@ class Evaluator(Code):
             case NodeKind.SUBSTRING:
                 return substring(self, self.evaluate(node.args[0]), node.args[1])
             case NodeKind.COMPONENT:
+                if not self.position and (known := constant_component(self, node)):
+                    return self._value(known)
                 return component(self, self.evaluate(node.args[0]), node.text)
             case NodeKind.INDEXED:
                 return self.member(node.args[0], node.args[1:], is_function=True)
@@ -94,9 +97,11 @@ class Evaluator(Code):
         if isinstance(meaning, Declared):
             with self.within(meaning.scope):
                 bounds = declared_bounds(self, meaning)
+            if not self.position:
+                raise unsupported(f"{meaning.name}, whose value takes statements, in this place,")
             made = scratch(self, meaning.type, tuple(map(length_of, bounds)), meaning.name)
             give_initial_value(self, made, meaning)
-            return made
+            return rebased(made, bounds)
         if isinstance(meaning, Ref) and type(meaning.symbol.origin) is Used:
             self._guesses.add(meaning)
         return meaning
@@ -189,6 +194,8 @@ class Evaluator(Code):
         """A component or a binding, with what follows it in parentheses."""
         if node.kind is not NodeKind.COMPONENT:
             return substring(self, self.evaluate(node), nodes[0])
+        if not self.position and (known := constant_component(self, node)):
+            return subscripted(self, self._value(known), nodes)
         parent = self.evaluate(node.args[0])
         record = type_of(parent)
         if isinstance(record, Record) and dispatch.has_binding(record, node.text):
@@ -216,6 +223,9 @@ class Evaluator(Code):
 
     def component(self, parent: Value, name: str) -> Value:
         return component(self, parent, name)
+
+    def copy(self, value: Value) -> Variable:
+        return copy_of(self, value)
 
     def initialise(self, target: Value, value: Value) -> None:
         if isinstance(target, ProcedurePointer):
@@ -266,7 +276,12 @@ class Evaluator(Code):
 
     def item(self, node: Node, is_target: bool) -> Expr:
         if node.kind is NodeKind.LIST and any(a.kind is NodeKind.KEYWORD for a in node.args):
-            return super().item(node, is_target)
+            try:
+                return super().item(node, is_target)
+            except SourceError as error:
+                if is_target or not self.position or error.diagnostic.code != "unsupported":
+                    raise
+            return io_items.worked_out(self, node)
         with self.expecting(None):
             return io_items.item(self, self.evaluate(node), is_target)
 

@@ -7,8 +7,8 @@ from collections.abc import Collection
 
 from odyssey.diagnostics import SourceError
 from odyssey.frontend.modern.names import Names
-from odyssey.frontend.modern.procedures import data_of
 from odyssey.frontend.modern.records import Declared
+from odyssey.frontend.modern.statics import data_of
 from odyssey.frontend.modern.storage import Root
 from odyssey.frontend.modern.variables import initial_items
 from odyssey.frontend.modern.world import World

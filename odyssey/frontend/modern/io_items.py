@@ -3,11 +3,12 @@
 from odyssey.frontend.modern.assignment import copy_of
 from odyssey.frontend.modern.code import Code
 from odyssey.frontend.modern.records import Record
-from odyssey.frontend.modern.storage import Named, length_of
-from odyssey.frontend.modern.values import Value, Variable, extents, rank, type_of
-from odyssey.frontend.syntax.nodes import unsupported
-from odyssey.ir import INTEGER, Expr, ImpliedDo, Ref, Type
-from odyssey.ir.build import ONE, temporary
+from odyssey.frontend.modern.storage import Named, clamped, length_of, simplified
+from odyssey.frontend.modern.values import Value, Variable, extents, rank, size, type_of
+from odyssey.frontend.syntax.nodes import Node, NodeKind, unsupported
+from odyssey.ir import INTEGER, Assign, Expr, ImpliedDo, Ref, Type
+from odyssey.ir.build import ONE, add, div, function, mul, sub, temporary, trip_count
+from odyssey.ir.traverse import symbols, walk
 
 
 def item(code: Code, value: Value, is_target: bool) -> Expr:
@@ -25,6 +26,38 @@ def item(code: Code, value: Value, is_target: bool) -> Expr:
     for index, length in zip(indices, extents(value), strict=True):
         items = (ImpliedDo(items, index, ONE, length, ONE),)
     return items[0] if indices else ImpliedDo(items, temporary("ONCE", INTEGER), ONE, ONE, ONE)
+
+
+def worked_out(code: Code, loop: Node) -> Expr:
+    """An implied DO of output whose items take statements. Each is first put in an array."""
+    place = next(k for k, arg in enumerate(loop.args) if arg.kind is NodeKind.KEYWORD)
+    nodes, control = loop.args[:place], loop.args[place:]
+    limits = (code.integer(node, "a bound") for node in (*control[0].args, *control[1:]))
+    first, last, step = (*(code.hold(limit, "LIMIT") for limit in limits), ONE)[:3]
+    loops = (Node(NodeKind.LIST, "", (node, *control)) for node in nodes)
+    columns = [code.evaluate(Node(NodeKind.CONSTRUCTOR, "", (each,))) for each in loops]
+    trips = clamped(simplified(trip_count(first, last, step)))
+    if columns[1:] and not all(_is_steady(code, node, control[0].text) for node in nodes):
+        raise unsupported("this implied DO", "Work its items out first, in arrays.")
+    code.set(code.target(Node(NodeKind.NAME, control[0].text)), add(first, mul(trips, step)))
+    if not columns[1:]:
+        return item(code, columns[0], False)
+    trip, index, items = temporary("TRIP", INTEGER), temporary("K", INTEGER), []
+    for column in columns:
+        each = code.hold(div(size(column), function("MAX", trips, ONE)), "EACH")
+        element = code.at(column, (add(mul(sub(trip, ONE), each), index),))
+        items.append(ImpliedDo(tuple(_parts(code, element, False)), index, ONE, each, ONE))
+    return ImpliedDo(tuple(items), trip, ONE, trips, ONE)
+
+
+def _is_steady(code: Code, node: Node, counter: str) -> bool:
+    """Whether it has as many elements on each trip."""
+    index, sizes = temporary(counter, INTEGER), list[Expr]()
+    wrapped = Node(NodeKind.CONSTRUCTOR, "", (node,))
+    with code.binding({counter: index}):
+        body = code.captured(lambda: sizes.append(size(code.evaluate(wrapped))))
+    written = {each.target.symbol for each in walk(body) if type(each) is Assign}
+    return {index.symbol, *written}.isdisjoint(symbols(sizes[0]))
 
 
 def _parts(code: Code, element: Value, is_target: bool) -> list[Expr]:

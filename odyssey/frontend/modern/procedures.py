@@ -1,18 +1,18 @@
 """Turns a procedure into a frame: first its dummies, and later its body."""
 
 from odyssey.diagnostics import Diagnostic, SourceError
-from odyssey.frontend.lower import statics
 from odyssey.frontend.lower.constructs import entry_label
 from odyssey.frontend.lower.structure import Goto, structure
 from odyssey.frontend.modern.frames import BY_NUMBER, Formal, Frame, Passing
 from odyssey.frontend.modern.names import SPECIFICATIONS, Names
 from odyssey.frontend.modern.records import UNLIMITED, Declared
 from odyssey.frontend.modern.statements import create_finalised
+from odyssey.frontend.modern.statics import read_statics
 from odyssey.frontend.modern.threads import ThreadedStatements
 from odyssey.frontend.source.lines import SourceLine
 from odyssey.frontend.syntax.modern import parse
 from odyssey.frontend.syntax.nodes import NodeKind, Parsed, StatementKind, located, unsupported
-from odyssey.ir import TYPELESS, Assign, Body, Data, If, Statement
+from odyssey.ir import TYPELESS, Assign, Body, If, Statement
 from odyssey.ir.build import ZERO
 from odyssey.ir.constants import constant_value
 from odyssey.ir.traverse import references, transform
@@ -56,11 +56,15 @@ def open_frame(frame: Frame, scope: Names, passings: dict[str, Passing]) -> Line
 
 
 def _specified(scope: Names) -> Lines:
-    executable, has_started = Lines(), False
+    executable, has_started, blocks = Lines(), False, 0
     for line in scope.unit.lines:
         try:
             parsed = parse(line.text)
-            is_anywhere = parsed.kind in (StatementKind.FORMAT, StatementKind.DATA)
+            blocks += (parsed.kind is StatementKind.BLOCK) - (
+                parsed.kind is StatementKind.END_BLOCK
+            )
+            is_data = parsed.kind is StatementKind.DATA and not blocks
+            is_anywhere = is_data or parsed.kind is StatementKind.FORMAT
             if is_anywhere or (parsed.kind in SPECIFICATIONS and not has_started):
                 scope.specify(line, parsed)
             elif has_started or not _define_function(scope, parsed):
@@ -87,7 +91,7 @@ def _define_function(scope: Names, parsed: Parsed) -> bool:
 def lower_body(frame: Frame, executable: Lines, faults: list[Diagnostic]) -> None:
     scope = frame.scope
     assert scope
-    _read_statics(frame, scope)
+    read_statics(frame, scope)
     create_finalised(scope)
     for _, parsed in executable:
         if (action := parsed.action or parsed).kind is StatementKind.ASSIGN:
@@ -111,25 +115,3 @@ def _without_dead_branch(statement: Statement) -> Body:
         return (statement,)
     known = constant_value(statement.condition)
     return (statement,) if known is None else statement.then if known else statement.otherwise
-
-
-def data_of(scope: Names, parsed: Parsed) -> list[Data]:
-    """Of a DATA statement, or of a declaration with values in slashes."""
-    lists = [node.args for node in parsed.operands]
-    pairs = zip(lists[::2], lists[1::2], strict=True)
-    given = [statics.read_initialiser(scope, each.name, each.values) for each in parsed.entities]
-    return given + [statics.read_data(scope, *pair) for pair in pairs]
-
-
-def _read_statics(frame: Frame, scope: Names) -> None:
-    for line, parsed in scope.statics:
-        try:
-            if parsed.kind is StatementKind.EQUIVALENCE:
-                sets = (node.args for node in parsed.operands)
-                frame.equivalences += [statics.read_equivalence(scope, nodes) for nodes in sets]
-                continue
-            data = data_of(scope, parsed)
-        except SourceError as error:
-            raise located(error, line.position) from None
-        for index, each in enumerate(data):
-            frame.world.data.setdefault((id(line), index), each)

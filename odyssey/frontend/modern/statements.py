@@ -8,7 +8,7 @@ from odyssey.diagnostics import Diagnostic, SourceError
 from odyssey.frontend.lower.actions import Draft
 from odyssey.frontend.lower.constructs import Arm, Constructs, chain
 from odyssey.frontend.modern import allocation, dispatch
-from odyssey.frontend.modern.assignment import assign, copy_of
+from odyssey.frontend.modern.assignment import assign, copy_of, left_side
 from odyssey.frontend.modern.calls import call_with_alternates
 from odyssey.frontend.modern.evaluator import Evaluator
 from odyssey.frontend.modern.frames import named
@@ -16,6 +16,7 @@ from odyssey.frontend.modern.lifetimes import has_final, scratch
 from odyssey.frontend.modern.masks import Space, Thunk, limits_of, unless
 from odyssey.frontend.modern.names import SPECIFICATIONS, Names
 from odyssey.frontend.modern.records import DataType, Record
+from odyssey.frontend.modern.statics import read_statics
 from odyssey.frontend.modern.values import (
     Computed,
     Procedure,
@@ -127,7 +128,7 @@ class Statements(Constructs):
 
     def _assignment(self, left: Node, right: Node) -> Draft:
         code = self.code
-        target = code.evaluate(left)
+        target = left_side(code, left)
         if not isinstance(target, Variable):
             raise invalid(f"{left.text or 'this'} is not a variable")
         code._operators = 0
@@ -242,8 +243,7 @@ class Statements(Constructs):
         while self._ahead[-1][1].kind in SPECIFICATIONS:
             declaration = self._take([])
             scope.specify(self._line, declaration)
-        if scope.statics:
-            raise unsupported("DATA or EQUIVALENCE in a BLOCK")
+        read_statics(self.code.frame, scope)
         return self._within(scope, partial(self._until, Kind.END_BLOCK))
 
     def _selected(self, node: Node, scope: Names) -> Value:

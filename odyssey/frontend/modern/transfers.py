@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from itertools import pairwise
 
 from odyssey.frontend.modern import outside
 from odyssey.frontend.modern.code import Code
@@ -18,7 +19,7 @@ from odyssey.frontend.modern.records import (
     element_slots,
     reachable,
 )
-from odyssey.frontend.modern.storage import InPlane, Named, Outside, Subscripts, product
+from odyssey.frontend.modern.storage import InPlane, Named, Outside, Subscripts
 from odyssey.frontend.modern.values import (
     Descriptor,
     Procedure,
@@ -33,7 +34,6 @@ from odyssey.frontend.modern.values import (
 from odyssey.frontend.syntax.scoping_units import ScopingUnit
 from odyssey.ir import INTEGER, LOGICAL, LONG, TYPELESS, Expr, Op, Range, Ref, Symbol, Type
 from odyssey.ir.build import (
-    FALSE,
     ONE,
     TRUE,
     ZERO,
@@ -42,6 +42,7 @@ from odyssey.ir.build import (
     compare,
     div,
     either,
+    function,
     mul,
     negation,
     number,
@@ -170,9 +171,9 @@ class Copier:
             if declared.is_dynamic or declared.is_procedure or each.end == each.offset:
                 continue
             part, there = self.code.component(inner, each.name), outside.part(outer, record, each)
-            assert isinstance(part, Variable) and isinstance(first := part.first, InPlane)
-            args = (*_span(part, there), *_widths(part, there), first.address)
-            heap_call(self.code, "ODYSSEY_NOTE_PART", Ref(first.region.book), *args)
+            assert isinstance(part, Variable) and isinstance(part.first, InPlane)
+            args = (*_span(part, there), *_widths(part, there), part.first.address)
+            heap_call(self.code, "ODYSSEY_NOTE_PART", Ref(part.first.region.book), *args)
             self._note_parts(part, there)
 
     def _allocatable_out(self, inner: Descriptor, outer: Outside) -> None:
@@ -283,27 +284,29 @@ class Copier:
         code.when(negation(is_same), lambda: self._aim_anew(data, outer, address))
 
     def _aim_anew(self, data: Variable, outer: Outside, address: Expr) -> None:
+        """As a section of a dense array, whose dimensions are the ratios of the steps."""
         code, lengths, slots = self.code, extents(data), number(element_slots(data.type))
-        steps = [div(stride, slots) for stride in strides_of(data)]
-        dense = [product(lengths[:k]) for k in range(len(lengths))]
-        is_dense = reduce(
-            both, [TRUE, *(compare(a, ".EQ.", b) for a, b in zip(steps, dense, strict=True))]
-        )
-        is_possible = (
-            FALSE if data.tag else compare(steps[0], ".GT.", ZERO) if len(steps) == 1 else is_dense
-        )
-        message = "the head leaves a pointer to a section, or a polymorphic one, aimed anew"
-        code.when(negation(is_possible), lambda: code.stop(message))
+        message = "the head leaves a pointer aimed anew, that is reversed or polymorphic"
         if data.tag:
+            code.stop(message)
             return
-        spans = (add(mul(sub(lengths[0], ONE), steps[0]), ONE),) if len(steps) == 1 else lengths
+        steps = [code.variable("STEP", div(stride, slots)) for stride in strides_of(data)]
+        reaches = [add(mul(sub(n, ONE), s), ONE) for n, s in zip(lengths, steps, strict=True)]
+        tests = [compare(step, ".GT.", ZERO) for step in steps]
+        code.when(negation(reduce(both, [TRUE, *tests])), lambda: code.stop(message))
+        units = [ONE, *steps[1:]]
+        tests = [compare(function("MOD", b, a), ".EQ.", ZERO) for a, b in pairwise(units)]
+        ends, spans = (*reaches[:1], *lengths[1:]), [div(b, a) for a, b in pairwise(units)]
+        tests += (compare(end, ".LE.", span) for end, span in zip(ends, spans, strict=False))
+        message = "the head leaves a pointer aimed anew, at a section that cannot be handed back"
+        code.when(negation(reduce(both, [TRUE, *tests])), lambda: code.stop(message))
         pointer = heap_function("ODYSSEY_POINTER", TYPELESS, address)
-        shape = [Op("array", spans, INTEGER)] if spans else []
+        shape = [Op("array", (*spans, ends[-1]), INTEGER)] if ends else []
         heap_call(code, "C_F_POINTER", pointer, outer.designator, *shape)
-        every = (Op("every", (steps[0],), INTEGER),) if len(steps) == 1 else ()
-        if spans:
+        if ends:
+            section = Op("every", (ends[0], steps[0]), INTEGER), *(Range(ONE, n) for n in ends[1:])
             lowers = tuple(Range(each.lower, None) for each in data.bounds)
-            do(code, "=>", outer.element(lowers), outer.element(every))
+            do(code, "=>", outer.element(lowers), outer.element(section))
 
     def _targets(self, declared: Declared) -> Iterator[tuple[Expr, Symbol]]:
         """Any procedure of a module that fits may be what the caller has pointed it at."""

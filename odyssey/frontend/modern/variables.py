@@ -1,7 +1,10 @@
 """Gives each declared name its storage: constants, module variables, locals and dummies."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
+from odyssey.diagnostics import SourceError
 from odyssey.frontend.lower.expressions import assignable
 from odyssey.frontend.modern.assignment import store
 from odyssey.frontend.modern.code import Code
@@ -59,7 +62,7 @@ def create(code: Code, declared: Declared) -> Meaning:
     if declared.position and declared.position.file == "<mpi>":
         return constant(declared.name)
     if "PARAMETER" in declared.attributes:
-        return _constant(code, declared)
+        return _parameter(code, declared)
     if scope.is_module:
         return _module_variable(code, declared)
     if not scope.frame:  # only its declaration matters
@@ -83,13 +86,52 @@ def declared_bounds(code: Code, declared: Declared) -> Bounds:
     return tuple(Range((lower and bound(lower)) or ONE, bound(upper)) for lower, upper in pairs)
 
 
-def _constant(code: Code, declared: Declared) -> Meaning:
-    name, type = declared.name, declared.type
-    if isinstance(type, Record):
+def _parameter(code: Code, declared: Declared) -> Meaning:
+    """One whose value takes statements stays as it is declared, to be worked out at each use."""
+    if isinstance(declared.type, Record):
         return declared
-    assert declared.initial
+    try:
+        return _constant(code, declared)
+    except SourceError as error:
+        is_sized = declared.type.size and all(b.upper for b in declared_bounds(code, declared))
+        if error.diagnostic.code != "unsupported" or not is_sized:
+            raise
+        return declared
+
+
+def constant_component(code: Code, node: Node) -> Meaning | None:
+    """Of a scalar PARAMETER, as its constructor gives it. This needs no statements."""
+    if node.kind is not NodeKind.COMPONENT:
+        return code.scope.meaning(node.text) if node.kind is NodeKind.NAME else None
+    whole = constant_component(code, node.args[0])
+    if not (isinstance(whole, Declared) and isinstance(whole.type, Record) and whole.initial):
+        return None
+    given, fields = unwrapped(whole.initial), whole.type.fields
+    is_built = given.kind is NodeKind.APPLY and whole.scope.record(given.text) is whole.type
+    if whole.rank or not is_built or node.text not in fields or whole.type.parent:
+        return None
+    args = {
+        name: arg
+        for name, arg in zip(fields, given.args, strict=False)
+        if arg.kind is not NodeKind.KEYWORD
+    }
+    args |= {arg.text: arg.args[0] for arg in given.args if arg.kind is NodeKind.KEYWORD}
+    part = fields[node.text].declared
+    if not part or part.is_dynamic or (part.rank and part.scope is not whole.scope):
+        return None
+    if node.text in args:
+        part = replace(part, scope=whole.scope, initial=args[node.text])
+    with code.within(part.scope):
+        return _parameter(code, replace(part, name=f"{whole.name}%{part.name}"))
+
+
+def _constant(code: Code, declared: Declared) -> Table | Ref:
+    name, type = declared.name, declared.type
+    assert declared.initial and isinstance(type, Type)
     with code.in_place():
-        value, bounds = code.evaluate(unwrapped(declared.initial)), declared_bounds(code, declared)
+        bounds = declared_bounds(code, declared)
+        with _asking_about(declared, bounds):
+            value = code.evaluate(unwrapped(declared.initial))
         if any(each.upper is None for each in bounds):
             given = zip(bounds, extents(value), strict=True)
             bounds = tuple(Range(b.lower, add(sub(b.lower, ONE), n)) for b, n in given)
@@ -105,10 +147,23 @@ def _constant(code: Code, declared: Declared) -> Meaning:
     return Table(name, bounds, type, tuple(converted(code, item, type) for item in items))
 
 
+@contextmanager
+def _asking_about(declared: Declared, bounds: Bounds) -> Iterator[None]:
+    """A first value may ask for its own shape or kind, as in RESHAPE(..., SHAPE(A))."""
+    meanings, name = declared.scope.meanings, declared.name
+    if name in meanings:
+        yield
+        return
+    meanings[name] = named(declared.type, bounds, Root(name, bounds, lambda *_: None))
+    try:
+        yield
+    finally:
+        del meanings[name]
+
+
 def initial_items(code: Code, declared: Declared) -> tuple[Expr, ...]:
     """Of a variable of intrinsic type."""
     found = _constant(code, declared)
-    assert isinstance(found, Table | Ref)
     return found.items if isinstance(found, Table) else (found,)
 
 
