@@ -31,7 +31,7 @@ from odyssey.frontend.modern.values import (
     tag_of,
     type_of,
 )
-from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid
+from odyssey.frontend.syntax.nodes import Node, invalid
 from odyssey.ir import INTEGER, Expr, Op, Ref
 from odyssey.ir.affine import affine
 from odyssey.ir.build import ONE, compare, either, negation, temporary

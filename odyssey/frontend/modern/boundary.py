@@ -12,11 +12,11 @@ from odyssey.frontend.modern.evaluator import Evaluator
 from odyssey.frontend.modern.exposure import exposed
 from odyssey.frontend.modern.frames import PRESENT, Actual, Formal, Frame, named
 from odyssey.frontend.modern.leaves import leaves
-from odyssey.frontend.modern.lifetimes import nullify, slots_for, take_block
+from odyssey.frontend.modern.lifetimes import check_length, nullify, slots_for, take_block
 from odyssey.frontend.modern.linking import Linker
 from odyssey.frontend.modern.names import Meaning, Names
 from odyssey.frontend.modern.outside import ask
-from odyssey.frontend.modern.records import ADDRESS, TAG, Declared, Record, axis
+from odyssey.frontend.modern.records import ADDRESS, TAG, TEXT_TYPE, Declared, Record, axis
 from odyssey.frontend.modern.storage import InPlane, Named, Outside, Root, Subscripts
 from odyssey.frontend.modern.transfers import UNTOUCHED, Copier, has_pointers
 from odyssey.frontend.modern.values import (
@@ -28,11 +28,12 @@ from odyssey.frontend.modern.values import (
 )
 from odyssey.frontend.syntax.nodes import Header, located, unsupported
 from odyssey.frontend.syntax.scoping_units import ScopingUnit
-from odyssey.ir import INTEGER, Body, Expr, Program, Range, Ref, Routine, Symbol, Type
+from odyssey.ir import INTEGER, Body, Expr, Program, Range, Ref, Routine, Substring, Symbol, Type
 from odyssey.ir.boundary import Leaf, Part, Transfer
-from odyssey.ir.build import ONE, TRUE, ZERO, number
+from odyssey.ir.build import ONE, TRUE, ZERO, number, temporary
 from odyssey.ir.expressions import Outer
 from odyssey.ir.threads import on_each_thread
+from odyssey.ir.types import character
 
 _ENDLESS = (Range(ONE, None),)
 _KEPT = ("ALLOCATABLE", "POINTER", "OPTIONAL", "VALUE")  # the attributes that callers see
@@ -203,8 +204,32 @@ class Crossing:
                 declared.type, from_one(tuple(lengths)), outer.element
             )
             self.transfers.append((0, Transfer(sizing, (), True)))
+        elif declared.type == character(None) and not declared.is_text:
+            self._copied_text(declared, outer, sizing)
         else:
             self._copied(formal, symbol, tuple(lengths), sizing)
+
+    def _copied_text(self, declared: Declared, outer: Outside, sizing: Body) -> None:
+        """An optional string of assumed length, which is empty where it is absent."""
+        if declared.rank:
+            what = f"a head that takes {declared.name}, an array of strings of assumed length,"
+            raise located(unsupported(what), declared.position or self.head.position)
+        code, actual = self.code, self.actuals[declared.name]
+        length, present = temporary(f"{declared.name}_LEN", INTEGER), actual.hidden[PRESENT]
+        room = temporary(declared.name, TEXT_TYPE)
+        actual.given = text = replace(room, path=(Substring(Range(ONE, length)),))
+
+        def copy_in() -> None:
+            code.set(length, ask("LEN", outer, type=INTEGER))
+            check_length(code, length)
+            code.set(text, outer.designator)
+
+        def copy_out() -> None:
+            code.set(outer.designator, text)
+
+        before = code.captured(lambda: code.when(present, copy_in, lambda: code.set(length, ZERO)))
+        after = code.captured(lambda: code.when(present, copy_out))
+        self.transfers.append((0, Transfer(sizing + before, after, True)))
 
     def _measure(
         self, formal: Formal, outer: Outside, present: Expr, is_direct: bool

@@ -210,7 +210,7 @@ def invoke_binding(
         if records:
             return invoke(code, procedure, given, is_function)
         return _never(code, code.world.interface_of(procedure), "no type extends this one")
-    return _one_of(code, tag_of(this), [*map(case, records)])
+    return one_of(code, tag_of(this), [*map(case, records)])
 
 
 def _through_pointer(
@@ -238,7 +238,7 @@ def _through_pointer(
         # Reading it tells the boundary to look for what a caller can point it at.
         code.when(compare(pointer.number, ".EQ.", ZERO), lambda: code.stop(message))
         return _never(code, interface, message)
-    return _one_of(code, pointer.number, cases, message)
+    return one_of(code, pointer.number, cases, message)
 
 
 def is_like(one: Names, other: Names) -> bool:
@@ -268,7 +268,7 @@ def _holding(code: Code, type: Record | Type, rank: int, kind: str = "ALLOCATABL
     return made
 
 
-def _one_of(code: Code, selector: Expr, cases: Sequence[Case], otherwise: str = "") -> Value:
+def one_of(code: Code, selector: Expr, cases: Sequence[Case], otherwise: str = "") -> Value:
     """Without a message for `otherwise`, the last case takes all other values."""
     if (known := integer_value(selector)) in dict(cases):
         return dict(cases)[known or 0]()

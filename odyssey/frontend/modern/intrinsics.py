@@ -1,12 +1,14 @@
 """Intrinsic procedures on values of any rank. Those of `reductions` and `reshaping` join here."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 
 from odyssey.frontend.modern import reductions, reshaping
 from odyssey.frontend.modern.assignment import move_allocation, store
 from odyssey.frontend.modern.calls import Argument, plain_call
 from odyssey.frontend.modern.code import Code
+from odyssey.frontend.modern.dispatch import one_of
 from odyssey.frontend.modern.lifetimes import scratch
 from odyssey.frontend.modern.operations import elementwise
 from odyssey.frontend.modern.records import Record
@@ -47,16 +49,26 @@ _PLACES = {name: place for place, names in enumerate(_KEYWORDS) for name in name
 _OWN_ORDER = {"ATAN2": "Y X", "ATAN": "Y X", "MOD": "A P", "MODULO": "A P", "SCALE": "X I"}
 _OWN_ORDER |= {"BESSEL_JN": "N X", "BESSEL_YN": "N X"}
 
+# How many arguments come before the optional ones.
+_REQUIRED = {"MAX": 2, "MIN": 2, "CMPLX": 1, "ISHFTC": 2, "INDEX": 2, "SCAN": 2, "VERIFY": 2}
+
 
 def known(is_function: bool) -> frozenset[str]:
     return _FUNCTIONS if is_function else _SUBROUTINES
 
 
 def call(code: Code, name: str, arguments: list[Argument], is_function: bool) -> Value:
+    if name in reductions.FUNCTIONS:
+        arguments = reductions.with_mask_named(name, arguments)
+    for place, (keyword, value) in enumerate(arguments):
+        if (
+            isinstance(value, Variable)
+            and value.present != TRUE
+            and _is_optional(name, keyword, place)
+        ):
+            return _if_present(code, name, arguments, place)
     if name in _OWN:
         keywords, function = _OWN[name]
-        if name in reductions.FUNCTIONS:
-            arguments = reductions.with_mask_named(name, arguments)
         return function(code, *_in_order(name, keywords.split(), arguments))
     if not is_function or name in scalar.IMPURE_FUNCTIONS:
         type = scalar.IMPURE_FUNCTIONS[name] if is_function else TYPELESS
@@ -74,6 +86,33 @@ def call(code: Code, name: str, arguments: list[Argument], is_function: bool) ->
         return _merged_records(code, *values)
     dialect = code.world.dialect
     return elementwise(code, lambda *xs: scalar.apply_intrinsic(name, xs, dialect, kind), values)
+
+
+def _is_optional(name: str, keyword: str, place: int) -> bool:
+    """Whether an absent dummy may stand there."""
+    if name not in reductions.FUNCTIONS | reshaping.FUNCTIONS:
+        return name in _REQUIRED and (place >= _REQUIRED[name] or keyword == "BACK")
+    keywords = _OWN[name][0].split()
+    own = f"{keyword}?" if keyword else (*keywords[place:], "")[0]
+    return own in keywords and "?" in own and (own != "DIM?" or name.endswith("SHIFT"))
+
+
+def _if_present(code: Code, name: str, arguments: list[Argument], place: int) -> Value:
+    """With the argument at this place, or else without it."""
+    keyword, value = arguments[place]
+    assert isinstance(value, Variable)
+    before, after = arguments[:place], arguments[place + 1 :]
+    given = [*before, Argument(keyword, replace(value, present=TRUE)), *after]
+    if name in _OWN:
+        later = zip(_OWN[name][0].split()[place + 1 :], after, strict=False)
+        after = (
+            [Argument(each.keyword or own.rstrip("?"), each.value) for own, each in later]
+            if not keyword
+            else after
+        )
+    cases = enumerate(partial(call, code, name, each, True) for each in (before + after, given))
+    selector = ZERO if value.present == FALSE else select(value.present, ONE, ZERO)
+    return one_of(code, selector, [*cases])
 
 
 def ieee_test(code: Code, name: str, value: Value) -> Value:

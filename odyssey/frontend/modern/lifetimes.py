@@ -137,8 +137,12 @@ def allocate(
 def resize_text(code: Code, descriptor: Descriptor, length: Expr) -> None:
     code.set(descriptor[LENGTH], clamped(length))
     code.set(descriptor[ADDRESS], ONE)
+    check_length(code, descriptor[LENGTH])
+
+
+def check_length(code: Code, length: Expr) -> None:
     code.when(
-        compare(descriptor[LENGTH], ".GT.", number(LONGEST_TEXT)),
+        compare(length, ".GT.", number(LONGEST_TEXT)),
         lambda: code.stop(f"derived code holds strings of at most {LONGEST_TEXT} characters"),
     )
 
