@@ -4,7 +4,7 @@ from pathlib import Path
 
 from modern.running import built_and_run, generated
 from odyssey import frontend
-from odyssey.driver import Request
+from odyssey.driver import Request, generate
 
 HERE = Path(__file__).parent / "callers"
 REQUESTS = [
@@ -15,6 +15,7 @@ REQUESTS = [
     Request("total", ("s", "a"), ("total",), "cotangent"),
     Request("step", ("rate", "shapes::old"), ("j",), "cotangent"),
     Request("outside", mode="cotangent", wrt=("a",), of=("b",)),
+    Request("weigh", ("by",), ("b",)),
 ]
 
 
@@ -27,3 +28,12 @@ def test_a_program_calls_derived_heads_beside_its_own(tmp_path):
     assert len(replacements) == 1
     files = [name for name in files if not name.endswith("/model.f90")]
     assert "done" in built_and_run(tmp_path, files, (HERE / "main.f90").read_text())
+
+
+def test_the_lists_of_sources_for_two_heads_can_be_joined(tmp_path):
+    (tmp_path / "m.f90").write_text(
+        "module m\nreal, private :: a\ncontains\nsubroutine f(x)\nx = x*x\nend\nend"
+    )
+    program = frontend.read([tmp_path / "m.f90"], heads=["f"]).program
+    assert not generate(program, Request("f")).replaced
+    assert generate(program, Request("f", replaces_all=True)).replaced

@@ -84,7 +84,7 @@ def test_a_module_without_source_does_no_harm():
     [
         "@real, save :: a[*]; a = x",
         "@class(*), allocatable :: a; allocate (a, source=x)",
-        "complex :: z; z = x; @x = z%re",
+        "complex :: z; z = x; @call f(z%re)",
         "character(:), pointer :: p; character(4), target :: s; @p => s(1:2)",
         "real, pointer :: p; real, target :: c; common /b/ c; @p => c; x = p",
     ],
@@ -96,3 +96,34 @@ def test_a_refused_feature_is_named_at_its_line(statements):
         read([Path("s.f90")], heads=["s"])
     found = caught.value.diagnostic
     assert (found.code, "@" in lines[found.position.line - 1]) == ("unsupported", True), found
+
+
+def test_a_function_without_source_is_not_cut_short_to_an_integer():
+    source = "subroutine f(x)\nuse ext\nreal x\nif (level() > 0) x = x*x\n{}\nend"
+    Path("f.f90").write_text(source.format(""))
+    run("tangent f.f90 --head f")
+    assert "DOUBLE PRECISION LEVEL" in Path("generated/ftl.f90").read_text()
+    Path("f.f90").write_text(source.format("x = min(x, level())"))
+    with pytest.raises(SourceError, match="MIN of a function"):
+        read([Path("f.f90")], heads=["f"])
+
+
+def test_lapack_declared_in_a_module_has_its_rule_and_allocated_factors_need_no_derivative():
+    Path("f.f90").write_text(
+        """module m
+        real(8), allocatable :: a(:, :)
+        interface
+        subroutine dgetrf(m, n, a, lda, ipiv, info)
+        real(8) a(lda, *); integer ipiv(*)
+        end
+        end interface
+        contains
+        subroutine f(c, b)
+        real(8) c(:, :), b(:); integer p(size(b))
+        a = c; n = size(b)
+        call dgetrf(n, n, a, n, p, info); call dgetrs('N', n, 1, a, n, p, b, n, info)
+        end
+        end"""
+    )
+    run("cotangent f.f90 --head f --wrt c --of b")
+    assert "DTRM" not in Path("generated/fcl.f90").read_text()

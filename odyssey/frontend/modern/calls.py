@@ -203,6 +203,8 @@ def _passed(
         return Passing(is_present=False), Actual()
     if declared.is_procedure or isinstance(value, Procedure | ProcedurePointer):
         return _passed_procedure(code, declared, value)
+    if not isinstance(value, Null) and _base_of(declared.type) is not _base_of(type_of(value)):
+        raise unsupported(f"an argument of another type for {declared.name}")
     if declared.is_dynamic or declared.is_text:
         return _passed_descriptor(code, declared, value)
     present = _presence(value) if "OPTIONAL" in declared.attributes else TRUE
@@ -226,6 +228,10 @@ def _passed(
     return passing, Actual(
         code.place(variable.element(_lowers(variable))) if variable.substring else first, hidden
     )
+
+
+def _base_of(type: DataType) -> Record | None:
+    return [*type.lineage()][-1] if isinstance(type, Record) else None
 
 
 def _lowers(variable: Variable) -> Subscripts:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from odyssey.frontend.lower.expressions import as_integer
 from odyssey.frontend.modern.code import Code
+from odyssey.frontend.modern.operations import elementwise
 from odyssey.frontend.modern.records import Declared, Field, Record, element_slots, has_base
 from odyssey.frontend.modern.storage import Cell, Named, Subscripts, length_of, simplified
 from odyssey.frontend.modern.values import (
@@ -21,7 +23,8 @@ from odyssey.frontend.modern.values import (
     rank,
     type_of,
 )
-from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid, unsupported
+from odyssey.frontend.resolve.intrinsics import apply_intrinsic
+from odyssey.frontend.syntax.nodes import Node, NodeKind, invalid
 from odyssey.ir import INTEGER, Base, Expr, Range, Ref, Substring
 from odyssey.ir.affine import affine
 from odyssey.ir.build import ONE, add, mul, sub, trip_count
@@ -143,16 +146,23 @@ def substring(code: Code, whole: Value, node: Node) -> Value:
     )
 
 
+def is_complex_part(parent: Value, name: str) -> bool:
+    return name in ("RE", "IM") and has_base(type_of(parent), Base.COMPLEX)
+
+
 def component(code: Code, parent: Value, name: str) -> Value:
     record = type_of(parent)
+    if is_complex_part(parent, name):
+        own = partial(
+            apply_intrinsic, "REAL" if name == "RE" else "AIMAG", dialect=code.world.dialect
+        )
+        return elementwise(code, lambda z: own([z]), [parent])
     if isinstance(parent, Computed):
         sample = component(code, parent.at((ONE,) * rank(parent)), name)
         return Computed(
             type_of(sample), parent.extents, lambda k: component(code, parent.at(k), name)
         )
     if not isinstance(record, Record) or not isinstance(parent, Variable):
-        if has_base(record, Base.COMPLEX) and name in ("RE", "IM"):
-            raise unsupported(f"%{name}", "Use REAL, AIMAG and CMPLX.")
         raise invalid(f"%{name} follows something that is not of a derived type")
     if name in record.fields:
         return part_of(code, parent, record.fields[name])

@@ -11,7 +11,13 @@ from odyssey.frontend.modern import constructors, dispatch, intrinsics, io_items
 from odyssey.frontend.modern.assignment import assign, copy_of, disassociate_or_point
 from odyssey.frontend.modern.calls import Argument
 from odyssey.frontend.modern.code import Code
-from odyssey.frontend.modern.designators import component, indexed, subscripted, substring
+from odyssey.frontend.modern.designators import (
+    component,
+    indexed,
+    is_complex_part,
+    subscripted,
+    substring,
+)
 from odyssey.frontend.modern.frames import Frame
 from odyssey.frontend.modern.lifetimes import give_initial_value, scratch
 from odyssey.frontend.modern.names import Meaning, Names
@@ -125,12 +131,28 @@ class Evaluator(Code):
             return copy_of(self, parts[0])
         return elementwise(self, lambda *scalars: self._parenthesised([*scalars]), parts)
 
-    def arguments(self, nodes: Sequence[Node]) -> list[Argument]:
+    def is_part(self, node: Node) -> bool:
+        """Whether it is the %RE or %IM of a complex number, which here is only a value."""
+        if node.kind is not NodeKind.COMPONENT or node.text not in ("RE", "IM"):
+            return False
+        parents: list[Value] = []
+        self.captured(lambda: parents.append(self.evaluate(node.args[0])))
+        return is_complex_part(parents[0], node.text)
+
+    def associated(self, node: Node) -> Value:
+        """For a dummy or an ASSOCIATE name, through which it may be changed."""
+        if self.is_part(node):
+            advice = "Put it in parentheses if it is only read, or else copy it to a variable."
+            raise unsupported(f"%{node.text} as an argument or a selector", advice)
+        return self.evaluate(node)
+
+    def arguments(self, nodes: Sequence[Node], are_read: bool = False) -> list[Argument]:
+        value = self.evaluate if are_read else self.associated
         with self.expecting(None):
             return [
-                Argument(node.text, self.evaluate(node.args[0]))
+                Argument(node.text, value(node.args[0]))
                 if node.kind is NodeKind.KEYWORD
-                else Argument("", self.evaluate(node))
+                else Argument("", value(node))
                 for node in nodes
             ]
 
@@ -162,7 +184,8 @@ class Evaluator(Code):
                 ]
             arguments += self.arguments([n for n in nodes if n.kind is NodeKind.KEYWORD])
         else:
-            arguments = self.arguments(nodes)
+            are_read = is_function and bool(is_intrinsic or record) and not specifics
+            arguments = self.arguments(nodes, are_read)
         if found := dispatch.specific(self, specifics, arguments):
             return dispatch.invoke(self, found, arguments, is_function)
         if record and is_function:

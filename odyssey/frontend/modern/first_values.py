@@ -35,6 +35,9 @@ def first_values(world: World, used: Collection[Symbol]) -> tuple[BlockData, fro
 def _of_variable(world: World, declared: Declared, root: Root, unknown: set[Symbol]) -> list[Data]:
     if declared.is_dynamic or declared.is_procedure:
         return []
+    if declared.name in declared.scope.equivalenced:  # another name may give its value
+        unknown.update(root.symbols.values())
+        return []
     if isinstance(declared.type, Type) and not world.is_in_plane(declared):
         if not declared.initial:
             return []

@@ -156,6 +156,7 @@ class Library:
             except SourceError as error:
                 del self._records[definition]
                 raise located(error, definition.position) from None
+            self._records[definition] = next(r for r in self._records.values() if r.is_same(made))
             if made.parent:
                 made.parent.extensions.append(made)
                 self.has_learnt = True

@@ -124,7 +124,7 @@ class Space:
 
         def target() -> Variable:
             if not isinstance(found := code.evaluate(left), Variable):
-                raise invalid("this is not a variable")
+                raise unsupported("this left side, in WHERE or FORALL,")
             return replace(found, descriptor=None)
 
         space = replace(self)

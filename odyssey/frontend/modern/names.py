@@ -385,11 +385,14 @@ class Names(Scope):
 
     def symbol(self, name: str) -> Symbol:
         """For the statements that take only what Fortran 77 has: DATA, COMMON and the like."""
+        scope, own = self.owner(name) or (self, name)
+        may_be_view = isinstance(scope, Names) and scope.is_module and own in scope.equivalenced
         match self.meaning(name):
             case Ref(symbol, (), ()):
                 return symbol
             case Variable(Type() as type) as it if isinstance(it.first, Named):
-                return it.first.ref(type).symbol
+                if not may_be_view or it.first.root.name == own:
+                    return it.first.ref(type).symbol
         raise unsupported(f"{name}, which Fortran 77 could not declare, in this statement")
 
     def is_array(self, name: str) -> bool:

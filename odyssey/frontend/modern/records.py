@@ -138,6 +138,26 @@ class Record:
     def slots(self) -> int:
         return max((part.end for part in self.fields.values()), default=1)
 
+    def is_same(self, other: Record) -> bool:
+        """A SEQUENCE or BIND(C) type may be defined again, as an included file does."""
+        return self is other or (bool(self._layout) and self._layout == other._layout)
+
+    @property
+    def _layout(self) -> list[object]:
+        if self.definition.attributes.keys().isdisjoint({"SEQUENCE", "BIND"}):
+            return []
+        parts = (
+            (
+                d.name,
+                d.type if isinstance(d.type, Type) else d.type.name,
+                d.is_dynamic,
+                d.rank,
+                f.end,
+            )
+            for f, d in self.components()
+        )
+        return [self.name, *parts]
+
     def lineage(self) -> Iterator[Record]:
         yield self
         yield from self.parent.lineage() if self.parent else ()

@@ -128,6 +128,8 @@ class Statements(Constructs):
 
     def _assignment(self, left: Node, right: Node) -> Draft:
         code = self.code
+        if code.is_part(left):
+            left, right = left.args[0], _with_other_part(left, right)
         target = left_side(code, left)
         if not isinstance(target, Variable):
             raise invalid(f"{left.text or 'this'} is not a variable")
@@ -250,7 +252,7 @@ class Statements(Constructs):
         """A variable is the one that the selector names now, and an expression has a copy."""
         code = self.code
         with code.freezing():
-            value = code.evaluate(node.args[0])
+            value = code.associated(node.args[0])
         if isinstance(value, Variable) and value.is_definable:
             value = replace(value, descriptor=None)
         elif isinstance(value, Variable | Computed):
@@ -332,6 +334,14 @@ class Statements(Constructs):
             value = self.code.evaluate(name)
             own = copy_of(self.code, value) if kind == "LOCAL_INIT" else None
             scope.meanings[name.text] = own or scratch(self.code, type_of(value), extents(value))
+
+
+def _with_other_part(part: Node, value: Node) -> Node:
+    """The complex number that an assignment to its %RE or %IM leaves."""
+    whole, is_real = part.args[0], part.text == "RE"
+    other = Node(NodeKind.COMPONENT, "IM" if is_real else "RE", (whole,))
+    kind = Node(NodeKind.KEYWORD, "KIND", (Node(NodeKind.APPLY, "KIND", (whole,)),))
+    return Node(NodeKind.APPLY, "CMPLX", (*((value, other) if is_real else (other, value)), kind))
 
 
 def _may_be(declared: DataType, guard: DataType) -> bool:

@@ -294,7 +294,7 @@ class Copier:
         reaches = [add(mul(sub(n, ONE), s), ONE) for n, s in zip(lengths, steps, strict=True)]
         tests = [compare(step, ".GT.", ZERO) for step in steps]
         code.when(negation(reduce(both, [TRUE, *tests])), lambda: code.stop(message))
-        units = [ONE, *steps[1:]]
+        units: list[Expr] = [ONE, *steps[1:]]
         tests = [compare(function("MOD", b, a), ".EQ.", ZERO) for a, b in pairwise(units)]
         ends, spans = (*reaches[:1], *lengths[1:]), [div(b, a) for a, b in pairwise(units)]
         tests += (compare(end, ".LE.", span) for end, span in zip(ends, spans, strict=False))
@@ -304,9 +304,10 @@ class Copier:
         shape = [Op("array", (*spans, ends[-1]), INTEGER)] if ends else []
         heap_call(code, "C_F_POINTER", pointer, outer.designator, *shape)
         if ends:
-            section = Op("every", (ends[0], steps[0]), INTEGER), *(Range(ONE, n) for n in ends[1:])
+            section: list[Expr] = [Op("every", (ends[0], steps[0]), INTEGER)]
+            section += (Range(ONE, n) for n in ends[1:])
             lowers = tuple(Range(each.lower, None) for each in data.bounds)
-            do(code, "=>", outer.element(lowers), outer.element(section))
+            do(code, "=>", outer.element(lowers), outer.element(tuple(section)))
 
     def _targets(self, declared: Declared) -> Iterator[tuple[Expr, Symbol]]:
         """Any procedure of a module that fits may be what the caller has pointed it at."""

@@ -64,7 +64,7 @@ def create(code: Code, declared: Declared) -> Meaning:
     if "PARAMETER" in declared.attributes:
         return _parameter(code, declared)
     if scope.is_module:
-        return _module_variable(code, declared)
+        return _static(code, declared, code.world.module_root(declared))
     if not scope.frame:  # only its declaration matters
         root = Root(declared.name, (), lambda *_: None, declared=declared)
         bounds = tuple(Range(ONE, temporary("N", INTEGER)) for _ in declared.bounds)
@@ -201,7 +201,7 @@ def _static(code: Code, declared: Declared, root: Root) -> Meaning:
     if declared.scope.is_threadprivate(declared.name):
         _make_threadprivate(code, declared, root)
     if _is_described(declared):
-        code.world.region_of(declared).has_one_owner = True
+        code.world.region_of(declared).has_one_owner = not code.world.dialect.threads
         return _described(code, declared, Named(_root(code, declared, (), root)))
     with code.in_place():
         bounds = declared_bounds(code, declared)
@@ -224,13 +224,6 @@ def _make_threadprivate(code: Code, declared: Declared, root: Root) -> None:
             world.commons[symbol] = replace(world.commons[symbol], is_threadprivate=True)
 
     root.on_creation = noted
-
-
-def _module_variable(code: Code, declared: Declared) -> Meaning:
-    world, name = code.world, declared.name
-    if name in declared.scope.equivalenced:
-        raise unsupported(f"EQUIVALENCE in a module, for {name},")
-    return _static(code, declared, world.module_root(declared))
 
 
 def _is_saved(code: Code, declared: Declared) -> bool:

@@ -17,6 +17,7 @@ from odyssey.frontend.modern.evaluator import Evaluator
 from odyssey.frontend.modern.frames import Actual, Frame, Passing
 from odyssey.frontend.modern.library import Library
 from odyssey.frontend.modern.names import Meaning, Names
+from odyssey.frontend.modern.overlays import view
 from odyssey.frontend.modern.procedures import Lines, open_frame
 from odyssey.frontend.modern.records import ADDRESS, Declared
 from odyssey.frontend.modern.storage import Cell, InPlane, Named, Path, Region, Root
@@ -100,7 +101,8 @@ class World(Library):
 
     def create(self, declared: Declared) -> Meaning:
         code = self.code_in(declared.scope, declared.position)
-        made = create(code, declared)
+        is_overlaid = declared.scope.is_module and declared.name in declared.scope.equivalenced
+        made = (is_overlaid and view(code, declared)) or create(code, declared)
         code.clean_up()
         declared.scope.lifetime.prologue += code.hoisted
         return made

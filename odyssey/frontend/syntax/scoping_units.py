@@ -167,8 +167,10 @@ def _type(definition: TypeDefinition, ahead: Iterator[SourceLine]) -> TypeDefini
             break
         if line.text == "CONTAINS":
             is_after_contains = True
-        elif line.text in ("PRIVATE", "SEQUENCE"):
-            definition.hides_components |= line.text == "PRIVATE" and not is_after_contains
+        elif line.text == "SEQUENCE":
+            definition.attributes["SEQUENCE"] = ""
+        elif line.text == "PRIVATE":
+            definition.hides_components |= not is_after_contains
         elif is_after_contains:
             _binding(definition, line)
         else:

@@ -7,9 +7,13 @@ program main
   use totalcl_mod
   use stepcl_mod
   use outsidecl_mod
+  use more_shapes
+  use weighing
+  use weightl_mod
   implicit none
   type(grid) :: g, gd, gv(2)
   type(ball) :: b, bb
+  type(plate) :: pb
   real(dp) :: a(4, 2), ab(2, 2), t(2), tb(2), sums(2), scaleb, shiftb(2), j, jb, rateb, oldb(3)
   real(dp), allocatable :: out(:), outb(:)
   real(dp), pointer :: first(:)
@@ -38,6 +42,13 @@ program main
   b = ball(2, 3); bb = ball(0, 0); a = reshape([1, 0, 2, 0, 3, 0, 4, 0], [4, 2]); ab = 0; tb = [1, 0]
   call totalcl(b, a(::2, :), t, bb, ab, tb)
   call expect('class', [t, bb%r, bb%k, ab], real([48, 288, 72, 16, 48, 24, 0, 0], dp))
+  pb = plate(0); tb = [1, 0]
+  call totalcl(plate(2), a(::2, :), t, pb, ab, tb)
+  call expect('a type that the head does not use', [t(1), pb%r], [8.0_dp, 8.0_dp])
+
+  weights = [1, 2]
+  call weightl([1.0_dp, 3.0_dp], j, 2.0_dp, 'abc', jb, 1.0_dp)
+  call expect('constants', [j, jb], [42.0_dp, 21.0_dp])
 
   allocate (old(3), new(3))
   old = [1, 2, 3]; store = 1; view => store(2, :); hook => doubled; first => old

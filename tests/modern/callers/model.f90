@@ -73,3 +73,29 @@ subroutine outside(a, b)
   double precision, allocatable, intent(out) :: b(:)
   b = a(2:)*a(1)
 end subroutine
+
+module weighing
+  double precision, allocatable :: weights(:)
+contains
+  subroutine weigh(a, b, by, label)
+    double precision :: a(2), b
+    double precision, optional :: by
+    character(*), optional :: label
+    b = sum(a*weights)*by
+    if (present(label)) b = b*len(label)
+  end subroutine
+end module
+
+! No head uses this module.
+module more_shapes
+  use shapes
+  type, extends(solid) :: plate
+  contains
+    procedure :: volume => flat
+  end type
+contains
+  real(dp) function flat(self)
+    class(plate), intent(in) :: self
+    flat = self%r**2
+  end function
+end module
