@@ -89,7 +89,7 @@ def _derivative(program: Program, request: Request) -> _Derivative:
     cores = tuple(fresh_name(f"{name[:55]}_CORE", taken) for name in heads) if outer else heads
     derived, (units, diagnostics, _) = derived_units(linearization, cores)
     units, passes = _after_joint_passes(derived, units)
-    around = outer.routines(heads, cores) if outer else []
+    around = outer.routines(heads, cores, bool(derived.nesting)) if outer else []
     job = derived.jobs.job(derived.head.variant.routine.name)
 
     library = program | derived.program if outer else derived.program  # with the allocator

@@ -103,7 +103,9 @@ class OuterRoutines:
         changed = (arg for formal, arg in pairs if analyses.storage.location(formal) in written)
         return {arg.symbol for arg in changed if type(arg) is Ref}
 
-    def routines(self, names: Sequence[str], cores: Sequence[str]) -> list[Routine]:
+    def routines(
+        self, names: Sequence[str], cores: Sequence[str], is_nested: bool
+    ) -> list[Routine]:
         """Of two, the first runs the original and the second takes the derivatives."""
         request = self.opening.request
         suffixes = ["TTL"] if request.mode == "tangent" else ["CCL"]
@@ -114,7 +116,8 @@ class OuterRoutines:
             rows = number(2**request.order - 1)
         passed = dict(zip(self.core.formals, self.actuals, strict=True))
         make = partial(Derivatives, self.opening, self.state.selection, passed, self.sizes, rows)
-        groups = [make(suffix, self.at) for suffix in suffixes]
+        copies = 2**request.order - 1 if is_nested else 1
+        groups = [make(suffix, self.at, copies) for suffix in suffixes]
         first = [self._routine(names[0], cores[0])] if names[1:] else []
         return [*first, self._routine(names[-1], cores[-1], groups, rows, runs=not first)]
 

@@ -61,6 +61,7 @@ class Derivatives:
     rows: Expr | None
     suffix: str
     at: Position
+    copies: int = 1  # of the derivative of each plane, where the core takes one for each row
     before: list[Statement] = field(default_factory=list)
     after: list[Statement] = field(default_factory=list)
     measuring: dict[Tap, Body] = field(default_factory=dict)
@@ -89,7 +90,11 @@ class Derivatives:
             return (*arguments, variable).index(variable), next(turn, 0)
 
         self.dummies = [dummy for *_, dummy in sorted(found, key=lambda each: place(*each[:2]))]
-        self.actuals = [Ref(self._actuals[symbol]) for symbol in self.selection.named]
+        self.actuals = []
+        for symbol in self.selection.named:
+            self.actuals.append(Ref(self._actuals[symbol]))
+            more = range(self.copies - 1 if plane_of(symbol) else 0)
+            self.actuals += (Ref(self._buffer(symbol)) for _ in more)
 
     def _buffer(self, selected: Symbol) -> Symbol:
         self._actuals[selected] = made = endless(selected.name + self.suffix, selected.type)

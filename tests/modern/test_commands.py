@@ -127,3 +127,4 @@ def test_lapack_declared_in_a_module_has_its_rule_and_allocated_factors_need_no_
     )
     run("cotangent f.f90 --head f --wrt c --of b")
     assert "DTRM" not in Path("generated/fcl.f90").read_text()
+    run("tangent f.f90 --head f --wrt c --of b --order 2")

@@ -11,8 +11,8 @@ from odyssey.frontend.modern.code import Code
 from odyssey.frontend.modern.dispatch import one_of
 from odyssey.frontend.modern.lifetimes import scratch
 from odyssey.frontend.modern.operations import elementwise
-from odyssey.frontend.modern.records import Record
-from odyssey.frontend.modern.storage import InPlane, Subscripts, clamped, length_of
+from odyssey.frontend.modern.records import Record, element_slots
+from odyssey.frontend.modern.storage import InPlane, Subscripts, clamped, dense_strides, length_of
 from odyssey.frontend.modern.values import (
     Computed,
     Null,
@@ -242,6 +242,17 @@ def _same_type(code: Code, one: Value, other: Value) -> Value:
     return compare(tag_of(one), ".EQ.", tag_of(other))
 
 
+def _is_contiguous(code: Code, array: Value) -> Value:
+    """A dummy of assumed shape mostly is, as it gets a copy of what is not."""
+    if not isinstance(array, Variable) or array.is_contiguous:
+        return TRUE
+    if not isinstance(array.first, InPlane):
+        return FALSE
+    dense = dense_strides(array.bounds, element_slots(array.type))
+    pairs = zip(strides_of(array), dense, strict=True)
+    return reduce(both, (compare(own, ".EQ.", wanted) for own, wanted in pairs))
+
+
 def _extends(code: Code, value: Value, mold: Value) -> Value:
     record, tests = type_of(value), list[Expr]([FALSE])
     for each in record.family() if isinstance(record, Record) else ():
@@ -299,6 +310,7 @@ _OWN: dict[str, tuple[str, Callable[..., Value]]] = {
     "LEN": ("STRING KIND?", _length),
     "NEW_LINE": ("A", lambda code, _: scalar.apply_intrinsic("ACHAR", [number(10)])),
     "STORAGE_SIZE": ("A KIND?", _storage_size),
+    "IS_CONTIGUOUS": ("ARRAY", _is_contiguous),
     "PRESENT": ("A", _present),
     "ALLOCATED": ("ARRAY? SCALAR?", _allocated),
     "ASSOCIATED": ("POINTER TARGET?", _associated),
