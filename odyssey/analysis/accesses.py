@@ -112,6 +112,8 @@ def _evaluation(exprs: Iterable[Expr]) -> tuple[list[Ref], list[Ref], bool]:
             if expr.name in INQUIRIES and type(subject := expr.args[0]) is Ref:
                 inquired.append(subject)
                 stack += (*operands(subject), *expr.args[1:])
+            elif expr.name == "unchanged" and type(kept := expr.args[1]) is Op:
+                stack += (expr.args[0], *kept.args)  # it chooses between what is read anyway
             else:
                 stack += expr.args
         elif type(expr) is not Const and type(expr) is not Op:

@@ -2,6 +2,7 @@
 
 The shortcut gets a copy of that work, in which each assignment that outlasts it is "unchanged": it
 keeps its target's value, even beside a NaN, and has the derivative of the user's expression.
+Where an IF holds only the work, one copy serves both ways, so the derivative has no branch.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -17,6 +18,7 @@ from odyssey.analysis.locals import Locals
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.ir import (
+    LOGICAL,
     Assign,
     Block,
     Body,
@@ -32,7 +34,7 @@ from odyssey.ir import (
     Symbol,
 )
 from odyssey.ir.arrays import is_element
-from odyssey.ir.build import bare, negation
+from odyssey.ir.build import bare, convert, negation, select, temporary
 from odyssey.ir.constants import constant_value, integer_value
 from odyssey.ir.edit import edit, relabelled
 from odyssey.ir.traverse import escapes, subexpressions, symbols, transform, walk
@@ -68,8 +70,8 @@ def _mended(routine: Routine, is_varied: Callable[[If, Op], bool]) -> Routine:
     while fork := next((f for f in forks(routine.body) if f.test not in tried), None):
         tried.add(fork.test)
         varied = [equality for equality in fork.equalities if is_varied(fork.test, equality)]
-        if varied and (copy := _guarded_copy(routine, fork, varied)):
-            routine = _with_first(routine, fork, copy)
+        if varied:
+            routine = _with_copy(routine, fork, varied)
     return routine
 
 
@@ -83,28 +85,38 @@ def _with_first(routine: Routine, fork: Fork, first: Body) -> Routine:
     return edit(routine, lambda statement: (new if statement is test else statement,))
 
 
-def _guarded_copy(routine: Routine, fork: Fork, varied: Collection[Op]) -> Body:
+def _with_copy(routine: Routine, fork: Fork, varied: Collection[Op]) -> Routine:
     """It runs where the work would, if only the varied values were a little different."""
     condition = fork.test.condition
     parts = list(dict.fromkeys(part for part, _ in comparisons(condition)))
     nearby = given(condition, {equality: equality.name == ".NE." for equality in varied})
     if nearby is fork.is_then or len(parts) > _MOST_COMPARISONS:
-        return ()
+        return routine
     holding = list(fork.equalities)
     for row in product((False, True), repeat=len(parts)):
         values = dict(zip(parts, row, strict=True))
         is_near = isinstance(nearby, bool) or given(nearby, values) is not fork.is_then
         if is_near and given(condition, values) is fork.is_then:
             holding = [e for e in holding if values[e] == (e.name == ".EQ.")]
-    copy = _copy(routine, fork, holding)
-    if isinstance(nearby, bool) or not copy:
-        return copy
-    guard = negation(nearby) if fork.is_then else nearby
-    return (If(guard, copy, (), fork.test.position.uncommented),)
+    test, works = fork.test, temporary("WORKS", LOGICAL)
+    arms = (test.then, test.otherwise) if fork.is_then else (test.otherwise, test.then)
+    is_joined = isinstance(nearby, bool) and not arms[0] and not escapes(arms[1])
+    if not (copy := _copy(routine, fork, holding, works if is_joined else None)):
+        return routine
+    if is_joined:
+        flag = Assign(works, negation(condition) if fork.is_then else condition, test.position)
+        return edit(routine, lambda statement: (flag, *copy) if statement is test else (statement,))
+    if not isinstance(nearby, bool):
+        guard = negation(nearby) if fork.is_then else nearby
+        copy = (If(guard, copy, (), test.position.uncommented),)
+    return _with_first(routine, fork, copy)
 
 
-def _copy(routine: Routine, fork: Fork, holding: Collection[Op]) -> Body:
-    """Nothing, unless these equalities show that the work changes no value that is read later."""
+def _copy(routine: Routine, fork: Fork, holding: Collection[Op], works: Ref | None = None) -> Body:
+    """Nothing, unless these equalities show that the work changes no value that is read later.
+
+    Where `works` is true, the copy assigns values as the work does.
+    """
     inside = [] if fork.shortcut else [*walk(fork.work)]
     is_plain = all(isinstance(s, Assign | If | Do | Block | Exit) for s in inside)
     if not (is_plain and 0 < len(inside) <= _MOST_STATEMENTS) or escapes(fork.work):
@@ -119,8 +131,12 @@ def _copy(routine: Routine, fork: Fork, holding: Collection[Op]) -> Body:
     def copy(statement: Statement) -> Body:
         if type(statement) is Assign and statement in idle:
             target, value = statement.target, bare(statement.value)
-            if not (type(value) is Op and value.name == "unchanged"):
-                statement = replace(statement, value=Op("unchanged", (value, target), target.type))
+            kept = select(works, convert(value, target.type), target) if works else target
+            if type(value) is Op and value.name == "unchanged":
+                value = value.args[0]
+            statement = replace(statement, value=Op("unchanged", (value, kept), target.type))
+        if works:
+            return (statement,)
         statement = replace(statement, label=None) if type(statement) is Do else statement
         return (replace(statement, position=statement.position.uncommented),)
 
@@ -191,8 +207,8 @@ def _equals(expr: Expr, target: Ref, known: _Known) -> bool:
     if (expr := bare(expr)) == target or ((target, 0) in known and _is_zero(expr, known)):
         return True
     match expr:
-        case Op("unchanged"):
-            return True
+        case Op("unchanged", (value, kept)):
+            return kept == target or _equals(value, target, known)
         case Op("+" | "-" | "*" | "/" as name, (left, right)):
             orders = [(left, right), (right, left)] if name in "+*" else [(left, right)]
             return any(

@@ -1,5 +1,7 @@
 """Sparse, dense and small-block algebra, for which the optimiser has passes of its own."""
 
+import re
+
 import pytest
 from harness import CHECKED, FAST
 from internals import generate
@@ -31,6 +33,29 @@ BLOCKS = """
     DO 10 I = 1, N
     10 A(I,J) = A(I,J) + T*U(1+(I-1)*INCU)
     20 JV = JV + INCV
+    END"""
+# How much of V and C is used depends on the data. With K = 1 they are one column.
+REFLECTION = """
+    DIMENSION A(8,8)
+    DO 10 J = 1, 8
+    DO 10 I = 1, 8
+    10 A(I,J) = X(MOD(I*J,N)+1)/(I+J)
+    DO 20 K = 1, N
+    20 CALL REFLEC(A(K,K),A(K,K+MIN(K-1,1)),8,N+1-K)
+    Y(1) = A(N,N+1) + A(3,1)*A(4,5)
+    END
+    SUBROUTINE REFLEC(V,C,LDC,N)
+    DIMENSION V(*),C(LDC,*)
+    LAST = N
+    IF (V(1).GT.-9) LAST = INT(V(1)/100) + N
+    CALL UPDATE(LAST,V,C,LDC)
+    END
+    SUBROUTINE UPDATE(N,V,C,LDC)
+    DIMENSION V(*),C(LDC,*)
+    IF (LDC.LT.N) STOP
+    DO 10 J = 1, N
+    DO 10 I = 1, N
+    10 C(I,J) = C(I,J) - V(I)*V(J)
     END"""
 # The last row is empty, and so is the whole of the last product.
 SPARSE = """
@@ -129,7 +154,7 @@ PROGRAMS = {
 }
 
 
-@pytest.mark.parametrize("source", [BLOCKS, SPARSE, SMALL, PRODUCT], ids=range(4))
+@pytest.mark.parametrize("source", [BLOCKS, REFLECTION, SPARSE, SMALL, PRODUCT], ids=range(5))
 def test_derivatives(source, tmp_path):
     case = case_of(HEAD + source, tmp_path, 5, 1)
     truth = case.truth()
@@ -143,6 +168,14 @@ def test_the_program_exercises_its_pass(name, tmp_path):
     requests = (case.request(mode="cotangent", without=frozenset(w)) for w in ([], [name]))
     with_it, without_it = (generate(case.program, request).files for request in requests)
     assert with_it != without_it
+
+
+def test_pieces_whose_extents_depend_on_the_data_are_parted_where_those_are_known(tmp_path):
+    case = case_of(HEAD + REFLECTION, tmp_path, 5, 1)
+    request = case.request(mode="cotangent", without=frozenset(["inline"]))
+    text = "".join(generate(case.program, request).files.values())
+    assert len({*re.findall(r"CALL (\w+UPDATE\w*_FW)", text)}) == 2
+    case.check([Variant("cotangent", {"without": request.without})], CHECKED, case.truth())
 
 
 def test_a_stencil_over_components_is_right_when_optimised(tmp_path):

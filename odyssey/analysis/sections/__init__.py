@@ -155,6 +155,10 @@ class Sections:
         found = self._ask(answers.hull, routine, array, routine.body, None, None, Use.EXPOSED)
         return found or Hull(None, False)
 
+    def corners(self, routine: Routine, array: Symbol) -> tuple[Ref, Ref] | None:
+        """Two elements between which lies all that the routine touches. They may not exist."""
+        return self._ask(answers.corners, routine, array) if routine.body else None
+
     def reach(self, routine: Routine, array: Symbol) -> Expr | None:
         """A last subscript that the routine never passes. The array may end before it."""
         return self._ask(answers.reach, routine, array)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from odyssey.analysis.sections import sets
-from odyssey.analysis.sections.boxes import Hull, Speller, box, greatest, last_subscript
+from odyssey.analysis.sections.boxes import Hull, Speller, box, corner, greatest, last_subscript
 from odyssey.analysis.sections.elements import ElementSets
 from odyssey.analysis.sections.integers import Occurrence
 from odyssey.analysis.sections.layouts import Layout, overlay
@@ -203,6 +203,15 @@ def hull(
     found = box(sets.union(layout.rank, understood), certain & legal, context, layout, speller)
     is_whole = found.is_whole and len(understood) == len(pieces) and is_possible
     return Hull(found.bounds, is_whole, is_dummy and found.is_cut, is_below)
+
+
+def corners(element_sets: ElementSets) -> tuple[Ref, Ref] | None:
+    sites, array = element_sets.walk.top, element_sets.array
+    speller = Speller(element_sets.walk, sites[0])
+    touched = sets.at_least(for_some(element_sets.of_run(sites, Use.TOUCH), speller.lacks))
+    if touched.is_empty() or not touched.is_bounded():
+        return None
+    return Ref(array, corner(touched, False, speller)), Ref(array, corner(touched, True, speller))
 
 
 def reach(element_sets: ElementSets) -> Expr | None:

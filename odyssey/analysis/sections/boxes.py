@@ -160,6 +160,12 @@ def last_subscript(elements: Set, speller: Speller) -> Expr:
     return _side(elements, elements.dim(SUBSCRIPT) - 1, True, None, speller).expr
 
 
+def corner(elements: Set, is_last: bool, speller: Speller) -> tuple[Expr, ...]:
+    """The first or last of a box around the elements, which may not all exist."""
+    ranks = range(elements.dim(SUBSCRIPT))
+    return tuple(_side(elements, k, is_last, None, speller).expr for k in ranks)
+
+
 def greatest(numbers: Set, context: Set, speller: Speller) -> Expr | None:
     """The greatest of some numbers; less than 1 where none is positive."""
     numbers &= sets.where(1, "s0 >= 1")

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from odyssey.analysis.accesses import mentioned
 from odyssey.analysis.overlap import is_collapsed
 from odyssey.derive.reverse.exit_flags import unsealed
 from odyssey.derive.reverse.regions import Version
 from odyssey.derive.reverse.value_numbering import TRIPS, Content, Segment, Value, ValueNumbering
-from odyssey.ir import INTEGER, Call, Do, Expr, Op, Range, Ref, Symbol
+from odyssey.ir import INTEGER, Call, Do, Expr, Op, Range, Ref, Statement, Symbol
 from odyssey.ir.build import ZERO, extent, temporary
 from odyssey.ir.constants import integer_value
+from odyssey.ir.traverse import walk
 
 
 @dataclass(eq=False)
@@ -22,11 +24,12 @@ class Copy:
     first: int
     last: int
     is_measured: bool = False  # then the bounds are variables, which the forward sweep works out
+    is_half_read: bool = False  # a matrix that a triangular nest reads
 
     @property
     def elements(self) -> int:
-        """A guess, on the scale of TRIPS."""
-        count = 1
+        """A guess, on the scale of TRIPS, on which a triangular nest counts as a whole one."""
+        count = 2 if self.is_half_read else 1
         for bounds in self.array.shape if self.is_measured else self.bounds:
             known = integer_value(extent(bounds)) if bounds.upper else None
             count *= TRIPS if known is None else max(1, min(known, TRIPS))
@@ -183,7 +186,15 @@ def _copy_for(
     hull = region.analyses.sections.hull(region.routine, run, array, accesses)
     if not (hull.is_proved and hull.bounds):
         return None
-    return Copy(array, hull.bounds, segment, min(places), max(places))
+    is_half_read = len(array.shape) > 1 and any(map(_is_triangular, walk(run)))
+    return Copy(array, hull.bounds, segment, min(places), max(places), is_half_read=is_half_read)
+
+
+def _is_triangular(nest: Statement) -> bool:
+    if type(nest) is not Do:
+        return False
+    limits = (end for inner in nest.body if type(inner) is Do for end in (inner.start, inner.stop))
+    return nest.counter.symbol in mentioned(limits)
 
 
 def _index_in(segment: Segment, reader: Value) -> Iterator[int]:

@@ -34,6 +34,7 @@ from odyssey.ir.names import stub_of
 from odyssey.ir.storage_layout import Place, byte_offset
 from odyssey.ir.traverse import bindings, calls, rewrite
 from odyssey.normalise.aliasing.merge import Merge, Pattern, bound_copies, dropped, merged
+from odyssey.normalise.aliasing.stretches import stretches_meet
 from odyssey.normalise.cloning import Clones
 from odyssey.normalise.flat_views import Prologue
 from odyssey.normalise.guards import guard
@@ -114,15 +115,24 @@ class _Separator:
 
         Blocks of one matrix are apart for all the sizes that are meant, but not for all sizes.
         """
+        merged_call = call
         if template := self.templates.get(routine.name):
             routine, call = template.routine, template.calls[call]
         if not self.may_test or (template and template.merges_integers):
             return None
         doubts: dict[Symbol, list[Clash]] = {}
+        tests, left = [], [*clashes]
         for clash in clashes:
-            if self._is_doubt(routine, call, callee, clash):
+            if not (pair := _of_arrays(callee, clash)):
+                continue
+            if self._is_doubt(routine, call, clash):
                 doubts.setdefault(actual(call, clash.first).symbol, []).append(clash)
-        tests, left = [], clashes
+                continue
+            were_two = len({actual(call, index).symbol for index in pair}) == 2
+            is_measured = were_two and not _share_integers(call, callee, clashes)
+            if test := is_measured and stretches_meet(self.analyses, merged_call, callee, pair):
+                tests.append(test)
+                left.remove(clash)
         for found in doubts.values():
             pairs = [(c.first, c.second) for c in found if isinstance(c.second, int)]
             if test := self.analyses.sections.meeting(routine, call, pairs):
@@ -130,16 +140,11 @@ class _Separator:
                 left = [clash for clash in left if clash not in found]
         return (reduce(either, tests), left) if tests else None
 
-    def _is_doubt(self, routine: Routine, call: Call, callee: Routine, clash: Clash) -> bool:
+    def _is_doubt(self, routine: Routine, call: Call, clash: Clash) -> bool:
         """Whether it is of two pieces of one array, which may or may not overlap."""
-        if not isinstance(clash.second, int):
-            return False
-        parties = clash.first, clash.second
-        return (
-            all(callee.dummies[k].shape for k in parties)
-            and len({actual(call, k).symbol for k in parties}) == 1
-            and self.analyses.aliasing.of(routine, call, clash) is Overlap.MAY
-        )
+        assert isinstance(clash.second, int)
+        is_one = actual(call, clash.first).symbol is actual(call, clash.second).symbol
+        return is_one and self.analyses.aliasing.of(routine, call, clash) is Overlap.MAY
 
     def with_own_result(self, new: Call, old: Call) -> list[Statement]:
         """A function works in a variable of its own, which merging may have made one it uses."""
@@ -172,15 +177,7 @@ class _Separator:
         """`tests` gains what must stand before the call for the other pairs to be apart."""
         possible = list(self.analyses.aliasing.candidates(call, callee, self.locate))
         real = [clash for clash in possible if not self.is_disjoint(routine, call, clash, tests)]
-        # Sections takes the callee's integers to be distinct when it works out subscripts.
-        is_unsound = any(
-            callee.dummies[clash.first].type.base
-            is call.args[clash.first].type.base
-            is Base.INTEGER
-            and not callee.dummies[clash.first].shape
-            for clash in real
-        )
-        return possible if is_unsound else real
+        return possible if _share_integers(call, callee, real) else real
 
     def is_disjoint(
         self, routine: Routine, call: Call, clash: Clash, tests: dict[Expr, Statement]
@@ -232,6 +229,23 @@ class _Separator:
             cells = self.effects.storage.cells
             self.views[view] = next(cell for cell in cells if cell.place.overlaps(place))
         return clone
+
+
+def _share_integers(call: Call, callee: Routine, clashes: list[Clash]) -> bool:
+    """Sections takes the callee's integers to be distinct when it works out subscripts."""
+    return any(
+        callee.dummies[clash.first].type.base is call.args[clash.first].type.base is Base.INTEGER
+        and not callee.dummies[clash.first].shape
+        for clash in clashes
+    )
+
+
+def _of_arrays(callee: Routine, clash: Clash) -> tuple[int, int] | None:
+    """The two arguments, if both are arrays in the callee."""
+    if not isinstance(clash.second, int):
+        return None
+    pair = clash.first, clash.second
+    return pair if all(callee.dummies[k].shape for k in pair) else None
 
 
 def _with_copies(
