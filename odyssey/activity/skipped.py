@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 
 from odyssey.activity import Activity
-from odyssey.activity.forks import Fork, forks, singular_operand
+from odyssey.activity.forks import Fork, comparisons, forks, singular_operand
 from odyssey.activity.places import Places, derived_routines
 from odyssey.analysis.differentiable import differentiable_operands
 from odyssey.diagnostics import Diagnostic, Position
-from odyssey.ir import Assign, Body, Call, Expr, Op, Ref, Stop
+from odyssey.ir import Assign, Body, Call, Do, Expr, If, Loop, Op, Ref, Stop
 from odyssey.ir.build import bare
 from odyssey.ir.constants import constant_value
-from odyssey.ir.traverse import subexpressions, walk
+from odyssey.ir.traverse import escapes, subexpressions, walk
 
 
 def skipped_branches(found: Activity, places: Places) -> Iterator[Diagnostic]:
     seen: set[Position] = set()
     for routine in derived_routines(found):
-        for fork in reversed([*forks(routine.body)]):
-            at, tested = fork.test.position.uncommented, next(_tested(fork, found), None)
-            if tested and at not in seen and (host := places.host(routine, fork.test)):
+        tests = [(f.test, next(_tested(f, found), None)) for f in forks(routine.body)][::-1]
+        for test, tested in (*tests, *_scans_for_zeros(routine.body, found)):
+            at = test.position.uncommented
+            if tested and at not in seen and (host := places.host(routine, test)):
                 seen.add(at)
                 name = tested.symbol.name if tested.symbol.is_user_variable else "a varied value"
                 yield Diagnostic(
@@ -52,6 +53,19 @@ def _tested(fork: Fork, found: Activity) -> Iterator[Ref]:
         if constant_value(others[0]) != 0 or not _has_no_slope(values, side):
             refs = differentiable_operands(sides[0])
             yield next(ref for ref in refs if varied.reaches(fork.test, ref))
+
+
+def _scans_for_zeros(body: Body, found: Activity) -> Iterator[tuple[If, Ref]]:
+    """Loops that only pass over varied zeros, so that later work can leave those out."""
+    for loop in walk(body):
+        if not isinstance(loop, Do | Loop) or any(s in found.statements for s in walk(loop.body)):
+            continue
+        for test in (s for s in loop.body if type(s) is If and escapes((s,))):
+            for part, leaves in comparisons(test.condition, holds=escapes(test.then)):
+                if type(part) is Op and part.name == (".NE." if leaves else ".EQ."):
+                    zeros = [constant_value(side) == 0 for side in part.args]
+                    refs = differentiable_operands(part.args[zeros[0]]) if any(zeros) else ()
+                    yield from ((test, ref) for ref in refs if found.anywhere.reaches(test, ref))
 
 
 def _is_settled(shortcut: Body) -> bool:

@@ -36,12 +36,12 @@ BLOCKS = """
     END"""
 # How much of V and C is used depends on the data. With K = 1 they are one column.
 REFLECTION = """
-    DIMENSION A(8,8)
-    DO 10 J = 1, 8
-    DO 10 I = 1, 8
+    DIMENSION A(20,20)
+    DO 10 J = 1, 20
+    DO 10 I = 1, 20
     10 A(I,J) = X(MOD(I*J,N)+1)/(I+J)
     DO 20 K = 1, N
-    20 CALL REFLEC(A(K,K),A(K,K+MIN(K-1,1)),8,N+1-K)
+    20 CALL REFLEC(A(K,K),A(K,K+MIN(K-1,1)),20,N+1-K)
     Y(1) = A(N,N+1) + A(3,1)*A(4,5)
     END
     SUBROUTINE REFLEC(V,C,LDC,N)
@@ -52,7 +52,6 @@ REFLECTION = """
     END
     SUBROUTINE UPDATE(N,V,C,LDC)
     DIMENSION V(*),C(LDC,*)
-    IF (LDC.LT.N) STOP
     DO 10 J = 1, N
     DO 10 I = 1, N
     10 C(I,J) = C(I,J) - V(I)*V(J)

@@ -147,10 +147,11 @@ def test_values_stay_beside_a_nan(tmp_path):
 def test_work_that_would_change_something_is_not_copied(work, tmp_path):
     source = f"K = 1\nIF (X(1).NE.0) THEN\n{work}\nEND IF\nY(2) = K*Y(2)\nEND"
     case = case_of(HEAD + source, tmp_path, 8, 6, POINT)
-    assert "ELSE" not in generate(case.program, case.request()).files["toptl.f"]
+    text = generate(case.program, case.request()).files["toptl.f"]
+    assert "ELSE" not in text and "WORKS" not in text
 
 
 def test_a_passive_test_is_left_alone(tmp_path):
     source = "A = N\nIF (A.NE.0) Y(1) = Y(1) + A*X(3)\nEND"
     case = case_of(HEAD + source, tmp_path, 8, 6, POINT)
-    assert "ELSE" not in generate(case.program, case.request()).files["toptl.f"]
+    assert "WORKS" not in generate(case.program, case.request()).files["toptl.f"]

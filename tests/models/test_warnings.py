@@ -121,7 +121,20 @@ def test_a_skipped_branch_is_named(source, warnings):
     assert [found.code for found in warnings(source)] == ["skipped-branch"]
 
 
+@pytest.mark.parametrize(
+    "scan",
+    [
+        "K = N; DO WHILE (K.GT.1 .AND. X(K).EQ.0); K = K - 1; END DO",
+        "DO K = N, 2, -1; IF (0.NE.X(K)) GO TO 10; END DO; 10 CONTINUE",
+    ],
+)
+def test_a_scan_that_trims_zeros_is_named(scan, warnings):
+    source = f"{scan}; Y = 0; DO I = 1, K; Y = Y + X(I); END DO"
+    assert [found.code for found in warnings(source)] == ["skipped-branch"]
+
+
 QUIET = {
+    "scan for a zero": "Y = 0; DO I = 1, N; IF (X(I).EQ.0) RETURN; END DO; Y = 1/X(1)",
     "counted": f"Y = 1; DO I = 1, N; {STEP}; END DO",
     "counted by go to": f"Y = 1; I = 0; 10 {STEP}; I = I + 1; IF (I.LT.N) GO TO 10",
     "search": "DO I = 1, N; Y = X(I)**2; IF (Y.GT.2) RETURN; END DO",
