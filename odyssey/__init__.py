@@ -1,4 +1,4 @@
-"""Automatic differentiation of Fortran 77."""
+"""Automatic differentiation of Fortran."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -80,7 +80,7 @@ def _internal_fault(error: Exception) -> str:
 @click.version_option(package_name="odyssey-ad", message="odyssey %(version)s")
 @click.option("--traceback", is_flag=True, help="Show where a fault of Odyssey's own arose.")
 def odyssey(traceback: bool) -> None:
-    """Automatic differentiation of Fortran 77.
+    """Automatic differentiation of Fortran.
 
     \b
     For example:
