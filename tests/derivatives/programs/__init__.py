@@ -61,7 +61,7 @@ def program(seed, legacy, single):
 
 def in_single(text, scale):
     """Under a head in double precision, which scales the inputs up and the outputs back."""
-    for pattern, new in ("1D200", "1E25"), (r"(?<=\d)D(?=-?\d)", "E"), (r"\*16", ""):
+    for pattern, new in ("1D200", "1E25"), (r"(?<=\d)D(?=-?\d)", "E"), (r"(?<=COMPLEX)\*16", ""):
         text = re.sub(pattern, new, text)
     text = re.sub(r"\bD(CMPLX|CONJG)", r"\1", text).replace("DIMAG", "AIMAG")
     text = text.replace("DBLE", "REAL").replace("SUBROUTINE TOP", "SUBROUTINE MODEL")
