@@ -53,7 +53,8 @@ def program(seed, legacy, single):
         units = Routine(random, kinds, features, callees).as_callee(callee) + units
         callees = [*callees, callee]
     units = Routine(random, kinds, features, callees).as_head() + units
-    tolerance = "1e-4" if single or "single" in features else "1e-9"
+    # In REAL throughout, rounding alone passes 1e-4 in about one program of a hundred.
+    tolerance = "1e-3" if single else "1e-4" if "single" in features else "1e-9"
     text = "\n".join(units)
     text = in_single(text, random.choice(["1E25", "1E-25"])) if single else fixed_form(text)
     return f"C     N={N} M={M}\nC     TOL={tolerance}\n{text}"
