@@ -30,7 +30,7 @@ contains
   type(pt) function mk(t, k)
     real(wp), intent(in) :: t
     integer, intent(in) :: k
-    mk%a = t**k; mk%name = 'ab'//repeat('c', k); mk%z = cmplx(t, t*t, wp)
+    mk%a = t**k; mk%name = 'ab'//repeat('c', k); mk%z = cmplx(t, t*t, kind(t))
   end function
   pure function sq(t) result(r)
     real(wp), intent(in) :: t(:)
