@@ -56,7 +56,9 @@ def _is_invalid(read: Callable[[str], Parsed], text: str) -> bool:
 
 
 def _if(groups: Groups) -> Parsed:
-    return Parsed(StatementKind.LOGICAL_IF, parse_list(groups[0]), action=parse(groups[1]))
+    if (action := parse(groups[1])).kind in (StatementKind.LOGICAL_IF, StatementKind.IF_THEN):
+        raise invalid("a logical IF cannot hold another IF")
+    return Parsed(StatementKind.LOGICAL_IF, parse_list(groups[0]), action=action)
 
 
 def _call(groups: Groups) -> Parsed:
