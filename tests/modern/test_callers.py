@@ -32,8 +32,9 @@ def test_a_program_calls_derived_heads_beside_its_own(tmp_path):
 
 def test_the_lists_of_sources_for_two_heads_can_be_joined(tmp_path):
     (tmp_path / "m.f90").write_text(
-        "module m\nreal, private :: a\ncontains\nsubroutine f(x)\nx = x*x\nend\nend"
+        "module m\ncharacter(9), private :: a = 'private'\n"
+        "contains\nsubroutine f(x)\nx = x*x\nend\nend"
     )
     program = frontend.read([tmp_path / "m.f90"], heads=["f"]).program
     assert not generate(program, Request("f")).replaced
-    assert generate(program, Request("f", replaces_all=True)).replaced
+    assert "'private'" in generate(program, Request("f", replaces_all=True)).files["m_odyssey.f90"]
