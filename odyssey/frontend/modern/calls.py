@@ -32,7 +32,7 @@ from odyssey.ir import INTEGER, Apply, Base, Call, Expr, Range, Ref, Role, Symbo
 from odyssey.ir.build import FALSE, ONE, TRUE, add, both, sub, temporary
 from odyssey.ir.edit import by_value
 from odyssey.ir.expressions import Used
-from odyssey.rules.mpi.signatures import ROUTINES
+from odyssey.rules.mpi.signatures import ROUTINES, Signature
 
 
 class Argument(NamedTuple):
@@ -304,8 +304,9 @@ def plain_call(code: Code, callee: Symbol, arguments: list[Argument], is_functio
     """As Fortran 77 calls. Only a procedure that is not ours to read may have keywords."""
     copies: list[tuple[Variable, Variable]] = []
     knows_shapes = callee.role is Role.INTRINSIC or type(callee.origin) is Used
-    if (signature := ROUTINES.get(callee.name)) and signature.has("request"):
-        arguments = [_as_it_lies(argument) for argument in arguments]
+    if signature := ROUTINES.get(callee.name):
+        arguments = _by_position(signature, arguments)
+        arguments = [_as_it_lies(a) if signature.has("request") else a for a in arguments]
     args = tuple(_plain_actual(code, value, copies, knows_shapes) for _, value in arguments)
     keywords = tuple(keyword for keyword, _ in arguments)
     if any(keywords) and not knows_shapes:
@@ -317,6 +318,17 @@ def plain_call(code: Code, callee: Symbol, arguments: list[Argument], is_functio
     for original, copy in copies:
         store(code, original, copy)
     return result or Null()
+
+
+def _by_position(signature: Signature, arguments: list[Argument]) -> list[Argument]:
+    """Those of an MPI call, without their keywords."""
+    places = [
+        signature.place_of_keyword(a.keyword) if a.keyword else k for k, a in enumerate(arguments)
+    ]
+    if {*places} != {*range(len(arguments))}:
+        what = "this use of keywords in an MPI call"
+        raise unsupported(what, "Give the arguments by position.")
+    return [arguments[places.index(k)]._replace(keyword="") for k in range(len(arguments))]
 
 
 def _as_it_lies(argument: Argument) -> Argument:

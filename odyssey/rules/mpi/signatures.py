@@ -41,6 +41,35 @@ class Signature(NamedTuple):
     def has(self, name: str) -> bool:
         return self.place(name) is not None
 
+    def place_of_keyword(self, keyword: str) -> int | None:
+        """For the standard's names in the calls that move data, and the most usual others."""
+        names = keyword.lower(), *_KEYWORDS.get(keyword.lower(), "").split()
+        return next((self.place(name) for name in names if self.has(name)), None)
+
+
+_KEYWORDS = {
+    "ierror": "error",
+    "buf": "buffer sendbuf recvbuf",
+    "datatype": "type",
+    "sendtype": "type",
+    "sendtypes": "types",
+    "sendcount": "count",
+    "sendcounts": "counts",
+    "sdispls": "displs",
+    "displs": "rdispls",
+    "recvcount": "count",
+    "recvcounts": "counts",
+    "sendtag": "tag",
+    "incount": "count",
+    "outcount": "done",
+    "array_of_requests": "request",
+    "array_of_statuses": "status",
+    "array_of_indices": "indices",
+    "comm": "handle",
+    "rank": "answer",
+    "size": "answer",
+    "errorcode": "number",
+}
 
 _SEND = "sendbuf[count] count type dest tag comm"
 _RECEIVE = ">recvbuf[count] count type source tag comm"

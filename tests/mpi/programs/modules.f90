@@ -36,7 +36,7 @@ contains
     real(wp), intent(in) :: values(:)
     integer :: ierr
     total = sum(values)
-    call mpi_allreduce(MPI_IN_PLACE, total, 1, item, add, comm, ierr)
+    call mpi_allreduce(MPI_IN_PLACE, total, 1, op=add, datatype=item, comm=comm, ierror=ierr)
   end function
 end module
 
