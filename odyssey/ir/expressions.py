@@ -42,6 +42,8 @@ class Sync(Enum):
     END_ATOMIC = auto()
     TURN = auto()  # the order in which threads pass these is kept for the backward sweep
     FLUSH = auto()
+    SUM = auto()  # up to its end, a critical section that only a backward sweep needs
+    END_SUM = auto()
 
 
 @node()

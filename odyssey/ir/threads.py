@@ -11,7 +11,7 @@ from odyssey.diagnostics import Position
 from odyssey.ir.build import FALSE, TRUE, string, temporary
 from odyssey.ir.expressions import Const, Expr, Maker, Ref, Role, Symbol, Sync
 from odyssey.ir.statements import Body, Call, If, Program, Routine, Statement
-from odyssey.ir.traverse import calls, walk
+from odyssey.ir.traverse import calls
 from odyssey.ir.types import LOGICAL, TYPELESS
 
 WAITS = frozenset({Sync.BARRIER, Sync.FENCE})
@@ -86,12 +86,9 @@ def on_first_thread(body: Body, at: Position) -> Body:
     return threads_call(_IS_FIRST, at, result=is_first), If(is_first, body, (), at)
 
 
-def of_first_thread(body: Body) -> set[Statement]:
-    """The statements that `on_first_thread` has put there."""
-    asking = (call for call in calls(body) if is_of_threads(call) and call.callee.name == _IS_FIRST)
-    flags = {call.result for call in asking}
-    branches = (s for s in walk(body) if type(s) is If and s.condition in flags)
-    return {statement for branch in branches for statement in walk(branch.then)}
+def asks_if_first(call: Call) -> bool:
+    """As `on_first_thread` does."""
+    return is_of_threads(call) and call.callee.name == _IS_FIRST
 
 
 def has_openmp(routine: Routine) -> bool:

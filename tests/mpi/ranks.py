@@ -15,6 +15,7 @@ from harness import UNSET, assert_close, numbers
 from odyssey.check.ranks import ON_THIS_MACHINE
 from odyssey.driver import Request, generate
 from odyssey.frontend import read
+from odyssey.frontend.fflags import options_from
 from odyssey.runtime import runtime_files
 
 needs_mpi = pytest.mark.skipif(not shutil.which("mpif90"), reason="Open MPI is not installed")
@@ -113,13 +114,17 @@ def mpif90(folder, *arguments):
 
 
 @cache
-def _runtime():
+def _runtime(*flags):
     """Both modules, which have to compile without a warning."""
     folder = TemporaryDirectory()
     for name, text in runtime_files(with_mpi=True).items():
         Path(folder.name, name).write_text(text)
-        mpif90(folder.name, "-Wall", "-std=f2018", "-Werror", "-fcheck=bounds", "-c", name)
+        mpif90(folder.name, *flags, "-Wall", "-std=f2018", "-Werror", "-fcheck=bounds", "-c", name)
     return folder
+
+
+def _openmp(source):
+    return ["-fopenmp"] * (Path(source).stem == "threads")
 
 
 def build(folder, source, driver, outputs):
@@ -128,20 +133,22 @@ def build(folder, source, driver, outputs):
     files = {name: files[name] for name in files if name not in runtime_files(with_mpi=True)}
     for name, text in (files | {"driver.f90": driver}).items():
         (folder / name).write_text(text)
-    modules = Path(_runtime().name)
-    flags = "-fallow-argument-mismatch", "-w", *UNSET, f"-I{modules}"
+    modules = Path(_runtime(*_openmp(source)).name)
+    flags = "-fallow-argument-mismatch", "-w", *UNSET, f"-I{modules}", *_openmp(source)
     mpif90(folder, *flags, source, *files, "driver.f90", *modules.glob("*.o"), "-o", "run")
 
 
 def launch(folder, ranks):
     command = [*_MPIRUN.split(), "-n", str(ranks), "./run"]
-    environment = os.environ | ON_THIS_MACHINE | {"TMPDIR": str(folder)}
+    environment = (
+        os.environ | ON_THIS_MACHINE | {"TMPDIR": str(folder), "OMP_WAIT_POLICY": "passive"}
+    )
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def derived(source, *others, **options):
     """The head has the file's name."""
-    program = read([source, *others], heads=[source.stem]).program
+    program = read([source, *others], options_from(_openmp(source)), [source.stem]).program
     return generate(program, Request(source.stem, ("x",), ("y",), guards_kinds=False, **options))
 
 

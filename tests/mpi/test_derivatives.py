@@ -14,6 +14,7 @@ QUICK = {
     "shapes": ("cotangent",),
     "spans": ("memory", "hessian"),
     "modules": ("cotangent",),
+    "threads": ("cotangent",),
     "solves": ("cotangent", "vector"),
 }
 FOR_SOLVERS = ("tangent", "cotangent", "vector", "covector", "split", "memory")

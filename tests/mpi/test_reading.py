@@ -3,7 +3,7 @@
 import pytest
 from harness import fixed_form
 
-from mpi.ranks import derived
+from mpi.ranks import PROGRAMS, derived
 from odyssey.diagnostics import SourceError
 
 HEAD = """
@@ -65,6 +65,13 @@ def test_a_message_cannot_be_passive_at_one_end(tmp_path):
     CALL MPI_SEND(X, 1, KD, 0, 1, KW, IE); CALL MPI_RECV(Y, 1, KD, 0, 1, KW, IS, IE)"""
     with pytest.raises(SourceError, match="MPI_SEND is passive"):
         generated(tmp_path, statements, passive=("tell",))
+
+
+def test_any_thread_but_the_first_may_not_carry_a_derivative(tmp_path):
+    text = (PROGRAMS / "threads.f").read_text().replace("ID.EQ.0", "ID.EQ.1")
+    (tmp_path / "threads.f").write_text(text)
+    with pytest.raises(SourceError, match="only one thread of the team calls MPI_ALLREDUCE"):
+        derived(tmp_path / "threads.f", mode="cotangent")
 
 
 def test_the_output_names_the_constants_of_mpi_whatever_header_is_found(tmp_path):

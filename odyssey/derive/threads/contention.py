@@ -16,19 +16,23 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
 from odyssey.activity.variants import Variant
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.owner import Analyses
-from odyssey.analysis.storage import NOTHING, Location, Locations, is_global, members
+from odyssey.analysis.storage import NOTHING, Cell, Location, Locations, is_global, members
 from odyssey.derive.threads.private_sums import around_call, private_sum
 from odyssey.derive.threads.sharing import PrivateSum, Sharing
+from odyssey.derive.threads.solitary import solitary
+from odyssey.diagnostics import SourceError
 from odyssey.ir import Assign, Body, Call, Do, Exit, Expr, Ref, Role, Statement, Symbol, Sync
 from odyssey.ir.affine import affine
 from odyssey.ir.constants import integer_value
-from odyssey.ir.threads import WAITS, of_first_thread, sync_of
+from odyssey.ir.threads import WAITS, sync_of
 from odyssey.ir.traverse import bodies, escapes, operands, symbols, walk
+from odyssey.rules.mpi.signatures import SIGNATURES, Family
+from odyssey.rules.mpi.stubs import message_of, wire_of
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Contention:
         self.analyses, self.effects, self.storage = analyses, analyses.effects, analyses.storage
         self._contended: dict[Statement, Locations] = defaultdict(frozenset)
         self._sums: list[PrivateSum] = []
+        self._locked: list[Statement] = []
         self._reaches: dict[Statement, int] = defaultdict(int)
 
     def decided(self) -> Sharing:
@@ -61,6 +66,7 @@ class Contention:
             self.context.changing,
             contended=dict(self._contended),
             sums=tuple(self._sums),
+            locked=tuple(dict.fromkeys(self._locked)),
             reaches={loop: reach for loop, reach in self._reaches.items() if reach},
         )
 
@@ -137,10 +143,13 @@ class Contention:
         for place, statement in self._readers(run):
             if place in (self.context.shared if is_phase else self.context.contended):
                 readers[place].append(statement)
-        solitary = of_first_thread(run)
+        talks = any(map(_is_wire, readers))
+        first = solitary(self.routine, run, self.effects, with_calls=talks)
         for place, statements in readers.items():
             is_alone = is_phase and place not in self.context.foreign
-            if is_alone and (solitary >= {*statements} or self._is_dealt(run, place, statements)):
+            # A wait does not name its buffers, so they may be any of the others.
+            rivals = chain(*readers.values()) if _is_wire(place) else statements
+            if is_alone and (first >= {*rivals} or self._is_dealt(run, place, statements)):
                 continue
             total = private_sum(self.routine, run, place, statements, is_alone, self.analyses)
             if total:
@@ -150,11 +159,20 @@ class Contention:
 
     def _note_atomic(self, statement: Statement, places: Locations) -> None:
         callee = self.effects.callee(statement) if type(statement) is Call else None
-        if callee and callee.rule:  # which adds as it pleases, so it is given copies
-            ordered = sorted(places, key=_order)
-            self._sums += (around_call(self.routine, statement, p, self.analyses) for p in ordered)
-        elif places:
-            self._contended[statement] |= places
+        if places and (sent := message_of(callee)):
+            if SIGNATURES[sent.call].family is Family.OURS:  # it only notes an address
+                return
+            message = f"nothing shows that only one thread of the team calls {sent.call} here"
+            advice = "Put it in a MASTER or SINGLE construct that the whole team comes to."
+            raise SourceError("unsupported", message, statement.position, advice)
+        for place in sorted(places, key=_order):
+            sums: list[PrivateSum] | None = []
+            if type(statement) is Call and callee and callee.rule:
+                sums = around_call(self.routine, statement, place, self.analyses)
+            self._sums += sums or ()
+            self._locked += [statement] * (sums is None)
+            if all(total.argument for total in sums or ()):  # else a copy serves all the statement
+                self._contended[statement] |= {place}
 
     def _is_dealt(self, run: Body, place: Location, readers: list[Statement]) -> bool:
         """Whether a loop around all the readers keeps the threads apart, or nearly so."""
@@ -233,6 +251,10 @@ class Contention:
             if kind is Sync.TURN:
                 return True
         return depth > 0
+
+
+def _is_wire(place: Location) -> bool:
+    return type(place) is Cell and wire_of(place.place.area) is not None
 
 
 def _order(place: Location) -> tuple[str, str]:

@@ -40,7 +40,8 @@ def sharings(
             found[name] = replace(
                 found[name], has_turns=has_turns, hands_over=hands_over, threadprivate=tuple(own)
             )
-    return found
+    has_lock = any(sharing.locked for sharing in found.values())
+    return {name: replace(sharing, has_lock=has_lock) for name, sharing in found.items()}
 
 
 def _of_team(variant: Variant, analyses: Analyses) -> Context:
@@ -70,6 +71,7 @@ def _of_callee(caller: Contention, call: Call, sharing: Sharing) -> Context:
         return is_whole and all(map(caller.is_uniform, operands(bound[formal])))
 
     contended = context.shared if caller.waits(call) else sharing.contended.get(call, NOTHING)
+    contended = NOTHING if callee.rule else contended  # it is given copies
     foreign = contended if callee.threads.team else context.foreign
     places = context.shared, context.changing, contended, foreign
     varying: Locations = frozenset(formal for formal in bound if not is_common_to_all(formal))

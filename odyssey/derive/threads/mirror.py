@@ -31,6 +31,9 @@ def mirrored(call: Call, is_reversed: bool) -> Body:
         return (threads_call("ODYSSEY_AWAIT_TURN", at),)
     if not is_reversed:
         return () if takes_turns(call) else (replace(call, position=at),)
+    if kind in (Sync.SUM, Sync.END_SUM):
+        opening, closing = critical("ODYSSEY_RULE", (), at)
+        return (closing if kind is Sync.SUM else opening,)
     if kind in WAITS:
         return (sync(Sync.BARRIER, at),)
     return (sync(_OPPOSITE[kind], at),) if kind in _OPPOSITE else ()

@@ -46,7 +46,8 @@ from odyssey.ir.threads import (
     sync_of,
     threads_call,
 )
-from odyssey.ir.traverse import bodies, escapes, map_bodies, references, walk
+from odyssey.ir.traverse import bodies, calls, escapes, map_bodies, references, walk
+from odyssey.rules.mpi.stubs import communicating
 
 _ATOMIC = "ODYSSEY_ATOMIC"
 _UNLOCKS = {"OMP_SET_LOCK": "OMP_UNSET_LOCK", "OMP_SET_NEST_LOCK": "OMP_UNSET_NEST_LOCK"}
@@ -69,8 +70,14 @@ class _Section(NamedTuple):
 
 
 def synchronised(analyses: Analyses, head: GlobalName) -> Program:
-    ordered = _ordered_groups(analyses)
-    marked = {n: replace(r, body=_with_turns(r.body, ordered)) for n, r in analyses.program.items()}
+    ordered, program = _ordered_groups(analyses), analyses.program
+    talking = reaching(analyses.graph, communicating(program.values()))
+    marked: Program = {}
+    for name, routine in program.items():
+        body = routine.body
+        if name in talking:
+            body = _with_messages_apart(body, talking, analyses.effects, bool(routine.threads.team))
+        marked[name] = replace(routine, body=_with_turns(body, ordered))
     effects = Analyses(marked).effects
     # The user's own compiled routines take no turns, so they cannot stand in for these.
     turning = [n for n, r in marked.items() if Sync.TURN in effects.of_body(r.body).syncs]
@@ -208,6 +215,26 @@ def _with_turns(body: Body, ordered: set[Hashable]) -> Body:
             done += critical(critical_name(opening), inside, at, is_ordered)
         else:
             done += opening, *inside, piece.closing
+    return tuple(done)
+
+
+def _with_messages_apart(
+    body: Body, talking: set[GlobalName], effects: Effects, is_team: bool = False
+) -> Body:
+    """MPI adds to the derivatives of its buffers with no lock, so the other threads must wait."""
+    if not (is_team or effects.of_body(body).syncs & WAITS):  # else the whole team is here
+        return body
+    outside = {piece for piece in _pieces(body) if not isinstance(piece, _Section)}
+    done: list[Statement] = []
+    for statement in body:
+        talks = any(call.callee_name in talking for call in calls((statement,)))
+        if effects.of(statement).syncs & WAITS:
+            done.append(map_bodies(statement, lambda b: _with_messages_apart(b, talking, effects)))
+        elif talks and statement in outside and not escapes((*done, statement)):
+            at = statement.position.uncommented
+            done += sync(Sync.FENCE, at), statement, sync(Sync.FENCE, at)
+        else:
+            done.append(statement)
     return tuple(done)
 
 

@@ -11,12 +11,13 @@ from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
-from odyssey.analysis.callgraph import reaching
+from odyssey.analysis.callgraph import reached_from, reaching
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location, is_global, members
 from odyssey.ir import (
     Assign,
     Base,
+    Body,
     Call,
     GlobalName,
     Message,
@@ -30,6 +31,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.build import procedure
 from odyssey.ir.storage_layout import layout
+from odyssey.ir.threads import has_openmp, on_first_thread, teams
 from odyssey.ir.traverse import bindings, calls, walk
 from odyssey.normalise.mpi.scattered import Variables
 from odyssey.normalise.mpi.sites import Site, Stubs
@@ -111,6 +113,9 @@ class Loans:
         self._hosts: dict[Symbol, Routine] = {}  # that declare the COMMON which is lent
         self._scattered: dict[Call, Variables] = {}
         self.made: Program = {}
+        self._in_teams = {*reached_from(analyses.graph, [t.name for t in teams(self.program)])}
+        threaded = (name for name, routine in self.program.items() if has_openmp(routine))
+        self._threaded = reaching(analyses.graph, threaded)
 
     def for_requests(self, requests: Requests, wires: Mapping[Call, int]) -> None:
         is_shared = any(map(is_global, requests.places))
@@ -191,14 +196,17 @@ class Loans:
         places = self.analyses.storage.places
         return first in members(self.location(second)) and places[first] == places[second]
 
-    def around(self, call: Call, new: Call) -> list[Statement]:
-        """`new` takes the call's place."""
+    def around(self, routine: Routine, call: Call, new: Call) -> list[Statement]:
+        """`new` takes the call's place. Of a team, the thread that calls MPI is the first."""
         lent = self._lent.get(call, {}).items()
-        return [
-            *(self._call(variable, loan, call) for variable, loan in lent),
-            new,
-            *(self._call(s, replace(loan, call=TAKE_BACK), call) for s, loan in reversed(lent)),
-        ]
+        before: Body = tuple(self._call(variable, loan, call) for variable, loan in lent)
+        after: Body = tuple(
+            self._call(s, replace(loan, call=TAKE_BACK), call) for s, loan in reversed(lent)
+        )
+        if lent and routine.name in self._in_teams and call.callee_name in self._threaded:
+            at = call.position.uncommented
+            before, after = on_first_thread(before, at), on_first_thread(after, at)
+        return [*before, new, *after]
 
     def _call(self, variable: Symbol, loan: Message, around: Call) -> Call:
         call = self.stubs.ours(loan, (Ref(variable),), around.position)

@@ -176,10 +176,10 @@ class _Wiring:
             advice = f"Let the head call {maker}, or name this routine in --passive."
             raise SourceError("unsupported", message, site.call.position, advice)
 
-    def _replaced(self, _: Routine, call: Call) -> list[Statement]:
+    def _replaced(self, routine: Routine, call: Call) -> list[Statement]:
         message = self.messages.get(call)
         return self.loans.around(
-            call, self.stubs.changed(self.sites[call], message) if message else call
+            routine, call, self.stubs.changed(self.sites[call], message) if message else call
         )
 
     def _entered(self, head: Routine) -> Routine:
