@@ -282,8 +282,9 @@ class Message:
     receives_on: tuple[int, ...] = ()
     is_scattered: bool = False  # its datatype may reach into other variables, which are lent
     is_common: bool = False  # what is lent is named as COMMON
-    # For the stub of a tangent: each buffer that has one, with that; and whether it sends them.
-    tangents: tuple[tuple[int, int], ...] | None = None
+    # For the stub of a tangent: in each lane, the buffers that have one, with that; and whether it
+    # sends them. The tangent of a tangent has three lanes.
+    tangents: tuple[tuple[tuple[int, int], ...], ...] = ()
     carries: bool = False
 
 

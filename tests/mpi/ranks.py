@@ -135,7 +135,8 @@ def build(folder, source, driver, outputs):
         (folder / name).write_text(text)
     modules = Path(_runtime(*_openmp(source)).name)
     flags = "-fallow-argument-mismatch", "-w", *UNSET, f"-I{modules}", *_openmp(source)
-    mpif90(folder, *flags, source, *files, "driver.f90", *modules.glob("*.o"), "-o", "run")
+    linked = *modules.glob("*.o"), *["-lblas"] * (Path(source).stem == "rules")
+    mpif90(folder, *flags, source, *files, "driver.f90", *linked, "-o", "run")
 
 
 def launch(folder, ranks):

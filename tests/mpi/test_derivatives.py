@@ -14,6 +14,7 @@ QUICK = {
     "shapes": ("cotangent",),
     "spans": ("memory", "hessian"),
     "modules": ("cotangent",),
+    "rules": ("order2",),
     "threads": ("cotangent",),
     "solves": ("cotangent", "vector"),
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from odyssey.derive.derivation import Linearized, subroutine
+from odyssey.diagnostics import SourceError
 from odyssey.ir import (
     INTEGER,
     LOGICAL,
@@ -32,6 +33,7 @@ from odyssey.rules.mpi.signatures import ENTER, LEAVE, LEND, SIGNATURES, TAKE_BA
 from odyssey.rules.mpi.stubs import item_count, message_of
 
 _IN_COMMON, _SCATTERED = 1, 2
+_MOST_LANES = 15  # of a loan in the run-time module
 Lanes = Sequence[Mapping[int, Symbol]]  # the shadows of the buffers, by the buffers' places
 
 
@@ -91,29 +93,27 @@ class MessageCall:
 
     def _entered(self) -> Call:
         """Whether any message has derivatives is put in when it is known."""
-        lanes = 1 if self.message.tangents is None else 2
-        return self._ours(ENTER, number(lanes), _logical(True))
+        return self._ours(ENTER, number(len(self.message.tangents)), _logical(True))
 
-    def forward(self, tangents: Mapping[int, Symbol] | None, is_taped: bool) -> Body:
-        """The call itself, perhaps with its tangent."""
-        if tangents is None and self.message.tangents is not None:
-            tangents = {k: self.formals[own] for k, own in self.message.tangents}
-        name, lanes = self.message.call, [tangents or {}]
+    def forward(self, is_taped: bool) -> Body:
+        """The call itself, with any tangents that it has."""
+        name = self.message.call
+        lanes = [{k: self.formals[own] for k, own in lane} for lane in self.message.tangents]
         if name in (LEND, TAKE_BACK):
             return (*(self._lent if name == LEND else self._taken_back)(lanes, True),)
         if name == ENTER:
             return (self._entered(),)
         is_live = temporary("LIVE", LOGICAL)
-        flags = _logical(tangents is not None), _logical(self.carries)
+        flags = _logical(lanes), _logical(self.carries)
         return (
             *self._lent(lanes, True),
-            *[self._ours("ROWS", ONE)] * (tangents is not None),
+            *[self._ours("ROWS", ONE)] * bool(lanes),
             self._ours("BEGIN", *flags, result=is_live),
             If(is_live, (*self._noted(),), (), self.at),
             *self._results(),
             self._ours("END", _logical(is_taped)),
             *self._taken_back(lanes, True),
-            *[self._ours("FLUSH")] * (name == LEAVE and tangents is not None),
+            *[self._ours("FLUSH")] * (name == LEAVE and bool(lanes)),
         )
 
     def linear(self, lanes: Lanes, is_reversed: bool) -> Body:
@@ -188,28 +188,31 @@ class MessageCall:
                 yield self._ours("RESULT", given, mul(count or ONE, size))
 
 
-def _derived(linearized: Linearized) -> tuple[MessageCall, dict[int, Symbol]]:
-    """The call, and the shadows that it is given, by the places of their variables."""
+def _derived(linearized: Linearized) -> tuple[MessageCall, Lanes]:
+    """The call, with the shadows that it is given: of its buffers, then of their tangents."""
     routine = linearized.routine
     carries = any(type(s) is Linear and s.terms for s in walk(routine.body))
     shadows = {routine.formals.index(primal_of(d)): d for d in linearized.derivatives}
-    return MessageCall(routine, carries), shadows
+    call = MessageCall(routine, carries)
+    lanes = [(k, k) for k in call.buffers], *call.message.tangents
+    return call, [{k: shadows[own] for k, own in lane if own in shadows} for lane in lanes]
 
 
 def message_tangent(linearized: Linearized) -> Routine:
     """It keeps what is needed to make a stub of it in turn."""
-    (call, shadows), stub = _derived(linearized), linearized.routine
+    (call, lanes), stub = _derived(linearized), linearized.routine
     assert stub.rule is not None
     dummies = (*stub.formals, *linearized.derivatives)
-    tangents = tuple((k, dummies.index(shadow)) for k, shadow in shadows.items())
-    message = replace(call.message, tangents=tangents, carries=call.carries)
-    routine = subroutine(stub, linearized.name, dummies, call.forward(shadows, False))
+    added = (tuple((k, dummies.index(shadow)) for k, shadow in lane.items()) for lane in lanes)
+    message = replace(call.message, tangents=(*call.message.tangents, *added), carries=call.carries)
+    if len(message.tangents) > _MOST_LANES:
+        what = "an order above 4 is not supported where there are both MPI calls and rules"
+        raise SourceError("unsupported", what, stub.position, "Add the source of the library.")
+    call.message, call.formals = message, dummies
+    routine = subroutine(stub, linearized.name, dummies, call.forward(is_taped=False))
     return replace(routine, rule=replace(stub.rule, message=message))
 
 
 def message_sweeps(linearized: Linearized, is_reversed: bool) -> tuple[Body, Body]:
-    call, shadows = _derived(linearized)
-    tangents = call.message.tangents or ()
-    lanes = shadows, {k: shadows[own] for k, own in tangents if own in shadows}
-    own = {k: shadow for k, shadow in shadows.items() if k in call.buffers}
-    return call.forward(None, True), call.linear([own, lanes[1]], is_reversed)
+    call, lanes = _derived(linearized)
+    return call.forward(is_taped=True), call.linear(lanes, is_reversed)

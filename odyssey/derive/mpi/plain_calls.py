@@ -49,7 +49,7 @@ def with_plain_calls(
             return [statement]
         message = message_of(program[name])
         assert message is not None
-        if replays or message.tangents is not None:
+        if replays or message.tangents:
             own = OwnName(name, Purpose.LOGGED)
             logged[own] = edit(_logged(program[name], own, wires), change)
             return [replace(statement, callee=procedure(own, statement.callee.type))]
@@ -79,5 +79,5 @@ def _logged(stub: Routine, name: GlobalName, wires: Container[int]) -> Routine:
     assert message is not None
     call = MessageCall(stub, any(wire in wires for wire in message.sends_on))
     return replace(
-        stub, name=name, body=call.forward(None, False), rule=None, copy_of=stub.source_name
+        stub, name=name, body=call.forward(is_taped=False), rule=None, copy_of=stub.source_name
     )

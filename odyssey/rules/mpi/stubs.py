@@ -102,8 +102,8 @@ class _Mimic:
                 body += loop_nest(self._section(k, self.formals[k]), self._read, at)
         buffers = {k: self.formals[k] for k, each in self.arguments.items() if each.is_buffer}
         body += self._moved(buffers)
-        if self.message.tangents:
-            body += self._moved({k: self.formals[own] for k, own in self.message.tangents})
+        for lane in filter(None, self.message.tangents):
+            body += self._moved({k: self.formals[own] for k, own in lane})
         for k, argument in self.arguments.items():
             if argument.is_written and not argument.is_buffer:
                 body += loop_nest(self._section(k, self.formals[k]), self._written, at)
