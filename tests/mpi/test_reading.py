@@ -67,11 +67,14 @@ def test_a_message_cannot_be_passive_at_one_end(tmp_path):
         generated(tmp_path, statements, passive=("tell",))
 
 
-def test_any_thread_but_the_first_may_not_carry_a_derivative(tmp_path):
-    text = (PROGRAMS / "threads.f").read_text().replace("ID.EQ.0", "ID.EQ.1")
-    (tmp_path / "threads.f").write_text(text)
-    with pytest.raises(SourceError, match="only one thread of the team calls MPI_ALLREDUCE"):
-        derived(tmp_path / "threads.f", mode="cotangent")
+@pytest.mark.parametrize(
+    ("old", "new", "mode"), [("ID.EQ.0", "ID.EQ.1", "cotangent"), ("C$OMP MASTER", "C", "tangent")]
+)
+def test_only_the_first_thread_may_communicate(old, new, mode, tmp_path):
+    text = (PROGRAMS / "threads.f").read_text().replace(old, new)
+    (tmp_path / "threads.f").write_text(text.replace(old.replace("MASTER", "END MASTER"), new))
+    with pytest.raises(SourceError, match="only one thread of the team calls MPI_"):
+        derived(tmp_path / "threads.f", mode=mode)
 
 
 def test_the_output_names_the_constants_of_mpi_whatever_header_is_found(tmp_path):

@@ -23,15 +23,14 @@ from odyssey.analysis.accesses import accesses
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Cell, Location, Locations, is_global, members
 from odyssey.derive.threads.private_sums import around_call, private_sum
+from odyssey.derive.threads.races import refuse_message
 from odyssey.derive.threads.sharing import PrivateSum, Sharing
 from odyssey.derive.threads.solitary import solitary
-from odyssey.diagnostics import SourceError
 from odyssey.ir import Assign, Body, Call, Do, Exit, Expr, Ref, Role, Statement, Symbol, Sync
 from odyssey.ir.affine import affine
 from odyssey.ir.constants import integer_value
 from odyssey.ir.threads import WAITS, sync_of
 from odyssey.ir.traverse import bodies, escapes, operands, symbols, walk
-from odyssey.rules.mpi.signatures import SIGNATURES, Family
 from odyssey.rules.mpi.stubs import message_of, wire_of
 
 
@@ -159,12 +158,9 @@ class Contention:
 
     def _note_atomic(self, statement: Statement, places: Locations) -> None:
         callee = self.effects.callee(statement) if type(statement) is Call else None
-        if places and (sent := message_of(callee)):
-            if SIGNATURES[sent.call].family is Family.OURS:  # it only notes an address
-                return
-            message = f"nothing shows that only one thread of the team calls {sent.call} here"
-            advice = "Put it in a MASTER or SINGLE construct that the whole team comes to."
-            raise SourceError("unsupported", message, statement.position, advice)
+        if places and callee and message_of(callee):
+            refuse_message(statement, callee)
+            return
         for place in sorted(places, key=_order):
             sums: list[PrivateSum] | None = []
             if type(statement) is Call and callee and callee.rule:

@@ -9,6 +9,7 @@ from odyssey.analysis.storage import NOTHING, Cell, Locations, is_global
 from odyssey.derive.clearing import variables_in
 from odyssey.derive.repetition import is_run_again
 from odyssey.derive.threads.contention import Contention, Context
+from odyssey.derive.threads.races import refuse_shared_messages
 from odyssey.derive.threads.sharing import Sharing
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Call, GlobalName, Ref, Symbol, Sync
@@ -20,6 +21,7 @@ def sharings(
     variants: Mapping[GlobalName, Variant], analyses: Analyses, is_reversed: bool, hands_over: bool
 ) -> dict[GlobalName, Sharing]:
     """For the variants that a team runs. The head comes first."""
+    refuse_shared_messages(variants)
     storage, head = analyses.storage, next(iter(variants.values()))
     contexts = {n: _of_team(v, analyses) for n, v in variants.items() if v.routine.threads.team}
     found: dict[GlobalName, Sharing] = {}

@@ -1,12 +1,15 @@
-"""A warning of the plainest race in the original: a real scalar that lacks its PRIVATE clause."""
+"""The plainest races: a real scalar that lacks its PRIVATE clause, and MPI on several threads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from odyssey.activity.variants import Variant
 from odyssey.analysis.locals import Locals
-from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Assign, Body, Do, If, Program, Statement, Sync
+from odyssey.diagnostics import Diagnostic, SourceError
+from odyssey.ir import Assign, Body, Call, Do, GlobalName, If, Program, Routine, Statement, Sync
 from odyssey.ir.threads import sync_of, teams
 from odyssey.ir.traverse import bodies, escapes
+from odyssey.rules.mpi.signatures import SIGNATURES, Family
+from odyssey.rules.mpi.stubs import message_of
 
 _DEPTHS = {Sync.CRITICAL: 1, Sync.END_CRITICAL: -1, Sync.ATOMIC: 1, Sync.END_ATOMIC: -1}
 
@@ -30,6 +33,25 @@ def plain_races(program: Program) -> Iterator[Diagnostic]:
                     f"Make {name} PRIVATE, or assign it outside the region."
                 )
                 yield Diagnostic("warning", "openmp", message, statement.position, advice)
+
+
+def refuse_shared_messages(variants: Mapping[GlobalName, Variant]) -> None:
+    """The run-time module keeps the books of one thread."""
+    reached = [variant for variant in variants.values() if variant.routine.threads.team]
+    for variant in reached:
+        for call in _run_by_all(variant.routine.body):
+            if type(call) is Call and call in variant.calls:
+                callee = variants[variant.calls[call]]
+                refuse_message(call, callee.routine)
+                reached += [callee] * (callee not in reached)
+
+
+def refuse_message(call: Statement, callee: Routine) -> None:
+    """If it is an MPI call. A loan only notes an address, and is made by the first thread."""
+    if (sent := message_of(callee)) and SIGNATURES[sent.call].family is not Family.OURS:
+        message = f"nothing shows that only one thread of the team calls {sent.call} here"
+        advice = "Put it in a MASTER or SINGLE construct that the whole team comes to."
+        raise SourceError("unsupported", message, call.position, advice)
 
 
 def _run_by_all(body: Body) -> Iterator[Statement]:
