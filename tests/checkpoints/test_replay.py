@@ -291,3 +291,34 @@ def test_a_last_bound_of_one_is_meant_where_a_section_says_so(tmp_path):
     folder = built(tmp_path, FORCED, one, checkpoints=("top:20=2",))
     (folder / "fort.11").write_text("WIND .1 .7\n1.5\n" * 9)
     assert len(runs(folder, 9)[0].printed) == 9
+
+
+SHARED_WITH_THE_STEPS = """
+SUBROUTINE TOP(N, X, Y)
+DOUBLE PRECISION X(9,9), Y
+CALL TILES(X)
+DO IT = 1, N
+CALL TILES(X)
+END DO
+Y = X(2,2)
+END
+SUBROUTINE TILES(X)
+DOUBLE PRECISION X(9,9)
+DO J = 1, 9
+CALL TILE(X(1,J))
+END DO
+END
+SUBROUTINE TILE(X)
+DOUBLE PRECISION X(9)
+DO I = 1, 9
+X(I) = SIN(X(I))
+END DO
+END
+"""
+
+
+def test_a_call_before_the_loop_puts_no_snapshot_into_its_steps(tmp_path):
+    request = Request("TOP", ("x",), ("y",), "cotangent", memory=10**6, without=("inline",))
+    text = generate(program_of(SHARED_WITH_THE_STEPS, tmp_path), request).files["topcl.f"]
+    assert "TOP_LOOP" in text
+    assert "TILES_LOOP" not in text

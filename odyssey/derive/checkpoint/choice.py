@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from odyssey.analysis.accesses import accesses
-from odyssey.analysis.callgraph import reaching
+from odyssey.analysis.callgraph import reaching, repeated
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import members
@@ -102,6 +102,7 @@ class _Choice:
         self.looping = reaching(
             effects.graph, (n for n, r in effects.program.items() if _depth(r.body))
         )
+        self.often = repeated(effects.graph, effects.program)
         self.open: set[GlobalName] = set()  # the routines being visited
         self.visit = cache(self._visit)
 
@@ -110,6 +111,8 @@ class _Choice:
         routine = self.effects.program[name]
         if name in self.open or routine.rule or routine.threads.team:
             return False
+        if in_repetition is None and name in self.often:
+            in_repetition = False  # the calls that are in loops would take the snapshots too
         self.open.add(name)
         has_taken = self._body(routine, routine.body, in_repetition)
         self.open.remove(name)
