@@ -14,6 +14,8 @@ QUICK = {
     "shapes": ("cotangent",),
     "spans": ("memory", "hessian"),
     "modules": ("cotangent",),
+    "rules": ("order2",),
+    "threads": ("cotangent",),
     "solves": ("cotangent", "vector"),
 }
 FOR_SOLVERS = ("tangent", "cotangent", "vector", "covector", "split", "memory")

@@ -3,7 +3,7 @@
 import pytest
 from harness import fixed_form
 
-from mpi.ranks import derived
+from mpi.ranks import PROGRAMS, derived
 from odyssey.diagnostics import SourceError
 
 HEAD = """
@@ -65,6 +65,16 @@ def test_a_message_cannot_be_passive_at_one_end(tmp_path):
     CALL MPI_SEND(X, 1, KD, 0, 1, KW, IE); CALL MPI_RECV(Y, 1, KD, 0, 1, KW, IS, IE)"""
     with pytest.raises(SourceError, match="MPI_SEND is passive"):
         generated(tmp_path, statements, passive=("tell",))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "mode"), [("ID.EQ.0", "ID.EQ.1", "cotangent"), ("C$OMP MASTER", "C", "tangent")]
+)
+def test_only_the_first_thread_may_communicate(old, new, mode, tmp_path):
+    text = (PROGRAMS / "threads.f").read_text().replace(old, new)
+    (tmp_path / "threads.f").write_text(text.replace(old.replace("MASTER", "END MASTER"), new))
+    with pytest.raises(SourceError, match="only one thread of the team calls MPI_"):
+        derived(tmp_path / "threads.f", mode=mode)
 
 
 def test_the_output_names_the_constants_of_mpi_whatever_header_is_found(tmp_path):

@@ -9,6 +9,7 @@ from odyssey.analysis.storage import NOTHING, Cell, Locations, is_global
 from odyssey.derive.clearing import variables_in
 from odyssey.derive.repetition import is_run_again
 from odyssey.derive.threads.contention import Contention, Context
+from odyssey.derive.threads.races import refuse_shared_messages
 from odyssey.derive.threads.sharing import Sharing
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Call, GlobalName, Ref, Symbol, Sync
@@ -20,6 +21,7 @@ def sharings(
     variants: Mapping[GlobalName, Variant], analyses: Analyses, is_reversed: bool, hands_over: bool
 ) -> dict[GlobalName, Sharing]:
     """For the variants that a team runs. The head comes first."""
+    refuse_shared_messages(variants)
     storage, head = analyses.storage, next(iter(variants.values()))
     contexts = {n: _of_team(v, analyses) for n, v in variants.items() if v.routine.threads.team}
     found: dict[GlobalName, Sharing] = {}
@@ -40,7 +42,8 @@ def sharings(
             found[name] = replace(
                 found[name], has_turns=has_turns, hands_over=hands_over, threadprivate=tuple(own)
             )
-    return found
+    has_lock = any(sharing.locked for sharing in found.values())
+    return {name: replace(sharing, has_lock=has_lock) for name, sharing in found.items()}
 
 
 def _of_team(variant: Variant, analyses: Analyses) -> Context:
@@ -70,6 +73,7 @@ def _of_callee(caller: Contention, call: Call, sharing: Sharing) -> Context:
         return is_whole and all(map(caller.is_uniform, operands(bound[formal])))
 
     contended = context.shared if caller.waits(call) else sharing.contended.get(call, NOTHING)
+    contended = NOTHING if callee.rule else contended  # it is given copies
     foreign = contended if callee.threads.team else context.foreign
     places = context.shared, context.changing, contended, foreign
     varying: Locations = frozenset(formal for formal in bound if not is_common_to_all(formal))
