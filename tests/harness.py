@@ -19,6 +19,14 @@ STRICT = ("-Wall", "-Wextra", "-std=f2008", "-pedantic", "-Werror")
 _REAL = re.compile(r"(-?\d*\.\d+(?:E[-+]\d+)?)")
 
 
+IS_SWEEP = bool(os.environ.get("ODYSSEY_SWEEP"))  # try all that is otherwise sampled
+
+
+def every_second(modes, turn):
+    """Programs take turns at the modes, to keep CI short."""
+    return modes if IS_SWEEP else modes[turn % 2 :: 2]
+
+
 def fixed_form(text, double=True):
     """Statements one a line, in any column and of any length, each perhaps with a label.
 

@@ -1,14 +1,13 @@
 """Makes one program of many cases, derives it, and holds each result against differences."""
 
 import itertools
-import os
 import random
 import re
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from harness import FAST, build, fixed_form, gfortran, numbers, program_of, run
+from harness import FAST, IS_SWEEP, build, fixed_form, gfortran, numbers, program_of, run
 
 from odyssey.driver import Request, generate
 
@@ -18,7 +17,6 @@ TYPES = {"S": "REAL", "D": "DOUBLE PRECISION", "C": "COMPLEX", "Z": "COMPLEX*16"
 _REAL = {"S": "S", "D": "D", "C": "S", "Z": "D"}
 _DOUBLE = {"S": "D", "D": "D", "C": "Z", "Z": "Z"}
 _SIZES = {"A": 36, "B": 36, "C": 36, "U": 20, "V": 20, "P": 6, "Q": 6}
-IS_SWEEP = bool(os.environ.get("ODYSSEY_SWEEP"))  # every option in every mode, optimised
 LINK = ("-llapack", "-lblas")
 
 # Each mode's request, and the statements that put into D what the differences are held against.

@@ -8,11 +8,12 @@ import re
 from pathlib import Path
 
 import pytest
+from harness import IS_SWEEP
 
 from odyssey.rules.linalg import TABLE
 
 from .calls import CASES
-from .harness import IS_SWEEP, MODES, Cases, expanded, source
+from .harness import MODES, Cases, expanded, source
 
 _TURNS = ["cotangent", "tangent", "tangent", "covector", "tangent", "tangent"]
 

@@ -1,9 +1,10 @@
-"""Each feature in each mode, and random programs that mix them."""
+"""Each feature in several modes, and random programs that mix them."""
 
 from pathlib import Path
 
 import pytest
 from derivatives.programs import seeds
+from harness import every_second
 
 from modern.random_programs import program
 from modern.running import MODES, check_modes
@@ -22,8 +23,9 @@ def test_cotangent(path, tmp_path):
     [pytest.param(path, marks=[pytest.mark.slow] * (path.stem != "steps")) for path in PROGRAMS],
     ids=lambda path: path.stem,
 )
-def test_every_other_mode(path, tmp_path):
-    check_modes(path, [mode for mode in MODES if mode != "cotangent"], tmp_path)
+def test_other_modes(path, tmp_path):
+    others = [mode for mode in MODES if mode != "cotangent"]
+    check_modes(path, every_second(others, PROGRAMS.index(path)), tmp_path)
 
 
 def test_a_checkpointed_loop_allocates_and_swaps_pointers(tmp_path):

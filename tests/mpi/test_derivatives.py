@@ -1,10 +1,11 @@
 import pytest
+from harness import every_second
 
 from mpi.ranks import MODES, PROGRAMS, assert_modes_agree, needs_mpi
 
 pytestmark = needs_mpi
 
-# Each mode has a program here. `make test-slow` gives each program all modes.
+# Each mode has a program here. `make test-slow` gives each program more modes.
 QUICK = {
     "point": ("tangent", "split", "reuse"),
     "waits": ("cotangent",),
@@ -28,8 +29,9 @@ def test_derivatives_on_ranks_agree_with_differences(name, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", QUICK)
-def test_every_other_mode_does_too(name, tmp_path):
+def test_other_modes_do_too(name, tmp_path):
     modes = [
         mode for mode in (FOR_SOLVERS if name == "solves" else MODES) if mode not in QUICK[name]
     ]
+    modes = every_second(modes, [*QUICK].index(name))
     assert_modes_agree(tmp_path, next(PROGRAMS.glob(f"{name}.f*")), modes)
