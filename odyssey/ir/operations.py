@@ -38,7 +38,7 @@ OF_ONE_ARGUMENT = UNARY | _names("""
 LAZY = INQUIRIES | {".AND.", ".OR.", "MERGE"}  # they need not evaluate their operands
 
 # An instruction or two each, with no pole.
-SIMPLE = RELATIONS | _names("+ - * neg paren convert unchanged ABS MAX MERGE MIN SIGN")
+SIMPLE = RELATIONS | _names("+ - * neg paren convert ABS MAX MERGE MIN SIGN")
 
 # "guarded" is a product of factors and, last, a derivative. It is zero if one of them is, though
 # another be infinite or a NaN.
