@@ -16,6 +16,11 @@ Value = int | float | complex | bool | str
 
 _EXACT = (Base.INTEGER, Base.LOGICAL)
 _FORMATS = {4: "<f", 8: "<d"}  # of `struct`, for each kind of real
+_LARGEST = {4: 3.4e38, 8: 1.79e308}
+_ELEMENTARY = (
+    *("SQRT", "EXP", "LOG", "LOG10", "SIN", "COS", "TAN", "ASIN", "ACOS", "ATAN", "ATAN2"),
+    *("SINH", "COSH", "TANH", "ASINH", "ACOSH", "ATANH", "GAMMA", "ERF", "ERFC", "HYPOT"),
+)
 _LONGEST_TEXT = 10_000
 _WIDEST = 128  # bits; what overflows every kind of integer has no value
 
@@ -60,6 +65,7 @@ _EVALUATE: dict[str, Callable[..., Any]] = {
     "MERGE": lambda chosen, otherwise, condition: chosen if condition else otherwise,
     "MOD": lambda left, right: left - _quotient(left, right) // 1 * right,
     "ISHFT": lambda bits, shift: bits << shift if bits >= 0 <= shift < _WIDEST else None,
+    **{name: getattr(math, name.lower()) for name in _ELEMENTARY},
 }
 _OF_REALS: dict[str, Callable[..., Any]] = {
     **{name: _EVALUATE[name] for name in ("+", "-", "*", "neg", "paren", "convert")},
@@ -115,6 +121,20 @@ def constant_value(expr: Expr, roughly: bool = False) -> Value | None:
     if type(result) is int or (type(result) is float and expr.type.base is Base.INTEGER):
         return int(result) if abs(result) < 2**_WIDEST else None
     return result
+
+
+def is_undefined(op: Op) -> bool:
+    """Whether its operands are constants for which it has no value, so that compilers refuse it."""
+    if op.name not in _EVALUATE or any(constant_value(a, roughly=True) is None for a in op.args):
+        return False
+    if (value := constant_value(op, roughly=True)) is None:
+        return True
+    if op.type.base is Base.INTEGER:
+        return type(value) is int and value.bit_length() >= 8 * op.type.size
+    largest = _LARGEST.get(op.type.size, math.inf)
+    return op.type.base is Base.REAL and not (
+        isinstance(value, int | float) and abs(value) < largest
+    )
 
 
 @lru_cache(1 << 14)  # each may use the last twice, which would double the work at every step

@@ -25,6 +25,19 @@ PROGRAMS = {
         U(I) = A(N-2)*S*0.4D0
         END DO
         END""",
+    "variables that hold constants for which a function has no value": """
+        S = 0.41D0
+        V = 900*(2+SIN(S))
+        T = 1 + 1/(1+EXP(V))
+        Y(1) = T*X(1)
+        Z = -S
+        IF (X(1).GT.9) Y(1) = Y(1)*SQRT(Z) + X(2)*LOG(Z+S)
+        T = X(2)
+        V = X(3)
+        Z = X(3)
+        S = T*V*Z
+        Y(1) = Y(1)*S
+        END""",
     "an input that is overwritten and only partly used": """
         X(2) = X(2)*X(3)
         Y(1) = X(2)**2

@@ -38,6 +38,7 @@ from odyssey.ir import (
 from odyssey.ir.affine import Affine, affine, affine_over
 from odyssey.ir.arrays import is_element
 from odyssey.ir.build import bare, convert, neg
+from odyssey.ir.constants import is_undefined
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import bindings, bodies, escapes, map_operands, references, subexpressions
 
@@ -278,6 +279,8 @@ class ValueNumbering:
             return self._element(expr)
         recipe = map_operands(expr, self.value)
         is_constant = not self.operands(recipe) and not _is_long(recipe)
+        if is_constant and type(recipe) is Op and recipe != expr and is_undefined(recipe):
+            return self._number(expr, None, None)
         return recipe if is_constant else self._number(expr, recipe, None)
 
     def _element(self, ref: Ref) -> Ref:
