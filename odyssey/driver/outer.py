@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import accumulate
+from math import ceil
 
 from odyssey.analysis.accesses import accesses
 from odyssey.diagnostics import Position
@@ -42,7 +44,6 @@ _POINTER = Outer(("POINTER", "CONTIGUOUS"), is_open=True)
 _LAST = number(2**30)  # subscript of a plane
 _LISTS = Range(ZERO, number(31))  # the entries at the start of a book
 _WIDEST = 16  # bytes of a real, whatever a flag makes of it
-_WIDEST_STRING = 64  # longer ones share 64 GB, or a few heads would use up all addresses
 
 
 class OuterRoutines:
@@ -192,10 +193,11 @@ def _in_planes(
     if not arrays:
         return body
     views = {array: replace(array, origin=_POINTER) for array in arrays}
-    widest = max(_WIDEST, *(min(array.type.size, _WIDEST_STRING) for array in arrays))
-    layout = start, number(len(arrays), LONG), mul(number(widest, LONG), rows or ONE)
+    # An array of wider elements, such as strings, takes several planes in a row.
+    *firsts, count = accumulate((ceil(max(a.type.size, 1) / _WIDEST) for a in arrays), initial=0)
+    layout = start, number(count, LONG), mul(number(_WIDEST, LONG), rows or ONE)
     points = []
-    for index, view in enumerate(views.values()):
+    for index, view in zip(firsts, views.values(), strict=True):
         address = Apply(of_heap("ODYSSEY_PLANE", LONG), (*layout, number(index, LONG)))
         points.append(Point(view, with_last_upper(view.shape, _LAST), address, at))
     body = (*points, *with_symbols(body, views))
