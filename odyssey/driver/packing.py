@@ -12,7 +12,7 @@ from odyssey.frontend.source.files import is_free_form
 from odyssey.ir import GlobalName, Program, Routine
 from odyssey.ir.boundary import HEAP_MODULE, Boundary, Replacement, hidden_modules
 from odyssey.ir.names import root_of
-from odyssey.ir.threads import has_openmp
+from odyssey.ir.threads import uses_openmp
 from odyssey.ir.traverse import walk
 from odyssey.normalise.mpi.wiring import has_messages
 from odyssey.runtime import HEAP_FILE, heap_source, runtime_files
@@ -64,8 +64,9 @@ class Packing:
     def files(self, texts: dict[GlobalName, str]) -> dict[str, str]:
         """In compile order."""
         found = {name: each.text for name, each in self._replacements.items()}
-        with_threads = any(map(has_openmp, self.program.values()))
-        found |= runtime_files(with_mpi=has_messages(self.program), with_threads=with_threads)
+        found |= runtime_files(
+            with_mpi=has_messages(self.program), with_threads=uses_openmp(self.program)
+        )
         if self.boundary and any(f"USE {HEAP_MODULE}" in text for text in texts.values()):
             found[HEAP_FILE] = heap_source()
         is_free = is_free_form(Path(self.head.position.file))

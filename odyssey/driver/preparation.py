@@ -28,7 +28,7 @@ from odyssey.ir import BlockData, Expr, GlobalName, Program, Purpose, Symbol
 from odyssey.ir.expressions import plane_of
 from odyssey.ir.names import has_purpose
 from odyssey.ir.storage_layout import layout
-from odyssey.ir.threads import has_openmp
+from odyssey.ir.threads import uses_openmp
 from odyssey.ir.traverse import directives_in
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.aliasing.separate import separate_arguments
@@ -100,7 +100,7 @@ def preparation(program: Program, selection: Selection, request: Request) -> Pre
 
 
 def with_threads(state: Preparation) -> Program:
-    if not any(map(has_openmp, state.program.values())):
+    if not uses_openmp(state.program):
         return state.program
     teams = with_locked_allocation(with_teams(state.analyses.effects, state.sizes))
     program = synchronised(Analyses(teams), state.head)

@@ -43,7 +43,7 @@ from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
 from odyssey.emit.headers import UnitHeader, header
 from odyssey.ir import BlockData, GlobalName, Program, Routine, Statement
-from odyssey.ir.threads import has_openmp
+from odyssey.ir.threads import uses_openmp
 from odyssey.ir.verify import verify_after
 from odyssey.jobs import Job, Jobs, Sealed
 from odyssey.normalise.mpi.refusals import refused_messages
@@ -88,7 +88,7 @@ class Derivation:
 
     @property
     def has_openmp(self) -> bool:
-        return any(map(has_openmp, self.program.values()))
+        return uses_openmp(self.program)
 
     def linearized(self) -> list[Linearized]:
         """Every variant, here and now. Raises one SourceError for the faults of them all."""

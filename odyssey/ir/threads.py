@@ -98,5 +98,9 @@ def has_openmp(routine: Routine) -> bool:
     return has_block or any(map(is_of_threads, calls(routine.body)))
 
 
+def uses_openmp(program: Program) -> bool:
+    return any(map(has_openmp, program.values()))
+
+
 def teams(program: Program) -> list[Routine]:
     return [routine for routine in program.values() if routine.threads.team]

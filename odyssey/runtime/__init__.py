@@ -89,7 +89,7 @@ def mpi_source() -> str:
 
 
 def heap_source() -> str:
-    return (files("odyssey.runtime") / "heap.f90.in").read_text()
+    return _template("heap")
 
 
 def runtime_source() -> str:
