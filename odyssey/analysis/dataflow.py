@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 from odyssey.ir import Block, Body, Do, Exit, If, Loop, Statement, Stop, Tag
 
 State = TypeVar("State")
+_CONTROL = frozenset({If, Do, Loop, Block, Exit, Stop})
 
 
 @dataclass
@@ -40,7 +41,8 @@ class _Flow(Generic[State]):
         for statement in body:
             if state is None:
                 break
-            state = self.after(statement, state)
+            is_plain = type(statement) not in _CONTROL
+            state = self.step(statement, state) if is_plain else self.after(statement, state)
         return state
 
     def after(self, statement: Statement, state: State) -> State | None:
@@ -59,12 +61,15 @@ class _Flow(Generic[State]):
             case Exit(tag):
                 self.at_tag[tag] = self.merge(self.at_tag.get(tag), state)
                 return None
-        state = self.step(statement, state)
-        return None if type(statement) is Stop else state
+        self.step(statement, state)  # a STOP
+        return None
 
     def backward(self, body: Body, state: State, nothing: State) -> State:
         for statement in reversed(body):
-            state = self.before(statement, state, nothing)
+            if type(statement) in _CONTROL:
+                state = self.before(statement, state, nothing)
+            else:
+                state = self.step(statement, state)
         return state
 
     def before(self, statement: Statement, state: State, nothing: State) -> State:

@@ -25,11 +25,14 @@ class Used:
     first: int = 0
 
 
-def used_part(routine: Routine, symbol: Symbol, analyses: Analyses) -> Used:
+def is_short(array: Symbol, most: int) -> bool:
+    return (count := element_count(array)) is not None and count <= most
+
+
+def used_part(routine: Routine, symbol: Symbol, analyses: Analyses, cheap: int = 0) -> Used:
     if symbol in routine.formals and has_assumed_size(symbol):
         return Used(Ref(symbol))  # its shadow is declared with the size that is used
-    count = element_count(symbol)
-    if count is not None and count <= _SMALL:
+    if is_short(symbol, max(_SMALL, cheap)):
         return Used(whole(symbol))
     effects, sections = analyses.effects, analyses.sections
     place = effects.storage.location(symbol)

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from odyssey.activity.variants import VariantSummary
+from odyssey.analysis.callgraph import reached_from
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Locations, is_global
-from odyssey.derive.clearing import Used, cleared_on_entry, used_part, variables_in
+from odyssey.derive.clearing import Used, cleared_on_entry, is_short, used_part, variables_in
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, Position
 from odyssey.ir import Body, Call, Expr, GlobalName, OwnName, Purpose, Ref, Routine, Symbol
@@ -14,6 +15,7 @@ from odyssey.ir.build import procedure
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.names import holds_files
 from odyssey.ir.threads import threads_call
+from odyssey.ir.traverse import walk
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,20 @@ class Linearized:
             )
             return variable in self.named or is_resized
 
+        cheap = self.cheap_to_clear(analyses)
         return [
-            Used(Ref(s)) if is_whole(s) else used_part(self.routine, s, analyses) for s in variables
+            Used(Ref(s)) if is_whole(s) else used_part(self.routine, s, analyses, cheap)
+            for s in variables
         ]
+
+    def cheap_to_clear(self, analyses: Analyses) -> int:
+        """The elements of an array that it clears in no time that counts.
+
+        The head runs once, and may clear one for each statement that it reaches.
+        """
+        program = analyses.program
+        reached = reached_from(analyses.graph, [self.routine.name]) if self.is_head else []
+        return sum(1 for name in reached if name in program for _ in walk(program[name].body))
 
 
 def subroutine(
@@ -108,11 +121,12 @@ def primal_actuals(call: Call, callee: Routine) -> tuple[Expr, ...]:
 def cleared_tangents(linearized: Linearized, analyses: Analyses) -> Routine:
     """With zeros for the tangents that it could read before it assigns them."""
     routine, owned = linearized.routine, linearized.owned(analyses, inputs_only=True)
-    stale = [variable for variable in owned if _may_be_read_unset(routine, variable, analyses)]
+    cheap = linearized.cheap_to_clear(analyses)
+    stale = [v for v in owned if _may_be_read_unset(routine, v, analyses, cheap)]
     return cleared_on_entry(routine, linearized.used(stale, analyses), linearized.shadows)
 
 
-def _may_be_read_unset(routine: Routine, variable: Symbol, analyses: Analyses) -> bool:
+def _may_be_read_unset(routine: Routine, variable: Symbol, analyses: Analyses, cheap: int) -> bool:
     """Whether an element can have a value whose derivative no statement has assigned."""
     if not variable.shape or variable in routine.saved:
         return True
@@ -121,5 +135,4 @@ def _may_be_read_unset(routine: Routine, variable: Symbol, analyses: Analyses) -
     )
     if is_local and not analyses.effects.summaries[routine.name].is_visible:
         return False  # only input and routines without source could fill it unseen
-
-    return analyses.sections.reads_entry_value(routine, variable)
+    return is_short(variable, cheap) or analyses.sections.reads_entry_value(routine, variable)

@@ -179,6 +179,9 @@ class Const:
     type: Type
     text: str = field(default="", compare=False)
 
+    def __hash__(self) -> int:
+        return hash(self.value)
+
 
 @node()
 class Component:
@@ -209,9 +212,12 @@ class Ref:
     subscripts: tuple[Expr, ...] = ()
     path: tuple[Step, ...] = ()
 
+    def __hash__(self) -> int:
+        return hash((self.symbol, self.subscripts))
+
     @property
     def type(self) -> Type:
-        for step in reversed(self.path):
+        for step in reversed(self.path) if self.path else ():
             if isinstance(step, Component):
                 return step.field.type
         return self.symbol.type
@@ -229,13 +235,12 @@ class Op:
     name: str
     args: tuple[Expr, ...]
     type: Type
-    _hash: int = field(init=False, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        # Partial derivatives share subtrees; hashing them anew would take quadratic time.
-        object.__setattr__(self, "_hash", hash((self.name, self.args)))
+    _hash: int = field(default=0, init=False, repr=False, compare=False)
 
     def __hash__(self) -> int:
+        # Partial derivatives share subtrees; hashing them anew would take quadratic time.
+        if not self._hash:
+            object.__setattr__(self, "_hash", hash((self.name, self.args)))
         return self._hash
 
     def __reduce__(self) -> tuple[object, ...]:

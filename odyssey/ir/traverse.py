@@ -107,12 +107,17 @@ def _gather(part: Any, found: list[Expr]) -> None:
 
 def map_operands(node: Node, change: Callable[[Expr], Expr]) -> Node:
     """The node with `change` applied to its operands; the same object if none differs."""
-    if type(it := cast(object, node)) is Op:  # the commonest case, without the table
+    it: object = node
+    if type(it) is Op:  # the commonest cases, without the table
         args = tuple(map(change, it.args))
         is_same = all(map(operator.is_, args, it.args))
         return node if is_same else Op(it.name, args, it.type)  # type: ignore[return-value]
     if type(it) is Const or (type(it) is Ref and not (it.subscripts or it.path)):
         return node
+    if type(it) is Ref and not it.path:
+        args = tuple(map(change, it.subscripts))
+        is_same = all(map(operator.is_, args, it.subscripts))
+        return node if is_same else Ref(it.symbol, args)  # type: ignore[return-value]
     changed = {}
     for name in _FIELDS.get(type(node), ()):
         old = getattr(node, name)
@@ -141,17 +146,21 @@ def subexpressions(node: Expr | Statement) -> Iterator[Expr]:
 
 def references(node: Expr | Statement) -> list[Ref]:
     """In the order of `subexpressions`, which this spells out since every pass asks for them."""
-    found = []
-    stack: list[Any] = [node] if type(node) in _EXPRESSIONS else [*reversed(operands(node))]
-    while stack:
-        expr = stack.pop()
-        if type(expr) is Op:
-            stack += reversed(expr.args)
-        elif type(expr) is not Const:
-            if type(expr) is Ref:
-                found.append(expr)
-            stack += reversed(operands(expr))
+    found: list[Ref] = []
+    _note_references((node,), found)
     return found
+
+
+def _note_references(nodes: Iterable[Expr | Statement], found: list[Ref]) -> None:
+    for node in nodes:
+        if type(node) is Ref:
+            found.append(node)
+            if node.subscripts or node.path:
+                _note_references(operands(node), found)
+        elif type(node) is Op:
+            _note_references(node.args, found)
+        elif type(node) is not Const:
+            _note_references(operands(node), found)
 
 
 def symbols(node: Expr | Statement) -> list[Symbol]:

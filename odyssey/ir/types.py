@@ -29,10 +29,10 @@ class Type:
     spelling: str = field(compare=False)
     length: int | None = None  # of a CHARACTER; None when it is assumed or not constant
     is_below_default: bool = False
+    is_differentiable: bool = field(init=False, repr=False, compare=False)
 
-    @property
-    def is_differentiable(self) -> bool:
-        return self.base in (Base.REAL, Base.COMPLEX)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "is_differentiable", self.base in (Base.REAL, Base.COMPLEX))
 
     @property
     def size(self) -> int:

@@ -6,17 +6,17 @@ guesses. Whether a step is run again is decided at run time, by `checkpoints.f90
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from math import prod
 
 from odyssey.activity.variants import Variant
+from odyssey.analysis.accesses import accesses
 from odyssey.analysis.callgraph import levels, reached_from
 from odyssey.analysis.effects import Effects
 from odyssey.derive.checkpoint.sites import CheckpointSite, site_of
 from odyssey.derive.reverse.cost import Cost, Kept, operations
-from odyssey.ir import Do, GlobalName, Io, Loop, Maker, Ref, Statement
-from odyssey.ir.arrays import ranges
+from odyssey.ir import Do, GlobalName, Io, Loop, Maker, Range, Ref, Statement
 from odyssey.ir.build import extent, trip_count
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, calls_in, walk
@@ -45,6 +45,8 @@ class _Weighing:
         self._tape = cache(lambda variant: sum(self._bytes(cost, 0) for cost in costs(variant)))
         self._work_of = cache(lambda name: sum(map(self._work, self.program[name].body)))
         self._statements = cache(lambda name: [*walk(self.program[name].body)])
+        statements = (s for name in self.program for s in self._statements(name))
+        self._loops = {s.position: s for s in statements if type(s) is Do}
 
     def heavy_in(self, variant: Variant) -> Iterator[CheckpointSite]:
         for loop in reversed(self._statements(variant.routine.name)):
@@ -63,13 +65,21 @@ class _Weighing:
     def _bytes(self, cost: Cost, depth: int) -> int:
         """Over the trips of the loops around it, from that depth inwards."""
         each = sum(map(_size, cost.kept)) + sum(map(self._tape, cost.variants))
-        return each * prod(map(_trips, cost.around[depth:]))
+        return each * prod(map(self._trips, cost.around[depth:]))
+
+    def _trips(self, statement: Statement) -> int:
+        """It may be only the head of a loop."""
+        if type(statement) is not Do:
+            return _GUESS if type(statement) is Loop else 1
+        if known := integer_value(trip_count(statement.start, statement.stop, statement.step)):
+            return known
+        return _most_trips(self._loops.get(statement.position, statement))
 
     def _work(self, statement: Statement) -> int:
         called = (call.callee_name for call in calls_in(statement))
         inside = sum(self._work(inner) for body in bodies(statement) for inner in body)
         own = operations(statement) + sum(self._work_of(n) for n in called if n in self.program)
-        return own + _trips(statement) * inside
+        return own + self._trips(statement) * inside
 
     def _can_repeat(self, loop: Do | Loop) -> bool:
         """Whether it is a small, deep nest that only computes and prints, and so needs no log."""
@@ -82,7 +92,7 @@ class _Weighing:
                     return False
         return (
             len(statements) <= _MOST_STATEMENTS
-            and (sum(isinstance(s, Do | Loop) for s in statements) > 2 or _trips(loop) > _GUESS)
+            and (sum(isinstance(s, Do | Loop) for s in statements) > 2 or self._trips(loop) > _GUESS)
             and self.taken.isdisjoint(statements)
             and all(map(self._is_plain, statements))
         )
@@ -97,11 +107,31 @@ class _Weighing:
 
 
 def _size(kept: Kept) -> int:
-    sections = ranges(kept.what) if type(kept.what) is Ref else ()
-    return kept.what.type.size * prod(integer_value(extent(s)) or _GUESS for s in sections)
+    what = kept.what
+    if type(what) is not Ref:
+        return what.type.size
+    parts = zip(what.subscripts or what.symbol.shape, what.symbol.shape, strict=False)
+    return what.type.size * prod(
+        integer_value(extent(part)) or _length(declared)
+        for part, declared in parts
+        if type(part) is Range
+    )
 
 
-def _trips(statement: Statement) -> int:
-    if type(statement) is Do:
-        return integer_value(trip_count(statement.start, statement.stop, statement.step)) or _GUESS
-    return _GUESS if type(statement) is Loop else 1
+def _length(declared: Range) -> int:
+    """A guess at how much of a dimension is used. A declared extent of 1 may stand for any."""
+    count = (declared.upper and integer_value(extent(declared))) or 0
+    return count if 1 < count < _GUESS else _GUESS
+
+
+@lru_cache(1 << 10)
+def _most_trips(loop: Do) -> int:
+    """A guess, from the dimensions that its counter runs along."""
+    lengths = (
+        _length(declared)
+        for statement in walk(loop.body)
+        for ref in accesses(statement).references
+        for subscript, declared in zip(ref.subscripts, ref.symbol.shape, strict=False)
+        if subscript == loop.counter
+    )
+    return min(lengths, default=_GUESS)

@@ -121,10 +121,13 @@ def _terms(values: ValueNumbering, subscript: Expr) -> frozenset[Value]:
 
 
 def _lifetime(values: ValueNumbering, element: Value, terms: frozenset[Value]) -> Lifetime:
-    """That of the whole array's content, unless loops that write other parts read this again."""
+    """That of the whole array's content, unless loops that write other parts read this again.
+
+    That is not asked of an element with constant subscripts, which costs no more than a scalar.
+    """
     assert element.array is not None
     region = values.region
-    for inner in reversed([*element.segment.lineage()]):
+    for inner in reversed([*element.segment.lineage()] if terms else []):
         segment = inner.parent
         if segment is None or inner.depth == segment.depth:
             continue
