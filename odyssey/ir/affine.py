@@ -17,10 +17,11 @@ _LINEAR = ("+", "-", "*", "neg", "paren")
 class Affine(Generic[Atom]):
     """Never changed once made. Terms stay in the order in which they came, which `==` ignores."""
 
-    __slots__ = ("offset", "terms")
+    __slots__ = ("_hash", "offset", "terms")
 
     def __init__(self, terms: Mapping[Atom, int], offset: int = 0) -> None:
         self.terms, self.offset = terms, offset  # no multiple is zero
+        self._hash = 0
 
     @property
     def constant(self) -> int | None:
@@ -60,7 +61,11 @@ class Affine(Generic[Atom]):
         return type(other) is Affine and (self.offset, self.terms) == (other.offset, other.terms)
 
     def __hash__(self) -> int:
-        return hash((self.offset, frozenset(self.terms.items())))
+        self._hash = self._hash or hash((self.offset, frozenset(self.terms.items())))
+        return self._hash
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Affine, (self.terms, self.offset)  # a hash does not outlive its process
 
     def __str__(self) -> str:
         return " + ".join([*(f"{n}*{atom}" for atom, n in self.terms.items()), str(self.offset)])

@@ -44,6 +44,7 @@ class Identities:
     def __init__(self, text: object) -> None:
         """`text` holds the parts of the routine, and all else that results may mention."""
         self._numbers: dict[object, int] = {}
+        self._shapes: dict[tuple[Range, ...], int] = {}
         self._is_open = True  # whether new objects get numbers
         self.digest = self.digest_of(text)
         self._is_open = False
@@ -64,6 +65,8 @@ class Identities:
             if (number := self._numbers.get(value)) is not None:
                 return (number,)
             self._number(value)
+            if kind is Symbol:
+                return self._of_symbol(value)
         elif kind in _PLAIN:
             return value
         elif kind is Ref:  # the commonest cases, without the general rule
@@ -72,11 +75,25 @@ class Identities:
             return value.name, value.type.spelling, value.type.kind, *map(encoded, value.args)
         elif kind is Const:
             return "", value.value, value.text, value.type.spelling, value.type.kind
-        elif isinstance(value, Enum):
-            return value._name_
+        elif kind is tuple or kind is list:
+            return [*map(encoded, value)]
+        elif kind is Position:
+            return "at", self._number(value), value.comments
         elif kind is Type:
             return value.spelling, value.kind, value.length, value.is_below_default
-        return [kind.__name__, *map(encoded, self._parts(value))]
+        elif isinstance(value, Enum):
+            return value._name_
+        return {kind.__name__: [*map(encoded, self._parts(value))]}
+
+    def _of_symbol(self, symbol: Symbol) -> object:
+        """Spelt out, since large COMMON blocks have most of a routine's text."""
+        encoded, shape = self._encoded, symbol.shape
+        if (bounds := self._shapes.get(shape) if shape else ()) is None:
+            bounds = encoded(shape)
+            if self._is_open:
+                self._shapes[shape] = len(self._shapes)
+        rest = symbol.type, symbol.role, symbol.value, symbol.origin, symbol.length
+        return "symbol", symbol.name, bounds, self._number(symbol.position), *map(encoded, rest)
 
     def _number(self, value: object) -> int | None:
         return (
@@ -89,12 +106,8 @@ class Identities:
         match value:
             case tuple() | list():
                 return value
-            case Symbol(name, type_, shape, role, constant, position, origin, length):
-                return name, type_, role, constant, self._number(position), origin, length, *shape
             case Range(lower, upper):
                 return lower, upper
-            case Position():
-                return self._number(value), value.comments
             case Tag():
                 return ()
             case Cell():

@@ -22,6 +22,8 @@ from odyssey.ir.traverse import symbols, walk
 
 __all__ = ["Access", "Hull", "Overlap", "Overrun", "Positive", "Sections", "Starts"]
 
+_UNKNOWN = Hull(None, False)
+
 
 class Sections:
     """Answers for any routine that calls into the program, a rewritten one too.
@@ -147,13 +149,18 @@ class Sections:
         """
         if not run or not array.shape:
             return Hull(answers.empty_box(len(array.shape)), True)
-        certain = self._ask(answers.certainly_touched, routine, array, run)
-        return self._ask(answers.hull, routine, array, run, only, certain) or Hull(None, False)
+        if (touched := self._ask(answers.possibly_touched, routine, array, run, only)) is None:
+            return _UNKNOWN
+        certain = self._ask(answers.certainly_touched, routine, array, run, touched)
+        return self._ask(answers.hull, routine, array, run, touched, certain) or _UNKNOWN
 
     def entry_hull(self, routine: Routine, array: Symbol) -> Hull:
         """A box around what may be read before it is assigned. It may pass the array's end."""
-        found = self._ask(answers.hull, routine, array, routine.body, None, None, Use.EXPOSED)
-        return found or Hull(None, False)
+        body = routine.body
+        read = self._ask(answers.possibly_touched, routine, array, body, None, Use.EXPOSED)
+        if read is None:
+            return _UNKNOWN
+        return self._ask(answers.hull, routine, array, body, read, None) or _UNKNOWN
 
     def corners(self, routine: Routine, array: Symbol) -> tuple[Ref, Ref] | None:
         """Two elements between which lies all that the routine touches. They may not exist."""

@@ -149,31 +149,26 @@ def empty_box(rank: int) -> tuple[Range, ...]:
     return (Range(build.ONE, build.ZERO),) * rank
 
 
-def certainly_touched(element_sets: ElementSets, run: Body) -> Set:
-    """Nothing, where knowing more could not change the hull."""
-    sites, declared = (
-        [element_sets.walk.site(statement) for statement in run],
-        element_sets.layout.declared(),
-    )
-    if element_sets.array not in element_sets.walk.routine.dummies:
-        touched = element_sets.of_run(sites, Use.TOUCH)
-        if declared.is_subset(touched) if sets.parameters(touched) else touched.is_subset(declared):
-            return element_sets.nothing
+def possibly_touched(
+    element_sets: ElementSets, run: Body, only: Collection[Access] | None, use: Use = Use.TOUCH
+) -> Set:
+    sites = [element_sets.walk.site(statement) for statement in run]
+    return element_sets.of_run(sites, use) if only is None else _some(element_sets, sites[0], only)
+
+
+def certainly_touched(element_sets: ElementSets, run: Body, touched: Set) -> Set:
+    """Nothing, where knowing more could not change the hull of what is `touched`."""
+    sites, layout = [element_sets.walk.site(statement) for statement in run], element_sets.layout
+    is_own = element_sets.array not in element_sets.walk.routine.dummies
+    is_inside = layout.has_end and touched.is_subset(layout.declared())
+    if is_inside or (is_own and sets.parameters(touched) and layout.declared().is_subset(touched)):
+        return element_sets.nothing
     return element_sets.of_run(sites, Use.MUST_TOUCH)
 
 
-def hull(
-    element_sets: ElementSets,
-    run: Body,
-    only: Collection[Access] | None,
-    certain: Set | None,
-    use: Use = Use.TOUCH,
-) -> Hull:
+def hull(element_sets: ElementSets, run: Body, touched: Set, certain: Set | None) -> Hull:
     sites = [element_sets.walk.site(statement) for statement in run]
     layout, speller = element_sets.layout, Speller(element_sets.walk, sites[0])
-    touched = (
-        element_sets.of_run(sites, use) if only is None else _some(element_sets, sites[0], only)
-    )
     is_dummy = element_sets.array in element_sets.walk.routine.dummies
     # A dummy's subscripts outweigh its declared bounds.
     legal = (layout.unlimited() if is_dummy else layout).declared()

@@ -1,7 +1,7 @@
 """A box around a set of elements that is safe to copy, and its bounds as expressions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -101,13 +101,15 @@ class Speller:
 class _Side:
     """A lower or upper bound: a function of the parameters, and the expression that computes it."""
 
+    rank: int
     k: int
     is_upper: bool
     bound: isl.PwAff
     expr: Expr
 
-    def elements(self, rank: int) -> Set:
-        space = self.bound.get_domain_space().add_dims(SUBSCRIPT, rank)
+    @cached_property
+    def elements(self) -> Set:
+        space = self.bound.get_domain_space().add_dims(SUBSCRIPT, self.rank)
         subscript = isl.PwAff.var_on_domain(isl.LocalSpace.from_space(space), SUBSCRIPT, self.k)
         bound = self.bound.insert_domain(space)
         return subscript.le_set(bound) if self.is_upper else subscript.ge_set(bound)
@@ -119,7 +121,7 @@ def _joined(sides: Sequence[_Side], widest: bool) -> _Side:
         return first
     bound = reduce(isl.PwAff.max if is_max else isl.PwAff.min, [side.bound for side in sides])
     expr = build.function("MAX" if is_max else "MIN", *(side.expr for side in sides))
-    return _Side(first.k, first.is_upper, bound, expr)
+    return replace(first, bound=bound, expr=expr)
 
 
 def _declared(layout: Layout, k: int, is_upper: bool, speller: Speller) -> _Side | None:
@@ -128,20 +130,20 @@ def _declared(layout: Layout, k: int, is_upper: bool, speller: Speller) -> _Side
         map(speller.lacks, sets.parameters((bound := sets.function(given[0])).domain()))
     ):
         return None
-    return _Side(k, is_upper, bound, speller.expression(bound))
+    return _Side(layout.rank, k, is_upper, bound, speller.expression(bound))
 
 
 def _side(elements: Set, k: int, is_upper: bool, declared: _Side | None, speller: Speller) -> _Side:
     """The plainest bound of the elements, looked for among the pieces of the exact one."""
 
     def covers(sides: Sequence[_Side]) -> bool:
-        return bool(sides) and elements.is_subset(_joined(sides, True).elements(rank))
+        return bool(sides) and elements.is_subset(_joined(sides, True).elements)
 
     rank = elements.dim(SUBSCRIPT)
     candidates: dict[Expr, _Side] = {}
     for _, piece in (elements.dim_max(k) if is_upper else elements.dim_min(k)).get_pieces():
         bound = isl.PwAff.from_aff(piece.floor())
-        side = _Side(k, is_upper, bound, speller.expression(bound))
+        side = _Side(rank, k, is_upper, bound, speller.expression(bound))
         candidates[side.expr] = side
     sides = [side for expr, side in candidates.items() if not declared or expr != declared.expr]
     if alone := [side for side in sides if covers([side])]:
@@ -212,20 +214,18 @@ def box(elements: Set, certain: Set, context: Set, layout: Layout, speller: Spel
     exists = layout.declared() if layout.has_end else sets.nothing(rank)
     exists |= _existing(certain, layout)
 
-    def inside() -> Set:
-        return reduce(Set.intersect, [side.elements(rank) for side in sides])
-
+    inside = reduce(Set.intersect, [side.elements for side in sides])
+    unsafe = inside.intersect_params(context) - exists
     for n, limit in enumerate(declared):
-        unsafe = inside().intersect_params(context) - exists
-        if limit and not unsafe.is_subset(limit.elements(rank)):
-            is_useless = limit.elements(rank).is_subset(sides[n].elements(rank))
+        if limit and not unsafe.is_subset(limit.elements):
+            is_useless = limit.elements.is_subset(sides[n].elements)
             sides[n] = limit if is_useless else _joined([sides[n], limit], False)
+            inside, unsafe = inside & limit.elements, unsafe & limit.elements
     bounds = [Range(sides[2 * k].expr, sides[2 * k + 1].expr) for k in range(rank)]
-    unsafe = inside().intersect_params(context) - exists
     if not unsafe.is_empty():  # then perhaps only when nothing is touched, as in a loop of no trips
         if not unsafe.params().is_disjoint(elements.params()):
             return Hull(None, False)
         wanted = speller.condition(elements.params(), sets.for_some(context, speller.lacks))
         lower, upper = sides[-2].expr, sides[-1].expr
         bounds[-1] = Range(lower, build.select(wanted, upper, build.sub(lower, build.ONE)))
-    return Hull(tuple(bounds), True, is_cut=not elements.is_subset(inside()))
+    return Hull(tuple(bounds), True, is_cut=not elements.is_subset(inside))

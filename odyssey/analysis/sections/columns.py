@@ -1,6 +1,5 @@
 """Where a subscript may be meant to run into another column, as in A(I,1) for I up to N*M."""
 
-from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -31,7 +30,7 @@ class Columns:
 
     def __init__(self, walk: Integers) -> None:
         self.walk = walk
-        self.excesses = cache(self._excesses)
+        self.excesses, self._beyond = cache(self._excesses), cache(self._beyond_bounds)
 
     def running_on(self, site: Occurrence, ref: Ref) -> set[int]:
         """The axes whose subscripts are taken to leave their bounds."""
@@ -47,14 +46,25 @@ class Columns:
 
     def _excesses(self, site: Occurrence, ref: Ref) -> list[Excess]:
         """Without those that are plainly none."""
+        found = []
+        for axis, subscript in enumerate(ref.subscripts[:-1]):
+            layout, value = self.walk.layout(ref.symbol), self.walk.value(site, subscript)
+            found += self._beyond(
+                site.parent, axis, value, layout.lowers[axis], layout.uppers[axis]
+            )
+        return found
 
-        def each() -> Iterator[Excess]:
-            for axis, subscript in enumerate(ref.subscripts[:-1]):
-                layout, value = self.walk.layout(ref.symbol), self.walk.value(site, subscript)
-                for sign, bound in ((1, layout.uppers[axis]), (-1, layout.lowers[axis])):
-                    yield Excess(axis, sign, self.walk.greatest(site, (value - bound) * sign))
-
-        return [excess for excess in each() if not is_never_positive(excess.value)]
+    def _beyond_bounds(
+        self,
+        around: Occurrence | None,
+        axis: int,
+        value: Polynomial,
+        lower: Polynomial,
+        upper: Polynomial,
+    ) -> list[Excess]:
+        sides = {1: value - upper, -1: lower - value}
+        most = {s: self.walk.greatest(around, v) if around else v for s, v in sides.items()}
+        return [Excess(axis, s, v) for s, v in most.items() if not is_never_positive(v)]
 
     def _is_meant(self, site: Occurrence, ref: Ref, excess: Excess) -> bool:
         """In the first column it may be, unless the routine goes about as far down another."""

@@ -15,6 +15,7 @@ from odyssey.analysis.sections.polynomials import (
     Parameter,
     Polynomial,
     evaluate,
+    parameters_in,
     times,
     value_of,
 )
@@ -86,8 +87,9 @@ class Integers:
         self.routine, self.effects = routine, effects
         self.sites: dict[Statement, Occurrence] = {}
         self._tick = self._entries = 0
-        self._values: dict[tuple[Occurrence | None, Expr], Polynomial] = {}
+        self._values: dict[tuple[object, Expr], Polynomial] = {}
         self.layout, self.jumps = cache(self._lay_out), cache(self._jumps)
+        self.counter, self._greatest = cache(self._counter), cache(self._greatest_around)
         self.top = self._visit(routine.body, None, 0, {})
 
     @cached_property
@@ -125,8 +127,13 @@ class Integers:
         return value_of(Parameter(value, variable)) if isinstance(value, int) else value
 
     def value(self, site: Occurrence | None, expr: Expr) -> Polynomial:
-        if (value := self._values.get((site, expr))) is None:
-            value = self._values[site, expr] = self._evaluate(site, expr)
+        """Statements between which no integer changes share the values that are understood."""
+        table = id(site.known) if site and type(site.statement) is not Io else site
+        value = self._values.get((table, expr)) or self._values.get((site, expr))
+        if value is None:
+            value = self._evaluate(site, expr)
+            is_own = site and any(p.tick == site.tick for p in parameters_in(value))
+            self._values[site if is_own else table, expr] = value
         return value
 
     def _evaluate(self, site: Occurrence | None, expr: Expr) -> Polynomial:
@@ -187,7 +194,7 @@ class Integers:
             total += self.passed(site, atom) * multiple
         return total
 
-    def counter(self, loop: Occurrence) -> Parameter:
+    def _counter(self, loop: Occurrence) -> Parameter:
         return Parameter(loop.tick + 1, Iteration.THIS)
 
     def step(self, site: Occurrence) -> int:
@@ -197,6 +204,10 @@ class Integers:
 
     def greatest(self, site: Occurrence, value: Polynomial) -> Polynomial:
         """In the iterations of the counted loops around the site. A step is up unless known."""
+        start = site if type(site.statement) is Do else site.parent
+        return self._greatest(start, value) if start and value.terms else value
+
+    def _greatest_around(self, site: Occurrence, value: Polynomial) -> Polynomial:
         for around in site.outwards():
             loop, counter = around.statement, self.counter(around)
             if type(loop) is Do and (multiple := value.multiple(counter)):
@@ -252,7 +263,7 @@ class Integers:
         effect, integers = self.effects.of(statement), self.effects.storage.integers
         own = (s for s in effect.writes if type(s) is Symbol and is_integer_scalar(s))
         shared: Iterable[Location] = filter(is_global, integers) if effect.is_opaque else ()
-        if Sync.TURN in effect.syncs:  # other threads have had theirs
+        if effect.syncs and Sync.TURN in effect.syncs:  # other threads have had theirs
             shared = (
                 *filter(is_global, integers),
                 *filter(is_integer_scalar, self.routine.formals),

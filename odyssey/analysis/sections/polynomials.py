@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import product
 from typing import NamedTuple, cast
 
@@ -36,7 +36,7 @@ class Parameter(NamedTuple):
         return workspace.current().identifier(self)
 
 
-class Iteration(Enum):
+class Iteration(IntEnum):  # which is quicker to hash than other enumerations
     THIS = auto()  # the counter of a loop
     OTHER = auto()
 

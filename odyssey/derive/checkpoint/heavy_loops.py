@@ -92,7 +92,9 @@ class _Weighing:
                     return False
         return (
             len(statements) <= _MOST_STATEMENTS
-            and (sum(isinstance(s, Do | Loop) for s in statements) > 2 or self._trips(loop) > _GUESS)
+            and (
+                sum(isinstance(s, Do | Loop) for s in statements) > 2 or self._trips(loop) > _GUESS
+            )
             and self.taken.isdisjoint(statements)
             and all(map(self._is_plain, statements))
         )
