@@ -1,5 +1,6 @@
 """Doing jobs on all cores."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -54,6 +55,7 @@ def workers(work: Callable[[Job], Result], count: int) -> Iterator[Callable[[Job
 def _start(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
+    gc.freeze()  # a collection would copy every page of the parent's objects
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
 
 

@@ -47,20 +47,18 @@ class VariedPass:
         def step(statement: Statement, varied: Bits) -> Bits:
             if statement in facts.underived:
                 return varied
-            varied &= ~facts.covered.get(statement, 0)
+            if statement in facts.covered:
+                varied &= ~facts.covered[statement]
             own = facts.assignment(statement)
-            seen = record.varied[statement] = facts.among(
-                0 if key.is_passive else varied, own.mentioned
-            )
+            seen = [] if key.is_passive else facts.among(varied, own.mentioned)
+            record.varied[statement] = seen
             record.ever |= varied
-            after = varied & ~facts.bits(own.replaced)
+            after = varied & ~facts.bits(own.replaced) if seen or key.is_passive else varied
             if type(statement) is Call:
                 return self._after_call(key, statement, varied, after)
-            return (
-                after | facts.bits(own.assigned)
-                if any(map(seen.__contains__, own.operands))
-                else after
-            )
+            if seen and any(map(seen.__contains__, own.operands)):
+                return after | facts.bits(own.assigned)
+            return after
 
         def solve(state: Bits) -> Bits:
             return facts.across_threads(

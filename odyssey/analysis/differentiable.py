@@ -1,7 +1,5 @@
 """The references in a statement through which derivatives can pass."""
 
-from collections.abc import Iterator
-
 from odyssey.analysis.accesses import accesses
 from odyssey.ir import Assign, Call, Expr, Op, Ref, Role, Statement
 from odyssey.ir.build import is_number
@@ -10,14 +8,15 @@ from odyssey.ir.operations import INQUIRIES
 _PIECEWISE_CONSTANT = INQUIRIES | {"passive", "AINT", "ANINT", "SPACING"}
 
 
-def differentiable_operands(expr: Expr) -> Iterator[Ref]:
+def differentiable_operands(expr: Expr) -> list[Ref]:
     """The references through which a derivative can reach the expression's value."""
-    if type(expr) is Ref:
-        yield expr
-    elif type(expr) is Op:
-        for arg in differentiable_arguments(expr):
-            if arg.type.is_differentiable:
-                yield from differentiable_operands(arg)
+    if type(expr) is not Op:
+        return [expr] if type(expr) is Ref else []
+    found: list[Ref] = []
+    for arg in differentiable_arguments(expr):
+        if arg.type.is_differentiable:
+            found += (arg,) if type(arg) is Ref else differentiable_operands(arg)
+    return found
 
 
 def differentiable_arguments(op: Op) -> tuple[Expr, ...]:

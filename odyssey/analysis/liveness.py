@@ -68,7 +68,7 @@ def _solved(
 
     def before(statement: Statement, after: int) -> int:
         uses, kills = step(statement, Live(numbering, after))
-        return after & ~numbering.bits(kills) | numbering.bits(uses)
+        return (after & ~numbering.bits(kills) if kills else after) | numbering.bits(uses)
 
     states = [numbering.bits(at_end)]
     for piece in reversed(pieces):
@@ -88,8 +88,8 @@ class Needs:
     Variables that are not local are always live.
     """
 
-    def __init__(self, routine: Routine) -> None:
-        self.locals = Locals(routine)
+    def __init__(self, routine: Routine, with_last_reads: bool = False) -> None:
+        self.locals, self._has_last_reads = Locals(routine), with_last_reads
         self._needed: set[Statement] = set()
         self._outliving: dict[Statement, Container[Symbol]] = {}
         self._counters: dict[Statement, tuple[Symbol, ...]] = {}  # of the loops around it
@@ -97,9 +97,9 @@ class Needs:
         live_on_entry(routine.body, (), self._step)
 
     def is_live(self, symbol: Symbol, after: Statement) -> bool:
-        """For a variable that a simple statement uses or kills, or for any and a `Do`.
+        """After a `Do` or, but for its counter, at the start of its body.
 
-        Then it means after the loop or, but for its counter, at the start of its body.
+        `with_last_reads`, also after a simple statement, for a variable that it uses or kills.
         """
         return not self.locals.is_local(symbol) or symbol in self._outliving[after]
 
@@ -118,9 +118,10 @@ class Needs:
     def _step(self, statement: Statement, live: Live[Symbol]) -> UsesAndKills[Symbol]:
         found = accesses(statement)
         # Keeping all that is live after every statement would take quadratic memory.
-        self._outliving[statement] = (
-            live if type(statement) is Do else live.among(found.uses + found.kills)
-        )
+        if type(statement) is Do:
+            self._outliving[statement] = live
+        elif self._has_last_reads:
+            self._outliving[statement] = live.among(found.uses + found.kills)
         if statement not in self._needed and not self._has_effect(statement, live):
             return (), ()
         self._needed.add(statement)
@@ -131,7 +132,6 @@ class Needs:
         return symbol in live or not self.locals.is_local(symbol)
 
     def _has_effect(self, statement: Statement, live: Live[Symbol]) -> bool:
-
         match statement:
             case Assign(target, value):
                 return self._is_wanted(target.symbol, live) and bare(value) != target

@@ -7,6 +7,7 @@ from odyssey.analysis.accesses import accesses
 from odyssey.analysis.storage import Location, Storage
 from odyssey.diagnostics import Position
 from odyssey.ir import (
+    Assign,
     Common,
     Ref,
     Role,
@@ -43,7 +44,7 @@ class Locals:
         has_call = False
         for statement in walk(body):
             found.update(changed_by(statement))
-            has_call = has_call or bool(calls_in(statement))
+            has_call = has_call or (type(statement) is not Assign and bool(calls_in(statement)))
         places = set(map(self.location, found))
         return places | self._static_places if has_call else places
 

@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from odyssey.analysis.differentiable import differentiable_arguments, differentiable_operands
+from odyssey.analysis.differentiable import differentiable_arguments
 from odyssey.derive.shadows import Shadows
 from odyssey.derive.slopes import Slope
 from odyssey.diagnostics import SourceError
@@ -75,10 +75,11 @@ class _Chain:
         self.statements.append(Linear(self.shadows.of(target), terms, self.position))
 
     def _is_varied(self, expr: Expr) -> bool:
-        operands = (ref.symbol for ref in differentiable_operands(expr))
-        return expr.type.is_differentiable and any(
-            symbol in self.varied or symbol in self.parts for symbol in operands
-        )
+        if not expr.type.is_differentiable:
+            return False
+        if type(expr) is Op:
+            return any(map(self._is_varied, differentiable_arguments(expr)))
+        return type(expr) is Ref and (expr.symbol in self.varied or expr.symbol in self.parts)
 
     def _part(self, like: Expr) -> Ref:
         self.parts.add((part := temporary("PART", like.type)).symbol)

@@ -1,9 +1,10 @@
 """The one traversal of the IR: the parts of a node, and the node with other parts."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar, get_args
+from functools import lru_cache
+from typing import Any, TypeVar, cast, get_args
 
 from odyssey.diagnostics import Position
 from odyssey.ir.directives import Directive
@@ -76,7 +77,8 @@ _HOLDERS = frozenset({Term, Component, Substring})  # hold expressions, and are 
 
 
 _EXPRESSIONS = frozenset(get_args(Expr))
-_COMPOUND = frozenset({If, Do, Loop, Block})
+_WITH_ONE_BODY = (Do, Loop, Block)
+_COMPOUND = frozenset({If, *_WITH_ONE_BODY})
 
 
 def operands(node: Expr | Statement | Term) -> tuple[Expr, ...]:
@@ -118,6 +120,10 @@ def map_operands(node: Node, change: Callable[[Expr], Expr]) -> Node:
         args = tuple(map(change, it.subscripts))
         is_same = all(map(operator.is_, args, it.subscripts))
         return node if is_same else Ref(it.symbol, args)  # type: ignore[return-value]
+    if type(it) is Assign:
+        target, value = cast(Ref, change(it.target)), change(it.value)
+        is_same = target is it.target and value is it.value
+        return node if is_same else Assign(target, value, it.position)  # type: ignore[return-value]
     changed = {}
     for name in _FIELDS.get(type(node), ()):
         old = getattr(node, name)
@@ -163,8 +169,15 @@ def _note_references(nodes: Iterable[Expr | Statement], found: list[Ref]) -> Non
             _note_references(operands(node), found)
 
 
-def symbols(node: Expr | Statement) -> list[Symbol]:
-    return [ref.symbol for ref in references(node)]
+def symbols(node: Expr | Statement) -> Sequence[Symbol]:
+    return _symbols(node) if type(node) in _EXPRESSIONS else _remembered_symbols(node)
+
+
+def _symbols(node: Expr | Statement) -> tuple[Symbol, ...]:
+    return tuple([ref.symbol for ref in references(node)])
+
+
+_remembered_symbols = lru_cache(1 << 16)(_symbols)  # most statements go through passes unchanged
 
 
 def rewrite(node: Node, change: Callable[[Expr], Expr]) -> Node:
@@ -192,8 +205,7 @@ def map_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statemen
         if then != statement.then or otherwise != statement.otherwise:
             return If(statement.condition, then, otherwise, statement.position)
     elif (
-        isinstance(statement, Do | Loop | Block)
-        and (body := change(statement.body)) != statement.body
+        isinstance(statement, _WITH_ONE_BODY) and (body := change(statement.body)) != statement.body
     ):
         return replace(statement, body=body)
     return statement

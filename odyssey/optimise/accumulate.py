@@ -50,10 +50,11 @@ class _Accumulation:
                 continue
             target = statement.target
             added = increment(statement) if _is_derivative_element(target) else None
-            for ref in references(added) if added else references(statement):
+            for ref in references(added or statement) if moving else ():
                 self._stop_at(ref, moving)
             written = self.location(target.symbol)
-            moving = {ref: m for ref, m in moving.items() if written not in m.inputs}
+            if any(written in m.inputs for m in moving.values()):
+                moving = {ref: m for ref, m in moving.items() if written not in m.inputs}
             if added:
                 inputs = frozenset(map(self.location, mentioned([added, *target.subscripts])))
                 this = _Moving(index, statement.value, _address(target), inputs, 1)

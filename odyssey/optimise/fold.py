@@ -18,7 +18,7 @@ _READABLE = 12  # operands in a statement: about a line and a half
 
 def fold_temporaries(routine: Routine) -> Routine:
     """Every value stays the same to the bit, since a temporary may hold the user's arithmetic."""
-    needs = Needs(routine)
+    needs = Needs(routine, with_last_reads=True)
 
     def folded(body: Body) -> Body:
         new = [map_bodies(statement, folded) for statement in body]

@@ -12,12 +12,14 @@ from odyssey.analysis.accesses import mentioned
 from odyssey.analysis.locals import Locals
 from odyssey.analysis.storage import Location
 from odyssey.ir import Assign, Base, Body, Do, Expr, Loop, Op, Routine, Statement, build
-from odyssey.ir.traverse import map_bodies
+from odyssey.ir.traverse import map_bodies, walk
 
 _ARITHMETIC = ("+", "-", "*", "/", "neg", "paren")
 
 
 def use_reciprocals(routine: Routine) -> Routine:
+    if not any(type(s) is Assign and s.target.symbol.is_derivative for s in walk(routine.body)):
+        return routine
     variables = Locals(routine)
 
     def visit(body: Body, varying: set[Location] | None) -> Body:
@@ -35,8 +37,10 @@ def use_reciprocals(routine: Routine) -> Routine:
         assigns = [statement for statement in body if type(statement) is Assign]
         linear = {assign: None for assign in assigns if assign.target.symbol.is_derivative}
         # What the program computes anyway is left in a form that can be shared with it.
-        given = _quotients((a.value for a in assigns if a not in linear), everywhere=True)
-        own = [q for q in _quotients(a.value for a in linear) if q not in given]
+        quotients = _quotients(a.value for a in linear)
+        others = (a.value for a in assigns if quotients and a not in linear)
+        given = _quotients(others, everywhere=True)
+        own = [q for q in quotients if q not in given]
         inverses = [q for q in given if build.is_number(q.args[0], 1)]
         uses = Counter(build.bare(q.args[1]) for q in own + inverses)
         chosen = {

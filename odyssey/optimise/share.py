@@ -4,6 +4,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 
 from odyssey.analysis.accesses import accesses
@@ -23,6 +24,7 @@ from odyssey.ir import (
     Role,
     Routine,
     Statement,
+    Symbol,
     build,
 )
 from odyssey.ir.arrays import assigns_element, is_scalar
@@ -54,6 +56,7 @@ def share_subexpressions(routine: Routine) -> Routine:
 class _Sharing:
     def __init__(self, routine: Routine) -> None:
         self.variables = Locals(routine)
+        self.is_plain = cache(self._is_plain)
         self.fresh = count(1)
         self.names = count(1)
         self.run = 0
@@ -64,6 +67,11 @@ class _Sharing:
         self.available: dict[int, _Value] = {}
         self.scope: list[int] = []  # what the body at hand has made available
         self.plans: dict[Statement, dict[int, _Value | Ref]] = {}  # by the id of an operation
+
+    def _is_plain(self, symbol: Symbol) -> bool:
+        """Whether it is a local scalar."""
+        is_scalar_variable = not symbol.shape and symbol.role is not Role.CONSTANT
+        return is_scalar_variable and self.variables.is_local(symbol)
 
     def reordered(self, body: Body) -> Body:
         """Put `Y = EXP(X)` before the tangent that needs EXP(X), so that it can read Y."""
@@ -104,12 +112,12 @@ class _Sharing:
             return self.numbered[id(expr)]
         if type(expr) is Const:
             found = self.numbers[repr(expr.value), expr.type.kind, expr.type.base]
-        elif type(expr) is not Ref or expr.substring:
+        elif type(expr) is not Ref or (expr.path and expr.substring):
             return next(self.fresh)
+        elif self.is_plain(expr.symbol):
+            return self.content[expr.symbol]
         elif expr.symbol.role is Role.CONSTANT:
             found = self.content[expr.symbol]
-        elif self.variables.is_local(expr.symbol) and not expr.symbol.shape:
-            return self.content[expr.symbol]
         else:
             content = self.content[self.variables.location(expr.symbol)]
             return self.numbers[expr.symbol, content, *map(self.number, expr.subscripts)]

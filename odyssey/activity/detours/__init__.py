@@ -40,7 +40,7 @@ def follow_detours(analyses: Analyses, selection: Selection) -> Detours:
         return Detours(Traffic(), [])
     cheap = Trial(steps, steps.all, selection, {})
     lost = [*lost_by_address(steps, cheap)]
-    if not (cheap.may_come_back() and cheap.passages):
+    if not cheap.may_come_back():
         return Detours(Traffic(), lost)
     covered = covered_arrays(analyses)
     trial = Trial(steps, steps.all, selection, covered)

@@ -35,8 +35,8 @@ def mentions(step: Step) -> list[Symbol]:
         case Fresh():
             return []
         case Nest(head):
-            return [] if isinstance(head, Skippable) else symbols(head)
-    return symbols(step)
+            return [] if isinstance(head, Skippable) else [*symbols(head)]
+    return [*symbols(step)]
 
 
 def targets(step: Step) -> list[Symbol]:
