@@ -7,8 +7,9 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, TypeVar, cast
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -52,11 +53,44 @@ def workers(work: Callable[[Job], Result], count: int) -> Iterator[Callable[[Job
         pool.shutdown(cancel_futures=True)
 
 
+def aside(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Starts the work on a spare core, if there is one. Gives the function that gets the result."""
+    if cores() < 2:
+        return cache(work)
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def send() -> None:
+        _leave_to_parent()
+        receiver.close()  # so that it ends if the parent has lost interest
+        with suppress(Exception):
+            sender.send(work())
+
+    process = multiprocessing.get_context("fork").Process(target=send, daemon=True)
+    process.start()
+    sender.close()
+
+    @cache
+    def result() -> Result:
+        try:
+            return cast(Result, receiver.recv())
+        except EOFError:
+            return work()  # it failed there, and will here, where the error is seen
+        finally:
+            process.join()
+
+    return result
+
+
 def _start(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
+    _leave_to_parent()
+
+
+def _leave_to_parent() -> None:
+    """The parent collects its own garbage, and ends its workers."""
     gc.freeze()  # a collection would copy every page of the parent's objects
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _do(job: Any) -> Any:

@@ -42,9 +42,13 @@ class Linearization:
     selection: Selection
     derivation: Derivation
     block_data: tuple[BlockData, ...]
-    diagnostics: tuple[Diagnostic, ...]  # but for those that linearizing the head gives
     state: Preparation
     outer: OuterRoutines | None  # for a head that reaches modern Fortran
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """But for those that linearizing the head gives. Some may have to be waited for."""
+        return self.state.all_diagnostics()
 
 
 def normalise(program: Program, head: GlobalName) -> Preparation:
@@ -74,9 +78,7 @@ def linearize_head(program: Program, request: Request) -> Linearization:
         for left in reversed(range(1, request.order)):
             derived = _nested(state, derived, replace(request, order=left))
         derived = replace(derived, nesting=Nesting(request.order, len(selection.named)))
-    return Linearization(
-        selection, derived, state.block_data, tuple(state.diagnostics), state, outer
-    )
+    return Linearization(selection, derived, state.block_data, state, outer)
 
 
 def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:

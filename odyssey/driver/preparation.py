@@ -1,11 +1,12 @@
 """A program on its way to being differentiated, and the steps that do more than rewrite it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
 from odyssey.activity.detours import follow_detours
+from odyssey.activity.detours.steps import Steps
 from odyssey.analysis.callgraph import reaching
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
@@ -50,6 +51,9 @@ from odyssey.normalise.saved import changing_state, move_state, refuse_split_sta
 from odyssey.normalise.side_effects import side_effects
 from odyssey.normalise.specialise import specialise
 from odyssey.normalise.unused_common import without_unused_common
+from odyssey.workers import aside
+
+_WORTH_A_CORE = 1000  # statements
 
 
 @dataclass
@@ -61,6 +65,7 @@ class Preparation:
     analyses: Analyses  # of the program as it is by now
     taken: set[str]  # the global names
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    awaited: list[Callable[[], list[Diagnostic]]] = field(default_factory=list)
     block_data: tuple[BlockData, ...] = ()  # the first values of private COMMON blocks
     scratch: set[Symbol] = field(default_factory=set)  # SAVE variables that are set before use
     checkpoints: dict[CheckpointSite, Allowance] = field(default_factory=dict)  # the user's
@@ -82,6 +87,17 @@ class Preparation:
 
         Raises SourceError for the errors among them.
         """
+        self.diagnostics += self._new(found)
+
+    def report_aside(self, find: Callable[[], Iterable[Diagnostic]]) -> None:
+        """The same for warnings that no pass waits for, which a spare core may look for."""
+        now = replace(self, diagnostics=[*self.diagnostics])
+        self.awaited.append(aside(lambda: [*now._new(find())]))
+
+    def all_diagnostics(self) -> tuple[Diagnostic, ...]:
+        return *self.diagnostics, *(found for result in self.awaited for found in result())
+
+    def _new(self, found: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
         raise_errors(found := list(found))
         paths = nx.single_source_shortest_path(self.analyses.graph, self.head) if found else {}
         seen = {(finding.position, finding.message) for finding in self.diagnostics}
@@ -91,7 +107,7 @@ class Preparation:
             chain = tuple(self.program[n].source_name if n in self.program else n for n in named)
             if (finding.position, finding.message) not in seen:
                 seen.add((finding.position, finding.message))
-                self.diagnostics.append(replace(finding, chain=chain))
+                yield replace(finding, chain=chain)
 
 
 def preparation(program: Program, selection: Selection, request: Request) -> Preparation:
@@ -210,7 +226,11 @@ def with_fresh_start(state: Preparation) -> Program:
 
 def with_file_stores(state: Preparation) -> Program:
     """Derivatives are traced through the files that carry them. Any other detour is reported."""
-    found = follow_detours(state.analyses, state.selection)
+    steps, selection = Steps(state.analyses, state.head), state.selection
+    if len(steps.hosts) > _WORTH_A_CORE and not steps.may_need_tracing():
+        state.report_aside(lambda: follow_detours(steps, selection).diagnostics)
+        return state.program
+    found = follow_detours(steps, selection)
     state.report(found.diagnostics)
     if not found.traffic.reads:
         return state.program

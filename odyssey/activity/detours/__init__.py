@@ -12,7 +12,6 @@ from odyssey.activity.detours.losses import address_calls, lost_by_address, lost
 from odyssey.activity.detours.steps import Steps
 from odyssey.activity.detours.trial import Trial
 from odyssey.analysis.io_channels import is_internal
-from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import Diagnostic
@@ -34,15 +33,14 @@ class Detours:
     diagnostics: list[Diagnostic]
 
 
-def follow_detours(analyses: Analyses, selection: Selection) -> Detours:
-    steps = Steps(analyses, selection.head)
+def follow_detours(steps: Steps, selection: Selection) -> Detours:
     if not (steps.may_exist() or address_calls(steps)):
         return Detours(Traffic(), [])
     cheap = Trial(steps, steps.all, selection, {})
     lost = [*lost_by_address(steps, cheap)]
     if not cheap.may_come_back():
         return Detours(Traffic(), lost)
-    covered = covered_arrays(analyses)
+    covered = covered_arrays(steps.analyses)
     trial = Trial(steps, steps.all, selection, covered)
     lost += lost_on_detours(steps, trial)
     traffic = _traffic(steps, trial)

@@ -89,6 +89,11 @@ class Steps:
             or self.disguises.mixed
         )
 
+    def may_need_tracing(self) -> bool:
+        """Whether some READ of reals may get what a WRITE of reals has given."""
+        reads = (io for io in self._transfers if io.keyword == "READ" and real_items(io))
+        return any(self._of_write(write).sources for io in reads for write in self.writers(io))
+
     @cached_property
     def _reads_data(self) -> bool:
         """The terminal gives nothing back, unless its unit is opened on a file."""
