@@ -1,7 +1,7 @@
 """What statements and routines may read and may write, by whole variable, bottom-up."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from odyssey.analysis.accesses import accesses, mentioned
@@ -34,6 +34,7 @@ class Effect(NamedTuple):
     is_visible: bool = False  # it may do I/O or stop
     is_opaque: bool = False  # it reaches a routine without source, which may change any COMMON
     syncs: frozenset[Sync] = frozenset()  # the ways in which it meets the other threads of its team
+    has_call: bool = False
 
     @property
     def touches(self) -> Locations:
@@ -48,24 +49,29 @@ def combined(effects: Iterable[Effect]) -> Effect:
         any(part.is_visible for part in parts),
         any(part.is_opaque for part in parts),
         frozenset().union(*(part.syncs for part in parts if part.syncs)),
+        any(part.has_call for part in parts),
     )
 
 
 class Effects:
     """The effects of a program's routines, and of any statement that calls them."""
 
-    def __init__(self, program: Program, storage: Storage, graph: CallGraph) -> None:
+    def __init__(
+        self, program: Program, storage: Storage, graph: CallGraph, kept: Mapping[Statement, Effect]
+    ) -> None:
+        """`kept` is what was `without_calls` in an earlier program with the same storage."""
         self.program, self.storage, self.graph = program, storage, graph
         self.summaries = dict.fromkeys(program, Effect())  # on formals and COMMON only
         self._dummies = {dummy for routine in program.values() for dummy in routine.dummies}
-        self._known: dict[Statement, Effect] = {}
+        self._known, self._summarised = dict(kept), set[GlobalName]()
         self._inherited: dict[Statement, Effect] = {}
         solve_bottom_up(graph, self.summaries, self._summary)
 
     def _summary(self, name: GlobalName) -> Effect:
         routine = self.program[name]
-        if not self._known.keys().isdisjoint(routine.body):  # from an earlier round of a cycle
+        if name in self._summarised:  # in an earlier round of a cycle
             self._forget(routine.body)
+        self._summarised.add(name)
         whole = self.of_body(routine.body)
         bounds = {
             self.storage.location(symbol)
@@ -86,6 +92,10 @@ class Effects:
     def _forget(self, body: Body) -> None:
         for statement in walk(body):
             self._known.pop(statement, None)
+
+    def without_calls(self) -> dict[Statement, Effect]:
+        """The effects that no change to a routine can alter."""
+        return {s: effect for s, effect in self._known.items() if not effect.has_call}
 
     def apart(self) -> "Effects":
         """A copy, with which all that it learns of further statements is dropped."""
@@ -138,7 +148,7 @@ class Effects:
             writes = self._located(ref.symbol for ref in (*found.passed, *found.writes))
             is_opaque = call.callee.role is not Role.INTRINSIC
             syncs = frozenset(filter(None, [sync_of(call)]))
-            return Effect(self._located(found.uses), writes, True, is_opaque, syncs)
+            return Effect(self._located(found.uses), writes, True, is_opaque, syncs, has_call=True)
         summary = self.summaries[callee.name]
         passed = {f: a.symbol for f, a in bindings(call, callee).items() if type(a) is Ref}
         read = [symbol for formal, symbol in passed.items() if formal in summary.reads]
@@ -151,4 +161,5 @@ class Effects:
             summary.is_visible,
             summary.is_opaque,
             summary.syncs,
+            has_call=True,
         )

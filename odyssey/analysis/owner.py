@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping
 from functools import cached_property
 
 from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.callgraph import CallGraph, call_graph
-from odyssey.analysis.effects import Effects
+from odyssey.analysis.effects import Effect, Effects
 from odyssey.analysis.sections import Sections
 from odyssey.analysis.sections.summaries import Summaries
 from odyssey.analysis.storage import Storage
-from odyssey.ir import Program
+from odyssey.ir import Program, Statement
 
 
 class Analyses:
@@ -19,6 +20,7 @@ class Analyses:
 
     def __init__(self, program: Program) -> None:
         self.program = program
+        self._kept: Mapping[Statement, Effect] = {}
 
     def after(self, program: Program) -> Analyses:
         """For the result of a pass, with all that the pass has left valid."""
@@ -27,6 +29,7 @@ class Analyses:
         later = Analyses(program)
         if "storage" in vars(self) and _declarations(program) == _declarations(self.program):
             later.storage = self.storage
+            later._kept = self.effects.without_calls() if "effects" in vars(self) else self._kept
         return later
 
     def apart(self) -> Analyses:
@@ -47,7 +50,7 @@ class Analyses:
 
     @cached_property
     def effects(self) -> Effects:
-        return Effects(self.program, self.storage, self.graph)
+        return Effects(self.program, self.storage, self.graph, self._kept)
 
     @cached_property
     def sections(self) -> Sections:

@@ -159,7 +159,8 @@ class _Exposer:
             new: list[Statement] = []
             for old in body:
                 statement = changed.get(old) or map_bodies(old, rebuilt)
-                new += (*guards.before.get(old, ()), rewrite(statement, widened))
+                statement = rewrite(statement, widened) if is_widened else statement
+                new += (*guards.before.get(old, ()), statement)
             return tuple(new)
 
         is_widened = any(span != self.places[array] for array, span in self.spans.items())
@@ -262,6 +263,8 @@ class _Exposer:
         """Note the span of an array that a subscript leaves. True if it plainly stays inside."""
         array = ref.symbol
         index, count = self.prologue.index(ref), element_count(array) or 0
+        if 1 <= (integer_value(index) or 0) <= count:
+            return True
         ends = [extreme(visit.loops, index, sign) for sign in (-1, 1)]
         least, most = values = [fixed_value(end) for end, _ in ends]
         if least is not None and most is not None and least >= 1 and most <= count:
