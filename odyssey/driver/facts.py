@@ -109,13 +109,24 @@ def analyze(program: Program, request: Request | None) -> Analysis:
                 names.update(_names(filter(_is_users, variant.active)))
             elif rule.case:
                 names.update(_names(variant.formals))
-    # The cases of a routine of the BLAS or LAPACK are shown as one.
+    shown = _labels(effects)
+    return Analysis(_graph(effects, shown), _routines(effects, shown, active), diagnostics, effects)
+
+
+def _labels(effects: Effects) -> dict[GlobalName, str]:
+    """Of the routines that are shown. The cases of one of the BLAS or LAPACK share theirs."""
+    program = effects.program
     shown: dict[GlobalName, str] = {name: name for name in effects.graph if type(name) is str}
     shown |= {name: r.source_name for name, r in program.items() if is_library(r, program)}
-    shown = {name: label for name, label in shown.items() if name not in ALLOCATOR}
+    return {name: label for name, label in shown.items() if name not in ALLOCATOR}
+
+
+def _routines(
+    effects: Effects, shown: dict[GlobalName, str], active: dict[str, set[str]]
+) -> dict[str, RoutineFacts]:
     cases: dict[str, list[Routine]] = defaultdict(list)
-    for name in filter(shown.__contains__, program):
-        cases[shown[name]].append(program[name])
+    for name in filter(shown.__contains__, effects.program):
+        cases[shown[name]].append(effects.program[name])
     routines = {}
     for name, alike in cases.items():
         summaries = [effects.summaries[routine.name] for routine in alike]
@@ -123,11 +134,15 @@ def analyze(program: Program, request: Request | None) -> Analysis:
         writes = {written for summary in summaries for written in _names(summary.writes)}
         lists = (tuple(sorted(each)) for each in (reads, writes, active[name]))
         routines[name] = RoutineFacts(name, alike[0].position, *lists)
+    return routines
+
+
+def _graph(effects: Effects, shown: dict[GlobalName, str]) -> nx.DiGraph[str]:
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(shown.values())
     edges = ((a, b) for a, b in effects.graph.edges if a in shown and b in shown)
     graph.add_edges_from((shown[a], shown[b]) for a, b in edges if a == b or shown[a] != shown[b])
-    return Analysis(graph, routines, diagnostics, effects)
+    return graph
 
 
 def hazards(analyses: Analyses) -> tuple[Diagnostic, ...]:

@@ -77,10 +77,9 @@ class ExpressionPrinter:
             return self.names(symbol)
         if symbol.origin is Maker.OPENMP:  # as an external, which takes any kind of lock
             return self.names(replace(symbol, role=Role.PROCEDURE))
-        if symbol.origin is Maker.THREADS:
-            return self.names.of_threads(symbol.name)
-        is_ours = symbol.origin is Maker.RUNTIME
-        return self.names.imported(symbol.name) if is_ours else self.names.intrinsic(symbol.name)
+        if isinstance(symbol.origin, Maker) and symbol.origin in self.names.imports:
+            return self.names.imported(symbol.name, symbol.origin)
+        return self.names.intrinsic(symbol.name)
 
     def type_name(self, type: Type) -> Text:
         """In the standard's words, which flags promote as they do REAL*8 and DOUBLE COMPLEX."""

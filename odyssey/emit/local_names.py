@@ -9,6 +9,7 @@ from odyssey.ir import TYPELESS, GlobalName, Maker, Role, Symbol
 from odyssey.ir.boundary import opened_name
 from odyssey.ir.expressions import Used
 from odyssey.ir.names import as_identifier
+from odyssey.runtime import MODULES
 
 _LONGEST = 63
 
@@ -17,9 +18,9 @@ class LocalNames:
     def __init__(self) -> None:
         self.symbols: list[Symbol] = []  # one for each name, in the order of first use
         self.intrinsics: dict[str, Symbol] = {}
-        self.imports: dict[str, Symbol] = {}  # from the run-time module, by their names there
+        # From each run-time module, by their names there.
+        self.imports: dict[Maker, dict[str, Symbol]] = {module: {} for module in MODULES}
         self.of_mpi: dict[str, Symbol] = {}  # the constants that the module MPI gives
-        self.thread_imports: dict[str, Symbol] = {}  # from the one for threads
         self.parameters = Parameters()
         self._names: dict[Symbol, Name] = {}
         self._procedures: dict[tuple[Role, str], Symbol] = {}
@@ -58,11 +59,11 @@ class LocalNames:
     def intrinsic(self, name: str) -> Name:
         return self._by_name(self.intrinsics, name)
 
-    def imported(self, name: str) -> Name:
-        return self._by_name(self.imports, name)
+    def imported(self, name: str, module: Maker = Maker.RUNTIME) -> Name:
+        return self._by_name(self.imports[module], name)
 
     def of_threads(self, name: str) -> Name:
-        return self._by_name(self.thread_imports, name)
+        return self.imported(name, Maker.THREADS)
 
     def _by_name(self, table: dict[str, Symbol], name: str) -> Name:
         if name not in table:
@@ -87,7 +88,7 @@ class LocalNames:
         """Choose the spellings, once all is printed. `result` takes the unit's name."""
         fixed = [s for s in self.symbols if s.role is Role.PROCEDURE or s in self._required]
         chosen = {symbol: symbol.name for symbol in fixed} | ({result: unit} if result else {})
-        taken = {unit, "ODYSSEY_RUNTIME", "ODYSSEY_THREADS", *chosen.values()}
+        taken = {unit, *MODULES.values(), *chosen.values()}
         taken.update(used.module for used in self._used)
         taken.update(["MPI"] * bool(self.of_mpi))
         chosen |= {s: s.name for s in self.symbols if s.role is Role.INTRINSIC}

@@ -15,7 +15,7 @@ from odyssey.emit.tokens import Text
 from odyssey.emit.whole_file import Surroundings, surroundings
 from odyssey.ir import TYPELESS, BlockData, Call, GlobalName, Maker, Ref, Routine, Symbol
 from odyssey.ir.traverse import calls
-from odyssey.runtime import module_of
+from odyssey.runtime import MODULES
 
 
 def emit_units(units: Sequence[Routine | BlockData], banner_text: str = "") -> str:
@@ -65,9 +65,7 @@ def _routine(routine: Routine, mismatches: tuple[int, ...]) -> str:
 
 def _uses(names: LocalNames) -> list[LogicalLine]:
     modules = names.uses() | {"MPI": names.renames(names.of_mpi)}
-    for name, own in names.renames(names.imports).items():
-        modules.setdefault(module_of(name), {})[name] = own
-    modules["ODYSSEY_THREADS"] = names.renames(names.thread_imports)
+    modules |= {MODULES[module]: names.renames(table) for module, table in names.imports.items()}
     return [_use(module, renames) for module, renames in modules.items() if renames]
 
 

@@ -48,10 +48,14 @@ def intrinsic_call(
 
 
 def runtime_call(
-    name: str, args: tuple[Expr, ...], at: Position, result: Ref | None = None
+    name: str,
+    args: tuple[Expr, ...],
+    at: Position,
+    result: Ref | None = None,
+    module: Maker = Maker.RUNTIME,
 ) -> Call:
     call = intrinsic_call(name, args, at, result)
-    return replace(call, callee=replace(call.callee, origin=Maker.RUNTIME))
+    return replace(call, callee=replace(call.callee, origin=module))
 
 
 def is_number(expr: Expr, value: float) -> bool:

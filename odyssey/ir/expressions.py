@@ -26,6 +26,7 @@ class Maker(Enum):
     RUNTIME = auto()  # the run-time module
     MPI = auto()  # the MPI library, which alone knows the value of such a constant
     THREADS = auto()  # the run-time module for threads
+    MESSAGES = auto()  # the run-time module for MPI
     OPENMP = auto()  # OpenMP's library
 
 

@@ -8,7 +8,7 @@ is a call whose callee has a `Sync` for its origin.
 from collections.abc import Iterable
 
 from odyssey.diagnostics import Position
-from odyssey.ir.build import FALSE, TRUE, string, temporary
+from odyssey.ir.build import FALSE, TRUE, runtime_call, string, temporary
 from odyssey.ir.expressions import Const, Expr, Maker, Ref, Role, Symbol, Sync
 from odyssey.ir.statements import Body, Call, If, Program, Routine, Statement
 from odyssey.ir.traverse import calls
@@ -72,8 +72,7 @@ def atomic(body: Body, at: Position) -> Body:
 
 def threads_call(name: str, at: Position, *args: Expr, result: Ref | None = None) -> Call:
     """Of the run-time module for threads."""
-    type_ = result.type if result else TYPELESS
-    return Call(Symbol(name, type_, role=Role.INTRINSIC, origin=Maker.THREADS), args, at, result)
+    return runtime_call(name, args, at, result, Maker.THREADS)
 
 
 def is_of_threads(call: Call) -> bool:

@@ -1,14 +1,20 @@
 """The run-time module: `runtime.f90.in` and its parts, `stack.f90.in` once for each type."""
 
+from collections.abc import Iterable
 from importlib.resources import files
 from string import Template
 
-from odyssey.ir import INTEGER, Base, Type
+from odyssey.ir import INTEGER, Base, Maker, Type
 
 RUNTIME_FILE = "odyssey_runtime.f90"
 MPI_FILE = "odyssey_mpi.f90"  # only for programs that use MPI
 THREADS_FILE = "odyssey_threads.f90"
 HEAP_FILE = "odyssey_heap.f90"
+MODULES = {
+    Maker.RUNTIME: "ODYSSEY_RUNTIME",
+    Maker.MESSAGES: "ODYSSEY_MPI",
+    Maker.THREADS: "ODYSSEY_THREADS",
+}
 
 STACKS = {
     "R4": "real(4)",
@@ -63,11 +69,6 @@ def is_watcher(name: str) -> bool:
     return name in (f"{stack}WATCH" for stack in STACKS)
 
 
-def module_of(name: str) -> str:
-    """Of one of our routines or variables."""
-    return "ODYSSEY_MPI" if name.startswith("ODYSSEY_MPI_") else "ODYSSEY_RUNTIME"
-
-
 def _template(name: str) -> str:
     return files("odyssey.runtime").joinpath(*f"{name}.f90.in".split("/")).read_text()
 
@@ -78,14 +79,18 @@ def runtime_files(*, with_mpi: bool = False, with_threads: bool = False) -> dict
     if with_threads:
         found[THREADS_FILE] = _template("threads")
     if with_mpi:
-        found[MPI_FILE] = mpi_source()
+        found[MPI_FILE] = _module("mpi/module", (_halves(f"mpi/{name}") for name in _MPI_PARTS))
     return found
 
 
-def mpi_source() -> str:
-    parts = (_template(f"mpi/{name}").split("contains\n", 1) for name in _MPI_PARTS)
-    data, procedures = ("".join(halves).rstrip() for halves in zip(*parts, strict=True))
-    return Template(_template("mpi/module")).substitute(data=data, procedures=procedures)
+def _halves(part: str) -> list[str]:
+    return _template(part).split("contains\n", 1)
+
+
+def _module(name: str, parts: Iterable[Iterable[str]]) -> str:
+    """Each part is its data and its procedures."""
+    data, procedures = ("\n".join(map(str.rstrip, halves)) for halves in zip(*parts, strict=True))
+    return Template(_template(name)).substitute(data=data, procedures=procedures)
 
 
 def heap_source() -> str:
@@ -103,12 +108,8 @@ def runtime_source() -> str:
 
     lists = {name: each(line) for name, line in _FOR_EACH_STACK.items()} | {"stacks": len(STACKS)}
     lists["watchers"] = each(_template("watcher"), "RC")
-    parts = [
-        [
-            each(half) if name == "stack" else Template(half).safe_substitute(lists).rstrip()
-            for half in _template(name).split("contains\n", 1)
-        ]
+    parts = (
+        [each(h) if name == "stack" else Template(h).safe_substitute(lists) for h in _halves(name)]
         for name in _PARTS
-    ]
-    data, procedures = map("\n".join, zip(*parts, strict=True))
-    return Template(_template("runtime")).substitute(data=data, procedures=procedures)
+    )
+    return _module("runtime", parts)

@@ -23,6 +23,7 @@ from odyssey.ir import (
     Exit,
     If,
     Loop,
+    Maker,
     Ref,
     Routine,
     Statement,
@@ -90,10 +91,11 @@ class LimitDrivers:
         where = string(self.linearized.place)
         is_shared = communicates(self.routine, self.analyses.effects)
         are_all = are_all and not is_shared  # other ranks hold the rest
+        module = Maker.MESSAGES if is_shared else Maker.RUNTIME
         question = "ODYSSEY_MPI_HAS_SETTLED" if is_shared else "ODYSSEY_HAS_SETTLED"
         test = (
             *(self._watch(section) for section in sections if self._has_derivative(section.symbol)),
-            runtime_call(question, (where,), at, has_settled),
+            runtime_call(question, (where,), at, has_settled, module),
             If(has_settled, (Exit(done, at),), (), at),
         )
         body = (*repeat, runtime_call("ODYSSEY_IS_DUE", (), at, is_due), If(is_due, test, (), at))

@@ -3,7 +3,7 @@
 from odyssey.analysis.callgraph import reached_from
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
-from odyssey.ir import DOUBLE, Assign, Body, Purpose, Ref, Routine
+from odyssey.ir import DOUBLE, Assign, Body, Maker, Purpose, Ref, Routine
 from odyssey.ir.build import convert, runtime_call, temporary
 from odyssey.ir.names import has_purpose
 from odyssey.rules.mpi.signatures import SIGNATURES, Family
@@ -20,7 +20,9 @@ def agreed(solver: Routine, analyses: Analyses, *sizes: Ref) -> Body:
     at, largest = solver.position.uncommented, temporary("LARGEST", DOUBLE)
     pairs = (
         (
-            runtime_call("ODYSSEY_MPI_LARGEST", (convert(size, DOUBLE),), at, largest),
+            runtime_call(
+                "ODYSSEY_MPI_LARGEST", (convert(size, DOUBLE),), at, largest, Maker.MESSAGES
+            ),
             Assign(size, largest, at),
         )
         for size in sizes

@@ -16,6 +16,7 @@ from odyssey.ir import (
     Expr,
     If,
     Linear,
+    Maker,
     Message,
     Op,
     Range,
@@ -61,7 +62,7 @@ class MessageCall:
         return found[:1] + found[-1:]
 
     def _ours(self, name: str, *args: Expr, result: Ref | None = None) -> Call:
-        return runtime_call(f"ODYSSEY_MPI_{name}", args, self.at, result)
+        return runtime_call(f"ODYSSEY_MPI_{name}", args, self.at, result, Maker.MESSAGES)
 
     def _given(self, *names: str) -> list[Ref]:
         """For each, the first of its spellings that the call has."""

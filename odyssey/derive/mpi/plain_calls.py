@@ -62,8 +62,9 @@ def with_plain_calls(
 
 
 def _is_ours(statement: Statement, name: str) -> bool:
-    is_runtime = type(statement) is Call and statement.callee.origin is Maker.RUNTIME
-    return is_runtime and type(statement) is Call and statement.callee.name == f"ODYSSEY_MPI_{name}"
+    if type(statement) is not Call or statement.callee.origin is not Maker.MESSAGES:
+        return False
+    return statement.callee.name == f"ODYSSEY_MPI_{name}"
 
 
 def _has_derivatives(routine: Routine) -> bool:
