@@ -125,6 +125,7 @@ def test_in_a_child_process_a_crash_or_an_interrupt_raises(options):
         pullback(1)
     assert f(1, k=0) == 1
     main = threading.main_thread().ident
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(0.2, signal.pthread_kill, (main, signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         f(1, k=8)

@@ -82,7 +82,11 @@ class References:
         return sets.union(self.layout.rank, [part for part in parts if part is not self.nothing])
 
     def of_reference(self, site: Occurrence, ref: Ref, use: Use) -> Set:
-        """What is touched by way of one reference, or by the statement if it has no such."""
+        """What is touched by way of one reference.
+
+        If the statement has no such, as a marker between it and its `Linear` has not, this is the
+        element as it is there, with all that the statement touches.
+        """
         statement = site.statement
         parts: list[Set] = []
         if type(statement) is Call:
@@ -90,7 +94,9 @@ class References:
             parts += (self.through(site, k, use) for k in places)
         if type(statement) is not Io and ref in self._mentions(site, Use.TOUCH):
             parts.append(self.element(site, ref, use))
-        return sets.union(self.layout.rank, parts) if parts else self.own(site, use)
+        if not parts:
+            parts = [self.own(site, use), self.element(site, ref, use)]
+        return sets.union(self.layout.rank, parts)
 
     def element(self, site: Occurrence, ref: Ref, use: Use) -> Set:
         layout = self.walk.layout(ref.symbol)
