@@ -28,6 +28,7 @@ OPTIMISATIONS = {
     "replay": "run groups of steps again, where a loop's tape would leave the cache",
     "reciprocals": "multiply derivatives by a reciprocal where that saves divisions",
     "simplify": "drop zeros and dead statements, and name shared subexpressions",
+    "masks": "clear the bits of what a branch on reals does not choose, in place of the branch",
     "jam": "let four trips of an outer loop share each pass of the inner one",
     "accumulate": "join the additions to one element of a derivative",
     "vectorise": "shape inner loops for the compiler's vectoriser",

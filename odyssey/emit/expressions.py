@@ -8,6 +8,7 @@ from odyssey.emit.fixed_form import quoted
 from odyssey.emit.local_names import LocalNames
 from odyssey.emit.tokens import Name, Text, Verbatim, separated, spelt
 from odyssey.ir import (
+    INTEGER,
     TYPELESS,
     Apply,
     Base,
@@ -151,6 +152,8 @@ class ExpressionPrinter:
                 return ("(", self(args[0], tight), ")"), _ATOM
             case "guarded":
                 return self._text(spelt_out(op), tight)
+            case "masked":
+                return self._masked(*args), _ATOM
             case "unchanged":
                 return self._text(args[1], tight)
             case "neg":
@@ -174,6 +177,15 @@ class ExpressionPrinter:
         )
         kind = [("KIND=", self._kind(op.type))] if has_kind else []
         return applied(self.names.intrinsic(name), [self.joined(args, tight), *kind]), _ATOM
+
+    def _masked(self, value: Expr, switch: Expr) -> Text:
+        """Through an integer of the same kind, whatever a flag makes of that."""
+        zero, name = number(0, value.type), self.names.intrinsic
+        kind = Op("KIND", (zero,), INTEGER)
+        width = self.names(Symbol("WIDTH", INTEGER, (), Role.CONSTANT, kind, origin=Maker.ODYSSEY))
+        bits = applied(name("TRANSFER"), [self(value), ("0_", width)])
+        mask = "-", applied(name("INT"), [self(switch, tight=True), width])
+        return applied(name("TRANSFER"), [applied(name("IAND"), [bits, mask]), self(zero)])
 
     def _conversion(self, args: tuple[Expr, ...], to: Type, tight: bool) -> Text:
         name = _CONVERSIONS.get(to.spelling)

@@ -38,11 +38,12 @@ OF_ONE_ARGUMENT = UNARY | _names("""
 LAZY = INQUIRIES | {".AND.", ".OR.", "MERGE"}  # they need not evaluate their operands
 
 # An instruction or two each, with no pole.
-SIMPLE = RELATIONS | _names("+ - * neg paren convert ABS MAX MERGE MIN SIGN")
+SIMPLE = RELATIONS | _names("+ - * neg paren convert ABS MAX MERGE MIN SIGN masked")
 
 # "guarded" is a product of factors and, last, a derivative. It is zero if one of them is, though
 # another be infinite or a NaN.
-OPERATIONS = BINARY | UNARY | FUNCTIONS | {"guarded"}
+# "masked" is its first operand where its second is 1, and zero where that is 0, with no branch.
+OPERATIONS = BINARY | UNARY | FUNCTIONS | {"guarded", "masked"}
 
 
 # How many leading arguments an intrinsic subroutine, or a function with effects, only reads.

@@ -6,6 +6,7 @@ from odyssey.optimise.dead_code import remove_dead
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.interleaving import mark_interleaved
 from odyssey.optimise.jam import jam
+from odyssey.optimise.masks import use_masks
 from odyssey.optimise.reciprocals import use_reciprocals
 from odyssey.optimise.share import share_subexpressions
 from odyssey.optimise.sink import sink_temporaries
@@ -18,6 +19,7 @@ __all__ = [
     "jam",
     "mark_interleaved",
     "simplify",
+    "use_masks",
     "use_reciprocals",
     "vectorise",
     "without_values",

@@ -14,18 +14,19 @@ from dataclasses import replace
 
 from odyssey.analysis.accesses import accesses, mentioned
 from odyssey.analysis.dependence import Iterations, increment
-from odyssey.ir import Assign, Body, Derivative, Do, Expr, Range, Ref, Statement, Symbol
+from odyssey.ir import Assign, Body, Derivative, Do, Expr, If, Range, Ref, Statement, Symbol
 from odyssey.ir.build import ONE, add, function, number, sub, temporary
-from odyssey.optimise.gather import is_cheap, repeated, shifts_of
+from odyssey.ir.traverse import walk
+from odyssey.optimise.gather import has_plain_limits, is_cheap, repeated, shifts_of
 
 _BLOCK = 512  # iterations, whose addends stay in the nearest cache
 
 
 def expanded(loop: Do, found: Iterations) -> Body | None:
     """For a loop as `gathered` takes it. None if that needs no help, or this would give none."""
-    if all(map(is_cheap, repeated(found))):
-        return None
     at, counter, shifts = loop.position.uncommented, loop.counter, shifts_of(found)
+    if all(map(is_cheap, repeated(found))) and not _has_only_branches(loop, found, shifts):
+        return None
     first, last = (temporary(name, counter.type) for name in ("FIRST", "LAST"))
     shape, index = (Range(ONE, number(_BLOCK)),), add(sub(counter, first), ONE)
     rows: dict[Expr, Ref] = {}  # the addends that have been stored
@@ -33,7 +34,7 @@ def expanded(loop: Do, found: Iterations) -> Body | None:
     later: list[Statement] = []
     for statement in loop.body:
         if not (type(statement) is Assign and shifts.get(statement)):
-            changed = {ref.symbol for ref in accesses(statement).writes}
+            changed = {ref.symbol for s in walk([statement]) for ref in accesses(s).writes}
             rows = {e: row for e, row in rows.items() if changed.isdisjoint(mentioned([e]))}
             now.append(statement)
             continue
@@ -50,3 +51,15 @@ def expanded(loop: Do, found: Iterations) -> Body | None:
         Do(counter, first, last, ONE, tuple(later), at),
     )
     return (Do(first, loop.start, loop.stop, number(_BLOCK), block, at),)
+
+
+def _has_only_branches(loop: Do, found: Iterations, shifts: dict[Statement, int]) -> bool:
+    """Whether IFs are all that keeps it from being a gather, and none holds a shifted addition."""
+    kinds = {type(statement) for statement in walk(loop.body)}
+    shifted = [statement for statement in shifts if shifts[statement]]
+    return (
+        kinds == {Assign, If}
+        and bool(shifted)
+        and all(statement in loop.body for statement in shifted)
+        and has_plain_limits(found)
+    )

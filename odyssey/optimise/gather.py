@@ -125,14 +125,16 @@ def shifts_of(found: Iterations) -> dict[Statement, int]:
     return shifts if shifts and max(shifts.values()) - min(shifts.values()) <= _WIDEST else {}
 
 
+def has_plain_limits(found: Iterations) -> bool:
+    """Whether the loop's limits can be used again, in arithmetic on its counter."""
+    limits = found.loop.start, found.loop.stop
+    return all(found.is_invariant(end) and end.type == found.loop.counter.type for end in limits)
+
+
 def _can_separate(found: Iterations, moved: Collection[Statement]) -> bool:
     """Whether the moved statements can all be done before the others, with the same limits."""
     loop = found.loop
-    if any(type(statement) is not Assign for statement in loop.body):
-        return False
-    if not all(map(found.is_invariant, (loop.start, loop.stop))):
-        return False
-    if {loop.start.type, loop.stop.type} != {loop.counter.type}:
+    if any(type(statement) is not Assign for statement in loop.body) or not has_plain_limits(found):
         return False
     place = {statement: index for index, statement in enumerate(loop.body)}
     needed = _slice(found, moved)

@@ -23,7 +23,7 @@ from odyssey.ir.constants import integer_value
 from odyssey.ir.edit import copied, with_symbols
 from odyssey.ir.traverse import bodies, map_bodies, operands, references, symbols, walk
 from odyssey.normalise.folding import known_trips
-from odyssey.optimise.gather import is_cheap, moved
+from odyssey.optimise.gather import has_plain_limits, is_cheap, moved
 
 _TRIPS = 4
 _MOST_STATEMENTS = 12  # in the nest
@@ -89,8 +89,7 @@ def _can_jam(found: Iterations) -> bool:
     return (
         found.may_run_in_any_order
         and counters.isdisjoint(assigned)
-        and {loop.start.type, loop.stop.type} == {loop.counter.type}
-        and all(map(found.is_invariant, (loop.start, loop.stop)))
+        and has_plain_limits(found)
         and differing.isdisjoint(mentioned(heads))
     )
 

@@ -1,4 +1,4 @@
-"""Take the branch out of a factor that is one or zero, so that its loop vectorises.
+"""Take the branch out of a factor that is 1 or else 0 or -1, so that its loop vectorises.
 
 gfortran makes a branch of `MERGE(1D0, 0D0, C)*X`, but not of `ON = MERGE(1, 0, C)` and then `ON*X`.
 """
@@ -6,7 +6,7 @@ gfortran makes a branch of `MERGE(1D0, 0D0, C)*X`, but not of `ON = MERGE(1, 0, 
 from dataclasses import replace
 
 from odyssey.ir import INTEGER, Assign, Base, Body, Const, Do, Expr, Op, Statement, Type
-from odyssey.ir.build import ONE, ZERO, select, temporary
+from odyssey.ir.build import ONE, convert, select, temporary
 from odyssey.ir.traverse import map_bodies, map_operands, transform
 
 
@@ -28,9 +28,10 @@ def _switched(assign: Statement) -> Body:
 
     def change(expr: Expr) -> Expr:
         match expr:
-            case Op("MERGE", (Const(1), Const(0), test), Type(Base.REAL)):
-                switch = Assign(temporary("ON", INTEGER), select(test, ONE, ZERO), at)
-                return Op("convert", (switches.setdefault(test, switch).target,), expr.type)
+            case Op("MERGE", (Const(1), Const(0 | -1) as other, test), Type(Base.REAL)):
+                value = select(test, ONE, convert(other, INTEGER))
+                switch = switches.setdefault(value, Assign(temporary("ON", INTEGER), value, at))
+                return Op("convert", (switch.target,), expr.type)
             case Op(name) if name != "MERGE":  # which may guard its operands
                 return map_operands(expr, change)
         return expr

@@ -12,7 +12,7 @@ from odyssey.ir.arrays import assigns_element, is_scalar
 from odyssey.ir.traverse import map_bodies, walk
 
 _ARITHMETIC = {"+": build.add, "-": build.sub, "*": build.mul}
-_ZERO_WITH_FIRST = ("/", "neg", "paren", "convert", "CONJG", "AIMAG")
+_ZERO_WITH_FIRST = ("/", "neg", "paren", "convert", "masked", "CONJG", "AIMAG")
 
 
 def propagate_zeros(routine: Routine) -> Routine:
