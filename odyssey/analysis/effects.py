@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from odyssey.analysis.accesses import accesses, mentioned
 from odyssey.analysis.callgraph import CallGraph, solve_bottom_up
+from odyssey.analysis.services import is_system_clock
 from odyssey.analysis.storage import NOTHING, Locations, Storage, is_global
 from odyssey.ir import (
     Body,
@@ -146,7 +147,8 @@ class Effects:
         callee, found = self.callee(call), accesses(call)
         if callee is None:
             writes = self._located(ref.symbol for ref in (*found.passed, *found.writes))
-            is_opaque = call.callee.role is not Role.INTRINSIC
+            is_clock = call.callee not in self._dummies and is_system_clock(call.callee.name)
+            is_opaque = call.callee.role is not Role.INTRINSIC and not is_clock
             syncs = frozenset(filter(None, [sync_of(call)]))
             return Effect(self._located(found.uses), writes, True, is_opaque, syncs, has_call=True)
         summary = self.summaries[callee.name]

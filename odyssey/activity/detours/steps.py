@@ -1,6 +1,5 @@
 """The statements by which real data leaves real variables, moves on elsewhere, or comes back."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
@@ -19,6 +18,7 @@ from odyssey.analysis.io_channels import (
 )
 from odyssey.analysis.io_lists import is_namelist, is_repeatable, listed_items, mirrors, real_items
 from odyssey.analysis.owner import Analyses
+from odyssey.analysis.services import passes_no_data
 from odyssey.analysis.storage import Location, members
 from odyssey.ir import (
     DOUBLE,
@@ -40,11 +40,6 @@ from odyssey.ir.build import temporary
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import walk
 
-# Clocks and other services of systems and libraries, which keep nothing and know no user's COMMON.
-_SERVICES = re.compile(
-    r"(C|D|E|I|W|CPU|WALL|USER|SYS|SYSTEM|MPI_W|OMP_GET_W)?_?(TIME|TIMER|TIMEF|CLOCK|CLOC)"
-    r"|D?SECO?NDS?|[FI]?DATE|FLUSH|XERBLA|LSAME|ILAENV|[SD]LAMCH|[DIR]1MACH"
-)
 _BYTEWISE = ("FGETC", "FPUTC")
 
 Places = tuple[Location, ...]
@@ -109,7 +104,7 @@ class Steps:
     def is_sourceless(self, call: Call) -> bool:
         if call.is_passive or call.callee.role is Role.INTRINSIC:
             return False
-        return not self.analyses.effects.callee(call) and not _SERVICES.fullmatch(call.callee.name)
+        return not self.analyses.effects.callee(call) and not passes_no_data(call.callee.name)
 
     @cached_property
     def _channels(self) -> Channels:
