@@ -15,10 +15,11 @@ from functools import partial
 from itertools import islice
 
 from odyssey.analysis.accesses import mentioned
-from odyssey.analysis.dependence import Iterations, examine, inside, limits
+from odyssey.analysis.dependence import Iterations, examine, increment, inside, limits
 from odyssey.analysis.liveness import Needs
 from odyssey.ir import Assign, Body, Do, Routine, Statement, Symbol, build
 from odyssey.ir.affine import affine
+from odyssey.ir.arrays import is_scalar
 from odyssey.ir.constants import integer_value
 from odyssey.ir.edit import copied, with_symbols
 from odyssey.ir.traverse import bodies, map_bodies, operands, references, symbols, walk
@@ -75,7 +76,9 @@ def _reads_again(inner: Do, counter: Symbol) -> bool:
     elements = {ref for s in inner.body for ref in references(s) if ref.subscripts}
     vectors = [ref for ref in elements if affine(ref.subscripts[0]).multiple(inner.counter) == 1]
     shared = [ref for ref in vectors if counter not in symbols(ref)]
-    return len(shared) < len(vectors) <= 2 * len(shared)
+    # One sum makes each trip of the inner loop wait for the last. Four keep the processor busy.
+    has_sum = any(type(s) is Assign and is_scalar(s.target) and increment(s) for s in inner.body)
+    return len(shared) < len(vectors) <= (3 if has_sum else 2) * len(shared)
 
 
 def _can_jam(found: Iterations) -> bool:
