@@ -49,3 +49,19 @@ def test_the_tape_stays_small_and_nothing_else_changes(loop, tmp_path):
 def test_a_step_that_needs_a_log_is_taped(extra, tmp_path):
     source = MODEL.format(extra=extra, **COUNTED)
     assert derived(tmp_path, source).files == derived(tmp_path, source, without=WHOLE).files
+
+
+@pytest.mark.parametrize(("extent", "is_replayed"), [("3", False), ("N", True)])
+def test_no_more_trips_are_guessed_than_an_array_is_long(extent, is_replayed, tmp_path):
+    source = f"""
+        SUBROUTINE TOP(N,X,Y)
+        DIMENSION X({extent},{extent},{extent})
+        DO 10 L = 1, N
+        DO 10 K = 1, N
+        DO 10 J = 1, N
+        DO 10 I = 1, N
+        10 X(I,J,K) = X(I,J,K)*X(K,I,J)
+        Y = X(1,1,1)
+        END"""
+    chosen, whole = derived(tmp_path, source), derived(tmp_path, source, without=WHOLE)
+    assert (chosen.files != whole.files) == is_replayed

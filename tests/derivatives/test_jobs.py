@@ -1,5 +1,6 @@
 """Routines are derived apart: what is done again after an edit, and that the output is the same."""
 
+import os
 import subprocess
 import sys
 
@@ -8,8 +9,9 @@ from harness import CHECKED, fixed_form, gfortran, program_of
 from internals import Request, generate
 
 from derivatives.harness import MODES, Variant, case_of
-from odyssey import jobs
+from odyssey import jobs, workers
 from odyssey.diagnostics import SourceError
+from odyssey.driver import preparation
 from odyssey.frontend import read
 
 MODEL = """
@@ -208,3 +210,23 @@ def test_memory_is_not_quadratic_in_statements_and_calls(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", measure, *command], cwd=tmp_path)
     assert int(printed.split()[-1]) < 150_000
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_warnings_are_the_same_from_a_spare_core(cores, tmp_path, monkeypatch):
+    source = MODEL.replace("CALL LAST(B(1))", "CALL UNKNOWN(N)")
+    program, request = program_of(source, tmp_path), Request("top", ("x",), ("y",))
+    expected = set(generate(program, request).diagnostics)
+    monkeypatch.setattr(workers, "cores", lambda: cores)
+    monkeypatch.setattr(preparation, "_WORTH_A_CORE", 0)
+    assert set(generate(program, request).diagnostics) == expected
+    assert "lost-derivative" in {diagnostic.code for diagnostic in expected}
+
+
+def test_a_failure_on_a_spare_core_is_raised_where_the_result_is_wanted(monkeypatch, capfd):
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    assert workers.aside(os.getpid)() != os.getpid()
+    result = workers.aside(lambda: 1 // 0)
+    with pytest.raises(ZeroDivisionError):
+        result()
+    assert not capfd.readouterr().err

@@ -132,3 +132,15 @@ def test_a_gather_reads_one_copy_of_its_vector(tmp_path):
 def test_a_callee_that_is_called_twice_is_fused(tmp_path):
     rows = kept(Case(KERNELS / "large" / "column.f", tmp_path))
     assert {row["inside"][0].split()[1] for row in rows.values()} == {"IT"}
+
+
+@pytest.mark.parametrize(("callee", "is_taped"), [("CLOC", False), ("TIMER", True), ("TICK", True)])
+def test_only_a_system_clock_is_trusted_to_leave_common_alone(callee, is_taped, tmp_path):
+    source = f"""
+        COMMON /GRID/ W(100)
+        DO 10 I = 1, N
+        10 Y(1) = Y(1)*W(I) + X(I)
+        CALL {callee}(T)
+        END"""
+    rows = kept(case_of(HEAD + source, tmp_path, 5, 1), without=frozenset(["fuse"]))
+    assert any(what.startswith("W(") for what in rows) == is_taped
