@@ -449,6 +449,30 @@ contains
     if (status /= 0) call out_of_memory('the tape', length*stacks(k)%width)
     it%length = length
     held = held + length*stacks(k)%width
+    call ask_for_huge_pages(it%address, length*stacks(k)%width)
+  end subroutine
+
+  ! They more than halve the time that Linux takes to hand out a new tape. Other systems refuse.
+  subroutine ask_for_huge_pages(address, bytes)
+    use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t, c_long
+    type(c_ptr), intent(in) :: address
+    integer(8), intent(in) :: bytes
+    interface
+      integer(c_int) function madvise(start, length, advice) bind(c)
+        import :: c_int, c_intptr_t
+        integer(c_intptr_t), value :: start, length
+        integer(c_int), value :: advice
+      end function
+    end interface
+    integer(c_intptr_t), parameter :: page = 2**21
+    integer(c_int), parameter :: madv_hugepage = 14
+    integer(c_intptr_t) :: start, length
+    start = transfer(address, start)
+    length = int(bytes, c_intptr_t) - modulo(-start, page)
+    ! Windows has no madvise. Its long is shorter, so there the compiler drops the call.
+    if (c_long == 8) then
+      if (length >= page) length = madvise(start + modulo(-start, page), length, madv_hugepage)
+    end if
   end subroutine
 
   subroutine drop_memory(k, it)

@@ -15,7 +15,7 @@ Context = TypeVar("Context")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_SECONDS_ALONE = 0.2  # less work is done sooner than workers start
+_SECONDS_ALONE = 0.08  # less work is done sooner than workers start
 _OBJECTS_PER_COLLECTION = 200_000  # nearly all that a read makes stays alive
 
 
