@@ -27,7 +27,7 @@ from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, map_bodies, rewrite, subexpressions, walk
 from odyssey.normalise.folding import is_tiny
 from odyssey.optimise.dead_code import remove_dead
-from odyssey.optimise.expand import expanded
+from odyssey.optimise.expand import expanded, expanded_in_place
 from odyssey.optimise.fold import fold_temporaries
 from odyssey.optimise.gather import gathered
 from odyssey.optimise.switches import without_branches
@@ -38,7 +38,7 @@ def vectorise(routine: Routine) -> Routine:
     if summed := {found.loop: new for found in loops if (new := _summed_in_scalars(found))}:
         routine = _with(routine, summed)
         loops = _examined(routine)
-    if blocks := {found.loop: new for found in loops if (new := _of_scatter(expanded, found))}:
+    if blocks := {found.loop: new for found in loops if (new := _expanded(found))}:
         routine = remove_dead(_with(routine, blocks))
         loops = _examined(routine)
     if gathers := {found.loop: new for found in loops if (new := _of_scatter(gathered, found))}:
@@ -126,6 +126,10 @@ def _upwards(found: Iterations) -> Do:
     if found.may_run_in_any_order and integer_value(loop.step) == -1:
         return replace(loop, start=loop.stop, stop=loop.start, step=build.ONE)
     return loop
+
+
+def _expanded(found: Iterations) -> Body | None:
+    return _of_scatter(expanded, found) or expanded_in_place(found)
 
 
 def _of_scatter(change: Callable[[Do, Iterations], Body | None], found: Iterations) -> Body | None:

@@ -4,7 +4,7 @@ import pytest
 
 from odyssey.ir import Assign, Do
 from odyssey.ir.constants import integer_value
-from odyssey.optimise import accumulate, jam, vectorise
+from odyssey.optimise import accumulate, expand, jam, vectorise
 
 from .rewriting import assert_same, program_of, source, statements
 
@@ -128,3 +128,31 @@ def random_nest(seed):
     body = "\n".join(statement() for _ in range(3))
     ending = pick(["YD(-J/4) = YD(-J/4)/2", "SD = SD + TD", "SD = SD + TD", "Y(J) = T"])
     return f"DO J = {outer}\nT = Y(J)\nTD = 0\nDO I = {inner}\n{body}\nENDDO\n{ending}\nENDDO"
+
+
+def random_update_in_place(seed):
+    pick = random.Random(seed).choice
+
+    def index():
+        return pick(["I+1", "I+1", "I-1", "I-1", "I-2", "I"])
+
+    array = pick(["XD({})", "XD({})", "GD({},2)"])
+    own = array.format("I")
+    lines = [f"AD = {own}", f"{own} = {pick(['0D0', 'X(I)*AD'])}"]
+    for _ in range(pick([1, 1, 2])):
+        target = pick([array, array, array, "GD({},K)"]).format(index())
+        lines.append(f"{target} = {target} + X({index()})*{pick(['AD'] * 4 + [own])}")
+    lines.append(pick(["", "", "SD = SD + AD", f"YD(I) = {array.format(index())}"]))
+    body = "\n".join(lines)
+    return f"K = MOD(N,2) + 1\nDO I = {pick(['1, N', 'N, 1, -1'])}\n{body}\nENDDO"
+
+
+@pytest.mark.parametrize("flags", [("-fcheck=bounds",), SIMD])
+def test_random_updates_in_place_keep_their_results(flags, tmp_path, monkeypatch):
+    monkeypatch.setattr(expand, "_BLOCK", 4)
+    text = "".join(source(random_update_in_place(seed), f"F{seed}") for seed in range(100))
+    before = program_of(text, tmp_path)
+    after = {name: vectorise(routine) for name, routine in before.items()}
+    steps = [integer_value(loop.step) for r in after.values() for loop in statements(r, Do)]
+    assert min(steps.count(4), steps.count(-4)) >= 5
+    assert_same(before, after, tmp_path, flags)
