@@ -14,7 +14,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import members
 from odyssey.derive.checkpoint.outline import is_loop, live_scalars, outline
 from odyssey.derive.checkpoint.sites import Allowance, CheckpointSite, site_of
-from odyssey.derive.checkpoint.state import state
+from odyssey.derive.checkpoint.state import disturbed
 from odyssey.derive.reverse.cost import Cost
 from odyssey.diagnostics import Diagnostic, SourceError
 from odyssey.ir import (
@@ -83,7 +83,7 @@ def _faults(
     found = []
     for loop in filter(is_loop, analyses.program.values()):
         try:
-            state(loop, analyses, analyses.effects.summaries[loop.name].reads)
+            disturbed(loop, analyses, analyses.effects.summaries[loop.name].reads)
         except SourceError as error:
             found.append(error)
     return found

@@ -34,23 +34,34 @@ def state(loop: Routine, analyses: Analyses, lost: Collection[Location]) -> Stat
     """Raises SourceError if the steps cannot be run again."""
     effects = analyses.effects
     step = effects.program[next(calls(loop.body)).callee_name]
-    refuse_missing_source(loop, effects)
     written, read = effects.summaries[loop.name].writes, effects.summaries[step.name].reads
     counters = {s.counter.symbol for s in walk(loop.body) if type(s) is Do}
-    found = State([], [], [])
-    for variable in variables_of(loop, effects):
-        place = effects.storage.location(variable)
-        is_text = variable.type.base is Base.CHARACTER  # its length may have to be kept
-        if not (place in written or (place in lost and (place in read or is_text))):
-            continue
-        found.disturbed.append(used := used_section(loop, variable, analyses))
+    found = State([], [], disturbed(loop, analyses, lost))
+    for used in found.disturbed:
+        variable, place = used.symbol, effects.storage.location(used.symbol)
         if place not in written:
             found.constants.append(used)
-        elif is_text or variable in counters:
+        elif variable.type.base is Base.CHARACTER or variable in counters:
             found.snapshot.append(used)
         elif place in read and analyses.sections.reads_entry_value(step, variable):
             found.snapshot.append(_entry_part(step, used, written, analyses))
     return found
+
+
+def disturbed(loop: Routine, analyses: Analyses, lost: Collection[Location]) -> list[Ref]:
+    """As in its `State`. Raises all that `state` does, in a fraction of the time."""
+    effects = analyses.effects
+    refuse_missing_source(loop, effects)
+    written = effects.summaries[loop.name].writes
+    read = effects.summaries[next(calls(loop.body)).callee_name].reads
+
+    def is_disturbed(variable: Symbol) -> bool:
+        place = effects.storage.location(variable)
+        is_text = variable.type.base is Base.CHARACTER  # its length may have to be kept
+        return place in written or (place in lost and (place in read or is_text))
+
+    variables = filter(is_disturbed, variables_of(loop, effects))
+    return [used_section(loop, variable, analyses) for variable in variables]
 
 
 def box(section: Ref) -> list[tuple[Expr, Expr]]:
