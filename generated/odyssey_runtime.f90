@@ -452,7 +452,7 @@ contains
     call ask_for_huge_pages(it%address, length*stacks(k)%width)
   end subroutine
 
-  ! They more than halve the time that Linux takes to hand out a new tape. Other systems refuse.
+  ! Linux hands out a new tape far sooner in huge pages. Other systems refuse the advice.
   subroutine ask_for_huge_pages(address, bytes)
     use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t, c_long
     type(c_ptr), intent(in) :: address

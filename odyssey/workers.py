@@ -73,7 +73,7 @@ def aside(work: Callable[[], Result]) -> Callable[[], Result]:
     def result() -> Result:
         try:
             return cast(Result, receiver.recv())
-        except EOFError:
+        except (EOFError, OSError):
             return work()  # it failed there, and will here, where the error is seen
         finally:
             process.join()

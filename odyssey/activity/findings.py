@@ -8,6 +8,7 @@ from odyssey.analysis.differentiable import differentiable_operands, overwritten
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
+from odyssey.analysis.services import is_system_clock
 from odyssey.analysis.storage import Cell, Storage
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import Call, GlobalName, Program, Ref, Role, Routine, Statement, Symbol
@@ -19,21 +20,22 @@ def missing_sources(effects: Effects) -> Iterator[Diagnostic]:
     noted: set[GlobalName] = set()
     for routine in effects.program.values():
         for call in (call for statement in walk(routine.body) for call in calls_in(statement)):
-            name = call.callee_name
-            if (
-                effects.callee(call)
-                or call.callee.role is Role.INTRINSIC
-                or name in noted
-                or call.is_passive
-            ):
+            name, is_clock = call.callee_name, is_system_clock(call)
+            is_known = effects.callee(call) or call.callee.role is Role.INTRINSIC
+            if is_known or name in noted or (call.is_passive and not is_clock):
                 continue
             noted.add(name)
+            taken = (
+                "for the system's clock, which changes no COMMON"
+                if is_clock
+                else "to pass no derivative on through COMMON"
+            )
             yield Diagnostic(
                 "note",
                 "missing-source",
                 f"{name} has no source",
                 call.position,
-                "It is called as it is, and taken to pass no derivative on through COMMON. "
+                f"It is called as it is, and taken {taken}. "
                 "To say what it reads and writes, start from `odyssey describe`.",
             )
 

@@ -147,8 +147,7 @@ class Effects:
         callee, found = self.callee(call), accesses(call)
         if callee is None:
             writes = self._located(ref.symbol for ref in (*found.passed, *found.writes))
-            is_clock = call.callee not in self._dummies and is_system_clock(call.callee.name)
-            is_opaque = call.callee.role is not Role.INTRINSIC and not is_clock
+            is_opaque = call.callee.role is not Role.INTRINSIC and not is_system_clock(call)
             syncs = frozenset(filter(None, [sync_of(call)]))
             return Effect(self._located(found.uses), writes, True, is_opaque, syncs, has_call=True)
         summary = self.summaries[callee.name]

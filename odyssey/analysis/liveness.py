@@ -99,7 +99,7 @@ class Needs:
     def is_live(self, symbol: Symbol, after: Statement) -> bool:
         """After a `Do` or, but for its counter, at the start of its body.
 
-        `with_last_reads`, also after a simple statement, for a variable that it uses or kills.
+        With last reads, it may also be asked of a simple statement and a variable that it mentions.
         """
         return not self.locals.is_local(symbol) or symbol in self._outliving[after]
 

@@ -2,11 +2,13 @@
 
 import re
 
+from odyssey.ir import Call
+
 _SERVICES = re.compile(
     r"(C|D|E|I|W|CPU|WALL|USER|SYS|SYSTEM|MPI_W|OMP_GET_W)?_?(TIME|TIMER|TIMEF|CLOCK|CLOC)"
     r"|D?SECO?NDS?|[FI]?DATE|FLUSH|XERBLA|LSAME|ILAENV|[SD]LAMCH|[DIR]1MACH"
 )
-_SYSTEM_CLOCKS = re.compile(r"(E|CPU|WALL|USER|SYS|SYSTEM)_?TIME|TIMEF|CLOC|DSECND|FDATE")
+_SYSTEM_CLOCKS = re.compile(r"(E|CPU|WALL)_?TIME|TIMEF|CLOC|DSECND|FDATE")
 
 
 def passes_no_data(name: str) -> bool:
@@ -14,6 +16,6 @@ def passes_no_data(name: str) -> bool:
     return bool(_SERVICES.fullmatch(name))
 
 
-def is_system_clock(name: str) -> bool:
-    """It changes no COMMON. One such as TIMER could be a model's own calendar, which may."""
-    return bool(_SYSTEM_CLOCKS.fullmatch(name))
+def is_system_clock(call: Call) -> bool:
+    """Such a one is trusted to change no COMMON. A TIMER could be a model's own calendar."""
+    return call.is_passive and bool(_SYSTEM_CLOCKS.fullmatch(call.callee.name))

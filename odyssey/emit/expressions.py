@@ -179,11 +179,11 @@ class ExpressionPrinter:
         return applied(self.names.intrinsic(name), [self.joined(args, tight), *kind]), _ATOM
 
     def _masked(self, value: Expr, switch: Expr) -> Text:
-        """Through an integer of the same kind, whatever a flag makes of that."""
+        """Through the integer whose kind has the real's number, and so its size, under any flag."""
         zero, name = number(0, value.type), self.names.intrinsic
         kind = Op("KIND", (zero,), INTEGER)
         width = self.names(Symbol("WIDTH", INTEGER, (), Role.CONSTANT, kind, origin=Maker.ODYSSEY))
-        bits = applied(name("TRANSFER"), [self(value), ("0_", width)])
+        bits = applied(name("TRANSFER"), [self(value), applied(name("INT"), ["0", width])])
         mask = "-", applied(name("INT"), [self(switch, tight=True), width])
         return applied(name("TRANSFER"), [applied(name("IAND"), [bits, mask]), self(zero)])
 

@@ -18,7 +18,20 @@ from dataclasses import replace
 
 from odyssey.analysis.accesses import accesses, mentioned
 from odyssey.analysis.dependence import ElementUse, Iterations, increment
-from odyssey.ir import Assign, Body, Derivative, Do, Expr, If, Op, Range, Ref, Statement, Symbol
+from odyssey.ir import (
+    INTEGER,
+    Assign,
+    Body,
+    Derivative,
+    Do,
+    Expr,
+    If,
+    Op,
+    Range,
+    Ref,
+    Statement,
+    Symbol,
+)
 from odyssey.ir.build import ONE, add, function, number, sub, temporary
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import subexpressions, walk
@@ -50,7 +63,7 @@ def expanded_in_place(found: Iterations) -> Body | None:
         if not (addition.commutes and along and theirs and across == their_across):
             return False
         is_fixed = all(form and not form.multiple(loop.counter) for form in across)
-        lead = (along - theirs).constant or 0
+        lead = (along - theirs).constant or 0  # how much greater the counter is for the other
         return is_fixed and along.multiple(loop.counter) == 1 and lead * (step or 0) < 0
 
     late = {
@@ -75,6 +88,8 @@ def _has_no_branch(statement: Statement) -> bool:
 def _put_off(loop: Do, found: Iterations, late: Container[Statement]) -> Body | None:
     """These additions are done after each block of iterations. The step is 1 or -1."""
     at, counter, step = loop.position.uncommented, loop.counter, integer_value(loop.step) or 1
+    if counter.type.kind < INTEGER.kind:  # the limits of a block might not fit
+        return None
     first, last = (temporary(name, counter.type) for name in ("FIRST", "LAST"))
     low, high = (first, last)[::step]
     shape, index = (Range(ONE, number(_BLOCK)),), add(sub(counter, low), ONE)

@@ -1,17 +1,19 @@
 """Take the branches on real data out of an inner loop's derivatives, so that it vectorises.
 
 IF (A .GT. 0) THEN                      ON = MERGE(1, 0, A .GT. 0)
-   BCCL = BCCL + SEED/A         to      BCCL = BCCL + masked(SEED/(masked(A, ON) - (ON - 1)), ON)
+   BCCL = BCCL + SEED/A         to      A2 = masked(A, ON)
+                                        SEED2 = masked(SEED, ON)
+                                        BCCL = BCCL + masked(SEED2/(A2 - (ON - 1)), ON)
 
-A mask clears bits, so what is not chosen does no harm even if it is infinite or a NaN. A divisor
-that is not chosen becomes 1, and no element is touched that the loop might have left alone.
+A mask clears all bits, of an infinity or a NaN too. So what is not chosen is worked out from zeros,
+with divisors of 1, and cannot trap. No element is touched that the loop might have left alone.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from odyssey.analysis.accesses import accesses
+from odyssey.analysis.accesses import accesses, mentioned
 from odyssey.analysis.dependence import increment
 from odyssey.analysis.locals import Locals
 from odyssey.analysis.storage import Location
@@ -37,7 +39,7 @@ from odyssey.ir.operations import CONNECTIVES, INQUIRIES, RELATIONS, SIMPLE
 from odyssey.ir.traverse import map_operands, operands, subexpressions, symbols, transform, walk
 from odyssey.optimise.zeros import propagate_zeros
 
-_HARMLESS = SIMPLE | INQUIRIES | CONNECTIVES | {".NOT."}
+_HARMLESS = SIMPLE | CONNECTIVES | {".NOT."}
 _DIVISION = 5  # operations
 _MOST_OPERATIONS = 80  # that an iteration may do in vain
 
@@ -121,12 +123,12 @@ def _set_first(body: Body) -> list[Symbol]:
 
 
 def _moves_subscripts(body: Body, variables: Locals) -> bool:
-    """Whether an integer changes after it is used, so that one spelling means two elements."""
-    used = set[Location]()
+    """Whether a subscript changes after it is used, so that one spelling means two elements."""
+    indices = set[Location]()
     for found in map(accesses, walk(body)):
-        used.update(map(variables.location, found.uses))
-        integers = (ref.symbol for ref in found.writes if ref.type.base is Base.INTEGER)
-        if not used.isdisjoint(map(variables.location, integers)):
+        subscripts = (subscript for ref in found.references for subscript in ref.subscripts)
+        indices.update(map(variables.location, mentioned(subscripts)))
+        if any(variables.location(ref.symbol) in indices for ref in found.writes):
             return True
     return False
 
@@ -137,6 +139,7 @@ class _Masking:
         self.touched, self.assigned = _certain(loop.body)
         self.operations = 0
         self.done: list[Statement] = []
+        self.inputs: dict[Ref, Ref] = {}  # of the branch in hand: what holds each, masked
 
     def body(self, body: Body) -> Body:
         if _moves_subscripts(body, self.variables):
@@ -163,7 +166,9 @@ class _Masking:
         chosen, otherwise, test = expr.args
         if not is_number(otherwise, 0):
             raise _MustBranchError
-        switch = self._switch(test)
+        switch, self.inputs = self._switch(test), {}
+        if type(chosen) is Ref and (not chosen.subscripts or chosen in self.touched):
+            return _masked(chosen, switch)
         return _masked(self._harmless(chosen, switch), switch)
 
     def _both_branches(self, branching: If) -> None:
@@ -182,26 +187,46 @@ class _Masking:
     def _branch(self, body: Body, on: Expr, off: Expr) -> None:
         inside = Counter(symbol for statement in body for symbol in symbols(statement))
         unseen = [symbol for symbol in _set_first(body) if inside[symbol] == self.mentions[symbol]]
+        self.inputs = {}
         for assign in body:
             if not (type(assign) is Assign and assigns_element(assign)):
                 raise _MustBranchError
             target, is_ours = assign.target, self._is_ours_alone(assign.target.symbol)
             if is_ours and target.symbol in unseen:
-                value = self._harmless(assign.value, on)
-            elif not (target.symbol.is_derivative and (is_ours or target in self.assigned)):
+                self.done.append(replace(assign, value=self._harmless(assign.value, on)))
+                self.inputs[target] = target
+                continue
+            if not (target.symbol.is_derivative and (is_ours or target in self.assigned)):
                 raise _MustBranchError
-            elif added := increment(assign):
+            if added := increment(assign):
                 value = add(target, _masked(self._harmless(added, on), on))
             else:
                 value = convert(self._harmless(assign.value, on), target.type)
                 value = add(_masked(value, on), _masked(target, off))
             self.done.append(replace(assign, value=value))
+            self._forget(target)
+
+    def _forget(self, changed: Ref) -> None:
+        place, location = self.variables.location(changed.symbol), self.variables.location
+        self.inputs = {
+            r: held for r, held in self.inputs.items() if location(r.symbol) is not place
+        }
+
+    def _input(self, ref: Ref, switch: Expr) -> Ref:
+        if ref.subscripts and ref not in self.touched:
+            raise _MustBranchError
+        if not ref.type.is_differentiable or ref.symbol.value:
+            return ref
+        if ref not in self.inputs:
+            self.inputs[ref] = temporary(ref.symbol.name, ref.type)
+            self.done.append(Assign(self.inputs[ref], _masked(ref, switch), self.at))
+        return self.inputs[ref]
 
     def _harmless(self, expr: Expr, switch: Expr) -> Expr:
         """The same where the switch is on, and safe to evaluate where it is off."""
-        if type(expr) is Ref and expr.subscripts and expr not in self.touched:
-            raise _MustBranchError
-        if type(expr) is not Op:
+        if type(expr) is Ref:
+            return self._input(expr, switch)
+        if type(expr) is not Op or expr.name in INQUIRIES:
             return expr
         is_division = expr.name == "/" and expr.type.base is Base.REAL
         is_square = expr.name == "**" and is_number(expr.args[1], 2)
@@ -212,6 +237,8 @@ class _Masking:
         new = map_operands(expr, lambda operand: self._harmless(operand, switch))
         if not is_division or constant_value(new.args[1], roughly=True):
             return new
+        divisor = convert(new.args[1], new.type)
+        is_masked = type(expr.args[1]) is Ref and divisor != expr.args[1] and type(divisor) is Ref
+        divisor = divisor if is_masked else _masked(divisor, switch)
         # Subtracting keeps the sign of a zero.
-        divisor = sub(_masked(convert(new.args[1], new.type), switch), sub(switch, ONE))
-        return Op("/", (new.args[0], divisor), new.type)
+        return Op("/", (new.args[0], sub(divisor, sub(switch, ONE))), new.type)

@@ -134,13 +134,22 @@ def test_a_callee_that_is_called_twice_is_fused(tmp_path):
     assert {row["inside"][0].split()[1] for row in rows.values()} == {"IT"}
 
 
-@pytest.mark.parametrize(("callee", "is_taped"), [("CLOC", False), ("TIMER", True), ("TICK", True)])
-def test_only_a_system_clock_is_trusted_to_leave_common_alone(callee, is_taped, tmp_path):
+@pytest.mark.parametrize("passive", [False, True])
+@pytest.mark.parametrize("callee", ["CLOC", "TIMER"])
+def test_only_a_passive_system_clock_is_trusted_to_leave_common_alone(callee, passive, tmp_path):
     source = f"""
         COMMON /GRID/ W(100)
         DO 10 I = 1, N
         10 Y(1) = Y(1)*W(I) + X(I)
         CALL {callee}(T)
         END"""
-    rows = kept(case_of(HEAD + source, tmp_path, 5, 1), without=frozenset(["fuse"]))
-    assert any(what.startswith("W(") for what in rows) == is_taped
+    case, is_trusted = case_of(HEAD + source, tmp_path, 5, 1), passive and callee == "CLOC"
+    options = {"without": frozenset(["fuse"]), "passive": (callee,) * passive}
+    assert any(what.startswith("W(") for what in kept(case, **options)) != is_trusted
+    notes = tape_costs(case.program, case.request(**options))[1]
+    assert any("system's clock" in note.advice for note in notes) == is_trusted
+
+
+def test_a_negative_zero_keeps_its_sign_in_the_backward_sweep(tmp_path):
+    term = "SIGN(X(I), MERGE(X(I), -0D0, X(I).GT.1))"
+    checked(f"DO 10 I = 1, N\n10 Y(1) = Y(1) + {term}\nEND", tmp_path)

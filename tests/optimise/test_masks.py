@@ -4,12 +4,13 @@ import pytest
 from derivatives.harness import Variant, case_of
 from harness import CHECKED, FAST, gfortran
 
+from odyssey.emit import emit_units
 from odyssey.ir import If
 from odyssey.optimise import use_masks, vectorise
 
 from .rewriting import assert_same, program_of, source, statements
 
-TRAPPING = ("-fcheck=bounds", "-finit-real=snan", "-ffpe-trap=zero,invalid")
+TRAPPING = ("-fcheck=bounds", "-finit-real=snan", "-ffpe-trap=zero,invalid,overflow")
 
 # The second trip has A + B = 0, where the slope is not taken.
 LIMITER = """
@@ -82,6 +83,7 @@ def test_random_branches_keep_their_results(flags, tmp_path):
         "IF (X(I).GT.0) AD = LOG(X(I))*SD",
         "IF (X(I).GT.0) Y(I) = X(I)\nY(I) = 2*Y(I)",
         "AD = X(K)\nK = K + 1\nIF (X(I).GT.0) AD = X(K)*SD",
+        "IF (X(I).GT.0) AD = X(INT(S))*SD\nS = MIN(S, 3D0)\nAD = AD + X(INT(S))",
     ],
 )
 def test_a_branch_that_protects_something_stays(body, tmp_path):
@@ -89,12 +91,12 @@ def test_a_branch_that_protects_something_stays(body, tmp_path):
     assert statements(use_masks(program_of(text, tmp_path)["F"]), If)
 
 
-def test_an_infinity_that_is_not_chosen_does_no_harm(tmp_path):
-    body = "AD = 0D0\nTB = 1D308*X(I)\nIF (X(I).LT.-2) AD = TB*TB*SD\nYD(I) = AD"
+def test_what_is_not_chosen_cannot_overflow_or_divide_by_zero(tmp_path):
+    body = "AD = 0D0\nTB = 1D308*X(I)\nIF (X(I).LT.-2) AD = TB*TB*SD/(TB - 1)\nYD(I) = AD"
     before = program_of(source(f"DO I = 1, N\n{body}\nENDDO"), tmp_path)
     after = {"F": use_masks(before["F"])}
     assert not statements(after["F"], If)
-    assert_same(before, after, tmp_path)
+    assert_same(before, after, tmp_path, TRAPPING)
 
 
 @pytest.mark.parametrize("flags", [(*CHECKED, "-ffpe-trap=zero"), FAST])
@@ -102,6 +104,13 @@ def test_a_limiter_has_its_gradient_in_every_backward_mode(flags, tmp_path):
     case = case_of(LIMITER, tmp_path, 5, 5, POINT)
     case.check([*map(Variant, ["cotangent", "covector", "split"])], flags, case.truth())
     assert "IAND" in (tmp_path / "derived.f").read_text()
+
+
+def test_a_mask_compiles_where_integers_are_wider_than_reals(tmp_path):
+    body = "REAL AD, TA\nDO I = 1, N\nAD = 0\nTA = X(I)\nIF (TA.GT.0) AD = TA\nYD(I) = AD\nENDDO"
+    (tmp_path / "f.f").write_text(emit_units([use_masks(program_of(source(body), tmp_path)["F"])]))
+    assert "IAND" in (tmp_path / "f.f").read_text()
+    gfortran(tmp_path, "-c", "-finteger-4-integer-8", "f.f")
 
 
 def test_a_mask_is_as_wide_as_a_flag_makes_its_real(tmp_path):

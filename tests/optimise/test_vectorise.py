@@ -130,6 +130,11 @@ def random_nest(seed):
     return f"DO J = {outer}\nT = Y(J)\nTD = 0\nDO I = {inner}\n{body}\nENDDO\n{ending}\nENDDO"
 
 
+def test_a_counter_too_narrow_for_a_block_keeps_its_loop(loops):
+    body = "AD = XD(I)\nXD(I) = X(I)*AD\nXD(I+1) = XD(I+1) + AD"
+    assert len(loops(f"INTEGER*1 I, L, M\nL = 1\nM = 9\nDO I = M, L, -1\n{body}\nENDDO")) == 1
+
+
 def random_update_in_place(seed):
     pick = random.Random(seed).choice
 

@@ -84,8 +84,8 @@ class References:
     def of_reference(self, site: Occurrence, ref: Ref, use: Use) -> Set:
         """What is touched by way of one reference.
 
-        If the statement has no such, as a marker between it and its `Linear` has not, this is the
-        element as it is there, with all that the statement touches.
+        The statement may not mention it: a marker for threads can stand between a `Linear` and the
+        user's statement. Then this is the element as it is there, and all that the statement uses.
         """
         statement = site.statement
         parts: list[Set] = []

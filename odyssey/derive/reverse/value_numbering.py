@@ -37,7 +37,7 @@ from odyssey.ir import (
 )
 from odyssey.ir.affine import Affine, affine, affine_over
 from odyssey.ir.arrays import is_element
-from odyssey.ir.build import bare, convert, neg
+from odyssey.ir.build import bare, convert, is_number, neg
 from odyssey.ir.constants import is_undefined
 from odyssey.ir.operations import INQUIRIES
 from odyssey.ir.traverse import bindings, bodies, escapes, map_operands, references, subexpressions
@@ -268,7 +268,8 @@ class ValueNumbering:
         if type(expr) is Range:
             return map_operands(expr, self.value)
         if type(expr) is Op and expr.name == "neg":
-            return neg(self.value(expr.args[0]))
+            size = self.value(expr.args[0])
+            return replace(expr, args=(size,)) if is_number(size, 0) else neg(size)  # SIGN sees -0
         if _is_constant(expr):
             return expr
         if type(expr) is Ref and _is_scalar(expr):
