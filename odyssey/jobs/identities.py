@@ -44,7 +44,7 @@ class Identities:
     def __init__(self, text: object) -> None:
         """`text` holds the parts of the routine, and all else that results may mention."""
         self._numbers: dict[object, int] = {}
-        self._shapes: dict[tuple[Range, ...], int] = {}
+        self._shapes: dict[int, int] = {}  # by id: equal shapes may be spelt differently
         self._is_open = True  # whether new objects get numbers
         self.digest = self.digest_of(text)
         self._is_open = False
@@ -88,10 +88,10 @@ class Identities:
     def _of_symbol(self, symbol: Symbol) -> object:
         """Spelt out, since large COMMON blocks have most of a routine's text."""
         encoded, shape = self._encoded, symbol.shape
-        if (bounds := self._shapes.get(shape) if shape else ()) is None:
+        if (bounds := self._shapes.get(id(shape)) if shape else ()) is None:
             bounds = encoded(shape)
             if self._is_open:
-                self._shapes[shape] = len(self._shapes)
+                self._shapes[id(shape)] = len(self._shapes)
         rest = symbol.type, symbol.role, symbol.value, symbol.origin, symbol.length
         return "symbol", symbol.name, bounds, self._number(symbol.position), *map(encoded, rest)
 

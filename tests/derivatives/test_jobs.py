@@ -230,3 +230,11 @@ def test_a_failure_on_a_spare_core_is_raised_where_the_result_is_wanted(monkeypa
     with pytest.raises(ZeroDivisionError):
         result()
     assert not capfd.readouterr().err
+
+
+def test_a_bound_that_is_spelt_anew_is_printed_anew(tmp_path, monkeypatch):
+    source = "SUBROUTINE TOP(X,Y)\nDIMENSION X(10),Y({})\nY(1) = X(2)**2\nEND"
+    files(source.format("10"), tmp_path)
+    warm = files(source.format("010"), tmp_path)
+    monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / "empty"))
+    assert warm == files(source.format("010"), tmp_path)
