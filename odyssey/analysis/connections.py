@@ -111,7 +111,7 @@ class _Flow:
 
     def _step(self, statement: Statement, facts: _Facts, is_passive: bool) -> _Facts:
         effect = self.effects.own(statement)
-        lost = effect.writes | self.storage.user_common if effect.is_opaque else effect.writes
+        lost = self.effects.changed_by(effect)
         kept = frozenset(
             f for f in facts if f.subject not in lost and not (f.is_file and effect.is_opaque)
         )

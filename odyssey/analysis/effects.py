@@ -139,8 +139,10 @@ class Effects:
         return combined([effect, *in_list]) if in_list else effect
 
     def may_change(self, statement: Statement) -> Locations:
+        return self.changed_by(self.of(statement))
+
+    def changed_by(self, effect: Effect) -> Locations:
         """What it writes, and the user's COMMON if it reaches a routine without source."""
-        effect = self.of(statement)
         return effect.writes | self.storage.user_common if effect.is_opaque else effect.writes
 
     def _of_call(self, call: Call) -> Effect:

@@ -237,8 +237,8 @@ class _Masking:
         new = map_operands(expr, lambda operand: self._harmless(operand, switch))
         if not is_division or constant_value(new.args[1], roughly=True):
             return new
-        divisor = convert(new.args[1], new.type)
-        is_masked = type(expr.args[1]) is Ref and divisor != expr.args[1] and type(divisor) is Ref
-        divisor = divisor if is_masked else _masked(divisor, switch)
+        given, divisor = expr.args[1], convert(new.args[1], new.type)
+        if type(divisor) is not Ref or divisor == given:  # else it is an input, masked already
+            divisor = _masked(divisor, switch)
         # Subtracting keeps the sign of a zero.
         return Op("/", (new.args[0], sub(divisor, sub(switch, ONE))), new.type)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, reduce
 
 from odyssey.analysis.effects import Effect, Effects
-from odyssey.analysis.storage import Locations
 from odyssey.analysis.used_sizes.touches import (
     Touch,
     UnknownError,
@@ -70,10 +69,6 @@ def last_used(routine: Routine, vector: Symbol, effects: Effects) -> Expr | None
     return build.function("MAX", *lasts) if lasts[1:] else lasts[0]
 
 
-def _written(effect: Effect, effects: Effects) -> Locations:
-    return effect.writes | effects.storage.user_common if effect.is_opaque else effect.writes
-
-
 def _harmless(expr: Expr) -> Expr:
     if type(expr) is Op and expr.name in ("/", "MOD", "MODULO") and not integer_value(expr.args[1]):
         raise UnknownError  # it could divide by zero where the routine does not
@@ -83,7 +78,7 @@ def _harmless(expr: Expr) -> Expr:
 
 
 def _in_declarations(routine: Routine, effects: Effects) -> Callable[[Expr], Expr]:
-    written, places = _written(effects.of_body(routine.body), effects), effects.storage.places
+    written, places = effects.changed_by(effects.of_body(routine.body)), effects.storage.places
     shared = {(places[m], m.type): m for common in routine.commons for m in common.members}
     first_values = dict(_first_values(routine))
 
@@ -185,7 +180,7 @@ class _Walker:
 
     def _surviving(self, touches: _Touches, effect: Effect, but: Symbol | None = None) -> _Touches:
         """What can still be said of them before something with this effect."""
-        written, location = _written(effect, self.effects), self.effects.storage.location
+        written, location = self.effects.changed_by(effect), self.effects.storage.location
 
         def unchanged(expr: Expr) -> Expr:
             if type(expr) is Ref and expr.symbol is not but and location(expr.symbol) in written:
