@@ -4,7 +4,8 @@ The test of one pass or analysis imports its subject itself.
 """
 
 from odyssey.derive.checkpoint.sites import site_of
-from odyssey.driver import OPTIMISATIONS, Request, analyze, derive, generate, normalise, tape_costs
+from odyssey.driver import OPTIMISATIONS, Request, derive, generate, normalise
+from odyssey.driver.facts import analyze, tape_costs
 
 __all__ = [
     "OPTIMISATIONS",

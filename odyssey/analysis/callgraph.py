@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
-import networkx as nx
-
+from odyssey.graphs import Graph
 from odyssey.ir import Do, Expr, GlobalName, Loop, Program, Ref, Role, Routine
 from odyssey.ir.threads import is_of_threads
 from odyssey.ir.traverse import all_calls, calls, calls_in, walk
 
-CallGraph: TypeAlias = "nx.DiGraph[GlobalName]"
+CallGraph = Graph[GlobalName]
 Summary = TypeVar("Summary")
 
 
@@ -44,37 +43,29 @@ def with_callbacks(program: Program, head: GlobalName) -> list[Routine]:
     graph = call_graph(program)
     called = reached_from(graph, [head])
     for name, routine in program.items():
-        graph.add_edges_from((name, passed) for passed in passed_procedures(routine))
+        graph.add_edges((name, passed) for passed in passed_procedures(routine))
     reached = dict.fromkeys(called + reached_from(graph, [head]))
     return [program[name] for name in reached if name in program]
 
 
 def call_graph(program: Program) -> CallGraph:
     """Routines without source are nodes too."""
-    graph: CallGraph = nx.DiGraph()
-    graph.add_nodes_from(program)
-    for name, routine in program.items():
-        graph.add_edges_from((name, callee) for callee in callees(routine))
-    return graph
+    return Graph(((name, callee) for name, r in program.items() for callee in callees(r)), program)
 
 
 def bottom_up(graph: CallGraph) -> list[list[GlobalName]]:
     """The nodes in groups that call each other, callees first, in a repeatable order."""
-    return [sorted(group, key=str) for group in nx.strongly_connected_components(graph)]
-
-
-def is_cycle(graph: CallGraph, group: list[GlobalName]) -> bool:
-    return len(group) > 1 or graph.has_edge(group[0], group[0])
+    return [sorted(group, key=str) for group in graph.components()]
 
 
 def reached_from(graph: CallGraph, names: Iterable[GlobalName]) -> list[GlobalName]:
     """These routines and all that they call, at any depth, nearest first."""
-    return [name for layer in nx.bfs_layers(graph, [*names]) for name in layer]
+    return [*graph.reached(names)]
 
 
 def reaching(graph: CallGraph, names: Iterable[GlobalName]) -> set[GlobalName]:
     """These routines and all that call them, at any depth."""
-    return set(reached_from(graph.reverse(copy=False), names))
+    return {*graph.reversed().reached(names)}
 
 
 def solve_bottom_up(
@@ -90,7 +81,7 @@ def solve_bottom_up(
             before = [summaries[name] for name in names]
             for name in names:
                 summaries[name] = summarise(name)
-            if not is_cycle(graph, group) or before == [summaries[name] for name in names]:
+            if not graph.is_cycle(group) or before == [summaries[name] for name in names]:
                 break
 
 

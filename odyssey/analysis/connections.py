@@ -9,13 +9,12 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
-import networkx as nx
-
 from odyssey.analysis.accesses import mentioned
-from odyssey.analysis.callgraph import bottom_up, is_cycle, reaching
+from odyssey.analysis.callgraph import reaching
 from odyssey.analysis.dataflow import forward
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.storage import Location, is_global
+from odyssey.graphs import Graph
 from odyssey.ir import (
     Assign,
     Base,
@@ -62,7 +61,7 @@ def connections(effects: Effects, head: GlobalName) -> list[Connection]:
     """In the order of the text. A statement that is never reached has none."""
     flow = _Flow(effects)
     for name, routine in effects.program.items():
-        if name == head or not effects.graph.in_degree(name):
+        if name == head or not effects.graph.predecessors(name):
             flow.through(routine, frozenset(), False)
     statements = (s for routine in effects.program.values() for s in walk(routine.body))
     return [connection for s in statements for connection in flow.found.get(s, ())]
@@ -83,7 +82,7 @@ class _Flow:
         self.with_io = reaching(graph, (name for name, used in keywords.items() if used))
         opening = [name for name, used in keywords.items() if used & {"OPEN", "CLOSE"}]
         self.opening = reaching(graph, opening)
-        self.recursive = {n for group in bottom_up(graph) if is_cycle(graph, group) for n in group}
+        self.recursive = graph.on_cycles()
 
     def through(self, routine: Routine, entry: _Facts, is_passive: bool) -> _Facts:
         """What is known on return."""
@@ -221,7 +220,7 @@ def _are_apart(first: Location | int, second: Location | int | None) -> bool:
 
 def _followed(effects: Effects) -> set[Location]:
     """The variables whose values may become a unit or a file's name."""
-    sources: nx.DiGraph[Location] = nx.DiGraph()
+    sources = Graph[Location]()
     named: set[Location] = set()
 
     def places(exprs: Iterable[Expr]) -> set[Location]:
@@ -230,7 +229,7 @@ def _followed(effects: Effects) -> set[Location]:
 
     def join(target: Expr, source: Expr) -> None:
         if is_scalar(target) and target.type.base in _KINDS:
-            sources.add_edges_from(product(places([target]), places([source])))
+            sources.add_edges(product(places([target]), places([source])))
 
     for statement in (s for routine in effects.program.values() for s in walk(routine.body)):
         if type(statement) is Assign:
@@ -243,5 +242,4 @@ def _followed(effects: Effects) -> set[Location]:
                 join(Ref(formal), actual)
                 if callee and formal in effects.summaries[callee.name].writes:
                     join(actual, Ref(formal))
-    sources.add_nodes_from(named)
-    return {place for layer in nx.bfs_layers(sources, [*named]) for place in layer}
+    return {*sources.reached(named)}

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
-
-import networkx as nx
+from itertools import filterfalse
 
 from odyssey.analysis.accesses import mentioned
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.storage import Cell, Location, members
+from odyssey.graphs import Graph, Partition
 from odyssey.ir import (
     Assign,
     Base,
@@ -41,11 +41,11 @@ def contents(expr: Expr) -> Iterator[Ref]:
 
 def derived_from(routine: Routine, is_source: Callable[[Symbol], bool]) -> set[Symbol]:
     """The integers that the routine computes from such variables."""
-    graph: nx.DiGraph[Symbol] = nx.DiGraph()
+    graph = Graph[Symbol]()
     for s in walk(routine.body):
         if type(s) is Assign and s.target.type.base is Base.INTEGER:
-            graph.add_edges_from((ref.symbol, s.target.symbol) for ref in contents(s.value))
-    return {found for source in filter(is_source, graph) for found in nx.descendants(graph, source)}
+            graph.add_edges((ref.symbol, s.target.symbol) for ref in contents(s.value))
+    return {found for s in filter(is_source, graph) for found in graph.descendants(s) - {s}}
 
 
 def is_text(symbol: Symbol) -> bool:
@@ -69,20 +69,18 @@ class Disguises:
         self._numbers = cache(self._used_as_numbers)
 
     @cached_property
-    def _passing(self) -> "nx.DiGraph[Location]":
+    def _passing(self) -> Graph[Location]:
         """From each actual argument to its dummy."""
-        graph: nx.DiGraph[Location] = nx.DiGraph()
+        graph = Graph[Location]()
         for call in (c for routine in self.effects.program.values() for c in all_calls(routine)):
             if callee := self.effects.callee(call):
                 for formal, actual in bindings(call, callee).items():
                     if type(actual) is Ref:
-                        graph.add_edge(self.location(actual.symbol), formal)
+                        graph.add_edges([(self.location(actual.symbol), formal)])
         return graph
 
     def _reached(self, places: Iterable[Location], upwards: bool = False) -> set[Location]:
-        graph = self._passing.reverse(copy=False) if upwards else self._passing
-        layers = nx.bfs_layers(graph, [place for place in places if place in graph])
-        return {place for layer in layers for place in layer}.union(places)
+        return {*(self._passing.reversed() if upwards else self._passing).reached(places)}
 
     def aliases(self, place: Location) -> set[Location]:
         """What may be the same storage, through calls."""
@@ -109,7 +107,7 @@ class Disguises:
     @cached_property
     def mixed(self) -> dict[Location, int]:
         """What lies over reals of several precisions, with the kind of the widest."""
-        groups = (*self._passing.edges, *((cell,) for cell in self.effects.storage.cells))
+        groups = (*self._passing.edges(), *((cell,) for cell in self.effects.storage.cells))
         found: dict[Location, int] = {}
         for group in groups:
             kinds = {m.type.kind for p in group for m in members(p) if m.type.is_differentiable}
@@ -149,20 +147,20 @@ class Disguises:
     def _used_as_numbers(self, routine: Routine) -> set[Symbol]:
         """The integers that it counts, compares or subscripts with, and their copies."""
         numbers: set[Symbol] = set()
-        copies: nx.Graph[Symbol] = nx.Graph()
+        copies = Partition[Symbol]()
+
+        def is_pool(symbol: Symbol) -> bool:
+            return self.location(symbol) in self._pools
+
         for s in walk(routine.body):
             numbers.update(mentioned(operands(s)) if type(s) is Do else ())
             for expr in subexpressions(s):
                 if type(expr) is Ref or (type(expr) is Op and expr.name in ARITHMETIC | RELATIONS):
                     numbers.update(mentioned(operands(expr)))
             if type(s) is Assign and type(s.value) is Ref:
-                copies.add_edge(s.target.symbol, s.value.symbol)
-        pools = [symbol for symbol in (*numbers, *copies) if self.location(symbol) in self._pools]
-        copies.remove_nodes_from(pools)
-        numbers.difference_update(pools)
-        return numbers.union(
-            *(group for group in nx.connected_components(copies) if group & numbers)
-        )
+                copies.join(*filterfalse(is_pool, (s.target.symbol, s.value.symbol)))
+        leaders = {copies.leader(symbol) for symbol in filterfalse(is_pool, numbers)}
+        return {symbol for leader in leaders for symbol in copies[leader]}
 
 
 def _computes(expr: Expr) -> bool:

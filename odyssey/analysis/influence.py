@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from itertools import product
 
-import networkx as nx
-
 from odyssey.analysis.callgraph import solve_bottom_up
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.storage import Location, is_global
+from odyssey.graphs import Graph
 from odyssey.ir import Assign, Call, GlobalName, Ref, Routine
 from odyssey.ir.traverse import bindings, walk
 
 Flows = frozenset[tuple[Location, Location]]  # from an input of a routine to an output
 
 
-def influences(effects: Effects) -> dict[GlobalName, nx.DiGraph[Location]]:
+def influences(effects: Effects) -> dict[GlobalName, Graph[Location]]:
     """For each routine, with an edge from operand to result, through calls as well."""
-    graphs: dict[GlobalName, nx.DiGraph[Location]] = {}
+    graphs: dict[GlobalName, Graph[Location]] = {}
     flows = dict.fromkeys(effects.program, Flows())
 
     def summarise(name: GlobalName) -> Flows:
@@ -28,10 +27,8 @@ def influences(effects: Effects) -> dict[GlobalName, nx.DiGraph[Location]]:
     return graphs
 
 
-def _graph(
-    routine: Routine, effects: Effects, flows: dict[GlobalName, Flows]
-) -> nx.DiGraph[Location]:
-    graph: nx.DiGraph[Location] = nx.DiGraph()
+def _graph(routine: Routine, effects: Effects, flows: dict[GlobalName, Flows]) -> Graph[Location]:
+    graph = Graph[Location]()
     for statement in walk(routine.body):
         effect = effects.of(statement)
         callee = effects.callee(statement) if type(statement) is Call else None
@@ -45,17 +42,17 @@ def _graph(
                 first, last = (
                     {p} if is_global(p) else sources.get(p, ()) for p in (source, target)
                 )
-                graph.add_edges_from(product(first, last))
+                graph.add_edges(product(first, last))
         elif isinstance(statement, Assign | Call):
-            graph.add_edges_from(product(effect.reads, effect.writes))
+            graph.add_edges(product(effect.reads, effect.writes))
     return graph
 
 
-def _flows(routine: Routine, effects: Effects, graph: nx.DiGraph[Location]) -> Flows:
+def _flows(routine: Routine, effects: Effects, graph: Graph[Location]) -> Flows:
     summary = effects.summaries[routine.name]
     return frozenset(
         (source, target)
         for source in summary.reads
-        if source in graph
-        for target in nx.descendants(graph, source) & summary.writes
+        for target in graph.descendants(source) & summary.writes
+        if target is not source
     )

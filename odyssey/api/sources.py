@@ -17,7 +17,7 @@ from odyssey.diagnostics import Diagnostic, UsageError
 from odyssey.frontend.fflags import options_from, shorthands, split_flags
 
 if TYPE_CHECKING:
-    from odyssey.driver import Analysis
+    from odyssey.driver.facts import Analysis
 
 Item = TypeVar("Item")
 Names = str | Sequence[str]
@@ -186,11 +186,12 @@ def analyze(
     **keywords: Unpack[Keywords],
 ) -> Analysis:
     """The call graph, the facts about each routine and the diagnostics of `odyssey analyze`."""
-    from odyssey import driver
+    from odyssey.driver import Request
+    from odyssey.driver.facts import analyze_sources
 
     meant = asdict(meaning(keywords))
-    request = driver.Request(head, names(wrt), names(of), sizes=several(sizes), **meant)
-    if not head and request != driver.Request(""):
+    request = Request(head, names(wrt), names(of), sizes=several(sizes), **meant)
+    if not head and request != Request(""):
         raise UsageError("wrt, of, sizes and the keywords for solvers need a head.")
     read = partial(frontend.read, paths(sources), options(keywords), [head] if head else [])
-    return on_deep_stack(lambda: driver.analyze_sources(read, request))
+    return on_deep_stack(lambda: analyze_sources(read, request))

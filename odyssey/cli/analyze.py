@@ -10,6 +10,7 @@ from odyssey import driver
 from odyssey.cli.model_options import model_options
 from odyssey.cli.options import Reading, reading_options, selection_options
 from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.driver.facts import Analysis, analyze_sources
 from odyssey.frontend import head_in
 from odyssey.ir import Routine
 from odyssey.report import graphviz
@@ -71,10 +72,10 @@ def _operations(reading: Reading, show: str, request: driver.Request) -> str:
     return computation(program | derived, str(units[0].name))
 
 
-def _analysis(reading: Reading, **fields: Any) -> tuple[driver.Analysis, list[Diagnostic]]:
+def _analysis(reading: Reading, **fields: Any) -> tuple[Analysis, list[Diagnostic]]:
     request = driver.Request(**fields)
     if not (head := request.head) and request != driver.Request(""):
         raise UsageError("--wrt, --of, --size and the options for solvers need a --head.")
     read = partial(reading.read, head) if head else reading.read
-    analysis = driver.analyze_sources(read, request)
+    analysis = analyze_sources(read, request)
     return analysis, reading.kept(analysis.diagnostics)

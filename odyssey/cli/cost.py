@@ -9,6 +9,7 @@ from odyssey.cli.checkpoint_options import checkpoint_options
 from odyssey.cli.derive import switched_off, without_option
 from odyssey.cli.model_options import model_options
 from odyssey.cli.options import Reading, reading_options, selection_options
+from odyssey.driver.facts import tape_costs
 from odyssey.report.cost import as_json, as_text
 
 FORMATS = {"text": as_text, "json": as_json}
@@ -24,6 +25,6 @@ FORMATS = {"text": as_text, "json": as_json}
 def cost(reading: Reading, form: str, without: tuple[str, ...], **fields: Any) -> None:
     """Report what the cotangent keeps on its tape, and why."""
     request = driver.Request(mode="cotangent", without=switched_off(without), **fields)
-    costs, diagnostics = driver.tape_costs(reading.load(request.head).program, request)
+    costs, diagnostics = tape_costs(reading.load(request.head).program, request)
     reading.show(diagnostics)
     click.echo(FORMATS[form](costs))

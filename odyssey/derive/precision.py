@@ -8,10 +8,9 @@ bound by a call, are widened together or not at all.
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
-from networkx.utils import UnionFind
-
 from odyssey.activity.variants import Variant
 from odyssey.derive.checkpoint.outline import is_limit
+from odyssey.graphs import Partition
 from odyssey.ir import GlobalName, Ref, Routine, Symbol, Type
 from odyssey.ir.traverse import bindings, symbols, walk
 from odyssey.ir.types import real_of
@@ -30,23 +29,22 @@ class Precisions:
 
 def precisions(variants: Sequence[Variant]) -> dict[GlobalName, Precisions]:
     """The head comes first."""
-    bound: UnionFind[Hashable] = UnionFind()
-    bound.union(_FIXED, *variants[0].routine.formals)
+    bound = Partition[Hashable]([(_FIXED, *variants[0].routine.formals)])
     met: dict[GlobalName, list[Symbol]] = {}
     for variant in variants:
         met[variant.name] = [*variant.routine.formals]
         for group in _groups(variant):
-            bound.union(*group)
+            bound.join(*group)
             met[variant.name] += (s for s in group if type(s) is Symbol)
     singles = {name: [s for s in own if _is_single(s.type)] for name, own in met.items()}
-    wide = {bound[s]: wide_type(real_of(s.type)) for own in singles.values() for s in own}
-    wide.pop(bound[_FIXED], None)
+    wide = {bound.leader(s): wide_type(real_of(s.type)) for own in singles.values() for s in own}
+    wide.pop(bound.leader(_FIXED), None)
     found = {}
     for name, own in met.items():
         integers = (s for s in dict.fromkeys(own) if not s.type.is_differentiable)
         found[name] = Precisions(
-            frozenset(s for s in singles[name] if bound[s] not in wide),
-            tuple((s, wide[bound[s]]) for s in integers if bound[s] in wide),
+            frozenset(s for s in singles[name] if bound.leader(s) not in wide),
+            tuple((s, wide[bound.leader(s)]) for s in integers if bound.leader(s) in wide),
         )
     return found
 

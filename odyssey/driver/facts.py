@@ -54,7 +54,7 @@ class Analysis:
 
     def dependencies(self) -> dict[str, nx.DiGraph[str]]:
         return {
-            name: nx.DiGraph(sorted((source.name, target.name) for source, target in graph.edges))
+            name: nx.DiGraph(sorted((source.name, target.name) for source, target in graph.edges()))
             for name, graph in influences(self.effects).items()
             if type(name) is str
         }
@@ -140,7 +140,7 @@ def _routines(
 def _graph(effects: Effects, shown: dict[GlobalName, str]) -> nx.DiGraph[str]:
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(shown.values())
-    edges = ((a, b) for a, b in effects.graph.edges if a in shown and b in shown)
+    edges = ((a, b) for a, b in effects.graph.edges() if a in shown and b in shown)
     graph.add_edges_from((shown[a], shown[b]) for a, b in edges if a == b or shown[a] != shown[b])
     return graph
 

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-import networkx as nx
-
 from odyssey.activity.detours import follow_detours
 from odyssey.activity.detours.steps import Steps
 from odyssey.analysis.callgraph import reaching
@@ -27,7 +25,7 @@ from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
 from odyssey.ir import BlockData, Expr, GlobalName, Program, Purpose, Symbol
 from odyssey.ir.expressions import plane_of
-from odyssey.ir.names import has_purpose
+from odyssey.ir.names import has_purpose, root_of
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.threads import uses_openmp
 from odyssey.ir.traverse import directives_in
@@ -99,12 +97,13 @@ class Preparation:
 
     def _new(self, found: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
         raise_errors(found := list(found))
-        paths = nx.single_source_shortest_path(self.analyses.graph, self.head) if found else {}
+        paths = self.analyses.graph.shortest_paths(self.head) if found else {}
         seen = {(finding.position, finding.message) for finding in self.diagnostics}
         for finding in found:
             names = [*paths.get(finding.chain[0], [])[:-1], *finding.chain] if finding.chain else []
             named = (n for n in names if not has_purpose(n, Purpose.TEAM))
-            chain = tuple(self.program[n].source_name if n in self.program else n for n in named)
+            known = self.program
+            chain = tuple(known[n].source_name if n in known else root_of(n) for n in named)
             if (finding.position, finding.message) not in seen:
                 seen.add((finding.position, finding.message))
                 yield replace(finding, chain=chain)

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import networkx as nx
-
 from odyssey import progress
 from odyssey.activity import Activity, activity
 from odyssey.activity.findings import active_callbacks, active_missing_sources
 from odyssey.activity.variants import Variant
-from odyssey.analysis.callgraph import CallGraph, bottom_up, is_cycle, levels, reached_from
+from odyssey.analysis.callgraph import CallGraph, levels, reached_from
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations
 from odyssey.derive.checkpoint.outline import is_limit, is_loop, replaying
@@ -42,6 +40,7 @@ from odyssey.diagnostics import Diagnostic, SourceError, raise_errors
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
 from odyssey.emit.headers import UnitHeader, header
+from odyssey.graphs import Graph
 from odyssey.ir import BlockData, GlobalName, Program, Routine, Statement
 from odyssey.ir.threads import uses_openmp
 from odyssey.ir.verify import verify_after
@@ -259,13 +258,10 @@ class _Reversals:
         options = ReverseOptions(style, derived.request.without, names, has_limits)
         self.derived, self.tasks, self.options = derived, derived.tasks, options
         self.effects = derived.analyses.effects
-        self.graph: CallGraph = nx.DiGraph()
-        for name, task in self.tasks.items():
-            self.graph.add_node(name)
-            self.graph.add_edges_from((name, callee) for callee in task.variant.callees)
-
+        edges = [(name, callee) for name, t in self.tasks.items() for callee in t.variant.callees]
+        self.graph = Graph(edges, self.tasks)
         self.replaying = replaying(self.effects)
-        outside = self.graph.subgraph(n for n in self.tasks if not is_limit(self._routine(n)))
+        outside = Graph(edge for edge in edges if not is_limit(self._routine(edge[1])))
         self.unrepeated = set(reached_from(outside, [derived.head.variant.name]))
         self.clobbered = {
             n: always_clobbered(t, options, self.effects) for n, t in self.tasks.items()
@@ -309,9 +305,7 @@ class _Reversals:
                 pending = [name for name in callers if self.clobbered[name] != before[name]]
 
     def _ascend(self) -> list[_Reversed]:
-        in_cycles = {
-            n for group in bottom_up(self.graph) if is_cycle(self.graph, group) for n in group
-        }
+        in_cycles = self.graph.on_cycles()
         widest = {
             n: widest_backward(self._routine(n), self.clobbered[n], self.effects)
             for n in self.tasks
@@ -321,8 +315,8 @@ class _Reversals:
             for name, signature in widest.items()
             if not signature.needs or name in in_cycles or is_loop(signature.callee)
         }
-        waiting = self.graph.copy()  # a caller waits only for a signature that is not known yet
-        waiting.remove_edges_from(self.graph.in_edges(backward))
+        # A caller waits only for a signature that is not known yet.
+        waiting = Graph((e for e in self.graph.edges() if e[1] not in backward), self.graph)
 
         def reversing(name: GlobalName) -> _Reversing:
             known = {

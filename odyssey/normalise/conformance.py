@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import networkx as nx
-
 from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import Diagnostic
+from odyssey.graphs import Graph
 from odyssey.ir import (
     TYPELESS,
     Assign,
@@ -135,19 +134,16 @@ def _check_storage(effects: Effects) -> Iterator[Diagnostic]:
 
 def _check_copies(effects: Effects) -> Iterator[Diagnostic]:
     """Copies between two integer variables that both lie over real storage."""
-    flows: nx.DiGraph[Base | Symbol] = nx.DiGraph()
-    flows.add_node(Base.REAL)
+    flows: list[tuple[Base | Symbol, Base | Symbol]] = []
     for cell in effects.storage.cells:
         if any(member.type.is_differentiable for member in cell.members):
-            flows.add_edges_from(
-                (Base.REAL, m) for m in cell.members if m.type.base is Base.INTEGER
-            )
+            flows += ((Base.REAL, m) for m in cell.members if m.type.base is Base.INTEGER)
     for call in (call for routine in effects.program.values() for call in all_calls(routine)):
         callee = effects.callee(call)
         for dummy, given in zip(callee.dummies if callee else (), call.args, strict=False):
             if dummy.type.base is Base.INTEGER and type(given) is Ref:
-                flows.add_edge(Base.REAL if given.type.is_differentiable else given.symbol, dummy)
-    over_reals = nx.descendants(flows, Base.REAL)
+                flows.append((Base.REAL if given.type.is_differentiable else given.symbol, dummy))
+    over_reals = Graph(flows).descendants(Base.REAL)
     for routine in effects.program.values() if over_reals else ():
         for statement in walk(routine.body):
             match statement:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from odyssey.analysis.accesses import mentioned
-from odyssey.analysis.callgraph import bottom_up, call_graph, is_cycle
+from odyssey.analysis.callgraph import call_graph
 from odyssey.analysis.liveness import live_on_entry, own_uses_and_kills
 from odyssey.ir import Program, Routine, Symbol
 
@@ -23,7 +23,7 @@ def without_needless_saves(program: Program) -> Program:
     if not entries:
         return program
     graph = call_graph(program)
-    cyclic = {name for group in bottom_up(graph) if is_cycle(graph, group) for name in group}
+    cyclic = graph.on_cycles()
     changed: Program = {}
     for saved, routines in entries.items():
         if any(routine.recursive or routine.name in cyclic for routine in routines):

@@ -172,7 +172,7 @@ class _Exposer:
     def outer(self) -> set[Statement]:
         """The statements outside inner loops. A routine without loops may be called in one."""
         loops = [s for s in walk(self.routine.body) if isinstance(s, Do | Loop)]
-        if not loops and self.analyses.graph.pred[self.routine.name]:
+        if not loops and self.analyses.graph.predecessors(self.routine.name):
             return set()
         inner = (s.body for s in loops if not any(type(n) in (Do, Loop) for n in walk(s.body)))
         return {*walk(self.routine.body)}.difference(*map(walk, inner))

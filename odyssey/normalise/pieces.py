@@ -4,8 +4,6 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 
-import networkx as nx
-
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.aliasing import actual
 from odyssey.analysis.effects import Effects
@@ -72,10 +70,8 @@ class Pieces:
 
     def is_barred(self, dummy: NamedDummy) -> bool:
         """Strings and recursion are left alone."""
-        (name, array), graph = dummy, self.effects.graph
-        return array.type.base is Base.CHARACTER or any(
-            nx.has_path(graph, callee, name) for callee in graph.successors(name)
-        )
+        name, array = dummy
+        return array.type.base is Base.CHARACTER or name in self.effects.graph.descendants(name)
 
     def can_be_whole(self, dummy: NamedDummy) -> bool:
         """Whether `with_offsets` can take its chain."""

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
 
-import networkx as nx
-
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.callgraph import levels
 from odyssey.analysis.dependence import increment
@@ -18,6 +16,7 @@ from odyssey.analysis.influence import influences
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Location, Locations, is_global, members
 from odyssey.diagnostics import Diagnostic
+from odyssey.graphs import Graph
 from odyssey.ir import Assign, Body, Call, Expr, GlobalName, Io, Op, Ref, Routine, Statement, Symbol
 from odyssey.ir.names import root_of
 from odyssey.ir.operations import LAZY
@@ -106,11 +105,10 @@ class _Functions:
         """A saved variable counts if it is updated, and not just set up on the first call."""
         if place in self.effects.storage.user_common:
             return True
-        graphs = (graph for graph in self.influences.values() if place in graph)
-        return any(place in (step[1] for step in nx.edge_dfs(graph, place)) for graph in graphs)
+        return any(place in graph.descendants(place) for graph in self.influences.values())
 
     @cached_property
-    def influences(self) -> dict[GlobalName, "nx.DiGraph[Location]"]:
+    def influences(self) -> dict[GlobalName, Graph[Location]]:
         return influences(self.effects)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import networkx as nx
 
 from odyssey.diagnostics import Diagnostic, Position, Severity
-from odyssey.driver import Analysis
+from odyssey.driver.facts import Analysis
 from odyssey.report.codes import WHY
 from odyssey.report.source import printable
 from odyssey.report.text import format_diagnostic

@@ -1,6 +1,6 @@
 """Graphs in Graphviz's language. Active routines and variables are filled."""
 
-from odyssey.driver import Analysis
+from odyssey.driver.facts import Analysis
 
 ACTIVE = ' [style=filled, fillcolor="#cfe3ff"]'
 

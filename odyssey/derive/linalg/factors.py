@@ -10,8 +10,6 @@ from dataclasses import replace
 from functools import cache
 from typing import TypeGuard
 
-from networkx.utils import UnionFind
-
 from odyssey.activity import activity
 from odyssey.activity.covers import covered_arrays
 from odyssey.analysis import dataflow
@@ -19,6 +17,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location, is_global
 from odyssey.derive.clearing import variables_in
+from odyssey.graphs import Partition
 from odyssey.ir import Call, Do, Expr, Program, Ref, Routine, Statement
 from odyssey.ir.expressions import plane_of
 from odyssey.ir.traverse import bindings, calls, escapes, walk
@@ -57,16 +56,15 @@ def _form(routine: Routine) -> _Form:
 
 def _arrays_for_factors(analyses: Analyses) -> set[Location]:
     """Under all their names, in callers and callees."""
-    bound: UnionFind[Location] = UnionFind()
+    bound = Partition[Location]()
     factored = []
     for call in (call for routine in analyses.program.values() for call in calls(routine.body)):
         callee = analyses.effects.callee(call)
         for formal, actual in bindings(call, callee).items() if callee else ():
             if formal.shape and type(actual) is Ref:
-                bound.union(formal, analyses.storage.location(actual.symbol))
+                bound.join(formal, analyses.storage.location(actual.symbol))
                 factored += [formal] * bool(callee and _form(callee) and formal.name == "A")
-    roots = {bound[formal] for formal in factored}
-    return {place for place in bound if bound[place] in roots}
+    return {place for formal in factored for place in bound[formal]}
 
 
 class _Flow:

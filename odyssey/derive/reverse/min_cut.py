@@ -1,4 +1,4 @@
-"""A minimum cut, by Dinic's algorithm. That of networkx took a tenth of generation time."""
+"""A minimum cut, by Dinic's algorithm. That of networkx would take a tenth of generation time."""
 
 import math
 from collections import defaultdict

@@ -7,11 +7,10 @@ from collections.abc import Collection, Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from networkx.utils import UnionFind
-
 from odyssey.derive.reverse.min_cut import SINK, SOURCE, sink_side
 from odyssey.derive.reverse.section_copies import Copy, copies
 from odyssey.derive.reverse.value_numbering import TRIPS, Segment, Value, ValueNumbering
+from odyssey.graphs import Partition
 from odyssey.ir import Base, Expr, Op, Ref, Symbol
 from odyssey.ir.constants import constant_value
 from odyssey.ir.operations import FUNCTIONS
@@ -205,10 +204,8 @@ def _cheapest(
         cost = _recomputing_cost(values, value)
         if inputs or cost > (type(value.recipe) is Ref) * TRIPS**value.segment.depth:
             choices[value] = _Choice(_keeping_cost(values, value), cost, inputs)
-    groups = UnionFind(choices)
-    for node, choice in choices.items():
-        groups.union(node, *choice.inputs)
-    kept = (node for group in groups.to_sets() for node in _cut(group, choices, values.needed))
+    groups = Partition((node, *choice.inputs) for node, choice in choices.items())
+    kept = (node for group in groups.classes() for node in _cut(group, choices, values.needed))
     return {node for node in kept if isinstance(node, Value)}
 
 

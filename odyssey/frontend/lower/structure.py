@@ -7,11 +7,14 @@ each cycle among them becomes a loop, and the rest is ordered so that all jumps 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
 from typing import Any, cast
 
 from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.directives import with_comments
 from odyssey.frontend.lower.exit_blocks import Exits, with_plain_test
+from odyssey.graphs import Graph
 from odyssey.ir import INTEGER, Assign, Block, Body, Do, Exit, Expr, If, Loop, Ref, Statement, Tag
 from odyssey.ir.build import add, compare, negation, number, temporary, trip_count
 from odyssey.ir.constants import integer_value
@@ -166,19 +169,14 @@ class _Structurer:
             return pieces
         if 2 * level > _DEEPEST:  # a loop and its block
             raise _TooTangled
-        import networkx as nx  # slow to import, and only a jump backwards needs it
-
-        graph: nx.DiGraph[int] = nx.DiGraph(jumps)
-        parts = nx.condensation(graph)
-        members = {part: sorted(parts.nodes[part]["members"]) for part in parts}
-        ordered: list[_Piece] = []
-        for part in nx.lexicographical_topological_sort(parts, key=lambda p: members[p][0]):
-            first, inside = members[part][0], set(members[part])
-            if len(inside) == 1 and not graph.has_edge(first, first):
-                ordered.append(pieces[first])
+        graph, ordered = Graph(jumps), list[_Piece]()
+        for part in _in_text_order(graph):
+            if not graph.is_cycle(part):
+                ordered.append(pieces[part[0]])
                 continue
-            entries = [pieces[i] for i in members[part] if not inside.issuperset(graph.pred[i])]
-            cycle = [pieces[i] for i in members[part]]
+            inside = set(part)
+            entries = [pieces[i] for i in part if not inside.issuperset(graph.predecessors(i))]
+            cycle = [pieces[i] for i in part]
             if len(entries) == 1:
                 cycle = [*entries, *(piece for piece in cycle if piece is not entries[0])]
             else:
@@ -304,3 +302,23 @@ def _with_label_comments(items: Iterator[Any]) -> Iterator[Any]:
             item = replace(item, position=with_comments(at, sum(waiting.values(), ())))
             waiting = {}
         yield item
+
+
+def _in_text_order(graph: Graph[int]) -> Iterator[list[int]]:
+    """Its components, each after all that jump to it, and otherwise as early as it stands."""
+    parts = {min(part): sorted(part) for part in graph.components()}
+    first = {piece: start for start, part in parts.items() for piece in part}
+    sorter = TopologicalSorter(
+        {
+            start: {first[source] for piece in part for source in graph.predecessors(piece)}
+            - {start}
+            for start, part in parts.items()
+        }
+    )
+    sorter.prepare()
+    ready: list[int] = []
+    while sorter.is_active():
+        for start in sorter.get_ready():
+            heappush(ready, start)
+        sorter.done(start := heappop(ready))
+        yield parts[start]

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import reduce
 from typing import cast
 
-import networkx as nx
-
 from odyssey.diagnostics import Diagnostic, SourceError
 from odyssey.frontend.directives import for_the_routine
 from odyssey.frontend.lower.first_values import with_first_values
@@ -17,6 +15,7 @@ from odyssey.frontend.modern.storage import Cell, InPlane, Named, Outside
 from odyssey.frontend.modern.threads import with_private_lists
 from odyssey.frontend.modern.world import World
 from odyssey.frontend.syntax.nodes import located, unsupported
+from odyssey.graphs import Graph
 from odyssey.ir import (
     Body,
     Call,
@@ -65,10 +64,8 @@ class Linker:
         self._find_cycles()
 
     def _find_cycles(self) -> None:
-        graph: nx.DiGraph[Frame] = nx.DiGraph()
-        graph.add_edges_from((frame, c) for frame in self.reached for c in self.callees(frame))
-        groups = (group for group in nx.strongly_connected_components(graph) if len(group) > 1)
-        self._on_cycles = {*nx.nodes_with_selfloops(graph)}.union(*groups)
+        graph = Graph((frame, callee) for frame in self.reached for callee in self.callees(frame))
+        self._on_cycles = graph.on_cycles()
         self.world.note_cycles(self._on_cycles)
 
     def _lower(self, frame: Frame) -> None:

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
-import networkx as nx
-
 from odyssey.analysis.aliasing import Clash, actual
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap
 from odyssey.analysis.storage import Cell, Location, is_global
 from odyssey.diagnostics import SourceError
+from odyssey.graphs import Partition
 from odyssey.ir import (
     LONG,
     Assign,
@@ -272,14 +271,14 @@ def _with_copies(
 
 def _groups(callee: Routine, clashes: list[Clash]) -> Iterator[tuple[tuple[int, ...], bool]]:
     """The arguments that must become one, and whether with COMMON. Types are kept apart."""
-    graph: nx.Graph[object] = nx.Graph()
+    shared = Partition[object]()
     for clash in clashes:
         kind = callee.dummies[clash.first].type
         if isinstance(clash.second, Cell):
-            graph.add_edge(clash.first, (clash.second, kind))
+            shared.join(clash.first, (clash.second, kind))
         elif callee.dummies[clash.second].type == kind:
-            graph.add_edge(clash.first, clash.second)
-    for parties in nx.connected_components(graph):
+            shared.join(clash.first, clash.second)
+    for parties in shared.classes():
         members = tuple(sorted(party for party in parties if isinstance(party, int)))
         yield members, len(members) < len(parties)
 

@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import combinations
 
-from networkx.utils import UnionFind
-
 from odyssey.analysis.callgraph import CallGraph, reaching
+from odyssey.graphs import Partition
 from odyssey.ir import Block, Body, Call, Do, GlobalName, If, Loop, Program, Statement
 from odyssey.ir.constants import integer_value
 from odyssey.ir.traverse import bodies, escapes, exit_tags
@@ -60,13 +59,13 @@ def meeting(sites: Iterable[Site], handles: Handles) -> list[list[Site]]:
         )
 
     moving = [site for site in sites if site.buffers or site.message.is_scattered]
-    classes = UnionFind(moving)
+    classes = Partition[Site]()
     for first, second in combinations(moving, 2):
         if (first.has_reals or second.has_reals) and may_meet(first, second):
-            classes.union(first, second)
+            classes.join(first, second)
     found: dict[Site, list[Site]] = {}
     for site in moving:
-        found.setdefault(classes[site], []).append(site)
+        found.setdefault(classes.leader(site), []).append(site)
     return [sites for sites in found.values() if any(site.has_reals for site in sites)]
 
 

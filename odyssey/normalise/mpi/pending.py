@@ -9,11 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-import networkx as nx
-
 from odyssey.analysis.callgraph import reached_from, reaching
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location, is_global, members
+from odyssey.graphs import Partition
 from odyssey.ir import (
     Assign,
     Base,
@@ -53,15 +52,12 @@ class Requests:
 def request_classes(sites: Iterable[Site], analyses: Analyses) -> list[Requests]:
     users = [(s, r.symbol) for s in sites if type(r := s.given("request")) is Ref]
     location = analyses.storage.location
-    copies: nx.Graph[Location] = nx.Graph()
-    copies.add_nodes_from(location(request) for _, request in users)
-    for routine in analyses.program.values() if users else ():
-        pairs = () if routine.rule else _copies(routine, analyses)
-        copies.add_edges_from((location(first), location(second)) for first, second in pairs)
+    routines = (routine for routine in analyses.program.values() if users and not routine.rule)
+    copies = Partition(map(location, pair) for r in routines for pair in _copies(r, analyses))
     found: list[Requests] = []
     for site, request in users:
         if not (own := next((c for c in found if location(request) in c.places), None)):
-            found.append(own := Requests(nx.node_connected_component(copies, location(request))))
+            found.append(own := Requests({*copies[location(request)]}))
         (own.posts if _directions(site) else own.waits).append(site)
     return found
 
