@@ -34,8 +34,13 @@ def key(*parts: bytes) -> str:
 
 @cache
 def code_digest() -> bytes:
-    files = sorted(file for file in Path(__file__).parent.rglob("*.*") if file.suffix != ".pyc")
-    return hashlib.sha256(sys.version.encode() + b"".join(map(Path.read_bytes, files))).digest()
+    digest = hashlib.sha256(sys.version.encode())
+    for folder, subfolders, names in os.walk(os.path.dirname(__file__)):
+        subfolders[:] = sorted({*subfolders} - {"__pycache__"})
+        for name in sorted(names):
+            with open(os.path.join(folder, name), "rb", buffering=0) as file:
+                digest.update(file.read())
+    return digest.digest()
 
 
 def fetch(key: str) -> bytes | None:

@@ -1,6 +1,6 @@
 """The real arrays that a loop or a call overwrites whole, and so whose old derivatives are gone."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location, members
@@ -9,6 +9,7 @@ from odyssey.ir.traverse import walk
 from odyssey.jobs import Job, Jobs
 
 
+@lru_cache(1)  # the trials of activity ask too
 def covered_arrays(analyses: Analyses) -> dict[Statement, list[Location]]:
     routines = analyses.program.values()
     inputs = [(routine.name, None) for routine in routines]

@@ -113,7 +113,7 @@ class StatementFacts:
     def across_threads(self, routine: Routine, state: Bits, flow: Callable[[Bits], Bits]) -> Bits:
         """The flow through a body. Through exclusive sections, one thread's reaches another's."""
         result = flow(state)
-        if routine.threads.team and self.effects.of_body(routine.body).syncs - WAITS:
+        if routine.threads.team and self.effects.of_routine(routine).syncs - WAITS:
             while more := result & self.summary(routine)[1] & ~state:
                 result = flow(state := state | more)
         return result

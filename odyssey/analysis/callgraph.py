@@ -8,7 +8,7 @@ from typing import TypeVar
 from odyssey.graphs import Graph
 from odyssey.ir import Do, Expr, GlobalName, Loop, Program, Ref, Role, Routine
 from odyssey.ir.threads import is_of_threads
-from odyssey.ir.traverse import all_calls, calls, calls_in, walk
+from odyssey.ir.traverse import all_calls, calls, walk
 
 CallGraph = Graph[GlobalName]
 Summary = TypeVar("Summary")
@@ -16,10 +16,9 @@ Summary = TypeVar("Summary")
 
 def callees(routine: Routine) -> Iterator[GlobalName]:
     """The external routines that it calls by name."""
-    for statement in walk(routine.body):
-        for call in calls_in(statement):
-            if call.callee not in routine.dummies and not is_of_threads(call):
-                yield call.callee_name
+    for call in all_calls(routine):
+        if call.callee not in routine.dummies and not is_of_threads(call):
+            yield call.callee_name
 
 
 def is_external(routine: Routine, actual: Expr) -> bool:

@@ -101,7 +101,7 @@ class _Flow:
 
     def _initial(self, routine: Routine) -> Iterator[_Fact]:
         """The local scalars that DATA sets and nothing changes."""
-        written = self.effects.of_body(routine.body).writes
+        written = self.effects.of_routine(routine).writes
         for data in (data for data in routine.data if all(map(is_scalar, data.targets))):
             values = (value for count, value in data.values for _ in range(count))
             for target, value in zip(data.targets, values, strict=False):

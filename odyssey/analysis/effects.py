@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from odyssey.analysis.accesses import accesses, mentioned
@@ -24,7 +26,7 @@ from odyssey.ir import (
     Sync,
 )
 from odyssey.ir.threads import WAITS, sync_of
-from odyssey.ir.traverse import bindings, bodies, calls_in, operands, symbols, walk
+from odyssey.ir.traverse import all_calls, bindings, bodies, calls_in, operands, symbols, walk
 
 _VARIABLES = (Role.VARIABLE, Role.VIEW)
 
@@ -54,6 +56,16 @@ def combined(effects: Iterable[Effect]) -> Effect:
     )
 
 
+@lru_cache(1 << 11)  # most bodies go through a pass unchanged
+def _outside_calls(body: Body) -> tuple[frozenset[Symbol], frozenset[Symbol], bool]:
+    """What its other statements use and assign, and whether one does I/O or stops."""
+    others = [statement for statement in walk(body) if type(statement) is not Call]
+    found = [*map(accesses, others)]
+    used = frozenset(chain.from_iterable([each.uses for each in found]))
+    assigned = frozenset([ref.symbol for each in found for ref in each.writes])
+    return used, assigned, not {Io, Stop}.isdisjoint(map(type, others))
+
+
 class Effects:
     """The effects of a program's routines, and of any statement that calls them."""
 
@@ -64,16 +76,15 @@ class Effects:
         self.program, self.storage, self.graph = program, storage, graph
         self.summaries = dict.fromkeys(program, Effect())  # on formals and COMMON only
         self._dummies = {dummy for routine in program.values() for dummy in routine.dummies}
-        self._known, self._summarised = dict(kept), set[GlobalName]()
+        self._known, self._wholes = dict(kept), dict[Routine, Effect]()
         self._inherited: dict[Statement, Effect] = {}
         solve_bottom_up(graph, self.summaries, self._summary)
 
     def _summary(self, name: GlobalName) -> Effect:
         routine = self.program[name]
-        if name in self._summarised:  # in an earlier round of a cycle
-            self._forget(routine.body)
-        self._summarised.add(name)
-        whole = self.of_body(routine.body)
+        used, assigned, is_visible = _outside_calls(routine.body)
+        own = Effect(self._located(used), self._located(assigned), is_visible)
+        whole = self._wholes[routine] = combined([own, *map(self._of_call, all_calls(routine))])
         bounds = {
             self.storage.location(symbol)
             for array in (*routine.dummies, *(s for s in whole.touches if type(s) is Symbol))
@@ -90,9 +101,9 @@ class Effects:
             return Effect(reads, writes, True, whole.is_opaque, outer)
         return whole._replace(reads=reads, writes=writes)
 
-    def _forget(self, body: Body) -> None:
-        for statement in walk(body):
-            self._known.pop(statement, None)
+    def of_routine(self, routine: Routine) -> Effect:
+        """Unlike its summary, on its locals too."""
+        return self._wholes.get(routine) or self.of_body(routine.body)
 
     def without_calls(self) -> dict[Statement, Effect]:
         """The effects that no change to a routine can alter."""

@@ -1,6 +1,6 @@
 """What can be known of a routine's variables without looking at any other routine."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 
 from odyssey.analysis.accesses import accesses
@@ -28,11 +28,15 @@ class Locals:
     """Which variables only this call of the routine can see, and which share storage."""
 
     def __init__(self, routine: Routine) -> None:
-        storage = _overlapping(routine.commons, routine.equivalences)
-        self.location = storage.location
-        self.static = {*storage.places, *routine.saved}.union(*(c.members for c in routine.commons))
+        self._routine = routine
+        self.static = {*routine.saved}.union(*(common.members for common in routine.commons))
+        self.static.update(ref.symbol for group in routine.equivalences for ref in group)
         self.static.update(routine.formals if routine.threads.synchronises else ())
         self.outlasting = self.static | set(routine.formals)
+
+    @cached_property
+    def location(self) -> Callable[[Symbol], Location]:
+        return _overlapping(self._routine.commons, self._routine.equivalences).location
 
     def is_local(self, symbol: Symbol) -> bool:
         """Whether only this call of the routine sees it, and under no other name."""

@@ -62,14 +62,15 @@ def find_variable(program: Program, head: Routine, name: str, option: str) -> Sy
         known[head.source_name] = head.result
     if (name := name.strip().upper()) in known:
         return known[name]
+    own = (member for common in head.commons for member in common.members if member.name == name)
+    if member := next(own, None):
+        return member
     blocks: dict[str, dict[GlobalName, Symbol]] = {}
     for reached in with_callbacks(program, head.name):
         for common in reached.commons:
             for member in common.members:
                 known.setdefault(f"/{common.name}/{member.name}".upper(), member)
                 blocks.setdefault(member.name, {}).setdefault(common.name, member)
-                if reached.name == head.name:
-                    known.setdefault(member.name, member)
     if name in known:
         return known[name]
     match list(blocks.get(name, {})):

@@ -31,7 +31,7 @@ from odyssey.ir.names import root_of
 from odyssey.ir.traverse import operands
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.conformance import mismatches
-from odyssey.normalise.overruns import expose_overruns
+from odyssey.normalise.overruns import find_overruns
 from odyssey.rules.linalg.stubs import is_library
 from odyssey.rules.mpi.stubs import wire_of
 
@@ -147,7 +147,7 @@ def _graph(effects: Effects, shown: dict[GlobalName, str]) -> nx.DiGraph[str]:
 
 def hazards(analyses: Analyses) -> tuple[Diagnostic, ...]:
     """What can be found in a whole tree with no head, and so with no procedure argument known."""
-    sharing = (*expose_overruns(analyses, (), {})[1], *aliased_arguments(analyses))
+    sharing = (*find_overruns(analyses, (), {})[1], *aliased_arguments(analyses))
     # These are errors only where they stand in the way of a derivative.
     harmless = (replace(d, severity="warning") if d.severity == "error" else d for d in sharing)
     return (*mismatches(analyses.effects), *harmless)

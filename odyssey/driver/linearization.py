@@ -48,7 +48,7 @@ class Linearization:
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """But for those that linearizing the head gives. Some may have to be waited for."""
-        return self.state.all_diagnostics()
+        return self.state.findings.all()
 
 
 def normalise(program: Program, head: GlobalName) -> Preparation:
@@ -68,10 +68,8 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     state.request = replace(request, mode="tangent") if is_nested else request
     run_passes(CHECKPOINTING, state)
     derived = derivation(state)
-    state.diagnostics += [
-        *_findings(state, derived.activity),
-        *extreme_scales(derived.tasks.values()),
-    ]
+    state.findings.add(_findings(state, derived.activity))
+    state.findings.add(extreme_scales(derived.tasks.values()))
     if is_nested:
         derived = _nested(state, derived, request)
     elif request.order > 1 and _needs_nesting(derived):
@@ -116,7 +114,7 @@ def _nested(state: Preparation, derived: Derivation, request: Request) -> Deriva
     names = rule_routines(state, derived)
     program = with_rule_routines(program, state, names)
     state.analyses = Analyses(with_tangent_limits(program, state.sizes))
-    state.diagnostics += found
+    state.findings.add(found)
     state.request, state.depth = request, state.depth + 1
     run_passes(FOR_RULES * bool(names) + CHECKPOINTING, state)
     return derivation(state)

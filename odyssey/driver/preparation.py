@@ -1,9 +1,11 @@
 """A program on its way to being differentiated, and the steps that do more than rewrite it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
-from odyssey.activity.detours import follow_detours
+from odyssey.activity.covers import covered_arrays
+from odyssey.activity.detours import Traffic, follow_detours
 from odyssey.activity.detours.steps import Steps
 from odyssey.analysis.callgraph import reaching
 from odyssey.analysis.owner import Analyses
@@ -20,19 +22,20 @@ from odyssey.derive.threads.outline import (
 )
 from odyssey.derive.threads.races import plain_races
 from odyssey.derive.threads.synchronise import synchronised
-from odyssey.diagnostics import Diagnostic, UsageError, raise_errors
+from odyssey.diagnostics import Diagnostic, UsageError
+from odyssey.driver.findings import Findings, with_chains
 from odyssey.driver.request import Request
 from odyssey.driver.size_option import given_sizes, with_sized_common
-from odyssey.ir import BlockData, Expr, GlobalName, Program, Purpose, Symbol
+from odyssey.ir import BlockData, Expr, GlobalName, Program, Symbol
 from odyssey.ir.expressions import plane_of
-from odyssey.ir.names import has_purpose, root_of
 from odyssey.ir.storage_layout import layout
 from odyssey.ir.threads import uses_openmp
 from odyssey.ir.traverse import directives_in
+from odyssey.jobs.surveys import surveyed
 from odyssey.normalise.aliasing.diagnose import aliased_arguments
 from odyssey.normalise.aliasing.separate import separate_arguments
 from odyssey.normalise.cloning import names_in, privatise
-from odyssey.normalise.collapsed_arrays import mark_collapsed
+from odyssey.normalise.collapsed_arrays import find_collapsed
 from odyssey.normalise.conformance import mismatches
 from odyssey.normalise.file_stores import trace_files
 from odyssey.normalise.fresh import starting_afresh, twin_data
@@ -43,13 +46,13 @@ from odyssey.normalise.mpi.refusals import Refusal
 from odyssey.normalise.mpi.sites import with_stubs
 from odyssey.normalise.mpi.wiring import wired
 from odyssey.normalise.needless_saves import without_needless_saves
-from odyssey.normalise.overruns import expose_overruns
+from odyssey.normalise.overruns import find_overruns
 from odyssey.normalise.padding import padding_matters
 from odyssey.normalise.saved import changing_state, move_state, refuse_split_state
 from odyssey.normalise.side_effects import side_effects
 from odyssey.normalise.specialise import specialise
 from odyssey.normalise.unused_common import without_unused_common
-from odyssey.workers import aside
+from odyssey.normalise.widening import repaired
 
 _WORTH_A_CORE = 1000  # statements
 
@@ -62,8 +65,7 @@ class Preparation:
     sizes: dict[Symbol, Expr]  # of the head's arguments
     analyses: Analyses  # of the program as it is by now
     taken: set[str]  # the global names
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    awaited: list[Callable[[], list[Diagnostic]]] = field(default_factory=list)
+    findings: Findings = field(default_factory=Findings)
     block_data: tuple[BlockData, ...] = ()  # the first values of private COMMON blocks
     scratch: set[Symbol] = field(default_factory=set)  # SAVE variables that are set before use
     checkpoints: dict[CheckpointSite, Allowance] = field(default_factory=dict)  # the user's
@@ -81,32 +83,13 @@ class Preparation:
         return self.selection.head
 
     def report(self, found: Iterable[Diagnostic]) -> None:
-        """Each finding once, though clones repeat it, with the calls that lead to it from the head.
+        """Raises SourceError for the errors among them."""
+        self.findings.add(with_chains(found, self.analyses, self.head))
 
-        Raises SourceError for the errors among them.
-        """
-        self.diagnostics += self._new(found)
-
-    def report_aside(self, find: Callable[[], Iterable[Diagnostic]]) -> None:
-        """The same for warnings that no pass waits for, which a spare core may look for."""
-        now = replace(self, diagnostics=[*self.diagnostics])
-        self.awaited.append(aside(lambda: [*now._new(find())]))
-
-    def all_diagnostics(self) -> tuple[Diagnostic, ...]:
-        return *self.diagnostics, *(found for result in self.awaited for found in result())
-
-    def _new(self, found: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
-        raise_errors(found := list(found))
-        paths = self.analyses.graph.shortest_paths(self.head) if found else {}
-        seen = {(finding.position, finding.message) for finding in self.diagnostics}
-        for finding in found:
-            names = [*paths.get(finding.chain[0], [])[:-1], *finding.chain] if finding.chain else []
-            named = (n for n in names if not has_purpose(n, Purpose.TEAM))
-            known = self.program
-            chain = tuple(known[n].source_name if n in known else root_of(n) for n in named)
-            if (finding.position, finding.message) not in seen:
-                seen.add((finding.position, finding.message))
-                yield replace(finding, chain=chain)
+    def report_later(self, find: Callable[[Analyses], Iterable[Diagnostic]]) -> None:
+        """For warnings that no pass waits for. They are about the program as it is now."""
+        analyses, head = self.analyses, self.head
+        self.findings.defer(lambda: with_chains(find(analyses), analyses, head))
 
 
 def preparation(program: Program, selection: Selection, request: Request) -> Preparation:
@@ -155,37 +138,37 @@ def with_lifted_variables(state: Preparation) -> Program:
 
 
 def with_checks(state: Preparation) -> Program:
-    effects = state.analyses.effects
-    state.report([*mismatches(effects), *padding_matters(state.program)])
+    state.report(mismatches(state.analyses.effects))
+    state.report_later(lambda analyses: padding_matters(analyses.program))
     routines = (*state.original.values(), *(r for r in state.program.values() if r.copy_of))
     dummies = frozenset(dummy for routine in routines for dummy in routine.dummies)
-    for routine in state.program.values():
-        state.report(uninitialised(routine, effects, dummies))
+    state.report_later(lambda analyses: uninitialised(analyses.effects, dummies))
     return state.program
 
 
 def with_explicit_sharing(state: Preparation) -> Program:
     """Overruns come first, as a saved variable has no neighbours until it moves to COMMON."""
-    marked, excesses, trusted = mark_collapsed(state.analyses, state.head)
+    marks, excesses, trusted = surveyed(find_collapsed, state.analyses, state.head)
+    marked = {name: replace(state.program[name], collapsed=own) for name, own in marks.items()}
     # A mark changes nothing that a routine does, so it needs no private copy.
     unchanged = [name for name in marked if state.program[name] is state.original.get(name)]
     state.original = state.original | {name: marked[name] for name in unchanged}
-    analyses = state.analyses = state.analyses.after(marked)
+    analyses = state.analyses = state.analyses.after(state.program | marked)
     saved = changing_state(analyses.effects, state.original)
     refuse_split_state(state.program, state.original, saved)
-    exposed, overruns = expose_overruns(analyses, state.selection.wrt, excesses)
+    repairs, overruns = surveyed(find_overruns, analyses, state.selection.wrt, excesses)
     lasting = lasting_state(analyses, state.head, saved)
     shared = {symbol for host in set(saved.values()) for symbol in layout(host)}
     state.scratch = {s for s in saved if s not in lasting and s not in shared}
     unshared = [] if state.request.fresh else unshared_state(state.head, lasting)
     state.report([*unshared, *overruns, *trusted, *aliased_arguments(analyses)])
-    stateless, state.block_data = move_state(exposed, saved)
+    stateless, state.block_data = move_state(repaired(state.program, repairs), saved)
     return stateless
 
 
 def with_side_effects_reported(state: Preparation) -> Program:
     """Once saved variables are in COMMON, where callers see them."""
-    state.report(side_effects(state.analyses))
+    state.report_later(side_effects)
     return state.program
 
 
@@ -226,14 +209,15 @@ def with_fresh_start(state: Preparation) -> Program:
 def with_file_stores(state: Preparation) -> Program:
     """Derivatives are traced through the files that carry them. Any other detour is reported."""
     steps, selection = Steps(state.analyses, state.head), state.selection
-    if len(steps.hosts) > _WORTH_A_CORE and not steps.may_need_tracing():
-        state.report_aside(lambda: follow_detours(steps, selection).diagnostics)
+    covered = covered_arrays(state.analyses)
+    detours = cache(partial(follow_detours, steps, selection, covered))
+    state.report_later(lambda _: detours().diagnostics)
+    traffic = detours().traffic if steps.may_need_tracing() else Traffic()
+    if len(steps.hosts) > _WORTH_A_CORE:
+        state.findings.look_aside()
+    if not traffic.reads:
         return state.program
-    found = follow_detours(steps, selection)
-    state.report(found.diagnostics)
-    if not found.traffic.reads:
-        return state.program
-    traced = trace_files(state.analyses, state.head, found.traffic)
+    traced = trace_files(state.analyses, state.head, traffic)
     return privatise(traced, state.program, state.head, state.taken)
 
 

@@ -32,7 +32,7 @@ def _by_constructor(kind: type) -> Reducer:
     return lambda node: (kind, values(node))
 
 
-REDUCERS = {
+REDUCERS: dict[type, Reducer] = {
     kind: _by_constructor(kind)
     for kind in (Position, *vars(ir).values())
     if isinstance(kind, type) and is_dataclass(kind) and fields(kind)

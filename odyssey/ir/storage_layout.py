@@ -80,8 +80,12 @@ def _layout(
     for common in commons:
         offset = 0
         for member in common.members:
-            starts = class_of(member)
-            put(starts, common.name, offset + _padding(starts, offset, common.alignment))
+            if member in groups:
+                starts = class_of(member)
+                put(starts, common.name, offset + _padding(starts, offset, common.alignment))
+            else:
+                offset += -offset % _alignment(member, common.alignment)
+                places[member] = Place(common.name, offset, offset + _size(member))
             offset = places[member].end
     for symbol in groups:
         if symbol not in places:
@@ -95,11 +99,15 @@ def alignment_of(type: Type) -> int:
     return type.size // (2 if type.base is Base.COMPLEX else 1)
 
 
+def _alignment(symbol: Symbol, most: int | None) -> int:
+    return min(alignment_of(symbol.type), most) if most else alignment_of(symbol.type)
+
+
 def _padding(starts: dict[Symbol, int], offset: int, most: int | None) -> int:
     """gfortran pads for each misaligned variable, even if that for another has aligned it."""
     padding = 0
     for symbol in sorted(starts, key=lambda s: (starts[s], len(starts) > 1 and _size(s))):
-        alignment = min(alignment_of(symbol.type), most) if most else alignment_of(symbol.type)
+        alignment = _alignment(symbol, most)
         if (offset + starts[symbol]) % alignment:
             padding += alignment - (offset + starts[symbol] + padding) % alignment
     return padding

@@ -267,9 +267,15 @@ def bindings(call: Call, callee: Routine) -> dict[Symbol, Expr]:
     return bound | {callee.result: call.result} if callee.result and call.result else bound
 
 
-def all_calls(routine: Routine) -> Iterator[Call]:
+def all_calls(routine: Routine) -> tuple[Call, ...]:
     """Function references in I/O lists too."""
-    return (call for statement in walk(routine.body) for call in calls_in(statement))
+    return _all_calls(routine.body)
+
+
+@lru_cache(1 << 11)  # each new call graph asks, and most bodies go through a pass unchanged
+def _all_calls(body: Body) -> tuple[Call, ...]:
+    hosts = (statement for statement in walk(body) if type(statement) in (Call, Io))
+    return tuple([call for statement in hosts for call in calls_in(statement)])
 
 
 def directives_in(routine: Routine) -> list[tuple[Directive, Position]]:

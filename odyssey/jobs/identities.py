@@ -11,20 +11,21 @@ import hashlib
 import io
 import marshal
 import pickle
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum
-from functools import partial
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, get_args
 
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Cell
 from odyssey.diagnostics import Position
 from odyssey.ir import (
+    Common,
     Const,
     GlobalName,
     Op,
     Program,
-    Range,
     Ref,
     Routine,
     Statement,
@@ -50,6 +51,16 @@ class Identities:
         self._is_open = False
         self._objects: list[Any] = list(self._numbers)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Identities], others: Iterable[object]) -> Identities:
+        """Of all that the parts have numbered, and then of the others."""
+        whole = cls(())
+        whole._objects = [*chain.from_iterable(part._objects for part in parts), *others]
+        whole._numbers = {thing: number for number, thing in enumerate(whole._objects)}
+        repeats = marshal.dumps([*map(whole._numbers.get, whole._objects)], 2)
+        whole.digest = hashlib.sha256(b"".join(part.digest for part in parts) + repeats).digest()
+        return whole
+
     def digest_of(self, value: object) -> bytes:
         """The same for values that are alike, in any process."""
         encoded = self._encoded(value)
@@ -60,40 +71,50 @@ class Identities:
         return hashlib.sha256(data).digest()
 
     def _encoded(self, value: Any) -> Any:
-        kind, encoded = type(value), self._encoded
+        kind = type(value)
+        if kind is Ref:  # the commonest cases, without the general rule
+            symbol = self._numbers.get(value.symbol) or self._encoded(value.symbol)
+            if value.subscripts or value.path:
+                return "ref", symbol, *map(self._encoded, value.subscripts + value.path)
+            return "ref", symbol
+        if kind is Op:
+            return value.name, value.type.spelling, value.type.kind, *map(self._encoded, value.args)
+        if kind in _PLAIN:
+            return value
+        if kind is tuple or kind is list:
+            return [*map(self._encoded, value)]
         if kind in _NUMBERED:
             if (number := self._numbers.get(value)) is not None:
                 return (number,)
             self._number(value)
-            if kind is Symbol:
-                return self._of_symbol(value)
-        elif kind in _PLAIN:
-            return value
-        elif kind is Ref:  # the commonest cases, without the general rule
-            return encoded(value.symbol), *map(encoded, value.subscripts + value.path)
-        elif kind is Op:
-            return value.name, value.type.spelling, value.type.kind, *map(encoded, value.args)
-        elif kind is Const:
-            return "", value.value, value.text, value.type.spelling, value.type.kind
-        elif kind is tuple or kind is list:
-            return [*map(encoded, value)]
-        elif kind is Position:
-            return "at", self._number(value), value.comments
-        elif kind is Type:
-            return value.spelling, value.kind, value.length, value.is_below_default
-        elif isinstance(value, Enum):
+        if special := _SPECIAL_CASES.get(kind):
+            return special(self, value)
+        if isinstance(value, Enum):
             return value._name_
-        return {kind.__name__: [*map(encoded, self._parts(value))]}
+        parts = value if isinstance(value, tuple) else field_values(value)
+        return {kind.__name__: [*map(self._encoded, parts)]}
 
     def _of_symbol(self, symbol: Symbol) -> object:
-        """Spelt out, since large COMMON blocks have most of a routine's text."""
         encoded, shape = self._encoded, symbol.shape
         if (bounds := self._shapes.get(id(shape)) if shape else ()) is None:
             bounds = encoded(shape)
             if self._is_open:
                 self._shapes[id(shape)] = len(self._shapes)
-        rest = symbol.type, symbol.role, symbol.value, symbol.origin, symbol.length
-        return "symbol", symbol.name, bounds, self._number(symbol.position), *map(encoded, rest)
+        is_plain = symbol.is_user_variable and not symbol.length
+        rest = () if is_plain else (symbol.role, symbol.value, symbol.origin, symbol.length)
+        at = self._number(symbol.position)
+        return "symbol", symbol.name, bounds, at, _of_type(symbol.type), *map(encoded, rest)
+
+    def _of_common(self, common: Common) -> object:
+        """Large blocks have most of a routine's text, and go through most passes unchanged."""
+        own = _common_identities(common)
+        return own.digest, [*map(self._number, own._objects)]
+
+    def _of_set(self, members: Collection[object]) -> object:
+        numbers = [self._numbers.get(member) for member in members]
+        others = (m for m, number in zip(members, numbers, strict=True) if number is None)
+        spelt = sorted([marshal.dumps(self._encoded(member), 2) for member in others])
+        return "set", spelt, sorted([number for number in numbers if number is not None])
 
     def _number(self, value: object) -> int | None:
         return (
@@ -102,30 +123,14 @@ class Identities:
             else self._numbers.get(value)
         )
 
-    def _parts(self, value: Any) -> Iterable[object]:
-        match value:
-            case tuple() | list():
-                return value
-            case Range(lower, upper):
-                return lower, upper
-            case Tag():
-                return ()
-            case Cell():
-                return value.place
-            case Routine():
-                return (value.name,)
-            case dict():
-                return value.items()
-            case set() | frozenset():
-                return sorted(marshal.dumps(self._encoded(member), 2) for member in value)
-        return field_values(value)
-
     def dumps(self, value: object, program: Program) -> bytes:
-        """A pickle that refers to the program's own symbols, cells and routines."""
+        """A pickle that refers to the program's own symbols, statements, cells and routines."""
         numbers = self._numbers
 
-        def symbol(it: Symbol) -> tuple[Any, ...]:
-            return (_Known.symbol, (numbers[it],)) if it in numbers else REDUCERS[Symbol](it)
+        def numbered(it: object) -> tuple[Any, ...]:
+            if it in numbers:
+                return _Known.numbered, (numbers[it],)
+            return (type(it), ()) if isinstance(it, Tag) else REDUCERS[type(it)](it)
 
         def position(it: Position) -> tuple[Any, ...]:
             return (
@@ -142,7 +147,7 @@ class Identities:
             )
 
         references: dict[type, Reducer] = {
-            Symbol: symbol,
+            **dict.fromkeys(_NUMBERED, numbered),
             Position: position,
             Routine: routine,
             Cell: lambda cell: (_Known.cell, (cell.place,)),
@@ -161,13 +166,38 @@ class Identities:
         return Unpickler(io.BytesIO(data)).load()
 
 
+def _of_type(type: Type) -> object:
+    return type.spelling, type.kind, type.length, type.is_below_default
+
+
+_SPECIAL_CASES: dict[type, Callable[[Identities, Any], object]] = {
+    Symbol: Identities._of_symbol,
+    Common: Identities._of_common,
+    set: Identities._of_set,
+    frozenset: Identities._of_set,
+    dict: lambda known, it: ("dict", known._encoded([*it]), known._encoded([*it.values()])),
+    Const: lambda _, it: ("", it.value, it.text, it.type.spelling, it.type.kind),
+    Type: lambda _, it: _of_type(it),
+    Position: lambda known, it: ("at", known._number(it), it.comments),
+    Cell: lambda known, it: ("cell", known._encoded(it.place.area), it.place.start, it.place.end),
+    Routine: lambda known, it: ("routine", known._encoded(it.name)),
+    Tag: lambda *_: ("tag",),
+    Underived: lambda *_: ("underived",),
+}
+
+
+@lru_cache(1 << 14)
+def _common_identities(common: Common) -> Identities:
+    return Identities(field_values(common))
+
+
 class _Known:
     """What the references in a pickle stand for."""
 
     def __init__(self, objects: list[Any], analyses: Analyses) -> None:
         self._objects, self._analyses = objects, analyses
 
-    def symbol(self, number: int) -> Any:
+    def numbered(self, number: int) -> Any:
         return self._objects[number]
 
     def position(self, number: int, comments: tuple[str, ...]) -> Position:

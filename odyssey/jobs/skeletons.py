@@ -22,13 +22,14 @@ from odyssey.ir.traverse import bodies
 from odyssey.jobs.identities import Identities
 
 
+@lru_cache(1 << 10)
 def skeleton_identities(routine: Routine) -> Identities:
-    has_io = routine.rule and routine.rule.has_io
     heading = (
         routine.name,
+        routine.copy_of,
         routine.alternates,
         routine.recursive,
-        has_io,
+        routine.rule and (routine.rule.has_io, bool(routine.rule.case)),
         routine.formals,
         routine.threads,
     )
@@ -50,10 +51,8 @@ def _of_body(body: Body, shared: Container[Symbol]) -> list[object]:
 def _of_statement(statement: Statement, shared: Container[Symbol]) -> object:
     if type(statement) is Assign and statement.target.type.is_differentiable:
         found = accesses(statement)
-        return found.is_lazy, *(
-            [ref for ref in dict.fromkeys(refs) if ref.symbol.shape or ref.symbol in shared]
-            for refs in (found.writes, found.reads)
-        )
+        reads = {ref: None for ref in found.reads if ref.symbol.shape or ref.symbol in shared}
+        return found.is_lazy, statement.target, *reads
     nested = [_of_body(body, shared) for body in bodies(statement)]
     parts = field_values(statement)
     own = [part for part in parts if type(part) is not Position and part not in bodies(statement)]

@@ -5,7 +5,6 @@ and a test before the loop can show that it is not.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 
 from odyssey.analysis.owner import Analyses
@@ -13,7 +12,7 @@ from odyssey.analysis.sections import Positive
 from odyssey.analysis.sections.columns import Excess, is_tested
 from odyssey.analysis.sections.integers import Occurrence
 from odyssey.diagnostics import Diagnostic, Position
-from odyssey.ir import Do, Expr, GlobalName, Loop, Program, Ref, Routine, Statement, Symbol
+from odyssey.ir import Do, Expr, GlobalName, Loop, Ref, Routine, Statement, Symbol
 from odyssey.ir.arrays import is_small
 from odyssey.ir.build import sub
 from odyssey.normalise.guards import Excesses, Guards
@@ -22,13 +21,13 @@ from odyssey.normalise.pieces import Pieces
 _Sweep = tuple[Statement, Symbol, Expr]  # what is positive where it leaves a column of the array
 
 
-def mark_collapsed(
+def find_collapsed(
     analyses: Analyses, head: GlobalName
-) -> tuple[Program, Excesses, list[Diagnostic]]:
-    """Only `Routine.collapsed` changes. The excesses are still to be tested."""
+) -> tuple[dict[GlobalName, tuple[Symbol, ...]], Excesses, list[Diagnostic]]:
+    """The arrays to mark in each routine that has any, and the excesses to be tested."""
     survey = _Survey(analyses, head)
-    marked = {name: survey.marked(routine) for name, routine in analyses.program.items()}
-    return marked, survey.excesses, _note(survey.trusted)
+    marks = {name: own for name, r in analyses.program.items() if (own := survey.collapsed(r))}
+    return marks, survey.excesses, _note(survey.trusted)
 
 
 def _note(trusted: dict[Symbol, Position]) -> list[Diagnostic]:
@@ -50,7 +49,7 @@ class _Survey:
         self.trusted: dict[Symbol, Position] = {}  # neither marked nor tested, and written
         self.is_small = cache(self._is_small)
 
-    def marked(self, routine: Routine) -> Routine:
+    def collapsed(self, routine: Routine) -> tuple[Symbol, ...]:
         found: dict[Symbol, None] = {}
         swept, unproved = [], dict[Symbol, Position]()
         for site, ref, excess, verdict in self._unproved(routine):
@@ -64,11 +63,11 @@ class _Survey:
             elif ref.type.is_differentiable and not (routine.rule and routine.rule.case):
                 unproved.setdefault(ref.symbol, site.statement.position)
         found |= dict.fromkeys(self._untested(routine, [s for s in swept if s[1] not in found]))
-        written = self.effects.of_body(routine.body).writes if unproved else frozenset()
+        written = self.effects.of_routine(routine).writes if unproved else frozenset()
         for array, at in unproved.items():
             if array not in found and self.effects.storage.location(array) in written:
                 self.trusted.setdefault(array, at)
-        return replace(routine, collapsed=tuple(found)) if found else routine
+        return tuple(found)
 
     def _unproved(self, routine: Routine) -> Iterator[tuple[Occurrence, Ref, Excess, Positive]]:
         """But for subscripts that the routine itself shows to run on."""
@@ -102,7 +101,7 @@ class _Survey:
             excesses.setdefault(statement, {})[excess] = what
         guards = Guards(self.effects, excesses)
         guards.place(routine.body if excesses else (), [])
-        written = self.effects.of_body(routine.body).writes if swept else frozenset()
+        written = self.effects.of_routine(routine).writes if swept else frozenset()
         untested = [
             array
             for statement, array, excess in swept

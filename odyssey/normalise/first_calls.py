@@ -25,7 +25,7 @@ def set_by_other_calls(
 ) -> Iterator[Diagnostic]:
     """For those of the routine's `unsaved` locals."""
     lasting = {*routine.saved, *(m for common in routine.commons for m in common.members)}
-    changed = effects.of_body(routine.body).writes
+    changed = effects.of_routine(routine).writes
     computed = unsaved | {dummy for dummy in routine.dummies if dummy in changed}
     told: set[Symbol] = set()
     for test, reads in _bare_reads(routine, effects, unsaved, lasting | set(routine.dummies)):

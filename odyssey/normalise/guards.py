@@ -47,6 +47,7 @@ from odyssey.ir.traverse import (
 
 # What is positive where a statement leaves an array, and what to say then.
 Excesses = dict[Statement, dict[Expr, str]]
+Guard = tuple[Expr, str]  # when to stop the program, and what to say then
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ class Guards:
     def __init__(self, effects: Effects, excesses: Excesses) -> None:
         self.effects, self.excesses = effects, excesses
         self.due: set[tuple[Statement, Expr]] = set()
-        self.before: dict[Statement, list[Statement]] = {}
+        self.before: dict[Statement, list[Guard]] = {}
         self.hoisted: set[tuple[Statement, Expr]] = set()
 
     def place(self, body: Body, passed: list[_Test], is_in_nest: bool = False) -> None:
@@ -150,7 +151,7 @@ class Guards:
                 if not any(other.covers(test) for other in (*passed, *new)):
                     new = [*(other for other in new if not test.covers(other)), test]
             if new:
-                self.before[statement] = [_stop(test, statement.position) for test in new]
+                self.before[statement] = [(_condition(test), test.what) for test in new]
             passed = [test for test in (*passed, *new) if self._outlasts(test, statement)]
             for nested in bodies(statement):
                 self.place(nested, passed, is_in_nest or is_nest)
@@ -193,11 +194,11 @@ def _is_linear(excess: Expr, loops: tuple[Do, ...]) -> bool:
     )
 
 
-def _stop(test: _Test, position: Position) -> Statement:
+def _condition(test: _Test) -> Expr:
     parts = (
         compare(as_expression(total), ".GT.", number(limit)) for total, limit in test.limits.items()
     )
-    return guard(reduce(both, parts), test.what, position)
+    return reduce(both, parts)
 
 
 def guard(condition: Expr, what: str, position: Position) -> Statement:

@@ -20,7 +20,7 @@ def _answered(routine: Routine, effects: Effects) -> Routine:
     lazy = (statement for statement in walk(routine.body) if accesses(statement).is_lazy)
     if not any(is_bound_inquiry(e) for statement in lazy for e in subexpressions(statement)):
         return routine
-    written = effects.of_body(routine.body).writes
+    written = effects.of_routine(routine).writes
     prologue = Prologue(routine, lambda symbol: effects.storage.location(symbol) in written)
 
     def answered(expr: Expr) -> Expr:

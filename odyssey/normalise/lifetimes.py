@@ -26,12 +26,17 @@ def _is_static(array: Symbol) -> bool:
     return (element_count(array) or 0) * array.type.size > _LARGEST_ON_STACK
 
 
-def uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Iterator[Diagnostic]:
+def uninitialised(effects: Effects, dummies: Symbols) -> Iterator[Diagnostic]:
     """Locals that are read where no assignment can have come before. An ENTRY's dummies are not.
 
     A large array does keep its values unasked, so for it one branch with no assignment is enough.
     """
-    whole, saved = effects.of_body(routine.body), set(routine.saved)
+    for routine in effects.program.values():
+        yield from _uninitialised(routine, effects, dummies)
+
+
+def _uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Iterator[Diagnostic]:
+    whole, saved = effects.of_routine(routine), set(routine.saved)
     own = {s for s in whole.touches if type(s) is Symbol and s.is_user_variable} - saved - dummies
     large = {s for s in own if s in whole.writes and _is_static(s) and not routine.recursive}
     numbering = Numbering[Location](large)

@@ -18,15 +18,14 @@ from odyssey.analysis.storage import Storage
 from odyssey.diagnostics import Diagnostic
 from odyssey.ir import (
     Base,
-    Body,
     Call,
     Const,
     Do,
     Expr,
+    GlobalName,
     Io,
     Loop,
     Op,
-    Program,
     Ref,
     Routine,
     Statement,
@@ -37,23 +36,24 @@ from odyssey.ir.build import ONE, number, sub
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Place
-from odyssey.ir.traverse import bindings, calls, map_bodies, references, rewrite, walk
+from odyssey.ir.traverse import bindings, calls, walk
 from odyssey.jobs import Job, Jobs
 from odyssey.normalise.flat_views import Prologue
 from odyssey.normalise.guards import Excesses, Guards, Visit, extreme, fixed_value, visits
 from odyssey.normalise.neighbours import Neighbours, joined
+from odyssey.normalise.widening import Repairs
 
 _WORD = 8  # bytes
 _Unchecked = tuple[Routine, Statement, Symbol]  # it may leave the array, and nothing tests that
 
 
-def expose_overruns(
+def find_overruns(
     analyses: Analyses, inputs: Collection[Symbol], excesses: Excesses
-) -> tuple[Program, list[Diagnostic]]:
+) -> tuple[dict[GlobalName, Repairs], list[Diagnostic]]:
     """`inputs` have derivatives, even if nothing writes them. `excesses` are tested as well."""
     areas = Neighbours(analyses, inputs)
-    program, found = dict(analyses.program), list[Diagnostic]()
-    sharing = [routine for routine in program.values() if routine.commons or routine.equivalences]
+    repairs, found = {}, list[Diagnostic]()
+    sharing = [r for r in analyses.program.values() if r.commons or r.equivalences]
     asking = [(r.name, None) for r in sharing if any(_shared_arguments(r, analyses))]
     answers = Jobs(analyses, need_arithmetic=False).run("Measuring arguments", _overruns, asking)
     overruns = {name: answer for (name, _), answer in zip(asking, answers, strict=True)}
@@ -63,9 +63,10 @@ def expose_overruns(
             s: dict(excesses[s]) for s in walk(routine.body if excesses else ()) if s in excesses
         }
         if given or routine.commons or routine.equivalences:
-            exposer = _Exposer(routine, areas, analyses, found, given, unchecked)
-            program[routine.name] = exposer.exposed(overruns.get(routine.name, []))
-    return program, found + _unchecked_warning(unchecked)
+            survey = _Survey(routine, areas, analyses, found, given, unchecked)
+            if any(own := survey.repairs(overruns.get(routine.name, []))):
+                repairs[routine.name] = own
+    return repairs, found + _unchecked_warning(unchecked)
 
 
 def _unchecked_warning(unchecked: list[_Unchecked]) -> list[Diagnostic]:
@@ -112,7 +113,7 @@ def _overruns(job: Job, _: None) -> list[Overrun]:
     return [overrun(*argument) for argument in _shared_arguments(job.routine, job.analyses)]
 
 
-class _Exposer:
+class _Survey:
     def __init__(
         self,
         routine: Routine,
@@ -129,14 +130,12 @@ class _Exposer:
         self.guards = Guards(self.effects, excesses)
         self.unchecked = unchecked
 
-    def exposed(self, overruns: list[Overrun]) -> Routine:
+    def repairs(self, overruns: list[Overrun]) -> Repairs:
         unsure = [
             (visit, ref)
             for visit in visits(self.routine.body)
-            for ref in dict.fromkeys(references(visit.statement))
-            if ref.subscripts
-            and _is_shared(ref, self.areas.storage)
-            and not self.by_subscript(visit, ref)
+            for ref in dict.fromkeys(filter(self.is_shared, accesses(visit.statement).references))
+            if not self.by_subscript(visit, ref)
         ]
         excesses = [
             (visit.statement, ref.symbol, sign, self.excess(visit.statement, ref, sign))
@@ -144,29 +143,14 @@ class _Exposer:
             for sign in (1, -1)
             if self.needs_test(visit, ref, sign)
         ]
-        changed, guards = self.by_calls(overruns), self.guards
+        arguments, guards = self.by_calls(overruns), self.guards
         guards.place(self.routine.body if guards.excesses else (), [])
         for statement, array, sign, excess in excesses:
             if (statement, excess) not in guards.hoisted and (statement, excess) not in guards.due:
                 self.widen(array, self.untested(statement, array, sign))
 
-        def widened(expr: Expr) -> Expr:
-            if type(expr) is Ref and expr.subscripts and expr.symbol in self.spans:
-                return self.within(self.spans[expr.symbol], expr)
-            return expr
-
-        def rebuilt(body: Body) -> Body:
-            new: list[Statement] = []
-            for old in body:
-                statement = changed.get(old) or map_bodies(old, rebuilt)
-                statement = rewrite(statement, widened) if is_widened else statement
-                new += (*guards.before.get(old, ()), statement)
-            return tuple(new)
-
-        is_widened = any(span != self.places[array] for array, span in self.spans.items())
-        if is_widened or guards.before or changed:
-            return self.prologue.finish(replace(self.routine, body=rebuilt(self.routine.body)))
-        return self.routine
+        spans = {array: span for array, span in self.spans.items() if span != self.places[array]}
+        return Repairs(guards.before, spans, arguments)
 
     @cached_property
     def outer(self) -> set[Statement]:
@@ -176,6 +160,9 @@ class _Exposer:
             return set()
         inner = (s.body for s in loops if not any(type(n) in (Do, Loop) for n in walk(s.body)))
         return {*walk(self.routine.body)}.difference(*map(walk, inner))
+
+    def is_shared(self, ref: Ref) -> bool:
+        return bool(ref.subscripts) and _is_shared(ref, self.areas.storage)
 
     def is_watched(self, variable: Symbol) -> bool:
         return variable not in self.spans and self.areas.matters(variable)
@@ -235,13 +222,6 @@ class _Exposer:
         values = self.analyses.sections.constants.at(self.routine, statement, element)
         return max(values, default=0) > (element_count(array) or 0)
 
-    def within(self, span: Place, ref: Ref) -> Ref:
-        if span == self.places[ref.symbol]:
-            return ref
-        view = self.prologue.view(span, ref.type)
-        shift = (self.places[ref.symbol].start - span.start) // ref.type.size
-        return replace(view, shift=view.shift + shift).at(self.prologue.index(ref))
-
     def excess(self, statement: Statement, ref: Ref, sign: int) -> Expr:
         """Note what is positive where the element is outside. One subscript often tells."""
         array, index = ref.symbol, ref.subscripts[-1]
@@ -280,21 +260,20 @@ class _Exposer:
             self.widen(array, span)
         return False
 
-    def by_calls(self, overruns: list[Overrun]) -> dict[Statement, Call]:
-        """The calls that overrun arguments, with those widened."""
-        changed: dict[Statement, Call] = {}
+    def by_calls(self, overruns: list[Overrun]) -> dict[Call, dict[int, Place]]:
+        """The arguments that must be widened."""
+        found: dict[Call, dict[int, Place]] = {}
         arguments = _shared_arguments(self.routine, self.analyses)
         for (call, callee, index), overrun in zip(arguments, overruns, strict=True):
-            given, args = actual(call, index), list(changed.get(call, call).args)
+            given = actual(call, index)
             spans = [self.span(call, callee, given, overrun)]
             if overrun.may_be_before:
                 spans.append(self.untested(call, given.symbol, -1))
             if any(spans):
                 span = reduce(joined, filter(None, (*spans, self.spans.get(given.symbol))))
-                args[index] = self.within(span, given)
-            if args[index] != given:
-                changed[call] = replace(call, args=tuple(args))
-        return changed
+                if span != self.places[given.symbol]:
+                    found.setdefault(call, {})[index] = span
+        return found
 
     def span(self, call: Call, callee: Routine, given: Ref, overrun: Overrun) -> Place | None:
         """What an argument must be widened to. If a test will do, it is noted instead."""

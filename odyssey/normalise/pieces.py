@@ -137,7 +137,7 @@ def with_offsets(effects: Effects, dummies: Collection[NamedDummy]) -> Program:
     }
 
     def changed(routine: Routine) -> Routine:
-        written = effects.of_body(routine.body).writes
+        written = effects.of_routine(routine).writes
         if pattern := tuple(Merge((k,), has_offsets=True) for k in indices[routine.name]):
             clone = merged(routine, pattern, routine, effects)[0]
             routine = replace(clone, copy_of=routine.source_name)

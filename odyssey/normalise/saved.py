@@ -51,7 +51,7 @@ def changing_state(effects: Effects, original: Program) -> dict[Symbol, Routine]
 
 
 def _written(routine: Routine, effects: Effects) -> set[Symbol]:
-    writes = effects.of_body(routine.body).writes if routine.saved else ()
+    writes = effects.of_routine(routine).writes if routine.saved else ()
     return {
         symbol for location in writes if not is_global(location) for symbol in members(location)
     }

@@ -165,7 +165,7 @@ class _Cases:
                 continue
             if len(vector.shape) == 1 < len(piece.symbol.shape):
                 size = extent(piece.symbol.shape[0])
-                changing = self.effects.of_body(caller.body).writes
+                changing = self.effects.of_routine(caller).writes
                 if changing.isdisjoint(self.effects.locations([size])):
                     strides = (d for d in bound if _is_same(bound[d], size) and d.type == size.type)
                     yield from ((vector, d) for d in strides if d in self._steering(callee))

@@ -13,21 +13,20 @@ def printable(text: str) -> str:
     return text.translate(_REPLACEMENTS)
 
 
-def source_lines(file: str) -> tuple[str, ...]:
-    """The file's lines, or none if it cannot be read; a diagnostic is then shown without them."""
+def source_lines(file: str, first: int, last: int) -> list[str]:
+    """Empty if the file cannot be read; a diagnostic is then shown without them."""
     try:
         data = Path(file).read_bytes() if Path(file).is_file() else b""  # a pipe would block
     except OSError:
-        return ()
-    return _lines(data)
+        return []
+    lines = _lines(data)[max(first - 1, 0) : last]
+    return [printable(line.decode("utf-8-sig", errors="replace")) for line in lines]
 
 
 @lru_cache(maxsize=32)  # by content, as a file may be edited while Python runs
-def _lines(data: bytes) -> tuple[str, ...]:
-    lines = [] if b"\0" in data else data.splitlines()
-    return tuple(printable(line.decode("utf-8-sig", errors="replace")) for line in lines)
+def _lines(data: bytes) -> list[bytes]:
+    return [] if b"\0" in data else data.splitlines()
 
 
 def source_line(file: str, number: int) -> str:
-    lines = source_lines(file)
-    return lines[number - 1].rstrip() if 0 < number <= len(lines) else ""
+    return "".join(source_lines(file, number, number)).rstrip()

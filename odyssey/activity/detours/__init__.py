@@ -4,10 +4,9 @@ A trial of activity follows it along every such *detour*. What a WRITE and a REA
 then traced (`normalise/file_stores.py`), and any other step that it takes gets a warning.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from odyssey.activity.covers import covered_arrays
 from odyssey.activity.detours.losses import address_calls, lost_by_address, lost_on_detours
 from odyssey.activity.detours.steps import Steps
 from odyssey.activity.detours.trial import Trial
@@ -15,7 +14,7 @@ from odyssey.analysis.io_channels import is_internal
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import Diagnostic
-from odyssey.ir import Io
+from odyssey.ir import Io, Statement
 
 
 @dataclass
@@ -33,15 +32,15 @@ class Detours:
     diagnostics: list[Diagnostic]
 
 
-def follow_detours(steps: Steps, selection: Selection) -> Detours:
+def follow_detours(
+    steps: Steps, selection: Selection, covered: Mapping[Statement, list[Location]]
+) -> Detours:
     if not (steps.may_exist() or address_calls(steps)):
         return Detours(Traffic(), [])
-    cheap = Trial(steps, steps.all, selection, {})
-    lost = [*lost_by_address(steps, cheap)]
-    if not cheap.may_come_back():
-        return Detours(Traffic(), lost)
-    covered = covered_arrays(steps.analyses)
     trial = Trial(steps, steps.all, selection, covered)
+    lost = [*lost_by_address(steps, trial)]
+    if not trial.may_come_back():
+        return Detours(Traffic(), lost)
     lost += lost_on_detours(steps, trial)
     traffic = _traffic(steps, trial)
     if lost and traffic.reads:  # what has lost its derivative needs no tracing

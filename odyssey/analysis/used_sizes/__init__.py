@@ -78,7 +78,7 @@ def _harmless(expr: Expr) -> Expr:
 
 
 def _in_declarations(routine: Routine, effects: Effects) -> Callable[[Expr], Expr]:
-    written, places = effects.changed_by(effects.of_body(routine.body)), effects.storage.places
+    written, places = effects.changed_by(effects.of_routine(routine)), effects.storage.places
     shared = {(places[m], m.type): m for common in routine.commons for m in common.members}
     first_values = dict(_first_values(routine))
 

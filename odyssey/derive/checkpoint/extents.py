@@ -180,7 +180,7 @@ class _Carrier:
     def changed(self, routine: Routine, arrays: list[Symbol]) -> Routine:
         """It passes the sizes that callees need, takes its own, and declares `arrays` by them."""
         effects, own = self.effects, self.counts.get(routine.name, {})
-        written = effects.of_body(routine.body).writes
+        written = effects.of_routine(routine).writes
         prologue = Prologue(routine, lambda symbol: effects.storage.location(symbol) in written)
 
         def size(actual: Expr, dummy: Symbol) -> Expr:

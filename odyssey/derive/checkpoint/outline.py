@@ -187,7 +187,7 @@ class Outliner:
         self.at = statement.position.uncommented
         self.left = temporary("LEFT", INTEGER)
         self.shared = {s for s, place in layout(host).items() if place.is_common}
-        self.changing = effects.of_body(host.body).writes
+        self.changing = effects.of_routine(host).writes
         self.inner: dict[Symbol, Symbol] = {}  # for each variable of the host's
 
     def parts(

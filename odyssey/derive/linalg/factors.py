@@ -112,7 +112,7 @@ class _Flow:
         older content in place, so the array must be a local that only the loop uses.
         """
         effects, sections, location = self.effects, self.sections, self.storage.location
-        written = self.arrays & effects.of_body(routine.body).writes
+        written = self.arrays & effects.of_routine(routine).writes
         arrays = [*filter(self.storage.fills, variables_in(routine, written, self.storage))]
         whole = {location(a) for a in arrays if not sections.reads_entry_value(routine, a)}
         in_loops = {}

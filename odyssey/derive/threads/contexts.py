@@ -38,7 +38,7 @@ def sharings(
     for name, routine in ((name, variants[name].routine) for name in contexts):
         if routine.threads.team:
             own = variables_in(routine, head.active & storage.threadprivate, storage)
-            has_turns = Sync.TURN in analyses.effects.of_body(routine.body).syncs
+            has_turns = Sync.TURN in analyses.effects.of_routine(routine).syncs
             found[name] = replace(
                 found[name], has_turns=has_turns, hands_over=hands_over, threadprivate=tuple(own)
             )

@@ -86,7 +86,7 @@ def _of_variable(
     if not variable.shape:
         return PrivateSum(Ref(variable), (), span, argument)
     shape = _shape(routine, variable, analyses)
-    if not shape or effects.locations(shape) & effects.of_body(routine.body).writes:
+    if not shape or effects.locations(shape) & effects.of_routine(routine).writes:
         return None
     only = [(span[0], argument)] if argument else None
     hull = analyses.sections.hull(routine, span, variable, only)

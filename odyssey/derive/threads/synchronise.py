@@ -80,7 +80,7 @@ def synchronised(analyses: Analyses, head: GlobalName) -> Program:
         marked[name] = replace(routine, body=_with_turns(body, ordered))
     effects = Analyses(marked).effects
     # The user's own compiled routines take no turns, so they cannot stand in for these.
-    turning = [n for n, r in marked.items() if Sync.TURN in effects.of_body(r.body).syncs]
+    turning = [n for n, r in marked.items() if Sync.TURN in effects.of_routine(r).syncs]
     ours = reaching(effects.graph, turning)
     result: Program = {}
     for name, routine in marked.items():
@@ -88,7 +88,7 @@ def synchronised(analyses: Analyses, head: GlobalName) -> Program:
         body = _fenced(routine.body, effects, bool(routine.threads.team), bool(turning))
         if name == head and effects.summaries[name].syncs & WAITS:
             body = threads_call("ODYSSEY_ALONE", routine.position.uncommented), *body
-        meets = bool(effects.of_body(routine.body).syncs & MIRRORED)
+        meets = bool(effects.of_routine(routine).syncs & MIRRORED)
         result[name] = replace(
             routine,
             body=body,

@@ -308,13 +308,10 @@ def _in_text_order(graph: Graph[int]) -> Iterator[list[int]]:
     """Its components, each after all that jump to it, and otherwise as early as it stands."""
     parts = {min(part): sorted(part) for part in graph.components()}
     first = {piece: start for start, part in parts.items() for piece in part}
-    sorter = TopologicalSorter(
-        {
-            start: {first[source] for piece in part for source in graph.predecessors(piece)}
-            - {start}
-            for start, part in parts.items()
-        }
-    )
+    sorter = TopologicalSorter[int](dict.fromkeys(parts, ()))
+    for source, target in graph.edges():
+        if first[source] != first[target]:
+            sorter.add(first[target], first[source])
     sorter.prepare()
     ready: list[int] = []
     while sorter.is_active():

@@ -45,7 +45,7 @@ Pattern = tuple[Merge, ...]
 
 def arrays_of(routine: Routine, effects: Effects) -> list[Symbol]:
     """Its dummies and used locals that have bounds or a varying length, in a repeatable order."""
-    used = effects.of_body(routine.body).touches.difference(routine.dummies)
+    used = effects.of_routine(routine).touches.difference(routine.dummies)
     local = sorted((s for s in used if type(s) is Symbol and s.extents), key=lambda s: s.name)
     return [*(dummy for dummy in routine.dummies if dummy.extents), *local]
 

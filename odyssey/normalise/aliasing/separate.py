@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 
 from odyssey.analysis.aliasing import Clash, actual
+from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap
 from odyssey.analysis.storage import Cell, Location, is_global
@@ -32,6 +33,7 @@ from odyssey.ir.edit import by_value, copied, edit, redirected
 from odyssey.ir.names import stub_of
 from odyssey.ir.storage_layout import Place, byte_offset
 from odyssey.ir.traverse import bindings, calls, rewrite
+from odyssey.jobs.surveys import surveyed
 from odyssey.normalise.aliasing.merge import Merge, Pattern, bound_copies, dropped, merged
 from odyssey.normalise.aliasing.stretches import stretches_meet
 from odyssey.normalise.cloning import Clones
@@ -57,22 +59,44 @@ def separate_arguments(
     return separator.clones.descend(head, separator.visit)
 
 
+def _overlaps(analyses: Analyses) -> dict[tuple[Routine, Call, Clash], Overlap]:
+    """Of the calls as they stand before any is merged."""
+    return {
+        (routine, call, clash): analyses.aliasing.of(routine, call, clash)
+        for routine in analyses.program.values()
+        for call in calls(routine.body)
+        if (callee := _separable(call, analyses.effects))
+        for clash in analyses.aliasing.candidates(call, callee, analyses.storage.location)
+    }
+
+
+def _separable(call: Call, effects: Effects) -> Routine | None:
+    """Its callee, if that may be cloned."""
+    callee = effects.callee(call)
+    return None if not callee or callee.rule or is_library(callee, effects.program) else callee
+
+
 class _Separator:
     def __init__(self, analyses: Analyses, taken: set[str], may_test: bool) -> None:
         self.analyses, self.effects, self.may_test = analyses, analyses.effects, may_test
         self.clones = Clones(self.effects.program, taken)
+        self.overlaps = surveyed(_overlaps, analyses)
         self.templates: dict[GlobalName, _Template] = {}
         self.views: dict[Symbol, Cell] = {}  # arrays of ours, which the analyses have not seen
 
     def locate(self, symbol: Symbol) -> Location:
         return self.views.get(symbol) or self.effects.storage.location(symbol)
 
+    def overlap(self, routine: Routine, call: Call, clash: Clash) -> Overlap:
+        known = self.overlaps.get((routine, call, clash))
+        return self.analyses.aliasing.of(routine, call, clash) if known is None else known
+
     def visit(self, routine: Routine) -> Routine:
         if template := self.templates.get(routine.name):
             template.calls = dict(
                 zip(calls(routine.body), calls(template.routine.body), strict=True)
             )
-        written = self.effects.of_body(routine.body).writes
+        written = self.effects.of_routine(routine).writes
         prologue = Prologue(routine, lambda symbol: self.locate(symbol) in written)
 
         def is_constant(symbol: Symbol) -> bool:
@@ -82,8 +106,7 @@ class _Separator:
         def in_statement(call: Statement) -> list[Statement]:
             if type(call) is not Call:
                 return [call]
-            callee = self.effects.callee(call)
-            if not callee or callee.rule or is_library(callee, self.effects.program):
+            if not (callee := _separable(call, self.effects)):
                 return self.with_own_result(call, call)
             tests: dict[Expr, Statement] = {}
             clashes = [
@@ -143,7 +166,7 @@ class _Separator:
         """Whether it is of two pieces of one array, which may or may not overlap."""
         assert isinstance(clash.second, int)
         is_one = actual(call, clash.first).symbol is actual(call, clash.second).symbol
-        return is_one and self.analyses.aliasing.of(routine, call, clash) is Overlap.MAY
+        return is_one and self.overlap(routine, call, clash) is Overlap.MAY
 
     def with_own_result(self, new: Call, old: Call) -> list[Statement]:
         """A function works in a variable of its own, which merging may have made one it uses."""
@@ -165,7 +188,7 @@ class _Separator:
             return
         is_new = any(type(arg) is Ref and arg.symbol in self.views for arg in call.args)
         for clash in (clash for clash in clashes if clash.is_written):
-            if is_new or self.analyses.aliasing.of(routine, call, clash) is Overlap.DOES:
+            if is_new or self.overlap(routine, call, clash) is Overlap.DOES:
                 name, dummy = callee.source_name, callee.dummies[clash.first].name
                 message = f"{name} writes storage that {dummy} shares, and is only described"
                 raise SourceError("aliased-arguments", message, call.position, "Pass it a copy.")
@@ -192,7 +215,7 @@ class _Separator:
                 routine, call = template.routine, before
         if any(actual(call, index).symbol in self.views for index in parties):
             return False
-        overlap = self.analyses.aliasing.of(routine, call, clash)
+        overlap = self.overlap(routine, call, clash)
         if overlap is not Overlap.IF_BELOW:
             return overlap is Overlap.NEVER
         array = actual(call, clash.first).symbol

@@ -33,5 +33,5 @@ def _excerpt(position: Position | None) -> list[tuple[int, str]]:
     if position is None:
         return []
     first = max(1, position.line - CONTEXT_LINES)
-    lines = source_lines(position.file)[first - 1 : position.line + CONTEXT_LINES]
+    lines = source_lines(position.file, first, position.line + CONTEXT_LINES)
     return list(enumerate(lines, first))
