@@ -7,7 +7,6 @@ active if it assigns a useful location; with no varied operand, it sets the deri
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 from odyssey.activity.covers import covered_arrays
@@ -18,11 +17,12 @@ from odyssey.activity.variants import Variant, variants_of
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Locations
+from odyssey.immutable import immutable
 from odyssey.ir import GlobalName, Statement
 from odyssey.rules.mpi.stubs import ALWAYS
 
 
-@dataclass(frozen=True)
+@immutable()
 class Activity:
     head: Variant
     variants: dict[GlobalName, Variant]  # that the head reaches; callees first, cycles apart

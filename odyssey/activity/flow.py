@@ -14,7 +14,7 @@ from odyssey.analysis import dataflow
 from odyssey.analysis.differentiable import differentiable_operands
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import SourceError
-from odyssey.ir import Call, Expr, Io, Ref, Routine, Statement
+from odyssey.ir import Assign, Call, Expr, Io, Ref, Routine, Statement
 from odyssey.ir.threads import MIRRORED
 from odyssey.ir.traverse import calls_in
 
@@ -53,7 +53,8 @@ class VariedPass:
             seen = [] if key.is_passive else facts.among(varied, own.mentioned)
             record.varied[statement] = seen
             record.ever |= varied
-            after = varied & ~facts.bits(own.replaced) if seen or key.is_passive else varied
+            is_replacing = own.replaced and (seen or key.is_passive)
+            after = varied & ~facts.bits(own.replaced) if is_replacing else varied
             if type(statement) is Call:
                 return self._after_call(key, statement, varied, after)
             if seen and any(map(seen.__contains__, own.operands)):
@@ -132,7 +133,10 @@ class UsefulPass:
         def step(statement: Statement, useful: Bits) -> Bits:
             if statement not in record.varied:  # it is underived, or control never gets there
                 return useful
-            after = useful & ~facts.bits(facts.assignment(statement).replaced)
+            own = facts.assignment(statement)
+            if type(statement) is Assign and not facts.among(useful, own.assigned):
+                return useful
+            after = useful & ~facts.bits(own.replaced)
             if type(statement) is Call and (callee := record.callees.get(statement)):
                 after &= ~(facts.summary(callee.routine)[1] & facts.common)
                 after |= self._read_by_call(context, statement, callee, useful)

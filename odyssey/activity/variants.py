@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.storage import Location, Locations, Storage, is_global
 from odyssey.diagnostics import Position
+from odyssey.immutable import immutable
 from odyssey.ir import Call, GlobalName, OwnName, Purpose, Routine, Statement, Symbol
 from odyssey.ir.traverse import calls, walk
 
 
-@dataclass(frozen=True)
+@immutable()
 class VariantSummary:
     """What a caller may know of a variant. The locations are its formals and COMMON."""
 
@@ -27,7 +28,7 @@ class VariantSummary:
         return tuple(formal for formal in self.routine.formals if formal in self.active)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Variant:
     name: OwnName
     routine: Routine

@@ -1,7 +1,6 @@
 """Which arguments of a call share storage, with each other or with COMMON that the callee uses."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
@@ -9,6 +8,7 @@ from odyssey.analysis.accesses import accesses
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import Overlap, Sections
 from odyssey.analysis.storage import Cell, Location, is_global
+from odyssey.immutable import immutable
 from odyssey.ir import Base, Call, Ref, Role, Routine, Symbol
 from odyssey.ir.build import add, number
 from odyssey.ir.constants import integer_value
@@ -20,7 +20,7 @@ Dummy = tuple[Routine, Symbol]
 _FEW = 16  # elements; the compiler keeps a copy this small in registers
 
 
-@dataclass(frozen=True)
+@immutable()
 class Clash:
     first: int
     second: Party

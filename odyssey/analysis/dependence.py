@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
 
@@ -11,6 +10,7 @@ from odyssey.analysis.liveness import Needs
 from odyssey.analysis.locals import changed_by
 from odyssey.analysis.overlap import Form, is_collapsed, may_meet
 from odyssey.analysis.storage import Location
+from odyssey.immutable import immutable
 from odyssey.ir import Assign, Base, Do, Expr, If, Op, Ref, Routine, Statement, Symbol, build
 from odyssey.ir.affine import affine
 from odyssey.ir.arrays import assigns_element, is_element, is_scalar
@@ -69,7 +69,7 @@ def increment(statement: Statement) -> Expr | None:
     return added
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ElementUse:
     """An element of an array that the loop writes somewhere."""
 

@@ -1,11 +1,13 @@
 """The references in a statement through which derivatives can pass."""
 
 from odyssey.analysis.accesses import accesses
-from odyssey.ir import Assign, Call, Expr, Op, Ref, Role, Statement
+from odyssey.ir import Assign, Call, Const, Expr, Op, Ref, Role, Statement
 from odyssey.ir.build import is_number
 from odyssey.ir.operations import INQUIRIES
 
-_PIECEWISE_CONSTANT = INQUIRIES | {"passive", "AINT", "ANINT", "SPACING"}
+# How many leading arguments have a derivative, for operations that are flat in the others.
+_PARTLY_CONSTANT = dict.fromkeys((*INQUIRIES, "passive", "AINT", "ANINT", "SPACING"), 0)
+_PARTLY_CONSTANT |= dict.fromkeys(("SIGN", "NEAREST", "unchanged"), 1)
 
 
 def differentiable_operands(expr: Expr) -> list[Ref]:
@@ -13,16 +15,15 @@ def differentiable_operands(expr: Expr) -> list[Ref]:
     if type(expr) is not Op:
         return [expr] if type(expr) is Ref else []
     found: list[Ref] = []
-    for arg in differentiable_arguments(expr):
-        if arg.type.is_differentiable:
+    for arg in differentiable_arguments(expr) if expr.name in _PARTLY_CONSTANT else expr.args:
+        if type(arg) is not Const and arg.type.is_differentiable:
             found += (arg,) if type(arg) is Ref else differentiable_operands(arg)
     return found
 
 
 def differentiable_arguments(op: Op) -> tuple[Expr, ...]:
     """The leading ones, in which it is not piecewise constant."""
-    count = 1 if op.name in ("SIGN", "NEAREST", "unchanged") else None
-    return () if op.name in _PIECEWISE_CONSTANT else op.args[:count]
+    return op.args[: _PARTLY_CONSTANT.get(op.name)]
 
 
 def overwritten(statement: Statement) -> list[Ref]:

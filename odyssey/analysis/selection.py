@@ -1,14 +1,14 @@
 """The head, and the variables that --wrt and --of name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from odyssey.analysis.callgraph import with_callbacks
 from odyssey.diagnostics import UsageError, nearest
+from odyssey.immutable import immutable
 from odyssey.ir import GlobalName, Program, Role, Routine, Symbol
 
 
-@dataclass(frozen=True)
+@immutable()
 class Selection:
     """A COMMON variable is the head's symbol for it, or else that of its nearest callee."""
 

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
+from odyssey.immutable import immutable
 from odyssey.ir import Base, Routine, Symbol
 from odyssey.ir.names import root_of
 from odyssey.ir.storage_layout import Area, Place, layout
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@immutable(eq=False, slots=True)
 class Cell:
     """A run of shared storage that no variable of any routine straddles."""
 

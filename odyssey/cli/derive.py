@@ -1,7 +1,6 @@
 """`odyssey tangent` and `odyssey cotangent`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,11 +23,12 @@ from odyssey.cli.progress_bar import showing_progress
 from odyssey.diagnostics import UsageError, nearest
 from odyssey.driver.tapenade import as_tapenade
 from odyssey.driver.writing import listed, placed, write_files
+from odyssey.immutable import immutable
 
 CONVENTIONS = {"odyssey": driver.generate, "tapenade": as_tapenade}
 
 
-@dataclass(frozen=True)
+@immutable()
 class Job:
     """One head in one mode."""
 

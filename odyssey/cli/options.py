@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from odyssey import frontend
 from odyssey.cli.progress_bar import showing_progress
 from odyssey.diagnostics import Diagnostic, UsageError, nearest
 from odyssey.frontend.fflags import options_from, shorthands, split_flags
+from odyssey.immutable import immutable
 from odyssey.report.codes import WHY
 from odyssey.report.text import format_diagnostic
 
@@ -21,7 +22,7 @@ Decorator = Callable[[Callback], Callback]
 PATH = click.Path(path_type=Path)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Reading:
     """The sources, how to read them, and what to make of the diagnostics."""
 

@@ -1,13 +1,14 @@
 """The chain rule inside one assignment: a term for each way from the target to a variable."""
 
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from odyssey.analysis.differentiable import differentiable_arguments
 from odyssey.derive.shadows import Shadows
 from odyssey.derive.slopes import Slope
 from odyssey.diagnostics import SourceError
+from odyssey.immutable import immutable
 from odyssey.ir import Assign, Base, Expr, Linear, Op, Ref, Statement, Symbol, Term
 from odyssey.ir.build import TRUE, both, is_number, number, temporary
 from odyssey.ir.traverse import map_operands
@@ -20,7 +21,7 @@ Slopes = dict[Ref, list[Slope]]  # the partial derivative in each varied referen
 _WORTH_NAMING = 5
 
 
-@dataclass(frozen=True)
+@immutable()
 class ChainOptions:
     is_guarded: bool = False  # as a `Term` is
     is_derived_again: bool = False  # the tangent will be differentiated in turn

@@ -1,12 +1,13 @@
 """Setting derivative storage to zero: only the part that is used (Faure 5.5)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location, Storage
 from odyssey.derive.shadows import Shadows
+from odyssey.immutable import immutable
 from odyssey.ir import Assign, Base, Body, Expr, Linear, Range, Ref, Routine, Statement, Symbol
 from odyssey.ir.arrays import has_assumed_size, whole
 from odyssey.ir.build import temporary
@@ -17,7 +18,7 @@ from odyssey.ir.traverse import map_operands, symbols, transform, walk
 _SMALL = 64  # elements: an array this short is cleared whole
 
 
-@dataclass(frozen=True)
+@immutable()
 class Used:
     """The section of a variable that a routine uses, known from its statement `first` on."""
 

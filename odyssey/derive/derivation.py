@@ -1,7 +1,7 @@
 """One variant, linearized: what every mode starts from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from odyssey.activity.variants import VariantSummary
 from odyssey.analysis.callgraph import reached_from
@@ -10,6 +10,7 @@ from odyssey.analysis.storage import NOTHING, Locations, is_global
 from odyssey.derive.clearing import Used, cleared_on_entry, is_short, used_part, variables_in
 from odyssey.derive.shadows import Shadows
 from odyssey.diagnostics import Diagnostic, Position
+from odyssey.immutable import immutable
 from odyssey.ir import Body, Call, Expr, GlobalName, OwnName, Purpose, Ref, Routine, Symbol
 from odyssey.ir.build import procedure
 from odyssey.ir.expressions import primal_of
@@ -18,7 +19,7 @@ from odyssey.ir.threads import threads_call
 from odyssey.ir.traverse import walk
 
 
-@dataclass(frozen=True)
+@immutable()
 class Linearized:
     name: OwnName
     site: Position  # where a call of it stands in the user's files

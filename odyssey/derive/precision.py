@@ -6,11 +6,11 @@ bound by a call, are widened together or not at all.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 
 from odyssey.activity.variants import Variant
 from odyssey.derive.checkpoint.outline import is_limit
 from odyssey.graphs import Partition
+from odyssey.immutable import immutable
 from odyssey.ir import GlobalName, Ref, Routine, Symbol, Type
 from odyssey.ir.traverse import bindings, symbols, walk
 from odyssey.ir.types import real_of
@@ -19,7 +19,7 @@ from odyssey.rules.products import wide_type
 _FIXED = object()  # bound to what must keep its type
 
 
-@dataclass(frozen=True)
+@immutable()
 class Precisions:
     """Of one variant's variables, and its callees' dummies. Other singles are widened."""
 

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from odyssey.immutable import immutable
 from odyssey.ir import Base, Const, Expr, Op, Ref, Type
 from odyssey.ir.build import TRUE, ZERO, add, bare, is_number, mul, neg, negated, number, select
 from odyssey.ir.constants import constant_value
@@ -17,7 +18,7 @@ from odyssey.rules.partials import Partial
 from odyssey.rules.products import widened
 
 
-@dataclass(frozen=True)
+@immutable()
 class Slope:
     scale: Expr  # the product of the factors that are near one, or zero, by their form
     factors: tuple[Expr, ...] = ()  # the others, from the target inwards, without signs

@@ -1,7 +1,7 @@
 """The unit of work: a routine in its context."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from odyssey.activity.variants import Variant
 from odyssey.analysis.owner import Analyses
@@ -13,10 +13,11 @@ from odyssey.derive.precision import Precisions
 from odyssey.derive.shadows import Shadows
 from odyssey.derive.threads.reentrancy import Reentrancy
 from odyssey.derive.threads.sharing import Sharing, on_arrival
+from odyssey.immutable import immutable
 from odyssey.ir import Expr, Ref, Statement, Symbol
 
 
-@dataclass(frozen=True)
+@immutable()
 class Task:
     """All that deriving one variant needs, beside the analyses of what it calls."""
 
@@ -30,7 +31,7 @@ class Task:
     is_derived_again: bool = False
     has_rows: bool = False  # for a vector mode; only a built-in rule's code depends on it
     sharing: Sharing = field(default_factory=Sharing)
-    reentrancy: Reentrancy = Reentrancy()  # noqa: RUF009 (it is immutable)
+    reentrancy: Reentrancy = Reentrancy()
 
     def sized(self, analyses: Analyses) -> dict[Symbol, Ref]:
         """The whole section of each of the head's dummies, where it is known."""

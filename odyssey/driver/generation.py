@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -22,6 +21,7 @@ from odyssey.driver.request import Request
 from odyssey.driver.schedule import Derivation, Unit, unit_of
 from odyssey.emit.units import banner, emit_unit
 from odyssey.emit.whole_file import Surroundings, surroundings
+from odyssey.immutable import immutable
 from odyssey.ir import BlockData, GlobalName, OwnName, Program, Purpose, Routine
 from odyssey.ir.names import has_purpose
 from odyssey.ir.storage_layout import layout
@@ -33,7 +33,7 @@ from odyssey.normalise.cloning import fresh_name, names_in
 _FOR_FLANG = "\nWith LLVM flang, compile with -mllvm -enable-tbaa=false."
 
 
-@dataclass(frozen=True)
+@immutable()
 class Output:
     files: dict[str, str]  # in compile order
     routine: str  # the derived head
@@ -54,7 +54,7 @@ class _Finishing(NamedTuple):
     around: Surroundings
 
 
-@dataclass(frozen=True)
+@immutable()
 class _Derivative:
     jobs: Jobs
     heads: tuple[str, ...]

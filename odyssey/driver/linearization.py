@@ -1,6 +1,6 @@
 """The passes that come before any mode, up to the variants and their tasks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import cast
 
 from odyssey.activity import Activity
@@ -33,11 +33,12 @@ from odyssey.driver.passes import (
 from odyssey.driver.preparation import Preparation, preparation
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import Derivation, derivation, tangents
+from odyssey.immutable import immutable
 from odyssey.ir import BlockData, GlobalName, OwnName, Program, Purpose, Routine
 from odyssey.ir.names import root_of
 
 
-@dataclass(frozen=True)
+@immutable()
 class Linearization:
     selection: Selection
     derivation: Derivation

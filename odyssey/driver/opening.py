@@ -5,11 +5,12 @@ and to on return. Its derivative then follows the calling convention like any ot
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from odyssey.diagnostics import Position, UsageError, nearest
 from odyssey.driver.request import Request
 from odyssey.frontend import head_in
+from odyssey.immutable import immutable
 from odyssey.ir import (
     INTEGER,
     Assign,
@@ -30,7 +31,7 @@ from odyssey.ir.edit import copied
 from odyssey.ir.traverse import symbols, transform, walk
 
 
-@dataclass(frozen=True)
+@immutable()
 class Tap:
     part: Part
     vector: Symbol
@@ -39,7 +40,7 @@ class Tap:
     is_output: bool
 
 
-@dataclass(frozen=True)
+@immutable()
 class Opening:
     """Without a `boundary`, nothing has changed."""
 

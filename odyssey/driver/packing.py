@@ -1,7 +1,6 @@
 """Puts printed units into files: in the form of the head's source, and beside what they need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from odyssey.diagnostics import Diagnostic, Position
 from odyssey.emit.free_form import as_free_form
 from odyssey.emit.units import in_module
 from odyssey.frontend.source.files import is_free_form
+from odyssey.immutable import immutable
 from odyssey.ir import GlobalName, Program, Routine
 from odyssey.ir.boundary import HEAP_MODULE, Boundary, Replacement, hidden_modules
 from odyssey.ir.names import root_of
@@ -18,7 +18,7 @@ from odyssey.normalise.mpi.wiring import has_messages
 from odyssey.runtime import HEAP_FILE, heap_source, runtime_files
 
 
-@dataclass(frozen=True)
+@immutable()
 class Packing:
     program: Program
     head: Routine

@@ -8,7 +8,6 @@ generation.py                            links and prints them
 """
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 
 from odyssey import progress
 from odyssey.derive.checkpoint.silence import silenced
@@ -40,6 +39,7 @@ from odyssey.driver.preparation import (
 )
 from odyssey.driver.request import Request
 from odyssey.driver.schedule import Derivation
+from odyssey.immutable import immutable
 from odyssey.ir import Program, Routine
 from odyssey.ir.verify import verify_after
 from odyssey.normalise.cloning import privatise
@@ -69,7 +69,7 @@ from odyssey.optimise import (
 )
 
 
-@dataclass(frozen=True)
+@immutable()
 class Pass:
     """Of the whole program, before it is differentiated."""
 
@@ -78,7 +78,7 @@ class Pass:
     applies: Callable[[Request], object] = bool
 
 
-@dataclass(frozen=True)
+@immutable()
 class RoutinePass:
     """Of each derived routine alone, so on all cores and cached. It leaves calls as they are."""
 
@@ -87,7 +87,7 @@ class RoutinePass:
     applies: Callable[[Derivation], object] = lambda d: not d.is_higher_tangent
 
 
-@dataclass(frozen=True)
+@immutable()
 class JointPass:
     """Of all derived routines together. The head comes first."""
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from odyssey.diagnostics import UsageError
+from odyssey.immutable import immutable
 from odyssey.sizes import byte_count
 
 OPTIMISATIONS = {
@@ -35,7 +35,7 @@ OPTIMISATIONS = {
 }
 
 
-@dataclass(frozen=True)
+@immutable()
 class Request:
     head: str
     wrt: tuple[str, ...] = ()

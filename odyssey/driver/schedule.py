@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from odyssey import progress
@@ -41,6 +41,7 @@ from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
 from odyssey.emit.headers import UnitHeader, header
 from odyssey.graphs import Graph
+from odyssey.immutable import immutable
 from odyssey.ir import BlockData, GlobalName, Program, Routine, Statement
 from odyssey.ir.threads import uses_openmp
 from odyssey.ir.verify import verify_after
@@ -48,7 +49,7 @@ from odyssey.jobs import Job, Jobs, Sealed
 from odyssey.normalise.mpi.refusals import refused_messages
 
 
-@dataclass(frozen=True)
+@immutable()
 class Derivation:
     """A program that is ready for its mode."""
 
@@ -168,7 +169,7 @@ def _guarded(state: Preparation, variants: Sequence[Variant]) -> set[Statement]:
     return meeting_infinities(variants[0].routine.body, routines)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Unit:
     """A program unit of the output. Only its header and linkage are seen outside jobs."""
 

@@ -1,8 +1,8 @@
 """What other units need to know of a unit, as plain data without its body."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from odyssey.immutable import immutable
 from odyssey.ir import (
     BlockData,
     Call,
@@ -44,7 +44,7 @@ class CallHeader(NamedTuple):
     signature: Signature
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class UnitHeader:
     name: GlobalName
     signature: Signature | None  # None for BLOCK DATA

@@ -7,10 +7,11 @@ any strings.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from odyssey.emit.expressions import fortran
+from odyssey.immutable import immutable
 from odyssey.ir import Base, Common, GlobalName, Ref, Symbol
 from odyssey.ir.constants import element_count
 from odyssey.ir.expressions import Used
@@ -33,7 +34,7 @@ class Variables(Protocol):
     def modules(self) -> Mapping[GlobalName, Ref]: ...
 
 
-@dataclass(frozen=True)
+@immutable()
 class Entry:
     routine: str
     arguments: tuple[Symbol, ...] = ()  # a derivative is given as the variable that it belongs to

@@ -12,12 +12,12 @@ into a block, all get one.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from odyssey.emit.headers import Argument, CallHeader, Signature, UnitHeader
+from odyssey.immutable import immutable
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Surroundings:
     mismatches: tuple[int, ...] = ()  # ordinals of the calls that go through a pointer
     unions: tuple[int, ...] = ()  # ordinals of the blocks that need an unused EQUIVALENCE

@@ -1,12 +1,12 @@
 """What is known of a program unit that cannot be read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from odyssey.diagnostics import Diagnostic, Position, SourceError
+from odyssey.immutable import immutable
 
 
-@dataclass(frozen=True)
+@immutable()
 class UnitFailure:
     """`externals` are the routines that it seems to use: their errors belong in the same report."""
 

@@ -1,10 +1,10 @@
 """How the sources are to be read. `fflags.py` makes this from a compiler's flags."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from odyssey.frontend.source.files import has_cpp_suffix
+from odyssey.immutable import immutable
 
 
 class Dialect(NamedTuple):
@@ -28,7 +28,7 @@ class Dialect(NamedTuple):
 GFORTRAN = Dialect()  # without flags
 
 
-@dataclass(frozen=True)
+@immutable()
 class Options:
     """What a compiler would be told, and the patterns of files to leave out.
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.survey import BLOCK_DATA
 from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.unit_cache import lower
+from odyssey.immutable import immutable
 from odyssey.ir import (
     Apply,
     BlockData,
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
 _Definition = tuple[Path, ProgramUnit]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Sources:
     """`files` define the routines and the BLOCK DATA: they are what to compile."""
 

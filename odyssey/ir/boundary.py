@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import field
 from pathlib import Path
 
+from odyssey.immutable import immutable
 from odyssey.ir.expressions import Component, Expr, Outer, Ref, Role, Symbol, Used
-from odyssey.ir.immutable import node
 from odyssey.ir.statements import Body, Common, Statement
 from odyssey.ir.traverse import references
 from odyssey.ir.types import TYPELESS, Type
@@ -42,7 +42,7 @@ def hidden_modules(statements: Iterable[Statement], dummies: Iterable[Symbol]) -
     return sorted({each.module for each in origins if type(each) is Used and each.is_hidden})
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Transfer:
     """Of one variable. `after` is needed only if the core writes what `before` does."""
 
@@ -51,7 +51,7 @@ class Transfer:
     is_argument: bool = False
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Part:
     """Reals that --wrt and --of can name. Both bodies VISIT each of them, in the same order."""
 
@@ -66,7 +66,7 @@ class Part:
     inner: Body  # in the core; empty if that never touches them
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Leaf:
     """A scalar or an array of intrinsic type, which is a variable or a component of a scalar."""
 
@@ -78,7 +78,7 @@ class Leaf:
     symbol: Symbol | None  # the core's for it, unless it is allocatable
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Replacement:
     """A user's file, with nothing PRIVATE out of reach."""
 
@@ -86,7 +86,7 @@ class Replacement:
     text: str
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Boundary:
     names: tuple[str, ...]  # by which --head knows it
     module: str  # that holds the head

@@ -1,10 +1,11 @@
 """What comments in the source ask of Odyssey. A statement's position holds those above it."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
+from odyssey.immutable import immutable
 
-@dataclass(frozen=True, slots=True)
+
+@immutable(slots=True)
 class Checkpoint:
     """Run the loop or call again in the backward sweep, in place of keeping its whole tape.
 
@@ -15,12 +16,12 @@ class Checkpoint:
     snapshots: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class FixedPoint:
     """The loop converges, and the derivative wanted is that of its limit."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class LinearSolve:
     """The routine solves a linear system. `names` should be its right-hand side and solution."""
 
@@ -37,7 +38,7 @@ class Companion(Enum):
     APPLY = auto()  # sets the right-hand side to the matrix times the solution
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Passive:
     """No derivative leaves these variables of the routine or, with no names, the routine."""
 

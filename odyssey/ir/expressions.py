@@ -7,7 +7,7 @@ from dataclasses import field, replace
 from enum import Enum, auto
 
 from odyssey.diagnostics import Position
-from odyssey.ir.immutable import node
+from odyssey.immutable import immutable
 from odyssey.ir.names import GlobalName, OwnName
 from odyssey.ir.types import INTEGER, TYPELESS, Type
 
@@ -47,28 +47,28 @@ class Sync(Enum):
     END_SUM = auto()
 
 
-@node()
+@immutable(slots=True)
 class Derivative:
     """The origin of a derivative. The arithmetic on one is ours, and may be reordered."""
 
     primal: Symbol | None = None  # None for an intermediate result
 
 
-@node()
+@immutable(slots=True)
 class TangentValue:
     """The origin of a tangent that is differentiated in turn, and so is an ordinary value."""
 
     primal: Symbol | None
 
 
-@node()
+@immutable(slots=True)
 class CopyOf:
     """The origin of a variable that takes another's place, or holds its value."""
 
     original: Symbol
 
 
-@node()
+@immutable(slots=True)
 class Plane:
     """The origin of a long array that holds what is allocated, or the allocator's book for one."""
 
@@ -77,7 +77,7 @@ class Plane:
     is_kept: bool = False  # some of its blocks last from one call of the head to the next
 
 
-@node()
+@immutable(slots=True)
 class Used:
     """The origin of a name that a USE statement gives."""
 
@@ -86,7 +86,7 @@ class Used:
     is_hidden: bool = False  # so it comes from the replacement for the module's file
 
 
-@node()
+@immutable(slots=True)
 class Outer:
     """The origin of a variable of an outer routine, with what else its declaration says."""
 
@@ -100,7 +100,7 @@ class Outer:
 Origin = Maker | CopyOf | Derivative | TangentValue | Sync | OwnName | Plane | Used | Outer
 
 
-@node(eq=False, repr=False)
+@immutable(eq=False, slots=True)
 class Symbol:
     """A named thing. Its routine says whether it is a dummy and with what it shares storage.
 
@@ -169,7 +169,7 @@ def primal_of(symbol: Symbol) -> Symbol:
     return (type(symbol.origin) is Derivative and symbol.origin.primal) or symbol
 
 
-@node()
+@immutable(slots=True)
 class Const:
     """A literal. `text` is the user's spelling, and is empty for a constant of ours.
 
@@ -184,7 +184,7 @@ class Const:
         return hash(self.value)
 
 
-@node()
+@immutable(slots=True)
 class Component:
     """A step into a derived type, `%FIELD(SUBSCRIPTS)`."""
 
@@ -192,7 +192,7 @@ class Component:
     subscripts: tuple[Expr, ...] = ()
 
 
-@node()
+@immutable(slots=True)
 class Substring:
     """A step into a string. It can only be the last."""
 
@@ -202,7 +202,7 @@ class Substring:
 Step = Component | Substring
 
 
-@node()
+@immutable(slots=True)
 class Ref:
     """A variable, its subscripts, and a path into that element.
 
@@ -229,7 +229,7 @@ class Ref:
         return last.bounds if isinstance(last, Substring) else None
 
 
-@node()
+@immutable(slots=True)
 class Op:
     """An operator or intrinsic function, under its generic name in `operations.py`."""
 
@@ -248,7 +248,7 @@ class Op:
         return Op, (self.name, self.args, self.type)  # a hash does not outlive its process
 
 
-@node()
+@immutable(slots=True)
 class Range:
     """Array bounds, a substring, or a section. No upper bound means `*`, or "to the end"."""
 
@@ -257,7 +257,7 @@ class Range:
     type = INTEGER
 
 
-@node()
+@immutable(slots=True)
 class ImpliedDo:
     """In I/O lists and DATA statements."""
 
@@ -269,7 +269,7 @@ class ImpliedDo:
     type = TYPELESS
 
 
-@node()
+@immutable(slots=True)
 class Apply:
     """A function reference inside an implied DO. Any other is a `Call` statement."""
 
@@ -281,7 +281,7 @@ class Apply:
         return self.function.type
 
 
-@node()
+@immutable(slots=True)
 class Format:
     """A FORMAT statement's list, parentheses included; or `*` as a format or a unit."""
 
@@ -289,7 +289,7 @@ class Format:
     type = TYPELESS
 
 
-@node()
+@immutable(slots=True)
 class Namelist:
     name: str
     members: tuple[Ref, ...]

@@ -6,8 +6,8 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from odyssey.diagnostics import Position
+from odyssey.immutable import immutable
 from odyssey.ir.expressions import Expr, Range, Ref, Symbol
-from odyssey.ir.immutable import node
 from odyssey.ir.names import GlobalName, root_of
 from odyssey.ir.types import Type
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from odyssey.ir.boundary import Boundary
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Assign:
     """Converts as Fortran does. Only generated code assigns to sections and whole arrays."""
 
@@ -24,7 +24,7 @@ class Assign:
     position: Position
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Call:
     """A call of a subroutine, or of a function whose value goes to the scalar `result`.
 
@@ -55,7 +55,7 @@ class Call:
         return (*self.args, self.result) if self.result else self.args
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Io:
     """An I/O statement in its long form: `PRINT` is a `WRITE`, and all specifiers have names.
 
@@ -71,13 +71,13 @@ class Io:
     branches: tuple[str, ...] = ()
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Stop:
     code: Expr | None
     position: Position
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class If:
     condition: Expr
     then: Body
@@ -85,7 +85,7 @@ class If:
     position: Position
 
 
-@node()
+@immutable(slots=True)
 class Simd:
     """A promise that a loop's iterations are independent but for these scalars."""
 
@@ -93,14 +93,14 @@ class Simd:
     private: tuple[Symbol, ...] = ()
 
 
-@node()
+@immutable(slots=True)
 class Dealt:
     """No two threads of the team run a loop for the same value of its counter."""
 
     reach: int = 0  # iterations so many trips apart may add to the same derivative, when reversed
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Do:
     """A counted loop over an integer. `label` is the user's, by which options name the loop."""
 
@@ -116,7 +116,7 @@ class Do:
     is_scalar: bool = False  # the compiler must not vectorise it
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Loop:
     """Repeats its body until an `Exit` leaves it."""
 
@@ -145,7 +145,7 @@ class Underived(Tag):
     __slots__ = ()
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Block:
     """What an `Exit` jumps to the end of.
 
@@ -157,13 +157,13 @@ class Block:
     position: Position
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Exit:
     tag: Tag
     position: Position
 
 
-@node()
+@immutable(slots=True)
 class Term:
     """Residuals times a derivative, or times the derivative's complex conjugate."""
 
@@ -174,7 +174,7 @@ class Term:
     is_contended: bool = False  # other threads may read the operand at the same time
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Linear:
     """Assigns a sum of terms to a derivative. A real target takes the real part."""
 
@@ -183,7 +183,7 @@ class Linear:
     position: Position
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Push:
     """Puts scalars on the tape."""
 
@@ -191,7 +191,7 @@ class Push:
     position: Position
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Pop:
     """Undoes a `Push`, giving its values to `targets` in the same order."""
 
@@ -199,7 +199,7 @@ class Pop:
     position: Position
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Reserve:
     """Puts an unfilled array with these bounds on the tape, and points `view` at it."""
 
@@ -208,7 +208,7 @@ class Reserve:
     position: Position
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Retrieve:
     """Undoes a `Reserve`, and points `view` at the array. It lasts until the tape next grows."""
 
@@ -217,7 +217,7 @@ class Retrieve:
     position: Position
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Point:
     """Points `view` at an array with these bounds that starts at an address."""
 
@@ -233,7 +233,7 @@ Statement = Simple | Compound | Exit
 Body = tuple[Statement, ...]
 
 
-@node()
+@immutable(slots=True)
 class Common:
     """A COMMON block as one routine declares it. Blank COMMON has the empty name."""
 
@@ -243,7 +243,7 @@ class Common:
     is_threadprivate: bool = False
 
 
-@node()
+@immutable(slots=True)
 class Data:
     """One list of a DATA statement, with its values as (repeat count, constant)."""
 
@@ -268,7 +268,7 @@ class Case(NamedTuple):
     by_matrix: bool = False  # the shadow of its factors holds the derivative of their product
 
 
-@node()
+@immutable(slots=True)
 class Message:
     """What the stub of an MPI call stands for. Arguments are given by their places."""
 
@@ -288,7 +288,7 @@ class Message:
     carries: bool = False
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Rule:
     """What a description file says of a routine. The three names are empty where it gives none.
 
@@ -318,7 +318,7 @@ class Team(IntEnum):
     REREAD = 4  # in the order of the recording
 
 
-@node()
+@immutable(slots=True)
 class Threads:
     """What a routine has to do with OpenMP."""
 
@@ -330,7 +330,7 @@ class Threads:
     is_exclusive: bool = False  # of the head: the user's threads must call it one at a time
 
 
-@node(eq=False)
+@immutable(eq=False, slots=True)
 class Routine:
     """A subroutine, function or main program. Each ENTRY is a routine, sharing its host's symbols.
 
@@ -367,7 +367,7 @@ class Routine:
         return self.copy_of or root_of(self.name)
 
 
-@node()
+@immutable(slots=True)
 class BlockData:
     name: GlobalName
     commons: tuple[Common, ...]

@@ -213,13 +213,21 @@ def map_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statemen
 
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
     """Every statement, in the order of the text."""
-    stack = [*body][::-1]
-    while stack:
-        statement = stack.pop()
-        yield statement
-        if type(statement) in _COMPOUND:
-            for inner in reversed(bodies(statement)):
-                stack += reversed(inner)
+    return iter(_flattened(tuple(body)))
+
+
+@lru_cache(1 << 10)  # every pass asks, and leaves most bodies as they are
+def _flattened(body: Body) -> list[Statement]:
+    found, pending = [], [iter(body)]
+    while pending:
+        for statement in pending[-1]:
+            found.append(statement)
+            if type(statement) in _COMPOUND:
+                pending += map(iter, reversed(bodies(statement)))
+                break
+        else:
+            pending.pop()
+    return found
 
 
 def transform(body: Body, change: Callable[[Statement], Iterable[Statement]]) -> Body:

@@ -1,7 +1,9 @@
 """Fortran's intrinsic types."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import IntEnum
+
+from odyssey.immutable import immutable
 
 
 class Base(IntEnum):
@@ -15,7 +17,7 @@ class Base(IntEnum):
     TYPELESS = 6  # Hollerith and BOZ constants, formats, subroutines
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Type:
     """`kind` is gfortran's: the bytes of a value, or of each part of a complex one.
 

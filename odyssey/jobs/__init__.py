@@ -9,13 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Generic, TypeVar, cast
 
 from odyssey import cache, progress
 from odyssey.analysis.owner import Analyses
 from odyssey.diagnostics import SourceError, raise_errors
+from odyssey.immutable import immutable
 from odyssey.ir import GlobalName, Routine
 from odyssey.ir.pickling import field_values
 from odyssey.ir.traverse import walk
@@ -28,7 +29,7 @@ Result = TypeVar("Result")
 _WORTH_FORKING = 150  # statements, beside those of the largest job
 
 
-@dataclass(frozen=True)
+@immutable()
 class Sealed(Generic[Result]):
     """A large result, left as bytes until another job of the same routine needs it."""
 
@@ -36,7 +37,7 @@ class Sealed(Generic[Result]):
     data: bytes
 
 
-@dataclass(frozen=True)
+@immutable()
 class Job:
     """What a job's function is given beside its input."""
 

@@ -18,14 +18,13 @@ def free_counters(analyses: Analyses) -> Program:
 
     def is_changed(loop: Do) -> bool:
         counter = loop.counter.symbol
-        if effects.storage.location(counter) not in effects.of_body(loop.body).writes:
-            return False
-        return counter in effects.storage.places or any(
+        is_exposed = counter in effects.storage.places or any(
             given == loop.counter and analyses.aliasing.writes(callee, dummy)
             for call in calls(loop.body)
             if (callee := effects.callee(call))
             for dummy, given in zip(callee.dummies, call.args, strict=False)
         )
+        return is_exposed and effects.storage.location(counter) in effects.of_body(loop.body).writes
 
     def freed(routine: Routine) -> Routine:
         loops = {s for s in walk(routine.body) if type(s) is Do and is_changed(s)}

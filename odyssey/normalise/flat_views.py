@@ -1,10 +1,11 @@
 """Storage as a row of elements: flat arrays over shared storage, and linear subscripts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 
 from odyssey.diagnostics import SourceError
+from odyssey.immutable import immutable
 from odyssey.ir import LONG, Assign, Expr, Range, Ref, Routine, Symbol, Type
 from odyssey.ir.build import ONE, add, convert, extent, mul, number, sub, temporary
 from odyssey.ir.constants import integer_value
@@ -12,7 +13,7 @@ from odyssey.ir.storage_layout import Place, layout, overlaid, padded
 from odyssey.ir.traverse import symbols
 
 
-@dataclass(frozen=True)
+@immutable()
 class View:
     """A run of storage that starts `shift` elements into a scalar or an array of rank one."""
 

@@ -4,12 +4,12 @@ One fires only where a subscript is sure to leave its bounds.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache, reduce
 
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import Position
+from odyssey.immutable import immutable
 from odyssey.ir import (
     Body,
     Call,
@@ -50,7 +50,7 @@ Excesses = dict[Statement, dict[Expr, str]]
 Guard = tuple[Expr, str]  # when to stop the program, and what to say then
 
 
-@dataclass(frozen=True)
+@immutable()
 class Visit:
     """A statement, and the counted loops around it."""
 
@@ -98,7 +98,7 @@ def fixed_value(expr: Expr) -> int | None:
     return affine(expr).constant
 
 
-@dataclass(frozen=True)
+@immutable()
 class _Test:
     """It fires if each sum is greater than its limit."""
 

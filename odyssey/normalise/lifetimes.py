@@ -1,7 +1,6 @@
 """Warnings about values that are expected to last from one call to the next."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.bitsets import Numbering
@@ -11,6 +10,7 @@ from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import Diagnostic
+from odyssey.immutable import immutable
 from odyssey.ir import Assign, Do, GlobalName, Io, Ref, Routine, Statement, Symbol
 from odyssey.ir.constants import element_count
 from odyssey.ir.names import root_of
@@ -72,7 +72,7 @@ def _uninitialised(routine: Routine, effects: Effects, dummies: Symbols) -> Iter
     yield from set_by_other_calls(routine, effects, own - first.keys())
 
 
-@dataclass(frozen=True)
+@immutable()
 class _Use:
     """Of the saved state and a routine's formals."""
 

@@ -143,7 +143,8 @@ class _Cases:
             tried[context] = None  # for a cycle of calls
             case, is_better = _case(callee, context, self._evaluated)
             if is_better or context.has_options:
-                case = self.calling_cases(case, constants)
+                case = _with_constant_bounds(with_closed_indices(case), constants)
+                case = self.calling_cases(replace(case, body=copied(case.body)), constants)
             if is_better or (context.has_options and self._has_new_cases(case, callee)):
                 count = 1 + sum(map(bool, tried.values()))
                 name = tried[context] = OwnName(callee.name, Purpose.CASE, count)
@@ -187,9 +188,7 @@ def _case(
         if vector in case.dummies:
             case = as_row(case, vector, stride) or case
     may_part = case is not folded_case or (context.has_pieces and bool(constants))
-    is_better = may_part or _is_leaner(case, routine)
-    case = _with_constant_bounds(with_closed_indices(case), constants)
-    return replace(case, body=copied(case.body)), is_better
+    return case, may_part or _is_leaner(case, routine)
 
 
 def _is_leaner(case: Routine, routine: Routine) -> bool:

@@ -6,8 +6,8 @@ Where a partial is infinite or undefined at a finite value, it counts as zero.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from odyssey.immutable import immutable
 from odyssey.ir import INTEGER, Base, Const, Expr, Op, Type
 from odyssey.ir.build import (
     ONE,
@@ -36,7 +36,7 @@ TWO, MINUS = number(2), number(-1)
 _FINITE = SIMPLE - {"MERGE"} | {"SQRT", "SIN", "COS", "TANH"}
 
 
-@dataclass(frozen=True)
+@immutable()
 class Partial:
     """Zero unless `when` holds. Selecting, unlike multiplying by zero, stops an infinity."""
 

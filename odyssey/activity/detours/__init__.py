@@ -14,6 +14,7 @@ from odyssey.analysis.io_channels import is_internal
 from odyssey.analysis.selection import Selection
 from odyssey.analysis.storage import Location
 from odyssey.diagnostics import Diagnostic
+from odyssey.immutable import immutable
 from odyssey.ir import Io, Statement
 
 
@@ -26,7 +27,7 @@ class Traffic:
     texts: set[Location] = field(default_factory=set)  # the internal files among them
 
 
-@dataclass(frozen=True)
+@immutable()
 class Detours:
     traffic: Traffic
     diagnostics: list[Diagnostic]

@@ -1,7 +1,6 @@
 """The questions of `Sections`, as comparisons between sets of elements."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from odyssey.analysis.sections import sets
@@ -13,6 +12,7 @@ from odyssey.analysis.sections.polynomials import Parameter, value_of
 from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.sets import Set, always_meets, for_some, since
 from odyssey.analysis.storage import Cell, Location
+from odyssey.immutable import immutable
 from odyssey.ir import Body, Call, Do, Expr, Range, Ref, Statement, Symbol, build
 
 _GAPS = (0, 1, 2, 4, 8)  # the distances between iterations that are tried
@@ -26,7 +26,7 @@ class Overlap(IntEnum):
     DOES = auto()
 
 
-@dataclass(frozen=True)
+@immutable()
 class Overrun:
     """Whether a callee touches storage past the end of the variable that it is given."""
 

@@ -1,7 +1,7 @@
 """A box around a set of elements that is safe to copy, and its bounds as expressions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -13,6 +13,7 @@ from odyssey.analysis.sections.layouts import Layout
 from odyssey.analysis.sections.polynomials import Atom, Parameter, value_of
 from odyssey.analysis.sections.sets import SUBSCRIPT, Set
 from odyssey.analysis.sections.workspace import GiveUpError
+from odyssey.immutable import immutable
 from odyssey.ir import INTEGER, LOGICAL, Expr, Op, Range, build
 
 _OPERATORS: dict[str, Callable[..., Expr]] = {
@@ -35,7 +36,7 @@ def _name(member: Any) -> str:
     return str(member.name)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Hull:
     """A box, in terms of variables as they are just before the statements that it is about."""
 
@@ -97,7 +98,7 @@ class Speller:
         return Op(f".{_LOGICAL.get(kind, kind.upper())}.", tuple(args), LOGICAL)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class _Side:
     """A lower or upper bound: a function of the parameters, and the expression that computes it."""
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from odyssey.analysis.sections import sets
 from odyssey.analysis.sections.polynomials import Polynomial, Subscript, times, value_of
 from odyssey.analysis.sections.sets import Set
+from odyssey.immutable import immutable
 from odyssey.ir import Expr, Symbol
 from odyssey.ir.arrays import has_assumed_size
 
 
-@dataclass(frozen=True)
+@immutable()
 class Layout:
     """A scalar is an array of one element."""
 

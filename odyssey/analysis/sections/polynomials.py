@@ -6,13 +6,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import IntEnum, auto
 from itertools import product
 from typing import NamedTuple, cast
 
 from odyssey.analysis.sections import workspace
 from odyssey.analysis.storage import Location
+from odyssey.immutable import immutable
 from odyssey.ir import Base, Expr, Op
 from odyssey.ir.affine import Affine, affine_over
 
@@ -41,21 +41,21 @@ class Iteration(IntEnum):  # which is quicker to hash than other enumerations
     OTHER = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Product:
     """isl takes it for one more unknown."""
 
     factors: tuple[Parameter, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class InCallee:
     """One of a callee's parameters, whose value the caller cannot tell."""
 
     parameter: Parameter
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Extremum:
     function: str  # min or max
     operands: tuple[Polynomial, ...]
@@ -64,7 +64,7 @@ class Extremum:
         return f"{self.function}({', '.join(map(str, self.operands))})"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Quotient:
     """Rounded towards zero, as in Fortran."""
 
@@ -76,7 +76,7 @@ class Quotient:
         return f"max(floor({exact}), min(ceil({exact}), 0))"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Subscript:
     """One of those of the elements in a set."""
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from odyssey.diagnostics import Complaint, Position, SourceError, UsageError, nearest, of_option
+from odyssey.immutable import immutable
 from odyssey.ir import Call, Do, Expr, Loop, Program, Routine, Statement
 from odyssey.ir.build import ONE, number
 from odyssey.ir.constants import integer_value
@@ -28,7 +28,7 @@ class CheckpointSite(NamedTuple):
     callee: str  # empty for a loop
 
 
-@dataclass(frozen=True)
+@immutable()
 class Allowance:
     snapshots: Expr
     share: int = 0  # if not 0, the memory decides, and the forward sweep plans on 1/share of it

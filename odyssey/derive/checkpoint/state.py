@@ -1,7 +1,6 @@
 """What a checkpointed loop has to keep, so that its steps can be run again."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from odyssey.analysis.callgraph import reached_from
 from odyssey.analysis.effects import Effects
@@ -10,6 +9,7 @@ from odyssey.analysis.storage import Cell, Location, Locations, is_global
 from odyssey.derive.mpi.agreement import not_logged
 from odyssey.derive.threads.replays import unrepeatable
 from odyssey.diagnostics import SourceError
+from odyssey.immutable import immutable
 from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Rule, Symbol
 from odyssey.ir.arrays import has_assumed_size, whole
 from odyssey.ir.build import ZERO, add, convert, function, number
@@ -21,7 +21,7 @@ from odyssey.ir.traverse import calls, calls_in, walk
 _LISTS = number(32)  # entries at the start of a book, which are used though nothing is allocated
 
 
-@dataclass(frozen=True)
+@immutable()
 class State:
     """Variables; for arrays the section that the loop uses, in terms of its entry values."""
 

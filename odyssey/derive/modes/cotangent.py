@@ -1,7 +1,7 @@
 """Cotangent mode: the routine and a tape, then the transpose of its linear part."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from odyssey.derive.derivation import entry_point
 from odyssey.derive.modes.split import entry_points
@@ -11,10 +11,11 @@ from odyssey.derive.reverse.plan import untaped
 from odyssey.derive.reverse.rerun import with_reruns
 from odyssey.derive.reverse.reversal import Prepared, Reversal, ReverseOptions, from_zero
 from odyssey.derive.reverse.value_numbering import Backward, ValueNumbering
+from odyssey.immutable import immutable
 from odyssey.ir import Body, GlobalName, Routine, Statement
 
 
-@dataclass(frozen=True)
+@immutable()
 class Reversed:
     routines: list[Routine]  # of the head, those that the user calls come first
     backward: Backward | None  # what its callers need to know

@@ -1,25 +1,25 @@
 """What a plan puts on the tape, and why."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from odyssey.derive.reverse.exit_flags import unsealed
 from odyssey.derive.reverse.plan import Plan, is_taped
 from odyssey.derive.reverse.section_copies import versions
 from odyssey.derive.reverse.value_numbering import Value, ValueNumbering
 from odyssey.diagnostics import Position
+from odyssey.immutable import immutable
 from odyssey.ir import Assign, Base, Call, Do, Expr, GlobalName, If, Loop, Op, Ref, Statement
 from odyssey.ir.traverse import map_bodies, subexpressions
 
 
-@dataclass(frozen=True)
+@immutable()
 class Kept:
     what: Expr  # a scalar, or an array section
     why: str
     position: Position
 
 
-@dataclass(frozen=True)
+@immutable()
 class Cost:
     """One body of a routine, with what each run of it keeps."""
 

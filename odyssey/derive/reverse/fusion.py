@@ -6,7 +6,7 @@ its loop if the iterations only add to what they share, else left for the backwa
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 
 from odyssey.activity.variants import VariantSummary
@@ -14,12 +14,13 @@ from odyssey.analysis.liveness import UsesAndKills, live_between
 from odyssey.analysis.storage import NOTHING, Cell, Location, Locations, is_global
 from odyssey.derive.reverse.regions import Region
 from odyssey.derive.transpose import is_increment
+from odyssey.immutable import immutable
 from odyssey.ir import Base, Block, Call, Do, GlobalName, Linear, Loop, Ref, Statement, Symbol
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.traverse import bodies, escapes, operands, symbols, walk
 
 
-@dataclass(frozen=True)
+@immutable()
 class Fusion:
     """A region, and the statements whose transposes are moved out of its backward sweep."""
 
@@ -31,7 +32,7 @@ class Fusion:
         return [self.region, *(inner for _, body in self.fused for inner in body.regions())]
 
 
-@dataclass(frozen=True)
+@immutable()
 class _DerivativeUse:
     """What linear statements do to derivatives, which are named by their variables' locations."""
 

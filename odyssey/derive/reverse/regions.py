@@ -6,6 +6,7 @@ from functools import cached_property
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Location, Locations, is_global, members
 from odyssey.derive.transpose import active_statements
+from odyssey.immutable import immutable
 from odyssey.ir import (
     Body,
     Call,
@@ -21,7 +22,7 @@ from odyssey.ir.threads import MIRRORED
 from odyssey.ir.traverse import calls
 
 
-@dataclass(frozen=True)
+@immutable()
 class Version:
     """An array that the calls in a loop only read: it is copied once, for them all."""
 
@@ -30,7 +31,7 @@ class Version:
     bounds: tuple[Range, ...]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Rerun:
     """Both sweeps of an iteration, on its own copies of the user's scalars in `entry`."""
 

@@ -7,7 +7,7 @@ keep, and what their backward sweeps take. With that, the second step writes the
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 
 from odyssey.activity.variants import VariantSummary
@@ -32,6 +32,7 @@ from odyssey.derive.reverse.reuse import ForwardSweeps
 from odyssey.derive.reverse.sweeps import Both, Sweeps, backward_name, forward_name
 from odyssey.derive.reverse.value_numbering import Backward, ValueNumbering
 from odyssey.derive.task import Task
+from odyssey.immutable import immutable
 from odyssey.ir import Assign, Body, GlobalName, Ref, Routine, Statement, Symbol, Team
 from odyssey.ir.build import number
 from odyssey.ir.expressions import primal_of
@@ -45,7 +46,7 @@ class Style(Enum):
     REUSE = auto()  # the same, with the linear part run forwards: a tangent
 
 
-@dataclass(frozen=True)
+@immutable()
 class ReverseOptions:
     style: Style
     without: frozenset[str]
@@ -54,7 +55,7 @@ class ReverseOptions:
     is_repeated: bool = False  # the variant runs only within the step of one
 
 
-@dataclass(frozen=True)
+@immutable()
 class Prepared:
     """The result of the first step."""
 

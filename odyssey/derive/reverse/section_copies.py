@@ -8,6 +8,7 @@ from odyssey.analysis.overlap import is_collapsed
 from odyssey.derive.reverse.exit_flags import unsealed
 from odyssey.derive.reverse.regions import Version
 from odyssey.derive.reverse.value_numbering import TRIPS, Content, Segment, Value, ValueNumbering
+from odyssey.immutable import immutable
 from odyssey.ir import INTEGER, Call, Do, Expr, Op, Range, Ref, Statement, Symbol
 from odyssey.ir.build import ZERO, extent, temporary
 from odyssey.ir.constants import integer_value
@@ -36,7 +37,7 @@ class Copy:
         return count
 
 
-@dataclass(frozen=True)
+@immutable()
 class Lifetime:
     """The segment in each run of which an element that is read has one value."""
 

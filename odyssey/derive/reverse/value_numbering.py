@@ -13,6 +13,7 @@ from odyssey.derive.reverse.exit_flags import active_span, unsealed
 from odyssey.derive.reverse.known_elements import KnownElements, after_store
 from odyssey.derive.reverse.regions import Region
 from odyssey.diagnostics import Position
+from odyssey.immutable import immutable
 from odyssey.ir import (
     Assign,
     Base,
@@ -111,7 +112,7 @@ class Value:
         return next((s for s in rest if type(s) is not Linear), self.segment.body[-1]), self.source
 
 
-@dataclass(frozen=True)
+@immutable()
 class Backward:
     """The original's formals that a callee's backward routine takes, before the derivatives."""
 

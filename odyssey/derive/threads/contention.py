@@ -15,7 +15,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, groupby
 
 from odyssey.activity.variants import Variant
@@ -26,6 +25,7 @@ from odyssey.derive.threads.private_sums import around_call, private_sum
 from odyssey.derive.threads.races import refuse_message
 from odyssey.derive.threads.sharing import PrivateSum, Sharing
 from odyssey.derive.threads.solitary import solitary
+from odyssey.immutable import immutable
 from odyssey.ir import Assign, Body, Call, Do, Exit, Expr, Ref, Role, Statement, Symbol, Sync
 from odyssey.ir.affine import affine
 from odyssey.ir.constants import integer_value
@@ -34,7 +34,7 @@ from odyssey.ir.traverse import bodies, escapes, operands, symbols, walk
 from odyssey.rules.mpi.stubs import message_of, wire_of
 
 
-@dataclass(frozen=True)
+@immutable()
 class Context:
     """Of a variant's formals and COMMON: what holds at one or more of its calls."""
 

@@ -1,12 +1,13 @@
 """What a variant shares with other threads, and the linear statements that allow for it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 
 from odyssey.analysis.storage import NOTHING, Locations, Storage
 from odyssey.derive.shadows import Shadows
 from odyssey.derive.transpose import assignment
+from odyssey.immutable import immutable
 from odyssey.ir import (
     LOGICAL,
     Body,
@@ -31,7 +32,7 @@ from odyssey.ir.expressions import CopyOf, primal_of
 from odyssey.ir.threads import sync, threads_call
 
 
-@dataclass(frozen=True)
+@immutable()
 class PrivateSum:
     """Statements that read a thread's own copy of a derivative. Transposed, that is a reduction."""
 
@@ -43,7 +44,7 @@ class PrivateSum:
     is_alone: bool = False  # no thread adds otherwise meanwhile, so the copy is added in one piece
 
 
-@dataclass(frozen=True)
+@immutable()
 class Sharing:
     changing: Locations = NOTHING  # other threads may write them
     has_turns: bool = False  # it is a team, whose threads may see one another's later writes

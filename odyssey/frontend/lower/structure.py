@@ -6,7 +6,7 @@ each cycle among them becomes a loop, and the rest is ordered so that all jumps 
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from typing import Any, cast
@@ -15,6 +15,7 @@ from odyssey.diagnostics import Position, SourceError
 from odyssey.frontend.directives import with_comments
 from odyssey.frontend.lower.exit_blocks import Exits, with_plain_test
 from odyssey.graphs import Graph
+from odyssey.immutable import immutable
 from odyssey.ir import INTEGER, Assign, Block, Body, Do, Exit, Expr, If, Loop, Ref, Statement, Tag
 from odyssey.ir.build import add, compare, negation, number, temporary, trip_count
 from odyssey.ir.constants import integer_value
@@ -28,19 +29,19 @@ _DEEPEST_MOVE = 8  # how deeply code that was moved to its jump may nest
 _Path = tuple[tuple[Statement, int], ...]  # the enclosing statements, and which arm of each
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@immutable(eq=False, slots=True)
 class Label:
     name: Hashable
     position: Position
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@immutable(eq=False, slots=True)
 class Goto:
     name: Hashable
     position: Position
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class _Piece:
     """Entered only by exits with its tag, and never left through its end."""
 

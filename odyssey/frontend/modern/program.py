@@ -1,7 +1,7 @@
 """The routines for what a program reaches of modern Fortran, and the boundaries of its heads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
@@ -17,6 +17,7 @@ from odyssey.frontend.modern.world import World
 from odyssey.frontend.source.program_units import ProgramUnit, UnitKind
 from odyssey.frontend.source.tree import SourceTree
 from odyssey.frontend.syntax.nodes import located
+from odyssey.immutable import immutable
 from odyssey.ir import BlockData, Program, Ref, Routine, Symbol
 from odyssey.ir.boundary import ALLOCATOR, Boundary, hidden_modules
 from odyssey.ir.expressions import Outer
@@ -25,7 +26,7 @@ from odyssey.ir.traverse import symbols, walk
 _MOST_ROUNDS = 50
 
 
-@dataclass(frozen=True)
+@immutable()
 class _Root:
     """A procedure that is called from outside."""
 

@@ -8,6 +8,7 @@ from functools import reduce
 
 from odyssey.diagnostics import Position
 from odyssey.frontend.modern.records import Declared, Field
+from odyssey.immutable import immutable
 from odyssey.ir import INTEGER, TYPELESS, Component, Expr, Maker, Op, Range, Ref, Symbol, Type
 from odyssey.ir.affine import affine, as_expression
 from odyssey.ir.build import ONE, ZERO, add, function, mul, number, sub
@@ -119,7 +120,7 @@ class Root:
         return self.symbols[path]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Named:
     root: Root
     subscripts: Subscripts = ()  # the innermost component's come first
@@ -139,7 +140,7 @@ class Named:
         return Ref(self.ref(type).symbol) if is_first else self.ref(type)
 
 
-@dataclass(frozen=True)
+@immutable()
 class InPlane:
     region: Region
     address: Expr
@@ -158,7 +159,7 @@ class InPlane:
         return self.ref(type)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Outside:
     """In the caller's own variable, which only the derived head's outer routine can name."""
 

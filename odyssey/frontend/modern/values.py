@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from odyssey.frontend.modern.records import (
@@ -27,6 +27,7 @@ from odyssey.frontend.modern.storage import (
     simplified,
 )
 from odyssey.frontend.syntax.scoping_units import ScopingUnit
+from odyssey.immutable import immutable
 from odyssey.ir import INTEGER, TYPELESS, Expr, Range, Ref, Symbol
 from odyssey.ir.build import ONE, TRUE, ZERO, add, compare, number, sub
 
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from odyssey.frontend.modern.names import Names
 
 
-@dataclass(frozen=True)
+@immutable()
 class Descriptor:
     """Of an allocatable or a pointer."""
 
@@ -51,7 +52,7 @@ class Descriptor:
         return compare(self[ADDRESS], ".GT.", ZERO)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Variable:
     """A designator. `cell` takes subscripts within its `bounds`."""
 
@@ -75,7 +76,7 @@ class Variable:
         return replace(self, bounds=(), cell=lambda _: cell, descriptor=None, is_contiguous=True)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Computed:
     """An array that is worked out element by element. `at` counts from 1."""
 
@@ -86,7 +87,7 @@ class Computed:
     bounds: tuple[Range, ...] = ()  # of a named constant
 
 
-@dataclass(frozen=True)
+@immutable()
 class Table:
     """A constant array."""
 
@@ -96,7 +97,7 @@ class Table:
     items: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Procedure:
     """One that has a `unit` and no `host` is external; the unit may be only an interface."""
 
@@ -107,7 +108,7 @@ class Procedure:
     symbol: Symbol | None = None  # of a dummy, an intrinsic, or one from a module without source
 
 
-@dataclass(frozen=True)
+@immutable()
 class ProcedurePointer:
     declared: Declared
     number: Ref  # of the procedure, or 0

@@ -1,11 +1,11 @@
 """gfortran's intrinsic procedures, and the generic operations that its functions stand for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from odyssey.frontend.options import GFORTRAN, Dialect
 from odyssey.frontend.resolve.kinds import default_type, of_kind
 from odyssey.frontend.syntax.nodes import invalid, unsupported
+from odyssey.immutable import immutable
 from odyssey.ir import INTEGER, LOGICAL, LONG, Base, Const, Expr, Op, Ref, Type
 from odyssey.ir.constants import integer_value
 from odyssey.ir.types import character, complex_of, promoted, real_of
@@ -91,7 +91,7 @@ _REAL_KINDS = ((4, 6, 37), (8, 15, 307), (10, 18, 4931), (16, 33, 4931))
 _INTEGER_KINDS = ((1, 2), (2, 4), (4, 9), (8, 18), (16, 38))
 
 
-@dataclass(frozen=True)
+@immutable()
 class _Function:
     generic: str
     arguments: tuple[str, ...]

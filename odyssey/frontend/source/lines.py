@@ -2,11 +2,11 @@
 
 import re
 import string
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from odyssey.diagnostics import Position
+from odyssey.immutable import immutable
 
 
 class SourceLine(NamedTuple):
@@ -23,7 +23,7 @@ class SourceLine(NamedTuple):
     last_paragraph: int = 0  # the index of the first of its comments after the last blank line
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Scanned:
     statements: tuple[str, ...]
     remarks: tuple[tuple[int, str], ...] = ()  # each with the index of its line

@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from odyssey.diagnostics import Position, SourceError
+from odyssey.immutable import immutable
 
 MOST_NESTED = 100
 MOST_EXPANSIONS = 10_000  # in one line
@@ -57,7 +58,7 @@ def spliced_lines(text: str) -> list[Spliced]:
     return [*lines, Spliced(number + 1 - len(parts), "".join(parts))] if parts else lines
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class Macro:
     name: str
     arity: int | None  # None if it takes no parentheses

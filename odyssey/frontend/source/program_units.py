@@ -5,13 +5,13 @@ import marshal
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
 from odyssey.diagnostics import Diagnostic, Position
 from odyssey.frontend.source.comments import own_comments
 from odyssey.frontend.source.lines import SourceLine
+from odyssey.immutable import immutable
 
 MOST_STATEMENTS = 200_000
 
@@ -45,7 +45,7 @@ class UnitKind(Enum):
     SUBMODULE = auto()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable(eq=False)
 class ProgramUnit:
     """Its statements stay packed until it is parsed: most units come parsed from the cache."""
 

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from odyssey.frontend.source.includes import Includes, included_name
 from odyssey.frontend.source.lines import SourceLine, squeeze
 from odyssey.frontend.source.program_units import NAME
 from odyssey.frontend.source.sentinels import as_compiled
+from odyssey.immutable import immutable
 
 BLOCK_DATA = "BLOCK DATA"  # the name under which any BLOCK DATA is indexed; no routine has it
 
@@ -26,7 +26,7 @@ _CPP_INCLUDE = re.compile(r'\n#[ \t]*include[ \t]*(?:["<]([^">\n]+))?')
 _UNIT_WORD = re.compile(r"SUBROUTINE|FUNCTION|ENTRY|PROGRAM|BLOCK|INCLUDE", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@immutable()
 class _Skimmed:
     """What one file's text holds, in all branches of its conditionals."""
 

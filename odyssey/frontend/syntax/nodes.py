@@ -7,6 +7,7 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from odyssey.diagnostics import Position, SourceError
+from odyssey.immutable import immutable
 
 NAME = r"[A-Z][A-Z0-9_$]*"
 
@@ -119,7 +120,7 @@ class TypeSpec(NamedTuple):
     kind: Node | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Entity:
     """What one statement declares about one name; in IMPLICIT, about one letter."""
 
@@ -145,7 +146,7 @@ class Parsed:
     header: Header | None = None  # of an ENTRY
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Header:
     keyword: str
     name: str

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 
 from odyssey.frontend.syntax.nodes import NAME, Parsed, StatementKind, invalid, unsupported
 from odyssey.frontend.syntax.operands import outline, split
+from odyssey.immutable import immutable
 
 
 class Construct(StrEnum):
@@ -55,7 +56,7 @@ _REFUSED = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@immutable()
 class Directive:
     construct: Construct
     is_end: bool = False

@@ -1,10 +1,11 @@
 """The clone of a routine in which dummies that share storage are one variable."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from odyssey.analysis.effects import Effects
 from odyssey.diagnostics import Position, SourceError
+from odyssey.immutable import immutable
 from odyssey.ir import (
     LONG,
     Assign,
@@ -26,7 +27,7 @@ from odyssey.ir.traverse import map_operands, rewrite, subexpressions, symbols
 from odyssey.normalise.flat_views import Prologue, View
 
 
-@dataclass(frozen=True)
+@immutable()
 class Merge:
     """Dummies of one type that share storage.
 

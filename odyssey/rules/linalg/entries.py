@@ -17,6 +17,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from odyssey.immutable import immutable
 from odyssey.ir import LOGICAL, Base, Case, Maker, Range, Ref, Symbol, Type
 from odyssey.ir.build import ONE, TRUE, number
 from odyssey.ir.types import character, complex_of
@@ -38,7 +39,7 @@ class Parameter(NamedTuple):
     kind: str  # "r" real, "i" integer, "d" double, "l" logical, "t" text, or "" as the routine
 
 
-@dataclass(frozen=True)
+@immutable()
 class Entry:
     name: str
     precision: str

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol
 
+from odyssey.immutable import immutable
 from odyssey.rules.linalg import algebra
 from odyssey.rules.linalg.algebra import add_product, clear, copy, swap
 from odyssey.rules.linalg.matrices import Matrix
@@ -36,7 +37,7 @@ def solve_tangent(factors: Sequence[Factor], x: Matrix) -> None:
         factor.solve(x.d, solution)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Triangular:
     matrix: Matrix
 
@@ -52,7 +53,7 @@ class Triangular:
         algebra.solve(self.matrix, x)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Invertible:
     """A narrow band whose inverse is one too."""
 
@@ -71,7 +72,7 @@ class Invertible:
         algebra.multiply(self.inverse, x)
 
 
-@dataclass(frozen=True)
+@immutable()
 class Interchanges:
     """Solving swaps each row from `first` to `last` with the one that `pivots` gives for it."""
 
@@ -94,7 +95,7 @@ class Interchanges:
                     swap(plain[i, j], plain[self.pivots[i], j])
 
 
-@dataclass(frozen=True)
+@immutable()
 class Eliminations:
     """L of a banded LU, in which each column's interchange comes just before its multipliers."""
 

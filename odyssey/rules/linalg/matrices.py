@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 
+from odyssey.immutable import immutable
 from odyssey.ir import Base, Range, Ref, Symbol, Type
 from odyssey.ir.build import ONE, ZERO, extent
 from odyssey.rules.linalg.recording import assign, do
@@ -14,7 +15,7 @@ from odyssey.rules.linalg.scalars import Operand, Scalar, greatest, least, scala
 Index = tuple[Scalar, Scalar]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Store:
     """A rectangle at the start of a variable of rank 0, 1 or 2. A vector is one column."""
 
@@ -57,7 +58,7 @@ class Implied(Enum):
     HERMITIAN = auto()
 
 
-@dataclass(frozen=True)
+@immutable()
 class Matrix:
     """The fields describe it before it is transposed or conjugated. Indices start from 1."""
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from odyssey.diagnostics import Position
+from odyssey.immutable import immutable
 from odyssey.ir import (
     INTEGER,
     Assign,
@@ -36,14 +37,14 @@ if TYPE_CHECKING:
     from odyssey.rules.linalg.matrices import Matrix
 
 
-@dataclass(frozen=True)
+@immutable()
 class Fresh:
     """A variable of the rule's own starts from zero, in the transpose too."""
 
     section: Ref
 
 
-@dataclass(frozen=True)
+@immutable()
 class Product:
     """`target += alpha left right`, for the library to do. At most one factor is a derivative."""
 
@@ -53,7 +54,7 @@ class Product:
     right: Matrix
 
 
-@dataclass(frozen=True)
+@immutable()
 class Apply:
     """`target = operator target`, or with the inverse, for the library to do.
 
@@ -66,7 +67,7 @@ class Apply:
     tau: Matrix | None = None
 
 
-@dataclass(frozen=True)
+@immutable()
 class Undefined:
     """A value has no derivative. Its tangent is a NaN, and an adjoint of it is an error."""
 
@@ -77,14 +78,14 @@ class Undefined:
     is_fatal: bool = False  # even an adjoint of zero is an error
 
 
-@dataclass(frozen=True)
+@immutable()
 class Skippable:
     """Costly steps that change only these derivatives. If their adjoints are zero, so is all."""
 
     outputs: tuple[Matrix, ...]
 
 
-@dataclass(frozen=True)
+@immutable()
 class Nest:
     head: Do | If | Skippable  # without a body
     steps: tuple[Step, ...]

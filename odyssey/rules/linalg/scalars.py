@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from odyssey.immutable import immutable
 from odyssey.ir import Base, Expr, Op, Ref, Term, Type, build
 from odyssey.ir.build import ONE, ZERO, add, convert, div, function, is_number, mul, neg, number
 from odyssey.ir.constants import integer_value
@@ -11,7 +12,7 @@ from odyssey.ir.traverse import symbols
 from odyssey.ir.types import real_of
 
 
-@dataclass(frozen=True)
+@immutable()
 class Scalar:
     expr: Expr
     tangent: Expr = ZERO
