@@ -25,7 +25,7 @@ def normalised_of(source, folder, head="TOP"):
 
 
 def codes(normalised):
-    return [found.code for found in normalised.diagnostics]
+    return [found.code for found in normalised.findings.all()]
 
 
 def public(unit):

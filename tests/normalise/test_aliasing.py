@@ -56,14 +56,14 @@ def test_identical_arguments_become_one_dummy(tmp_path):
     normalised = normalised_of(f"{TOP}CALL SQUASH(Y,Y(1),N)\nEND{SQUASH}", tmp_path)
     (clone,) = clones(normalised, "SQUASH")
     assert [dummy.name for dummy in clone.dummies] == ["A", "N"]
-    (warning,) = normalised.diagnostics
+    (warning,) = normalised.findings.all()
     assert "does overlap" in warning.message
     assert (warning.position.line, warning.chain) == (4, ("TOP", "SQUASH"))
 
 
 def test_an_offset_that_is_not_known_may_overlap(tmp_path):
     source = f"{TOP}{COPY}K = X(2)*5\nCALL SQUASH(Y,Y(K),3)\nEND{SQUASH}"
-    (warning,) = same_results(source, tmp_path).diagnostics
+    (warning,) = same_results(source, tmp_path).findings.all()
     assert "may overlap" in warning.message
 
 

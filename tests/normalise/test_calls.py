@@ -39,7 +39,7 @@ def test_a_plain_program_is_left_as_it_is(tmp_path):
     program = program_of(calling("CALL SUB(Y(1),X(1),X(2))"), tmp_path, head="")
     normalised = normalise(program, "TOP")
     assert normalised.program == {name: program[name] for name in ("TOP", "SUB")}
-    assert not normalised.diagnostics and not normalised.block_data
+    assert not normalised.findings.all() and not normalised.block_data
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,7 @@ def test_changing_state_moves_with_its_data(tmp_path):
         END"""
     normalised = same_results(source, tmp_path)
     assert {symbol.name for symbol in normalised.program["NEXT"].saved} == {"FIXED", "D"}
-    (warning,) = normalised.diagnostics
+    (warning,) = normalised.findings.all()
     assert (warning.code, warning.chain) == ("saved-state", ("TOP", "NEXT"))
     assert "LAST" not in warning.message and "WORD" in warning.message
 

@@ -92,7 +92,7 @@ def test_reals_copied_as_integers(target, expected, tmp_path):
         DIMENSION I(2),J(2)
         J(1) = I(1)
         END"""
-    assert [found.code for found in normalised_of(source, tmp_path).diagnostics] == expected
+    assert [found.code for found in normalised_of(source, tmp_path).findings.all()] == expected
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_reals_copied_as_integers(target, expected, tmp_path):
 )
 def test_a_large_array_that_one_branch_sets(setting, expected, tmp_path):
     source = f"{TOP}DIMENSION W(10000)\n{setting}\nY(1) = W(5)\nEND"
-    assert [found.code for found in normalised_of(source, tmp_path).diagnostics] == expected
+    assert [found.code for found in normalised_of(source, tmp_path).findings.all()] == expected
 
 
 @pytest.mark.parametrize(("rows", "count"), [("N", 1), ("MIN(N,40)", 0)])
@@ -114,5 +114,5 @@ def test_rows_that_are_neither_proved_nor_tested_get_a_note(rows, count, tmp_pat
         10 A(I,J) = X(I)
         Y(1) = A(2,2)
         END"""
-    found = normalised_of(source, tmp_path).diagnostics
+    found = normalised_of(source, tmp_path).findings.all()
     assert [(d.severity, d.code) for d in found] == [("note", "unchecked-subscript")] * count

@@ -308,7 +308,7 @@ def test_own_subscripts_are_tested_before_the_nest(loops, tmp_path):
 )
 def test_a_correct_program_is_not_stopped(inside, tmp_path):
     source = f"{TOP}COMMON /C/ A(2),B(900)\nDO I = 1, N\n{inside}\nEND DO\nY(1) = A(2)\nEND"
-    assert not same_results(source, tmp_path).diagnostics
+    assert not same_results(source, tmp_path).findings.all()
 
 
 def test_one_test_serves_for_many_arrays_and_none_for_constants(tmp_path):
