@@ -7,7 +7,7 @@ active if it assigns a useful location; with no varied operand, it sets the deri
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 from odyssey.activity.covers import covered_arrays
 from odyssey.activity.flow import ContextKey, UsefulPass, VariedAnywhere, VariedPass
@@ -37,8 +37,8 @@ class Activity:
 
 
 def activity(analyses: Analyses, selection: Selection) -> Activity:
-    facts = StatementFacts(analyses, covered_arrays(analyses))
-    forward, key, on_return = forward_pass(facts, selection)
+    forward, key, on_return = _exact_forward_pass(analyses, selection)
+    facts = forward.facts
     backward, listed = UsefulPass(facts, forward), facts.numbering.members
     of = facts.bits(map(facts.location, selection.of))
     of |= facts.wires.get(ALWAYS, 0)
@@ -57,8 +57,19 @@ def activity(analyses: Analyses, selection: Selection) -> Activity:
 
 
 def varied_anywhere(analyses: Analyses, selection: Selection) -> VariedAnywhere:
-    """A cheap trial, in which an array stays varied once it is."""
+    return VariedAnywhere(_exact_forward_pass(analyses, selection)[0])
+
+
+def roughly_varied(analyses: Analyses, selection: Selection) -> VariedAnywhere:
+    """For a program that is yet to change. An array stays varied once it is, which needs no isl."""
     return VariedAnywhere(forward_pass(StatementFacts(analyses, {}), selection)[0])
+
+
+@lru_cache(1)  # the pass that asks before `activity` seldom changes the program
+def _exact_forward_pass(
+    analyses: Analyses, selection: Selection
+) -> tuple[VariedPass, ContextKey, Bits]:
+    return forward_pass(StatementFacts(analyses, covered_arrays(analyses)), selection)
 
 
 def forward_pass(

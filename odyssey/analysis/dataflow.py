@@ -22,6 +22,8 @@ class _Flow(Generic[State]):
     at_tag: dict[Tag, State | None] = field(default_factory=dict)
     # Starting each loop from its last solution keeps nests polynomial in their depth.
     at_loop: dict[Statement, State | None] = field(default_factory=dict)
+    exits: int = 0  # how many have been passed
+    closed: set[Statement] = field(default_factory=set)  # the solved loops that have no exit
 
     def merge(self, first: State | None, second: State | None) -> State | None:
         if first is None or second is None:
@@ -31,10 +33,16 @@ class _Flow(Generic[State]):
     def settle(
         self, loop: Statement, state: State | None, around: Callable[[State | None], State | None]
     ) -> State | None:
-        state = self.merge(state, self.at_loop.get(loop))
+        state, exits = self.merge(state, self.at_loop.get(loop)), self.exits
+        if loop in self.closed and state == self.at_loop[loop]:
+            return state
         while (wider := self.merge(state, around(state))) != state:
             state = wider
         self.at_loop[loop] = state
+        if self.exits == exits:
+            self.closed.add(loop)
+        else:
+            self.closed.discard(loop)
         return state
 
     def forward(self, body: Body, state: State | None) -> State | None:
@@ -59,6 +67,7 @@ class _Flow(Generic[State]):
             case Block(tag, body):
                 return self.merge(self.forward(body, state), self.at_tag.pop(tag, None))
             case Exit(tag):
+                self.exits += 1
                 self.at_tag[tag] = self.merge(self.at_tag.get(tag), state)
                 return None
         self.step(statement, state)  # a STOP
@@ -88,6 +97,7 @@ class _Flow(Generic[State]):
                 self.at_tag[tag] = state
                 return through(body, state)
             case Exit(tag):
+                self.exits += 1
                 return through((), self.at_tag.get(tag))
             case Stop():
                 state = nothing

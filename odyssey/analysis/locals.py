@@ -8,6 +8,7 @@ from odyssey.analysis.storage import Location, Storage
 from odyssey.diagnostics import Position
 from odyssey.ir import (
     Assign,
+    Body,
     Common,
     Ref,
     Role,
@@ -15,7 +16,7 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
-from odyssey.ir.traverse import calls_in, walk
+from odyssey.ir.traverse import bodies, calls_in
 
 
 def changed_by(statement: Statement) -> list[Symbol]:
@@ -44,17 +45,28 @@ class Locals:
 
     def written(self, body: Iterable[Statement]) -> set[Location]:
         """All that the statements may change, with those nested in them."""
-        found: set[Symbol] = set()
-        has_call = False
-        for statement in walk(body):
-            found.update(changed_by(statement))
-            has_call = has_call or (type(statement) is not Assign and bool(calls_in(statement)))
+        found, has_call = _changed_in(tuple(body))
         places = set(map(self.location, found))
         return places | self._static_places if has_call else places
 
     @cached_property
     def _static_places(self) -> set[Location]:
         return set(map(self.location, self.static))
+
+
+@lru_cache(1 << 8)  # each loop of a nest is asked about, and then the one inside it
+def _changed_in(body: Body) -> tuple[set[Symbol], bool]:
+    """And whether it has a call."""
+    found: set[Symbol] = set()
+    has_call = False
+    for statement in body:
+        found.update(changed_by(statement))
+        if type(statement) is not Assign:
+            has_call = has_call or bool(calls_in(statement))
+            for inner, inner_has_call in map(_changed_in, bodies(statement)):
+                found |= inner
+                has_call |= inner_has_call
+    return found, has_call
 
 
 @lru_cache(1)

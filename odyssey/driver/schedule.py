@@ -274,8 +274,9 @@ class _Reversals:
 
     def results(self) -> list[_Reversed]:
         try:
-            self._descend()
-            return self._ascend()
+            with self.derived.jobs.keeping_workers(self._routine(n).name for n in self.tasks):
+                self._descend()
+                return self._ascend()
         except SourceError as error:  # the levels that were not reached may have more to say
             try:
                 self.derived.linearized()

@@ -37,21 +37,26 @@ class Affine(Generic[Atom]):
 
     def substituted(self, atom: Atom, value: Affine[Atom]) -> Affine[Atom]:
         times = self.multiple(atom)
-        return self + (value - Affine({atom: 1})) * times if times else self
+        return self._plus(value - Affine({atom: 1}), times) if times else self
 
     def __add__(self, other: Affine[Atom] | int) -> Affine[Atom]:
+        return self._plus(other, 1)
+
+    def __sub__(self, other: Affine[Atom] | int) -> Affine[Atom]:
+        return self._plus(other, -1)
+
+    def _plus(self, other: Affine[Atom] | int, factor: int) -> Affine[Atom]:
         if isinstance(other, int):
-            return Affine(self.terms, self.offset + other)
+            return Affine(self.terms, self.offset + other * factor)
+        if not other.terms:
+            return Affine(self.terms, self.offset + other.offset * factor)
         terms = dict(self.terms)
         for atom, times in other.terms.items():
-            if total := terms.get(atom, 0) + times:
+            if total := terms.get(atom, 0) + times * factor:
                 terms[atom] = total
             else:
                 del terms[atom]
-        return Affine(terms, self.offset + other.offset)
-
-    def __sub__(self, other: Affine[Atom] | int) -> Affine[Atom]:
-        return self + other * -1
+        return Affine(terms, self.offset + other.offset * factor)
 
     def __mul__(self, factor: int) -> Affine[Atom]:
         terms = {atom: times * factor for atom, times in self.terms.items() if factor}

@@ -1,17 +1,18 @@
 """Work on one routine at a time: on all cores, and only if the cache does not have the result.
 
 A job is a function of a routine and an input. Its key is made of these two and the skeletons of all
-that the routine calls, so it may look at nothing else. Its result always passes through a pickle,
-and so is the same wherever it was worked out.
+that the routine calls, so it may look at nothing else. Its input and its result always pass through
+a pickle, and so are the same wherever it is done.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, as_completed
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from odyssey import cache, progress
 from odyssey.analysis.owner import Analyses
@@ -53,11 +54,35 @@ class Job:
         return cast(Result, self.identities.loads(sealed.data, self.analyses))
 
 
+class _Order(NamedTuple):
+    """A job as it is sent to a worker."""
+
+    work: Callable[[Job, Any], object]
+    given: Sealed[Any]
+    key: str
+
+
+_Outcome = bytes | SourceError
+
+
 class Jobs:
     def __init__(self, analyses: Analyses, need_arithmetic: bool = True) -> None:
         """Jobs that do not `need_arithmetic` depend on their own routine's skeleton alone."""
         self._analyses, self._need_arithmetic = analyses, need_arithmetic
         self._identities: dict[GlobalName, Identities] = {}
+        self._lease: ExitStack | None = None  # while workers are kept
+        self._submit: Callable[[_Order], Future[_Outcome]] | None = None
+
+    @contextmanager
+    def keeping_workers(self, routines: Iterable[GlobalName]) -> Iterator[None]:
+        """For several runs on these routines. The workers then keep the summaries they work out."""
+        for name in routines:
+            self.job(name)  # once, and not in each worker
+        with ExitStack() as self._lease:
+            try:
+                yield
+            finally:
+                self._lease = self._submit = None
 
     def job(self, name: GlobalName) -> Job:
         program = self._analyses.program
@@ -84,21 +109,15 @@ class Jobs:
         """The results, in order. Raises one SourceError for those of all the jobs."""
         jobs = [self.job(name) for name, _ in inputs]
         keys = [self._key(work, job, given) for job, (_, given) in zip(jobs, inputs, strict=True)]
-        found: list[bytes | SourceError | None] = [*map(cache.fetch, keys)]
-
-        def do(index: int) -> bytes | SourceError:
-            job = replace(jobs[index], analyses=self._analyses.apart())
-            try:
-                data = job.seal(work(job, inputs[index][1])).data
-            except SourceError as error:
-                return error
-            cache.store(keys[index], data)
-            return data
-
-        sizes = {k: len([*walk(job.routine.body)]) for k, job in enumerate(jobs) if not found[k]}
-        for done, (index, outcome) in enumerate(_completed(do, sizes), 1):
+        found: list[_Outcome | None] = [*map(cache.fetch, keys)]
+        orders = {
+            index: _Order(work, job.seal(given), key)
+            for index, (job, (_, given), key) in enumerate(zip(jobs, inputs, keys, strict=True))
+            if not found[index]
+        }
+        for done, (index, outcome) in enumerate(self._completed(orders), 1):
             found[index] = outcome
-            progress.report(stage, len(jobs) - len(sizes) + done, len(jobs))
+            progress.report(stage, len(jobs) - len(orders) + done, len(jobs))
         raise_errors(
             d for error in found if isinstance(error, SourceError) for d in error.diagnostics
         )
@@ -107,6 +126,31 @@ class Jobs:
             for job, data in zip(jobs, found, strict=True)
         ]
 
+    def _completed(self, orders: dict[int, _Order]) -> Iterator[tuple[int, _Outcome]]:
+        """The largest jobs are started first, so that the cores finish together."""
+        program = self._analyses.program
+        sizes = {k: len([*walk(program[order.given.routine].body)]) for k, order in orders.items()}
+        queue = sorted(sizes, key=lambda index: -sizes[index])
+        is_shared = sum(sizes[index] for index in queue[1:]) >= _WORTH_FORKING and cores() > 1
+        if not (is_shared or self._submit):
+            yield from ((index, self._do(orders[index])) for index in queue)
+            return
+        with ExitStack() as own:
+            count = cores() if self._lease else min(cores(), len(queue))
+            submit = self._submit or (self._lease or own).enter_context(workers(self._do, count))
+            self._submit = submit if self._lease else None
+            futures = {submit(orders[index]): index for index in queue}
+            yield from ((futures[future], future.result()) for future in as_completed(futures))
+
+    def _do(self, order: _Order) -> _Outcome:
+        job = replace(self.job(order.given.routine), analyses=self._analyses.apart())
+        try:
+            data = job.seal(order.work(job, job.open(order.given))).data
+        except SourceError as error:
+            return error
+        cache.store(order.key, data)
+        return data
+
     def _key(self, work: Callable[..., object], job: Job, given: object) -> str:
         task = job.identities.digest_of((work.__module__, work.__qualname__, given))
         return cache.key(task, job.identities.digest, self._relied_on[job.routine.name])
@@ -114,14 +158,3 @@ class Jobs:
     @cached_property
     def _relied_on(self) -> dict[GlobalName, bytes]:
         return deep_digests(self._analyses)
-
-
-def _completed(do: Callable[[int], Result], sizes: dict[int, int]) -> Iterator[tuple[int, Result]]:
-    """The largest jobs are started first, so that the cores finish together."""
-    order = sorted(sizes, key=lambda index: -sizes[index])
-    if cores() < 2 or sum(sizes[index] for index in order[1:]) < _WORTH_FORKING:
-        yield from ((index, do(index)) for index in order)
-        return
-    with workers(do, min(cores(), len(order))) as submit:
-        futures = {submit(index): index for index in order}
-        yield from ((futures[future], future.result()) for future in as_completed(futures))

@@ -21,6 +21,7 @@ from odyssey.ir import (
     Ref,
     Statement,
     Stop,
+    Symbol,
 )
 from odyssey.ir.affine import Affine, affine, as_expression
 from odyssey.ir.arrays import is_scalar
@@ -63,20 +64,29 @@ class Visit:
 def extreme(loops: tuple[Do, ...], subscript: Expr, sign: int) -> tuple[Expr, list[Expr]]:
     """The subscript in the iteration that makes it greatest, or with a sign of -1 least, and
     what must be positive for there to be such an iteration."""
-    multiples = affine(subscript)
-    trips: list[Expr] = []
+    multiples, ends = _affine(subscript), {}
     for loop in reversed(loops):
-        step = integer_value(loop.step) or 0
-        span = sub(loop.stop, loop.start)
-        last = loop.stop if abs(step) == 1 else sub(loop.stop, function("MOD", span, loop.step))
-        value = last if sign * step * (multiples.multiple(loop.counter) or 1) > 0 else loop.start
-        multiples, at = (
-            multiples.substituted(loop.counter, affine(value)),
-            {loop.counter.symbol: value},
-        )
-        subscript = substitute(subscript, at)
-        trips = [*(substitute(t, at) for t in trips), add(span if step > 0 else neg(span), ONE)]
-    return subscript, trips
+        step, last, _ = _course(loop)
+        is_last = sign * step * (multiples.multiple(loop.counter) or 1) > 0
+        ends[loop] = last if is_last else loop.start
+        multiples = multiples.substituted(loop.counter, _affine(ends[loop]))
+    counters: dict[Symbol, Expr] = {}
+    trips: list[Expr] = []
+    for loop in loops:
+        trips.append(substitute(_course(loop)[2], counters))
+        counters[loop.counter.symbol] = substitute(ends[loop], counters)
+    return substitute(subscript, counters), trips[::-1]
+
+
+_affine = lru_cache(maxsize=1024)(affine)
+
+
+@lru_cache(maxsize=64)
+def _course(loop: Do) -> tuple[int, Expr, Expr]:
+    """Its step, its counter's last value, and what is positive if it runs."""
+    step, span = integer_value(loop.step) or 0, sub(loop.stop, loop.start)
+    last = loop.stop if abs(step) == 1 else sub(loop.stop, function("MOD", span, loop.step))
+    return step, last, add(span if step > 0 else neg(span), ONE)
 
 
 def visits(body: Body, loops: tuple[Do, ...] = (), is_sure: bool = True) -> Iterator[Visit]:
@@ -92,10 +102,9 @@ def visits(body: Body, loops: tuple[Do, ...] = (), is_sure: bool = True) -> Iter
                     yield from visits(nested, loops, not loops)
 
 
-@lru_cache(maxsize=1024)
 def fixed_value(expr: Expr) -> int | None:
     """Its value, if its variables cancel."""
-    return affine(expr).constant
+    return _affine(expr).constant
 
 
 @immutable()

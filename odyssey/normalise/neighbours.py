@@ -5,7 +5,7 @@ from functools import cache
 
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Cell
-from odyssey.ir import Const, Symbol
+from odyssey.ir import Const, Symbol, Type
 from odyssey.ir.storage_layout import Area, Place
 
 # Elements: little is lost by taking so few for one array. A size that is spelt out is more often
@@ -22,11 +22,16 @@ class Neighbours:
             self.cells.setdefault(cell.place.area, []).append(cell)
         written = (summary.writes for summary in analyses.effects.summaries.values())
         self.changing = set(map(self.storage.location, inputs)).union(*written)
-        self.matters, self.run = cache(self._matters), cache(self._run)
+        # By place, since each routine has its own symbols for a block.
+        self._onwards, self._run = cache(self._find_onwards), cache(self._find_run)
+        self._matters = cache(self._find_matters)
 
-    def onwards(self, variable: Symbol, sign: int = 1) -> list[Cell]:
-        """Its own cell and those after it, or with a sign of -1 those before it."""
-        place = self.storage.places[variable]
+    def onwards(self, variable: Symbol) -> list[Cell]:
+        """Its own cell and those after it."""
+        return self._onwards(self.storage.places[variable], 1)
+
+    def _find_onwards(self, place: Place, sign: int) -> list[Cell]:
+        """With a sign of -1, backwards."""
         if sign > 0:
             return [cell for cell in self.cells[place.area] if cell.place.end > place.start]
         return [cell for cell in self.cells[place.area][::-1] if cell.place.start < place.end]
@@ -41,24 +46,29 @@ class Neighbours:
         first = self.cells[rest.area][0].place.start
         return rest._replace(start=first + (rest.start - first) % variable.type.size)
 
-    def _matters(self, variable: Symbol, sign: int = 1) -> bool:
+    def matters(self, variable: Symbol) -> bool:
         """Storage that is constant has no derivative to spoil."""
-        is_local = not self.storage.places[variable].is_common
-        return is_local or not self.changing.isdisjoint(self.onwards(variable, sign))
+        return self._matters(self.storage.places[variable], 1)
 
-    def _run(self, variable: Symbol, sign: int) -> Place | None:
+    def _find_matters(self, place: Place, sign: int) -> bool:
+        return not place.is_common or not self.changing.isdisjoint(self._onwards(place, sign))
+
+    def run(self, variable: Symbol, sign: int) -> Place | None:
         """The variable and the neighbours of its type on one side, if it has any that matter."""
-        run = place = self.storage.places[variable]
-        for cell in self.onwards(variable, sign):
-            is_aligned = (cell.place.start - place.start) % variable.type.size == 0
-            if not is_aligned or all(member.type != variable.type for member in cell.members):
+        return self._run(self.storage.places[variable], variable.type, sign)
+
+    def _find_run(self, place: Place, type: Type, sign: int) -> Place | None:
+        run = place
+        for cell in self._onwards(place, sign):
+            is_aligned = (cell.place.start - place.start) % type.size == 0
+            if not is_aligned or all(member.type != type for member in cell.members):
                 break
             run = (
                 run._replace(end=cell.place.end)
                 if sign > 0
                 else run._replace(start=cell.place.start)
             )
-        return run if run != place and self.matters(variable, sign) else None
+        return run if run != place and self._matters(place, sign) else None
 
     def tiny_run(self, variable: Symbol, sign: int) -> Place | None:
         return self._run_within(variable, sign, _TINY)

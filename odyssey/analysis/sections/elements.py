@@ -102,6 +102,9 @@ class ElementSets(References):
             return elements
         return elements & sets.where(self.layout.rank, guard)
 
+    def _either(self, one: Set, other: Set) -> Set:
+        return other if one is self.nothing else one if other is self.nothing else one | other
+
     def may(self, site: Occurrence, use: Use) -> Set:
         if not self.concerns(site, use):
             return self.nothing
@@ -112,7 +115,7 @@ class ElementSets(References):
                 if use is Use.EXPOSED and (step := self.walk.step(site)):
                     done = self._each_iteration(site, Use.MUST_WRITE)
                     inner -= sets.in_other_iterations(done, self.walk.counter(site), -step)
-                found |= inner
+                found = self._either(found, inner)
             self._may[site, use] = at_least(for_some(found, since(site.tick)))
         return self._may[site, use]
 
@@ -138,12 +141,14 @@ class ElementSets(References):
         done = self.nothing
         for site in body:
             if self._counts(site, use):
-                endings = {way: done | part for way, part in self._endings(site, use).items()}
+                own = self._endings(site, use)
+                endings = {way: self._either(done, part) for way, part in own.items()}
                 following = endings.pop(NEXT, None)
                 _meet(found, endings)
                 if following is None:
                     return found
-                done = at_most(following)
+                is_simplified = following is done or done is self.nothing
+                done = following if is_simplified else at_most(following)
         return found | {NEXT: done}
 
     def _each_iteration(self, loop: Occurrence, use: Use) -> Set:
@@ -154,28 +159,30 @@ class ElementSets(References):
 
     def _endings(self, site: Occurrence, use: Use) -> Endings:
         if (site, use) not in self._must:
-            own = self.own(site, use)
-            self._must[site, use] = {
-                way: at_most(for_all(own | part, since(site.tick)))
-                for way, part in self._nested_endings(site, use).items()
-            }
+            own, found = self.own(site, use), {}
+            for way, part in self._nested_endings(site, use).items():
+                if (both := self._either(own, part)) is not self.nothing:
+                    both = at_most(for_all(both, since(site.tick)))
+                found[way] = both
+            self._must[site, use] = found
         return self._must[site, use]
 
     def _nested_endings(self, site: Occurrence, use: Use) -> Endings:
         found: Endings = {}
-        for branch, body in enumerate(site.bodies):
+        is_plain_loop = type(site.statement) is Do and not self.walk.jumps(site)
+        for branch, body in enumerate([] if is_plain_loop else site.bodies):
             endings = self._must_body(body, use)
-            if (guard := self.guard(site, branch)) != TRUE:
+            if isinstance(site.statement, Do | Loop):  # the end of its body is not its own
+                endings.pop(NEXT, None)
+            if endings and (guard := self.guard(site, branch)) != TRUE:
                 skipped = sets.where(self.layout.rank, guard).complement()
-                endings = {way: part | skipped for way, part in endings.items()}
+                endings = {way: self._either(part, skipped) for way, part in endings.items()}
             _meet(found, endings)
         match site.statement:
-            case If():
+            case If() | Loop():
                 pass
             case Block(tag):
                 _meet(found, {NEXT: found.pop(tag)} if tag in found else {})
-            case Loop():
-                found.pop(NEXT, None)
             case Do():
                 done = self._each_iteration(site, use) if self.walk.step(site) else self.nothing
                 found[NEXT] = for_some(done, since(site.tick + 1))

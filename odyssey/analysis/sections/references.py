@@ -43,6 +43,8 @@ class Use(Enum):
     def __init__(self, reads: bool, writes: bool, must: bool, *_: str) -> None:
         self.reads, self.writes, self.must = reads, writes, must
 
+    __hash__ = object.__hash__  # which is quicker than an enumeration's
+
 
 @dataclass
 class References:

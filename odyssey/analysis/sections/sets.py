@@ -4,7 +4,7 @@ The subscripts of an element are called s0, s1 and so on.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import islpy as isl
@@ -25,6 +25,7 @@ def _parse(kind: type, text: str) -> Any:
     return workspace.current().parse(kind, text)
 
 
+@cache
 def _tuple(letter: str, rank: int) -> str:
     return f"[{', '.join(f'{letter}{k}' for k in range(rank))}]"
 

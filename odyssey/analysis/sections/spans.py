@@ -60,7 +60,8 @@ class Spans:
             self._summary(walk.routine, array, False), walk.layout(array).lowers, strict=True
         )
         offsets = [(end - lower).constant for ends, lower in pairs for end in ends if end]
-        return all(offset is not None and offset < count for offset in offsets)
+        is_small = (element_count(array) or 0) <= count
+        return all(o is not None and o < count for o in offsets) and (is_small or bool(offsets))
 
     def _of_run(
         self,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from odyssey.activity import varied_anywhere
+from odyssey.activity import roughly_varied
 from odyssey.analysis.callgraph import reaching
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.selection import Selection
@@ -46,7 +46,7 @@ def wired(analyses: Analyses, selection: Selection, taken: set[str]) -> Wired:
 
 
 def _is_any_varied(sites: list[Site], program: Program, selection: Selection) -> bool:
-    varied = varied_anywhere(Analyses(program), selection)
+    varied = roughly_varied(Analyses(program), selection)
     positions = {site.call.position for site in sites}
     now = (site.call for site in sites_in(program, selection.head))
     return any(call.position in positions and varied.reaches(call, *call.args) for call in now)
