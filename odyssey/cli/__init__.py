@@ -103,7 +103,7 @@ def main() -> None:
         finally:
             done.set()
 
-    gc.set_threshold(1_000_000)  # the IR is many small objects that stay alive
+    gc.set_threshold(4_000_000)  # the IR is many small objects that stay alive
     sys.setrecursionlimit(RECURSION_LIMIT)
     threading.stack_size(STACK_BYTES)
     thread = threading.Thread(target=work, daemon=True)

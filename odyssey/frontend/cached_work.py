@@ -31,7 +31,7 @@ class CachedWork(ExitStack, Generic[Context]):
 
     def __enter__(self) -> Self:
         self.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        gc.set_threshold(max(_OBJECTS_PER_COLLECTION, gc.get_threshold()[0]))
         return self
 
     def map(self, work: Callable[[Context, Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:

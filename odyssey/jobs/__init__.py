@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from odyssey import cache, progress
@@ -23,6 +23,7 @@ from odyssey.ir.pickling import field_values
 from odyssey.ir.traverse import walk
 from odyssey.jobs.identities import Identities
 from odyssey.jobs.skeletons import deep_digests, skeleton_identities
+from odyssey.jobs.summaries import through_cache
 from odyssey.workers import cores, workers
 
 Input = TypeVar("Input")
@@ -128,7 +129,8 @@ class Jobs:
 
     def _completed(self, orders: dict[int, _Order]) -> Iterator[tuple[int, _Outcome]]:
         """The largest jobs are started first, so that the cores finish together."""
-        program = self._analyses.program
+        analyses, program = self._analyses, self._analyses.program
+        analyses.sections.recall_summaries_by(partial(through_cache, analyses, self._relied_on))
         sizes = {k: len([*walk(program[order.given.routine].body)]) for k, order in orders.items()}
         queue = sorted(sizes, key=lambda index: -sizes[index])
         is_shared = sum(sizes[index] for index in queue[1:]) >= _WORTH_FORKING and cores() > 1

@@ -12,7 +12,7 @@ from odyssey.analysis.sections.first_use import First
 from odyssey.analysis.sections.known_values import Constants, Positive
 from odyssey.analysis.sections.references import Use
 from odyssey.analysis.sections.starts import Starts, compare_starts
-from odyssey.analysis.sections.summaries import Answer, Session, Summaries
+from odyssey.analysis.sections.summaries import Answer, Recall, Session, Summaries
 from odyssey.analysis.sections.workspace import GiveUpError
 from odyssey.analysis.storage import Location
 from odyssey.ir import Body, Call, Do, Expr, Ref, Routine, Statement, Symbol
@@ -36,6 +36,9 @@ class Sections:
         self._summaries, self._walks = summaries, summaries.walks_for(effects)
         self._ask = Session(self._walks, partial(summaries.of, None)).ask
         self.constants = Constants(effects, self._walks.of)
+
+    def recall_summaries_by(self, recall: Recall) -> None:
+        self._summaries.recall = recall
 
     def apart(self, effects: Effects) -> "Sections":
         """With a session of its own."""

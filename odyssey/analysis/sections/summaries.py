@@ -23,6 +23,8 @@ from odyssey.ir import Routine, Symbol
 from odyssey.ir.arrays import constant_shape
 
 Answer = TypeVar("Answer")
+Summary = Portable | None  # None if it is not known
+Recall = Callable[[Routine, Hashable, Callable[[], Summary]], Summary]  # or else work it out
 _TRIES = 3  # questions of one kind about one array that may run out of budget
 _HIGHEST = 50  # levels of calls below a routine that has summaries
 
@@ -35,8 +37,8 @@ class Summaries:
 
     def __init__(self, effects: Effects) -> None:
         self._effects, self._levels = effects, levels(effects.graph)
-        self._alike: dict[Hashable, Symbol] = {}
-        self._known: dict[tuple[Routine, Symbol, Use], Portable | None] = {}
+        self._known: dict[tuple[Routine, Hashable], Summary] = {}
+        self.recall: Recall = lambda routine, subject, work_out: work_out()
         self._walks = Walks(effects)
         self.spans = Spans(self._walks.of, self.is_visible)
         self.first_uses = FirstUses(effects, self.is_visible)
@@ -49,16 +51,15 @@ class Summaries:
         """Whether the callee's summaries may go into the caller's. In a cycle they may not."""
         return self._levels[callee.name] < (self._levels[caller.name] if caller else _HIGHEST)
 
-    def of(
-        self, caller: Routine | None, routine: Routine, array: Symbol, use: Use
-    ) -> Portable | None:
+    def of(self, caller: Routine | None, routine: Routine, array: Symbol, use: Use) -> Summary:
         if not self.is_visible(routine, caller):
             return None
-        if place := self._effects.storage.places.get(array):  # all who declare it alike can share
-            array = self._alike.setdefault((place, array.type, constant_shape(array)), array)
-        if (key := (routine, array, use)) not in self._known:
+        place = self._effects.storage.places.get(array)  # all who declare it alike can share
+        subject = (place, array.type, constant_shape(array)) if place else array, use
+        if (key := (routine, subject)) not in self._known:
             session = Session(self._walks, partial(self.of, routine))
-            self._known[key] = session.ask(_summary, routine, array, use)
+            work_out = partial(session.ask, _summary, routine, array, use)
+            self._known[key] = self.recall(routine, subject, work_out)
         return self._known[key]
 
 
@@ -75,9 +76,7 @@ def _summary(element_sets: ElementSets, use: Use) -> Portable:
 class Session:
     """A series of questions in one workspace, which share what they work out."""
 
-    def __init__(
-        self, walks: Walks, summary: Callable[[Routine, Symbol, Use], Portable | None]
-    ) -> None:
+    def __init__(self, walks: Walks, summary: Callable[[Routine, Symbol, Use], Summary]) -> None:
         self._walks, self._summary, self._workspace = walks, summary, Workspace()
         self._element_sets: dict[tuple[Routine, Symbol], ElementSets] = {}
         self._guards: dict[Routine, Callable[[Occurrence, int], str]] = {}
