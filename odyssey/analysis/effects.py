@@ -25,8 +25,9 @@ from odyssey.ir import (
     Symbol,
     Sync,
 )
+from odyssey.ir.arrays import in_declaration
 from odyssey.ir.threads import WAITS, sync_of
-from odyssey.ir.traverse import all_calls, bindings, bodies, calls_in, operands, symbols, walk
+from odyssey.ir.traverse import all_calls, bindings, bodies, calls_in, operands, walk
 
 _VARIABLES = (Role.VARIABLE, Role.VIEW)
 
@@ -85,12 +86,8 @@ class Effects:
         used, assigned, is_visible = _outside_calls(routine.body)
         own = Effect(self._located(used), self._located(assigned), is_visible)
         whole = self._wholes[routine] = combined([own, *map(self._of_call, all_calls(routine))])
-        bounds = {
-            self.storage.location(symbol)
-            for array in (*routine.dummies, *(s for s in whole.touches if type(s) is Symbol))
-            for dimension in array.extents
-            for symbol in symbols(dimension)
-        }
+        arrays = (s for s in (*routine.dummies, *whole.touches) if type(s) is Symbol)
+        bounds = self._located({s for array in arrays for s in in_declaration(array)})
         formals = set(routine.formals)
         reads, writes = (
             frozenset(place for place in touched if place in formals or is_global(place))

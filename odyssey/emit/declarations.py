@@ -27,6 +27,7 @@ from odyssey.ir import (
     Routine,
     Symbol,
 )
+from odyssey.ir.arrays import in_declaration
 from odyssey.ir.build import is_number
 from odyssey.ir.expressions import Outer, Used
 from odyssey.ir.traverse import map_operands, symbols
@@ -83,8 +84,8 @@ def _is_self(symbol: Symbol, unit: Routine | BlockData) -> bool:
 @lru_cache(1 << 12)  # each symbol of a unit is asked about three times
 def _needs(symbol: Symbol) -> tuple[Symbol, ...]:
     """The symbols in a symbol's declaration."""
-    parts = () if symbol.role is Role.VIEW else symbol.extents
-    return tuple(needed for part in (*parts, symbol.value) if part for needed in symbols(part))
+    in_value = symbols(symbol.value) if symbol.value else ()
+    return *(() if symbol.role is Role.VIEW else in_declaration(symbol)), *in_value
 
 
 def _storage(unit: Routine | BlockData, show: ExpressionPrinter) -> list[Text]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from enum import IntEnum, auto
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import TypeGuard
 
 from odyssey.diagnostics import Position
@@ -23,6 +23,7 @@ from odyssey.ir.build import (
 from odyssey.ir.constants import element_count, integer_value
 from odyssey.ir.expressions import Const, Expr, Op, Range, Ref, Symbol
 from odyssey.ir.statements import Assign, Body, Do, Statement
+from odyssey.ir.traverse import symbols
 from odyssey.ir.types import INTEGER
 
 _SMALL = 256  # elements
@@ -59,6 +60,13 @@ def is_small(variable: Symbol) -> bool:
     return 0 < (element_count(variable) or 0) <= _SMALL
 
 
+@lru_cache(1 << 14)
+def in_declaration(symbol: Symbol) -> tuple[Symbol, ...]:
+    """The symbols in its bounds and its length."""
+    return tuple([found for extent in symbol.extents for found in symbols(extent)])
+
+
+@lru_cache(1 << 14)
 def constant_shape(array: Symbol) -> tuple[tuple[int | None, int | None], ...]:
     """Its lower and upper bounds, with None for those that are not constants."""
     return tuple((integer_value(b.lower), integer_value(b.upper)) for b in array.shape)

@@ -108,7 +108,10 @@ class Identities:
     def _of_common(self, common: Common) -> object:
         """Large blocks have most of a routine's text, and go through most passes unchanged."""
         own = _common_identities(common)
-        return own.digest, [*map(self._number, own._objects)]
+        if not self._is_open:
+            return own.digest, [*map(self._numbers.get, own._objects)]
+        numbers = self._numbers
+        return own.digest, [numbers.setdefault(thing, len(numbers)) for thing in own._objects]
 
     def _of_set(self, members: Collection[object]) -> object:
         numbers = [self._numbers.get(member) for member in members]

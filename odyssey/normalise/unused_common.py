@@ -6,6 +6,7 @@ from dataclasses import replace
 from odyssey.analysis.accesses import mentioned
 from odyssey.analysis.callgraph import call_graph, solve_bottom_up
 from odyssey.ir import Common, GlobalName, Program, Routine, Symbol
+from odyssey.ir.arrays import in_declaration
 from odyssey.ir.constants import element_count
 from odyssey.ir.traverse import symbols, walk
 
@@ -46,7 +47,7 @@ def _mentioned_blocks(routine: Routine) -> frozenset[GlobalName]:
     used.update(s for statement in walk(routine.body) for s in symbols(statement))
     used.update(ref.symbol for group in routine.equivalences for ref in group)
     used.update(mentioned(target for data in routine.data for target in data.targets))
-    used.update(mentioned(bounds for array in [*used] for bounds in array.extents))
+    used.update(*map(in_declaration, [*used]))
     return frozenset(
         common.name for common in routine.commons if not used.isdisjoint(common.members)
     )

@@ -90,6 +90,7 @@ class Integers:
         self._values: dict[tuple[object, Expr], Polynomial] = {}
         self.layout, self.jumps = cache(self._lay_out), cache(self._jumps)
         self.counter, self._greatest = cache(self._counter), cache(self._greatest_around)
+        self.step = cache(self._step)
         self.top = self._visit(routine.body, None, 0, {})
 
     @cached_property
@@ -197,7 +198,7 @@ class Integers:
     def _counter(self, loop: Occurrence) -> Parameter:
         return Parameter(loop.tick + 1, Iteration.THIS)
 
-    def step(self, site: Occurrence) -> int:
+    def _step(self, site: Occurrence) -> int:
         """Zero for all but a counted loop whose step is known."""
         loop = site.statement
         return (self.value(site, loop.step).constant or 0) if type(loop) is Do else 0

@@ -6,7 +6,7 @@ It proves nothing. It only picks out the questions whose answer would be the con
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import repeat
 
 from odyssey.analysis.accesses import accesses
@@ -33,7 +33,7 @@ class Spans:
         is_visible: Callable[[Routine, Routine | None], bool],
     ) -> None:
         self._walk, self._is_visible = walk, is_visible
-        self._summary = cache(self._summarise)
+        self._summary, self._range = cache(self._summarise), lru_cache(1 << 10)(_range)
 
     def may_fill(self, walk: Integers, run: Body, array: Symbol) -> bool:
         """Whether some assignment gets to each of the array's bounds."""
@@ -79,9 +79,11 @@ class Spans:
             effect = walk.effects.of(site.statement)
             if location in effect.writes or (not only_writes and location in effect.reads):
                 pending += (inner for body in site.bodies for inner in body)
+                around = site if type(site.statement) is Do else site.parent
                 for own in self._own(walk, site, array, only_writes, caller):
                     for found, values in zip(ends, own, strict=True):
-                        found.update(*(_range(walk, site, value, first) for value in values))
+                        for value in values:
+                            found |= self._range(walk, around, value, first)
         return [found if len(found) <= _MOST_ENDS else _outermost(found) for found in ends]
 
     def _own(
@@ -146,13 +148,13 @@ def _is_alike(one: Symbol, other: Symbol, storage: Storage) -> bool:
 
 
 def _range(
-    walk: Integers, site: Occurrence, value: Polynomial | None, first: int
+    walk: Integers, site: Occurrence | None, value: Polynomial | None, first: int
 ) -> set[Polynomial | None]:
     """Its least and greatest values in the loops since tick `first`."""
-    if value is None:
-        return {None}
+    if value is None or not value.terms:
+        return {value}
     ends = [value, value]
-    for loop in site.outwards():
+    for loop in site.outwards() if site else ():
         if type(loop.statement) is Do and loop.tick >= first:
             counter, limits = walk.counter(loop), [loop.statement.start, loop.statement.stop]
             for k, end in enumerate(ends):

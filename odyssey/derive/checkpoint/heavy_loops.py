@@ -42,6 +42,7 @@ class _Weighing:
     def __init__(self, effects: Effects, costs: Callable[[GlobalName], list[Cost]]) -> None:
         self.effects, self.program, self.costs = effects, effects.program, costs
         self.taken: set[Statement] = set()
+        self._trips = cache(self._guess_trips)
         self._tape = cache(lambda variant: sum(self._bytes(cost, 0) for cost in costs(variant)))
         self._work_of = cache(lambda name: sum(map(self._work, self.program[name].body)))
         self._statements = cache(lambda name: [*walk(self.program[name].body)])
@@ -67,7 +68,7 @@ class _Weighing:
         each = sum(map(_size, cost.kept)) + sum(map(self._tape, cost.variants))
         return each * prod(map(self._trips, cost.around[depth:]))
 
-    def _trips(self, statement: Statement) -> int:
+    def _guess_trips(self, statement: Statement) -> int:
         """It may be only the head of a loop."""
         if type(statement) is not Do:
             return _GUESS if type(statement) is Loop else 1

@@ -2,6 +2,7 @@
 
 import os
 import re
+from operator import attrgetter
 from pathlib import Path
 
 from odyssey.diagnostics import Diagnostic, Position, SourceError
@@ -19,6 +20,9 @@ _INCLUDE = re.compile(
     r"""(?:     0)?[ \t]*+I *N *C *L *U *D *E[ \t]*+(?:'([^']+)'|"([^"]+)")[ \t]*+(?:!.*)?""",
     re.IGNORECASE,
 )
+# A quick test for a whole file: a D line, a sentinel, or what may be an INCLUDE line.
+_ANY_SPECIAL = re.compile(r"\n(?:[Dd]|.\$|[ \t0]*+[Ii] *[Nn] *[Cc])")
+_text_of = attrgetter("text")
 _LINE_MARKER = re.compile(r'# *(?:line +)?[0-9]+ +"([^"]*)"')
 
 
@@ -56,6 +60,8 @@ class Includes:
         expanded: list[Card | Diagnostic] = []
         is_free = is_free_form(chain[0])
         line_length = 0 if is_free else self.options.line_length
+        if not is_free and not _ANY_SPECIAL.search("\n".join(["", *map(_text_of, cards)])):
+            return [*cards]
         for card in (with_sentinels if is_free else resolved)(cards, self.options):
             if isinstance(card, Diagnostic):
                 expanded.append(card)
