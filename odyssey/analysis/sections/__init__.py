@@ -35,6 +35,7 @@ class Sections:
         self._effects = effects
         self._summaries, self._walks = summaries, summaries.walks_for(effects)
         self._ask = Session(self._walks, partial(summaries.of, None)).ask
+        self._hulls: dict[object, Hull] = {}
         self.constants = Constants(effects, self._walks.of)
 
     def recall_summaries_by(self, recall: Recall) -> None:
@@ -155,7 +156,13 @@ class Sections:
         if (touched := self._ask(answers.possibly_touched, routine, array, run, only)) is None:
             return _UNKNOWN
         certain = self._ask(answers.certainly_touched, routine, array, run, touched)
-        return self._ask(answers.hull, routine, array, run, touched, certain) or _UNKNOWN
+        # Arrays that are declared alike are often used alike.
+        layout = self._walks.of(routine).layout(array)
+        key = routine, run, layout, array in routine.dummies, str(touched), str(certain)
+        if key not in self._hulls:
+            found = self._ask(answers.hull, routine, array, run, touched, certain)
+            self._hulls[key] = found or _UNKNOWN
+        return self._hulls[key]
 
     def entry_hull(self, routine: Routine, array: Symbol) -> Hull:
         """A box around what may be read before it is assigned. It may pass the array's end."""

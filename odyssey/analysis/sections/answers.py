@@ -234,13 +234,16 @@ def must_cover(element_sets: ElementSets, run: Body, only_inside: bool = False) 
     site = sites[0]
     whole = element_sets.at(site, layout.declared())
     is_dummy = element_sets.array in element_sets.walk.routine.dummies
+
+    def written() -> Set:
+        return element_sets.at(site, element_sets.may_run(sites, Use.WRITE))
+
     return (
         layout.has_end
-        and whole.is_subset(written := element_sets.may_run(sites, Use.WRITE))
         and whole.is_subset(element_sets.of_run(sites, Use.MUST_WRITE))
         and _is_unread(element_sets.of_run(sites, Use.EXPOSED), whole, only_inside)
         # If subscripts always pass the declared end, the array is longer than declared.
-        and not always_meets(element_sets.at(site, written) - whole, whole)
+        and not always_meets(written() - whole, whole)
         and not (is_dummy and _is_left(element_sets, only_inside))
     )
 

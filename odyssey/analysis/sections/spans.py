@@ -63,6 +63,13 @@ class Spans:
         is_small = (element_count(array) or 0) <= count
         return all(o is not None and o < count for o in offsets) and (is_small or bool(offsets))
 
+    def is_never_located(self, routine: Routine, array: Symbol) -> bool:
+        """Whether some subscript is never understood, so that no element is certain to be used."""
+        try:
+            return bool(array.shape) and {None} in self._summary(routine, array, False)
+        except GiveUpError:
+            return False
+
     def _of_run(
         self,
         walk: Integers,

@@ -54,6 +54,8 @@ class Summaries:
     def of(self, caller: Routine | None, routine: Routine, array: Symbol, use: Use) -> Summary:
         if not self.is_visible(routine, caller):
             return None
+        if use.must and self.spans.is_never_located(routine, array):
+            return None
         place = self._effects.storage.places.get(array)  # all who declare it alike can share
         subject = (place, array.type, constant_shape(array)) if place else array, use
         if (key := (routine, subject)) not in self._known:
