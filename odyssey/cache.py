@@ -57,14 +57,16 @@ def fetch(key: str) -> bytes | None:
 
 def store(key: str, data: bytes) -> None:
     """Whoever stores entries calls `trim` when it is done."""
-    folder = cache_folder() / "entries"
+    folder = os.path.join(root := cache_folder(), "entries")
     with suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        if not os.path.isdir(folder):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=folder)
+        with open(descriptor, "wb") as file:
             file.write(_checksum(key, data) + data)
-        os.replace(file.name, folder / key)  # whole or not at all, whoever else is writing
-        with open(cache_folder() / _LEDGER, "a") as ledger:
-            ledger.write(f"{len(data) + _CHECKSUM_BYTES}\n")
+        os.replace(draft, os.path.join(folder, key))  # whole or not at all, whoever else is writing
+        with open(os.path.join(root, _LEDGER), "ab") as ledger:
+            ledger.write(b"%d\n" % (len(data) + _CHECKSUM_BYTES))
 
 
 def _checksum(key: str, data: bytes) -> bytes:

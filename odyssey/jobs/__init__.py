@@ -106,8 +106,12 @@ class Jobs:
         stage: str,
         work: Callable[[Job, Input], Result],
         inputs: Sequence[tuple[GlobalName, Input]],
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> list[Result]:
-        """The results, in order. Raises one SourceError for those of all the jobs."""
+        """The results, in order. Raises one SourceError for those of all the jobs.
+
+        This process does what it has to do `meanwhile` when the workers have started.
+        """
         jobs = [self.job(name) for name, _ in inputs]
         keys = [self._key(work, job, given) for job, (_, given) in zip(jobs, inputs, strict=True)]
         found: list[_Outcome | None] = [*map(cache.fetch, keys)]
@@ -116,7 +120,7 @@ class Jobs:
             for index, (job, (_, given), key) in enumerate(zip(jobs, inputs, keys, strict=True))
             if not found[index]
         }
-        for done, (index, outcome) in enumerate(self._completed(orders), 1):
+        for done, (index, outcome) in enumerate(self._completed(orders, meanwhile), 1):
             found[index] = outcome
             progress.report(stage, len(jobs) - len(orders) + done, len(jobs))
         raise_errors(
@@ -127,7 +131,9 @@ class Jobs:
             for job, data in zip(jobs, found, strict=True)
         ]
 
-    def _completed(self, orders: dict[int, _Order]) -> Iterator[tuple[int, _Outcome]]:
+    def _completed(
+        self, orders: dict[int, _Order], meanwhile: Callable[[], None]
+    ) -> Iterator[tuple[int, _Outcome]]:
         """The largest jobs are started first, so that the cores finish together."""
         analyses, program = self._analyses, self._analyses.program
         analyses.sections.recall_summaries_by(partial(through_cache, analyses, self._relied_on))
@@ -135,6 +141,7 @@ class Jobs:
         queue = sorted(sizes, key=lambda index: -sizes[index])
         is_shared = sum(sizes[index] for index in queue[1:]) >= _WORTH_FORKING and cores() > 1
         if not (is_shared or self._submit):
+            meanwhile()
             yield from ((index, self._do(orders[index])) for index in queue)
             return
         with ExitStack() as own:
@@ -142,6 +149,7 @@ class Jobs:
             submit = self._submit or (self._lease or own).enter_context(workers(self._do, count))
             self._submit = submit if self._lease else None
             futures = {submit(orders[index]): index for index in queue}
+            meanwhile()
             yield from ((futures[future], future.result()) for future in as_completed(futures))
 
     def _do(self, order: _Order) -> _Outcome:

@@ -51,22 +51,23 @@ def find_overruns(
     analyses: Analyses, inputs: Collection[Symbol], excesses: Excesses
 ) -> tuple[dict[GlobalName, Repairs], list[Diagnostic]]:
     """`inputs` have derivatives, even if nothing writes them. `excesses` are tested as well."""
-    areas = Neighbours(analyses, inputs)
-    repairs, found = {}, list[Diagnostic]()
-    sharing = [r for r in analyses.program.values() if r.commons or r.equivalences]
-    asking = [(r.name, None) for r in sharing if any(_shared_arguments(r, analyses))]
-    answers = Jobs(analyses, need_arithmetic=False).run("Measuring arguments", _overruns, asking)
+    areas, unchecked = Neighbours(analyses, inputs), list[_Unchecked]()
+    surveys: dict[GlobalName, _Survey] = {}
+
+    def survey_subscripts() -> None:
+        for name, routine in analyses.program.items():
+            given = {s: dict(excesses[s]) for s in walk(routine.body) if s in excesses}
+            if given or routine.commons or routine.equivalences:
+                surveys[name] = _Survey(routine, areas, analyses, given, unchecked)
+
+    asking = [(n, None) for n, r in analyses.program.items() if any(_shared_arguments(r, analyses))]
+    jobs = Jobs(analyses, need_arithmetic=False)
+    answers = jobs.run("Measuring arguments", _overruns, asking, meanwhile=survey_subscripts)
     overruns = {name: answer for (name, _), answer in zip(asking, answers, strict=True)}
-    unchecked: list[_Unchecked] = []
-    for routine in analyses.program.values():
-        given = {
-            s: dict(excesses[s]) for s in walk(routine.body if excesses else ()) if s in excesses
-        }
-        if given or routine.commons or routine.equivalences:
-            survey = _Survey(routine, areas, analyses, found, given, unchecked)
-            if any(own := survey.repairs(overruns.get(routine.name, []))):
-                repairs[routine.name] = own
-    return repairs, found + _unchecked_warning(unchecked)
+    repairs = {name: survey.repairs(overruns.get(name, [])) for name, survey in surveys.items()}
+    found = [diagnostic for survey in surveys.values() for diagnostic in survey.found]
+    needed = {name: own for name, own in repairs.items() if any(own)}
+    return needed, found + _unchecked_warning(unchecked)
 
 
 def _unchecked_warning(unchecked: list[_Unchecked]) -> list[Diagnostic]:
@@ -119,29 +120,32 @@ class _Survey:
         routine: Routine,
         areas: Neighbours,
         analyses: Analyses,
-        found: list[Diagnostic],
         excesses: Excesses,
         unchecked: list[_Unchecked],
     ) -> None:
-        self.routine, self.areas, self.analyses, self.found = routine, areas, analyses, found
+        self.routine, self.areas, self.analyses = routine, areas, analyses
+        self.found: list[Diagnostic] = []
         self.effects, self.places = analyses.effects, areas.storage.places
         self.prologue = Prologue(routine)
         self.spans: dict[Symbol, Place] = {}  # of arrays that the routine's subscripts may leave
         self.guards = Guards(self.effects, excesses)
-        self.unchecked = unchecked
+        self.unchecked = unchecked  # in the whole program
+        self.doubts = self.by_subscripts()
 
-    def repairs(self, overruns: list[Overrun]) -> Repairs:
+    def by_subscripts(self) -> list[tuple[Statement, Ref, int]]:
+        """The elements that need a test, each with the side on which it may be outside."""
         unsure = [
             (visit, ref)
             for visit in visits(self.routine.body)
             for ref in dict.fromkeys(filter(self.is_shared, accesses(visit.statement).references))
             if not self.by_subscript(visit, ref)
         ]
+        sides = ((visit, ref, sign) for visit, ref in unsure for sign in (1, -1))
+        return [(v.statement, ref, sign) for v, ref, sign in sides if self.needs_test(v, ref, sign)]
+
+    def repairs(self, overruns: list[Overrun]) -> Repairs:
         excesses = [
-            (visit.statement, ref.symbol, sign, self.excess(visit.statement, ref, sign))
-            for visit, ref in unsure
-            for sign in (1, -1)
-            if self.needs_test(visit, ref, sign)
+            (s, ref.symbol, sign, self.excess(s, ref, sign)) for s, ref, sign in self.doubts
         ]
         arguments, guards = self.by_calls(overruns), self.guards
         guards.place(self.routine.body if guards.excesses else (), [])
