@@ -8,13 +8,15 @@ from difflib import get_close_matches
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal
 
+from odyssey.immutable import immutable
+
 if TYPE_CHECKING:
     from odyssey.ir.directives import Directive
 
 Severity = Literal["error", "warning", "note"]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable(slots=True)
 class Position:
     """Where a statement starts in the user's files, with the comment lines above it.
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from odyssey import progress
@@ -13,6 +14,7 @@ from odyssey.analysis.callgraph import CallGraph, levels, reached_from
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import Locations
 from odyssey.derive.checkpoint.outline import is_limit, is_loop, replaying
+from odyssey.derive.checkpoint.state import State, loop_state
 from odyssey.derive.derivation import Linearized
 from odyssey.derive.infinities import meeting_infinities
 from odyssey.derive.link import Linkage, linkage_of
@@ -229,6 +231,7 @@ class _Reversing(NamedTuple):
     start: _Preparing | Sealed[Prepared]
     options: ReverseOptions
     backward: dict[GlobalName, Backward]
+    loop_state: State | None
 
 
 class _Reversed(NamedTuple):
@@ -241,10 +244,14 @@ def _prepare(job: Job, given: _Preparing) -> tuple[Sealed[Prepared], dict[Global
     return job.seal(prepared), prepared.clobbered_in_callees
 
 
+def _loop_state(job: Job, clobbered: Locations) -> State:
+    return loop_state(job.routine, job.analyses, clobbered)
+
+
 def _reverse(job: Job, given: _Reversing) -> _Reversed:
     start = given.start
     prepared = job.open(start) if isinstance(start, Sealed) else prepare(*start, job.analyses)
-    result = reverse(prepared, given.options, given.backward)
+    result = reverse(prepared, given.options, given.backward, given.loop_state)
     verify_after("reverse", [prepared.linearized.routine, *result.routines])
     units = [unit_of(job, routine) for routine in result.routines]
     costs = ((prepared.linearized.name, job.seal(result.costs)),)
@@ -324,15 +331,25 @@ class _Reversals:
             known = {
                 other: backward[other] for other in (name, *self.graph[name]) if other in backward
             }
-            return _Reversing(self.prepared.get(name) or self._preparing(name), self.options, known)
+            start = self.prepared.get(name) or self._preparing(name)
+            return _Reversing(start, self.options, known, states.get(name))
 
-        done: dict[GlobalName, _Reversed] = {}
-        for names in _by_level(waiting):
-            inputs = [(self._routine(name).name, reversing(name)) for name in names]
-            done.update(
-                zip(names, self.derived.jobs.run("Deriving", _reverse, inputs), strict=True)
-            )
-            backward |= {name: found for name in names if (found := done[name].backward)}
+        def reverse_levels(levels: list[list[GlobalName]]) -> None:
+            for names in levels:
+                inputs = [(self._routine(name).name, reversing(name)) for name in names]
+                done.update(zip(names, jobs.run("Deriving", _reverse, inputs), strict=True))
+                backward.update({name: found for name in names if (found := done[name].backward)})
+
+        jobs, done = self.derived.jobs, dict[GlobalName, _Reversed]()
+        states: dict[GlobalName, State] = {}
+        loops = {name: self._routine(name) for name in self.tasks if is_loop(self._routine(name))}
+        by_level = _by_level(waiting)
+        below = [*takewhile(loops.keys().isdisjoint, by_level)]
+        # The state of a loop over a whole model takes as long as many routines' reversals.
+        inputs = [(loop.name, self.clobbered[name]) for name, loop in loops.items()]
+        found = jobs.run("Choosing snapshots", _loop_state, inputs, lambda: reverse_levels(below))
+        states.update(zip(loops, found, strict=True))
+        reverse_levels(by_level[len(below) :])
         return [done[name] for name in self.tasks]
 
 

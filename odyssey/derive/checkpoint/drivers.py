@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import reduce
 
 from odyssey.analysis.effects import Effects
-from odyssey.derive.checkpoint.state import State, box, state
+from odyssey.derive.checkpoint.state import State, box
 from odyssey.derive.derivation import call_of, subroutine
 from odyssey.derive.reverse.cost import Cost, Kept
 from odyssey.derive.reverse.frames import view
@@ -76,7 +76,11 @@ _FLAG = Type(Base.LOGICAL, 1, "LOGICAL*1")
 
 class Drivers:
     def __init__(
-        self, region: Region, variant: GlobalName, backward: Mapping[GlobalName, Backward]
+        self,
+        region: Region,
+        variant: GlobalName,
+        backward: Mapping[GlobalName, Backward],
+        state: State,
     ) -> None:
         self.variant, self.at = variant, region.routine.position
         self.routine = routine = region.analyses.program[region.routine.name]
@@ -88,7 +92,7 @@ class Drivers:
         self.count = temporary("COUNT", LONG)
         self.frozen: dict[Expr, Ref] = {}  # integers, as they were on entry
         self.stride = self._freeze(self.counted.step if self.counted else ONE)
-        self.exact = state(routine, region.analyses, region.clobbered)
+        self.exact = state
         self.state = State(*([*map(self._fixed, part)] for part in vars(self.exact).values()))
         self.growing = self._let_planes_grow(region.analyses.effects)
 

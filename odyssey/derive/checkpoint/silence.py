@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from odyssey.analysis.accesses import io_items, io_targets
 from odyssey.analysis.callgraph import reached_from, reaching
-from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.diagnostics import SourceError
 from odyssey.ir import (
@@ -60,9 +59,7 @@ def silenced(derived: list[Routine], program: Program) -> list[Routine]:
         return replace(call, callee=procedure(once[call.callee_name].name, call.callee.type))
 
     for routine in (routines[name] for name in reached if name in changed):
-        body = transform(
-            routine.body, lambda s: _guarded(s, analyses.effects) if _is_seen(s) else [s]
-        )
+        body = transform(routine.body, lambda s: _guarded(s, analyses) if _is_seen(s) else [s])
         guarded = replace(routine, body=body, copy_of=routine.source_name)
         ours[routine.name] = edit_calls(guarded, redirect)
     return [*ours.values(), *once.values()]
@@ -103,12 +100,12 @@ def _is_seen(statement: Statement) -> bool:
     )
 
 
-def _guarded(statement: Statement, effects: Effects) -> Body:
+def _guarded(statement: Statement, analyses: Analyses) -> Body:
     at = statement.position.uncommented
     got: Sequence[Expr]
     again: Body = ()
     if type(statement) is Io:
-        if any(effects.of(call).writes for call in calls_in(statement)):
+        if any(analyses.effects.of(call).writes for call in calls_in(statement)):
             message = "this cannot be replayed for checkpointing: a function in it has effects"
             raise SourceError("not-replayable", message, at, "Call the function beforehand.")
         got = _logged(statement)

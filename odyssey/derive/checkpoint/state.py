@@ -11,7 +11,7 @@ from odyssey.derive.threads.replays import unrepeatable
 from odyssey.diagnostics import SourceError
 from odyssey.immutable import immutable
 from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Rule, Symbol
-from odyssey.ir.arrays import has_assumed_size, whole
+from odyssey.ir.arrays import has_assumed_size, is_small, whole
 from odyssey.ir.build import ZERO, add, convert, function, number
 from odyssey.ir.expressions import plane_of
 from odyssey.ir.names import has_purpose, holds_files
@@ -30,7 +30,7 @@ class State:
     disturbed: list[Ref]  # all that a replay touches, of the variables that it changes
 
 
-def state(loop: Routine, analyses: Analyses, lost: Collection[Location]) -> State:
+def loop_state(loop: Routine, analyses: Analyses, lost: Collection[Location]) -> State:
     """Raises SourceError if the steps cannot be run again."""
     effects = analyses.effects
     step = effects.program[next(calls(loop.body)).callee_name]
@@ -43,13 +43,13 @@ def state(loop: Routine, analyses: Analyses, lost: Collection[Location]) -> Stat
             found.constants.append(used)
         elif variable.type.base is Base.CHARACTER or variable in counters:
             found.snapshot.append(used)
-        elif place in read and analyses.sections.reads_entry_value(step, variable):
-            found.snapshot.append(_entry_part(step, used, written, analyses))
+        elif place in read and (part := _entry_part(step, loop, used, written, analyses)):
+            found.snapshot.append(part)
     return found
 
 
 def disturbed(loop: Routine, analyses: Analyses, lost: Collection[Location]) -> list[Ref]:
-    """As in its `State`. Raises all that `state` does, in a fraction of the time."""
+    """As in its `State`. Raises all that `loop_state` does, in a fraction of the time."""
     effects = analyses.effects
     refuse_missing_source(loop, effects)
     written = effects.summaries[loop.name].writes
@@ -61,15 +61,31 @@ def disturbed(loop: Routine, analyses: Analyses, lost: Collection[Location]) -> 
         return place in written or (place in lost and (place in read or is_text))
 
     variables = filter(is_disturbed, variables_of(loop, effects))
-    return [used_section(loop, variable, analyses) for variable in variables]
+    return [
+        whole(variable)
+        if _is_kept_whole(variable, loop)
+        else used_section(loop, variable, analyses)
+        for variable in variables
+    ]
+
+
+def _is_kept_whole(variable: Symbol, loop: Routine) -> bool:
+    """A small part of COMMON costs less to copy than to follow through all that a step calls."""
+    return variable not in loop.dummies and is_small(variable)
 
 
 def box(section: Ref) -> list[tuple[Expr, Expr]]:
     return [(b.lower, b.upper) for b in section.subscripts if type(b) is Range and b.upper]
 
 
-def _entry_part(step: Routine, used: Ref, written: Locations, analyses: Analyses) -> Ref:
+def _entry_part(
+    step: Routine, loop: Routine, used: Ref, written: Locations, analyses: Analyses
+) -> Ref | None:
     """The section cut to what a step reads first, if that is the same for all steps."""
+    if _is_kept_whole(used.symbol, loop):
+        return used
+    if not analyses.sections.reads_entry_value(step, used.symbol):
+        return None
     if not used.subscripts or plane_of(used.symbol):
         return used
     hull = analyses.sections.entry_hull(step, used.symbol)

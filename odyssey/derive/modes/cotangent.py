@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from odyssey.derive.checkpoint.state import State
 from odyssey.derive.derivation import entry_point
 from odyssey.derive.modes.split import entry_points
 from odyssey.derive.reverse.cost import Cost
@@ -23,12 +24,16 @@ class Reversed:
 
 
 def reverse(
-    prepared: Prepared, options: ReverseOptions, backward: Mapping[GlobalName, Backward]
+    prepared: Prepared,
+    options: ReverseOptions,
+    backward: Mapping[GlobalName, Backward],
+    loop_state: State | None,
 ) -> Reversed:
+    """Only a checkpointed loop has a `loop_state`."""
     linearized, region = prepared.linearized, prepared.schedule.region
     reversal = Reversal(linearized, options, backward)
     if region.is_split:
-        routines = reversal.split(region)
+        routines = reversal.split(region, loop_state)
         if linearized.is_head:
             routines[:0] = entry_points(reversal, options.names, region.analyses.effects)
     else:

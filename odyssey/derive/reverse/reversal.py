@@ -16,6 +16,7 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.storage import NOTHING, Locations
 from odyssey.derive.checkpoint.drivers import Drivers
 from odyssey.derive.checkpoint.outline import is_limit, is_loop
+from odyssey.derive.checkpoint.state import State
 from odyssey.derive.clearing import cleared_on_return
 from odyssey.derive.derivation import Linearized, cleared_tangents, subroutine
 from odyssey.derive.described import described_sweeps
@@ -170,15 +171,15 @@ class Reversal:
         self.costs += costs(values, chosen)
         return self.sweeps(values, chosen, elsewhere, "slots" not in self.without).both()
 
-    def split(self, region: Region) -> list[Routine]:
+    def split(self, region: Region, loop_state: State | None) -> list[Routine]:
         """A forward and a backward routine. Notes the latter's signature."""
         variant, derivatives, routine = (
             self.linearized.name,
             self.linearized.derivatives,
             region.routine,
         )
-        if is_loop(routine):
-            drivers = Drivers(region, variant, self.backward)
+        if loop_state:
+            drivers = Drivers(region, variant, self.backward, loop_state)
             routines = drivers.routines(self.backward[variant].needs, derivatives)
             self.costs.append(drivers.cost())
             return routines

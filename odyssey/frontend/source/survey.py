@@ -20,7 +20,7 @@ from odyssey.immutable import immutable
 BLOCK_DATA = "BLOCK DATA"  # the name under which any BLOCK DATA is indexed; no routine has it
 
 _CODE = re.compile(r"\n([^Cc*!#\n][^\n]*)")
-_DEFINITION = re.compile(rf"(?=(?:SUBROUTINE|FUNCTION|ENTRY|PROGRAM|;MODULE)({NAME})(?!=))")
+_DEFINITION = re.compile(rf"(?:SUBROUTINE|FUNCTION|ENTRY|PROGRAM|;MODULE)(?=({NAME})(?!=))")
 _MACRO = re.compile(r"\n#[ \t]*define[ \t]+(\w+)((?:\\\n|.)*)")
 _CPP_INCLUDE = re.compile(r'\n#[ \t]*include[ \t]*(?:["<]([^">\n]+))?')
 _UNIT_WORD = re.compile(r"SUBROUTINE|FUNCTION|ENTRY|PROGRAM|BLOCK|INCLUDE", re.IGNORECASE)
