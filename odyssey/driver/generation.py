@@ -13,7 +13,7 @@ from odyssey.analysis.storage import Storage
 from odyssey.derive.link import Spellings, linked, needed, spellings
 from odyssey.diagnostics import Diagnostic, SourceError, UsageError
 from odyssey.driver.kinds_used import guard_for
-from odyssey.driver.linearization import linearize_head
+from odyssey.driver.linearization import Linearization, linearize_head
 from odyssey.driver.modes import derived_units, suffixes
 from odyssey.driver.packing import Packing
 from odyssey.driver.passes import FINISHING, RoutinePass, run_routine_passes
@@ -71,13 +71,17 @@ def derive(
     program: Program, request: Request
 ) -> tuple[list[Routine | BlockData], tuple[Diagnostic, ...]]:
     """The units that `generate` prints, the derived head first, and the diagnostics."""
-    found = _derivative(program, request)
+    found = _derivative(program, request, _linearization(program, request))
     return [_finished(found.jobs.job(u.sealed.routine), u) for u in found.units], found.diagnostics
 
 
-def _derivative(program: Program, request: Request) -> _Derivative:
+def _linearization(program: Program, request: Request) -> Linearization:
+    suffixes(request)  # options that do not combine are refused before any work
+    return linearize_head(program, request)
+
+
+def _derivative(program: Program, request: Request, linearization: Linearization) -> _Derivative:
     endings, taken = suffixes(request), names_in(program)
-    linearization = linearize_head(program, request)
     outer, selection = linearization.outer, linearization.selection
     head, given = program[selection.head], request.name.upper()
     wishes = (
@@ -151,18 +155,23 @@ def _after_joint_passes(
             pending += (step.name,)
             continue
         inputs = [(unit.sealed.routine, (unit.sealed, pending)) for unit in units]
-        routines = step.run(jobs.run("Optimising", _optimised, inputs), derived)
+        units = jobs.run("Optimising", _optimised, inputs) if pending else units
+        opened = {cast(Routine, jobs.open(unit.sealed)): unit for unit in units}
+        routines = step.run([*opened], derived)
         verify_after(step.name, routines)
         sources: dict[GlobalName, GlobalName] = {
             OwnName(name, Purpose.LOGGED): name for name in derived.program
         }
         sources |= {unit.linkage.name: unit.sealed.routine for unit in units}
-        units, pending = [unit_of(jobs.job(sources.get(r.name, r.name)), r) for r in routines], ()
+        units = [
+            opened.get(r) or unit_of(jobs.job(sources.get(r.name, r.name)), r) for r in routines
+        ]
+        pending = ()
     return units, pending
 
 
-def _optimised(job: Job, given: tuple[Sealed[Routine | BlockData], tuple[str, ...]]) -> Routine:
-    return run_routine_passes(given[1], cast(Routine, job.open(given[0])))
+def _optimised(job: Job, given: tuple[Sealed[Routine | BlockData], tuple[str, ...]]) -> Unit:
+    return unit_of(job, run_routine_passes(given[1], cast(Routine, job.open(given[0]))))
 
 
 def _finished(job: Job, left: _Finishing) -> Routine | BlockData:
@@ -178,9 +187,11 @@ def _printed(job: Job, left: _Finishing) -> tuple[GlobalName, str]:
 
 
 def generate(program: Program, request: Request) -> Output:
-    found = _derivative(program, request)
-    inputs = [(unit.sealed.routine, unit) for unit in found.units]
-    texts = dict(found.jobs.run("Optimising and printing", _printed, inputs))
+    linearization = _linearization(program, request)
+    with linearization.derivation.keeping_workers():
+        found = _derivative(program, request, linearization)
+        inputs = [(unit.sealed.routine, unit) for unit in found.units]
+        texts = dict(found.jobs.run("Optimising and printing", _printed, inputs))
     cache.trim()
     selection, name, packing = found.selection, found.heads[0], found.packing
     texts = packing.with_module(texts)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
@@ -91,6 +92,9 @@ class Derivation:
     @property
     def has_openmp(self) -> bool:
         return uses_openmp(self.program)
+
+    def keeping_workers(self) -> AbstractContextManager[None]:
+        return self.jobs.keeping_workers(t.variant.routine.name for t in self.tasks.values())
 
     def linearized(self) -> list[Linearized]:
         """Every variant, here and now. Raises one SourceError for the faults of them all."""
@@ -281,7 +285,7 @@ class _Reversals:
 
     def results(self) -> list[_Reversed]:
         try:
-            with self.derived.jobs.keeping_workers(self._routine(n).name for n in self.tasks):
+            with self.derived.keeping_workers():
                 self._descend()
                 return self._ascend()
         except SourceError as error:  # the levels that were not reached may have more to say

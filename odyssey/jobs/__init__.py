@@ -77,6 +77,9 @@ class Jobs:
     @contextmanager
     def keeping_workers(self, routines: Iterable[GlobalName]) -> Iterator[None]:
         """For several runs on these routines. The workers then keep the summaries they work out."""
+        if self._lease:
+            yield
+            return
         for name in routines:
             self.job(name)  # once, and not in each worker
         with ExitStack() as self._lease:

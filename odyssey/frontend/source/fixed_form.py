@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from odyssey.diagnostics import Diagnostic, Position
 from odyssey.frontend.source.lines import SourceLine, scan
+from odyssey.immutable import immutable
 
 MOST_CONTINUATIONS = 5_000
 
@@ -25,7 +26,8 @@ class Card(NamedTuple):
     origin: str  # the file where it was written, which a line marker of cpp may name
 
 
-class _Code(NamedTuple):
+@immutable(slots=True)
+class _Code:
     """A line that is no comment, cut at its columns."""
 
     label: str
@@ -70,21 +72,20 @@ def _statements(
         if isinstance(card, Diagnostic):
             pending.append(card)
             continue
-        text = card.text
-        if card.origin != origin:
-            origin, above, paragraph = card.origin, [], 0  # comments stay in their file
+        text, _, number, source = card
+        if source != origin:
+            origin, above, paragraph = source, [], 0  # comments stay in their file
         if not text:
             continue
-        if card.number != previous + 1 and text[0] in "Cc*!":
-            paragraph = len(above)
-        previous = card.number
+        is_after_gap, previous = number != previous + 1, number
         if text[0] in "Cc*!":
-            above.append(_comment(text, line_length))
+            paragraph = len(above) if is_after_gap else paragraph
+            above.append(_comment(text, line_length) if len(text) == 80 else text[1:].rstrip(" \t"))
             continue
         if text[0] == "#":
             pending += ignored_directive(card)
             continue
-        text = expand_tab(text)
+        text = expand_tab(text) if "\t" in text else text
         kept, excess = (text[:line_length], text[line_length:]) if line_length else (text, "")
         start = kept.lstrip(" \t\f")
         if not start:
@@ -147,14 +148,15 @@ def _statement(
         yield Diagnostic("error", "too-large", message, Position(file, number))
         return
     scanned = scan("\n".join([code.field for code in group]), bool(label))
-    remarks = dict(scanned.remarks)
+    remarks = dict(scanned.remarks) if scanned.remarks else {}
     for row, code in enumerate(group):
         if code.excess and not _is_sequence(code):
             if row in remarks:
                 remarks[row] += code.excess
             else:
                 yield from _truncation(code, line_length)
-    comments = [*comments, *[remark.rstrip(" ") for remark in remarks.values()]]
+    if remarks:
+        comments = [*comments, *[remark.rstrip(" ") for remark in remarks.values()]]
     indent = len(first.field) - len(first.field.lstrip(" \t"))
     column = 7 + (indent if indent < len(first.field) else 0)
     position = Position(file, number, column, tuple(comments))
@@ -162,11 +164,12 @@ def _statement(
         yield Diagnostic("error", "syntax", scanned.problem, position)
     elif label and not scanned.statements[0]:
         yield Diagnostic("error", "syntax", f"label {label} has no statement", position)
-    for text in filter(None, scanned.statements):
+    for count, text in enumerate(filter(None, scanned.statements)):
+        if count:
+            label, position = "", position.uncommented
         yield SourceLine(
             int(label) if label else None, text, position, first.card.origin, last_paragraph
         )
-        label, position = "", Position(file, number, column)
 
 
 def _bad_columns(card: Card, label: str) -> Diagnostic | None:
