@@ -8,7 +8,7 @@ from odyssey.analysis import dataflow
 from odyssey.analysis.accesses import accesses
 from odyssey.analysis.bitsets import Numbering
 from odyssey.analysis.locals import Locals
-from odyssey.ir import Assign, Block, Body, Do, Exit, If, Loop, Routine, Statement, Symbol
+from odyssey.ir import Assign, Block, Body, Do, Exit, If, Loop, Role, Routine, Statement, Symbol
 from odyssey.ir.build import bare
 from odyssey.ir.traverse import bodies
 
@@ -92,8 +92,8 @@ class Needs:
         self.locals, self._has_last_reads = Locals(routine), with_last_reads
         self._needed: set[Statement] = set()
         self._outliving: dict[Statement, Container[Symbol]] = {}
-        self._counters: dict[Statement, tuple[Symbol, ...]] = {}  # of the loops around it
-        self._note_counters(routine.body, ())
+        self._uses: dict[Statement, list[Symbol]] = {}  # the locals, but for the loops' counters
+        self._note_uses(routine.body, ())
         live_on_entry(routine.body, (), self._step)
 
     def is_live(self, symbol: Symbol, after: Statement) -> bool:
@@ -108,12 +108,17 @@ class Needs:
             return any(map(self.is_needed, statement.body))
         return statement in self._needed or type(statement) in (Exit, Loop)
 
-    def _note_counters(self, body: Body, counters: tuple[Symbol, ...]) -> None:
+    def _note_uses(self, body: Body, counters: tuple[Symbol, ...]) -> None:
+        outlasting = self.locals.outlasting
         for statement in body:
-            self._counters[statement] = counters
+            self._uses[statement] = [
+                s
+                for s in accesses(statement).uses
+                if s not in counters and s not in outlasting and s.role is not Role.CONSTANT
+            ]
             own = (statement.counter.symbol,) if type(statement) is Do else ()
             for inner in bodies(statement):
-                self._note_counters(inner, counters + own)
+                self._note_uses(inner, counters + own)
 
     def _step(self, statement: Statement, live: Live[Symbol]) -> UsesAndKills[Symbol]:
         found = accesses(statement)
@@ -125,8 +130,7 @@ class Needs:
         if statement not in self._needed and not self._has_effect(statement, live):
             return (), ()
         self._needed.add(statement)
-        counters = self._counters[statement]
-        return [s for s in found.uses if s not in counters] if counters else found.uses, found.kills
+        return self._uses[statement], found.kills
 
     def _is_wanted(self, symbol: Symbol, live: Live[Symbol]) -> bool:
         return symbol in live or not self.locals.is_local(symbol)

@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from odyssey.ir.expressions import Const, Expr, Op, Ref, Symbol
+from odyssey.ir.expressions import Const, Expr, Op, Range, Ref, Symbol
 from odyssey.ir.types import Base
 
 Value = int | float | complex | bool | str
@@ -223,8 +223,13 @@ def integer_value(expr: Expr | None) -> int | None:
 @lru_cache(1 << 16)  # every pass over a routine with large COMMON blocks asks again
 def element_count(symbol: Symbol) -> int | None:
     """How many elements a variable has, where its bounds are constant."""
+    return _count(symbol.shape) if symbol.shape else 1
+
+
+@lru_cache(1 << 8)  # arrays that are declared together are often alike
+def _count(shape: tuple[Range, ...]) -> int | None:
     count = 1
-    for bounds in symbol.shape:
+    for bounds in shape:
         lower, upper = integer_value(bounds.lower), integer_value(bounds.upper)
         if lower is None or upper is None:
             return None

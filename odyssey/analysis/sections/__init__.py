@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from itertools import takewhile
 
 from odyssey.analysis.effects import Effects
 from odyssey.analysis.sections import answers
@@ -18,7 +19,7 @@ from odyssey.analysis.storage import Location
 from odyssey.ir import Body, Call, Do, Expr, Ref, Routine, Statement, Symbol
 from odyssey.ir.storage_layout import byte_offset
 from odyssey.ir.threads import MIRRORED
-from odyssey.ir.traverse import symbols, walk
+from odyssey.ir.traverse import bodies, symbols, walk
 
 __all__ = ["Access", "Hull", "Overlap", "Overrun", "Positive", "Sections", "Starts"]
 
@@ -92,6 +93,23 @@ class Sections:
         return bool(
             run and self._cheaply(self._summaries.spans.is_mostly_used, routine, run, array)
         )
+
+    def is_mostly_read_first(self, routine: Routine, array: Symbol) -> bool:
+        """The same for the `entry_hull` of an array in COMMON, by the reads before any write."""
+        effects, body = self._effects, routine.body
+        place, seen = effects.storage.location(array), {routine}
+        while True:
+            before = tuple(takewhile(lambda s: place not in effects.of(s).writes, body))
+            if self.is_mostly_used(routine, before, array):
+                return True
+            writer = body[len(before)] if body[len(before) :] else None
+            if type(writer) is Call and (callee := effects.callee(writer)) and callee not in seen:
+                routine, body = callee, callee.body
+                seen.add(callee)
+            elif writer and bodies(writer):
+                body = bodies(writer)[0]
+            else:
+                return False
 
     def may_overlap(self, routine: Routine, call: Call, first: int, second: int) -> Overlap:
         """Whether what the callee touches through two of its actual arguments can meet.

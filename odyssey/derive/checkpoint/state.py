@@ -84,6 +84,10 @@ def _entry_part(
     """The section cut to what a step reads first, if that is the same for all steps."""
     if _is_kept_whole(used.symbol, loop):
         return used
+    if used.symbol not in loop.dummies and analyses.sections.is_mostly_read_first(
+        step, used.symbol
+    ):
+        return used
     if not analyses.sections.reads_entry_value(step, used.symbol):
         return None
     if not used.subscripts or plane_of(used.symbol):
