@@ -103,6 +103,8 @@ def main() -> None:
         finally:
             done.set()
 
+    # Python maps and unmaps a piece of stack whenever calls cross its end, so start on a large one.
+    work.__code__ = work.__code__.replace(co_stacksize=1 << 17)
     gc.set_threshold(4_000_000)  # the IR is many small objects that stay alive
     sys.setrecursionlimit(RECURSION_LIMIT)
     threading.stack_size(STACK_BYTES)

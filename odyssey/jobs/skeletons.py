@@ -26,7 +26,7 @@ from odyssey.jobs.identities import Identities
 def skeleton_identities(routine: Routine) -> Identities:
     heading = (
         routine.name,
-        routine.copy_of,
+        routine.source_name,
         routine.alternates,
         routine.recursive,
         routine.rule and (routine.rule.has_io, bool(routine.rule.case)),

@@ -2,13 +2,14 @@
 
 import operator
 from dataclasses import replace
+from typing import TypeGuard
 
 from odyssey.analysis.accesses import accesses, mentioned
 from odyssey.analysis.liveness import Needs
 from odyssey.ir import Assign, Base, Body, Expr, Op, Push, Ref, Role, Routine, Statement, Symbol
 from odyssey.ir.arrays import assigns_element, is_element, is_scalar
 from odyssey.ir.build import bare, neg, negated
-from odyssey.ir.traverse import map_bodies, map_operands, operands
+from odyssey.ir.traverse import map_bodies, map_operands, operands, walk
 from odyssey.rules.products import repeated_arguments
 
 _REACH = 40  # statements over which a copy is followed
@@ -18,6 +19,8 @@ _READABLE = 12  # operands in a statement: about a line and a half
 
 def fold_temporaries(routine: Routine) -> Routine:
     """Every value stays the same to the bit, since a temporary may hold the user's arithmetic."""
+    if not any(map(_is_definition, walk(routine.body))):
+        return routine
     needs = Needs(routine, with_last_reads=True)
 
     def folded(body: Body) -> Body:
@@ -27,17 +30,21 @@ def fold_temporaries(routine: Routine) -> Routine:
     return replace(routine, body=folded(routine.body))
 
 
+def _is_definition(statement: Statement) -> TypeGuard[Assign]:
+    """Whether it gives a temporary a value that is no constant."""
+    return (
+        type(statement) is Assign
+        and statement.target.symbol.is_temporary
+        and statement.target.type == statement.value.type
+        and statement.target.type.base is not Base.CHARACTER
+        and is_element(statement.target)
+        and any(symbol.role is not Role.CONSTANT for symbol in mentioned([statement.value]))
+    )
+
+
 def _fold(new: list[Statement], old: Body, at: int, needs: Needs) -> bool:
     """Move the value that one statement assigns into the later ones, if that can be done."""
-    definition = new[at]
-    if not (
-        type(definition) is Assign
-        and definition.target.symbol.is_temporary
-        and definition.target.type == definition.value.type
-        and definition.target.type.base is not Base.CHARACTER
-        and is_element(definition.target)
-        and any(symbol.role is not Role.CONSTANT for symbol in mentioned([definition.value]))
-    ):
+    if not _is_definition(definition := new[at]):
         return False
     target, value = definition.target, bare(definition.value)
     if is_scalar(target) and needs.locals.is_local(target.symbol):

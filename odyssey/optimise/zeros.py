@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import replace
+from typing import TypeGuard
 
 from odyssey.analysis import dataflow
 from odyssey.analysis.accesses import accesses
@@ -17,6 +18,8 @@ _ZERO_WITH_FIRST = ("/", "neg", "paren", "convert", "masked", "CONJG", "AIMAG")
 
 def propagate_zeros(routine: Routine) -> Routine:
     zeros = _Zeros(routine)
+    if not any(map(zeros.sets_zero, walk(routine.body))):
+        return routine
     dataflow.forward(routine.body, 0, zeros.step, operator.and_)
     return replace(routine, body=zeros.rewritten(routine.body))
 
@@ -34,13 +37,16 @@ class _Zeros:
         self.before[statement] = self.numbering.among(zeros, found.uses + found.kills)
         if statement in self.firsts:
             self.firsts[statement] = zeros
-        if (
+        if self.sets_zero(statement):
+            return zeros | self.numbering.bit(statement.target.symbol)
+        return zeros & ~self.numbering.bits(self.numbering.among(zeros, changed_by(statement)))
+
+    def sets_zero(self, statement: Statement) -> TypeGuard[Assign]:
+        return (
             type(statement) is Assign
             and self.is_followed(statement.target)
             and build.is_number(self.value(statement), 0)
-        ):
-            return zeros | self.numbering.bit(statement.target.symbol)
-        return zeros & ~self.numbering.bits(self.numbering.among(zeros, changed_by(statement)))
+        )
 
     def is_followed(self, ref: Ref) -> bool:
         return (
