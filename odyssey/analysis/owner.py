@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import chain
 
 from odyssey.analysis.aliasing import Aliasing
 from odyssey.analysis.callgraph import CallGraph, call_graph
@@ -62,4 +63,6 @@ class Analyses:
 
 
 def _declarations(program: Program) -> list[object]:
-    return [(r.commons, r.equivalences) for r in program.values() if r.commons or r.equivalences]
+    """Each once, since clones share theirs."""
+    own = ([(r.commons, r.equivalences)] if r.equivalences else r.commons for r in program.values())
+    return [*dict.fromkeys(chain.from_iterable(own))]
