@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
@@ -88,9 +89,16 @@ def _start(work: Callable[[Any], Any]) -> None:
 
 
 def _leave_to_parent() -> None:
-    """The parent collects its own garbage, and ends its workers."""
+    """The parent collects its own garbage, and ends its workers, unless it is killed."""
     gc.freeze()  # a collection would copy every page of the parent's objects
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _do(job: Any) -> Any:

@@ -188,22 +188,40 @@ def test_wrong_comments(count, statement, tmp_path):
     assert raised.value.diagnostic.code == "bad-directive"
 
 
+def in_snapshot(source, folder, option):
+    (folder / "top.f").write_text(fixed_form(source))
+    options = ["--head=top", "--wrt=x", "--of=y", "--without=inline", "--format=json", option]
+    command = [sys.executable, "-m", "odyssey", "cost", folder, *options]
+    report = json.loads(subprocess.check_output(command))
+    kept = (kept for row in report["tape"] for kept in row["kept"])
+    return {item["what"] for item in kept if "snapshot" in item["why"]}
+
+
 def test_the_cost_report_lists_the_snapshot(tmp_path):
     lines = ["DO 10 K = 1, N", "T = Y*X(2)", "CALL HALF(T,H)", "10 Y = SIN(H)"]
     source = looping(*lines) + "\nSUBROUTINE HALF(T,H)\nH = T/2\nEND"
-    (tmp_path / "top.f").write_text(fixed_form(source))
-    options = [
-        "--head=top",
-        "--wrt=x",
-        "--of=y",
-        "--without=inline",
-        "--format=json",
-        "--memory=1.5M",
-    ]
-    command = [sys.executable, "-m", "odyssey", "cost", tmp_path, *options]
-    report = json.loads(subprocess.check_output(command))
-    kept = (kept for row in report["tape"] for kept in row["kept"])
-    assert {item["what"] for item in kept if "snapshot" in item["why"]} == {"K", "Y"}
+    assert in_snapshot(source, tmp_path, "--memory=1.5M") == {"K", "Y"}
+
+
+def test_a_snapshot_has_all_of_common_that_is_small_or_mostly_read_first(tmp_path):
+    step = """
+        SUBROUTINE STEP(Y)
+        COMMON /C/ SMALL(8), U(1000), W(1000,3), TEMP(1000)
+        DO 1 I = 2, 999
+        1 Y = Y + U(I)*W(I,1)*SMALL(2)
+        DO 2 I = 1, 1000
+        TEMP(I) = SIN(Y*I)
+        W(I,2) = TEMP(I)**2
+        2 W(I,3) = TEMP(I)**3
+        DO 3 I = 1, 1000
+        U(I) = W(I,2)
+        3 W(I,1) = W(I,3)
+        SMALL(2) = Y
+        END
+    """
+    source = looping("DO 10 K = 1, N", "10 CALL STEP(Y)") + step
+    kept = in_snapshot(source, tmp_path, "--checkpoint=top:10=3")
+    assert kept == {"K", "Y", "SMALL(1:8)", "U(1:1000)", "W(2:999,1:1)"}
 
 
 @pytest.mark.parametrize("option", ["run:20=3", "step:10=3", "run:step", "top:run"])

@@ -1,6 +1,8 @@
 """Routines are derived apart: what is done again after an edit, and that the output is the same."""
 
+import math
 import os
+import signal
 import subprocess
 import sys
 
@@ -10,9 +12,12 @@ from internals import Request, generate
 
 from derivatives.harness import MODES, Variant, case_of
 from odyssey import jobs, workers
+from odyssey.analysis import sections
 from odyssey.diagnostics import SourceError
 from odyssey.driver import preparation
 from odyssey.frontend import read
+from odyssey.jobs import summaries
+from odyssey.normalise import overruns
 
 MODEL = """
     SUBROUTINE TOP(N,X,M,Y)
@@ -238,3 +243,82 @@ def test_a_bound_that_is_spelt_anew_is_printed_anew(tmp_path, monkeypatch):
     warm = files(source.format("010"), tmp_path)
     monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / "empty"))
     assert warm == files(source.format("010"), tmp_path)
+
+
+NEIGHBOURS = """
+    SUBROUTINE TOP(N,X,M,Y)
+    DIMENSION X(N),Y(M)
+    COMMON /C/ G(2000),H(2000),P(2),Q(2)
+    T = 0.5D0
+    DO 1 I = 1, N
+    1 G(I) = X(I)*T
+    H(1) = X(1)
+    P(3) = X(2)*T
+    CALL MIX(N,G,G(N+1))
+    Y(1) = G(2)*H(1) + Q(1)*G(N+1)
+    END
+    SUBROUTINE MIX(N,A,B)
+    DIMENSION A(N),B(N)
+    DO 1 I = 1, N
+    1 B(I) = A(I)*A(N+1-I)
+    IF (B(1).LT.-9) PRINT *, N
+    END
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_surveyed"),
+    [
+        ("X(2)*T", "SIN(X(2))/T", False),
+        ("T = 0.5D0", "CONTINUE\nCONTINUE\nT = 0.5D0", False),
+        ("G(I) = X(I)*T", "G(I+1) = X(I)*T", True),
+        ("P(3) =", "P(2) =", True),
+        ("B(I) = A(I)", "B(I-1) = A(I)", True),
+    ],
+)
+def test_a_survey_outlasts_only_edits_of_arithmetic(old, new, is_surveyed, tmp_path, monkeypatch):
+    def output(source):
+        found = generate(program_of(source, tmp_path), Request("top", ("x",), ("y",), "cotangent"))
+        return found.files, found.diagnostics
+
+    first, surveys = output(NEIGHBOURS), []
+    assert "past the end of G" in first[0]["topcl.f"].replace("'\n     &    //'", "")
+    assert "implicit-aliasing" in {diagnostic.code for diagnostic in first[1]}
+    neighbours = overruns.Neighbours
+    monkeypatch.setattr(overruns, "Neighbours", lambda *a: surveys.append(a) or neighbours(*a))
+    warm = output(NEIGHBOURS.replace(old, new))
+    assert bool(surveys) == is_surveyed
+    monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / "empty"))
+    assert warm == output(NEIGHBOURS.replace(old, new)) != first
+
+
+def test_a_stored_summary_is_as_good_as_a_new_one(tmp_path, monkeypatch):
+    edited = MODEL.replace("H = X(1)", "H = X(2)")
+    monkeypatch.setattr(summaries, "_WORTH_STORING", math.inf)
+    expected = files(edited, tmp_path)
+    monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / "other"))
+    monkeypatch.setattr(summaries, "_WORTH_STORING", -1)
+    files(MODEL, tmp_path)
+    monkeypatch.setattr(sections.summaries, "_summary", None)  # all are in the cache by now
+    assert files(edited, tmp_path) == expected
+
+
+def test_workers_end_with_a_parent_that_is_killed():
+    script = """if True:
+        import os, signal, time
+        from odyssey.workers import workers
+        with workers(time.sleep, 2) as submit:
+            submit(0).result(), submit(600), submit(600)
+            os.kill(os.getpid(), signal.SIGKILL)
+    """
+    # Its output stays open for as long as a worker lives.
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert ended.returncode == -signal.SIGKILL
+
+
+def test_generating_does_not_import_what_is_slow_to_import(tmp_path):
+    (tmp_path / "top.f").write_text(fixed_form(MODEL))
+    command = [sys.executable, "-X", "importtime", "-m", "odyssey", "cotangent", "top.f"]
+    run = subprocess.run([*command, "--head", "top"], cwd=tmp_path, capture_output=True, check=True)
+    imported = {line.split()[-1] for line in run.stderr.decode().splitlines() if "|" in line}
+    assert imported & {"islpy", "networkx", "numpy"} == {"islpy"}

@@ -13,6 +13,7 @@ from odyssey.immutable import immutable
 from odyssey.ir import Base, Do, Expr, Purpose, Range, Ref, Role, Routine, Rule, Symbol
 from odyssey.ir.arrays import has_assumed_size, is_small, whole
 from odyssey.ir.build import ZERO, add, convert, function, number
+from odyssey.ir.constants import integer_value
 from odyssey.ir.expressions import plane_of
 from odyssey.ir.names import has_purpose, holds_files
 from odyssey.ir.storage_layout import layout
@@ -103,7 +104,9 @@ def tighter(one: Ref, other: Ref) -> Ref:
     """The part that two sections have in common."""
 
     def bound(name: str, first: Expr, second: Expr) -> Expr:
-        return first if first == second else function(name, first, convert(second, first.type))
+        both = function(name, first, convert(second, first.type))
+        known = integer_value(both)
+        return first if first == second else both if known is None else number(known, first.type)
 
     pairs = zip(box(one), box(other), strict=True)
     cut = (Range(bound("MAX", a[0], b[0]), bound("MIN", a[1], b[1])) for a, b in pairs)
