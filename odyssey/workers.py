@@ -8,9 +8,9 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -52,6 +52,31 @@ def workers(work: Callable[[Job], Result], count: int) -> Iterator[Callable[[Job
         yield lambda job: pool.submit(_do, job)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class Pool(Generic[Job, Result]):
+    """Workers that are forked for the first job, and end with the outermost `with` of the pool."""
+
+    def __init__(self, work: Callable[[Job], Result]) -> None:
+        self._work, self._depth, self._stack = work, 0, ExitStack()
+        self._submit: Callable[[Job], Future[Result]] | None = None
+
+    @property
+    def has_workers(self) -> bool:
+        return self._submit is not None
+
+    def submit(self, job: Job) -> Future[Result]:
+        self._submit = self._submit or self._stack.enter_context(workers(self._work, cores()))
+        return self._submit(job)
+
+    def __enter__(self) -> None:
+        self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._submit = None
+            self._stack.close()
 
 
 def aside(work: Callable[[], Result]) -> Callable[[], Result]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, as_completed
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar, cast
@@ -24,7 +24,7 @@ from odyssey.ir.traverse import walk
 from odyssey.jobs.identities import Identities
 from odyssey.jobs.skeletons import deep_digests, skeleton_identities
 from odyssey.jobs.summaries import through_cache
-from odyssey.workers import cores, workers
+from odyssey.workers import Pool, cores
 
 Input = TypeVar("Input")
 Result = TypeVar("Result")
@@ -71,22 +71,13 @@ class Jobs:
         """Jobs that do not `need_arithmetic` depend on their own routine's skeleton alone."""
         self._analyses, self._need_arithmetic = analyses, need_arithmetic
         self._identities: dict[GlobalName, Identities] = {}
-        self._lease: ExitStack | None = None  # while workers are kept
-        self._submit: Callable[[_Order], Future[_Outcome]] | None = None
+        self._pool = Pool(self._do)
 
-    @contextmanager
-    def keeping_workers(self, routines: Iterable[GlobalName]) -> Iterator[None]:
+    def keeping_workers(self, routines: Iterable[GlobalName]) -> AbstractContextManager[None]:
         """For several runs on these routines. The workers then keep the summaries they work out."""
-        if self._lease:
-            yield
-            return
         for name in routines:
             self.job(name)  # once, and not in each worker
-        with ExitStack() as self._lease:
-            try:
-                yield
-            finally:
-                self._lease = self._submit = None
+        return self._pool
 
     def job(self, name: GlobalName) -> Job:
         program = self._analyses.program
@@ -143,15 +134,12 @@ class Jobs:
         sizes = {k: len([*walk(program[order.given.routine].body)]) for k, order in orders.items()}
         queue = sorted(sizes, key=lambda index: -sizes[index])
         is_shared = sum(sizes[index] for index in queue[1:]) >= _WORTH_FORKING and cores() > 1
-        if not (is_shared or self._submit):
+        if not (is_shared or self._pool.has_workers):
             meanwhile()
             yield from ((index, self._do(orders[index])) for index in queue)
             return
-        with ExitStack() as own:
-            count = cores() if self._lease else min(cores(), len(queue))
-            submit = self._submit or (self._lease or own).enter_context(workers(self._do, count))
-            self._submit = submit if self._lease else None
-            futures = {submit(orders[index]): index for index in queue}
+        with self._pool:
+            futures = {self._pool.submit(orders[index]): index for index in queue}
             meanwhile()
             yield from ((futures[future], future.result()) for future in as_completed(futures))
 

@@ -113,6 +113,7 @@ def test_output_is_the_same_from_workers(options, tmp_path, monkeypatch):
     alone = files(MODEL, tmp_path, **options)
     monkeypatch.setenv("ODYSSEY_CACHE", str(tmp_path / "empty"))
     monkeypatch.setattr(jobs, "cores", lambda: 3)
+    monkeypatch.setattr(workers, "cores", lambda: 3)
     monkeypatch.setattr(jobs, "_WORTH_FORKING", 0)
     assert files(MODEL, tmp_path, **options) == alone
 
