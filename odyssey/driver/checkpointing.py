@@ -14,7 +14,8 @@ from odyssey.derive.threads.replays import long_regions
 from odyssey.diagnostics import SourceError
 from odyssey.driver.preparation import Preparation
 from odyssey.driver.request import Request
-from odyssey.driver.schedule import Derivation, Derived, derivation, tape_costs_of
+from odyssey.driver.reversals import tape_costs_of
+from odyssey.driver.schedule import Derivation, Derived, derivation
 from odyssey.frontend import read_expression
 from odyssey.ir import GlobalName, Program
 from odyssey.ir.build import ZERO

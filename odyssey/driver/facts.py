@@ -20,7 +20,7 @@ from odyssey.diagnostics import Diagnostic, Position, SourceError
 from odyssey.driver.linearization import linearize_head
 from odyssey.driver.modes import derived_units
 from odyssey.driver.request import Request
-from odyssey.driver.schedule import tape_costs_of
+from odyssey.driver.reversals import tape_costs_of
 from odyssey.emit import fortran
 from odyssey.frontend import Sources, head_in
 from odyssey.ir import GlobalName, Program, Ref, Routine

@@ -8,7 +8,8 @@ from odyssey.diagnostics import SourceError, UsageError
 from odyssey.driver.checkpointing import with_heavy_loops
 from odyssey.driver.linearization import Linearization
 from odyssey.driver.request import Request
-from odyssey.driver.schedule import Derivation, Derived, derivation, reversals, tangents
+from odyssey.driver.reversals import reversals
+from odyssey.driver.schedule import Derivation, Derived, derivation, tangents
 from odyssey.ir.verify import verify_after
 
 _HIGHEST_ORDER = {"tangent": 6, "cotangent": 2}

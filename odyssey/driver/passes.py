@@ -2,7 +2,7 @@
 
 NORMALISING, PREPARING, CHECKPOINTING    rewrite the program, and keep what it computes
 activity                                 cuts it into variants
-schedule.py                              derives each variant
+schedule.py, reversals.py                derive each variant
 FINISHING                                rewrites the derived routines
 generation.py                            links and prints them
 """

@@ -8,7 +8,7 @@ a pickle, and so are the same wherever it is done.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, as_completed
+from concurrent.futures import as_completed
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property, partial
