@@ -22,7 +22,7 @@ class _Flow(Generic[State]):
     at_tag: dict[Tag, State | None] = field(default_factory=dict)
     # Starting each loop from its last solution keeps nests polynomial in their depth.
     at_loop: dict[Statement, State | None] = field(default_factory=dict)
-    exits: int = 0  # how many have been passed
+    exits: int = 0  # visits to `Exit` statements so far
     closed: set[Statement] = field(default_factory=set)  # the solved loops that have no exit
 
     def merge(self, first: State | None, second: State | None) -> State | None:

@@ -56,7 +56,7 @@ class Locals:
 
 @lru_cache(1 << 8)  # each loop of a nest is asked about, and then the one inside it
 def _changed_in(body: Body) -> tuple[set[Symbol], bool]:
-    """And whether it has a call."""
+    """The variables that it assigns or passes, and whether it has a call."""
     found: set[Symbol] = set()
     has_call = False
     for statement in body:

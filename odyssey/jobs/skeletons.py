@@ -60,7 +60,10 @@ def _of_statement(statement: Statement, shared: Container[Symbol]) -> object:
 
 
 def deep_digests(analyses: Analyses) -> dict[GlobalName, bytes]:
-    """For each routine: of its skeleton, how its COMMON is cut, and the same of all it reaches."""
+    """For each routine: of its skeleton, how its COMMON is cut, and the same of all it reaches.
+
+    The routines in a cycle have one digest, so it does not tell them apart.
+    """
     graph, program = analyses.graph, analyses.program
     cuts: dict[Area, bytes] = defaultdict(bytes)
     for cell in analyses.storage.cells:

@@ -1,4 +1,4 @@
-"""The dear summaries of array sections go through the cache, so that workers share them."""
+"""The costly summaries of array sections go through the cache, so that workers share them."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -20,7 +20,8 @@ def through_cache(
     work_out: Callable[[], Summary],
 ) -> Summary:
     identities = skeleton_identities(routine)
-    key = cache.key(b"summary", deep_digests[routine.name], identities.digest_of(subject))
+    relied_on = deep_digests[routine.name]
+    key = cache.key(b"summary", identities.digest_of(subject), identities.digest, relied_on)
     if data := cache.fetch(key):
         stored: Summary = identities.loads(data, analyses)
         return stored

@@ -59,6 +59,7 @@ def find_overruns(
             given = {s: dict(excesses[s]) for s in walk(routine.body) if s in excesses}
             if given or routine.commons or routine.equivalences:
                 surveys[name] = _Survey(routine, areas, analyses, given, unchecked)
+                surveys[name].note_subscripts()
 
     asking = [(n, None) for n, r in analyses.program.items() if any(_shared_arguments(r, analyses))]
     jobs = Jobs(analyses, need_arithmetic=False)
@@ -130,10 +131,10 @@ class _Survey:
         self.spans: dict[Symbol, Place] = {}  # of arrays that the routine's subscripts may leave
         self.guards = Guards(self.effects, excesses)
         self.unchecked = unchecked  # in the whole program
-        self.doubts = self.by_subscripts()
+        self.doubts: list[tuple[Statement, Ref, int]] = []
 
-    def by_subscripts(self) -> list[tuple[Statement, Ref, int]]:
-        """The elements that need a test, each with the side on which it may be outside."""
+    def note_subscripts(self) -> None:
+        """`doubts` gets the elements that need a test, each with the side that it may leave."""
         unsure = [
             (visit, ref)
             for visit in visits(self.routine.body)
@@ -141,7 +142,9 @@ class _Survey:
             if not self.by_subscript(visit, ref)
         ]
         sides = ((visit, ref, sign) for visit, ref in unsure for sign in (1, -1))
-        return [(v.statement, ref, sign) for v, ref, sign in sides if self.needs_test(v, ref, sign)]
+        self.doubts = [
+            (v.statement, r, sign) for v, r, sign in sides if self.needs_test(v, r, sign)
+        ]
 
     def repairs(self, overruns: list[Overrun]) -> Repairs:
         excesses = [

@@ -323,3 +323,39 @@ def test_generating_does_not_import_what_is_slow_to_import(tmp_path):
     run = subprocess.run([*command, "--head", "top"], cwd=tmp_path, capture_output=True, check=True)
     imported = {line.split()[-1] for line in run.stderr.decode().splitlines() if "|" in line}
     assert imported & {"islpy", "networkx", "numpy"} == {"islpy"}
+
+
+def test_routines_in_a_cycle_do_not_share_a_stored_summary(tmp_path, monkeypatch):
+    source = """
+        SUBROUTINE TOP(N,X,M,Y)
+        DIMENSION X(N),Y(M),S(10,10),T(10,10)
+        DO 1 I = 1, 10
+        DO 1 J = 1, 10
+        S(I,J) = X(1)
+        1 T(I,J) = X(1)
+        CALL FILL(S,10,1)
+        CALL EDGE(T,10,1)
+        Y(1) = S(5,5)*X(1) + T(4,5)*X(1)
+        END
+        RECURSIVE SUBROUTINE FILL(A,N,K)
+        DIMENSION A(N,N)
+        DO 1 J = 1, N
+        DO 1 I = 1, N
+        1 A(I,J) = 1
+        IF (K.GT.1) CALL HOP(K-1)
+        END
+        RECURSIVE SUBROUTINE EDGE(A,N,K)
+        DIMENSION A(N,N)
+        DO 1 I = 1, N
+        1 A(I,I) = 0
+        IF (K.GT.1) CALL HOP(K-1)
+        END
+        RECURSIVE SUBROUTINE HOP(K)
+        DIMENSION W(1)
+        CALL FILL(W(1),0,K)
+        CALL EDGE(W(1),0,K)
+        END
+    """
+    monkeypatch.setattr(summaries, "_WORTH_STORING", -1)
+    case = case_of(source, tmp_path, 1, 1)
+    case.check([Variant("tangent")], CHECKED, case.truth())

@@ -95,7 +95,7 @@ class Sections:
         )
 
     def is_mostly_read_first(self, routine: Routine, array: Symbol) -> bool:
-        """The same for the `entry_hull` of an array in COMMON, by the reads before any write."""
+        """A quick guess that most of an array in COMMON is read before any of it is assigned."""
         effects, body = self._effects, routine.body
         place, seen = effects.storage.location(array), {routine}
         while True:
