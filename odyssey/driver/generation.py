@@ -59,7 +59,7 @@ class _Derivative:
     jobs: Jobs
     heads: tuple[str, ...]
     units: list[_Finishing]  # the heads come first
-    diagnostics: tuple[Diagnostic, ...]
+    diagnostics: tuple[Diagnostic, ...]  # after those of the linearization
     saved: tuple[tuple[str, int], ...]
     storage: Storage
     selection: Selection
@@ -71,8 +71,10 @@ def derive(
     program: Program, request: Request
 ) -> tuple[list[Routine | BlockData], tuple[Diagnostic, ...]]:
     """The units that `generate` prints, the derived head first, and the diagnostics."""
-    found = _derivative(program, request, _linearization(program, request))
-    return [_finished(found.jobs.job(u.sealed.routine), u) for u in found.units], found.diagnostics
+    linearization = _linearization(program, request)
+    found = _derivative(program, request, linearization)
+    units = [_finished(found.jobs.job(unit.sealed.routine), unit) for unit in found.units]
+    return units, linearization.diagnostics + found.diagnostics
 
 
 def _linearization(program: Program, request: Request) -> Linearization:
@@ -116,7 +118,6 @@ def _derivative(program: Program, request: Request, linearization: Linearization
         for unit, spelt, around in zip(units, names, arounds, strict=True)
     ]
     saved = saved_blocks(derived.program, names)
-    diagnostics = linearization.diagnostics + diagnostics
     boundary = outer.boundary if outer else None
     packing = Packing(derived.program, head, heads, boundary, around, request.replaces_all)
     diagnostics += packing.diagnostics
@@ -191,7 +192,9 @@ def generate(program: Program, request: Request) -> Output:
     with linearization.derivation.keeping_workers():
         found = _derivative(program, request, linearization)
         inputs = [(unit.sealed.routine, unit) for unit in found.units]
-        texts = dict(found.jobs.run("Optimising and printing", _printed, inputs))
+        meanwhile = linearization.state.findings.all
+        texts = dict(found.jobs.run("Optimising and printing", _printed, inputs, meanwhile))
+    diagnostics = linearization.diagnostics + found.diagnostics
     cache.trim()
     selection, name, packing = found.selection, found.heads[0], found.packing
     texts = packing.with_module(texts)
@@ -207,7 +210,7 @@ def generate(program: Program, request: Request) -> Output:
         texts[name] += "\n" + guard_for(name, program, found.storage)
     files = packing.files({unit: f"{title}\n{text}" for unit, text in texts.items()})
     return Output(
-        files, name, selection, found.diagnostics, found.heads, found.saved,
+        files, name, selection, diagnostics, found.heads, found.saved,
         packing.replaced, found.spends_tape,
     )  # fmt: skip
 

@@ -69,7 +69,7 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     state.request = replace(request, mode="tangent") if is_nested else request
     run_passes(CHECKPOINTING, state)
     derived = derivation(state)
-    state.findings.add(_findings(state, derived.activity))
+    _note_findings(state, derived.activity)
     state.findings.add(extreme_scales(derived.tasks.values()))
     if is_nested:
         derived = _nested(state, derived, request)
@@ -80,19 +80,18 @@ def linearize_head(program: Program, request: Request) -> Linearization:
     return Linearization(selection, derived, state.block_data, state, outer)
 
 
-def _findings(state: Preparation, found: Activity) -> list[Diagnostic]:
+def _note_findings(state: Preparation, found: Activity) -> None:
     request, analyses, selection = state.request, state.analyses, state.selection
     places = Places(state.original, state.program)
-    return [
-        *missing_sources(analyses.effects),
-        *idle_selections(found, selection, analyses, bool(request.wrt), bool(request.of)),
-        *unmarked_reads(found, analyses.storage),
-        *lost_outputs(found, analyses),
-        *lost_guesses(found, analyses),
-        *iterated_derivatives(found, places),
-        *stale_derivatives(found, places, selection, request.fresh),
-        *skipped_branches(found, places),
-    ]
+    add, defer = state.findings.add, state.findings.defer
+    add(missing_sources(analyses.effects))
+    add(idle_selections(found, selection, analyses, bool(request.wrt), bool(request.of)))
+    add(unmarked_reads(found, analyses.storage))
+    add(lost_outputs(found, analyses))
+    add(lost_guesses(found, analyses))
+    defer(lambda: [*iterated_derivatives(found, places)])
+    defer(lambda: [*stale_derivatives(found, places, selection, request.fresh)])
+    defer(lambda: [*skipped_branches(found, places)])
 
 
 def _needs_nesting(derived: Derivation) -> bool:

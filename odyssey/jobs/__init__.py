@@ -100,7 +100,7 @@ class Jobs:
         stage: str,
         work: Callable[[Job, Input], Result],
         inputs: Sequence[tuple[GlobalName, Input]],
-        meanwhile: Callable[[], None] = lambda: None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> list[Result]:
         """The results, in order. Raises one SourceError for those of all the jobs.
 
@@ -126,7 +126,7 @@ class Jobs:
         ]
 
     def _completed(
-        self, orders: dict[int, _Order], meanwhile: Callable[[], None]
+        self, orders: dict[int, _Order], meanwhile: Callable[[], object]
     ) -> Iterator[tuple[int, _Outcome]]:
         """The largest jobs are started first, so that the cores finish together."""
         analyses, program = self._analyses, self._analyses.program

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 
 from odyssey.analysis.aliasing import Clash, actual
-from odyssey.analysis.effects import Effects
 from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Overlap
 from odyssey.analysis.storage import Cell, Location, is_global
@@ -35,11 +34,11 @@ from odyssey.ir.storage_layout import Place, byte_offset
 from odyssey.ir.traverse import bindings, calls, rewrite
 from odyssey.jobs.surveys import surveyed
 from odyssey.normalise.aliasing.merge import Merge, Pattern, bound_copies, dropped, merged
+from odyssey.normalise.aliasing.overlaps import Overlaps, of_arrays, separable, survey_overlaps
 from odyssey.normalise.aliasing.stretches import stretches_meet
 from odyssey.normalise.cloning import Clones
 from odyssey.normalise.flat_views import Prologue
 from odyssey.normalise.guards import guard
-from odyssey.rules.linalg.stubs import is_library
 
 
 @dataclass
@@ -59,37 +58,16 @@ def separate_arguments(
     return separator.clones.descend(head, separator.visit)
 
 
-def _overlaps(analyses: Analyses) -> dict[tuple[Routine, Call, Clash], Overlap]:
-    """Of the calls as they stand before any is merged."""
-    return {
-        (routine, call, clash): analyses.aliasing.of(routine, call, clash)
-        for routine in analyses.program.values()
-        for call in calls(routine.body)
-        if (callee := _separable(call, analyses.effects))
-        for clash in analyses.aliasing.candidates(call, callee, analyses.storage.location)
-    }
-
-
-def _separable(call: Call, effects: Effects) -> Routine | None:
-    """Its callee, if that may be cloned."""
-    callee = effects.callee(call)
-    return None if not callee or callee.rule or is_library(callee, effects.program) else callee
-
-
 class _Separator:
     def __init__(self, analyses: Analyses, taken: set[str], may_test: bool) -> None:
         self.analyses, self.effects, self.may_test = analyses, analyses.effects, may_test
         self.clones = Clones(self.effects.program, taken)
-        self.overlaps = surveyed(_overlaps, analyses)
+        self.overlaps = Overlaps(analyses, *surveyed(survey_overlaps, analyses, may_test))
         self.templates: dict[GlobalName, _Template] = {}
         self.views: dict[Symbol, Cell] = {}  # arrays of ours, which the analyses have not seen
 
     def locate(self, symbol: Symbol) -> Location:
         return self.views.get(symbol) or self.effects.storage.location(symbol)
-
-    def overlap(self, routine: Routine, call: Call, clash: Clash) -> Overlap:
-        known = self.overlaps.get((routine, call, clash))
-        return self.analyses.aliasing.of(routine, call, clash) if known is None else known
 
     def visit(self, routine: Routine) -> Routine:
         if template := self.templates.get(routine.name):
@@ -106,7 +84,7 @@ class _Separator:
         def in_statement(call: Statement) -> list[Statement]:
             if type(call) is not Call:
                 return [call]
-            if not (callee := _separable(call, self.effects)):
+            if not (callee := separable(call, self.effects)):
                 return self.with_own_result(call, call)
             tests: dict[Expr, Statement] = {}
             clashes = [
@@ -142,31 +120,20 @@ class _Separator:
             routine, call = template.routine, template.calls[call]
         if not self.may_test or (template and template.merges_integers):
             return None
-        doubts: dict[Symbol, list[Clash]] = {}
         tests, left = [], [*clashes]
         for clash in clashes:
-            if not (pair := _of_arrays(callee, clash)):
+            pair = of_arrays(callee, clash)
+            were_two = pair and len({actual(call, index).symbol for index in pair}) == 2
+            if not (pair and were_two) or _share_integers(call, callee, clashes):
                 continue
-            if self._is_doubt(routine, call, clash):
-                doubts.setdefault(actual(call, clash.first).symbol, []).append(clash)
-                continue
-            were_two = len({actual(call, index).symbol for index in pair}) == 2
-            is_measured = were_two and not _share_integers(call, callee, clashes)
-            if test := is_measured and stretches_meet(self.analyses, merged_call, callee, pair):
+            if test := stretches_meet(self.analyses, merged_call, callee, pair):
                 tests.append(test)
                 left.remove(clash)
-        for found in doubts.values():
-            pairs = [(c.first, c.second) for c in found if isinstance(c.second, int)]
-            if test := self.analyses.sections.meeting(routine, call, pairs):
+        for doubts in self.overlaps.doubts(routine, call, callee, clashes):
+            if test := self.overlaps.test(routine, call, doubts):
                 tests.append(test)
-                left = [clash for clash in left if clash not in found]
+                left = [clash for clash in left if clash not in doubts]
         return (reduce(either, tests), left) if tests else None
-
-    def _is_doubt(self, routine: Routine, call: Call, clash: Clash) -> bool:
-        """Whether it is of two pieces of one array, which may or may not overlap."""
-        assert isinstance(clash.second, int)
-        is_one = actual(call, clash.first).symbol is actual(call, clash.second).symbol
-        return is_one and self.overlap(routine, call, clash) is Overlap.MAY
 
     def with_own_result(self, new: Call, old: Call) -> list[Statement]:
         """A function works in a variable of its own, which merging may have made one it uses."""
@@ -188,7 +155,7 @@ class _Separator:
             return
         is_new = any(type(arg) is Ref and arg.symbol in self.views for arg in call.args)
         for clash in (clash for clash in clashes if clash.is_written):
-            if is_new or self.overlap(routine, call, clash) is Overlap.DOES:
+            if is_new or self.overlaps.of(routine, call, clash) is Overlap.DOES:
                 name, dummy = callee.source_name, callee.dummies[clash.first].name
                 message = f"{name} writes storage that {dummy} shares, and is only described"
                 raise SourceError("aliased-arguments", message, call.position, "Pass it a copy.")
@@ -215,7 +182,7 @@ class _Separator:
                 routine, call = template.routine, before
         if any(actual(call, index).symbol in self.views for index in parties):
             return False
-        overlap = self.overlap(routine, call, clash)
+        overlap = self.overlaps.of(routine, call, clash)
         if overlap is not Overlap.IF_BELOW:
             return overlap is Overlap.NEVER
         array = actual(call, clash.first).symbol
@@ -260,14 +227,6 @@ def _share_integers(call: Call, callee: Routine, clashes: list[Clash]) -> bool:
         and not callee.dummies[clash.first].shape
         for clash in clashes
     )
-
-
-def _of_arrays(callee: Routine, clash: Clash) -> tuple[int, int] | None:
-    """The two arguments, if both are arrays in the callee."""
-    if not isinstance(clash.second, int):
-        return None
-    pair = clash.first, clash.second
-    return pair if all(callee.dummies[k].shape for k in pair) else None
 
 
 def _with_copies(
