@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -114,7 +115,7 @@ def _derivative(program: Program, request: Request, linearization: Linearization
     arounds = [around for file in files for around in surroundings([unit.header for unit in file])]
     names = spellings([unit.linkage for unit in units], (*heads, *cores), taken)
     left = [
-        _Finishing(unit.sealed, passes if unit.linkage.name in ours else (), spelt, around)
+        _Finishing(unit.sealed, passes.get(unit.linkage.name, ()), spelt, around)
         for unit, spelt, around in zip(units, names, arounds, strict=True)
     ]
     saved = saved_blocks(derived.program, names)
@@ -146,17 +147,20 @@ def saved_blocks(program: Program, names: Iterable[Spellings]) -> tuple[tuple[st
 
 def _after_joint_passes(
     derived: Derivation, units: list[Unit]
-) -> tuple[list[Unit], tuple[str, ...]]:
-    """And the routine passes that follow the last of those, which are done along with printing."""
-    jobs, pending = derived.jobs, tuple[str, ...]()
+) -> tuple[list[Unit], dict[GlobalName, tuple[str, ...]]]:
+    """And the routine passes that each still needs, which are done along with printing."""
+    jobs, pending = derived.jobs, defaultdict[GlobalName, tuple[str, ...]](tuple)
     for step in FINISHING:
         if step.name in derived.request.without or not step.applies(derived):
             continue
         if isinstance(step, RoutinePass):
-            pending += (step.name,)
+            for unit in units:
+                pending[unit.linkage.name] += (step.name,)
             continue
-        inputs = [(unit.sealed.routine, (unit.sealed, pending)) for unit in units]
-        units = jobs.run("Optimising", _optimised, inputs) if pending else units
+        if pending and not step.commutes:
+            inputs = [(u.sealed.routine, (u.sealed, pending[u.linkage.name])) for u in units]
+            units = jobs.run("Optimising", _optimised, inputs)
+            pending.clear()
         opened = {cast(Routine, jobs.open(unit.sealed)): unit for unit in units}
         routines = step.run([*opened], derived)
         verify_after(step.name, routines)
@@ -167,7 +171,6 @@ def _after_joint_passes(
         units = [
             opened.get(r) or unit_of(jobs.job(sources.get(r.name, r.name)), r) for r in routines
         ]
-        pending = ()
     return units, pending
 
 

@@ -94,6 +94,7 @@ class JointPass:
     name: str
     run: Callable[[list[Routine], Derivation], list[Routine]]
     applies: Callable[[Derivation], object]
+    commutes: bool = False  # with the routine passes before it, which can then wait for printing
 
 
 def _with_rows_in_head(routines: list[Routine], derived: Derivation) -> list[Routine]:
@@ -160,7 +161,9 @@ FINISHING = (
         lambda r, d: with_plain_calls(r, d.program, carrying(d.activity)),
         lambda d: has_messages(d.program),
     ),
-    JointPass("silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again),
+    JointPass(
+        "silence", lambda r, d: silenced(r, d.program), lambda d: d.runs_code_again, commutes=True
+    ),
     JointPass("order", lambda r, d: of_order(r, d.request.order), lambda d: d.is_higher_tangent),
     JointPass("rows", _with_rows_in_head, lambda d: d.nesting),
     JointPass("vector", lambda r, _: vector(r), lambda d: d.request.vector),
