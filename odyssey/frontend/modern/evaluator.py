@@ -203,6 +203,9 @@ class Evaluator(Code):
         if type(origin) is Used and origin.name == "IEEE_VALUE" and arguments:
             with self.expecting(cast(Type, type_of(arguments[0].value))):
                 return dispatch.invoke(self, callee, arguments, is_function)
+        if type(origin) is Used and origin.name.startswith(intrinsics.IEEE_QUESTIONS):
+            with self.expecting(self.logical):
+                return dispatch.invoke(self, callee, arguments, is_function)
         result = dispatch.invoke(self, callee, arguments, is_function)
         if type(origin) is Used:
             self._guesses.update([result] if isinstance(result, Ref) else [])

@@ -37,6 +37,7 @@ from odyssey.ir.constants import integer_value
 from odyssey.ir.operations import INQUIRIES
 
 IEEE_TESTS = ("IEEE_IS_NAN", "IEEE_IS_FINITE")
+IEEE_QUESTIONS = ("IEEE_IS_", "IEEE_SUPPORT_")  # how the standard's logical functions are named
 TAKING_TEXT = frozenset({"TRIM", "ADJUSTL", "ADJUSTR", "LEN_TRIM"})
 _OF_THE_TYPE = INQUIRIES - {"LBOUND", "LEN", "SIZE", "UBOUND"}
 # The keywords of the elemental functions that have several arguments, each in its place.

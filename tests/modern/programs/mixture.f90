@@ -69,6 +69,7 @@ subroutine mixture(n, x, m, y)
   y = rep(sq, x, 2) + g(loc(1), loc(2))*len(q(1)%name) + norm2(g, dim=2)
   y(green) = y(green) + sum(abs(q%z)) + product(q%a) + sum(matmul(tab, x(:2)))
   if (any(ieee_is_nan(y)) .or. .not. ieee_is_finite(y(1))) y = 0
+  if (.not. ieee_support_nan(1.0)) y = 0
   nullify (h)
   outer: do i = 1, n
     allocate (t, stat=st, errmsg=msg); t = node(x(i)*y(i), h); h => t
