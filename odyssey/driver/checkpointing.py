@@ -60,7 +60,7 @@ def with_checkpoints(state: Preparation) -> Program:
         state.report([*warnings, *long_regions(effects)])
     if not sites:
         return program
-    state.report(unchecked_snapshots(program, state.head, sites, state.sizes))
+    state.report(unchecked_snapshots(state.analyses.after(program), state.head, sites, state.sizes))
     return _outlined(program, sites, state)
 
 
@@ -77,7 +77,8 @@ def with_heavy_loops(state: Preparation, derived: Derivation, units: Derived) ->
     hosts, often = _hosts(program, sites), repeated(effects.graph, program)
     sized = [host for host in hosts if host not in often]
     program = with_extents(with_arrays(program, state.head, hosts), state.head, sized, sizes)
-    doubted = {found.position for found in unchecked_snapshots(program, state.head, sites, sizes)}
+    unchecked = unchecked_snapshots(state.analyses.after(program), state.head, sites, sizes)
+    doubted = {found.position for found in unchecked}
     sites, _ = replayable(program, {s: sites[s] for s in sites if s.position not in doubted}, sizes)
     return _outlined(program, sites, state) if sites else None
 
@@ -86,7 +87,7 @@ def _outlined(
     program: Program, sites: Mapping[CheckpointSite, Allowance], state: Preparation
 ) -> Program:
     """Outlining may add private COMMON, whose shadows the head has to clear."""
-    outlined = outline(program, sites, state.request.memory, state.sizes)
+    outlined = outline(state.analyses.after(program), sites, state.request.memory, state.sizes)
     return declaring_all_common(outlined, Selection(state.head, (), (), ()))[0]
 
 

@@ -14,7 +14,7 @@ import pickle
 from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, count
 from typing import Any, get_args
 
 from odyssey.analysis.owner import Analyses
@@ -56,8 +56,8 @@ class Identities:
         """Of all that the parts have numbered, and then of the others."""
         whole = cls(())
         whole._objects = [*chain.from_iterable(part._objects for part in parts), *others]
-        whole._numbers = {thing: number for number, thing in enumerate(whole._objects)}
-        repeats = marshal.dumps([*map(whole._numbers.get, whole._objects)], 2)
+        firsts = [*map(whole._numbers.setdefault, whole._objects, count())]
+        repeats = marshal.dumps(firsts, 2)
         whole.digest = hashlib.sha256(b"".join(part.digest for part in parts) + repeats).digest()
         return whole
 

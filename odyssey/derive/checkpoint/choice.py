@@ -77,7 +77,7 @@ def _faults(
 ) -> list[SourceError]:
     """As many as one trial can find, since each costs an analysis of the whole program."""
     try:
-        analyses = Analyses(outline(program, sites, 0, sizes))
+        analyses = Analyses(outline(Analyses(program), sites, 0, sizes))
     except SourceError as error:
         return [error]
     found = []

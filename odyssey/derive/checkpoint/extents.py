@@ -108,12 +108,11 @@ def _unsized(routine: Routine, analyses: Analyses) -> Iterator[Symbol]:
 
 
 def unchecked_snapshots(
-    program: Program, head: GlobalName, sites: Container[CheckpointSite], sizes: Container[Symbol]
+    analyses: Analyses, head: GlobalName, sites: Container[CheckpointSite], sizes: Container[Symbol]
 ) -> Iterator[Diagnostic]:
     """Where a copy will rest on a dummy's declared bound, and no caller vouches for that."""
-    analyses = Analyses(program)
     pieces = Pieces(analyses.effects, head)
-    for host in program.values():
+    for host in analyses.program.values():
         for loop in (s for s in walk(host.body) if site_of(host, s) in sites):
             written = analyses.effects.of(loop).writes
             arrays = (d for d in host.dummies if d.shape and d in written and d not in sizes)

@@ -76,7 +76,7 @@ def replaying(effects: Effects) -> frozenset[GlobalName]:
 
 
 def outline(
-    program: Program,
+    analyses: Analyses,
     sites: Mapping[CheckpointSite, Allowance],
     memory: int,
     sizes: Mapping[Symbol, Expr],
@@ -85,9 +85,9 @@ def outline(
     """A fixed point's loop has the purpose LIMIT, and lacks the first three dummies."""
     result = {
         name: with_sharing_moved(r, [s for s in walk(r.body) if site_of(r, s) in sites])
-        for name, r in program.items()
+        for name, r in analyses.program.items()
     }
-    effects = Analyses(result.copy()).effects
+    effects = analyses.after(result.copy()).effects
 
     def visit(host: Routine, sites: Mapping[CheckpointSite, Allowance]) -> None:
         entry: list[Statement] = []

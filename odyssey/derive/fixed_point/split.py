@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
 
+from odyssey.analysis.owner import Analyses
 from odyssey.derive.checkpoint.extents import with_arrays, with_extents
 from odyssey.derive.checkpoint.outline import outline
 from odyssey.derive.checkpoint.sites import (
@@ -88,7 +89,7 @@ def with_limits(
         return edit(host, change)
 
     program = program | {name: in_host(program[name]) for name in hosts}
-    return outline(program, steps, 0, sizes, Purpose.LIMIT)
+    return outline(Analyses(program), steps, 0, sizes, Purpose.LIMIT)
 
 
 def _split(loop: Do | Loop, at: Position) -> Body:
@@ -140,4 +141,6 @@ def with_tangent_limits(program: Program, sizes: Mapping[Symbol, Expr]) -> Progr
                 routine, body=_then_step(Block(Underived(), routine.body, at), step, at)
             )
             steps[CheckpointSite(routine.source_name, at, "")] = Allowance(ZERO)
-    return outline(program | changed, steps, 0, sizes, Purpose.LIMIT) if steps else program
+    if not steps:
+        return program
+    return outline(Analyses(program | changed), steps, 0, sizes, Purpose.LIMIT)
