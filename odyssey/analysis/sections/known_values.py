@@ -72,9 +72,8 @@ class Constants:
         return self._outermost(caller, walk.greatest(site, passed)) if passed else {value}
 
     def _find_callers(self, routine: Routine) -> list[tuple[Routine, Call]]:
-        callers = map(
-            self._effects.program.__getitem__, self._effects.graph.predecessors(routine.name)
-        )
+        program, graph = self._effects.program, self._effects.graph
+        callers = map(program.__getitem__, graph.predecessors(routine.name))
         return [
             (caller, call)
             for caller in callers
