@@ -206,7 +206,8 @@ def test_the_cost_report_lists_the_snapshot(tmp_path):
 def test_a_snapshot_has_all_of_common_that_is_small_or_mostly_read_first(tmp_path):
     step = """
         SUBROUTINE STEP(Y)
-        COMMON /C/ SMALL(8), U(1000), W(1000,3), TEMP(1000)
+        COMMON /C/ SMALL(8), U(1000), W(1000,3), TEMP(1000), V(1000), M
+        CALL HALF(M,V,Y)
         DO 1 I = 2, 999
         1 Y = Y + U(I)*W(I,1)*SMALL(2)
         DO 2 I = 1, 1000
@@ -217,11 +218,18 @@ def test_a_snapshot_has_all_of_common_that_is_small_or_mostly_read_first(tmp_pat
         U(I) = W(I,2)
         3 W(I,1) = W(I,3)
         SMALL(2) = Y
+        V(1) = Y
+        END
+        SUBROUTINE HALF(M,V,Y)
+        DIMENSION V(*)
+        DO 1 I = 1, MIN(M,400)
+        1 Y = Y + V(I)
         END
     """
     source = looping("DO 10 K = 1, N", "10 CALL STEP(Y)") + step
     kept = in_snapshot(source, tmp_path, "--checkpoint=top:10=3")
-    assert kept == {"K", "Y", "SMALL(1:8)", "U(1:1000)", "W(2:999,1:1)"}
+    (part,) = kept - {"K", "Y", "SMALL(1:8)", "U(1:1000)", "W(2:999,1:1)"}
+    assert len(kept) == 6 and part.startswith("V(") and "400" in part
 
 
 @pytest.mark.parametrize("option", ["run:20=3", "step:10=3", "run:step", "top:run"])

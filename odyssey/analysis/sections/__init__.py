@@ -1,5 +1,6 @@
 """Which elements of an array are touched. "Unknown" is always a legal answer."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import takewhile
@@ -24,6 +25,7 @@ from odyssey.ir.traverse import bodies, symbols, walk
 __all__ = ["Access", "Hull", "Overlap", "Overrun", "Positive", "Sections", "Starts"]
 
 _UNKNOWN = Hull(None, False)
+_FEW_TILES = 16  # a dimension so short is taken to be read whole if its subscript is not understood
 
 
 class Sections:
@@ -88,11 +90,12 @@ class Sections:
         count = None if last is None else last // array.type.size + 1
         return count if count is None or count <= at_most else None
 
-    def is_mostly_used(self, routine: Routine, run: Body, array: Symbol) -> bool:
+    def is_mostly_used(
+        self, routine: Routine, run: Body, array: Symbol, unknown: float = math.inf
+    ) -> bool:
         """A quick guess that the `hull` would not be much smaller than the array."""
-        return bool(
-            run and self._cheaply(self._summaries.spans.is_mostly_used, routine, run, array)
-        )
+        test = self._summaries.spans.is_mostly_used
+        return bool(run) and bool(self._cheaply(test, routine, run, array, unknown))
 
     def is_mostly_read_first(self, routine: Routine, array: Symbol) -> bool:
         """A quick guess that most of an array in COMMON is read before any of it is assigned."""
@@ -100,7 +103,7 @@ class Sections:
         place, seen = effects.storage.location(array), {routine}
         while True:
             before = tuple(takewhile(lambda s: place not in effects.of(s).writes, body))
-            if self.is_mostly_used(routine, before, array):
+            if self.is_mostly_used(routine, before, array, _FEW_TILES):
                 return True
             writer = body[len(before)] if body[len(before) :] else None
             if type(writer) is Call and (callee := effects.callee(writer)) and callee not in seen:

@@ -43,15 +43,18 @@ class Spans:
             for found, lower, upper in zip(ends, layout.lowers, layout.uppers, strict=True)
         )
 
-    def is_mostly_used(self, walk: Integers, run: Body, array: Symbol) -> bool:
-        """Whether a box around what is touched would hold half of an array of constant size."""
+    def is_mostly_used(self, walk: Integers, run: Body, array: Symbol, unknown: float) -> bool:
+        """Whether a box around what is touched would hold half of an array of constant size.
+
+        A subscript that is not understood is taken to have up to `unknown` values.
+        """
         share, layout = 1.0, walk.layout(array)
         for found, extent in zip(
             self._of_run(walk, run, array, False), layout.extents, strict=False
         ):
             constants = [end.offset for end in found if end and not end.terms] or [0]
-            if None not in found:
-                share *= min(1, (max(constants) - min(constants) + 1) / (extent.constant or 1))
+            count = max(max(constants) - min(constants) + 1, unknown if None in found else 0)
+            share *= min(1, count / (extent.constant or 1))
         return layout.has_end and bool(element_count(array)) and share >= 0.5
 
     def may_be_within(self, walk: Integers, array: Symbol, count: int) -> bool:
