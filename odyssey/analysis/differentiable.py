@@ -15,7 +15,7 @@ def differentiable_operands(expr: Expr) -> list[Ref]:
     if type(expr) is not Op:
         return [expr] if type(expr) is Ref else []
     found: list[Ref] = []
-    for arg in differentiable_arguments(expr) if expr.name in _PARTLY_CONSTANT else expr.args:
+    for arg in differentiable_arguments(expr):
         if type(arg) is not Const and arg.type.is_differentiable:
             found += (arg,) if type(arg) is Ref else differentiable_operands(arg)
     return found

@@ -12,6 +12,7 @@ from odyssey.bounding.lanes import Sequential
 from odyssey.bounding.memory import Area
 from odyssey.diagnostics import SourceError
 from odyssey.ir import Base, Expr, Role, Routine, Symbol
+from odyssey.ir.arrays import in_declaration
 from odyssey.ir.constants import element_count
 from odyssey.ir.expressions import plane_of
 from odyssey.ir.traverse import symbols, walk
@@ -52,7 +53,7 @@ class Variable:
 def variables_of(routine: Routine) -> list[Symbol]:
     """The variables that it uses, scalars first, as the bounds of arrays may need them."""
     used = [s for statement in walk(routine.body) for s in symbols(statement)]
-    used += [s for array in dict.fromkeys(used) for b in array.extents for s in symbols(b)]
+    used += [s for array in dict.fromkeys(used) for s in in_declaration(array)]
     found = [s for s in dict.fromkeys(used) if s.role is Role.VARIABLE]
     return sorted(found, key=lambda symbol: bool(symbol.shape))
 

@@ -252,7 +252,7 @@ class _Inlining:
         wanted, given = substitute(build.extent(inner), bound), build.extent(outer)
         if integer_value(given) is not None:
             return integer_value(wanted) == integer_value(given)
-        changed = self.effects.of_body(self.caller.body).writes
+        changed = self.effects.of_routine(self.caller).writes
         return wanted == given and not self.effects.locations([given]) & changed
 
     def stays_within(self, dummy: Symbol, offset: Expr, bounds: Range) -> bool:

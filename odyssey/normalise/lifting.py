@@ -19,6 +19,7 @@ from odyssey.ir import (
     Routine,
     Symbol,
 )
+from odyssey.ir.arrays import in_declaration
 from odyssey.ir.build import temporary
 from odyssey.ir.edit import edit_calls, redeclared
 from odyssey.ir.expressions import plane_of
@@ -120,7 +121,7 @@ def _own_symbols(
         )
         new[array] = replace(array, shape=tuple(shape), length=None)
     for array in mentioned:
-        if array not in new and any(s in new for part in array.extents for s in symbols(part)):
+        if array not in new and any(s in new for s in in_declaration(array)):
             length = array.length and renamed(rewrite(array.length, renamed))
             shape = (rewrite(bounds, renamed) for bounds in array.shape)
             new[array] = replace(array, shape=tuple(shape), length=length)

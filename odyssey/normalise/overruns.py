@@ -52,21 +52,21 @@ def find_overruns(
 ) -> tuple[dict[GlobalName, Repairs], list[Diagnostic]]:
     """`inputs` have derivatives, even if nothing writes them. `excesses` are tested as well."""
     areas, unchecked = Neighbours(analyses, inputs), list[_Unchecked]()
-    surveys: dict[GlobalName, _Survey] = {}
+    finders: dict[GlobalName, _Finder] = {}
 
-    def survey_subscripts() -> None:
+    def note_subscripts() -> None:
         for name, routine in analyses.program.items():
             given = {s: dict(excesses[s]) for s in walk(routine.body) if s in excesses}
             if given or routine.commons or routine.equivalences:
-                surveys[name] = _Survey(routine, areas, analyses, given, unchecked)
-                surveys[name].note_subscripts()
+                finders[name] = _Finder(routine, areas, analyses, given, unchecked)
+                finders[name].note_subscripts()
 
     asking = [(n, None) for n, r in analyses.program.items() if any(_shared_arguments(r, analyses))]
     jobs = Jobs(analyses, need_arithmetic=False)
-    answers = jobs.run("Measuring arguments", _overruns, asking, meanwhile=survey_subscripts)
+    answers = jobs.run("Measuring arguments", _overruns, asking, meanwhile=note_subscripts)
     overruns = {name: answer for (name, _), answer in zip(asking, answers, strict=True)}
-    repairs = {name: survey.repairs(overruns.get(name, [])) for name, survey in surveys.items()}
-    found = [diagnostic for survey in surveys.values() for diagnostic in survey.found]
+    repairs = {name: finder.repairs(overruns.get(name, [])) for name, finder in finders.items()}
+    found = [diagnostic for finder in finders.values() for diagnostic in finder.found]
     needed = {name: own for name, own in repairs.items() if any(own)}
     return needed, found + _unchecked_warning(unchecked)
 
@@ -115,7 +115,7 @@ def _overruns(job: Job, _: None) -> list[Overrun]:
     return [overrun(*argument) for argument in _shared_arguments(job.routine, job.analyses)]
 
 
-class _Survey:
+class _Finder:
     def __init__(
         self,
         routine: Routine,

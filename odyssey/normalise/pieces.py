@@ -11,12 +11,12 @@ from odyssey.analysis.owner import Analyses
 from odyssey.analysis.sections import Positive
 from odyssey.analysis.sections.columns import is_tested
 from odyssey.ir import LONG, Base, Call, Expr, GlobalName, Program, Ref, Role, Routine, Symbol
-from odyssey.ir.arrays import is_element, is_small
+from odyssey.ir.arrays import in_declaration, is_element, is_small
 from odyssey.ir.build import ONE, convert, sub
 from odyssey.ir.edit import by_value, edit_calls
 from odyssey.ir.names import stub_of
 from odyssey.ir.storage_layout import byte_offset
-from odyssey.ir.traverse import all_calls, bindings, symbols
+from odyssey.ir.traverse import all_calls, bindings
 from odyssey.normalise.aliasing.merge import Merge, arrays_of, merged
 from odyssey.normalise.flat_views import Prologue
 
@@ -93,7 +93,7 @@ class Pieces:
 def replaceable(routine: Routine, effects: Effects) -> list[Symbol]:
     """The dummies that no bounds mention."""
     arrays = *routine.dummies, *arrays_of(routine, effects)
-    mentioned = {s for array in arrays for bounds in array.extents for s in symbols(bounds)}
+    mentioned = {s for array in arrays for s in in_declaration(array)}
     return [dummy for dummy in routine.dummies if dummy not in mentioned]
 
 

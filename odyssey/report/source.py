@@ -14,7 +14,7 @@ def printable(text: str) -> str:
 
 
 def source_lines(file: str, first: int, last: int) -> list[str]:
-    """Empty if the file cannot be read; a diagnostic is then shown without them."""
+    """Those lines, or none if the file cannot be read; a diagnostic is then shown without them."""
     try:
         data = Path(file).read_bytes() if Path(file).is_file() else b""  # a pipe would block
     except OSError:

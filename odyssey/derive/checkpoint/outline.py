@@ -43,7 +43,7 @@ from odyssey.ir import (
     Symbol,
     Tag,
 )
-from odyssey.ir.arrays import with_last_upper
+from odyssey.ir.arrays import in_declaration, with_last_upper
 from odyssey.ir.build import ONE, ZERO, compare, convert, number, procedure, temporary
 from odyssey.ir.names import has_purpose, root_of
 from odyssey.ir.storage_layout import Place, layout
@@ -288,7 +288,7 @@ class Outliner:
         inside = set(walk([loop]))
         live = set(live_scalars(effects, (bodies(loop) or [(loop,)])[0]))
         live |= effects.locations(operands(loop) if type(loop) is Do else ())
-        live.update(s for array in self.inner for b in array.extents for s in symbols(b))
+        live.update(s for array in self.inner for s in in_declaration(array))
 
         def skips(statement: Statement, after: Live[Location]) -> bool:
             live.update(after if statement in inside else ())

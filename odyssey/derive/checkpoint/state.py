@@ -83,17 +83,16 @@ def _entry_part(
     step: Routine, loop: Routine, used: Ref, written: Locations, analyses: Analyses
 ) -> Ref | None:
     """The section cut to what a step reads first, if that is the same for all steps."""
-    if _is_kept_whole(used.symbol, loop):
+    variable, sections = used.symbol, analyses.sections
+    if _is_kept_whole(variable, loop):
         return used
-    if used.symbol not in loop.dummies and analyses.sections.is_mostly_read_first(
-        step, used.symbol
-    ):
+    if variable not in loop.dummies and sections.is_mostly_read_first(step, variable):
         return used
-    if not analyses.sections.reads_entry_value(step, used.symbol):
+    if not sections.reads_entry_value(step, variable):
         return None
-    if not used.subscripts or plane_of(used.symbol):
+    if not used.subscripts or plane_of(variable):
         return used
-    hull = analyses.sections.entry_hull(step, used.symbol)
+    hull = sections.entry_hull(step, variable)
     if not (hull.is_proved and hull.bounds) or written & analyses.effects.locations(hull.bounds):
         return used
 
@@ -104,9 +103,10 @@ def tighter(one: Ref, other: Ref) -> Ref:
     """The part that two sections have in common."""
 
     def bound(name: str, first: Expr, second: Expr) -> Expr:
+        if first == second:
+            return first
         both = function(name, first, convert(second, first.type))
-        known = integer_value(both)
-        return first if first == second else both if known is None else number(known, first.type)
+        return both if (known := integer_value(both)) is None else number(known, first.type)
 
     pairs = zip(box(one), box(other), strict=True)
     cut = (Range(bound("MAX", a[0], b[0]), bound("MIN", a[1], b[1])) for a, b in pairs)

@@ -117,7 +117,7 @@ def _version(region: Region, actual: Ref, loops: tuple[Statement, ...]) -> Versi
     if (
         not (hull.is_proved and hull.bounds)
         or hull.is_below
-        or declared & effects.of_body(region.routine.body).writes
+        or declared & effects.of_routine(region.routine).writes
     ):
         return None
     # The callee indexes the copy as it would the array, so only the last dimension is cut.

@@ -35,6 +35,7 @@ from odyssey.derive.reverse.value_numbering import Backward, ValueNumbering
 from odyssey.derive.task import Task
 from odyssey.immutable import immutable
 from odyssey.ir import Assign, Body, GlobalName, Ref, Routine, Statement, Symbol, Team
+from odyssey.ir.arrays import in_declaration
 from odyssey.ir.build import number
 from odyssey.ir.expressions import primal_of
 from odyssey.ir.storage_layout import layout
@@ -224,7 +225,7 @@ def _formals_read(
     while pending:
         if (symbol := pending.pop()) not in used:
             used.add(symbol)
-            pending += (s for bounds in symbol.extents for s in symbols(bounds))
+            pending += in_declaration(symbol)
     return tuple(formal for formal in routine.formals if formal in used)
 
 

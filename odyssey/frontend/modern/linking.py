@@ -29,6 +29,7 @@ from odyssey.ir import (
     Symbol,
     Threads,
 )
+from odyssey.ir.arrays import in_declaration
 from odyssey.ir.edit import with_symbols
 from odyssey.ir.traverse import calls, calls_in, symbols, transform, walk
 
@@ -112,7 +113,7 @@ class Linker:
         while pending:
             if (symbol := pending.pop()) not in self.used:
                 self.used.add(symbol)
-                pending += (s for part in symbol.extents for s in symbols(part))
+                pending += in_declaration(symbol)
 
     def _own(self, formal: Formal) -> Iterator[tuple[Symbol, object]]:
         """Its dummies, each with its path or its hidden field. A plain variable has its one."""
@@ -211,7 +212,7 @@ def with_bounds(mentioned: Iterable[Symbol]) -> list[Symbol]:
     found = list(dict.fromkeys(mentioned))
     seen = set(found)
     for symbol in found:  # which grows
-        for needed in (s for part in symbol.extents for s in symbols(part) if s not in seen):
+        for needed in (s for s in in_declaration(symbol) if s not in seen):
             seen.add(needed)
             found.append(needed)
     return found

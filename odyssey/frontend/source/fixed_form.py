@@ -80,12 +80,12 @@ def _statements(
         is_after_gap, previous = number != previous + 1, number
         if text[0] in "Cc*!":
             paragraph = len(above) if is_after_gap else paragraph
-            above.append(_comment(text, line_length) if len(text) == 80 else text[1:].rstrip(" \t"))
+            above.append(_comment(text, line_length))
             continue
         if text[0] == "#":
             pending += ignored_directive(card)
             continue
-        text = expand_tab(text) if "\t" in text else text
+        text = expand_tab(text)
         kept, excess = (text[:line_length], text[line_length:]) if line_length else (text, "")
         start = kept.lstrip(" \t\f")
         if not start:
@@ -148,7 +148,7 @@ def _statement(
         yield Diagnostic("error", "too-large", message, Position(file, number))
         return
     scanned = scan("\n".join([code.field for code in group]), bool(label))
-    remarks = dict(scanned.remarks) if scanned.remarks else {}
+    remarks = dict(scanned.remarks)
     for row, code in enumerate(group):
         if code.excess and not _is_sequence(code):
             if row in remarks:

@@ -20,10 +20,11 @@ from odyssey.ir import (
     Statement,
     Symbol,
 )
+from odyssey.ir.arrays import in_declaration
 from odyssey.ir.build import ONE, ZERO, add, temporary
 from odyssey.ir.edit import edit, without_dummies
 from odyssey.ir.storage_layout import Place
-from odyssey.ir.traverse import map_operands, rewrite, subexpressions, symbols
+from odyssey.ir.traverse import map_operands, rewrite, subexpressions
 from odyssey.normalise.flat_views import Prologue, View
 
 
@@ -57,7 +58,7 @@ def bound_copies(routine: Routine, pattern: Pattern, effects: Effects) -> list[i
     if all(member.type.is_differentiable for member in members):
         return []
     arrays = arrays_of(routine, effects)
-    mentioned = {s for array in arrays for bounds in array.extents for s in symbols(bounds)}
+    mentioned = {s for array in arrays for s in in_declaration(array)}
     for member in members:
         if member.shape and member in mentioned:
             raise _unsupported(member, "in the bounds of an array", routine.position)
